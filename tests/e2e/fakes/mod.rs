@@ -1,0 +1,1 @@
+//! Stand-ins for the programs and services that Nightdesk talks to, all on loopback.

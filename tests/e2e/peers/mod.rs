@@ -1,0 +1,17 @@
+//! Tests against real peers, which `tests/peers/run` installs and cuts off from the network.
+
+use std::path::PathBuf;
+
+/// Where an installed peer is, such as `bin/ntfy` or `node_modules/ajv`.
+pub fn installed(peer: &str) -> PathBuf {
+    // Only the script sets this, so no peer starts outside its network namespace.
+    let peers = std::env::var_os("NIGHTDESK_PEERS")
+        .expect("this test needs the peers: run it with tests/peers/run");
+    let path = PathBuf::from(peers).join(peer);
+    assert!(
+        path.exists(),
+        "{} is missing: delete target/peers and run tests/peers/run again",
+        path.display()
+    );
+    path
+}
