@@ -1,0 +1,143 @@
+//! What GitHub's error answers mean.
+
+use nightdesk_rules::{Invalid, Time};
+use serde_json::Value;
+
+use crate::http::{Answer, Server};
+use crate::source::{Failure, Reset};
+
+const NEW_TOKEN: &str = "run `nightdesk connect github` with a new personal access token";
+const CHECK_ADDRESS: &str =
+    "check `[github] api_url`; on Enterprise Server it is like `https://HOST/api/v3`";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Asked {
+    User,
+    Search,
+    PullRequest,
+}
+
+pub(super) fn classify(server: &Server, answer: &Answer, asked: Asked) -> Failure {
+    let status = answer.status;
+    let said = server.quote(&messages(&answer.body));
+    if let Some(reset) = rate_limit(answer, &said) {
+        return Failure::RateLimited(reset);
+    }
+    let why = |fix: &str| match said.as_str() {
+        "" => Invalid::new(format!("GitHub answered {status}"), fix),
+        said => Invalid::new(format!("GitHub answered {status} ({said})"), fix),
+    };
+    match (status.as_u16(), asked) {
+        (401, _) => Failure::SignedOut(why(NEW_TOKEN)),
+        (403, _) if said.contains("login attempts") => {
+            Failure::SignedOut(why("stop whatever sends a bad token for this account, and wait"))
+        }
+        // Without GitHub's own message, the refusal comes from a proxy on the way.
+        (403 | 404, _) if said.is_empty() => Failure::Unavailable(why(CHECK_ADDRESS)),
+        (403, Asked::User) => Failure::SignedOut(why(NEW_TOKEN)),
+        (403, _) if answer.header("x-github-sso").is_some() => {
+            Failure::BadQuery(why("authorise the token for the organisation's single sign-on"))
+        }
+        (403, _) | (404 | 410 | 451, Asked::PullRequest) => {
+            Failure::BadQuery(why(&match answer.header("x-accepted-github-permissions") {
+                Some(needed) => format!("give the token `{}`", server.quote(needed)),
+                None => "let the token read the repository's issues and pull requests".into(),
+            }))
+        }
+        (422, Asked::Search) => Failure::BadQuery(why(
+            "mend the query, and check that the token can see each repository that it names",
+        )),
+        (408 | 500.., _) => Failure::Unavailable(why("wait for GitHub to recover")),
+        _ => Failure::Unavailable(why(CHECK_ADDRESS)),
+    }
+}
+
+pub(super) fn unreadable(server: &Server, detail: &str) -> Failure {
+    let (address, detail) = (server.address(), server.quote(detail));
+    let message = format!("{address} does not answer like GitHub's API ({detail})");
+    Failure::Unavailable(Invalid::new(message, CHECK_ADDRESS))
+}
+
+/// GitHub throttles with 403 as well as 429, and sends a reset time with every answer.
+fn rate_limit(answer: &Answer, said: &str) -> Option<Reset> {
+    let used_up = answer.header("x-ratelimit-remaining") == Some("0");
+    let limited = match answer.status.as_u16() {
+        429 => true,
+        403 => used_up || answer.retry_after().is_some() || said.contains("rate limit"),
+        _ => false,
+    };
+    let reset = answer.header("x-ratelimit-reset").and_then(|seconds| seconds.parse::<i64>().ok());
+    limited.then(|| match (answer.retry_after(), reset) {
+        (Some(wait), _) => Reset::After(wait),
+        (None, Some(seconds)) if used_up => {
+            Reset::At(Time::from_millis(seconds.saturating_mul(1000)))
+        }
+        (None, _) => Reset::Unknown,
+    })
+}
+
+/// The `message` of an error, and those of its `errors`.
+fn messages(body: &[u8]) -> String {
+    let error: Value = serde_json::from_slice(body).unwrap_or_default();
+    let details = error["errors"].as_array().into_iter().flatten();
+    let all = [&error].into_iter().chain(details).filter_map(|error| error["message"].as_str());
+    all.collect::<Vec<_>>().join(": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use nightdesk_rules::Duration;
+    use serde_json::json;
+
+    use super::*;
+
+    fn meaning(status: u16, headers: &[(&str, &str)], message: &str, asked: Asked) -> Failure {
+        let headers = headers.iter().map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap()));
+        let answer = Answer {
+            status: status.try_into().unwrap(),
+            headers: headers.collect(),
+            body: json!({"message": message}).to_string().into(),
+        };
+        classify(
+            &Server::new("https://git.example".parse().unwrap(), None).unwrap(),
+            &answer,
+            asked,
+        )
+    }
+
+    #[test]
+    fn each_kind_of_rate_limit_gives_its_own_wait() {
+        let reset = ("x-ratelimit-reset", "1800000000");
+        let (none_left, some_left) =
+            (("x-ratelimit-remaining", "0"), ("x-ratelimit-remaining", "9"));
+        let secondary = "You have exceeded a secondary rate limit.";
+        let at = Reset::At(Time::from_millis(1_800_000_000_000));
+        let after = Reset::After(Duration::seconds(90));
+        for (status, headers, message, wait) in [
+            (403, &[none_left, reset][..], "API rate limit exceeded", at),
+            (429, &[none_left, reset], "", at),
+            (403, &[none_left, reset, ("retry-after", "90")], secondary, after),
+            (403, &[some_left, reset], secondary, Reset::Unknown),
+            (429, &[], "", Reset::Unknown),
+        ] {
+            assert_eq!(
+                meaning(status, headers, message, Asked::Search),
+                Failure::RateLimited(wait)
+            );
+        }
+    }
+
+    #[test]
+    fn other_refusals_are_told_apart() {
+        let needs = [("x-accepted-github-permissions", "issues=read")];
+        let hidden = "Resource not accessible by personal access token";
+        let failure = meaning(403, &needs, hidden, Asked::Search);
+        assert!(matches!(failure, Failure::BadQuery(why) if why.fix.contains("`issues=read`")));
+        assert!(matches!(meaning(403, &[], hidden, Asked::User), Failure::SignedOut(_)));
+        let locked = "Maximum number of login attempts exceeded.";
+        assert!(matches!(meaning(403, &[], locked, Asked::Search), Failure::SignedOut(_)));
+        assert!(matches!(meaning(403, &[], "", Asked::User), Failure::Unavailable(_)));
+        let failure = meaning(404, &[], "Not Found", Asked::User);
+        assert!(matches!(failure, Failure::Unavailable(why) if why.fix.contains("/api/v3")));
+    }
+}

@@ -1,0 +1,77 @@
+//! Which GitHub repository a git remote names.
+
+use url::Url;
+
+pub(super) fn repository_on(api_url: &Url, remote: &str) -> Option<String> {
+    let remote = parse_remote(remote.trim())?;
+    let host = remote.host_str()?.to_ascii_lowercase();
+    let api_host = api_url.host_str()?;
+    // `api.github.com` serves `github.com`, and `api.acme.ghe.com` serves `acme.ghe.com`.
+    let site = api_host.strip_prefix("api.").filter(|_| api_url.path() == "/").unwrap_or(api_host);
+    let on_site = matches!(host.strip_suffix(site), Some("" | "www." | "ssh."));
+    let path = remote.path().trim_matches('/');
+    let repository = path.strip_suffix(".git").unwrap_or(path);
+    (on_site && is_repository(repository)).then(|| repository.to_owned())
+}
+
+/// Whether it is `owner/name`, and so safe in a query.
+pub(super) fn is_repository(text: &str) -> bool {
+    let is_name = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
+}
+
+fn parse_remote(remote: &str) -> Option<Url> {
+    if remote.contains("://") {
+        return remote.parse().ok().filter(|url: &Url| url.scheme() != "file");
+    }
+    // As in git, `user@host:path` is ssh unless a slash comes before the colon.
+    let (host, path) = remote.split_once(':').filter(|(host, _)| !host.contains('/'))?;
+    format!("ssh://{host}/{path}").parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DOT_COM: &str = "https://api.github.com";
+
+    fn on(api_url: &str, remote: &str) -> Option<String> {
+        repository_on(&api_url.parse().unwrap(), remote)
+    }
+
+    #[test]
+    fn every_way_to_write_a_remote_gives_the_repository() {
+        for (api_url, remote) in [
+            (DOT_COM, "https://github.com/acme/app"),
+            (DOT_COM, "https://me:token@www.github.com/acme/app.git/\n"),
+            (DOT_COM, "git@GitHub.com:acme/app.git"),
+            (DOT_COM, "github.com:/acme/app"),
+            (DOT_COM, "ssh://git@ssh.github.com:443/acme/app.git"),
+            ("https://api.acme.ghe.com", "acme@acme.ghe.com:acme/app.git"),
+            ("https://git.example:8443/api/v3", "ssh://git@git.example:2222/acme/app.git"),
+            ("https://api.example/api/v3", "https://api.example/acme/app.git"),
+        ] {
+            assert_eq!(on(api_url, remote).as_deref(), Some("acme/app"), "{remote}");
+        }
+    }
+
+    #[test]
+    fn a_remote_elsewhere_gives_none() {
+        for remote in [
+            "https://gitlab.com/acme/app.git",
+            "https://notgithub.com/acme/app",
+            "https://github.com.example/acme/app",
+            "https://github.com@git.example/acme/app",
+            "https://github.com/acme",
+            "https://github.com/acme/app/tree/main",
+            "git@github.com:acme/app is:closed",
+            "./github.com:acme/app",
+            "/srv/git/app.git",
+            "",
+        ] {
+            assert_eq!(on(DOT_COM, remote), None, "{remote}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The parts of GitHub's answers that are read.
+
+use nightdesk_rules::Time;
+use serde::Deserialize;
+
+use crate::ticket::{Branches, Identity, Ticket};
+
+const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
+
+#[derive(Deserialize)]
+pub(super) struct User {
+    id: u64,
+    login: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Results {
+    pub total_count: u64,
+    pub incomplete_results: bool,
+    pub items: Vec<Item>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Item {
+    id: u64,
+    html_url: String,
+    title: String,
+    body: Option<String>,
+    state: String,
+    updated_at: Time,
+    user: Option<User>,
+    author_association: Option<String>,
+    assignees: Option<Vec<User>>,
+    labels: Vec<Named>,
+    #[serde(rename = "type")]
+    kind: Option<Named>,
+    pull_request: Option<Merge>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Merge {
+    merged_at: Option<Time>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct PullRequest {
+    head: Tip,
+    base: Tip,
+}
+
+#[derive(Deserialize)]
+struct Tip {
+    #[serde(rename = "ref")]
+    branch: String,
+    sha: String,
+}
+
+/// What a ticket's web address says about it.
+pub(super) struct Place<'a> {
+    pub owner: &'a str,
+    pub name: &'a str,
+    pub is_pull: bool,
+    pub number: &'a str,
+}
+
+impl<'a> Place<'a> {
+    /// Reads `…/acme/app/issues/12` or `…/acme/app/pull/12`.
+    pub fn of(html_url: &'a str) -> Option<Self> {
+        let mut parts = html_url.rsplit('/');
+        let (number, kind, name, owner) =
+            (parts.next()?, parts.next()?, parts.next()?, parts.next()?);
+        matches!(kind, "issues" | "pull").then(|| Self {
+            owner,
+            name,
+            is_pull: kind == "pull",
+            number,
+        })
+    }
+}
+
+impl Item {
+    pub fn ticket(self, me: &Identity) -> Option<Ticket> {
+        let Place { owner, name, is_pull, number } = Place::of(&self.html_url)?;
+        let kind = if is_pull { "pull_request" } else { "issue" };
+        let merged = self.pull_request.is_some_and(|pull| pull.merged_at.is_some());
+        let author = self.user.map(Identity::from);
+        let association = self.author_association.unwrap_or_default();
+        Some(Ticket {
+            id: format!("{kind}-{}", self.id),
+            key: format!("{owner}/{name}#{number}"),
+            repo: Some(format!("{owner}/{name}")),
+            project: Some(name.to_owned()),
+            title: self.title,
+            body: self.body.unwrap_or_default(),
+            url: self.html_url,
+            status: if merged { "merged".into() } else { self.state },
+            priority: None,
+            kind: self.kind.and_then(|kind| kind.name).unwrap_or_else(|| kind.into()),
+            labels: self.labels.into_iter().filter_map(|label| label.name).collect(),
+            assignee_ids: self.assignees.iter().flatten().map(|user| user.id.to_string()).collect(),
+            author_trusted: author.as_ref().is_some_and(|author| author.id == me.id)
+                || TRUSTED_ASSOCIATIONS.contains(&association.as_str()),
+            author,
+            updated: self.updated_at,
+        })
+    }
+}
+
+impl From<User> for Identity {
+    fn from(user: User) -> Self {
+        Self { id: user.id.to_string(), login: user.login }
+    }
+}
+
+impl From<PullRequest> for Branches {
+    fn from(PullRequest { head, base }: PullRequest) -> Self {
+        Self { branch: head.branch, base: base.branch, sha: head.sha }
+    }
+}

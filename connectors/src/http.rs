@@ -1,0 +1,222 @@
+//! HTTP to one server, bounded in time and size.
+
+use std::error::Error;
+use std::sync::OnceLock;
+
+use nightdesk_rules::{Duration, Invalid, shorten};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Client, RequestBuilder, StatusCode};
+use url::{Host, Url};
+
+use crate::secret::Secret;
+
+const CONNECT_TIMEOUT: Duration = Duration::seconds(10);
+const ANSWER_TIMEOUT: Duration = Duration::seconds(45);
+/// Room for a hundred tickets with the longest bodies that GitHub allows.
+const LARGEST_ANSWER_MIB: usize = 32;
+const MOST_REDIRECTS: usize = 5;
+const LONGEST_QUOTE: usize = 300;
+
+/// A server and its token. Nothing is ever sent to another origin.
+pub(crate) struct Server {
+    base: Url,
+    token: Option<Secret>,
+    headers: HeaderMap,
+    /// Built on first use, because it loads the system's certificates.
+    client: OnceLock<Client>,
+}
+
+pub(crate) struct Answer {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+impl Server {
+    pub fn new(base: Url, token: Option<Secret>) -> Result<Self, Invalid> {
+        if !matches!(base.scheme(), "http" | "https") {
+            return Err(Invalid::new(
+                "the address is not a web address",
+                "start it with `https://`",
+            ));
+        }
+        let has_login = !base.username().is_empty() || base.password().is_some();
+        if has_login || base.query().is_some() || base.fragment().is_some() {
+            return Err(Invalid::new(
+                "the address holds a login, a `?` or a `#`",
+                "give only the host and path, and the token apart from them",
+            ));
+        }
+        let mut headers = HeaderMap::new();
+        if let Some(token) = &token {
+            headers.insert(AUTHORIZATION, bearer(token)?);
+        }
+        Ok(Self { base, token, headers, client: OnceLock::new() })
+    }
+
+    /// The address, without a closing slash.
+    pub fn address(&self) -> &str {
+        self.base.as_str().trim_end_matches('/')
+    }
+
+    /// The address with `segments` after its own path, each escaped.
+    pub fn url(&self, segments: &[&str]) -> Url {
+        let mut url = self.base.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        url
+    }
+
+    /// Sends one request, to a URL made by [`Self::url`], and reads all of its answer.
+    pub async fn send(
+        &self,
+        request: impl FnOnce(&Client) -> RequestBuilder,
+    ) -> Result<Answer, Invalid> {
+        let unreachable = |error| self.unreachable(error);
+        let client = self.client().map_err(unreachable)?;
+        let mut response = request(client).send().await.map_err(unreachable)?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
+            if body.len() + chunk.len() > LARGEST_ANSWER_MIB << 20 {
+                return Err(Invalid::new(
+                    format!("{} answered with more than {LARGEST_ANSWER_MIB} MiB", self.address()),
+                    "check the address",
+                ));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(Answer { status: response.status(), headers: response.headers().clone(), body })
+    }
+
+    /// The server's own words, made fit for a message: one short line that cannot echo the token.
+    pub fn quote(&self, text: &str) -> String {
+        let text = match &self.token {
+            Some(token) => &text.replace(token.expose(), "[token]"),
+            None => text,
+        };
+        let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+        shorten(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "), LONGEST_QUOTE)
+    }
+
+    fn client(&self) -> reqwest::Result<&Client> {
+        if let Some(client) = self.client.get() {
+            return Ok(client);
+        }
+        let origin = self.base.origin();
+        let mut builder = Client::builder()
+            .user_agent(concat!("nightdesk/", env!("CARGO_PKG_VERSION")))
+            .default_headers(self.headers.clone())
+            .connect_timeout(CONNECT_TIMEOUT.into())
+            .timeout(ANSWER_TIMEOUT.into())
+            .redirect(Policy::custom(move |attempt| {
+                if attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+                    attempt.follow()
+                } else {
+                    attempt.stop()
+                }
+            }));
+        if is_loopback(&self.base) {
+            builder = builder.no_proxy();
+            if self.base.scheme() == "http" {
+                builder = builder.tls_certs_only([]);
+            }
+        }
+        let client = builder.build()?;
+        Ok(self.client.get_or_init(|| client))
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> Invalid {
+        let error = error.without_url();
+        let mut cause: &dyn Error = &error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        Invalid::new(
+            format!("no answer from {} ({})", self.address(), self.quote(&cause.to_string())),
+            "check the network and the address",
+        )
+    }
+}
+
+impl Answer {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.header("retry-after")?.parse().ok().map(Duration::seconds)
+    }
+}
+
+fn bearer(token: &Secret) -> Result<HeaderValue, Invalid> {
+    let token = token.expose();
+    let plausible = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+    match HeaderValue::try_from(format!("Bearer {token}")) {
+        Ok(mut value) if plausible => {
+            value.set_sensitive(true);
+            Ok(value)
+        }
+        _ => Err(Invalid::new(
+            "the token is empty, or holds a space or a character that no token has",
+            "copy it again, by itself",
+        )),
+    }
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        None => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn server(base: &str, token: &str) -> Result<Server, Invalid> {
+        Server::new(base.parse().unwrap(), Some(Secret::new(token)))
+    }
+
+    #[test]
+    fn a_url_keeps_the_path_of_the_address_and_escapes_what_is_added() {
+        for base in ["https://git.example/api/v3", "https://git.example/api/v3/"] {
+            let url = server(base, "t").unwrap().url(&["repos", "a/b?c"]);
+            assert_eq!(url.as_str(), "https://git.example/api/v3/repos/a%2Fb%3Fc");
+        }
+    }
+
+    #[test]
+    fn a_bad_address_or_token_is_refused_without_showing_the_secret() {
+        for (base, token) in [
+            ("ftp://git.example", "hunter2"),
+            ("https://me:hunter2@git.example", "t"),
+            ("https://git.example?token=hunter2", "t"),
+            ("https://git.example", "Bearer hunter2"),
+            ("https://git.example", "hunter2\nX-Other: 1"),
+            ("https://git.example", "  "),
+        ] {
+            let refusal = server(base, token).err().unwrap();
+            assert!(!refusal.to_string().contains("hunter2"), "{refusal}");
+        }
+    }
+
+    #[test]
+    fn a_quote_is_one_line_without_the_token() {
+        let server = server("https://git.example", "hunter2").unwrap();
+        assert_eq!(server.quote("bad\r\n token\u{1b} hunter2"), "bad token [token]");
+    }
+
+    #[test]
+    fn loopback_is_told_from_look_alikes() {
+        let loopback = |host| is_loopback(&format!("http://{host}/").parse().unwrap());
+        assert!(
+            ["localhost:80", "127.0.0.2", "[::1]", "[::ffff:127.0.0.1]"].into_iter().all(loopback)
+        );
+        assert!(!["localhost.example", "127.0.0.1.example", "192.0.2.1"].into_iter().any(loopback));
+    }
+}

@@ -1,0 +1,20 @@
+//! Clients for trackers and push services.
+//!
+//! This crate never knows the database and reads no clock: whoever runs it supplies both.
+
+mod digest;
+mod github;
+mod http;
+pub mod polling;
+mod push;
+mod secret;
+mod source;
+mod ticket;
+mod trackers;
+
+pub use futures_util::future::BoxFuture;
+pub use push::{Ntfy, Push, PushSender, Sent};
+pub use secret::Secret;
+pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, list};
+pub use ticket::{Branches, Identity, Ticket};
+pub use trackers::{Connection, check_query, connect, default_api_url, repository_on, supports};

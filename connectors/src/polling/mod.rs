@@ -1,0 +1,14 @@
+//! The loop that turns a tracker's listings into events.
+//!
+//! Each poll takes a whole listing and compares it with a ledger of what was seen. There is no
+//! time cursor, so a search index that lags can delay an event but cannot lose it.
+
+mod compare;
+mod host;
+mod poller;
+mod schedule;
+#[cfg(test)]
+mod tests;
+
+pub use host::{Changes, Health, Host, HostError, Ledger, LedgerToken, Plan, State};
+pub use poller::run;

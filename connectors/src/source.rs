@@ -1,0 +1,131 @@
+//! What a tracker must offer to be polled, and the whole listing built from its pages.
+
+use std::collections::{BTreeMap, HashSet};
+
+use futures_util::future::BoxFuture;
+use nightdesk_rules::{Data, Duration, Invalid, Poll, Query, Time};
+
+use crate::ticket::{Branches, Identity, Ticket};
+
+const MOST_PAGES: usize = 100;
+
+/// One account on one tracker. It classifies its failures and never retries; the caller does.
+pub trait TicketSource: Send + Sync {
+    /// The server's address. Ids from different sites have nothing to do with each other.
+    fn site(&self) -> &str;
+
+    /// Whose token this is. It must fail, rather than answer for a stranger, on a bad token.
+    fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>>;
+
+    /// The page of `query` at `cursor`, or the first.
+    fn page<'a>(
+        &'a self,
+        me: &'a Identity,
+        query: &'a Query,
+        cursor: Option<&'a Cursor>,
+    ) -> BoxFuture<'a, Result<Page, Failure>>;
+
+    /// The branches of a pull request, which may cost a request. `None` for any other ticket.
+    fn branches<'a>(
+        &'a self,
+        ticket: &'a Ticket,
+    ) -> BoxFuture<'a, Result<Option<Branches>, Failure>>;
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Page {
+    pub tickets: Vec<Ticket>,
+    /// `None` on the last page.
+    pub next: Option<Cursor>,
+}
+
+/// A place in a listing. Only the source that made it can read it.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Cursor(pub String);
+
+/// Why a tracker gave no usable answer. The text names the cause and the fix.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The token is refused, so every query would fail.
+    #[error(transparent)]
+    SignedOut(Invalid),
+    #[error("the tracker's rate limit is used up: try again {0}")]
+    RateLimited(Reset),
+    /// An outage, or an answer that cannot be read.
+    #[error(transparent)]
+    Unavailable(Invalid),
+    #[error(transparent)]
+    BadQuery(Invalid),
+    /// More results than the tracker will list.
+    #[error(transparent)]
+    TooMany(Invalid),
+    /// The answer may lack tickets that match.
+    #[error(transparent)]
+    Partial(Invalid),
+}
+
+/// When a rate limit ends, as the tracker put it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reset {
+    At(Time),
+    After(Duration),
+    Unknown,
+}
+
+impl std::fmt::Display for Reset {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::At(time) => write!(f, "at {time}"),
+            Self::After(wait) => write!(f, "in {wait}"),
+            Self::Unknown => f.write_str("in a few minutes"),
+        }
+    }
+}
+
+/// Every ticket that matches now, the most recently changed first.
+pub async fn list(source: &dyn TicketSource, poll: &Poll) -> Result<Vec<Ticket>, Failure> {
+    let me = source.whoami().await?;
+    let mut tickets = whole_listing(source, &me, &poll.query).await?;
+    tickets.reverse();
+    Ok(tickets)
+}
+
+/// The `data` that `issue.created` would carry for `ticket`.
+pub async fn event_data(source: &dyn TicketSource, ticket: &Ticket) -> Result<Data, Failure> {
+    Ok(ticket.data(&[], source.branches(ticket).await?.as_ref()))
+}
+
+/// All pages of `query` or none: each ticket once, in its newest copy, oldest change first.
+pub(crate) async fn whole_listing(
+    source: &dyn TicketSource,
+    me: &Identity,
+    query: &Query,
+) -> Result<Vec<Ticket>, Failure> {
+    let mut by_id: BTreeMap<String, Ticket> = BTreeMap::new();
+    let mut visited = HashSet::new();
+    let mut cursor = None;
+    for _ in 0..MOST_PAGES {
+        let page = source.page(me, query, cursor.as_ref()).await?;
+        for ticket in page.tickets {
+            if by_id.get(&ticket.id).is_none_or(|held| held.updated <= ticket.updated) {
+                by_id.insert(ticket.id.clone(), ticket);
+            }
+        }
+        let Some(next) = page.next else {
+            let mut tickets: Vec<Ticket> = by_id.into_values().collect();
+            tickets.sort_by_key(|ticket| ticket.updated);
+            return Ok(tickets);
+        };
+        if !visited.insert(next.clone()) {
+            return Err(Failure::Partial(Invalid::new(
+                "the tracker's pages go round in a circle",
+                "if this lasts, narrow the query until it fits on one page",
+            )));
+        }
+        cursor = Some(next);
+    }
+    Err(Failure::TooMany(Invalid::new(
+        format!("the results fill more than {MOST_PAGES} pages"),
+        "narrow the query",
+    )))
+}

@@ -1,0 +1,76 @@
+//! A ticket, in the same shape for every tracker.
+
+use nightdesk_rules::{Data, Time};
+use serde_json::{Value, json};
+
+/// An account on a tracker.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Identity {
+    /// What `"me"` is compared with. It survives a change of name.
+    pub id: String,
+    pub login: String,
+}
+
+/// An issue or a pull request.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Ticket {
+    /// Unique on its tracker, and the same after a rename.
+    pub id: String,
+    /// What people call it, like `acme/app#12`.
+    pub key: String,
+    pub title: String,
+    pub body: String,
+    pub url: String,
+    pub repo: Option<String>,
+    pub project: Option<String>,
+    pub status: String,
+    pub priority: Option<String>,
+    pub kind: String,
+    pub labels: Vec<String>,
+    pub assignee_ids: Vec<String>,
+    /// `None` if the account was deleted.
+    pub author: Option<Identity>,
+    pub author_trusted: bool,
+    pub updated: Time,
+}
+
+/// Where a pull request comes from and goes to.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Branches {
+    pub branch: String,
+    pub base: String,
+    pub sha: String,
+}
+
+impl Ticket {
+    /// The `data` of an `issue.*` event. `changed` holds names of its fields.
+    pub fn data(&self, changed: &[&str], branches: Option<&Branches>) -> Data {
+        let mut data = self.fields();
+        data["issue_changed"] = json!(changed);
+        if let Some(Branches { branch, base, sha }) = branches {
+            data["pr_branch"] = json!(branch);
+            data["pr_base"] = json!(base);
+            data["pr_sha"] = json!(sha);
+        }
+        Data::from(&data)
+    }
+
+    pub(crate) fn fields(&self) -> Value {
+        json!({
+            "issue_key": self.key,
+            "issue_title": self.title,
+            "issue_body": self.body,
+            "issue_url": self.url,
+            "issue_repo": self.repo,
+            "issue_project": self.project,
+            "issue_status": self.status,
+            "issue_priority": self.priority,
+            "issue_type": self.kind,
+            "issue_labels": self.labels,
+            "issue_assignee_id": self.assignee_ids,
+            "issue_author_id": self.author.as_ref().map(|author| &author.id),
+            "issue_author": self.author.as_ref().map(|author| &author.login),
+            "author_trusted": self.author_trusted,
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! The trackers that have a connector.
+
+use std::sync::Arc;
+
+use nightdesk_rules::{Invalid, Tracker};
+use url::Url;
+
+use crate::github;
+use crate::secret::Secret;
+use crate::source::TicketSource;
+
+/// Where a tracker is, and the token for it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Connection {
+    pub api_url: Url,
+    pub token: Secret,
+}
+
+/// What a tracker's module registers.
+pub(crate) struct Connector {
+    pub default_api_url: Option<&'static str>,
+    pub connect: fn(Connection) -> Result<Arc<dyn TicketSource>, Invalid>,
+    pub check_query: fn(&str) -> Result<(), Invalid>,
+    pub repository_on: fn(&Url, &str) -> Option<String>,
+}
+
+fn connector(tracker: Tracker) -> Result<Connector, Invalid> {
+    match tracker {
+        Tracker::Github => Ok(github::CONNECTOR),
+        _ => Err(Invalid::new(format!("this version cannot poll {tracker}"), "use `github`")),
+    }
+}
+
+pub fn supports(tracker: Tracker) -> bool {
+    connector(tracker).is_ok()
+}
+
+/// The address of the tracker's hosted service, if there is one for everybody.
+pub fn default_api_url(tracker: Tracker) -> Option<Url> {
+    connector(tracker).ok()?.default_api_url?.parse().ok()
+}
+
+/// Checks the form of the address and the token. It sends nothing: `whoami` tries them.
+pub fn connect(tracker: Tracker, connection: Connection) -> Result<Arc<dyn TicketSource>, Invalid> {
+    (connector(tracker)?.connect)(connection)
+}
+
+/// Refuses a query that cannot work, without asking the tracker. An unsupported tracker has none
+/// that can.
+pub fn check_query(tracker: Tracker, query: &str) -> Result<(), Invalid> {
+    (connector(tracker)?.check_query)(query)
+}
+
+/// The repository that a git remote names, like `acme/app`, if it is on the tracker at `api_url`.
+pub fn repository_on(tracker: Tracker, api_url: &Url, remote_url: &str) -> Option<String> {
+    (connector(tracker).ok()?.repository_on)(api_url, remote_url)
+}
