@@ -1,0 +1,140 @@
+//! When a scheduled rule fires.
+
+mod crontab;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::{AmbiguousOffset, TimeZone};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{Deserialize, Serialize};
+
+use self::crontab::Crontab;
+use crate::problem::Invalid;
+use crate::time::{Duration, Time};
+
+/// Five crontab fields, or a form like `@daily`, `weekdays 18:30` or `every 2 hours`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Schedule {
+    text: String,
+    timing: Timing,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+enum Timing {
+    Crontab(Crontab),
+    Once(DateTime),
+    /// At the multiples of this length since the Unix epoch.
+    Every(Duration),
+}
+
+/// One moment at which a schedule fires.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Fire {
+    pub time: Time,
+    /// The clock skipped the scheduled time, so this is the first valid minute after it.
+    pub shifted: bool,
+}
+
+impl Schedule {
+    /// The fires later than `after`, in order. Those that go by the calendar end with the year 2100.
+    pub fn fires_after(&self, after: Time, zone: &TimeZone) -> impl Iterator<Item = Fire> {
+        std::iter::successors(self.next(after, zone), |fire| self.next(fire.time, zone))
+    }
+
+    /// The latest fire that is later than `after` and not later than `until`.
+    pub fn last_between(&self, after: Time, until: Time, zone: &TimeZone) -> Option<Fire> {
+        let mut last = self.next(after, zone).filter(|fire| fire.time <= until)?;
+        // Bisection: nothing fires between `end` and `until`.
+        let mut end = Time::from(until.timestamp());
+        while last.time < end {
+            let middle = Time::from_millis(last.time.millis() + end.since(last.time).millis() / 2);
+            match self.next(middle, zone) {
+                Some(fire) if fire.time <= end => last = fire,
+                _ => end = middle,
+            }
+        }
+        Some(last)
+    }
+
+    fn next(&self, after: Time, zone: &TimeZone) -> Option<Fire> {
+        let from = after.timestamp();
+        match &self.timing {
+            Timing::Crontab(crontab) if crontab.follows_the_clock() => {
+                next_on_the_clock(crontab, from, zone)
+            }
+            Timing::Crontab(crontab) => {
+                let first = crontab.next(zone.to_datetime(from));
+                std::iter::successors(first, |wall| crontab.next(*wall))
+                    .filter_map(|wall| fixed_time(wall, zone))
+                    .find(|fire| fire.time > after)
+            }
+            Timing::Once(wall) => fixed_time(*wall, zone).filter(|fire| fire.time > after),
+            Timing::Every(length) => {
+                let count = Time::from(from).millis().div_euclid(length.millis()) + 1;
+                let time = Timestamp::from_millisecond(count * length.millis()).ok()?;
+                Some(Fire { time: time.into(), shifted: false })
+            }
+        }
+    }
+}
+
+/// The one fire of a fixed time: the first if the clock repeats it, the jump if the clock skips it.
+fn fixed_time(wall: DateTime, zone: &TimeZone) -> Option<Fire> {
+    let ambiguous = zone.to_ambiguous_timestamp(wall);
+    let shifted = matches!(ambiguous.offset(), AmbiguousOffset::Gap { .. });
+    let earlier = ambiguous.earlier().ok()?;
+    let time = if shifted { zone.following(earlier).next()?.timestamp() } else { earlier };
+    Some(Fire { time: time.into(), shifted })
+}
+
+/// The next time that the clock shows a time of `crontab`, searching from one clock change to the next.
+fn next_on_the_clock(crontab: &Crontab, mut after: Timestamp, zone: &TimeZone) -> Option<Fire> {
+    let mut offset = zone.to_offset(after);
+    let mut changes = zone.following(after);
+    loop {
+        let time = offset.to_timestamp(crontab.next(offset.to_datetime(after))?).ok()?;
+        let Some(change) = changes.next().filter(|change| change.timestamp() <= time) else {
+            return Some(Fire { time: time.into(), shifted: false });
+        };
+        offset = change.offset();
+        // The instant of the change may itself be a fire.
+        after = Timestamp::from_second(change.timestamp().as_second() - 1).ok()?;
+    }
+}
+
+impl FromStr for Schedule {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Ok(Self { timing: parse::timing(text)?, text: text.to_owned() })
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl JsonSchema for Schedule {
+    fn schema_name() -> Cow<'static, str> {
+        "Schedule".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": "string",
+            "format": "nightdesk-schedule",
+            "examples": ["weekdays 18:30", "30 6 * * 1-5", "every 2 hours"],
+        })
+    }
+}
+
+crate::serde_as_text!(Schedule);
