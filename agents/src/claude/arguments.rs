@@ -1,0 +1,100 @@
+//! The command line of one turn, and what it lets the agent do without asking.
+
+use serde_json::json;
+
+use crate::{Session, TurnSpec};
+
+pub(super) const VARIABLES: [(&str, &str); 1] = [("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1")];
+
+const ALWAYS: [&str; 8] = [
+    "--print",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--permission-prompt-tool=stdio",
+    "--permission-mode=acceptEdits",
+    // Leaves out the repository's settings, whose hooks and MCP servers would run unasked.
+    "--setting-sources=user",
+    // These would outlive the turn, or leave the task's worktree.
+    "--disallowedTools=CronCreate,ScheduleWakeup,EnterWorktree",
+];
+
+/// Git that changes only the worktree and its branch. Claude Code lets reading pass by itself, and
+/// knows which options of `diff` or `log` make them write.
+const LOCAL_GIT: [&str; 7] = ["add", "commit", "mv", "reset", "restore", "revert", "rm"];
+
+/// Every value is joined to its option with `=`, so none can be taken for an option itself.
+pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
+    let mut arguments: Vec<String> = spec.command.iter().skip(1).cloned().collect();
+    arguments.extend(ALWAYS.map(String::from));
+    arguments.push(match spec.session {
+        Session::New(id) => format!("--session-id={id}"),
+        Session::Resume(id) => format!("--resume={id}"),
+    });
+    arguments.extend(spec.model.iter().map(|model| format!("--model={model}")));
+    arguments.extend(spec.effort.iter().map(|effort| format!("--effort={effort}")));
+    // As JSON, because `--allowedTools` splits its value at commas and spaces.
+    let allow = allow_rules(&spec.commands, &spec.allow);
+    arguments.push(format!("--settings={}", json!({ "permissions": { "allow": allow } })));
+    arguments
+}
+
+fn allow_rules(commands: &[String], patterns: &[String]) -> Vec<String> {
+    let mut rules = Vec::from(LOCAL_GIT.map(|verb| shell_rule(&format!("git {verb} *"))));
+    for command in non_blank(commands) {
+        let literal = command.replace('*', r"\*");
+        // A line such as `a && b` is only ever matched whole, by the first of these.
+        rules.extend([shell_rule(&literal), shell_rule(&format!("{literal} *"))]);
+    }
+    for pattern in non_blank(patterns) {
+        rules.push(if is_rule(pattern) { pattern.to_owned() } else { shell_rule(pattern) });
+    }
+    rules
+}
+
+/// A blank line would become a rule that allows every command.
+fn non_blank(lines: &[String]) -> impl Iterator<Item = &str> {
+    lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty())
+}
+
+fn shell_rule(pattern: &str) -> String {
+    format!("Bash({})", pattern.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)"))
+}
+
+/// Whether it is already in Claude Code's form: `Tool`, `Tool(...)` or `mcp__server__tool`.
+fn is_rule(pattern: &str) -> bool {
+    let call = pattern.strip_suffix(')').and_then(|call| call.split_once('('));
+    let tool = call.map_or(pattern, |(tool, _)| tool);
+    tool.starts_with("mcp__")
+        || tool.starts_with(|c: char| c.is_ascii_uppercase())
+            && tool.chars().all(|c| c.is_ascii_alphanumeric())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rules(command: &str, pattern: &str) -> Vec<String> {
+        allow_rules(&[command.into()], &[pattern.into()]).split_off(LOCAL_GIT.len())
+    }
+
+    #[test]
+    fn patterns_are_shell_commands_unless_they_are_rules() {
+        for rule in ["WebFetch", "Bash(npm test *)", "mcp__x__y", "WebFetch(domain:example.com)"] {
+            assert_eq!(rules("", rule), [rule]);
+        }
+        assert_eq!(rules("", "npm test *"), ["Bash(npm test *)"]);
+        assert_eq!(rules("", "CI=1 make"), ["Bash(CI=1 make)"]);
+        assert_eq!(rules("", "Rscript -e f(1)"), [r"Bash(Rscript -e f\(1\))"]);
+    }
+
+    #[test]
+    fn a_star_in_a_project_command_is_no_wildcard() {
+        assert_eq!(rules("node t/*", ""), [r"Bash(node t/\\*)", r"Bash(node t/\\* *)"]);
+    }
+
+    #[test]
+    fn blank_lines_allow_nothing() {
+        assert_eq!(rules(" ", "\n"), [""; 0]);
+    }
+}

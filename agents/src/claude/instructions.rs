@@ -1,0 +1,91 @@
+//! What the agent is told before its prompt.
+//!
+//! Claude Code reads a repository's `CLAUDE.md` only together with its hooks, so we read it here.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+const UNATTENDED: &str = "You are working unattended. Your last message is the report that the \
+    person will read. Your turn lasts while any background command runs, so stop those that would \
+    not end by themselves.";
+
+/// For all instruction files together.
+const MAX_BYTES: usize = 256 * 1024;
+
+pub(super) fn compose(worktree: &Path, commands: &[String]) -> String {
+    let mut text = UNATTENDED.to_owned();
+    if !commands.is_empty() {
+        text += "\n\nThese commands of the project need no permission:\n";
+        text += &commands.join("\n");
+    }
+    text + &repository_instructions(worktree)
+}
+
+fn repository_instructions(worktree: &Path) -> String {
+    let Ok(worktree) = worktree.canonicalize() else { return String::new() };
+    let mut files = Files { worktree: &worktree, seen: HashSet::new(), text: String::new() };
+    files.add_with_imports(worktree.join("CLAUDE.md"));
+    files.add_with_imports(worktree.join(".claude/CLAUDE.md"));
+    if files.text.is_empty() {
+        files.add_with_imports(worktree.join("AGENTS.md"));
+    }
+    files.text
+}
+
+struct Files<'a> {
+    worktree: &'a Path,
+    seen: HashSet<PathBuf>,
+    text: String,
+}
+
+impl Files<'_> {
+    /// Adds a file, and those that it names as `@path`.
+    fn add_with_imports(&mut self, file: PathBuf) {
+        let mut pending = vec![file];
+        while let Some(file) = pending.pop() {
+            let Some((file, content)) = self.read(&file) else { continue };
+            let name = file.strip_prefix(self.worktree).unwrap_or(&file).display();
+            self.text += &format!("\n\nInstructions from the repository's {name}:\n\n{content}");
+            let imports = content.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+            pending.extend(imports.rev().filter_map(|import| Some(file.parent()?.join(import))));
+        }
+    }
+
+    /// A link or an import must not bring in a file from outside the worktree.
+    fn read(&mut self, file: &Path) -> Option<(PathBuf, String)> {
+        let file = file.canonicalize().ok()?;
+        if !file.starts_with(self.worktree) || !file.is_file() || !self.seen.insert(file.clone()) {
+            return None;
+        }
+        let room = MAX_BYTES.saturating_sub(self.text.len());
+        let mut bytes = Vec::new();
+        File::open(&file).ok()?.take(room as u64).read_to_end(&mut bytes).ok()?;
+        (!bytes.is_empty()).then(|| (file, String::from_utf8_lossy(&bytes).into_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn imports_are_followed_once_and_only_inside_the_worktree() {
+        let top = tempfile::tempdir().unwrap();
+        let worktree = top.path().join("worktree");
+        fs::create_dir_all(worktree.join("docs")).unwrap();
+        fs::write(top.path().join("private"), "PRIVATE").unwrap();
+        std::os::unix::fs::symlink("../private", worktree.join("link")).unwrap();
+        fs::write(worktree.join("CLAUDE.md"), "@docs/style.md @../private @link @docs").unwrap();
+        fs::write(worktree.join("docs/style.md"), "STYLE @../CLAUDE.md @more.md").unwrap();
+        fs::write(worktree.join("docs/more.md"), "MORE @style.md").unwrap();
+        fs::write(worktree.join("AGENTS.md"), "UNUSED").unwrap();
+
+        let text = repository_instructions(&worktree);
+        let counts = ["STYLE", "MORE", "PRIVATE", "UNUSED"].map(|mark| text.matches(mark).count());
+        assert_eq!(counts, [1, 1, 0, 0]);
+    }
+}

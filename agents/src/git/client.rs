@@ -1,0 +1,124 @@
+//! The daemon's own git: no hooks, no prompts, and never for ever.
+
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
+
+use super::GitError;
+use super::remote::without_credentials;
+use crate::process::Launch;
+use crate::{Environment, ProcessError, ProcessTag, end_tagged};
+
+/// Long enough to check out a very large repository.
+const LOCAL_TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
+
+const SETTINGS: [&str; 4] =
+    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
+
+const NO_PROMPTS: [(&str, &str); 5] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("GCM_INTERACTIVE", "never"),
+    // Makes ssh fail where it would ask, without replacing the person's ssh command.
+    ("SSH_ASKPASS", "false"),
+    ("SSH_ASKPASS_REQUIRE", "force"),
+];
+
+/// Git in one folder.
+#[derive(Clone)]
+pub(super) struct Git {
+    program: PathBuf,
+    pub folder: PathBuf,
+    environment: Environment,
+    tag: ProcessTag,
+    time_limit: Duration,
+}
+
+impl Git {
+    pub fn new(
+        folder: &Path,
+        environment: &Environment,
+        tag: &ProcessTag,
+    ) -> Result<Self, GitError> {
+        Ok(Self {
+            program: environment.find_program("git").ok_or(GitError::GitMissing)?,
+            folder: folder.to_owned(),
+            environment: environment.clone().with(NO_PROMPTS),
+            tag: tag.clone(),
+            time_limit: LOCAL_TIME_LIMIT,
+        })
+    }
+
+    pub fn at(&self, folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), ..self.clone() }
+    }
+
+    pub fn within(&self, time_limit: Duration) -> Self {
+        Self { time_limit, ..self.clone() }
+    }
+
+    /// Gives what git printed. Outside text must come after `--`, or behind a prefix.
+    pub async fn run(&self, arguments: &[&str]) -> Result<String, GitError> {
+        let output = self.output(arguments).await?;
+        if output.status.success() { Ok(answer(&output)) } else { Err(failure(arguments, &output)) }
+    }
+
+    /// Like `run`, for questions to which git says "no" with exit code 1.
+    pub async fn ask(&self, arguments: &[&str]) -> Result<Option<String>, GitError> {
+        let output = self.output(arguments).await?;
+        match output.status.code() {
+            Some(0) => Ok(Some(answer(&output))),
+            Some(1) => Ok(None),
+            _ => Err(failure(arguments, &output)),
+        }
+    }
+
+    /// The commit at `HEAD` or at a full `refs/...` name, if there is one.
+    pub async fn commit(&self, reference: &str) -> Result<Option<String>, GitError> {
+        self.ask(&["rev-parse", "--verify", "--quiet", &format!("{reference}^{{commit}}")]).await
+    }
+
+    pub async fn branch_tip(&self, name: &str) -> Result<Option<String>, GitError> {
+        self.commit(&format!("refs/heads/{name}")).await
+    }
+
+    async fn output(&self, arguments: &[&str]) -> Result<Output, GitError> {
+        let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
+        let launch = Launch {
+            program: &self.program,
+            arguments: &settings.chain(arguments.iter().copied()).collect::<Vec<_>>(),
+            folder: &self.folder,
+            environment: &self.environment,
+        };
+        // Not a `ProcessTree`: SIGKILL on drop would leave lock files in the person's repository.
+        let tag = self.tag.unique();
+        let running = launch.command(&tag)?.output();
+        match tokio::time::timeout(self.time_limit, running).await {
+            Ok(output) => Ok(output.map_err(ProcessError::from)?),
+            Err(_) => {
+                end_tagged(&tag).await;
+                let seconds = self.time_limit.as_secs();
+                Err(GitError::TimedOut { command: verb(arguments), seconds })
+            }
+        }
+    }
+}
+
+pub(super) fn answer(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()
+}
+
+pub(super) fn complaint(output: &Output) -> String {
+    match String::from_utf8_lossy(&output.stderr).trim() {
+        "" => output.status.to_string(),
+        said => without_credentials(said.trim_start_matches("fatal: ")),
+    }
+}
+
+fn failure(arguments: &[&str], output: &Output) -> GitError {
+    GitError::Failed { command: verb(arguments), message: complaint(output) }
+}
+
+fn verb(arguments: &[&str]) -> String {
+    arguments.first().copied().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,95 @@
+//! Finding the commit that a new branch starts from.
+
+use super::GitError;
+use super::client::Git;
+
+/// Holds the last fetched commit. Calls for one repository take turns, so one name is enough.
+const FETCHED: &str = "refs/nightdesk/fetched";
+
+/// Fetches `branch`, or the remote's default branch if there is no such one. Gives its commit,
+/// or `None` if the remote is still empty.
+pub(super) async fn fetch(
+    git: &Git,
+    url: &str,
+    branch: Option<&str>,
+) -> Result<Option<String>, GitError> {
+    // Going through `origin` uses the credentials in its URL, and keeps `origin/main` current.
+    let origin = git.ask(&["config", "--get", "remote.origin.url"]).await?;
+    let is_origin = origin.is_some_and(|origin| without_credentials(&origin) == url);
+    let source = if is_origin { "origin" } else { url };
+
+    let wanted = branch.map(|name| format!("refs/heads/{name}"));
+    let mut list = vec!["ls-remote", "--symref", "--", source, "HEAD"];
+    list.extend(wanted.as_deref());
+    let listing = git.run(&list).await?;
+    let Some(reference) = choose(&listing, wanted.as_deref()) else { return Ok(None) };
+
+    let refspec = format!("+{reference}:{FETCHED}");
+    let only_this = ["--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"];
+    git.run(&[&["fetch", "--quiet"], &only_this[..], &["--", source, &refspec]].concat()).await?;
+    git.commit(FETCHED).await
+}
+
+/// Picks from the lines of `git ls-remote --symref`.
+fn choose<'a>(listing: &'a str, wanted: Option<&'a str>) -> Option<&'a str> {
+    let value_of = |name: &str| {
+        let mut rows = listing.lines().filter_map(|line| line.split_once('\t'));
+        rows.find_map(|(value, row)| (row == name).then_some(value))
+    };
+    let default = || value_of("HEAD").map(|value| value.strip_prefix("ref: ").unwrap_or("HEAD"));
+    wanted.filter(|name| value_of(name).is_some()).or_else(default)
+}
+
+/// The tip of the default branch as this clone knows it, whichever branch is checked out.
+pub(super) async fn local_default(git: &Git) -> Result<String, GitError> {
+    let mut candidates = Vec::new();
+    if let Some(tracking) = git.ask(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).await? {
+        candidates.push(tracking.replacen("refs/remotes/origin/", "refs/heads/", 1));
+        candidates.push(tracking);
+    }
+    candidates.extend(["refs/heads/main", "refs/heads/master", "HEAD"].map(String::from));
+    for candidate in candidates {
+        if let Some(commit) = git.commit(&candidate).await? {
+            return Ok(commit);
+        }
+    }
+    Err(GitError::NoCommits(git.folder.clone()))
+}
+
+/// Takes passwords and tokens out of every URL in `text`. An SSH user name is part of the address
+/// and stays; over HTTP the name is often the token itself.
+pub(super) fn without_credentials(text: &str) -> String {
+    let mut clean = String::new();
+    for piece in text.split_inclusive("://") {
+        let authority = piece.split(['/', '\n']).next().filter(|_| clean.ends_with("://"));
+        match authority.and_then(|authority| authority.rsplit_once('@')) {
+            Some((credentials, _)) => {
+                if clean.ends_with("ssh://") {
+                    clean.extend(credentials.split(':').take(1).chain(["@"]));
+                }
+                clean.push_str(&piece[credentials.len() + 1..]);
+            }
+            None => clean.push_str(piece),
+        }
+    }
+    clean
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_leave_urls() {
+        for (text, expected) in [
+            ("https://me:p@ss@example.com/a/b.git", "https://example.com/a/b.git"),
+            ("https://token@example.com/a@b", "https://example.com/a@b"),
+            ("ssh://git:secret@example.com:22/a", "ssh://git@example.com:22/a"),
+            ("git@example.com:a/b.git", "git@example.com:a/b.git"),
+            ("file:///srv/a@b", "file:///srv/a@b"),
+            ("no Password for 'https://t@x': http://u@y", "no Password for 'https://x': http://y"),
+        ] {
+            assert_eq!(without_credentials(text), expected);
+        }
+    }
+}
