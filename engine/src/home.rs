@@ -1,0 +1,98 @@
+//! Where the daemon keeps its files.
+
+use std::fs::{DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, Clone)]
+pub struct Home(PathBuf);
+
+#[derive(Debug, thiserror::Error)]
+pub enum HomeError {
+    #[error("this user has no data folder: set NIGHTDESK_HOME to a folder of your choice")]
+    NoDataFolder,
+    #[error("a daemon is already running on {0}: stop it, or set NIGHTDESK_HOME to another folder")]
+    Taken(PathBuf),
+    #[error("cannot use {path}: {source}")]
+    Io { path: PathBuf, source: io::Error },
+}
+
+impl Home {
+    /// `$NIGHTDESK_HOME`, or else the platform's data folder.
+    pub fn locate() -> Result<Self, HomeError> {
+        let chosen = std::env::var_os("NIGHTDESK_HOME").filter(|folder| !folder.is_empty());
+        let default = || directories::BaseDirs::new().map(|dirs| dirs.data_dir().join("nightdesk"));
+        Self::at(chosen.map(PathBuf::from).or_else(default).ok_or(HomeError::NoDataFolder)?)
+    }
+
+    pub fn at(folder: impl AsRef<Path>) -> Result<Self, HomeError> {
+        let folder = folder.as_ref();
+        let absolute = std::path::absolute(folder).map_err(unusable(folder))?;
+        Ok(Self(absolute.components().collect()))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    /// The file that holds the owner's token.
+    pub fn token(&self) -> PathBuf {
+        self.0.join("token")
+    }
+
+    /// The file that says where a running daemon listens.
+    pub fn daemon_file(&self) -> PathBuf {
+        self.0.join("daemon.json")
+    }
+
+    pub(crate) fn database(&self) -> PathBuf {
+        self.0.join("nightdesk.db")
+    }
+
+    pub(crate) fn secrets(&self) -> PathBuf {
+        self.0.join("secrets")
+    }
+
+    /// Beside the home rather than in it, so that an agent's folder is not under the secrets'.
+    pub(crate) fn worktrees(&self) -> PathBuf {
+        let mut folder = self.0.clone().into_os_string();
+        folder.push("-worktrees");
+        folder.into()
+    }
+
+    /// Makes the folder if need be, and holds it for this daemon until the file is dropped.
+    pub(crate) fn claim(&self) -> Result<File, HomeError> {
+        let folder = &self.0;
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable(folder))?;
+        std::fs::set_permissions(folder, Permissions::from_mode(0o700)).map_err(unusable(folder))?;
+        let path = folder.join("daemon.lock");
+        let lock = File::create(&path).map_err(unusable(&path))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(lock),
+            Err(TryLockError::WouldBlock) => Err(HomeError::Taken(folder.clone())),
+            Err(TryLockError::Error(source)) => Err(HomeError::Io { path, source }),
+        }
+    }
+}
+
+pub(crate) fn unusable(path: &Path) -> impl FnOnce(io::Error) -> HomeError + use<'_> {
+    move |source| HomeError::Io { path: path.to_owned(), source }
+}
+
+/// Replaces a file whole or not at all, readable by its owner alone. A symbolic link stays one.
+pub fn write_private(path: &Path, text: &str) -> Result<(), HomeError> {
+    let write = || {
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new(".")))?;
+        file.write_all(text.as_bytes())?;
+        file.as_file().sync_all()?;
+        file.persist(target)?;
+        Ok(())
+    };
+    write().map_err(unusable(path))
+}

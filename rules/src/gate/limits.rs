@@ -1,0 +1,167 @@
+//! The lines of the gate that block a run.
+
+use super::{Block, Case, History, Mark, MarkKind, TaskAddress};
+use crate::action::Action;
+use crate::catalog::Family;
+use crate::outcome::{Reason, Why};
+use crate::policy::Policy;
+use crate::preview::preview;
+use crate::rule::{Autonomy, Trust};
+use crate::selector::Scope;
+use crate::time::{Duration, Time};
+
+/// How often one ticket may start a rule in an hour. An agent whose work updates its own ticket
+/// would otherwise go on all night.
+const STARTS_PER_TICKET: u32 = 5;
+
+/// What a run would do, set against what is allowed.
+pub(super) struct Limits<'a, H> {
+    case: Case<'a>,
+    policy: &'a Policy,
+    past: &'a H,
+    /// Its actions, less those that the event alone passes over.
+    actions: Vec<Action>,
+    pub(super) new_tasks: u32,
+    pub(super) ticket: Option<Mark>,
+    pub(super) throttle: Option<Mark>,
+}
+
+type Blocked = Option<(Why, Option<Time>)>;
+
+impl<'a, H: History> Limits<'a, H> {
+    pub(super) fn new(case: Case<'a>, policy: &'a Policy, past: &'a H) -> Result<Self, H::Error> {
+        let (rule, scope) = (case.rule, Scope::of(case.data));
+        let steps = preview(rule, &rule.actions, scope, policy.switches.me(rule)).into_iter();
+        let actions: Vec<_> = steps.filter(|s| !s.passed_over).map(|s| s.step.action).collect();
+
+        let mut started: Vec<TaskAddress> = Vec::new();
+        for action in &actions {
+            let Action::TaskCreate(task) = action else { continue };
+            let address = TaskAddress::of(task, rule);
+            let follows_up = task.only_follow_up
+                || started.iter().any(|earlier| address.reaches(earlier))
+                || past.has_open_task(&address)?;
+            if !follows_up {
+                started.push(address);
+            }
+        }
+        let new_tasks = u32::try_from(started.len()).unwrap_or(u32::MAX);
+
+        let ticket = case.data["issue_key"].as_str();
+        let ticket = ticket.filter(|_| rule.trigger.family() == Family::Ticket).map(|key| Mark {
+            kind: MarkKind::Ticket,
+            key: key.to_owned(),
+            window: Duration::hours(1),
+        });
+        let throttle = rule.throttle.as_ref().map(|throttle| Mark {
+            kind: MarkKind::Throttle,
+            key: throttle.key.as_ref().map(|k| k.render(rule.variables(scope))).unwrap_or_default(),
+            window: throttle.per,
+        });
+        Ok(Self { case, policy, past, actions, new_tasks, ticket, throttle })
+    }
+
+    pub(super) fn first_block(&self) -> Result<Option<Block>, H::Error> {
+        let lines: [fn(&Self) -> Result<Blocked, H::Error>; 7] = [
+            Self::untrusted,
+            Self::looping,
+            Self::quiet_hours,
+            Self::throttled,
+            Self::autonomy,
+            Self::tasks_per_day,
+            Self::review_limit,
+        ];
+        for line in lines {
+            if let Some((why, lifts)) = line(self)? {
+                let lane = self.throttle.as_ref().map(|mark| mark.key.clone()).unwrap_or_default();
+                return Ok(Some(Block { why, lifts, lane }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn untrusted(&self) -> Result<Blocked, H::Error> {
+        let acts = |action: &Action| action.uses_agent() || matches!(action, Action::Run(_));
+        let blocked = self.case.data["author_trusted"] == false
+            && self.case.rule.trust == Trust::Members
+            && self.actions.iter().any(acts);
+        let message = "an outsider wrote this, and it would reach an agent or a command";
+        Ok(blocked.then(|| (Why::new(Reason::Untrusted, message), None)))
+    }
+
+    fn looping(&self) -> Result<Blocked, H::Error> {
+        let Some(mark) = &self.ticket else { return Ok(None) };
+        Ok(self.full_until(mark, STARTS_PER_TICKET)?.map(|_| {
+            let message = format!(
+                "{} has started this rule {STARTS_PER_TICKET} times in the past hour, \
+                 so the rule may be reacting to its own work",
+                mark.key
+            );
+            (Why::new(Reason::Loop, message), None)
+        }))
+    }
+
+    fn quiet_hours(&self) -> Result<Blocked, H::Error> {
+        let rule = self.case.rule;
+        let exempt = rule.ignore_quiet_hours || rule.actions.iter().all(|s| s.action.is_quiet());
+        let Some(hours) = self.policy.quiet_hours.filter(|_| !exempt) else { return Ok(None) };
+        Ok(hours.ends(self.case.now, &self.policy.zone).map(|end| {
+            (
+                Why::new(Reason::QuietHours, format!("it came in the quiet hours, {hours}")),
+                Some(end),
+            )
+        }))
+    }
+
+    fn throttled(&self) -> Result<Blocked, H::Error> {
+        let Some((mark, throttle)) = self.throttle.as_ref().zip(self.case.rule.throttle.as_ref())
+        else {
+            return Ok(None);
+        };
+        Ok(self.full_until(mark, throttle.max)?.map(|lifts| {
+            let message = format!("the rule may start {}", throttle.describe());
+            (Why::new(Reason::Throttled, message), Some(lifts))
+        }))
+    }
+
+    fn autonomy(&self) -> Result<Blocked, H::Error> {
+        let allowed: Autonomy = self.policy.allowed_rung(self.case.rule);
+        Ok(self.actions.iter().find(|action| action.rung() > allowed).map(|action| {
+            let (name, needs) = (action.name(), action.rung());
+            let message =
+                format!("`{name}` needs the autonomy `{needs}`, and `{allowed}` is allowed");
+            (Why::new(Reason::Autonomy, message), None)
+        }))
+    }
+
+    fn tasks_per_day(&self) -> Result<Blocked, H::Error> {
+        let limit = self.policy.tasks_per_day;
+        if self.new_tasks == 0 || limit == 0 {
+            return Ok(None);
+        }
+        let (today, tomorrow) = self.case.now.day(&self.policy.zone);
+        let started = self.past.tasks_since(today)?;
+        Ok((started.saturating_add(self.new_tasks) > limit).then(|| {
+            let message = format!("it would pass the limit of {limit} on tasks per day");
+            (Why::new(Reason::TasksPerDay, message), Some(tomorrow))
+        }))
+    }
+
+    fn review_limit(&self) -> Result<Blocked, H::Error> {
+        let limit = self.policy.review_limit;
+        if self.new_tasks == 0 || limit == 0 {
+            return Ok(None);
+        }
+        let waiting = self.past.awaiting_review()?;
+        Ok((waiting.saturating_add(self.new_tasks) > limit).then(|| {
+            let message = format!(
+                "it would pass the limit of {limit} on finished tasks that wait for your review"
+            );
+            (Why::new(Reason::ReviewLimit, message), None)
+        }))
+    }
+
+    fn full_until(&self, mark: &Mark, most: u32) -> Result<Option<Time>, H::Error> {
+        mark.full_until(most, self.case.rule, self.case.now, self.past)
+    }
+}

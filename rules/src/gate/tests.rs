@@ -1,0 +1,149 @@
+//! Timelines through the gate. Each line of one is a minute of the day and the event's data.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::*;
+
+fn policy() -> Policy {
+    Policy {
+        switches: Switches::default(),
+        zone: jiff::tz::TimeZone::UTC,
+        tasks_per_day: 0,
+        review_limit: 0,
+        quiet_hours: None,
+        autonomy: Autonomy::Pr,
+        projects: Default::default(),
+    }
+}
+
+/// What became of each event: its reason, and the minute at which it started.
+fn timeline(keys: Value, policy: &Policy, events: &[(u32, Value)]) -> Vec<String> {
+    let mut document = json!({
+        "id": "r", "project": "app", "trigger": {"type": "custom.a"},
+        "actions": [{"type": "task.create", "prompt": "p"}],
+    });
+    document.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    let rule = check_rule(document).unwrap().rule;
+    let kind = rule.trigger.kind.clone();
+    let mut replay = Replay::new([Arc::new(rule)], policy);
+    for (position, (minute, data)) in events.iter().enumerate() {
+        replay.feed(Event {
+            id: position.to_string(),
+            source: "test".into(),
+            kind: kind.clone(),
+            subject: None,
+            time: Time::default() + Duration::minutes(*minute),
+            received: None,
+            data: data.into(),
+        });
+    }
+    let words = |line: Replayed| {
+        let started = line.started.map(|time| format!("at {}", time.millis() / 60_000));
+        let words: Vec<_> = line.reason.map(|r| r.to_string()).into_iter().chain(started).collect();
+        words.join(" ")
+    };
+    replay.finish().into_iter().map(words).collect()
+}
+
+fn at(minutes: &[u32]) -> Vec<(u32, Value)> {
+    minutes.iter().map(|minute| (*minute, json!({}))).collect()
+}
+
+#[test]
+fn a_burst_runs_once_on_its_last_event() {
+    let rule = json!({"debounce": {"for": "5m", "max": "12m"}});
+    assert_eq!(timeline(rule.clone(), &policy(), &at(&[0, 4, 9])), ["debounced", "at 9", "at 14"]);
+    assert_eq!(
+        timeline(rule, &policy(), &at(&[0, 4, 8, 11, 13])),
+        ["debounced", "debounced", "debounced", "at 12", "at 18"]
+    );
+}
+
+#[test]
+fn bursts_with_different_keys_do_not_merge() {
+    let events = [(0, json!({"k": "a"})), (1, json!({"k": "b"})), (2, json!({})), (3, json!({}))];
+    let rule = json!({"debounce": {"key": "${k}", "for": "5m"}});
+    assert_eq!(timeline(rule, &policy(), &events), ["at 5", "at 6", "at 2", "at 3"]);
+}
+
+#[test]
+fn waiting_runs_start_in_order_as_the_throttle_lifts() {
+    let rule = json!({"throttle": {"max": 1, "per": "10m"}, "when_blocked": "wait"});
+    assert_eq!(
+        timeline(rule, &policy(), &at(&[0, 1, 2, 10])),
+        ["at 0", "throttled at 10", "throttled at 20", "throttled at 30"]
+    );
+}
+
+#[test]
+fn a_blocked_key_counts_as_a_duplicate() {
+    let policy = Policy { quiet_hours: "00:00-01:00".parse().ok(), ..policy() };
+    let rule = json!({"dedupe": {"key": "k", "for": "2h"}, "when_blocked": "wait"});
+    assert_eq!(timeline(rule, &policy, &at(&[5, 6])), ["quiet_hours at 60", "duplicate"]);
+}
+
+#[test]
+fn one_ticket_starts_a_rule_five_times_an_hour() {
+    let ticket = |minute, key| (minute, json!({"issue_key": key}));
+    let mut events: Vec<_> = (0..6).map(|minute| ticket(minute, "A-1")).collect();
+    events.extend([ticket(7, "A-2"), ticket(60, "A-1")]);
+    let rule = json!({"trigger": {"type": "issue.updated"}, "when_blocked": "wait"});
+    assert_eq!(timeline(rule, &policy(), &events)[4..], ["at 4", "loop", "at 7", "at 60"]);
+}
+
+#[test]
+fn new_tasks_are_reserved_all_or_none() {
+    let policy = Policy { tasks_per_day: 3, ..policy() };
+    let task = json!({"type": "task.create", "prompt": "p"});
+    let two_tasks = json!({"actions": [task, task]});
+    assert_eq!(timeline(two_tasks, &policy, &at(&[0, 1])), ["at 0", "tasks_per_day"]);
+
+    let too_many = json!({"actions": [task, task, task, task], "when_blocked": "wait"});
+    assert_eq!(timeline(too_many, &policy, &at(&[0])), ["tasks_per_day"]);
+}
+
+#[test]
+fn a_step_that_the_event_passes_over_blocks_nothing() {
+    let rule = json!({"actions": [{"type": "run", "shell": "true", "if": {"go": true}}]});
+    let outsider = |go| (0, json!({"author_trusted": false, "go": go}));
+    assert_eq!(
+        timeline(rule, &policy(), &[outsider(false), outsider(true)]),
+        ["at 0", "untrusted"]
+    );
+}
+
+#[test]
+fn the_lowest_autonomy_holds() {
+    assert_eq!(timeline(json!({"autonomy": "propose"}), &policy(), &at(&[0])), ["autonomy"]);
+    let merges = json!({"autonomy": "merge", "actions": [{"type": "pr.open", "merge": true}]});
+    assert_eq!(timeline(merges, &policy(), &at(&[0])), ["autonomy"]);
+
+    let mut policy = policy();
+    let project = ProjectPolicy { autonomy: Some(Autonomy::Propose), ..Default::default() };
+    policy.projects.insert("app".parse().unwrap(), project);
+    assert_eq!(timeline(json!({}), &policy, &at(&[0])), ["autonomy"]);
+}
+
+#[test]
+fn a_pause_comes_before_conditions() {
+    let rule = json!({"when": {"a": 1}});
+    let mut policy = policy();
+    policy.switches.paused_runners.insert("claude".into());
+    assert_eq!(timeline(rule, &policy, &at(&[0])), ["paused"]);
+    let no_agent = json!({"actions": [{"type": "board.add", "title": "t"}]});
+    assert_eq!(timeline(no_agent, &policy, &at(&[0])), ["at 0"]);
+}
+
+#[test]
+fn me_is_only_special_on_fields_that_name_a_person() {
+    let mut policy = policy();
+    policy.switches.me.insert("github".into(), "7".into());
+    let ticket = json!({"issue_assignee_id": ["3", "7"], "issue_title": "me"});
+    let when = json!({"issue_assignee_id": "me", "issue_title": "me"});
+    let rule = json!({"trigger": {"type": "issue.created"}, "when": when});
+    assert_eq!(timeline(rule, &policy, &[(0, ticket)]), ["at 0"]);
+    let custom = json!({"when": {"user": "me"}});
+    assert_eq!(timeline(custom, &policy, &[(0, json!({"user": "me"}))]), ["at 0"]);
+}

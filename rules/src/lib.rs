@@ -1,0 +1,73 @@
+//! The rule language and the gate.
+//!
+//! This crate has no clock, file, socket or database, so any decision can be replayed.
+
+pub mod action;
+mod catalog;
+mod check;
+mod condition;
+mod document;
+mod event;
+mod explain;
+pub mod gate;
+mod index;
+mod intake;
+pub mod limits;
+mod name;
+mod operator;
+mod outcome;
+mod policy;
+mod poll;
+mod preview;
+mod problem;
+mod replay;
+mod rule;
+mod ruleset;
+mod schedule;
+mod selector;
+mod shape;
+mod template;
+mod time;
+
+pub use action::{Action, Step};
+pub use catalog::{EVENT_TYPES, EventType, Family, Field, FieldKind};
+pub use check::{CheckedRule, check_rule, rule_documents};
+pub use condition::Conditions;
+pub use document::Syntax;
+pub use event::{Data, Event};
+pub use explain::Description;
+pub use intake::read_events;
+pub use name::{ProjectName, RuleId};
+pub use outcome::{Outcome, Reason, Why};
+pub use policy::{Policy, ProjectPolicy, Switches, trigger_fits};
+pub use poll::{Poll, Query, Tracker};
+pub use preview::{PreviewedStep, preview};
+pub use problem::{Invalid, Problem, Problems, shorten, suggest};
+pub use replay::{Replay, Replayed};
+pub use rule::{Autonomy, DEFAULT_RUNNER, Debounce, Notify, Rule, Trigger, WhenBlocked};
+pub use ruleset::RuleSet;
+pub use schedule::{Fire, Schedule};
+pub use selector::{Given, Scope};
+pub use shape::{Shape, web_url};
+pub use template::{Template, Variables};
+pub use time::{DailyHours, Duration, Time, Zone};
+
+/// Serialises types through their `Display` and `FromStr`.
+macro_rules! serde_as_text {
+    ($($name:ty),+) => {$(
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                to.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                <String as serde::Deserialize>::deserialize(from)?
+                    .parse()
+                    .map_err(serde::de::Error::custom)
+            }
+        }
+    )+};
+}
+pub(crate) use serde_as_text;

@@ -1,0 +1,108 @@
+//! What became of an event under a rule, and why.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    utoipa::ToSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Skipped,
+    Blocked,
+    Running,
+    Waiting,
+    Ran,
+    Failed,
+    Cancelled,
+    DryRun,
+}
+
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    utoipa::ToSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Reason {
+    // Skipped.
+    Paused,
+    MeUnknown,
+    Condition,
+    Debounced,
+    Duplicate,
+    Overlap,
+    // Blocked.
+    Untrusted,
+    Loop,
+    QuietHours,
+    Throttled,
+    Autonomy,
+    TasksPerDay,
+    ReviewLimit,
+    // Waiting.
+    Debounce,
+    Answer,
+    Agent,
+    // Failed.
+    Interrupted,
+    CommandFailed,
+    Timeout,
+    AgentMissing,
+    SignedOut,
+    UsageLimit,
+    AgentFailed,
+    NoTask,
+    Worktree,
+    Settings,
+    BadValue,
+    // Cancelled.
+    Dismissed,
+    Stopped,
+    RuleOff,
+}
+
+impl Reason {
+    /// Whether a run that is blocked for this reason goes to a person, whatever its rule says.
+    pub fn always_asks(self) -> bool {
+        matches!(self, Self::Untrusted | Self::Loop)
+    }
+}
+
+/// A reason, with the sentence that a person reads.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Why {
+    pub reason: Reason,
+    pub message: String,
+    /// For `condition`: the first top-level key that failed.
+    pub field: Option<String>,
+}
+
+impl Why {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into(), field: None }
+    }
+}

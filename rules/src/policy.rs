@@ -1,0 +1,99 @@
+//! The part of the settings that decisions depend on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::Family;
+use crate::event::Event;
+use crate::name::ProjectName;
+use crate::poll::{Poll, Query, Tracker};
+use crate::rule::{Autonomy, Rule};
+use crate::time::DailyHours;
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub switches: Switches,
+    pub zone: TimeZone,
+    /// Zero is no limit, here and in `review_limit`.
+    pub tasks_per_day: u32,
+    pub review_limit: u32,
+    pub quiet_hours: Option<DailyHours>,
+    pub autonomy: Autonomy,
+    pub projects: BTreeMap<ProjectName, ProjectPolicy>,
+}
+
+/// All that the gate reads before a rule's conditions. It is stored with each revision, so that a
+/// skip can be worked out again later.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Switches {
+    /// The master switch is off.
+    pub paused: bool,
+    pub paused_runners: BTreeSet<String>,
+    /// The person's id at each service that it is known for.
+    pub me: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ProjectPolicy {
+    pub autonomy: Option<Autonomy>,
+    /// The project's repository on each tracker that its remote is on.
+    pub repositories: BTreeMap<Tracker, String>,
+}
+
+impl Switches {
+    pub fn me(&self, rule: &Rule) -> Option<&str> {
+        self.me.get(rule.trigger.service()?).map(String::as_str)
+    }
+}
+
+impl Policy {
+    fn project(&self, rule: &Rule) -> Option<&ProjectPolicy> {
+        self.projects.get(rule.project.as_ref()?)
+    }
+
+    /// The highest rung that a run of `rule` may use.
+    pub fn allowed_rung(&self, rule: &Rule) -> Autonomy {
+        let project = self.project(rule).and_then(|project| project.autonomy);
+        rule.autonomy.into_iter().chain(project).fold(self.autonomy, Ord::min)
+    }
+
+    /// The query that a ticket rule listens to.
+    pub fn poll(&self, rule: &Rule) -> Option<Poll> {
+        if rule.trigger.family() != Family::Ticket {
+            return None;
+        }
+        let tracker = rule.trigger.tracker;
+        let query = match rule.trigger.query.as_deref().map(str::trim) {
+            None | Some("") => {
+                let repository = self.project(rule).and_then(|p| p.repositories.get(&tracker));
+                Query::Mine { repository: repository.cloned() }
+            }
+            Some(written) => Query::Written(written.to_owned()),
+        };
+        Some(Poll { tracker, query })
+    }
+
+    /// The `subject` of events that belong to this rule: its poll, its hook or else its id.
+    pub fn subject(&self, rule: &Rule) -> String {
+        let poll = self.poll(rule).map(|poll| poll.to_string());
+        poll.or_else(|| rule.trigger.hook.clone()).unwrap_or_else(|| rule.id.to_string())
+    }
+
+    pub fn zone_of<'a>(&'a self, rule: &'a Rule) -> &'a TimeZone {
+        rule.trigger.timezone.as_ref().map_or(&self.zone, |zone| &zone.0)
+    }
+}
+
+/// Whether the trigger of `rule`, whose events have this `subject`, fits `event`.
+pub fn trigger_fits(rule: &Rule, subject: &str, event: &Event) -> bool {
+    if rule.trigger.kind != event.kind {
+        false
+    } else if event.is_run_now() {
+        event.subject.as_deref() == Some(&*rule.id)
+    } else {
+        rule.trigger.family() != Family::Manual
+            && event.subject.as_deref().is_none_or(|named| named == subject)
+    }
+}

@@ -1,0 +1,314 @@
+//! Instants, durations and times of day, as rules and settings write them.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::{Add, Sub};
+use std::str::FromStr;
+
+use jiff::Timestamp;
+use jiff::civil;
+use jiff::tz::TimeZone;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+
+use crate::problem::Invalid;
+
+/// An instant, to the millisecond. Written as RFC 3339.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, utoipa::ToSchema)]
+#[schema(value_type = String, format = DateTime)]
+pub struct Time(i64);
+
+impl Time {
+    pub const fn from_millis(since_epoch: i64) -> Self {
+        Self(since_epoch)
+    }
+
+    pub const fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub fn timestamp(self) -> Timestamp {
+        let limit = if self.0 < 0 { Timestamp::MIN } else { Timestamp::MAX };
+        Timestamp::from_millisecond(self.0).unwrap_or(limit)
+    }
+
+    /// How long after `earlier` this is; zero if it is not after it.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration(self.0.saturating_sub(earlier.0).max(0))
+    }
+
+    /// The start of this instant's calendar day in `zone`, and the start of the next.
+    pub fn day(self, zone: &TimeZone) -> (Self, Self) {
+        let today = self.timestamp().to_zoned_datetime(zone.clone()).date();
+        let start =
+            |date: civil::Date| date.to_zoned_datetime(zone.clone()).map_or(self, Self::from);
+        (start(today), start(today.tomorrow().unwrap_or(today)))
+    }
+}
+
+impl From<Timestamp> for Time {
+    fn from(timestamp: Timestamp) -> Self {
+        Self(timestamp.as_millisecond())
+    }
+}
+
+impl From<jiff::ZonedDateTime> for Time {
+    fn from(zoned: jiff::ZonedDateTime) -> Self {
+        zoned.timestamp().into()
+    }
+}
+
+impl Add<Duration> for Time {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(duration.0))
+    }
+}
+
+impl Sub<Duration> for Time {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(duration.0))
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.timestamp().fmt(f)
+    }
+}
+
+impl FromStr for Time {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        text.parse::<Timestamp>().map(Self::from).map_err(|_| {
+            Invalid::new(
+                format!("`{text}` is not a time with an offset"),
+                "write it like `2027-01-04T09:00:00Z`",
+            )
+        })
+    }
+}
+
+/// A length of time, never negative. Written like `90s`, `10m`, `2h` or `7d`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
+pub struct Duration(i64);
+
+const UNITS: [(&str, i64); 5] =
+    [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1_000), ("ms", 1)];
+
+impl Duration {
+    const LONGEST: Self = Self::days(3650);
+
+    pub const fn seconds(count: u32) -> Self {
+        Self(count as i64 * 1_000)
+    }
+
+    pub const fn minutes(count: u32) -> Self {
+        Self(count as i64 * 60_000)
+    }
+
+    pub const fn hours(count: u32) -> Self {
+        Self(count as i64 * 3_600_000)
+    }
+
+    pub const fn days(count: u32) -> Self {
+        Self(count as i64 * 86_400_000)
+    }
+
+    pub const fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub const fn times(self, factor: u32) -> Self {
+        Self(self.0.saturating_mul(factor as i64))
+    }
+}
+
+impl From<Duration> for std::time::Duration {
+    fn from(duration: Duration) -> Self {
+        Self::from_millis(duration.0.unsigned_abs())
+    }
+}
+
+impl fmt::Display for Duration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match UNITS.iter().find(|(_, size)| self.0 != 0 && self.0 % size == 0) {
+            Some((unit, size)) => write!(f, "{}{unit}", self.0 / size),
+            None => f.write_str("0s"),
+        }
+    }
+}
+
+impl FromStr for Duration {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let refuse = |why: &str| {
+            Invalid::new(format!("`{text}` {why}"), "write it like `90s`, `10m`, `2h` or `7d`")
+        };
+        let trimmed = text.trim();
+        let digits = trimmed.find(|c: char| !c.is_ascii_digit()).unwrap_or(trimmed.len());
+        let (count, unit) = trimmed.split_at(digits);
+        let size = UNITS.iter().find(|(name, _)| *name == unit.trim_start());
+        let (Ok(count), Some((_, size))) = (count.parse::<i64>(), size) else {
+            return Err(refuse("is not a duration"));
+        };
+        match Self(count.saturating_mul(*size)) {
+            Self(0) => Err(refuse("is no time at all")),
+            duration if duration > Self::LONGEST => Err(refuse("is longer than ten years")),
+            duration => Ok(duration),
+        }
+    }
+}
+
+impl JsonSchema for Duration {
+    fn schema_name() -> Cow<'static, str> {
+        "Duration".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "format": "nightdesk-duration", "examples": ["10m"]})
+    }
+}
+
+/// A stretch of every day, like `22:00-07:00`. It includes its start and not its end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct DailyHours {
+    start: civil::Time,
+    end: civil::Time,
+}
+
+impl DailyHours {
+    /// When the stretch that `now` lies in ends, or `None` if `now` lies outside it.
+    pub fn ends(&self, now: Time, zone: &TimeZone) -> Option<Time> {
+        const MINUTE: Duration = Duration::minutes(1);
+        if !self.holds(now, zone) {
+            return None;
+        }
+        // Walking the minutes stays right when the clock skips or repeats the end.
+        let mut end = Time(now.0 - now.0.rem_euclid(MINUTE.0));
+        let give_up = end + Duration::days(3);
+        while self.holds(end, zone) && end < give_up {
+            end = end + MINUTE;
+        }
+        Some(end)
+    }
+
+    fn holds(&self, at: Time, zone: &TimeZone) -> bool {
+        let time = zone.to_datetime(at.timestamp()).time();
+        if self.start < self.end {
+            self.start <= time && time < self.end
+        } else {
+            self.start <= time || time < self.end
+        }
+    }
+}
+
+impl fmt::Display for DailyHours {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.start.strftime("%H:%M"), self.end.strftime("%H:%M"))
+    }
+}
+
+impl FromStr for DailyHours {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let refuse =
+            |why: &str| Invalid::new(format!("`{text}` {why}"), "write it like `22:00-07:00`");
+        let time = |part: &str| match part.trim() {
+            "24:00" => Some(civil::Time::midnight()),
+            part => civil::Time::strptime("%H:%M", part).ok(),
+        };
+        match text.split_once(['-', '–']).and_then(|(start, end)| time(start).zip(time(end))) {
+            Some((start, end)) if start == end => Err(refuse("starts when it ends")),
+            Some((start, end)) => Ok(Self { start, end }),
+            None => Err(refuse("is not two times of day")),
+        }
+    }
+}
+
+impl JsonSchema for DailyHours {
+    fn schema_name() -> Cow<'static, str> {
+        "DailyHours".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "format": "nightdesk-hours", "examples": ["22:00-07:00"]})
+    }
+}
+
+/// A time zone from the bundled IANA database.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Zone(pub TimeZone);
+
+impl fmt::Display for Zone {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0.iana_name().unwrap_or("local time"))
+    }
+}
+
+impl FromStr for Zone {
+    type Err = Invalid;
+
+    fn from_str(name: &str) -> Result<Self, Invalid> {
+        let zones = jiff::tz::TimeZoneDatabase::bundled();
+        zones.get(name.trim()).map(Self).map_err(|_| {
+            let known: Vec<String> = zones.available().map(|zone| zone.to_string()).collect();
+            let fix = crate::problem::nearest(name, known.iter().map(String::as_str))
+                .unwrap_or_else(|| "use an IANA name like `Europe/Berlin`".into());
+            Invalid::new(format!("`{name}` is not a time zone"), fix)
+        })
+    }
+}
+
+impl JsonSchema for Zone {
+    fn schema_name() -> Cow<'static, str> {
+        "Zone".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "format": "nightdesk-zone", "examples": ["Europe/Berlin"]})
+    }
+}
+
+crate::serde_as_text!(Time, Duration, DailyHours, Zone);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(text: &str) -> Time {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn durations_read_and_print_alike() {
+        for text in ["250ms", "90s", "10m", "2h", "7d"] {
+            assert_eq!(text.parse::<Duration>().unwrap().to_string(), text);
+        }
+        for text in ["", "10", "m", "-5m", "1.5h", "0s", "10 minutes", "99999999999999999999d"] {
+            assert!(text.parse::<Duration>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn daily_hours_end_where_the_clock_skips_their_end() {
+        let berlin = "Europe/Berlin".parse::<Zone>().unwrap().0;
+        let hours: DailyHours = "22:00-02:30".parse().unwrap();
+        let ends = |now| hours.ends(at(now), &berlin);
+        assert_eq!(ends("2027-03-26T22:10:30Z"), Some(at("2027-03-27T01:30:00Z")));
+        assert_eq!(ends("2027-03-27T22:10:30Z"), Some(at("2027-03-28T01:00:00Z")));
+        assert_eq!(ends("2027-03-27T01:30:00Z"), None);
+    }
+
+    #[test]
+    fn a_day_is_a_calendar_day() {
+        let berlin = "Europe/Berlin".parse::<Zone>().unwrap().0;
+        let short_day = (at("2027-03-27T23:00:00Z"), at("2027-03-28T22:00:00Z"));
+        assert_eq!(at("2027-03-28T12:00:00Z").day(&berlin), short_day);
+    }
+}
