@@ -1,0 +1,114 @@
+use nightdesk_rules::{ProjectName, Reason, RuleId, Time};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{RunId, TaskId};
+
+serial_id!(ItemId);
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Item {
+    pub id: ItemId,
+    pub kind: ItemKind,
+    pub title: String,
+    /// Plain text, which may come from a ticket or an agent.
+    pub body: String,
+    pub rule: Option<RuleId>,
+    pub project: Option<ProjectName>,
+    /// Why its runs were blocked or failed.
+    pub reason: Option<Reason>,
+    /// How many runs are folded into it; 1 for any other item.
+    pub count: u32,
+    /// The oldest 100 of its runs, oldest first.
+    pub runs: Vec<RunId>,
+    pub task: Option<TaskId>,
+    /// What accepting would do, in plain words.
+    pub actions: Vec<String>,
+    /// The prompt that accepting would start a task with.
+    pub brief: Option<String>,
+    /// The answers to choose from.
+    pub options: Vec<String>,
+    pub created: Time,
+    pub updated: Time,
+    pub snoozed_until: Option<Time>,
+    /// Null while it is open.
+    pub resolution: Option<Resolution>,
+    /// The reason for a dismissal or a withdrawal, or the answer to a question.
+    pub remark: Option<String>,
+}
+
+words! {
+    ItemKind {
+        /// Accepting runs the prepared actions.
+        Proposal,
+        /// An `ask` step waits for the answer.
+        Question,
+        /// An agent waits. Accepting allows, and dismissing denies.
+        Permission,
+        /// Accepting runs it anyway.
+        Blocked,
+        /// Accepting tries again from the step that failed.
+        Failed,
+        /// A task's last message.
+        Finished,
+        /// Something to know, with nothing to run.
+        Notice,
+    }
+}
+
+words! {
+    Resolution {
+        Accepted,
+        Dismissed,
+        Done,
+        /// Its cause went away.
+        Withdrawn,
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Accept {
+    /// Which of its runs to start. The oldest by default.
+    pub runs: Option<Vec<RunId>>,
+    /// For a question.
+    pub answer: Option<String>,
+    /// Replaces the prompt of the task that this starts.
+    pub brief: Option<String>,
+    /// Is added to that prompt.
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Dismiss {
+    /// Kept with the item. An agent that is denied reads it.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Snooze {
+    /// 08:00 on the next working day by default.
+    pub until: Option<Time>,
+}
+
+/// An item after it was accepted.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Accepted {
+    #[serde(flatten)]
+    pub item: Item,
+    /// The runs that this started or let go on.
+    pub started: Vec<RunId>,
+}
+
+words! {
+    Shelf { Open, Snoozed, Answered }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct InboxFilter {
+    /// `open` by default.
+    pub state: Option<Shelf>,
+}

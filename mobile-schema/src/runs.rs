@@ -1,0 +1,70 @@
+use nightdesk_rules::{Outcome, Reason, RuleId, Time};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::{ItemId, TaskId};
+
+serial_id!(RunId);
+
+/// What one rule did with one event.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Run {
+    pub id: RunId,
+    pub rule: RuleId,
+    pub version: u32,
+    /// The event's source.
+    pub source: String,
+    /// The event's id.
+    pub event: String,
+    pub outcome: Outcome,
+    pub reason: Option<Reason>,
+    pub message: Option<String>,
+    pub created: Time,
+    pub started: Option<Time>,
+    pub ended: Option<Time>,
+    /// For the steps of an accepted proposal: the run that proposed them.
+    pub parent: Option<RunId>,
+    /// The open Inbox item that it waits in.
+    pub item: Option<ItemId>,
+    /// An estimate of what its agents have cost.
+    pub cost_usd: f64,
+    /// Empty unless it has started.
+    pub steps: Vec<RunStep>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct RunStep {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub state: StepState,
+    /// What it gave.
+    pub value: Option<String>,
+    /// What it did, or why it failed.
+    pub message: Option<String>,
+    pub task: Option<TaskId>,
+    pub started: Option<Time>,
+    pub ended: Option<Time>,
+}
+
+words! {
+    StepState {
+        /// Not reached yet.
+        Pending,
+        /// Reached, and nothing has been done for it outside the daemon yet.
+        Queued,
+        Running,
+        /// For an agent or an answer.
+        Waiting,
+        Done,
+        PassedOver,
+        Failed,
+        Cancelled,
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RunFilter {
+    pub rule: Option<String>,
+    pub outcome: Option<Outcome>,
+}

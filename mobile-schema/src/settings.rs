@@ -1,0 +1,63 @@
+use std::collections::BTreeMap;
+
+use nightdesk_rules::ProjectName;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Settings {
+    /// Where `config.toml` is, on the daemon's host.
+    pub path: String,
+    /// The settings in force, defaults included. The values of `env` tables are hidden.
+    #[schema(value_type = Object)]
+    pub settings: Value,
+    /// Why the file, as it is now, is not in force.
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Project {
+    pub name: ProjectName,
+    pub path: String,
+    pub remote: Option<String>,
+    pub commands: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewProject {
+    /// A git repository on the daemon's host.
+    pub path: String,
+    /// Added to those that the project has.
+    #[serde(default)]
+    pub commands: BTreeMap<String, String>,
+}
+
+/// Has no `Debug`, since it holds a secret.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectTracker {
+    pub token: String,
+    /// For a server of your own. By default the one in the settings.
+    pub api_url: Option<String>,
+}
+
+/// Has no `Debug`, since it holds a secret.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ConnectNtfy {
+    pub url: String,
+    pub topic: String,
+    pub token: Option<String>,
+}
+
+/// A service that was tried, and works.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Connected {
+    pub name: String,
+    /// Who you are there.
+    pub login: Option<String>,
+    /// Where the token is kept, in words.
+    pub token_kept_in: Option<String>,
+}

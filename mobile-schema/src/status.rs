@@ -1,0 +1,47 @@
+use nightdesk_rules::Time;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Status {
+    pub version: String,
+    pub started: Time,
+    /// The master switch.
+    pub enabled: bool,
+    /// During quiet hours: when they end.
+    pub quiet_until: Option<Time>,
+    /// Why `config.toml`, as it is now, is not in force.
+    pub config_problem: Option<String>,
+    pub sources: Vec<Source>,
+    pub projects: u32,
+    pub rules: u32,
+    pub rules_on: u32,
+    /// Open items that are not snoozed.
+    pub inbox: u32,
+    pub tasks_working: u32,
+    pub tasks_queued: u32,
+    pub tasks_today: u32,
+    /// 0 is no limit.
+    pub tasks_per_day: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Source {
+    pub name: String,
+    pub state: SourceState,
+    /// Who you are there, or what is wrong and how to mend it.
+    pub message: String,
+    pub last_success: Option<Time>,
+    pub next_attempt: Option<Time>,
+}
+
+words! {
+    SourceState { Connected, Connecting, RateLimited, Failing }
+}
+
+/// The contents of `daemon.json`, written when the daemon is ready.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DaemonFile {
+    pub url: String,
+    pub pid: u32,
+}

@@ -1,0 +1,81 @@
+use nightdesk_rules::{ProjectName, RuleId, Time};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::RunId;
+
+serial_id!(TaskId);
+
+/// One conversation with an agent, in a worktree.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    pub state: TaskState,
+    pub project: ProjectName,
+    pub rule: RuleId,
+    /// The run that started it.
+    pub run: RunId,
+    pub dedupe_key: Option<String>,
+    pub branch: String,
+    /// The folder that it works in.
+    pub worktree: String,
+    pub last_message: Option<String>,
+    /// Why it failed, was stopped or was closed.
+    pub message: Option<String>,
+    /// Calls to the model.
+    pub turns: u32,
+    /// The agent program's estimate.
+    pub cost_usd: f64,
+    pub created: Time,
+    pub updated: Time,
+}
+
+words! {
+    TaskState {
+        /// It has a prompt, and waits for a free slot.
+        Queued,
+        Working,
+        /// For an allow or a deny in the Inbox.
+        Waiting,
+        Idle,
+        /// Its last turn failed. A follow-up starts it again.
+        Failed,
+        Closed,
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct TranscriptLine {
+    pub time: Time,
+    pub kind: LineKind,
+    /// For a tool call: the tool.
+    pub tool: Option<String>,
+    pub text: String,
+}
+
+words! {
+    LineKind {
+        Prompt,
+        Reply,
+        ToolCall,
+        ToolResult,
+        ToolError,
+        /// From the daemon.
+        Note,
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FollowUp {
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TaskFilter {
+    /// Only tasks that are open, or with `false`, only closed ones.
+    pub open: Option<bool>,
+    pub project: Option<String>,
+}
