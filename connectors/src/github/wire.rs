@@ -122,3 +122,27 @@ impl From<PullRequest> for Branches {
         Self { branch: head.branch, base: base.branch, sha: head.sha }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn loose_fields_may_be_null_and_my_own_ticket_is_trusted_anywhere() {
+        let item = json!({
+            "id": 5, "html_url": "https://github.com/acme/app/issues/12", "title": "Hello",
+            "state": "open", "updated_at": "2027-01-04T09:00:00Z", "labels": [{}],
+            "user": {"id": 7, "login": "octocat"}, "author_association": "NONE",
+            "body": null, "assignees": null, "type": null,
+        });
+        let seen_by = |id: &str| {
+            let me = Identity { id: id.into(), login: "octocat".into() };
+            serde_json::from_value::<Item>(item.clone()).unwrap().ticket(&me).unwrap()
+        };
+        let ticket = seen_by("7");
+        assert_eq!([ticket.key, ticket.body, ticket.kind], ["acme/app#12", "", "issue"]);
+        assert!(ticket.author_trusted && !seen_by("8").author_trusted);
+    }
+}

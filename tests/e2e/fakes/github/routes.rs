@@ -1,0 +1,186 @@
+//! How the fake answers a request.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use axum::extract::Query;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{AppendHeaders, IntoResponse};
+use axum::routing::get;
+use axum::{Json, Router};
+use reqwest::Url;
+use serde_json::{Value, json};
+
+use super::wire::Site;
+use super::{Exchange, Fault, ME, State, TOKEN, real_now, search};
+
+type Parameters = BTreeMap<String, String>;
+
+struct Reply {
+    status: u16,
+    headers: Vec<(&'static str, String)>,
+    body: Value,
+}
+
+impl Reply {
+    fn ok(body: Value) -> Self {
+        Self { status: 200, headers: vec![], body }
+    }
+
+    fn error(status: u16, message: &str) -> Self {
+        let docs = "https://docs.github.com/rest";
+        let body =
+            json!({"message": message, "documentation_url": docs, "status": status.to_string()});
+        Self { status, headers: vec![], body }
+    }
+
+    fn invalid(message: &str) -> Self {
+        let mut reply = Self::error(422, "Validation Failed");
+        reply.body["errors"] =
+            json!([{"message": message, "resource": "Search", "field": "q", "code": "invalid"}]);
+        reply
+    }
+
+    fn with(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.headers.push((name, value.to_string()));
+        self
+    }
+}
+
+pub(super) fn router(state: Arc<Mutex<State>>) -> Router {
+    let answer = move |uri: Uri, Query(query): Query<Parameters>, headers: HeaderMap| async move {
+        let mut state = state.lock().unwrap();
+        let path = uri.path().strip_prefix(state.prefix);
+        let Reply { status, headers, body } = match (state.refusal(&uri, &headers), path) {
+            (Some(refusal), _) => refusal,
+            (None, Some(path)) => state.route(path, &query),
+            (None, None) => Reply::error(404, "Not Found"),
+        };
+        let path = path.unwrap_or(uri.path()).to_owned();
+        state.log.push(Exchange { path, query, status, body: body.clone() });
+        (StatusCode::from_u16(status).unwrap(), AppendHeaders(headers), Json(body)).into_response()
+    };
+    Router::new().fallback(get(answer))
+}
+
+impl State {
+    fn refusal(&mut self, uri: &Uri, headers: &HeaderMap) -> Option<Reply> {
+        if let Some(status) = self.next_failures.pop_front() {
+            return Some(Reply::error(status, "Failing as told"));
+        }
+        if !headers.contains_key("user-agent") {
+            return Some(Reply::error(
+                403,
+                "Please make sure your request has a User-Agent header",
+            ));
+        }
+        if headers.get("x-github-api-version").is_some_and(|version| version != "2022-11-28") {
+            return Some(Reply::error(400, "Unsupported API version"));
+        }
+        let signed_in =
+            headers.get("authorization").is_some_and(|h| *h == format!("Bearer {TOKEN}"));
+        if !signed_in || self.faults.contains(&Fault::TokenRevoked) {
+            return Some(Reply::error(401, "Bad credentials"));
+        }
+        self.rate_limit.take_if(|limit| limit.ends_by_itself && limit.reset <= real_now());
+        if let Some(limit) = &self.rate_limit {
+            let reply =
+                Reply::error(403, "API rate limit exceeded").with("x-ratelimit-remaining", 0);
+            return Some(reply.with("x-ratelimit-reset", (limit.reset.millis() + 999) / 1000));
+        }
+        self.faults.iter().find_map(|fault| match fault {
+            Fault::SecondaryLimit(seconds) => Some(
+                Reply::error(403, "You have exceeded a secondary rate limit")
+                    .with("retry-after", seconds),
+            ),
+            Fault::MovedTo(origin) => Some(
+                Reply::error(301, "Moved Permanently").with("location", format!("{origin}{uri}")),
+            ),
+            _ => None,
+        })
+    }
+
+    fn route(&self, path: &str, query: &Parameters) -> Reply {
+        match path.split('/').collect::<Vec<_>>()[..] {
+            ["", "user"] => Reply::ok(self.site().profile(ME)),
+            ["", "search", "issues"] => self.search(query),
+            ["", "repos", owner, name, "pulls", number] => {
+                self.pull_request(&format!("{owner}/{name}#{number}"))
+            }
+            _ => Reply::error(404, "Not Found"),
+        }
+    }
+
+    fn search(&self, query: &Parameters) -> Reply {
+        let text = |name: &str| query.get(name).map_or("", String::as_str);
+        let page = text("page").parse().unwrap_or(1_usize).max(1);
+        let per_page = text("per_page").parse().unwrap_or(30_usize).clamp(1, 100);
+        if self.faults.contains(&Fault::PageFails(page)) {
+            return Reply::error(503, "Service Unavailable");
+        }
+        if (page - 1) * per_page >= 1000 {
+            return Reply::error(422, "Only the first 1000 search results are available");
+        }
+        let filter = match search::parse(text("q"), text("advanced_search") == "true", &self.repos)
+        {
+            Ok(filter) => filter,
+            Err(message) => return Reply::invalid(&message),
+        };
+        let indexed =
+            self.tickets.iter().filter_map(|stored| match self.lagging.get(&stored.key()) {
+                Some(shown) => shown.as_ref(),
+                None => Some(stored),
+            });
+        let mut found: Vec<_> = indexed.filter(|stored| filter(&stored.ticket)).collect();
+        found.sort_by_key(|s| if text("sort") == "updated" { s.updated } else { s.created });
+        if text("order") != "asc" {
+            found.reverse();
+        }
+
+        let site = self.site();
+        let items = found.iter().skip((page - 1) * per_page).take(per_page);
+        let mut reply = Reply::ok(json!({
+            "total_count": found.len(),
+            "incomplete_results": self.faults.contains(&Fault::IncompleteResults),
+            "search_type": "lexical",
+            "items": items.map(|stored| site.search_item(stored)).collect::<Vec<_>>(),
+        }));
+        if self.faults.contains(&Fault::SsoPartialResults) {
+            reply = reply.with("x-github-sso", "partial-results; organizations=21955855");
+        }
+        let last = found.len().min(1000).div_ceil(per_page);
+        let links = [
+            ("prev", page - 1, page > 1),
+            ("next", page + 1, page < last),
+            ("last", last, page < last),
+        ];
+        let links = links.iter().filter(|(.., wanted)| *wanted);
+        let links: Vec<_> = links.map(|(rel, page, _)| self.link(query, rel, *page)).collect();
+        if links.is_empty() { reply } else { reply.with("link", links.join(", ")) }
+    }
+
+    fn link(&self, query: &Parameters, rel: &str, page: usize) -> String {
+        let elsewhere = self.faults.iter().find_map(|fault| match fault {
+            Fault::LinksTo(origin) => Some(origin),
+            _ => None,
+        });
+        let base = format!("{}{}/search/issues", elsewhere.unwrap_or(&self.origin), self.prefix);
+        let mut query = query.clone();
+        query.insert("page".into(), page.to_string());
+        format!("<{}>; rel=\"{rel}\"", Url::parse_with_params(&base, query).unwrap())
+    }
+
+    fn pull_request(&self, key: &str) -> Reply {
+        for fault in &self.faults {
+            if let Fault::PullRequestsFail(status) = fault {
+                return Reply::error(*status, "Failing as told");
+            }
+        }
+        let found = self.tickets.iter().find(|s| s.key() == key && s.ticket.branch.is_some());
+        found.map_or(Reply::error(404, "Not Found"), |s| Reply::ok(self.site().pull_request(s)))
+    }
+
+    fn site(&self) -> Site {
+        Site { web: self.origin.clone(), api: format!("{}{}", self.origin, self.prefix) }
+    }
+}

@@ -1,0 +1,247 @@
+//! The GitHub connector, over HTTP, against the fake.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::Router;
+use axum::extract::Query as Parameters;
+use axum::routing::get;
+use nightdesk_connectors::{
+    Connection, Failure, Reset, Secret, Ticket as Listed, TicketSource, connect, event_data, list,
+};
+use nightdesk_rules::{Duration, Poll, Query, Time, Tracker};
+use serde_json::{Value, json};
+
+use crate::fakes::github::{FakeGitHub, Fault, ME, STRANGER, TOKEN, Ticket};
+use crate::fakes::loopback::Loopback;
+
+pub const MINE: Poll = Poll { tracker: Tracker::Github, query: Query::Mine { repository: None } };
+
+pub fn client(api_url: &str) -> Arc<dyn TicketSource> {
+    let connection = Connection { api_url: api_url.parse().unwrap(), token: Secret::new(TOKEN) };
+    connect(Tracker::Github, connection).unwrap()
+}
+
+pub fn written(query: &str) -> Poll {
+    Poll { query: Query::Written(query.into()), ..MINE }
+}
+
+async fn listing(github: &FakeGitHub, poll: &Poll) -> Result<Vec<Listed>, Failure> {
+    list(&*client(&github.api_url()), poll).await
+}
+
+async fn keys(github: &FakeGitHub, poll: &Poll) -> Vec<String> {
+    listing(github, poll).await.unwrap().into_iter().map(|ticket| ticket.key).collect()
+}
+
+async fn newest_data(github: &FakeGitHub, poll: &Poll) -> Result<Value, Failure> {
+    let newest = &listing(github, poll).await?[0];
+    Ok(event_data(&*client(&github.api_url()), newest).await?.parse())
+}
+
+fn add_mine(github: &FakeGitHub, count: usize) {
+    for _ in 0..count {
+        github.add(Ticket::issue("acme/app", "One of many").mine());
+    }
+}
+
+#[tokio::test]
+async fn the_default_query_finds_what_is_mine_and_open_newest_first() {
+    for github in [FakeGitHub::start(), FakeGitHub::start_enterprise()] {
+        let issue = github.add(Ticket::issue("acme/app", "Fix login"));
+        let pull = github.add(Ticket::pull_request("acme/app", "Fix it", "fix").mine());
+        let elsewhere = github.add(Ticket::issue("acme/site", "Typo").mine());
+        github.close(&github.add(Ticket::issue("acme/app", "Done").mine()));
+        github.unassign(&github.add(Ticket::issue("acme/app", "Handed over").mine()));
+        github.assign(&issue);
+
+        assert_eq!(keys(&github, &MINE).await, [&*issue, &elsewhere, &pull]);
+        let within = Poll { query: Query::Mine { repository: Some("acme/app".into()) }, ..MINE };
+        assert_eq!(keys(&github, &within).await, [issue, pull]);
+        assert!(github.log().iter().all(|exchange| !exchange.path.contains("/pulls/")));
+    }
+}
+
+#[tokio::test]
+async fn an_issue_gives_every_field() {
+    let github = FakeGitHub::start();
+    github.add(Ticket {
+        body: Some("It fails.".into()),
+        labels: vec!["bug".into()],
+        issue_type: Some("Bug".into()),
+        ..Ticket::issue("acme/app", "Fix login").mine()
+    });
+    let expected = json!({
+        "issue_key": "acme/app#1",
+        "issue_title": "Fix login",
+        "issue_body": "It fails.",
+        "issue_url": format!("{}/acme/app/issues/1", github.api_url()),
+        "issue_repo": "acme/app",
+        "issue_project": "app",
+        "issue_status": "open",
+        "issue_priority": null,
+        "issue_type": "Bug",
+        "issue_labels": ["bug"],
+        "issue_assignee_id": [ME.id.to_string()],
+        "issue_author_id": "2",
+        "issue_author": "member",
+        "issue_changed": [],
+        "author_trusted": true,
+    });
+    assert_eq!(newest_data(&github, &MINE).await.unwrap(), expected);
+}
+
+#[tokio::test]
+async fn strangers_and_deleted_accounts_are_not_trusted() {
+    let github = FakeGitHub::start();
+    for (author, id) in [(Some(STRANGER), json!("3")), (None, Value::Null)] {
+        github.add(Ticket { author, ..Ticket::issue("acme/app", "Hello").mine() });
+        let data = newest_data(&github, &MINE).await.unwrap();
+        assert_eq!((&data["author_trusted"], &data["issue_author_id"]), (&json!(false), &id));
+        assert_eq!((&data["issue_type"], &data["issue_body"]), (&json!("issue"), &json!("")));
+    }
+}
+
+#[tokio::test]
+async fn a_pull_request_gives_its_branches_unless_it_is_hidden_for_good() {
+    let github = FakeGitHub::start_enterprise();
+    let key = github.add(Ticket::pull_request("acme/app", "Fix it", "fix/login"));
+    github.edit(&key, |pull| (pull.open, pull.merged) = (false, true));
+    let merged = written("is:pr is:merged");
+    let data = newest_data(&github, &merged).await.unwrap();
+    let fields = ["issue_type", "issue_status", "pr_branch", "pr_base", "pr_sha"];
+    let sha = format!("{:040}", 1);
+    assert_eq!(
+        fields.map(|name| &data[name]),
+        ["pull_request", "merged", "fix/login", "main", &sha]
+    );
+
+    github.inject(Fault::PullRequestsFail(502));
+    assert!(matches!(newest_data(&github, &merged).await, Err(Failure::Unavailable(_))));
+    github.recover();
+    github.inject(Fault::PullRequestsFail(404));
+    assert_eq!(newest_data(&github, &merged).await.unwrap().get("pr_branch"), None);
+}
+
+#[tokio::test]
+async fn a_written_query_means_what_it_says() {
+    let github = FakeGitHub::start();
+    let labelled =
+        |label: &str, ticket| github.add(Ticket { labels: vec![label.into()], ..ticket });
+    let bug = labelled("bug", Ticket::issue("acme/app", "A"));
+    let odd = labelled("c++ & #ü", Ticket::issue("acme/site", "B"));
+    let pull = labelled("bug", Ticket::pull_request("other/lib", "C", "c"));
+    for (query, expected) in [
+        ("label:bug", vec![&*pull, &bug]),
+        ("label:\"c++ & #ü\"", vec![&odd]),
+        ("is:issue label:bug OR repo:acme/site", vec![&odd, &bug]),
+        ("repo:acme/site org:other", vec![&pull, &odd]),
+        ("is:pr (label:bug OR author:@me)", vec![&pull]),
+    ] {
+        assert_eq!(keys(&github, &written(query)).await, expected, "{query}");
+    }
+    let failure = listing(&github, &written("repo:acme/app repo:acme/hidden")).await.unwrap_err();
+    assert!(
+        matches!(failure, Failure::BadQuery(why) if why.message.contains("cannot be searched"))
+    );
+}
+
+#[tokio::test]
+async fn a_lagging_index_is_listed_as_it_is() {
+    let github = FakeGitHub::start();
+    let lost = github.add(Ticket::issue("acme/app", "Lost").mine());
+    let stale = github.add(Ticket::issue("acme/app", "Stale").mine());
+    github.hide(&lost);
+    github.freeze(&stale);
+    github.close(&stale);
+    assert_eq!(keys(&github, &MINE).await, [stale]);
+    github.catch_up();
+    assert_eq!(keys(&github, &MINE).await, [lost]);
+}
+
+#[tokio::test]
+async fn a_thousand_results_are_listed_and_one_more_is_refused_at_once() {
+    let github = FakeGitHub::start();
+    add_mine(&github, 1000);
+    assert_eq!(keys(&github, &MINE).await.len(), 1000);
+    add_mine(&github, 1);
+    let before = github.log().len();
+    let failure = listing(&github, &MINE).await.unwrap_err();
+    assert!(matches!(failure, Failure::TooMany(why) if why.fix.contains("narrow")));
+    assert_eq!(github.log().len() - before, 2);
+}
+
+#[tokio::test]
+async fn each_fault_is_classified() {
+    let github = FakeGitHub::start();
+    add_mine(&github, 101);
+    let failure = async |fault| {
+        github.recover();
+        github.inject(fault);
+        listing(&github, &MINE).await.unwrap_err()
+    };
+    assert!(matches!(failure(Fault::PageFails(2)).await, Failure::Unavailable(_)));
+    assert!(matches!(failure(Fault::IncompleteResults).await, Failure::Partial(_)));
+    assert!(matches!(failure(Fault::SsoPartialResults).await, Failure::Partial(_)));
+    let wait = Reset::After(Duration::seconds(90));
+    assert_eq!(failure(Fault::SecondaryLimit(90)).await, Failure::RateLimited(wait));
+    let revoked = failure(Fault::TokenRevoked).await;
+    assert!(matches!(revoked, Failure::SignedOut(why) if why.fix.contains("nightdesk connect")));
+
+    github.recover();
+    let reset: Time = "2100-01-01T00:00:00Z".parse().unwrap();
+    github.rate_limit_until(reset);
+    assert_eq!(listing(&github, &MINE).await, Err(Failure::RateLimited(Reset::At(reset))));
+    github.recover();
+    github.fail_next(1, 503);
+    assert!(matches!(listing(&github, &MINE).await, Err(Failure::Unavailable(_))));
+    assert_eq!(keys(&github, &MINE).await.len(), 101);
+}
+
+#[tokio::test]
+async fn no_link_or_redirect_leads_to_another_server() {
+    let (github, other) = (FakeGitHub::start(), FakeGitHub::start());
+    add_mine(&github, 101);
+    github.inject(Fault::LinksTo(other.api_url()));
+    assert_eq!(keys(&github, &MINE).await.len(), 101);
+    github.inject(Fault::MovedTo(other.api_url()));
+    let failure = listing(&github, &MINE).await.unwrap_err();
+    assert!(failure.to_string().contains("301"), "{failure}");
+    assert!(other.log().is_empty());
+}
+
+#[tokio::test]
+async fn a_redirect_within_the_server_is_followed() {
+    let moved = get(async || axum::response::Redirect::permanent("/new/user"));
+    let user = get(async || Json(json!({"id": 7, "login": "octocat"})));
+    let server = Loopback::serve(Router::new().route("/user", moved).route("/new/user", user));
+    assert_eq!(client(&server.url).whoami().await.unwrap().id, "7");
+}
+
+#[tokio::test]
+async fn results_that_shrink_between_pages_are_partial() {
+    let search = async |Parameters(query): Parameters<Value>| {
+        let first = query.get("page").is_none();
+        let link = if first { r#"</search/issues?page=2>; rel="next""# } else { "" };
+        let total = if first { 150 } else { 149 };
+        (
+            [("link", link)],
+            Json(json!({"total_count": total, "incomplete_results": false, "items": []})),
+        )
+    };
+    let user = get(async || Json(json!({"id": 7, "login": "octocat"})));
+    let server =
+        Loopback::serve(Router::new().route("/user", user).route("/search/issues", get(search)));
+    assert!(matches!(list(&*client(&server.url), &MINE).await, Err(Failure::Partial(_))));
+}
+
+#[tokio::test]
+async fn a_server_that_is_not_the_api_is_named_as_such() {
+    let failure = async |url: &str| client(url).whoami().await.unwrap_err().to_string();
+    let github = FakeGitHub::start_enterprise();
+    assert!(failure(&github.api_url().replace("/api/v3", "")).await.contains("HOST/api/v3"));
+    let website = Loopback::serve(Router::new().fallback(async || "<html>Sign in</html>"));
+    assert!(failure(&website.url).await.contains("does not answer like GitHub's API"));
+    let endless = Loopback::serve(Router::new().fallback(async || vec![b' '; 33 << 20]));
+    assert!(failure(&endless.url).await.contains("more than 32 MiB"));
+}

@@ -1,0 +1,172 @@
+//! The GitHub fake against GitHub's specification, and the poller against an independent emulator.
+
+use std::collections::BTreeSet;
+use std::process::Command;
+use std::sync::Mutex;
+
+use nightdesk_connectors::polling::{self, Changes, Health, Host, HostError, Ledger, Plan, State};
+use nightdesk_connectors::{Identity, event_data, list};
+use nightdesk_rules::{Duration, Event, Poll, Time};
+use reqwest::Method;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::sync::{mpsc, watch};
+
+use super::installed;
+use super::server::{Server, http};
+use crate::fakes::github::{FakeGitHub, Fault, TOKEN, Ticket, validate};
+use crate::github_client::{MINE, client, written};
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn every_kind_of_answer_from_the_fake_fits_the_specification() {
+    let github = FakeGitHub::start_enterprise();
+    let source = client(&github.api_url());
+    let labels = vec!["bug".to_owned()];
+    let issue = Ticket::issue("acme/app", "Fix login");
+    let pull = Ticket::pull_request("acme/app", "Fix it", "fix");
+    github.add(Ticket { author: None, open: false, ..issue.clone() });
+    github.add(Ticket { labels: labels.clone(), issue_type: Some("Bug".into()), ..issue.mine() });
+    github.add(Ticket { author: None, open: false, merged: true, ..pull.clone() });
+    github.add(Ticket { labels, body: Some("Done.".into()), ..pull.mine() });
+    let tickets = list(&*source, &written("is:open OR is:closed")).await.unwrap();
+    for ticket in &tickets {
+        event_data(&*source, ticket).await.unwrap();
+    }
+    list(&*source, &written("repo:acme/hidden")).await.unwrap_err();
+    for fault in [
+        Fault::PageFails(1),
+        Fault::IncompleteResults,
+        Fault::PullRequestsFail(404),
+        Fault::SecondaryLimit(1),
+        Fault::TokenRevoked,
+        Fault::MovedTo(github.api_url().replace("/api/v3", "")),
+    ] {
+        github.inject(fault);
+        let failed = list(&*source, &MINE).await.is_err();
+        let data = event_data(&*source, &tickets[0]).await.map(|data| data.parse());
+        assert!(failed || data.unwrap().get("pr_sha").is_none());
+        github.recover();
+    }
+    github.rate_limit_until(Time::default());
+    source.whoami().await.unwrap_err();
+    github.fail_next(1, 500);
+    source.whoami().await.unwrap_err();
+
+    let statuses: BTreeSet<u16> = github.log().iter().map(|exchange| exchange.status).collect();
+    assert_eq!(statuses, [200, 301, 401, 403, 404, 422, 500, 503].into());
+    github.assert_answers_match_the_specification();
+}
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn the_validator_notices_a_wrong_answer() {
+    let github = FakeGitHub::start();
+    github.add(Ticket::issue("acme/app", "Fix login").mine());
+    list(&*client(&github.api_url()), &MINE).await.unwrap();
+    let mut log = github.log();
+    log[1].body["items"][0]["user"]["id"] = json!("2");
+    assert!(validate(&log).unwrap_err().contains("/items/0/user/id must be integer"));
+}
+
+/// A host for one poll, in memory and on the real clock.
+struct Recorder {
+    ledger: Mutex<Ledger>,
+    events: mpsc::UnboundedSender<Event>,
+    health: watch::Sender<Option<Health>>,
+}
+
+impl Host for Recorder {
+    fn now(&self) -> Time {
+        jiff::Timestamp::now().into()
+    }
+
+    async fn sleep_until(&self, time: Time) {
+        tokio::time::sleep(time.since(self.now()).into()).await;
+    }
+
+    async fn load(&self, _: &Poll) -> Result<Ledger, HostError> {
+        Ok(self.ledger.lock().unwrap().clone())
+    }
+
+    async fn commit(&self, _: &Poll, changes: Changes) -> Result<(), HostError> {
+        let mut ledger = self.ledger.lock().unwrap();
+        ledger.account = Some(changes.account);
+        ledger.seen.extend(changes.seen);
+        ledger.seen.retain(|id, _| !changes.left.contains(id));
+        changes.events.into_iter().for_each(|event| self.events.send(event).unwrap());
+        Ok(())
+    }
+
+    async fn identified(&self, me: Identity) -> Result<(), HostError> {
+        assert_eq!(me.login, "octocat");
+        Ok(())
+    }
+
+    fn report(&self, health: Health) {
+        assert_ne!(health.state, State::Failing, "{}", health.message);
+        self.health.send_replace(Some(health));
+    }
+}
+
+fn emulator(home: &TempDir) -> Server {
+    let library = installed("node_modules/emulate/dist/api.js");
+    let seed = json!({
+        "tokens": {TOKEN: {"login": "octocat", "scopes": ["repo", "user"]}},
+        "github": {
+            "users": [{"login": "octocat"}],
+            "repos": [{"owner": "octocat", "name": "app", "auto_init": true}],
+        },
+    });
+    Server::start(home, |port| {
+        let mut node = Command::new("node");
+        node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/emulate-github.mjs"));
+        node.arg(library).args([port.to_string(), seed.to_string()]);
+        node
+    })
+}
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn the_poller_sees_new_and_changed_tickets_on_the_emulator() {
+    let home = TempDir::new().unwrap();
+    let (github, http) = (emulator(&home), http());
+    let call = async |method, path: &str, body: Value| {
+        let request = http.request(method, format!("{}/repos/octocat/app/{path}", github.url));
+        let answer = request.bearer_auth(TOKEN).json(&body).send().await.unwrap();
+        assert!(answer.status().is_success(), "{path}: {}", answer.text().await.unwrap());
+    };
+    // More than a page, so that the baseline follows the emulator's `Link`.
+    for _ in 0..101 {
+        call(Method::POST, "issues", json!({"title": "Old", "assignees": ["octocat"]})).await;
+    }
+    call(Method::POST, "issues", json!({"title": "Fix login"})).await;
+
+    let (events, mut fired) = mpsc::unbounded_channel();
+    let (health, mut reported) = watch::channel(None);
+    let plan = watch::Sender::new(Plan { polls: [MINE].into(), interval: Duration::seconds(1) });
+    let host = Recorder { ledger: Mutex::default(), events, health };
+    tokio::spawn(polling::run(client(&github.url), plan.subscribe(), host));
+    reported.wait_for(|h| h.as_ref().is_some_and(|h| h.baselined.contains(&MINE))).await.unwrap();
+    let mut next = async || {
+        let event = tokio::time::timeout(Duration::seconds(60).into(), fired.recv()).await;
+        let event = event.unwrap().unwrap();
+        let data = event.data.parse();
+        let names = ["issue_key", "issue_changed", "author_trusted"];
+        json!([event.kind, names.map(|name| &data[name])])
+    };
+
+    call(Method::PATCH, "issues/102", json!({"assignees": ["octocat"]})).await;
+    assert_eq!(next().await, json!(["issue.created", ["octocat/app#102", [], true]]));
+    call(Method::PATCH, "issues/102", json!({"title": "Fix sign-in"})).await;
+    let retitled = json!(["issue.updated", ["octocat/app#102", ["issue_title"], true]]);
+    assert_eq!(next().await, retitled);
+
+    // The emulator cannot assign a pull request, so this one is found by a written query.
+    call(Method::POST, "pulls", json!({"title": "Fix it", "head": "fix", "base": "main"})).await;
+    let source = client(&github.url);
+    let pulls = list(&*source, &written("is:pr")).await.unwrap();
+    let data = event_data(&*source, &pulls[0]).await.unwrap().parse();
+    let fields = ["issue_key", "issue_type", "pr_branch", "pr_base"].map(|name| &data[name]);
+    assert_eq!(fields, ["octocat/app#103", "pull_request", "fix", "main"]);
+}

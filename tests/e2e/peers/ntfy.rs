@@ -1,0 +1,85 @@
+//! The ntfy sender against the real server.
+
+use std::process::Command;
+
+use nightdesk_connectors::{Push, Sent};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::installed;
+use super::server::{Server, http};
+use crate::ntfy_sender::{TOPIC, push, send};
+
+fn start(home: &TempDir, settings: &str) -> Server {
+    let program = installed("bin/ntfy");
+    Server::start(home, |port| {
+        let file = home.path().join("server.yml");
+        let common = format!("listen-http: \"127.0.0.1:{port}\"\nlog-level: warn");
+        std::fs::write(&file, format!("{common}\n{settings}")).unwrap();
+        let mut command = Command::new(program);
+        command.args(["serve", "-c"]).arg(file);
+        command
+    })
+}
+
+async fn stored(ntfy: &Server) -> Vec<Value> {
+    let answer = http().get(format!("{}/{TOPIC}/json?poll=1", ntfy.url)).send().await.unwrap();
+    answer.text().await.unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn ntfy_stores_plain_empty_and_oversized_pushes() {
+    let home = TempDir::new().unwrap();
+    let ntfy = start(&home, "");
+    let long = |unit: &str| Push {
+        title: unit.repeat(9000),
+        body: unit.repeat(9000),
+        collapse_key: "run:7/ü".into(),
+        ..push()
+    };
+    for push in [push(), Push { body: String::new(), ..push() }, long("a"), long("🌙"), long("\"")]
+    {
+        assert_eq!(send(&ntfy.url, None, &push).await, Sent::Done);
+    }
+
+    let messages = stored(&ntfy).await;
+    assert_eq!(messages.len(), 5);
+    let fields = ["title", "message", "click", "sequence_id"].map(|name| &messages[0][name]);
+    assert_eq!(fields, [&*push().title, &push().body, &push().url.unwrap(), "item-7"]);
+    assert_eq!(messages[0]["priority"], 4);
+    assert_eq!(messages[1]["message"], push().title);
+    for message in &messages[2..] {
+        assert!(message["message"].as_str().unwrap().ends_with('…'));
+        assert_eq!(message["sequence_id"], messages[2]["sequence_id"]);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn ntfy_throttling_is_a_retry() {
+    let home = TempDir::new().unwrap();
+    let ntfy = start(&home, "visitor-request-limit-burst: 1\nvisitor-request-limit-replenish: 1h");
+    assert_eq!(send(&ntfy.url, None, &push()).await, Sent::Done);
+    let sent = send(&ntfy.url, None, &push()).await;
+    assert!(matches!(sent, Sent::Retry { after: Some(_), .. }), "{sent:?}");
+}
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn a_closed_ntfy_takes_only_the_right_token() {
+    let home = TempDir::new().unwrap();
+    let [token, wrong] = ["a", "b"].map(|letter| format!("tk_{}", letter.repeat(29)));
+    // In bcrypt's form, and the hash of no known password.
+    let hash = format!("$2a$10${}", "a".repeat(53));
+    let settings = format!(
+        "auth-file: users.db\nauth-default-access: deny-all\nauth-users: ['desk:{hash}:user']\n\
+         auth-access: ['desk:{TOPIC}:rw']\nauth-tokens: ['desk:{token}']"
+    );
+    let ntfy = start(&home, &settings);
+    for token in [None, Some(&*wrong)] {
+        let sent = send(&ntfy.url, token, &push()).await;
+        assert!(matches!(&sent, Sent::Refused { why } if why.contains("token_env")), "{sent:?}");
+    }
+    assert_eq!(send(&ntfy.url, Some(&token), &push()).await, Sent::Done);
+}
