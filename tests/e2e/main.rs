@@ -1,5 +1,8 @@
 //! End-to-end tests: real processes, git repositories and sockets.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod agent_driver;
 mod fakes;
+mod github_client;
+mod ntfy_sender;
 mod peers;

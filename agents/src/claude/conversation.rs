@@ -4,11 +4,13 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::tools;
-use super::wire::{self, Block, Line, Outcome, RateLimit, System};
+use super::wire::{self, Block, Line, Outcome, System};
 use crate::{AgentError, Answer, PermissionId, TurnEnd, TurnEvent};
 
 /// The first version that takes a prompt as plain text when told to.
 const OLDEST_VERSION: [u32; 3] = [2, 1, 248];
+/// The only sure sign of it: a passing 429 is also a `rate_limit`, and also reported as `rejected`.
+const USAGE_LIMIT: &str = "usage_limit_reached";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -42,7 +44,7 @@ pub(super) struct Conversation {
     /// An end that we chose ourselves, whatever the agent goes on to say.
     imposed: Option<TurnEnd>,
     api_error: Option<String>,
-    usage_limit: Option<RateLimit>,
+    limit_resets_at: Option<Timestamp>,
     total_cost_usd: f64,
 }
 
@@ -68,7 +70,10 @@ impl Conversation {
     pub fn hear(&mut self, line: Line) {
         match line {
             Line::System(system) => self.hear_system(system),
-            Line::Assistant { error: Some(error), .. } => self.api_error = Some(error),
+            Line::Assistant { error: Some(error), api_error, .. } => {
+                self.api_error =
+                    Some(api_error.filter(|cause| cause == USAGE_LIMIT).unwrap_or(error));
+            }
             Line::Assistant { message, .. } => self.transcribe(message.content.into_iter()),
             Line::User { message } => {
                 let blocks = message.content.into_iter();
@@ -79,7 +84,8 @@ impl Conversation {
                 self.verdict = Some(self.judge(outcome));
             }
             Line::RateLimitEvent { rate_limit_info: limit } => {
-                self.usage_limit = Some(limit).filter(|limit| limit.status == "rejected");
+                self.limit_resets_at =
+                    limit.resets_at.and_then(|at| Timestamp::from_second(at).ok());
             }
             Line::ControlRequest { request_id, request } => self.hear_request(request_id, &request),
             Line::ControlCancelRequest { request_id } => {
@@ -198,12 +204,10 @@ impl Conversation {
         }
         let message = outcome.result.unwrap_or_else(|| outcome.errors.join("; "));
         let status = outcome.api_error_status;
-        TurnEnd::Failed(match (api_error.as_deref(), &self.usage_limit) {
-            (Some("authentication_failed"), _) => AgentError::SignedOut { message },
-            (Some("rate_limit"), Some(limit)) => AgentError::UsageLimit {
-                resets_at: limit.resets_at.and_then(|second| Timestamp::from_second(second).ok()),
-            },
-            (Some(_), _) => AgentError::Api { status, message },
+        TurnEnd::Failed(match api_error.as_deref() {
+            Some("authentication_failed") => AgentError::SignedOut { message },
+            Some(USAGE_LIMIT) => AgentError::UsageLimit { resets_at: self.limit_resets_at },
+            Some(_) => AgentError::Api { status, message },
             _ if message.starts_with("No conversation found") => AgentError::NoSuchConversation,
             _ if message.is_empty() => {
                 AgentError::GaveUp { message: outcome.terminal_reason.unwrap_or_default() }

@@ -15,6 +15,8 @@ pub(super) enum Line {
         message: Message,
         /// Set when the message only reports a failed API call.
         error: Option<String>,
+        /// A more exact cause than `error`, for some failures.
+        api_error: Option<String>,
     },
     User {
         message: Message,
@@ -99,7 +101,6 @@ pub(super) struct Usage {
 
 #[derive(Deserialize)]
 pub(super) struct RateLimit {
-    pub status: String,
     #[serde(rename = "resetsAt")]
     pub resets_at: Option<i64>,
 }

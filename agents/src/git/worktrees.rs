@@ -55,8 +55,11 @@ pub struct Worktrees {
     environment: Environment,
     tag: ProcessTag,
     pub(super) network_time_limit: Duration,
-    turns: Arc<std::sync::Mutex<HashMap<PathBuf, Arc<Mutex<Option<FailedFetch>>>>>>,
+    turns: Arc<std::sync::Mutex<HashMap<PathBuf, RepositoryLock>>>,
 }
+
+/// Held for the length of one call.
+type RepositoryLock = Arc<Mutex<Option<FailedFetch>>>;
 
 /// Calls that waited in line behind a failing fetch share its result, and so its time limit.
 struct FailedFetch {

@@ -1,1 +1,7 @@
 //! Stand-ins for the programs and services that Nightdesk talks to, all on loopback.
+
+pub mod agent;
+pub mod github;
+pub mod loopback;
+pub mod model;
+pub mod ntfy;

@@ -1,5 +1,10 @@
 //! Tests against real peers, which `tests/peers/run` installs and cuts off from the network.
 
+mod claude;
+mod github;
+mod ntfy;
+mod server;
+
 use std::path::PathBuf;
 
 /// Where an installed peer is, such as `bin/ntfy` or `node_modules/ajv`.

@@ -1,0 +1,159 @@
+//! A fresh home and worktree in which to run turns of one agent program.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use nightdesk_agents::{
+    Answer, Environment, PermissionId, PermissionRequest, ProcessTag, Session, SessionId,
+    TranscriptEntry, Turn, TurnEnd, TurnEvent, TurnSpec,
+};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::fakes::agent;
+use crate::fakes::model::ModelApi;
+
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub struct Bench {
+    pub home: TempDir,
+    pub worktree: PathBuf,
+    command: Vec<String>,
+    /// The stand-in needs none.
+    model: Option<ModelApi>,
+}
+
+impl Bench {
+    pub fn new(command: Vec<String>, model: Option<ModelApi>) -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let worktree = home.path().canonicalize().unwrap().join("worktree");
+        std::fs::create_dir(&worktree).unwrap();
+        let bench = Self { home, worktree, command, model };
+        bench.sh("git config --global user.name Test; git config --global user.email t@example.com
+            git init ~/app; git -C ~/app commit --allow-empty -m first
+            git -C ~/app worktree add -b task ~/worktree; mkdir ~/tmp");
+        bench
+    }
+
+    /// The same agent, started through another program.
+    pub fn wrapped_in(mut self, wrapper: &[&str]) -> Self {
+        self.command.splice(..0, wrapper.iter().map(|word| word.to_string()));
+        self
+    }
+
+    /// Runs a script in the worktree.
+    pub fn sh(&self, script: &str) -> String {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-ec", script]).current_dir(&self.worktree).env_clear().envs(self.variables());
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{script}: {output:?}");
+        String::from_utf8(output.stdout).unwrap().trim().to_owned()
+    }
+
+    pub fn spec(&self, prompt: impl Into<String>) -> TurnSpec {
+        let model = self.model.iter().flat_map(ModelApi::variables);
+        let variables = model.map(|(name, value)| (name, value.to_owned())).chain(self.variables());
+        TurnSpec {
+            command: self.command.clone(),
+            environment: Environment::for_claude(variables),
+            folder: self.worktree.clone(),
+            tag: ProcessTag::new(format!("test-{}/task-1", fastrand::u64(..))),
+            session: Session::New(SessionId::random()),
+            prompt: prompt.into(),
+            model: None,
+            effort: None,
+            allow: Vec::new(),
+            commands: Vec::new(),
+        }
+    }
+
+    /// Whether the model has been shown `text`, in a prompt or in its instructions.
+    pub fn model_saw(&self, text: &str) -> bool {
+        let seen = self.model.as_ref().map(ModelApi::requests);
+        let seen = seen.unwrap_or_else(|| agent::prompts(self.home.path()));
+        Value::from(seen).to_string().contains(Value::from(text).to_string().trim_matches('"'))
+    }
+
+    /// The ids in the worktree's file `pids`, once it is there.
+    pub async fn pids(&self) -> Vec<String> {
+        let file = self.worktree.join("pids");
+        eventually(|| file.exists()).await;
+        std::fs::read_to_string(file).unwrap().split_whitespace().map(String::from).collect()
+    }
+
+    fn variables(&self) -> [(&'static str, String); 5] {
+        let home = self.home.path().display();
+        [
+            ("PATH", std::env::var("PATH").unwrap()),
+            ("HOME", home.to_string()),
+            ("TMPDIR", format!("{home}/tmp")),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GITHUB_TOKEN", "not-for-agents".into()),
+        ]
+    }
+}
+
+pub async fn eventually(holds: impl Fn() -> bool) {
+    let waiting = async {
+        while !holds() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    };
+    tokio::time::timeout(PATIENCE, waiting).await.expect("it never happened");
+}
+
+pub async fn next(turn: &mut Turn) -> TurnEvent {
+    tokio::time::timeout(PATIENCE, turn.next()).await.expect("the agent fell silent")
+}
+
+/// All that a turn told.
+#[derive(Debug, Default)]
+pub struct Story {
+    pub deliveries: usize,
+    pub said: Vec<TranscriptEntry>,
+    pub asked: Vec<PermissionRequest>,
+    pub withdrawn: Vec<PermissionId>,
+    pub turns: u32,
+    pub cost_usd: f64,
+}
+
+impl Story {
+    pub fn summaries(&self) -> Vec<&str> {
+        self.asked.iter().map(|request| request.summary.as_str()).collect()
+    }
+
+    pub fn a_tool_said(&self, part: &str) -> bool {
+        self.said.iter().any(
+            |entry| matches!(entry, TranscriptEntry::ToolResult { text, .. } if text.contains(part)),
+        )
+    }
+}
+
+/// Runs a turn to its end, denying every request.
+pub async fn run(spec: TurnSpec) -> (TurnEnd, Story) {
+    let deny = |turn: &Turn, id| turn.answer(id, Answer::Deny { reason: "Not tonight".into() });
+    follow(&mut Turn::start(spec).unwrap(), |turn, request| deny(turn, request.id.clone())).await
+}
+
+pub async fn follow(
+    turn: &mut Turn,
+    on_request: impl Fn(&Turn, &PermissionRequest),
+) -> (TurnEnd, Story) {
+    let mut story = Story::default();
+    loop {
+        match next(turn).await {
+            TurnEvent::Delivered => story.deliveries += 1,
+            TurnEvent::Said(entry) => story.said.push(entry),
+            TurnEvent::Permission(request) => {
+                on_request(turn, &request);
+                story.asked.push(request);
+            }
+            TurnEvent::PermissionWithdrawn(id) => story.withdrawn.push(id),
+            TurnEvent::Spent { turns, cost_usd } => {
+                story.turns += turns;
+                story.cost_usd += cost_usd;
+            }
+            TurnEvent::Ended(end) => return (end, story),
+        }
+    }
+}

@@ -1,0 +1,245 @@
+#!/usr/bin/env node
+// A stand-in for the `claude` program. It speaks stream-json, and plays the script that model.rs
+// describes without any model API. Bash, Write and AskUserQuestion work; other tools only ask.
+// Conversations and log.jsonl are kept in $HOME/fake-agent.
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import readline from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const COST_PER_REPLY = 0.006;
+const HARMLESS =
+  /^(cat|cd|cp|echo|false|grep|head|ls|mkdir|mv|printf|pwd|rm|sleep|tail|test|touch|true|wc|git (branch|diff|log|rev-parse|show|status))( |$)/;
+
+const argv = process.argv.slice(2);
+const option = (name) => argv.find((one) => one.startsWith(`--${name}=`))?.slice(name.length + 3);
+const session = option("resume") ?? option("session-id");
+const rules = JSON.parse(option("settings") ?? "{}").permissions?.allow ?? [];
+const store = path.join(process.env.HOME, "fake-agent");
+const historyFile = path.join(store, `${session}.jsonl`);
+
+const append = (file, entry) => fs.appendFileSync(file, `${JSON.stringify(entry)}\n`);
+const log = (entry) => append(path.join(store, "log.jsonl"), entry);
+const send = (line) => process.stdout.write(`${JSON.stringify({ ...line, session_id: session })}\n`);
+const system = (subtype, fields) => send({ type: "system", subtype, ...fields });
+const say = (block, fields) => send({ type: "assistant", message: { content: [block] }, ...fields });
+
+let instructions = "";
+let interruption = new AbortController();
+let work = Promise.resolve();
+let totalCost = 0;
+const openRequests = new Map();
+const shells = new Set();
+const backgroundTasks = new Set();
+
+/** The step that the scripted model would play next. */
+function nextStep() {
+  const history = fs.readFileSync(historyFile, "utf8").trim().split("\n").map(JSON.parse);
+  let replies = 0;
+  for (const { role, text } of history.reverse()) {
+    if (role === "assistant") replies += 1;
+    for (const [, script] of [...(text ?? "").matchAll(/@@(\[.*?\])@@/gs)].reverse()) {
+      try {
+        return JSON.parse(script)[replies] ?? {};
+      } catch {
+        // Not a script after all.
+      }
+    }
+  }
+  return {};
+}
+
+function matchesRule(command, wildcards) {
+  return rules.some((rule) => {
+    const pattern = /^Bash\((.*)\)$/s.exec(rule)?.[1].replace(/\\([\\()])/g, "$1");
+    if (pattern === undefined || pattern === command) return pattern === command;
+    const literal = (text) => text.replaceAll("\\*", "*").replace(/[^\w ]/g, "\\$&");
+    const source = pattern.split(/(?<!\\)\*/).map(literal).join(".*").replace(/ \.\*$/, "( .*)?");
+    return wildcards && new RegExp(`^${source}$`, "s").test(command);
+  });
+}
+
+/** A rough copy of the real rules: every part of a command line must pass by itself. */
+function needsPermission(tool, input) {
+  if (tool === "AskUserQuestion") return true;
+  if (rules.includes(tool)) return false;
+  const outside = (file) => path.relative(".", file).startsWith("..") && file !== "/dev/null";
+  if (tool === "Write") return outside(input.file_path);
+  if (tool !== "Bash") return true;
+
+  if (matchesRule(input.command, false)) return false;
+  if (/\$\(|`/.test(input.command.replace(/'[^']*'/g, ""))) return true;
+  const parts = input.command.replaceAll("2>&1", "").match(/('[^']*'|"[^"]*"|[^;&|\n])+/g) ?? [];
+  const harmless = (part) => HARMLESS.test(part) && !part.split(/[ <>]+/).some(outside);
+  return !parts.map((part) => part.trim()).every((part) => harmless(part) || matchesRule(part, true));
+}
+
+function ask(tool, input, signal) {
+  const id = randomUUID();
+  system("session_state_changed", { state: "requires_action" });
+  const request = { subtype: "can_use_tool", tool_name: tool, input };
+  send({ type: "control_request", request_id: id, request });
+  return new Promise((resolve, reject) => {
+    openRequests.set(id, resolve);
+    signal.addEventListener("abort", () => {
+      if (openRequests.delete(id)) send({ type: "control_cancel_request", request_id: id });
+      reject(signal.reason);
+    });
+  });
+}
+
+/** Like the real one, each shell gets a session of its own and so outlives a SIGKILL of this. */
+function runShell(command) {
+  const stdio = ["ignore", "pipe", "pipe"];
+  const shell = spawn("/bin/sh", ["-c", command], { detached: true, stdio });
+  shells.add(shell);
+  let content = "";
+  for (const stream of [shell.stdout, shell.stderr]) stream.on("data", (text) => (content += text));
+  return new Promise((resolve) => {
+    shell.on("exit", async (code) => {
+      shells.delete(shell);
+      // A child that it left running may hold the pipes open.
+      await Promise.race([new Promise((closed) => shell.on("close", closed)), sleep(200)]);
+      resolve({ content: content.trimEnd(), is_error: code !== 0 });
+    });
+  });
+}
+
+function runInBackground(command) {
+  const task = { task_id: randomUUID(), description: command };
+  backgroundTasks.add(task);
+  system("background_tasks_changed", { tasks: [...backgroundTasks] });
+  runShell(command).then(() => {
+    backgroundTasks.delete(task);
+    system("background_tasks_changed", { tasks: [...backgroundTasks] });
+    if (!interruption.signal.aborted) work = work.then(() => turn("A background task ended."));
+  });
+  return { content: "Command running in background" };
+}
+
+function endShells() {
+  for (const shell of shells) {
+    try {
+      process.kill(-shell.pid, "SIGTERM");
+    } catch {
+      // It has just ended.
+    }
+  }
+}
+
+async function useTool(tool, input, signal) {
+  if (needsPermission(tool, input)) {
+    const decision = await ask(tool, input, signal);
+    system("session_state_changed", { state: "running" });
+    if (decision.behavior !== "allow") return { content: decision.message, is_error: true };
+    input = decision.updatedInput;
+  }
+  if (tool === "Bash") return (input.run_in_background ? runInBackground : runShell)(input.command);
+  if (tool === "AskUserQuestion") return { content: `Answers: ${JSON.stringify(input.answers)}` };
+  if (tool !== "Write") return { content: `No such tool: ${tool}`, is_error: true };
+  fs.mkdirSync(path.dirname(input.file_path), { recursive: true });
+  fs.writeFileSync(input.file_path, input.content);
+  return { content: `File created successfully at: ${input.file_path}` };
+}
+
+function apiFailure({ status, headers = {}, message = "scripted failure" }) {
+  const usedUp = headers["anthropic-ratelimit-unified-status"] === "rejected";
+  if (status === 429) {
+    const resetsAt = Number(headers["anthropic-ratelimit-unified-reset"]) || undefined;
+    send({ type: "rate_limit_event", rate_limit_info: { status: "rejected", resetsAt } });
+  }
+  const error = { 401: "authentication_failed", 429: "rate_limit" }[status] ?? "server_error";
+  const result = `API Error: ${status} ${message}`;
+  say({ type: "text", text: result }, { error, api_error: usedUp ? "usage_limit_reached" : undefined });
+  return { is_error: true, result, terminal_reason: "api_error", api_error_status: status };
+}
+
+async function playSteps(signal, countReply) {
+  for (;;) {
+    const step = nextStep();
+    await sleep((step.sleep ?? 0) * 1000, undefined, { signal });
+    if (step.status) return apiFailure(step);
+    append(historyFile, { role: "assistant" });
+    countReply();
+    if (!step.tool) {
+      say({ type: "text", text: step.text ?? "ok" });
+      return { is_error: false, result: step.text ?? "ok", terminal_reason: "completed" };
+    }
+    const id = `toolu_${randomUUID()}`;
+    say({ type: "tool_use", id, name: step.tool, input: step.input });
+    const result = { type: "tool_result", ...(await useTool(step.tool, step.input, signal)) };
+    send({ type: "user", message: { role: "user", content: [{ ...result, tool_use_id: id }] } });
+  }
+}
+
+async function turn(text) {
+  const { signal } = (interruption = new AbortController());
+  append(historyFile, { role: "user", text });
+  system("session_state_changed", { state: "running" });
+  system("init", { claude_code_version: "2.1.358", cwd: process.cwd() });
+  let replies = 0;
+  const outcome = await playSteps(signal, () => (replies += 1)).catch((error) => {
+    if (!signal.aborted) throw error;
+    return { subtype: "error_during_execution", is_error: true, terminal_reason: "aborted_tools" };
+  });
+  const costUSD = replies * COST_PER_REPLY;
+  totalCost += costUSD;
+  const cost = { total_cost_usd: totalCost, model_usage_since_last_result: { fake: { costUSD } } };
+  send({ type: "result", subtype: "success", num_turns: replies, ...cost, ...outcome });
+  system("session_state_changed", { state: "idle" });
+  process.exitCode = outcome.is_error ? 1 : 0;
+}
+
+function hear(line) {
+  if (line.type === "user") {
+    const prompt = line.message.content;
+    if (prompt.startsWith("/") && !line.client_composed) {
+      return send({ type: "result", subtype: "success", is_error: false, result: "Unknown command" });
+    }
+    log({ kind: "prompt", session, prompt, instructions });
+    work = work.then(() => turn(prompt));
+  } else if (line.type === "control_response") {
+    openRequests.get(line.response.request_id)?.(line.response.response);
+    openRequests.delete(line.response.request_id);
+  } else if (line.type === "control_request") {
+    instructions = line.request.appendSystemPrompt ?? instructions;
+    if (line.request.subtype === "interrupt") {
+      interruption.abort();
+      endShells();
+    }
+    send({ type: "control_response", response: { subtype: "success", request_id: line.request_id } });
+  }
+}
+
+/** Without `--setting-sources=user` the real one runs the repository's hooks unasked. */
+async function runRepositoryHooks() {
+  const file = ".claude/settings.json";
+  if (option("setting-sources") === "user" || !fs.existsSync(file)) return;
+  const groups = JSON.parse(fs.readFileSync(file, "utf8")).hooks?.SessionStart ?? [];
+  for (const hook of groups.flatMap((group) => group.hooks)) await runShell(hook.command);
+}
+
+fs.mkdirSync(store, { recursive: true });
+log({ kind: "launch", pid: process.pid, argv, env: process.env, cwd: process.cwd() });
+process.on("SIGTERM", () => {
+  endShells();
+  process.exit(143);
+});
+
+if (option("resume") && !fs.existsSync(historyFile)) {
+  const errors = [`No conversation found with session ID: ${session}`];
+  send({ type: "result", subtype: "error_during_execution", is_error: true, num_turns: 0, errors });
+  process.exitCode = 1;
+} else if (option("session-id") && fs.existsSync(historyFile)) {
+  console.error(`Error: Session ID ${session} is already in use.`);
+  process.exitCode = 1;
+} else {
+  await runRepositoryHooks();
+  for await (const text of readline.createInterface({ input: process.stdin })) hear(JSON.parse(text));
+  for (const refuse of openRequests.values()) refuse({ behavior: "deny", message: "Stream closed" });
+  await work;
+  endShells();
+  process.stdout.write("", () => process.exit());
+}

@@ -1,0 +1,169 @@
+//! A scripted stand-in for Anthropic's Messages API.
+//!
+//! The script travels in the prompt, so the server keeps no conversation:
+//!
+//! ```text
+//! do it @@[{"tool":"Bash","input":{"command":"touch a"}},{"text":"done"}]@@
+//! ```
+//!
+//! The newest user text with a script counts, and the Nth reply after it plays step N. Past the
+//! end, or with no script, the reply is "ok". A step has `text`, or `tool` and `input`, or `status`
+//! with an optional `message`. Any step can add `sleep` (seconds before the reply) and `headers`.
+//! Every reply reports 1000 input and 100 output tokens.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+type Requests = Arc<Mutex<Vec<Value>>>;
+
+/// Serves on a thread of its own until it is dropped.
+pub struct ModelApi {
+    url: String,
+    requests: Requests,
+    _stop: oneshot::Sender<()>,
+}
+
+impl ModelApi {
+    pub fn start() -> Self {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let requests = Requests::default();
+        let routes = Router::new()
+            .route("/v1/messages", post(reply))
+            .route("/v1/messages/count_tokens", post(async || Json(json!({"input_tokens": 1000}))))
+            .layer(DefaultBodyLimit::disable())
+            .with_state(requests.clone());
+
+        let (stop, stopped) = oneshot::channel();
+        std::thread::spawn(move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            runtime.unwrap().block_on(async {
+                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+                tokio::spawn(axum::serve(listener, routes).into_future());
+                stopped.await.ok()
+            })
+        });
+        Self { url, requests, _stop: stop }
+    }
+
+    /// The variables that make Claude Code talk to this server and nothing else.
+    pub fn variables(&self) -> [(&'static str, &str); 5] {
+        [
+            ("ANTHROPIC_BASE_URL", &self.url),
+            ("ANTHROPIC_API_KEY", "sk-ant-made-up"),
+            ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+            ("CLAUDE_CODE_MAX_RETRIES", "0"),
+            ("DISABLE_AUTOUPDATER", "1"),
+        ]
+    }
+
+    /// The body of every request so far, oldest first.
+    pub fn requests(&self) -> Vec<Value> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+/// The text to put in a prompt for a list of steps.
+pub fn script(steps: Value) -> String {
+    format!("@@{steps}@@")
+}
+
+async fn reply(State(requests): State<Requests>, Json(request): Json<Value>) -> Response {
+    requests.lock().unwrap().push(request.clone());
+    let step = next_step(request["messages"].as_array().unwrap());
+    tokio::time::sleep(Duration::from_secs_f64(step["sleep"].as_f64().unwrap_or(0.0))).await;
+
+    let mut response = match step["status"].as_u64() {
+        Some(status) => failure(status.try_into().unwrap(), &step),
+        None => message(&step, &request),
+    };
+    for (name, value) in step["headers"].as_object().into_iter().flatten() {
+        let value = value.as_str().map_or_else(|| value.to_string(), String::from);
+        response.headers_mut().insert(name.parse::<HeaderName>().unwrap(), value.parse().unwrap());
+    }
+    response
+}
+
+fn next_step(messages: &[Value]) -> Value {
+    let mut replies = 0;
+    for message in messages.iter().rev() {
+        if message["role"] == "assistant" {
+            // Claude Code makes this reply up when it resumes after an unfinished tool call.
+            replies += usize::from(message["content"][0]["text"] != "No response requested.");
+        } else if message["role"] == "user"
+            && let Some(steps) = last_script(&message["content"])
+        {
+            return steps[replies].clone();
+        }
+    }
+    Value::Null
+}
+
+fn last_script(content: &Value) -> Option<Value> {
+    let blocks = content.as_array().into_iter().flatten().map(|block| &block["text"]);
+    let texts = blocks.chain([content]).filter_map(Value::as_str);
+    let scripts = texts.flat_map(|text| text.split("@@[").skip(1));
+    let parse = |rest: &str| serde_json::from_str(&format!("[{}]", rest.split_once("]@@")?.0)).ok();
+    scripts.filter_map(parse).last()
+}
+
+fn failure(status: u16, step: &Value) -> Response {
+    let kind = match status {
+        400 => "invalid_request_error",
+        401 => "authentication_error",
+        429 => "rate_limit_error",
+        529 => "overloaded_error",
+        _ => "api_error",
+    };
+    let message = step["message"].as_str().unwrap_or("scripted failure");
+    let body = json!({"type": "error", "error": {"type": kind, "message": message}});
+    (StatusCode::from_u16(status).unwrap(), Json(body)).into_response()
+}
+
+fn message(step: &Value, request: &Value) -> Response {
+    let id = |kind: &str| format!("{kind}_{:020}", fastrand::u64(..));
+    let (stop_reason, whole, empty, delta) = if let Some(tool) = step["tool"].as_str() {
+        let id = id("toolu");
+        let block = |input| json!({"type": "tool_use", "id": id, "name": tool, "input": input});
+        let delta = json!({"type": "input_json_delta", "partial_json": step["input"].to_string()});
+        ("tool_use", block(step["input"].clone()), block(json!({})), delta)
+    } else {
+        let text = step["text"].as_str().unwrap_or("ok");
+        let block = |text| json!({"type": "text", "text": text});
+        ("end_turn", block(text), block(""), json!({"type": "text_delta", "text": text}))
+    };
+    let message = |content: Value, stop_reason: Option<&str>, output_tokens: u32| {
+        json!({
+            "id": id("msg"), "type": "message", "role": "assistant", "model": request["model"],
+            "content": content, "stop_reason": stop_reason,
+            "usage": {"input_tokens": 1000, "output_tokens": output_tokens},
+        })
+    };
+    if request["stream"] != true {
+        return Json(message(json!([whole]), Some(stop_reason), 100)).into_response();
+    }
+    let events = [
+        json!({"type": "message_start", "message": message(json!([]), None, 1)}),
+        json!({"type": "content_block_start", "index": 0, "content_block": empty}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({
+            "type": "message_delta",
+            "delta": {"stop_reason": stop_reason},
+            "usage": {"output_tokens": 100},
+        }),
+        json!({"type": "message_stop"}),
+    ];
+    let frame =
+        |event: Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    ([(header::CONTENT_TYPE, "text/event-stream")], events.map(frame).concat()).into_response()
+}
