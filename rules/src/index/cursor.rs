@@ -4,8 +4,6 @@
 
 use std::borrow::Cow;
 
-use memchr::memchr2;
-
 pub(super) struct Cursor<'a> {
     json: &'a str,
     at: usize,
@@ -79,12 +77,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// Returns whether the string has an escape.
+    #[inline(always)]
     fn pass_string(&mut self) -> bool {
         let mut escaped = false;
         self.at += 1;
         loop {
             let rest = self.rest();
-            let stop = memchr2(b'"', b'\\', rest).unwrap_or(rest.len());
+            let stop = plain_length(rest);
             self.at += stop + 1;
             if rest.get(stop) != Some(&b'\\') {
                 return escaped;
@@ -117,4 +116,23 @@ impl<'a> Cursor<'a> {
         self.at +=
             self.rest().iter().take_while(|byte| !matches!(byte, b',' | b'}' | b']')).count();
     }
+}
+
+/// How many bytes come before the first quote or backslash.
+///
+/// It tests eight at a time. JSON strings are mostly too short to repay a call to `memchr`.
+#[inline(always)]
+fn plain_length(bytes: &[u8]) -> usize {
+    let eight = |byte| u64::from_le_bytes([byte; 8]);
+    // The lowest bit that this sets is in the first byte that is zero.
+    let zeros = |word: u64| word.wrapping_sub(eight(1)) & !word & eight(0x80);
+    let (words, tail) = bytes.as_chunks();
+    for (count, &word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(word);
+        let stops = zeros(word ^ eight(b'"')) | zeros(word ^ eight(b'\\'));
+        if stops != 0 {
+            return count * 8 + stops.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + tail.iter().take_while(|byte| !matches!(byte, b'"' | b'\\')).count()
 }

@@ -19,7 +19,9 @@ pub(super) struct Node {
     pub(super) wanted: bool,
     /// A path goes on from here.
     pub(super) leads_on: bool,
-    pub(super) names: HashMap<String, Place>,
+    names: HashMap<String, Place>,
+    /// A bit for the length of each name, which rules out most keys without hashing them.
+    name_lengths: u64,
     pub(super) indexes: HashMap<usize, Place>,
     /// `*`
     pub(super) wildcard: Option<Place>,
@@ -27,6 +29,16 @@ pub(super) struct Node {
     pub(super) descent: Option<Place>,
     /// This node is another's `descent`.
     pub(super) descends: bool,
+}
+
+impl Node {
+    pub(super) fn named(&self, key: &str) -> Option<&Place> {
+        if self.name_lengths & length_bit(key) == 0 { None } else { self.names.get(key) }
+    }
+}
+
+fn length_bit(name: &str) -> u64 {
+    1 << (name.len() % 64)
 }
 
 impl Default for Paths {
@@ -66,7 +78,10 @@ impl Paths {
         node.leads_on = true;
         let next = *match segment {
             Segment::Descendant(_) => node.descent.get_or_insert(fresh),
-            Segment::Selector(Step::Name(name)) => node.names.entry(name.clone()).or_insert(fresh),
+            Segment::Selector(Step::Name(name)) => {
+                node.name_lengths |= length_bit(name);
+                node.names.entry(name.clone()).or_insert(fresh)
+            }
             Segment::Selector(Step::Index(index @ 0..)) => {
                 node.indexes.entry(usize::try_from(*index).unwrap_or(usize::MAX)).or_insert(fresh)
             }

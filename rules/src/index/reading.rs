@@ -110,7 +110,7 @@ impl<'p> Pass<'_, 'p> {
         self.cursor.enter();
         while self.cursor.has_more() {
             let key = self.cursor.key();
-            if !self.step(run.clone(), |node| node.names.get(key.as_ref())) {
+            if !self.step(run.clone(), |node| node.named(&key)) {
                 self.cursor.skip();
                 continue;
             }

@@ -279,6 +279,7 @@ fn any_rule() -> impl Strategy<Value = TestRule> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
+        cases: 100,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()

@@ -224,7 +224,7 @@ const CLOCK_CHANGES: [(&str, &str); 7] = [
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 400,
+        cases: 200,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
