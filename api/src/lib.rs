@@ -1,1 +1,10 @@
-//! The HTTP API.
+//! The HTTP API: routes, authentication and the OpenAPI description. It knows no SQL.
+
+mod auth;
+mod extract;
+mod openapi;
+mod refusal;
+mod routes;
+mod server;
+
+pub use server::{ServeError, Server};

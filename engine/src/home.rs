@@ -69,7 +69,8 @@ impl Home {
     pub(crate) fn claim(&self) -> Result<File, HomeError> {
         let folder = &self.0;
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable(folder))?;
-        std::fs::set_permissions(folder, Permissions::from_mode(0o700)).map_err(unusable(folder))?;
+        std::fs::set_permissions(folder, Permissions::from_mode(0o700))
+            .map_err(unusable(folder))?;
         let path = folder.join("daemon.lock");
         let lock = File::create(&path).map_err(unusable(&path))?;
         match lock.try_lock() {

@@ -43,7 +43,7 @@ pub enum Action {
     /// Sends a follow-up to this rule's open task.
     #[serde(rename = "pane.send")]
     #[strum(serialize = "pane.send")]
-    PaneSend(Message),
+    PaneSend(PaneSend),
     /// Notifies your phones.
     #[serde(rename = "push")]
     #[strum(serialize = "push")]
@@ -71,7 +71,7 @@ pub enum Action {
     /// Answers in the event's Slack thread.
     #[serde(rename = "slack.reply")]
     #[strum(serialize = "slack.reply")]
-    SlackReply(Message),
+    SlackReply(SlackReply),
     /// Has the Steward make an extra plan.
     #[serde(rename = "steward")]
     #[strum(serialize = "steward")]
@@ -110,8 +110,15 @@ pub struct TaskCreate {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Message {
-    /// What to send.
+pub struct PaneSend {
+    /// What the agent is told.
+    #[schemars(length(min = 1))]
+    pub text: Template,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SlackReply {
+    /// What is posted.
     #[schemars(length(min = 1))]
     pub text: Template,
 }
@@ -261,6 +268,10 @@ impl Action {
         matches!(self, Self::InboxPropose(_) | Self::BoardAdd(_))
     }
 
+    pub fn needs_project(&self) -> bool {
+        self.rung() > Autonomy::Propose
+    }
+
     /// The steps that it proposes.
     pub fn proposed(&self) -> &[Step] {
         match self {
@@ -276,7 +287,7 @@ impl Action {
                 .chain(&mut task.title)
                 .chain(&mut task.branch)
                 .collect(),
-            Self::PaneSend(message) | Self::SlackReply(message) => vec![&mut message.text],
+            Self::PaneSend(PaneSend { text }) | Self::SlackReply(SlackReply { text }) => vec![text],
             Self::Push(Push { title, body, url }) => {
                 [title].into_iter().chain(body).chain(url).collect()
             }

@@ -1,7 +1,9 @@
 //! What the gate needs to know of the past.
 
+use crate::action::TaskCreate;
 use crate::name::{ProjectName, RuleId};
 use crate::rule::Rule;
+use crate::template::Template;
 use crate::time::{Duration, Time};
 
 pub trait History {
@@ -62,15 +64,12 @@ pub struct TaskAddress {
 
 impl TaskAddress {
     /// The address that a step names, once its templates are filled in.
-    pub(crate) fn of(rendered: &crate::action::TaskCreate, rule: &Rule) -> Self {
-        let text = |template: &Option<crate::template::Template>| {
+    pub(crate) fn of(rendered: &TaskCreate, rule: &Rule) -> Self {
+        let text = |template: &Option<Template>| {
             template.as_ref().map(ToString::to_string).filter(|text| !text.is_empty())
         };
-        Self {
-            project: rule.project.clone(),
-            key: text(&rendered.dedupe_key),
-            branch: text(&rendered.branch),
-        }
+        let (key, branch) = (text(&rendered.dedupe_key), text(&rendered.branch));
+        Self { project: rule.project.clone(), key, branch }
     }
 
     /// Whether a step with this address would follow up the task that `other` started.

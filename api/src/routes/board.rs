@@ -1,0 +1,74 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use nightdesk_engine::Engine;
+use nightdesk_mobile_schema::{
+    Author, BoardFilter, Card, CardChange, CardId, NewCard, Page, Paging,
+};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::extract::{Body, Path, Query};
+use crate::refusal::{Answer, Refused};
+
+pub(super) fn router() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(list_cards, add_card))
+        .routes(routes!(change_card, remove_card))
+}
+
+/// Lists the cards.
+#[utoipa::path(
+    get, path = "/v1/board", tag = "board",
+    params(BoardFilter, Paging),
+    responses((status = 200, description = "OK", body = Page<Card>)),
+)]
+async fn list_cards(
+    State(engine): State<Engine>,
+    Query(filter): Query<BoardFilter>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Card>> {
+    Ok(Json(engine.board(filter, paging).await?))
+}
+
+/// Adds a todo card.
+#[utoipa::path(
+    post, path = "/v1/board", tag = "board",
+    request_body = NewCard,
+    responses((status = 201, description = "Stored", body = Card)),
+)]
+async fn add_card(
+    State(engine): State<Engine>,
+    Body(request): Body<NewCard>,
+) -> Result<(StatusCode, Json<Card>), Refused> {
+    Ok((StatusCode::CREATED, Json(engine.add_card(request, Author::Person).await?)))
+}
+
+/// Edits a card, or moves it to another column.
+#[utoipa::path(
+    patch, path = "/v1/board/{id}", tag = "board",
+    params(("id" = CardId, Path)),
+    request_body = CardChange,
+    responses((status = 200, description = "OK", body = Card)),
+)]
+async fn change_card(
+    State(engine): State<Engine>,
+    Path(id): Path<CardId>,
+    Body(request): Body<CardChange>,
+) -> Answer<Card> {
+    Ok(Json(engine.change_card(id, request).await?))
+}
+
+/// Deletes a card.
+#[utoipa::path(
+    delete, path = "/v1/board/{id}", tag = "board",
+    params(("id" = CardId, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn remove_card(
+    State(engine): State<Engine>,
+    Path(id): Path<CardId>,
+) -> Result<StatusCode, Refused> {
+    engine.remove_card(id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,48 @@
+//! Every route. A handler reads the request, calls the engine once and says nothing of its own.
+
+mod board;
+mod events;
+mod inbox;
+mod rules;
+mod runs;
+mod settings;
+mod tasks;
+
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use nightdesk_engine::Engine;
+use nightdesk_mobile_schema::Code;
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::auth::{self, OwnerToken};
+use crate::openapi;
+use crate::refusal::Refused;
+
+fn described() -> OpenApiRouter<Engine> {
+    OpenApiRouter::with_openapi(openapi::Base::openapi())
+        .merge(board::router())
+        .merge(events::router())
+        .merge(inbox::router())
+        .merge(rules::router())
+        .merge(runs::router())
+        .merge(settings::router())
+        .merge(tasks::router())
+}
+
+pub(crate) fn description() -> utoipa::openapi::OpenApi {
+    openapi::complete(described().into_openapi())
+}
+
+pub(crate) fn router(engine: Engine, owner: OwnerToken) -> Router {
+    let lost =
+        |code, what| async move || Refused::new(code, format!("{what}: /openapi.json lists them"));
+    let wrong_method = lost(Code::MethodNotAllowed, "this route takes other methods");
+    Router::from(described())
+        .fallback(lost(Code::NotFound, "there is no such route"))
+        .method_not_allowed_fallback(wrong_method)
+        .layer(middleware::from_fn_with_state(owner, auth::require))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/openapi.json", get(async || Json(description())))
+        .with_state(engine)
+}

@@ -1,0 +1,132 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use nightdesk_engine::Engine;
+use nightdesk_mobile_schema::{Disable, Enable, Page, Paging, Run, RunNow, SavedRule, TurnedAway};
+use nightdesk_rules::{RuleId, limits};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::extract::{Body, Path, Query, Text};
+use crate::refusal::{Answer, Refused};
+
+pub(super) fn router() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(list_rules))
+        .routes(routes!(get_rule, save_rule, remove_rule))
+        .routes(routes!(enable_rule))
+        .routes(routes!(disable_rule))
+        .routes(routes!(run_rule))
+        .routes(routes!(list_skipped))
+}
+
+/// Lists the rules.
+#[utoipa::path(
+    get, path = "/v1/rules", tag = "rules",
+    params(Paging),
+    responses((status = 200, description = "OK", body = Page<SavedRule>)),
+)]
+async fn list_rules(
+    State(engine): State<Engine>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<SavedRule>> {
+    Ok(Json(engine.rules(paging).await?))
+}
+
+/// Shows a rule.
+#[utoipa::path(
+    get, path = "/v1/rules/{id}", tag = "rules",
+    params(("id" = RuleId, Path)),
+    responses((status = 200, description = "OK", body = SavedRule)),
+)]
+async fn get_rule(State(engine): State<Engine>, Path(id): Path<RuleId>) -> Answer<SavedRule> {
+    Ok(Json(engine.rule(id).await?))
+}
+
+/// Saves a rule. A new one is off.
+#[utoipa::path(
+    put, path = "/v1/rules/{id}", tag = "rules",
+    params(("id" = RuleId, Path)),
+    request_body = Object,
+    responses((status = 200, description = "OK", body = SavedRule)),
+)]
+async fn save_rule(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+    Text(rule): Text<{ limits::RULE_BYTES }>,
+) -> Answer<SavedRule> {
+    Ok(Json(engine.save_rule(id, &rule).await?))
+}
+
+/// Removes a rule. Its history stays.
+#[utoipa::path(
+    delete, path = "/v1/rules/{id}", tag = "rules",
+    params(("id" = RuleId, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn remove_rule(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+) -> Result<StatusCode, Refused> {
+    engine.remove_rule(id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Switches a rule on.
+#[utoipa::path(
+    post, path = "/v1/rules/{id}/enable", tag = "rules",
+    params(("id" = RuleId, Path)),
+    request_body = Option<Enable>,
+    responses((status = 200, description = "OK", body = SavedRule)),
+)]
+async fn enable_rule(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+    Body(request): Body<Enable>,
+) -> Answer<SavedRule> {
+    Ok(Json(engine.enable_rule(id, request).await?))
+}
+
+/// Switches a rule off, and cancels its runs that wait to start.
+#[utoipa::path(
+    post, path = "/v1/rules/{id}/disable", tag = "rules",
+    params(("id" = RuleId, Path)),
+    request_body = Option<Disable>,
+    responses((status = 200, description = "OK", body = SavedRule)),
+)]
+async fn disable_rule(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+    Body(request): Body<Disable>,
+) -> Answer<SavedRule> {
+    Ok(Json(engine.disable_rule(id, request).await?))
+}
+
+/// Runs a rule now, even one that is off.
+#[utoipa::path(
+    post, path = "/v1/rules/{id}/run", tag = "rules",
+    params(("id" = RuleId, Path)),
+    request_body = Option<RunNow>,
+    responses((status = 200, description = "OK", body = Run)),
+)]
+async fn run_rule(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+    Body(request): Body<RunNow>,
+) -> Answer<Run> {
+    Ok(Json(engine.run_now(id, request).await?))
+}
+
+/// Lists the events that a rule turned away, and why.
+#[utoipa::path(
+    get, path = "/v1/rules/{id}/skipped", tag = "rules",
+    params(("id" = RuleId, Path), Paging),
+    responses((status = 200, description = "OK", body = Page<TurnedAway>)),
+)]
+async fn list_skipped(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<TurnedAway>> {
+    Ok(Json(engine.turned_away(id, paging).await?))
+}

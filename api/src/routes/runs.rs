@@ -1,0 +1,50 @@
+use axum::Json;
+use axum::extract::State;
+use nightdesk_engine::Engine;
+use nightdesk_mobile_schema::{Page, Paging, Run, RunFilter, RunId};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::extract::{Path, Query};
+use crate::refusal::Answer;
+
+pub(super) fn router() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(list_runs))
+        .routes(routes!(get_run))
+        .routes(routes!(cancel_run))
+}
+
+/// Lists the runs.
+#[utoipa::path(
+    get, path = "/v1/runs", tag = "runs",
+    params(RunFilter, Paging),
+    responses((status = 200, description = "OK", body = Page<Run>)),
+)]
+async fn list_runs(
+    State(engine): State<Engine>,
+    Query(filter): Query<RunFilter>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Run>> {
+    Ok(Json(engine.runs(filter, paging).await?))
+}
+
+/// Shows a run.
+#[utoipa::path(
+    get, path = "/v1/runs/{id}", tag = "runs",
+    params(("id" = RunId, Path)),
+    responses((status = 200, description = "OK", body = Run)),
+)]
+async fn get_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> Answer<Run> {
+    Ok(Json(engine.run(id).await?))
+}
+
+/// Stops a run that is under way or waits to start.
+#[utoipa::path(
+    post, path = "/v1/runs/{id}/cancel", tag = "runs",
+    params(("id" = RunId, Path)),
+    responses((status = 200, description = "OK", body = Run)),
+)]
+async fn cancel_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> Answer<Run> {
+    Ok(Json(engine.cancel_run(id).await?))
+}

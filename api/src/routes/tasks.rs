@@ -1,0 +1,92 @@
+use axum::Json;
+use axum::extract::State;
+use nightdesk_engine::Engine;
+use nightdesk_mobile_schema::{FollowUp, Page, Paging, Task, TaskFilter, TaskId, TranscriptLine};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::extract::{Body, Path, Query};
+use crate::refusal::Answer;
+
+pub(super) fn router() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(list_tasks))
+        .routes(routes!(get_task))
+        .routes(routes!(get_transcript))
+        .routes(routes!(follow_up_task))
+        .routes(routes!(stop_task))
+        .routes(routes!(close_task))
+}
+
+/// Lists the tasks.
+#[utoipa::path(
+    get, path = "/v1/tasks", tag = "tasks",
+    params(TaskFilter, Paging),
+    responses((status = 200, description = "OK", body = Page<Task>)),
+)]
+async fn list_tasks(
+    State(engine): State<Engine>,
+    Query(filter): Query<TaskFilter>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<Task>> {
+    Ok(Json(engine.tasks(filter, paging).await?))
+}
+
+/// Shows a task.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}", tag = "tasks",
+    params(("id" = TaskId, Path)),
+    responses((status = 200, description = "OK", body = Task)),
+)]
+async fn get_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Answer<Task> {
+    Ok(Json(engine.task(id).await?))
+}
+
+/// Lists what a task's agent was told, said and did.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}/transcript", tag = "tasks",
+    params(("id" = TaskId, Path), Paging),
+    responses((status = 200, description = "OK", body = Page<TranscriptLine>)),
+)]
+async fn get_transcript(
+    State(engine): State<Engine>,
+    Path(id): Path<TaskId>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<TranscriptLine>> {
+    Ok(Json(engine.transcript(id, paging).await?))
+}
+
+/// Queues a follow-up.
+#[utoipa::path(
+    post, path = "/v1/tasks/{id}/messages", tag = "tasks",
+    params(("id" = TaskId, Path)),
+    request_body = FollowUp,
+    responses((status = 200, description = "OK", body = Task)),
+)]
+async fn follow_up_task(
+    State(engine): State<Engine>,
+    Path(id): Path<TaskId>,
+    Body(request): Body<FollowUp>,
+) -> Answer<Task> {
+    Ok(Json(engine.follow_up(id, request).await?))
+}
+
+/// Ends a task's turn and drops its queued prompts.
+#[utoipa::path(
+    post, path = "/v1/tasks/{id}/stop", tag = "tasks",
+    params(("id" = TaskId, Path)),
+    responses((status = 200, description = "OK", body = Task)),
+)]
+async fn stop_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Answer<Task> {
+    Ok(Json(engine.stop_task(id).await?))
+}
+
+/// Stops a task for good.
+#[utoipa::path(
+    post, path = "/v1/tasks/{id}/close", tag = "tasks",
+    params(("id" = TaskId, Path)),
+    responses((status = 200, description = "OK", body = Task)),
+)]
+async fn close_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Answer<Task> {
+    Ok(Json(engine.close_task(id).await?))
+}

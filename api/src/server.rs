@@ -1,0 +1,76 @@
+//! The daemon as a whole: the engine, and a socket in front of it.
+
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use nightdesk_engine::{Engine, HomeError, Opened, StartError, write_private};
+use nightdesk_mobile_schema::DaemonFile;
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+
+use crate::auth::OwnerToken;
+
+/// How long requests that are under way get to finish.
+const LAST_REQUESTS: Duration = Duration::from_secs(3);
+
+pub struct Server {
+    pub engine: Engine,
+    /// Where a client on this host reaches it.
+    pub url: String,
+    stop: oneshot::Sender<()>,
+    serving: JoinHandle<io::Result<()>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error(
+        "cannot listen on {address} ({source}): set another `listen` in config.toml, or pass --listen"
+    )]
+    Listen { address: SocketAddr, source: io::Error },
+    #[error(transparent)]
+    Start(#[from] StartError),
+    #[error(transparent)]
+    Home(#[from] HomeError),
+}
+
+impl Server {
+    /// Starts the engine only once the address is ours. `daemon.json` appears when all is ready.
+    pub async fn start(opened: Opened, listen: Option<SocketAddr>) -> Result<Self, ServeError> {
+        let home = opened.home().clone();
+        std::fs::remove_file(home.daemon_file()).ok();
+        let address = listen.unwrap_or(opened.config().listen);
+        let bound =
+            TcpListener::bind(address).await.and_then(|socket| Ok((socket.local_addr()?, socket)));
+        let (mut local, socket) = bound.map_err(|source| ServeError::Listen { address, source })?;
+        if local.ip().is_unspecified() {
+            local.set_ip(if local.is_ipv4() {
+                Ipv4Addr::LOCALHOST.into()
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
+        }
+        let owner = OwnerToken::of(&home)?;
+
+        let engine = opened.start().await?;
+        let (stop, stopped) = oneshot::channel();
+        let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let serving = axum::serve(socket, crate::routes::router(engine.clone(), owner))
+            .with_graceful_shutdown(async { drop(stopped.await) });
+        let serving = tokio::spawn(serving.into_future());
+
+        let url = format!("http://{local}");
+        let ready = serde_json::json!(DaemonFile { url: url.clone(), pid: std::process::id() });
+        write_private(&home.daemon_file(), &ready.to_string())?;
+        Ok(Self { engine, url, stop, serving })
+    }
+
+    pub async fn stop(self) {
+        std::fs::remove_file(self.engine.home().daemon_file()).ok();
+        drop(self.stop);
+        tokio::time::timeout(LAST_REQUESTS, self.serving).await.ok();
+        self.engine.stop().await;
+    }
+}

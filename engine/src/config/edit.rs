@@ -1,0 +1,57 @@
+//! Changing `config.toml` in place, with its comments and layout kept.
+
+use nightdesk_rules::{Problem, Syntax};
+use serde_json::{Map, Value};
+use toml_edit::{DocumentMut, Item, Table, TableLike};
+
+/// Applies a JSON merge patch (RFC 7386) to the text of a TOML file.
+pub(crate) fn patched(text: &str, patch: &Map<String, Value>) -> Result<String, Problem> {
+    let broken = |problem: Problem| problem.within("config.toml");
+    Syntax::Toml.parse(text).map_err(broken)?;
+    let mut document: DocumentMut = (text.trim_start_matches('\u{feff}').parse())
+        .map_err(|error| broken(Problem::new("", format!("{error}"), "mend the file first")))?;
+    // A file of nothing but comments would otherwise get its first keys above them.
+    let heading =
+        if document.is_empty() { std::mem::take(&mut document).to_string() } else { "".into() };
+    merge(document.as_table_mut(), patch);
+    Ok(format!("{heading}{document}"))
+}
+
+fn merge(table: &mut dyn TableLike, patch: &Map<String, Value>) {
+    for (key, change) in patch {
+        match change {
+            Value::Null => drop(table.remove(key)),
+            Value::Object(inner) => {
+                if !table.get(key).is_some_and(Item::is_table_like) {
+                    let mut fresh = Table::new();
+                    fresh.set_implicit(true);
+                    table.insert(key, Item::Table(fresh));
+                }
+                if let Some(nested) = table.get_mut(key).and_then(Item::as_table_like_mut) {
+                    merge(nested, inner);
+                }
+            }
+            _ => match table.get_mut(key).and_then(Item::as_value_mut) {
+                Some(old) => {
+                    let comments = old.decor().clone();
+                    *old = to_toml(change);
+                    *old.decor_mut() = comments;
+                }
+                None => drop(table.insert(key, Item::Value(to_toml(change)))),
+            },
+        }
+    }
+}
+
+fn to_toml(value: &Value) -> toml_edit::Value {
+    match value {
+        Value::Null => "".into(),
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => {
+            number.as_i64().map_or_else(|| number.as_f64().unwrap_or_default().into(), Into::into)
+        }
+        Value::String(text) => text.into(),
+        Value::Array(items) => items.iter().map(to_toml).collect(),
+        Value::Object(keys) => keys.iter().map(|(key, value)| (key, to_toml(value))).collect(),
+    }
+}

@@ -1,0 +1,272 @@
+//! `config.toml`. Every key is optional.
+
+mod edit;
+mod read;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use jiff::tz::TimeZone;
+use nightdesk_rules::{
+    Autonomy, DEFAULT_RUNNER, DailyHours, Duration, Invalid, Policy, ProjectName, ProjectPolicy,
+    Switches, Tracker, Zone, suggest,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub(crate) use self::edit::patched;
+pub use self::read::ConfigError;
+pub(crate) use self::read::with_home;
+
+pub(crate) const TRACKERS: [Tracker; 4] =
+    [Tracker::Github, Tracker::Gitlab, Tracker::Jira, Tracker::Linear];
+const SHORTEST_POLL: Duration = Duration::seconds(30);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Config {
+    pub listen: SocketAddr,
+    #[schemars(with = "Option<String>", url)]
+    pub(crate) public_url: Option<Url>,
+    pub(crate) timezone: Option<Zone>,
+    pub(crate) poll_interval: Duration,
+    #[schemars(range(min = 7, max = 365))]
+    pub(crate) history_days: u32,
+    pub(crate) secret_store: SecretStore,
+    pub(crate) limits: Limits,
+    pub(crate) projects: BTreeMap<ProjectName, Project>,
+    pub(crate) runners: BTreeMap<String, Runner>,
+    pub(crate) github: Option<TrackerSettings>,
+    pub(crate) gitlab: Option<TrackerSettings>,
+    pub(crate) linear: Option<TrackerSettings>,
+    pub(crate) jira: Option<JiraSettings>,
+    pub(crate) slack: Option<SlackSettings>,
+    pub(crate) ntfy: Option<NtfySettings>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SecretStore {
+    Auto,
+    File,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Limits {
+    pub enabled: bool,
+    pub tasks_per_day: u32,
+    pub review_limit: u32,
+    pub quiet_hours: Option<DailyHours>,
+    pub quiet_pushes: Option<DailyHours>,
+    pub autonomy: Autonomy,
+    #[schemars(range(min = 1))]
+    pub max_working_agents: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Project {
+    /// The folder of its git checkout.
+    #[schemars(length(min = 1))]
+    pub path: PathBuf,
+    /// What worktrees are fetched from. By default the checkout's `origin`.
+    pub remote: Option<String>,
+    #[serde(default)]
+    pub commands: BTreeMap<String, String>,
+    pub autonomy: Option<Autonomy>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Runner {
+    #[schemars(length(min = 1))]
+    pub command: Vec<String>,
+    pub protocol: Protocol,
+    pub env: BTreeMap<String, String>,
+    pub paused: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Protocol {
+    Claude,
+    Acp,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct TrackerSettings {
+    #[schemars(with = "Option<String>", url)]
+    pub api_url: Option<Url>,
+    pub token_env: Option<String>,
+    /// Your id there, for a replay. The daemon asks the tracker.
+    pub me: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct JiraSettings {
+    #[schemars(with = "Option<String>", url)]
+    pub url: Option<Url>,
+    pub email: Option<String>,
+    pub token_env: Option<String>,
+    pub me: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct SlackSettings {
+    #[schemars(with = "Option<String>", url)]
+    pub api_url: Option<Url>,
+    pub app_token_env: Option<String>,
+    pub bot_token_env: Option<String>,
+    pub me: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct NtfySettings {
+    /// The server, like `https://ntfy.sh`.
+    #[schemars(with = "String", url)]
+    pub url: Url,
+    /// What your phone subscribes to.
+    pub topic: String,
+    pub token_env: Option<String>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 7733).into(),
+            public_url: None,
+            timezone: None,
+            poll_interval: Duration::seconds(60),
+            history_days: 90,
+            secret_store: SecretStore::Auto,
+            limits: Limits::default(),
+            projects: BTreeMap::new(),
+            runners: [(DEFAULT_RUNNER.to_owned(), Runner::default())].into(),
+            github: None,
+            gitlab: None,
+            linear: None,
+            jira: None,
+            slack: None,
+            ntfy: None,
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            tasks_per_day: 20,
+            review_limit: 10,
+            quiet_hours: None,
+            quiet_pushes: None,
+            autonomy: Autonomy::Pr,
+            max_working_agents: 3,
+        }
+    }
+}
+
+impl Default for Runner {
+    fn default() -> Self {
+        let command = vec!["claude".to_owned()];
+        Self { command, protocol: Protocol::Claude, env: BTreeMap::new(), paused: false }
+    }
+}
+
+impl Config {
+    /// The part of these settings that decisions depend on.
+    pub fn policy(&self) -> Policy {
+        let trackers = TRACKERS.map(|tracker| (tracker.to_string(), self.tracker(tracker).me));
+        let slack = ("slack".to_owned(), self.slack.as_ref().and_then(|slack| slack.me.clone()));
+        let me = trackers.into_iter().chain([slack]);
+        let paused = self.runners.iter().filter(|(_, runner)| runner.paused);
+        let projects = self.projects.iter();
+        Policy {
+            switches: Switches {
+                paused: !self.limits.enabled,
+                paused_runners: paused.map(|(name, _)| name.clone()).collect(),
+                me: me.filter_map(|(at, id)| Some((at, id.filter(|id| !id.is_empty())?))).collect(),
+            },
+            zone: self.timezone.as_ref().map_or_else(TimeZone::system, |zone| zone.0.clone()),
+            tasks_per_day: self.limits.tasks_per_day,
+            review_limit: self.limits.review_limit,
+            quiet_hours: self.limits.quiet_hours,
+            autonomy: self.limits.autonomy,
+            projects: projects
+                .map(|(name, one)| (name.clone(), self.project_policy(one)))
+                .collect(),
+        }
+    }
+
+    pub(crate) fn project(&self, name: &ProjectName) -> Result<&Project, Invalid> {
+        self.projects.get(name).ok_or_else(|| {
+            let known = self.projects.keys().map(|known| &**known);
+            let fix = suggest_or_add(name, known, "`nightdesk project add PATH`");
+            Invalid::new(format!("there is no project `{name}`"), fix)
+        })
+    }
+
+    fn project_policy(&self, project: &Project) -> ProjectPolicy {
+        let repository = |tracker| {
+            let (api_url, remote) = (self.tracker(tracker).api_url?, project.remote.as_ref()?);
+            Some((tracker, nightdesk_connectors::repository_on(tracker, &api_url, remote)?))
+        };
+        let repositories = TRACKERS.into_iter().filter_map(repository).collect();
+        ProjectPolicy { autonomy: project.autonomy, repositories }
+    }
+
+    /// The tracker's section, if there is one.
+    fn tracker_section(&self, tracker: Tracker) -> Option<TrackerSettings> {
+        match tracker {
+            Tracker::Github => self.github.clone(),
+            Tracker::Gitlab => self.gitlab.clone(),
+            Tracker::Linear => self.linear.clone(),
+            Tracker::Jira => self.jira.clone().map(|jira| TrackerSettings {
+                api_url: jira.url,
+                token_env: jira.token_env,
+                me: jira.me,
+            }),
+        }
+    }
+
+    /// The tracker's settings, with the address of its hosted service where they give none.
+    pub(crate) fn tracker(&self, tracker: Tracker) -> TrackerSettings {
+        let mut settings = self.tracker_section(tracker).unwrap_or_default();
+        settings.api_url = settings.api_url.or(nightdesk_connectors::default_api_url(tracker));
+        settings
+    }
+
+    pub(crate) fn poll_interval(&self, tracker: Tracker) -> Duration {
+        let loopback = self.tracker(tracker).api_url.is_some_and(|url| match url.host() {
+            Some(url::Host::Ipv4(address)) => address.is_loopback(),
+            Some(url::Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(url::Host::Domain("localhost")),
+        });
+        if loopback { self.poll_interval } else { self.poll_interval.max(SHORTEST_POLL) }
+    }
+
+    /// The environment variables that these settings name as holding a secret.
+    pub(crate) fn secret_variables(&self) -> Vec<String> {
+        let slack =
+            self.slack.iter().flat_map(|s| [s.app_token_env.clone(), s.bot_token_env.clone()]);
+        let ntfy = self.ntfy.iter().map(|ntfy| ntfy.token_env.clone());
+        let trackers = TRACKERS.map(|tracker| self.tracker(tracker).token_env);
+        trackers.into_iter().chain(slack).chain(ntfy).flatten().collect()
+    }
+}
+
+/// The fix for a name that the settings lack: one that they have, or the command that adds it.
+pub(crate) fn suggest_or_add<'a>(
+    name: &str,
+    known: impl ExactSizeIterator<Item = &'a str> + Clone,
+    command: &str,
+) -> String {
+    match known.len() {
+        0 => format!("add it with {command}"),
+        _ => format!("add it with {command}, or {}", suggest(name, known)),
+    }
+}

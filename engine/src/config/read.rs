@@ -1,0 +1,100 @@
+//! From the text of `config.toml` to settings that are whole and checked.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use nightdesk_agents::Repository;
+use nightdesk_rules::{DEFAULT_RUNNER, Invalid, Problem, Problems, ProjectName, Shape, Syntax};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Config, SHORTEST_POLL, TRACKERS};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read {path}: {source}")]
+    Unreadable { path: PathBuf, source: io::Error },
+    #[error("{path} has problems:\n{problems}")]
+    Invalid { path: PathBuf, problems: Problems },
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        let text = std::fs::read_to_string(path)
+            .map_err(|source| ConfigError::Unreadable { path: path.to_owned(), source })?;
+        Self::parse(&text, path)
+            .map_err(|problems| ConfigError::Invalid { path: path.to_owned(), problems })
+    }
+
+    /// Reads `text` as the file at `path`. It blocks while git is asked for projects' remotes.
+    pub(crate) fn parse(text: &str, path: &Path) -> Result<Self, Problems> {
+        let mut document = Syntax::Toml.parse(text)?;
+        let mut problems = Shape::of::<Self>().check(&mut document);
+        problems.extend(check_names(&document));
+        if !problems.is_empty() {
+            return Err(Problems(problems));
+        }
+        let mut config = Self::deserialize(&document)
+            .map_err(|error| Problem::new("", error.to_string(), "see docs/settings.md"))?;
+        config.check_services()?;
+
+        config.runners.entry(DEFAULT_RUNNER.to_owned()).or_default();
+        for program in config.runners.values_mut().filter_map(|runner| runner.command.first_mut()) {
+            *program = with_home(Path::new(program)).to_string_lossy().into_owned();
+        }
+        let file = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        for project in config.projects.values_mut() {
+            project.path = file.with_file_name("").join(with_home(&project.path));
+            let origin = || Repository::inspect(&project.path).ok()?.origin;
+            project.remote = project.remote.take().or_else(origin).filter(|url| !url.is_empty());
+        }
+        Ok(config)
+    }
+
+    fn check_services(&self) -> Result<(), Problems> {
+        let mut problems = Vec::new();
+        let too_often = TRACKERS.into_iter().find(|&tracker| {
+            self.tracker_section(tracker).is_some()
+                && self.poll_interval(tracker) != self.poll_interval
+        });
+        if let Some(tracker) = too_often {
+            let message = format!("{} would poll {tracker} too often", self.poll_interval);
+            problems.push(Problem::new(
+                "poll_interval",
+                message,
+                format!("use {SHORTEST_POLL} or more"),
+            ));
+        }
+        if let Some(ntfy) = &self.ntfy {
+            let sender = nightdesk_connectors::Ntfy::new(ntfy.url.clone(), &ntfy.topic, None);
+            problems.extend(sender.err().map(|invalid| invalid.at("ntfy")));
+        }
+        if problems.is_empty() { Ok(()) } else { Err(Problems(problems)) }
+    }
+}
+
+fn check_names(document: &Value) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    if document["listen"].as_str().is_some_and(|address| address.parse::<SocketAddr>().is_err()) {
+        let fix = "write it like `127.0.0.1:7733`";
+        problems.push(Problem::new("listen", "it is not an IP address with a port", fix));
+    }
+    for name in document["projects"].as_object().into_iter().flat_map(|projects| projects.keys()) {
+        let invalid = match name.parse::<ProjectName>() {
+            Ok(name) if name.is_auto() => Invalid::new("`auto` is reserved", "choose another name"),
+            Ok(_) => continue,
+            Err(invalid) => invalid,
+        };
+        problems.push(invalid.at(format!("projects.{name}")));
+    }
+    problems
+}
+
+/// Expands a leading `~`.
+pub(crate) fn with_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}

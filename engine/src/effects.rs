@@ -1,0 +1,123 @@
+//! What happens after a commit. All of it can be worked out again from the database.
+
+use std::collections::HashMap;
+
+use nightdesk_agents::{Answer, PermissionId};
+use nightdesk_mobile_schema::TaskId;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::runs::StepRef;
+use crate::worktrees::WorktreeId;
+
+#[derive(Debug)]
+pub(crate) enum Effect {
+    Perform(StepRef),
+    TakeTurn(TaskId),
+    Tell(Worker, Order),
+    Tidy(WorktreeId),
+    SendPushes,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Worker {
+    Step(StepRef),
+    Turn(TaskId),
+}
+
+#[derive(Debug)]
+pub(crate) enum Order {
+    Stop,
+    Answer(PermissionId, Answer),
+}
+
+/// What a worker is told while it works.
+pub(crate) struct Orders {
+    told: mpsc::UnboundedReceiver<Order>,
+    stopping: CancellationToken,
+}
+
+impl Orders {
+    /// Once the daemon is stopping, this is always `Stop`.
+    pub async fn next(&mut self) -> Order {
+        let told = self.stopping.run_until_cancelled(self.told.recv()).await;
+        told.flatten().unwrap_or(Order::Stop)
+    }
+
+    pub async fn stop(&mut self) {
+        while !matches!(self.next().await, Order::Stop) {}
+    }
+}
+
+/// Starts the workers that commits ask for. When the daemon stops, it waits for them to end.
+pub(crate) async fn carry_out(engine: Engine, mut effects: mpsc::UnboundedReceiver<Effect>) {
+    let mut workers =
+        Workers { engine: engine.clone(), jobs: JoinSet::new(), ears: HashMap::new() };
+    loop {
+        tokio::select! {
+            biased;
+            () = engine.stopping.cancelled() => break,
+            Some(ended) = workers.jobs.join_next() => workers.forget(ended.ok().flatten()),
+            Some(effect) = effects.recv() => workers.start(effect),
+        }
+    }
+    while workers.jobs.join_next().await.is_some() {}
+}
+
+struct Workers {
+    engine: Engine,
+    jobs: JoinSet<Option<Worker>>,
+    ears: HashMap<Worker, mpsc::UnboundedSender<Order>>,
+}
+
+impl Workers {
+    fn start(&mut self, effect: Effect) {
+        let engine = self.engine.clone();
+        match effect {
+            Effect::Perform(step) => {
+                let orders = self.listen(Worker::Step(step));
+                self.spawn(Some(Worker::Step(step)), crate::actions::perform(engine, step, orders));
+            }
+            Effect::TakeTurn(task) => {
+                let orders = self.listen(Worker::Turn(task));
+                self.spawn(Some(Worker::Turn(task)), crate::tasks::take_turn(engine, task, orders));
+            }
+            Effect::Tell(worker, order) => drop(self.ears.get(&worker).map(|ear| ear.send(order))),
+            Effect::Tidy(worktree) => {
+                self.spawn(None, async move { engine.tidy_worktree(worktree).await })
+            }
+            Effect::SendPushes => engine.pushes_due.notify_one(),
+        }
+    }
+
+    fn listen(&mut self, worker: Worker) -> Orders {
+        let (ear, told) = mpsc::unbounded_channel();
+        self.ears.insert(worker, ear);
+        Orders { told, stopping: self.engine.stopping.clone() }
+    }
+
+    fn spawn(
+        &mut self,
+        worker: Option<Worker>,
+        job: impl Future<Output = Result<()>> + Send + 'static,
+    ) {
+        self.jobs.spawn(async move {
+            match job.await {
+                Ok(()) | Err(Error::Stopping) => {}
+                Err(error) => tracing::error!(?worker, %error, "work was left for the next start"),
+            }
+            worker
+        });
+    }
+
+    /// A task's next turn may have begun already, and then the ear is that turn's.
+    fn forget(&mut self, worker: Option<Worker>) {
+        if let Some(worker) = worker.filter(|w| self.ears.get(w).is_some_and(|ear| ear.is_closed()))
+        {
+            self.ears.remove(&worker);
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Starting and stopping, and what every part of the engine shares.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nightdesk_agents::{ProcessTag, end_tagged};
+use nightdesk_rules::Time;
+use tokio::sync::{Notify, Semaphore, mpsc, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::clock::Clock;
+use crate::config::{Config, ConfigError, TRACKERS};
+use crate::error::{Error, Result};
+use crate::home::{Home, HomeError};
+use crate::host::Host;
+use crate::live::Live;
+use crate::sources::Sources;
+use crate::store::{self, Db, OpenError, Readers, Tx, Writer};
+use crate::{effects, outbox, retention, runs, settings, sources, tasks, timers, worktrees};
+
+/// Commands beyond this many wait their turn, so that a flood of events is no flood of processes.
+const MOST_COMMANDS: usize = 8;
+const WRITE_RETRY: std::time::Duration = std::time::Duration::from_secs(2);
+
+/// A running engine. Clones are handles to the same one.
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+pub struct Shared {
+    pub(crate) host: Arc<Host>,
+    pub(crate) clock: Clock,
+    pub(crate) started: Time,
+    pub(crate) writer: Writer,
+    readers: Arc<Readers>,
+    pub(crate) sources: Sources,
+    pub(crate) worktrees: worktrees::Keeper,
+    pub(crate) step_slots: Semaphore,
+    pub(crate) pushes_due: Notify,
+    /// The text of the settings in force. Whoever changes them holds this.
+    pub(crate) config_text: tokio::sync::Mutex<String>,
+    pub(crate) config_problem: watch::Sender<Option<String>>,
+    /// Counts changes to stored tokens.
+    pub(crate) secrets_changed: watch::Sender<u64>,
+    pub(crate) stopping: CancellationToken,
+    background: TaskTracker,
+    home_lock: Mutex<Option<File>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Home(#[from] HomeError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Database(#[from] OpenError),
+    #[error(transparent)]
+    Engine(#[from] Error),
+}
+
+/// An engine that holds its home and its database, and has not done anything yet.
+pub struct Opened {
+    engine: Engine,
+    effects: mpsc::UnboundedReceiver<effects::Effect>,
+}
+
+impl Deref for Engine {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Engine {
+    /// `variables` is the environment that tokens are read from, and that agents get a part of.
+    pub fn open(
+        home: Home,
+        clock: Clock,
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Result<Opened, StartError> {
+        let home_lock = home.claim()?;
+        let path = home.config();
+        let text = settings::read_or_create(&path)
+            .map_err(|source| ConfigError::Unreadable { path: path.clone(), source })?;
+        let config = Config::parse(&text, &path)
+            .map_err(|problems| ConfigError::Invalid { path, problems })?;
+
+        let connection = store::open(&home.database())?;
+        let db = Db::new(&connection);
+        let id = db
+            .cell("SELECT id FROM home", &[])?
+            .ok_or(Error::Corrupt("the home has no id".into()))?;
+        let live = Live::load(db, config)?;
+        let host = Arc::new(Host { home, id, variables: variables.into_iter().collect() });
+        let (to_do, effects) = mpsc::unbounded_channel();
+        let shared = Shared {
+            started: clock.now(),
+            writer: Writer::start(connection, host.clone(), clock.clone(), live, to_do)?,
+            readers: Readers::new(host.home.database()),
+            sources: Sources::default(),
+            worktrees: worktrees::Keeper::new(&host),
+            step_slots: Semaphore::new(MOST_COMMANDS),
+            pushes_due: Notify::new(),
+            config_text: text.into(),
+            config_problem: watch::Sender::new(None),
+            secrets_changed: watch::Sender::new(0),
+            stopping: CancellationToken::new(),
+            background: TaskTracker::new(),
+            home_lock: Mutex::new(Some(home_lock)),
+            host,
+            clock,
+        };
+        Ok(Opened { engine: Self(Arc::new(shared)), effects })
+    }
+
+    /// Ends commands and agents, records where they were, and lets go of the home.
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.background.close();
+        self.background.wait().await;
+        self.readers.close();
+        self.writer.close().await;
+        self.home_lock.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.host.home
+    }
+
+    pub(crate) fn live(&self) -> Arc<Live> {
+        self.writer.live.borrow().clone()
+    }
+
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(Db<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.readers.read(query).await
+    }
+
+    pub(crate) async fn write<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.writer.write(job).await
+    }
+
+    /// A write that waits out a full disk, for work that has no caller to try again.
+    pub(crate) async fn persist<T: Send + 'static>(
+        &self,
+        job: impl Fn(&mut Tx<'_>) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<T> {
+        let job = Arc::new(job);
+        loop {
+            let job = job.clone();
+            match self.write(move |tx| job(tx)).await {
+                Err(Error::Storage(cause)) if !self.stopping.is_cancelled() => {
+                    tracing::error!(cause, "a write failed, and will be tried again");
+                    tokio::time::sleep(WRITE_RETRY).await;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    /// Runs a loop until the engine stops, and starts it again if it fails.
+    fn keep_running<F>(&self, name: &'static str, start: impl Fn(Self) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = Result<()>> + Send,
+    {
+        let (engine, stopping) = (self.clone(), self.stopping.clone());
+        self.background.spawn(stopping.run_until_cancelled_owned(async move {
+            while let Err(error) = start(engine.clone()).await {
+                tracing::error!(%error, "{name} failed, and will start again");
+                tokio::time::sleep(WRITE_RETRY).await;
+            }
+        }));
+    }
+}
+
+impl Opened {
+    pub fn home(&self) -> &Home {
+        self.engine.home()
+    }
+
+    pub fn config(&self) -> Arc<Config> {
+        self.engine.live().config.clone()
+    }
+
+    /// Takes up what the last daemon left, and starts polling, keeping time and sending.
+    pub async fn start(self) -> Result<Engine, StartError> {
+        let Self { engine, effects } = self;
+        let orphans = end_tagged(&ProcessTag::new(&engine.host.id)).await;
+        if orphans > 0 {
+            tracing::warn!(orphans, "ended processes that the last daemon left behind");
+        }
+        engine
+            .write(|tx| {
+                // In this order, so that what recovery starts is not taken for something cut short.
+                runs::recover(tx)?;
+                tasks::recover(tx)?;
+                worktrees::recover(tx)?;
+                settings::put_in_force(tx, tx.live.config.clone())?;
+                tx.wake_at(tx.now);
+                Ok(())
+            })
+            .await?;
+
+        engine.background.spawn(effects::carry_out(engine.clone(), effects));
+        engine.keep_running("the clock", timers::keep_time);
+        engine.keep_running("the outbox", outbox::deliver);
+        engine.keep_running("pruning", retention::prune);
+        engine.keep_running("following config.toml", settings::follow_file);
+        for tracker in
+            TRACKERS.into_iter().filter(|tracker| nightdesk_connectors::supports(*tracker))
+        {
+            engine.keep_running("polling", move |engine| sources::supervise(engine, tracker));
+        }
+        Ok(engine)
+    }
+}

@@ -1,0 +1,80 @@
+//! Why the engine refused or failed.
+
+use std::fmt::Display;
+
+use nightdesk_rules::{Invalid, Problems};
+
+use crate::home::HomeError;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    BadRequest(#[from] Invalid),
+    #[error("there is no {0}")]
+    NotFound(String),
+    #[error("the rule has problems:\n{0}")]
+    InvalidRule(Problems),
+    #[error("nothing was stored, since an event has problems:\n{0}")]
+    InvalidEvent(Problems),
+    #[error("the settings were left as they are, since these have problems:\n{0}")]
+    InvalidSettings(Problems),
+    #[error("the rule cannot be on:\n{0}")]
+    NotRunnable(Problems),
+    #[error("the rule has changed since version {seen}: read version {current}, then decide")]
+    VersionChanged { seen: u32, current: u32 },
+    #[error("{0}")]
+    AlreadyAnswered(String),
+    #[error(transparent)]
+    Conflict(Invalid),
+    /// A tracker or a push service refused, or could not be reached.
+    #[error("{0}")]
+    Service(String),
+    #[error("nothing was stored ({0}): check that the disk has room, and try again")]
+    Storage(String),
+    #[error("the daemon is stopping: try again once it is back")]
+    Stopping,
+    #[error("something stored cannot be read ({0}): please report this")]
+    Corrupt(String),
+}
+
+impl Error {
+    pub(crate) fn not_found(what: &str, id: impl Display) -> Self {
+        Self::NotFound(format!("{what} `{id}`"))
+    }
+
+    pub(crate) fn conflict(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::Conflict(Invalid::new(message, fix))
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error {
+            rusqlite::Error::SqliteFailure(..) => Self::Storage(error.to_string()),
+            _ => Self::Corrupt(error.to_string()),
+        }
+    }
+}
+
+impl From<HomeError> for Error {
+    fn from(error: HomeError) -> Self {
+        Self::Storage(error.to_string())
+    }
+}
+
+/// Refuses text that is blank, or longer than `limit` characters.
+pub(crate) fn check_text(name: &str, text: &str, limit: usize) -> Result<(), Invalid> {
+    if text.trim().is_empty() {
+        return Err(Invalid::new(format!("`{name}` is empty"), "fill it in"));
+    }
+    check_length(name, Some(text), limit)
+}
+
+pub(crate) fn check_length(name: &str, text: Option<&str>, limit: usize) -> Result<(), Invalid> {
+    match text.and_then(|text| text.chars().nth(limit)) {
+        Some(_) => Err(Invalid::new(format!("`{name}` is over {limit} characters"), "shorten it")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,117 @@
+//! Intake: an event is stored and decided in one commit, so there is no backlog to lose.
+
+use std::sync::Arc;
+
+use nightdesk_mobile_schema::{EventFilter, Page, Paging, Receipt};
+use nightdesk_rules::gate::Occasion;
+use nightdesk_rules::{Event, Problem, read_events};
+use serde_json::Value;
+
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::runs::RunRecord;
+use crate::store::{Db, Json, Listing, Row, Tx, stored_as_number};
+
+/// An event's place in the order in which events were stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct EventSeq(pub i64);
+stored_as_number!(EventSeq);
+
+#[derive(Debug)]
+pub(crate) struct StoredEvent {
+    pub seq: EventSeq,
+    pub event: Event,
+    /// The event's data, parsed.
+    pub data: Value,
+}
+
+pub(crate) const SELECT: &str =
+    "SELECT seq, id, source, type, subject, time, received, revision, data FROM events";
+
+impl Engine {
+    /// Takes the JSON text of one event or a list, all or none, and returns once it is on disk.
+    pub async fn post_events(&self, json: &str) -> Result<Receipt> {
+        let events = read_events(json, Some(self.clock.now())).map_err(Error::InvalidEvent)?;
+        if events.iter().any(Event::is_run_now) {
+            let message = format!("`{}` is reserved for running a rule by hand", Event::RUN_NOW);
+            return Err(Error::InvalidEvent(
+                Problem::new("source", message, "choose another").into(),
+            ));
+        }
+        self.write(|tx| {
+            let mut receipt = Receipt::default();
+            for event in events {
+                *if take_in(tx, event)? { &mut receipt.stored } else { &mut receipt.repeats } += 1;
+            }
+            Ok(receipt)
+        })
+        .await
+    }
+
+    pub async fn events(&self, filter: EventFilter, paging: Paging) -> Result<Page<Event>> {
+        self.read(move |db| {
+            let listing = Listing::new(SELECT, "seq").with_any("type = ?", &filter.kind);
+            // The `+` keeps SQLite off the identity index, which would make it sort every match.
+            listing.with_any("+source = ?", &filter.source).page(db, &paging, from_row)
+        })
+        .await
+    }
+}
+
+/// Stores `event` and runs the rules that it matches. Gives false for a repeat.
+pub(crate) fn take_in(tx: &mut Tx<'_>, mut event: Event) -> Result<bool> {
+    let Some(seq) = store(tx, &mut event)? else { return Ok(false) };
+    let live = tx.live.clone();
+    let mut matching = live.matcher().matching(&event).peekable();
+    if matching.peek().is_some() {
+        let stored = Arc::new(StoredEvent { seq, data: event.data.parse(), event });
+        for on in matching.filter_map(|rule| live.rules.get(&rule.id)) {
+            let mut run = RunRecord::create(tx, on.clone(), stored.clone(), None)?;
+            crate::admission::judge(tx, &mut run, Occasion::Arrived)?;
+        }
+    }
+    Ok(true)
+}
+
+/// Stamps and stores `event` without deciding it, unless it is a repeat.
+pub(crate) fn store(tx: &mut Tx<'_>, event: &mut Event) -> Result<Option<EventSeq>> {
+    event.received = Some(tx.gate_clock());
+    let Event { id, source, kind, subject, time, received, data } = &*event;
+    let stored = tx.db.run(
+        "INSERT INTO events (id, source, type, subject, time, received, revision, data)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (source, id) DO NOTHING",
+        &[id, source, kind, subject, time, received, &tx.live.revision, &data.json()],
+    )?;
+    (stored > 0).then(|| tx.db.last_id()).transpose()
+}
+
+pub(crate) fn from_row(row: &Row<'_>) -> Result<Event> {
+    Ok(Event {
+        id: row.get("id")?,
+        source: row.get("source")?,
+        kind: row.get("type")?,
+        subject: row.get("subject")?,
+        time: row.get("time")?,
+        received: row.get("received")?,
+        data: row.get::<Json<_>>("data")?.0,
+    })
+}
+
+impl StoredEvent {
+    pub fn load(db: Db<'_>, seq: EventSeq) -> Result<Self> {
+        let event = db.row(&format!("{SELECT} WHERE seq = ?"), &[&seq], from_row)?;
+        let event = event.ok_or_else(|| Error::Corrupt(format!("event {} is gone", seq.0)))?;
+        Ok(Self { seq, data: event.data.parse(), event })
+    }
+
+    /// The key of the ticket that it is about.
+    pub fn ticket(&self) -> Option<&str> {
+        self.data["issue_key"].as_str().filter(|_| self.event.kind.starts_with("issue."))
+    }
+
+    /// What a person would call it, if it has anything better than an id.
+    pub fn caption(&self) -> Option<String> {
+        let title = self.data["issue_title"].as_str().unwrap_or_default();
+        self.ticket().map(|key| format!("{key} {title}"))
+    }
+}

@@ -1,0 +1,235 @@
+//! A person's answer to an item. It commits with all that it starts, so it acts once.
+
+use jiff::civil::Weekday;
+use jiff::tz::TimeZone;
+use nightdesk_agents::Answer;
+use nightdesk_mobile_schema::{
+    Accept, Accepted, Dismiss, Item, ItemId, ItemKind, Resolution, RunId, Snooze,
+};
+use nightdesk_rules::gate::Occasion;
+use nightdesk_rules::{Invalid, Outcome, Reason, RuleId, Time, Why, limits, suggest};
+
+use super::read::{Stored, load, view};
+use super::{folds, resolve};
+use crate::engine::Engine;
+use crate::error::{Error, Result, check_length, check_text};
+use crate::live::Versioned;
+use crate::runs::{Go, RunRecord, StepEnd, StepRef, end_step};
+use crate::store::Tx;
+use crate::tasks;
+
+const REMARK_CHARS: usize = 2000;
+
+impl Engine {
+    pub async fn accept(&self, id: ItemId, request: Accept) -> Result<Accepted> {
+        for (name, text) in
+            [("answer", &request.answer), ("brief", &request.brief), ("note", &request.note)]
+        {
+            text.as_ref().map_or(Ok(()), |text| check_text(name, text, limits::TEXT_CHARS))?;
+        }
+        self.write(move |tx| {
+            let started = accept(tx, open(tx, id)?, request)?;
+            Ok(Accepted { item: view(tx.db, id)?, started })
+        })
+        .await
+    }
+
+    pub async fn dismiss(&self, id: ItemId, Dismiss { reason }: Dismiss) -> Result<Item> {
+        check_length("reason", reason.as_deref(), REMARK_CHARS)?;
+        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        self.write(move |tx| {
+            put_away(tx, open(tx, id)?, Resolution::Dismissed, reason.as_deref())?;
+            view(tx.db, id)
+        })
+        .await
+    }
+
+    /// For what the person has dealt with by hand.
+    pub async fn mark_done(&self, id: ItemId) -> Result<Item> {
+        self.write(move |tx| {
+            let stored = open(tx, id)?;
+            if matches!(stored.item.kind, ItemKind::Question | ItemKind::Permission) {
+                let message = format!("something waits for your answer to item {id}");
+                return Err(Error::conflict(message, "accept it or dismiss it"));
+            }
+            put_away(tx, stored, Resolution::Done, None)?;
+            view(tx.db, id)
+        })
+        .await
+    }
+
+    pub async fn snooze(&self, id: ItemId, Snooze { until }: Snooze) -> Result<Item> {
+        self.write(move |tx| {
+            open(tx, id)?;
+            let until = until.or_else(|| next_working_morning(tx.now, &tx.live.policy.zone));
+            if until <= Some(tx.now) {
+                return Err(Invalid::new("`until` has passed", "give a time in the future").into());
+            }
+            tx.db.run("UPDATE items SET snoozed_until = ? WHERE id = ?", &[&until, &id])?;
+            crate::outbox::withdraw_for(tx, id)?;
+            view(tx.db, id)
+        })
+        .await
+    }
+}
+
+fn open(tx: &Tx<'_>, id: ItemId) -> Result<Stored> {
+    let stored = load(tx.db, id)?;
+    match stored.item.resolution {
+        None => Ok(stored),
+        Some(Resolution::Done) => Err(Error::AlreadyAnswered(format!("item {id} is already done"))),
+        Some(how) => Err(Error::AlreadyAnswered(format!("item {id} was already {how}"))),
+    }
+}
+
+/// Gives the runs that it started or let go on.
+fn accept(
+    tx: &mut Tx<'_>,
+    Stored { item, detail, run }: Stored,
+    request: Accept,
+) -> Result<Vec<RunId>> {
+    let Accept { runs, answer, brief, note } = request;
+    let asks = item.kind == ItemKind::Question || detail.needs_answer;
+    let is_fold =
+        matches!(item.kind, ItemKind::Blocked | ItemKind::Failed) && detail.prompt.is_none();
+    let unwanted = |key: &str, lacks: &str| {
+        Err(Invalid::new(format!("item {} {lacks}", item.id), format!("leave out `{key}`")).into())
+    };
+    if answer.is_some() && !asks {
+        return unwanted("answer", "is no question");
+    }
+    if detail.brief.is_none() && (brief.is_some() || note.is_some()) {
+        return unwanted(if brief.is_some() { "brief" } else { "note" }, "starts no task");
+    }
+    let go = Go { brief, note, step: None };
+    if is_fold {
+        return run_anyway(tx, &item, runs, go);
+    }
+    if runs.is_some_and(|runs| runs != item.runs) {
+        return unwanted("runs", "has no runs to choose from");
+    }
+
+    let answer = asks.then(|| choose(&item, answer)).transpose()?;
+    resolve(tx, item.id, Resolution::Accepted, answer.as_deref())?;
+    if let Some(prompt) = detail.prompt {
+        tasks::queue_again(tx, prompt)?;
+    }
+    if let Some((task, request)) = item.task.zip(detail.request) {
+        tasks::answer_permission(tx, task, request, Answer::Allow { answer: answer.clone() })?;
+    }
+    let Some((run, position)) = run.zip(detail.step) else { return Ok(Vec::new()) };
+    if let Some(answer) = answer {
+        let end =
+            StepEnd { message: Some(format!("you answered: {answer}")), ..StepEnd::giving(answer) };
+        return end_step(tx, StepRef { run, position }, end).map(|_| vec![run]);
+    }
+
+    let parent = tx.run(run)?;
+    if parent
+        .rule
+        .actions
+        .get(position as usize)
+        .is_none_or(|step| step.action.proposed().is_empty())
+    {
+        return Ok(Vec::new());
+    }
+    let version = Versioned { rule: parent.rule, version: parent.version };
+    let mut child = RunRecord::create(tx, version, parent.event, Some(run))?;
+    child.worktree = parent.worktree;
+    child.progress.proposal = Some(position);
+    child.progress.given = detail.given;
+    child.progress.go = Some(go);
+    child.start(tx).map(|()| vec![child.id])
+}
+
+/// Checks an answer, and gives it as the question spelled it.
+fn choose(item: &Item, answer: Option<String>) -> Result<String, Invalid> {
+    let options = || item.options.iter().map(String::as_str);
+    let Some(answer) = answer else {
+        let fix = if item.options.is_empty() { "give one".into() } else { suggest("", options()) };
+        return Err(Invalid::new(format!("item {} needs an `answer`", item.id), fix));
+    };
+    let exact = options().find(|option| *option == answer);
+    let alike = || options().find(|option| option.to_lowercase() == answer.trim().to_lowercase());
+    match exact.or_else(alike) {
+        Some(option) => Ok(option.to_owned()),
+        // An agent can make sense of an answer that it did not offer. A rule cannot.
+        None if item.options.is_empty() || item.kind == ItemKind::Permission => Ok(answer),
+        None => Err(Invalid::new("that is not one of the options", suggest(&answer, options()))),
+    }
+}
+
+fn run_anyway(
+    tx: &mut Tx<'_>,
+    item: &Item,
+    named: Option<Vec<RunId>>,
+    go: Go,
+) -> Result<Vec<RunId>> {
+    let mut chosen = named.unwrap_or_else(|| item.runs.iter().copied().take(1).collect());
+    chosen.sort();
+    chosen.dedup();
+    if chosen.is_empty() || chosen.len() > 500 {
+        return Err(Invalid::new("`runs` takes 1 to 500 runs", "name some, or leave it out").into());
+    }
+    for run in &chosen {
+        if tx.db.run("UPDATE runs SET item = NULL WHERE id = ? AND item = ?", &[run, &item.id])?
+            == 0
+        {
+            return Err(Error::AlreadyAnswered(format!(
+                "run {run} does not wait in item {}",
+                item.id
+            )));
+        }
+    }
+    folds::recount(tx, item.id, Resolution::Accepted, None)?;
+    for id in &chosen {
+        let mut run = tx.run(*id)?;
+        if go.brief.is_some() || go.note.is_some() || run.progress.go.is_none() {
+            run.progress.go = Some(go.clone());
+        }
+        match run.outcome {
+            Outcome::Failed => run.retry(tx)?,
+            _ => crate::admission::judge(tx, &mut run, Occasion::Accepted)?,
+        }
+    }
+    Ok(chosen)
+}
+
+/// Resolves an item without running it.
+fn put_away(tx: &mut Tx<'_>, stored: Stored, how: Resolution, reason: Option<&str>) -> Result<()> {
+    let Stored { item, detail, run } = stored;
+    resolve(tx, item.id, how, reason)?;
+    let because = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+    if let Some((task, request)) = item.task.zip(detail.request) {
+        let reason = reason.unwrap_or("Do not do this. Carry on without it if you can.").to_owned();
+        return tasks::answer_permission(tx, task, request, Answer::Deny { reason });
+    }
+    if let Some(run) = run.filter(|_| item.kind == ItemKind::Question) {
+        let why = Why::new(Reason::Dismissed, format!("you dismissed its question{because}"));
+        return tx.run(run)?.cancel(tx, why);
+    }
+    let did = if how == Resolution::Done { "marked it as done" } else { "dismissed it" };
+    tx.db.run(
+        "UPDATE runs SET item = NULL, ended = coalesce(ended, ?),
+                         message = iif(outcome = 'blocked', message || ?, message)
+         WHERE item = ?",
+        &[&tx.now, &format!("; you {did}{because}"), &item.id],
+    )?;
+    Ok(())
+}
+
+pub(crate) fn dismiss_all_of(tx: &mut Tx<'_>, rule: &RuleId, reason: &str) -> Result<()> {
+    let open = "SELECT id FROM items INDEXED BY items_open WHERE resolution IS NULL AND rule = ?";
+    for id in tx.db.cells(open, &[rule])? {
+        put_away(tx, load(tx.db, id)?, Resolution::Dismissed, Some(reason))?;
+    }
+    Ok(())
+}
+
+/// 08:00 on the first day after today that is not in a weekend.
+fn next_working_morning(now: Time, zone: &TimeZone) -> Option<Time> {
+    let today = zone.to_datetime(now.timestamp()).date();
+    let mut days = std::iter::successors(today.tomorrow().ok(), |day| day.tomorrow().ok());
+    let day = days.find(|day| !matches!(day.weekday(), Weekday::Saturday | Weekday::Sunday))?;
+    zone.to_timestamp(day.at(8, 0, 0, 0)).ok().map(Time::from)
+}

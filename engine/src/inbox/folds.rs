@@ -1,0 +1,73 @@
+//! Blocked and failed runs. Those of one rule and reason are one item, and one push.
+
+use nightdesk_mobile_schema::{ItemId, ItemKind, Resolution, RunId};
+use nightdesk_rules::{Notify, Outcome, Reason};
+
+use super::{Alert, Detail, NewItem, find_open, one_line, resolve};
+use crate::error::Result;
+use crate::runs::RunRecord;
+use crate::store::{Json, Tx};
+
+/// Saves a blocked or failed run, and has it wait in the Inbox.
+pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
+    let (reason, message) = run.why.clone().map(|why| (why.reason, why.message)).unzip();
+    let message = message.unwrap_or_default();
+    // Each outsider's text must be read before it is let in.
+    let folding = reason.filter(|reason| *reason != Reason::Untrusted);
+    let key = folding.map(|reason| format!("{} {} {reason}", run.outcome, run.rule.id));
+    let open = key.as_ref().map(|key| find_open(tx.db, key)).transpose()?.flatten();
+    let news = crate::notices::is_news(tx, run)?;
+
+    run.item = Some(match open {
+        Some(item) => {
+            let title = title(run, run.rule.title());
+            let grow =
+                "UPDATE items SET count = count + 1, title = ?, body = ?, updated = ? WHERE id = ?";
+            tx.db.run(grow, &[&title, &message, &tx.now, &item])?;
+            if news && run.outcome == Outcome::Failed && run.rule.notify != Notify::Failure {
+                super::push(tx, item, &title, &message)?;
+            }
+            item
+        }
+        None => {
+            let kind =
+                if run.outcome == Outcome::Failed { ItemKind::Failed } else { ItemKind::Blocked };
+            let bare = NewItem::of_run(kind, title(run, &run.caption()), run);
+            let item = NewItem { key, body: message, reason, detail: detail(tx, run), ..bare };
+            item.raise(tx, if news { Alert::Push } else { Alert::Silent })?
+        }
+    });
+    run.save(tx)
+}
+
+/// Brings an item up to date after a run was cancelled out of it.
+pub(crate) fn run_left(tx: &mut Tx<'_>, item: ItemId, why: &str) -> Result<()> {
+    recount(tx, item, Resolution::Withdrawn, Some(why))
+}
+
+/// Has the item show its oldest run, which is the next to be accepted, or resolves it if empty.
+pub(super) fn recount(
+    tx: &mut Tx<'_>,
+    item: ItemId,
+    if_empty: Resolution,
+    remark: Option<&str>,
+) -> Result<()> {
+    let oldest: Option<RunId> = tx.db.cell("SELECT min(id) FROM runs WHERE item = ?", &[&item])?;
+    let Some(oldest) = oldest else { return resolve(tx, item, if_empty, remark) };
+    tx.db.run(
+        "UPDATE items SET count = (SELECT count(*) FROM runs WHERE item = ?1), run = ?2, detail = ?3, updated = ?4
+         WHERE id = ?1",
+        &[&item, &oldest, &Json(detail(tx, &tx.run(oldest)?)), &tx.now],
+    )?;
+    Ok(())
+}
+
+fn title(run: &RunRecord, subject: &str) -> String {
+    let verb = if run.outcome == Outcome::Failed { "Failed" } else { "Blocked" };
+    one_line(&format!("{verb}: {subject}"))
+}
+
+fn detail(tx: &Tx<'_>, run: &RunRecord) -> Detail {
+    let (actions, brief) = run.outlook(&tx.live, &run.remaining());
+    Detail { actions, brief, ..Detail::default() }
+}

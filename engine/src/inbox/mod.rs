@@ -1,0 +1,168 @@
+//! The Inbox: everything that waits for a person, or that they should know.
+
+mod answer;
+mod folds;
+mod read;
+
+use nightdesk_agents::PermissionId;
+use nightdesk_mobile_schema::{ItemId, ItemKind, Resolution, RunId, TaskId};
+use nightdesk_rules::{Given, Notify, ProjectName, Reason, RuleId, shorten};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::answer::dismiss_all_of;
+pub(crate) use self::folds::{fold_in, run_left};
+pub(crate) use self::read::count_open;
+use crate::error::Result;
+use crate::outbox::{self, NewPush};
+use crate::runs::RunRecord;
+use crate::store::{Db, Json, Tx};
+use crate::tasks::{PromptId, TaskRecord};
+
+const TITLE_CHARS: usize = 200;
+
+pub(crate) struct NewItem {
+    pub kind: ItemKind,
+    /// While an item with this key is open, raising another refreshes that one instead.
+    pub key: Option<String>,
+    pub title: String,
+    pub body: String,
+    pub rule: Option<RuleId>,
+    pub project: Option<ProjectName>,
+    pub reason: Option<Reason>,
+    pub run: Option<RunId>,
+    pub task: Option<TaskId>,
+    pub detail: Detail,
+}
+
+/// What answering an item needs. Stored as JSON.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Detail {
+    pub actions: Vec<String>,
+    pub brief: Option<String>,
+    pub options: Vec<String>,
+    /// The step of its run that proposes or asks.
+    pub step: Option<u32>,
+    /// What the run's steps had given when it proposed.
+    pub given: Given,
+    pub request: Option<PermissionId>,
+    /// The request is a question, which a bare allow does not answer.
+    pub needs_answer: bool,
+    /// The prompt whose turn failed.
+    pub prompt: Option<PromptId>,
+}
+
+/// Whether a new item is pushed to the phones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Alert {
+    Push,
+    Silent,
+}
+
+impl From<Notify> for Alert {
+    fn from(notify: Notify) -> Self {
+        if notify == Notify::Never { Self::Silent } else { Self::Push }
+    }
+}
+
+impl NewItem {
+    fn bare(kind: ItemKind, title: String) -> Self {
+        Self {
+            kind,
+            key: None,
+            title,
+            body: String::new(),
+            rule: None,
+            project: None,
+            reason: None,
+            run: None,
+            task: None,
+            detail: Detail::default(),
+        }
+    }
+
+    pub fn notice(key: &str, title: impl Into<String>, body: impl Into<String>) -> Self {
+        Self {
+            key: Some(key.into()),
+            body: body.into(),
+            ..Self::bare(ItemKind::Notice, title.into())
+        }
+    }
+
+    pub fn of_run(kind: ItemKind, title: String, run: &RunRecord) -> Self {
+        let (rule, project) = (Some(run.rule.id.clone()), run.rule.project.clone());
+        Self { rule, project, run: Some(run.id), ..Self::bare(kind, title) }
+    }
+
+    pub fn of_task(kind: ItemKind, title: String, task: &TaskRecord) -> Self {
+        let (rule, project) = (Some(task.rule.clone()), Some(task.project.clone()));
+        Self { rule, project, run: Some(task.run), task: Some(task.id), ..Self::bare(kind, title) }
+    }
+
+    /// Only an item that is new is pushed.
+    pub fn raise(self, tx: &mut Tx<'_>, alert: Alert) -> Result<ItemId> {
+        let Self { kind, key, body, rule, project, reason, run, task, .. } = &self;
+        let (title, detail) = (&one_line(&self.title), &Json(&self.detail));
+        if let Some(open) = key.as_ref().map(|key| find_open(tx.db, key)).transpose()?.flatten() {
+            let refresh = "UPDATE items SET title = ?, body = ?, reason = ?, detail = ?, updated = ? WHERE id = ?";
+            tx.db.run(refresh, &[title, body, reason, detail, &tx.now, &open])?;
+            return Ok(open);
+        }
+        let id = tx.db.insert(
+            "INSERT INTO items (kind, key, title, body, rule, project, reason, run, task, detail, created, updated)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11, ?11)",
+            &[kind, key, title, body, rule, project, reason, run, task, detail, &tx.now],
+        )?;
+        if alert == Alert::Push {
+            push(tx, id, title, body)?;
+        }
+        Ok(id)
+    }
+}
+
+fn push(tx: &mut Tx<'_>, item: ItemId, title: &str, body: &str) -> Result<()> {
+    let (collapse_key, title, body) = (format!("item-{item}"), title.into(), body.into());
+    outbox::add(tx, NewPush { collapse_key, title, body, item: Some(item), ..NewPush::default() })
+        .map(drop)
+}
+
+fn one_line(title: &str) -> String {
+    shorten(title.trim(), TITLE_CHARS).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn find_open(db: Db<'_>, key: &str) -> Result<Option<ItemId>> {
+    db.cell("SELECT id FROM items WHERE resolution IS NULL AND key = ?", &[&key])
+}
+
+/// Takes the open item with this key away, if there is one, because its cause is gone.
+pub(crate) fn withdraw(tx: &mut Tx<'_>, key: &str, why: &str) -> Result<()> {
+    find_open(tx.db, key)?.map_or(Ok(()), |id| resolve(tx, id, Resolution::Withdrawn, Some(why)))
+}
+
+/// Whoever closes a task has seen its result.
+pub(crate) fn done_with_task(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {
+    let open =
+        "SELECT id FROM items INDEXED BY items_open_by_task WHERE resolution IS NULL AND task = ?";
+    let items = tx.db.cells(open, &[&task])?;
+    items
+        .into_iter()
+        .try_for_each(|id| resolve(tx, id, Resolution::Done, Some("the task was closed")))
+}
+
+fn resolve(
+    tx: &mut Tx<'_>,
+    id: ItemId,
+    resolution: Resolution,
+    remark: Option<&str>,
+) -> Result<()> {
+    let kind = tx.db.cell(
+        "UPDATE items SET resolution = ?, remark = ?, updated = ?, snoozed_until = NULL
+         WHERE id = ? AND resolution IS NULL RETURNING kind",
+        &[&resolution, &remark, &tx.now, &id],
+    )?;
+    outbox::withdraw_for(tx, id)?;
+    if kind == Some(ItemKind::Finished) {
+        crate::holds::try_blocked_again(tx)?;
+    }
+    Ok(())
+}

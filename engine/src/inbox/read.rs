@@ -1,0 +1,81 @@
+//! Items, as the API shows them.
+
+use nightdesk_mobile_schema::{InboxFilter, Item, ItemId, Page, Paging, RunId, Shelf};
+use nightdesk_rules::Time;
+
+use super::Detail;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::store::{Db, Json, Listing, Row};
+
+pub(super) struct Stored {
+    pub item: Item,
+    pub detail: Detail,
+    /// The run that raised it.
+    pub run: Option<RunId>,
+}
+
+impl Engine {
+    pub async fn inbox(&self, filter: InboxFilter, paging: Paging) -> Result<Page<Item>> {
+        let now = self.clock.now();
+        self.read(move |db| {
+            let open = Listing::new("SELECT * FROM items INDEXED BY items_open", "id")
+                .only("resolution IS NULL");
+            let listing = match filter.state.unwrap_or(Shelf::Open) {
+                Shelf::Open => open.with("coalesce(snoozed_until, 0) <= ?", &now),
+                Shelf::Snoozed => open.with("snoozed_until > ?", &now),
+                Shelf::Answered => {
+                    Listing::new("SELECT * FROM items", "id").only("resolution IS NOT NULL")
+                }
+            };
+            listing.page(db, &paging, |row| Ok(from_row(db, row)?.item))
+        })
+        .await
+    }
+
+    pub async fn item(&self, id: ItemId) -> Result<Item> {
+        self.read(move |db| view(db, id)).await
+    }
+}
+
+pub(crate) fn count_open(db: Db<'_>, now: Time) -> Result<u32> {
+    let open =
+        "SELECT count(*) FROM items WHERE resolution IS NULL AND coalesce(snoozed_until, 0) <= ?";
+    db.count(open, &[&now])
+}
+
+pub(super) fn view(db: Db<'_>, id: ItemId) -> Result<Item> {
+    Ok(load(db, id)?.item)
+}
+
+pub(super) fn load(db: Db<'_>, id: ItemId) -> Result<Stored> {
+    let stored = db.row("SELECT * FROM items WHERE id = ?", &[&id], |row| from_row(db, row))?;
+    stored.ok_or_else(|| Error::not_found("item", id))
+}
+
+fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Stored> {
+    let (id, run): (ItemId, Option<RunId>) = (row.get("id")?, row.get("run")?);
+    let Json::<Detail>(detail) = row.get("detail")?;
+    let waiting = db.cells("SELECT id FROM runs WHERE item = ? ORDER BY id LIMIT 100", &[&id])?;
+    let item = Item {
+        id,
+        kind: row.get("kind")?,
+        title: row.get("title")?,
+        body: row.get("body")?,
+        rule: row.get("rule")?,
+        project: row.get("project")?,
+        reason: row.get("reason")?,
+        count: row.get("count")?,
+        runs: if waiting.is_empty() { run.into_iter().collect() } else { waiting },
+        task: row.get("task")?,
+        actions: detail.actions.clone(),
+        brief: detail.brief.clone(),
+        options: detail.options.clone(),
+        created: row.get("created")?,
+        updated: row.get("updated")?,
+        snoozed_until: row.get("snoozed_until")?,
+        resolution: row.get("resolution")?,
+        remark: row.get("remark")?,
+    };
+    Ok(Stored { item, detail, run })
+}

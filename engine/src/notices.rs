@@ -1,0 +1,42 @@
+//! Which outcomes of a run are pushed, as its rule's `notify` says.
+
+use nightdesk_rules::{Notify, Outcome};
+
+use crate::error::Result;
+use crate::outbox::{self, NewPush};
+use crate::runs::RunRecord;
+use crate::store::Tx;
+
+/// Whether the person wants to hear of the outcome that `run` has now.
+pub(crate) fn is_news(tx: &Tx<'_>, run: &RunRecord) -> Result<bool> {
+    Ok(match (run.rule.notify, run.outcome) {
+        (Notify::Never, _) | (Notify::Failure, Outcome::Ran) => false,
+        (Notify::Change, Outcome::Ran | Outcome::Failed) => {
+            let before = tx.db.cell(
+                "SELECT outcome FROM runs WHERE rule = ? AND id < ? AND outcome IN ('ran', 'failed')
+                 ORDER BY id DESC",
+                &[&run.rule.id, &run.id],
+            )?;
+            before.unwrap_or(Outcome::Ran) != run.outcome
+        }
+        _ => true,
+    })
+}
+
+/// Pushes a run that went well, if that is news. The other outcomes are pushed with their item.
+pub(crate) fn run_ended(tx: &mut Tx<'_>, run: &RunRecord) -> Result<()> {
+    if !is_news(tx, run)? {
+        return Ok(());
+    }
+    let verb = if run.rule.notify == Notify::Change { "Works again" } else { "Ran" };
+    let last_step = run.progress.steps.iter().rev().find(|step| step.ended.is_some());
+    let said = last_step.and_then(|step| step.value.clone().or_else(|| step.message.clone()));
+    let push = NewPush {
+        collapse_key: format!("run-{}", run.id),
+        title: format!("{verb}: {}", run.caption()),
+        body: said.unwrap_or_default(),
+        run: Some(run.id),
+        ..NewPush::default()
+    };
+    outbox::add(tx, push).map(drop)
+}

@@ -1,0 +1,64 @@
+//! Running a rule by hand.
+
+use std::sync::Arc;
+
+use nightdesk_mobile_schema::{Run, RunNow};
+use nightdesk_rules::gate::Occasion;
+use nightdesk_rules::{Data, Event, Family, Problems, Rule, RuleId};
+use serde_json::{Value, json};
+
+use super::{head, obstacles};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::events::{self, StoredEvent};
+use crate::runs::{self, RunRecord};
+
+impl Engine {
+    /// Puts an event made for the purpose through the gate, even if the rule or the master switch
+    /// is off.
+    pub async fn run_now(&self, id: RuleId, request: RunNow) -> Result<Run> {
+        let (live, named) = (self.live(), id.clone());
+        let version =
+            self.read(move |db| live.version(db, &named, head(db, &named)?.version)).await?;
+        let obstacles = obstacles(&version.rule, &self.live().config);
+        if !obstacles.is_empty() {
+            return Err(Error::NotRunnable(Problems(obstacles)));
+        }
+        let data = match request.data {
+            Some(data) => (&Value::Object(data)).into(),
+            None => self.data_of_now(&version.rule).await?,
+        };
+        self.write(move |tx| {
+            let mut event = Event {
+                id: uuid::Uuid::new_v4().to_string(),
+                source: Event::RUN_NOW.into(),
+                kind: version.rule.trigger.kind.clone(),
+                subject: Some(id.to_string()),
+                time: tx.now,
+                received: None,
+                data,
+            };
+            let seq = events::store(tx, &mut event)?;
+            let seq = seq.ok_or_else(|| Error::Corrupt("a random id was used before".into()))?;
+            let event = Arc::new(StoredEvent { seq, data: event.data.parse(), event });
+            let mut run = RunRecord::create(tx, version, event, None)?;
+            crate::admission::judge(tx, &mut run, Occasion::Arrived)?;
+            runs::view(tx.db, run.id)
+        })
+        .await
+    }
+
+    async fn data_of_now(&self, rule: &Rule) -> Result<Data> {
+        if let Some(poll) = self.live().policy.poll(rule) {
+            let newest = self.sources.tickets(&poll, 1).await?.pop();
+            let fix = "change the query, or give the event's `data`";
+            return newest.ok_or_else(|| Error::conflict("the rule's query finds no ticket", fix));
+        }
+        Ok(Data::from(&match rule.trigger.family() {
+            Family::Cron => {
+                json!({"scheduled_for": self.clock.now(), "caught_up": false, "shifted": false})
+            }
+            _ => json!({}),
+        }))
+    }
+}

@@ -1,0 +1,73 @@
+//! Stopping runs, and picking them up after a restart.
+
+use nightdesk_mobile_schema::{Run, RunId, StepState};
+use nightdesk_rules::{Outcome, Reason, Why};
+
+use super::{RunRecord, StepEnd, StepRef, end_step};
+use crate::effects::{Effect, Order, Worker};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::store::Tx;
+use crate::{holds, inbox, tasks};
+
+impl Engine {
+    /// Stops a run that is under way or waits to start, along with its command or its agent's turn.
+    pub async fn cancel_run(&self, id: RunId) -> Result<Run> {
+        self.write(move |tx| {
+            let mut run = tx.run(id)?;
+            let why = Why::new(Reason::Stopped, "you cancelled it");
+            if run.ended.is_none() {
+                run.cancel(tx, why)?;
+            } else if run.outcome == Outcome::Ran && tasks::drop_prompts_of(tx, id)? {
+                run.end(tx, Outcome::Cancelled, Some(why))?;
+            } else {
+                let message = format!("run {id} has ended, with the outcome `{}`", run.outcome);
+                return Err(Error::conflict(message, "there is nothing to cancel"));
+            }
+            super::view(tx.db, id)
+        })
+        .await
+    }
+}
+
+impl RunRecord {
+    pub fn cancel(&mut self, tx: &mut Tx<'_>, why: Why) -> Result<()> {
+        for (position, record) in (0..).zip(&mut self.progress.steps) {
+            if record.is_under_way() {
+                (record.state, record.ended) = (StepState::Cancelled, Some(tx.now));
+                let worker = Worker::Step(StepRef { run: self.id, position });
+                tx.after_commit(Effect::Tell(worker, Order::Stop));
+            }
+        }
+        let (item, hold) = (self.item, self.hold);
+        self.end(tx, Outcome::Cancelled, Some(why))?;
+        tasks::drop_prompts_of(tx, self.id)?;
+        hold.map_or(Ok(()), |hold| holds::drop_if_empty(tx, hold))?;
+        item.map_or(Ok(()), |item| inbox::run_left(tx, item, "its run was cancelled"))
+    }
+}
+
+/// Takes up the steps that were under way when the daemon stopped.
+pub(crate) fn recover(tx: &mut Tx<'_>) -> Result<()> {
+    let running = "SELECT id FROM runs INDEXED BY runs_unfinished
+                   WHERE outcome IN ('running', 'waiting') AND outcome = 'running' ORDER BY id";
+    for id in tx.db.cells(running, &[])? {
+        for (position, record) in (0..).zip(tx.run(id)?.progress.steps) {
+            let step = StepRef { run: id, position };
+            match record.state {
+                StepState::Queued => tx.after_commit(Effect::Perform(step)),
+                StepState::Running => drop(end_step(tx, step, StepEnd::interrupted())?),
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+impl StepEnd {
+    pub fn interrupted() -> Self {
+        let message = "the daemon stopped while this step ran, so it may or may not have had its \
+                       effect: look, and accept to run it again";
+        Self::failed(Reason::Interrupted, message)
+    }
+}

@@ -1,0 +1,205 @@
+//! Taking a run through its steps.
+//!
+//! Steps that only change the database happen in the commit that reaches them, and so exactly once.
+
+use nightdesk_mobile_schema::{RunId, StepState};
+use nightdesk_rules::{Outcome, Reason, Step, Why};
+
+use super::{RunRecord, StepRecord};
+use crate::actions::{Begun, executor};
+use crate::effects::Effect;
+use crate::error::Result;
+use crate::store::Tx;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct StepRef {
+    pub run: RunId,
+    pub position: u32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct StepEnd {
+    pub value: Option<String>,
+    pub exit_code: Option<i32>,
+    /// What it did.
+    pub message: Option<String>,
+    pub failure: Option<Why>,
+}
+
+impl StepEnd {
+    pub fn giving(value: impl Into<String>) -> Self {
+        Self { value: Some(value.into()), ..Self::default() }
+    }
+
+    pub fn saying(message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..Self::default() }
+    }
+
+    pub fn failed(reason: Reason, message: impl Into<String>) -> Self {
+        Why::new(reason, message).into()
+    }
+}
+
+impl From<Why> for StepEnd {
+    fn from(why: Why) -> Self {
+        Self { failure: Some(why), ..Self::default() }
+    }
+}
+
+impl StepRecord {
+    fn pending(step: &Step) -> Self {
+        Self {
+            kind: step.action.name().to_owned(),
+            state: StepState::Pending,
+            value: None,
+            message: None,
+            reason: None,
+            task: None,
+            started: None,
+            ended: None,
+        }
+    }
+
+    pub(super) fn is_under_way(&self) -> bool {
+        matches!(self.state, StepState::Queued | StepState::Running | StepState::Waiting)
+    }
+
+    /// Whether the run is past it. What may or may not have happened is always for a person.
+    fn is_behind(&self, step: &Step) -> bool {
+        match self.state {
+            StepState::Done | StepState::PassedOver => true,
+            StepState::Failed => {
+                step.continue_on_failure && self.reason != Some(Reason::Interrupted)
+            }
+            _ => false,
+        }
+    }
+}
+
+impl RunRecord {
+    pub fn start(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        self.progress.steps = self.plan(&self.rule).iter().map(StepRecord::pending).collect();
+        (self.started, self.ended) = (Some(tx.now), None);
+        self.advance(tx)
+    }
+
+    /// Runs the step that failed again. Steps that were done stay done.
+    pub fn retry(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        let rule = self.rule.clone();
+        for (step, record) in self.plan(&rule).iter().zip(&mut self.progress.steps) {
+            if record.state == StepState::Failed && !record.is_behind(step) {
+                *record = StepRecord { task: record.task, ..StepRecord::pending(step) };
+            }
+        }
+        (self.item, self.ended) = (None, None);
+        self.advance(tx)
+    }
+
+    /// The steps that it has yet to get past.
+    pub fn remaining(&self) -> Vec<Step> {
+        let records = self.progress.steps.iter().map(Some).chain(std::iter::repeat(None));
+        let steps = self.plan(&self.rule).iter().zip(records);
+        let ahead = steps.filter(|(step, record)| !record.is_some_and(|r| r.is_behind(step)));
+        ahead.map(|(step, _)| step.clone()).collect()
+    }
+
+    pub fn record(&mut self, position: u32) -> Option<&mut StepRecord> {
+        self.progress.steps.get_mut(position as usize)
+    }
+
+    /// Goes on until a step must wait, or the run ends. No step may be under way.
+    fn advance(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        let rule = self.rule.clone();
+        for (position, step) in (0..).zip(self.plan(&rule)) {
+            if self.record(position).is_some_and(|record| record.state == StepState::Pending) {
+                self.begin(tx, position, step)?;
+            }
+            match self.record(position) {
+                Some(record) if record.is_under_way() => return self.save(tx),
+                Some(record) if !record.is_behind(step) => {
+                    let message = record.message.clone().unwrap_or_default();
+                    let why = record.reason.map(|reason| Why::new(reason, message));
+                    return self.end(tx, Outcome::Failed, why);
+                }
+                _ => {}
+            }
+        }
+        self.end(tx, Outcome::Ran, None)
+    }
+
+    fn begin(&mut self, tx: &mut Tx<'_>, position: u32, step: &Step) -> Result<()> {
+        let begun = if !step.only_if.hold(self.scope(), tx.live.policy.switches.me(&self.rule)) {
+            Begun::PassedOver("its `if` does not hold".into())
+        } else if let Some(executor) = executor(&step.action) {
+            executor.begin(tx, self, position)?
+        } else {
+            let message = format!("this version cannot run `{}`", step.action.name());
+            StepEnd::failed(Reason::Settings, message).into()
+        };
+        let (state, message) = match begun {
+            Begun::Ended(end) => {
+                self.record_end(tx, position, end);
+                return Ok(());
+            }
+            Begun::PassedOver(message) => (StepState::PassedOver, Some(message)),
+            Begun::Waiting(why) => {
+                self.set(Outcome::Waiting, Some(why));
+                (StepState::Waiting, None)
+            }
+            Begun::ToPerform => {
+                self.set(Outcome::Running, None);
+                tx.after_commit(Effect::Perform(StepRef { run: self.id, position }));
+                (StepState::Queued, None)
+            }
+        };
+        if let Some(record) = self.record(position) {
+            (record.state, record.message) = (state, message);
+            record.started = (state != StepState::PassedOver).then_some(tx.now);
+        }
+        Ok(())
+    }
+
+    fn record_end(&mut self, tx: &Tx<'_>, position: u32, end: StepEnd) {
+        let step = self.plan(&self.rule).get(position as usize);
+        if let Some(name) = step.and_then(|step| step.gives.clone()) {
+            let given = &mut self.progress.given;
+            given.extend(end.exit_code.map(|code| (format!("{name}_exit"), code.into())));
+            given.insert(name, end.value.clone().unwrap_or_default().into());
+        }
+        let Some(record) = self.record(position) else { return };
+        record.state = if end.failure.is_some() { StepState::Failed } else { StepState::Done };
+        record.reason = end.failure.as_ref().map(|why| why.reason);
+        record.message = end.failure.map(|why| why.message).or(end.message);
+        record.value = end.value;
+        record.started.get_or_insert(tx.now);
+        record.ended = Some(tx.now);
+    }
+}
+
+/// Ends a step that is under way, and takes its run on. Gives the run, unless the step was over.
+pub(crate) fn end_step(tx: &mut Tx<'_>, step: StepRef, end: StepEnd) -> Result<Option<RunRecord>> {
+    let mut run = tx.run(step.run)?;
+    if !run.record(step.position).is_some_and(|record| record.is_under_way()) {
+        return Ok(None);
+    }
+    run.item = None;
+    run.record_end(tx, step.position, end);
+    run.advance(tx)?;
+    Ok(Some(run))
+}
+
+/// Fails the step whose agent failed, also if the run did not wait for it and has ended.
+/// Gives whether the run has failed for it, so that the person has been told.
+pub(crate) fn blame(tx: &mut Tx<'_>, step: StepRef, why: Why) -> Result<bool> {
+    if let Some(run) = end_step(tx, step, why.clone().into())? {
+        return Ok(run.why == Some(why));
+    }
+    let mut run = tx.run(step.run)?;
+    let planned = run.plan(&run.rule).get(step.position as usize);
+    if run.outcome != Outcome::Ran || planned.is_none_or(|step| step.continue_on_failure) {
+        return Ok(false);
+    }
+    run.record_end(tx, step.position, why.clone().into());
+    run.end(tx, Outcome::Failed, Some(why))?;
+    Ok(true)
+}

@@ -1,0 +1,87 @@
+//! Changing the settings while the daemon runs. The file is the one place that holds them.
+
+mod connections;
+mod projects;
+mod reload;
+
+use std::sync::Arc;
+
+use nightdesk_mobile_schema::Settings;
+use serde_json::{Map, Value};
+
+pub(crate) use self::reload::{follow_file, read_or_create};
+use crate::config::{Config, patched};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::home::{unusable, write_private};
+use crate::store::Tx;
+
+const HIDDEN: &str = "(hidden)";
+
+impl Engine {
+    pub fn settings(&self) -> Settings {
+        let mut settings = serde_json::to_value(&*self.live().config).unwrap_or_default();
+        let runners =
+            settings["runners"].as_object_mut().into_iter().flat_map(|all| all.values_mut());
+        for value in runners
+            .filter_map(|runner| runner["env"].as_object_mut())
+            .flat_map(|env| env.values_mut())
+        {
+            *value = HIDDEN.into();
+        }
+        // Whoever knows the topic can read the pushes.
+        if let Some(topic) = settings.pointer_mut("/ntfy/topic") {
+            *topic = HIDDEN.into();
+        }
+        let path = self.host.home.config().display().to_string();
+        Settings { path, settings, problem: self.config_problem.borrow().clone() }
+    }
+
+    /// Applies a JSON merge patch to `config.toml`, if the result is sound.
+    pub async fn change_settings(&self, patch: Map<String, Value>) -> Result<Settings> {
+        self.edit_config(Value::Object(patch), || Ok(())).await?;
+        Ok(self.settings())
+    }
+
+    /// Like [`Self::change_settings`], with a blocking step between checking and writing.
+    async fn edit_config<T: Send + 'static>(
+        &self,
+        patch: Value,
+        once_checked: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut applied = self.config_text.lock().await;
+        let path = self.host.home.config();
+        let (text, config, result) = blocking(move || {
+            let old = read_or_create(&path).map_err(unusable(&path))?;
+            let patch = patch.as_object().cloned().unwrap_or_default();
+            let text =
+                patched(&old, &patch).map_err(|problem| Error::InvalidSettings(problem.into()))?;
+            let config = Config::parse(&text, &path).map_err(Error::InvalidSettings)?;
+            let result = once_checked()?;
+            write_private(&path, &text)?;
+            Ok((text, config, result))
+        })
+        .await?;
+        self.put_in_force(config).await?;
+        *applied = text;
+        Ok(result)
+    }
+
+    async fn put_in_force(&self, config: Config) -> Result<()> {
+        let config = Arc::new(config);
+        self.write(move |tx| put_in_force(tx, config)).await?;
+        self.config_problem.send_replace(None);
+        Ok(())
+    }
+}
+
+pub(crate) fn put_in_force(tx: &mut Tx<'_>, config: Arc<Config>) -> Result<()> {
+    crate::inbox::withdraw(tx, reload::NOTICE, "the file was mended")?;
+    tx.apply_config(config)
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Corrupt(error.to_string()))?
+}

@@ -1,0 +1,74 @@
+//! Adding and removing projects.
+
+use std::path::Path;
+
+use nightdesk_agents::Repository;
+use nightdesk_mobile_schema::{NewProject, Page, Project};
+use nightdesk_rules::{Invalid, ProjectName};
+use serde_json::json;
+
+use super::blocking;
+use crate::config::{self, with_home};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+
+impl Engine {
+    pub fn projects(&self) -> Page<Project> {
+        let live = self.live();
+        Page {
+            items: live.config.projects.iter().map(|(name, one)| view(name, one)).collect(),
+            next: None,
+        }
+    }
+
+    /// Records the repository that holds `path`, and its remote as it is now.
+    pub async fn add_project(&self, name: ProjectName, project: NewProject) -> Result<Project> {
+        let path = with_home(Path::new(&project.path));
+        if !path.is_absolute() {
+            return Err(
+                Invalid::new("`path` is relative", "give it from the root, or from `~`").into()
+            );
+        }
+        let inspect = move || {
+            let fix = "give the folder of a git checkout";
+            Repository::inspect(&path).map_err(|error| Invalid::new(error.to_string(), fix).into())
+        };
+        let Repository { path, origin } = blocking(inspect).await?;
+        if let Some(taken) = self.live().config.projects.get(&name)
+            && taken.path.canonicalize().is_ok_and(|taken| taken != path)
+        {
+            let message = format!("the project `{name}` is already {}", taken.path.display());
+            return Err(Error::conflict(message, "choose another name, or remove that project"));
+        }
+        let mut keys = json!({"path": path.to_string_lossy(), "remote": origin});
+        if !project.commands.is_empty() {
+            keys["commands"] = json!(project.commands);
+        }
+        self.edit_config(json!({"projects": {&*name: keys}}), || Ok(())).await?;
+        Ok(view(&name, self.live().config.project(&name)?))
+    }
+
+    /// Its folder, and the worktrees made from it, are left alone.
+    pub async fn remove_project(&self, name: ProjectName) -> Result<()> {
+        let live = self.live();
+        live.config.project(&name).map_err(|_| Error::not_found("project", &name))?;
+        if let Some((id, _)) =
+            live.rules.iter().find(|(_, on)| on.rule.project.as_ref() == Some(&name))
+        {
+            return Err(Error::conflict(
+                format!("the rule `{id}` works in `{name}`"),
+                "switch it off first",
+            ));
+        }
+        self.edit_config(json!({"projects": {&*name: null}}), || Ok(())).await
+    }
+}
+
+fn view(name: &ProjectName, project: &config::Project) -> Project {
+    Project {
+        name: name.clone(),
+        path: project.path.display().to_string(),
+        remote: project.remote.clone(),
+        commands: project.commands.clone(),
+    }
+}

@@ -1,0 +1,113 @@
+//! The store behind a polling loop. A poll's events and what it has seen commit together.
+
+use std::collections::BTreeSet;
+
+use nightdesk_connectors::Identity;
+use nightdesk_connectors::polling::{Changes, Health, Host, HostError, Ledger, LedgerToken};
+use nightdesk_rules::{Poll, Time, Tracker};
+use tokio::sync::watch;
+
+use super::Standing;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::store::Tx;
+
+/// Gives every poll of a rule that is on a ledger, and drops the others', so that what arrives
+/// while a rule is off belongs to its next baseline.
+pub(crate) fn sync_polls(tx: &mut Tx<'_>) -> Result<()> {
+    let mut wanted: BTreeSet<String> = tx.live.polls().iter().map(Poll::to_string).collect();
+    let known = tx.db.rows("SELECT id, subject FROM polls", &[], |row| {
+        Ok((row.get::<i64>(0)?, row.get::<String>(1)?))
+    })?;
+    for (id, _) in known.iter().filter(|(_, subject)| !wanted.remove(subject)) {
+        tx.db.run("DELETE FROM seen_tickets WHERE poll = ?", &[id])?;
+        tx.db.run("DELETE FROM polls WHERE id = ?", &[id])?;
+    }
+    wanted
+        .iter()
+        .try_for_each(|new| tx.db.run("INSERT INTO polls (subject) VALUES (?)", &[new]).map(drop))
+}
+
+pub(super) struct Store {
+    pub engine: Engine,
+    pub tracker: Tracker,
+    pub reported: watch::Sender<()>,
+}
+
+impl From<Error> for HostError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl Host for Store {
+    fn now(&self) -> Time {
+        self.engine.clock.now()
+    }
+
+    async fn sleep_until(&self, time: Time) {
+        self.engine.clock.sleep_until(time).await;
+    }
+
+    async fn load(&self, poll: &Poll) -> Result<Ledger, HostError> {
+        let subject = poll.to_string();
+        let ledger = self.engine.read(move |db| {
+            db.row("SELECT id, account FROM polls WHERE subject = ?", &[&subject], |row| {
+                let (id, select): (i64, _) =
+                    (row.get(0)?, "SELECT ticket, state FROM seen_tickets WHERE poll = ?");
+                let seen = db.rows(select, &[&id], |seen| Ok((seen.get(0)?, seen.get(1)?)))?;
+                Ok(Ledger {
+                    token: LedgerToken(id),
+                    account: row.get(1)?,
+                    seen: seen.into_iter().collect(),
+                })
+            })
+        });
+        ledger.await?.ok_or(HostError::Stale)
+    }
+
+    async fn commit(&self, _: &Poll, changes: Changes) -> Result<(), HostError> {
+        let Changes { token: LedgerToken(poll), account, events, seen, left } = changes;
+        let committed = self.engine.write(move |tx| {
+            if tx.db.run("UPDATE polls SET account = ? WHERE id = ?", &[&account, &poll])? == 0 {
+                return Ok(Err(HostError::Stale));
+            }
+            for (ticket, state) in &seen {
+                tx.db.run(
+                    "INSERT OR REPLACE INTO seen_tickets VALUES (?, ?, ?)",
+                    &[&poll, ticket, state],
+                )?;
+            }
+            for ticket in &left {
+                tx.db.run(
+                    "DELETE FROM seen_tickets WHERE poll = ? AND ticket = ?",
+                    &[&poll, ticket],
+                )?;
+            }
+            events
+                .into_iter()
+                .try_for_each(|event| crate::events::take_in(tx, event).map(drop))
+                .map(Ok)
+        });
+        committed.await?
+    }
+
+    async fn identified(&self, me: Identity) -> Result<(), HostError> {
+        let service = self.tracker.to_string();
+        let stored = self.engine.write(move |tx| {
+            if tx.live.policy.switches.me.get(&service) == Some(&me.id) {
+                return Ok(());
+            }
+            tx.db.run("INSERT OR REPLACE INTO identities VALUES (?, ?)", &[&service, &me.id])?;
+            tx.apply_config(tx.live.config.clone())
+        });
+        Ok(stored.await?)
+    }
+
+    fn report(&self, health: Health) {
+        if let Some(Standing::Polled(_, last)) = self.engine.sources.lock().get_mut(&self.tracker) {
+            *last = Some(health);
+        }
+        self.reported.send_replace(());
+    }
+}

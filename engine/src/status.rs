@@ -1,0 +1,35 @@
+//! How the daemon is doing, at a glance.
+
+use nightdesk_mobile_schema::Status;
+use nightdesk_rules::gate::History;
+
+use crate::engine::Engine;
+use crate::error::Result;
+
+impl Engine {
+    pub async fn status(&self) -> Result<Status> {
+        let (engine, live, now) = (self.clone(), self.live(), self.clock.now());
+        self.read(move |db| {
+            let (policy, count) = (&live.policy, |sql| db.count(sql, &[]));
+            Ok(Status {
+                version: env!("CARGO_PKG_VERSION").into(),
+                started: engine.started,
+                enabled: !policy.switches.paused,
+                quiet_until: policy.quiet_hours.and_then(|hours| hours.ends(now, &policy.zone)),
+                config_problem: engine.config_problem.borrow().clone(),
+                sources: engine.sources.list(db, &live)?,
+                projects: u32::try_from(live.config.projects.len()).unwrap_or(u32::MAX),
+                rules: count("SELECT count(*) FROM rules WHERE NOT removed")?,
+                rules_on: count("SELECT count(*) FROM rules WHERE enabled")?,
+                inbox: crate::inbox::count_open(db, now)?,
+                tasks_working: count(
+                    "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting')",
+                )?,
+                tasks_queued: count("SELECT count(*) FROM tasks WHERE state = 'queued'")?,
+                tasks_today: db.tasks_since(now.day(&policy.zone).0)?,
+                tasks_per_day: policy.tasks_per_day,
+            })
+        })
+        .await
+    }
+}

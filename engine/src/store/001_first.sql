@@ -1,0 +1,264 @@
+-- Times are milliseconds since the Unix epoch. Ids that people see are never used twice.
+
+CREATE TABLE home (id TEXT NOT NULL) STRICT;
+INSERT INTO home VALUES (lower(hex(randomblob(8))));
+
+-- Rules --------------------------------------------------------------------------------------
+
+-- A removed rule keeps its row, so that its history stays and its version numbers go on.
+CREATE TABLE rules (
+    seq        INTEGER PRIMARY KEY,
+    id         TEXT NOT NULL UNIQUE,
+    version    INTEGER NOT NULL,
+    enabled    INTEGER NOT NULL DEFAULT 0,
+    removed    INTEGER NOT NULL DEFAULT 0,
+    off_reason TEXT,
+    created    INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE rule_versions (
+    rule     TEXT NOT NULL,
+    version  INTEGER NOT NULL,
+    document TEXT NOT NULL,
+    author   TEXT NOT NULL,
+    created  INTEGER NOT NULL,
+    PRIMARY KEY (rule, version)
+) STRICT;
+
+-- A revision begins whenever a rule goes on or off, or the switches or "me" change.
+CREATE TABLE revisions (id INTEGER PRIMARY KEY, switches TEXT NOT NULL) STRICT;
+
+-- Which version of a rule was on, from one revision up to but not including another.
+CREATE TABLE rule_spans (
+    rule    TEXT NOT NULL,
+    begins  INTEGER NOT NULL,
+    ends    INTEGER,
+    version INTEGER NOT NULL,
+    PRIMARY KEY (rule, begins)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE schedules (
+    rule    TEXT PRIMARY KEY,
+    -- The schedule and zone that `due` was worked out for.
+    setting TEXT NOT NULL,
+    due     INTEGER,
+    -- The last time that was missed and, without `catch_up`, not made up.
+    missed  INTEGER
+) STRICT, WITHOUT ROWID;
+CREATE INDEX schedules_by_due ON schedules (due);
+
+-- Events and runs ----------------------------------------------------------------------------
+
+CREATE TABLE events (
+    seq      INTEGER PRIMARY KEY,
+    source   TEXT NOT NULL,
+    id       TEXT NOT NULL,
+    type     TEXT NOT NULL,
+    subject  TEXT,
+    time     INTEGER NOT NULL,
+    received INTEGER NOT NULL,
+    revision INTEGER NOT NULL,
+    data     TEXT NOT NULL,
+    UNIQUE (source, id)
+) STRICT;
+CREATE INDEX events_by_type ON events (type);
+
+CREATE TABLE runs (
+    id       INTEGER PRIMARY KEY AUTOINCREMENT,
+    rule     TEXT NOT NULL,
+    version  INTEGER NOT NULL,
+    event    INTEGER NOT NULL,
+    parent   INTEGER,
+    outcome  TEXT NOT NULL,
+    reason   TEXT,
+    message  TEXT,
+    created  INTEGER NOT NULL,
+    started  INTEGER,
+    ended    INTEGER,
+    -- The open Inbox item, or the hold, that it waits in.
+    item     INTEGER,
+    hold     INTEGER,
+    worktree INTEGER,
+    -- Tasks that it may still start.
+    reserved INTEGER NOT NULL DEFAULT 0,
+    cost_usd REAL NOT NULL DEFAULT 0,
+    progress TEXT NOT NULL DEFAULT '{}'
+) STRICT;
+-- An event runs a rule at most once. An accepted proposal is the child of that run.
+CREATE UNIQUE INDEX runs_once ON runs (event, rule) WHERE parent IS NULL;
+CREATE INDEX runs_accepted ON runs (event) WHERE parent IS NOT NULL;
+CREATE INDEX runs_by_rule ON runs (rule);
+CREATE INDEX runs_by_item ON runs (item) WHERE item IS NOT NULL;
+CREATE INDEX runs_by_hold ON runs (hold) WHERE hold IS NOT NULL;
+CREATE INDEX runs_unfinished ON runs (rule) WHERE outcome IN ('running', 'waiting');
+
+-- What dedupe, throttles and the loop guard remember.
+CREATE TABLE marks (
+    id      INTEGER PRIMARY KEY,
+    rule    TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    key     TEXT NOT NULL,
+    made    INTEGER NOT NULL,
+    expires INTEGER NOT NULL
+) STRICT;
+CREATE INDEX marks_by_key ON marks (rule, kind, key, made);
+
+-- Runs that go before the gate again: when a debounce ends, or when a block may have lifted.
+CREATE TABLE holds (
+    id    INTEGER PRIMARY KEY,
+    rule  TEXT NOT NULL,
+    kind  TEXT NOT NULL,
+    key   TEXT NOT NULL,
+    first INTEGER NOT NULL,
+    due   INTEGER,
+    UNIQUE (rule, kind, key)
+) STRICT;
+CREATE INDEX holds_by_due ON holds (due);
+
+-- Tasks --------------------------------------------------------------------------------------
+
+CREATE TABLE worktrees (
+    id         INTEGER PRIMARY KEY,
+    project    TEXT NOT NULL,
+    repository TEXT NOT NULL,
+    folder     TEXT NOT NULL,
+    branch     TEXT NOT NULL,
+    -- The rule named the branch, so it is not ours to delete.
+    named      INTEGER NOT NULL,
+    tidy_due   INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX worktrees_by_branch ON worktrees (project, branch);
+
+CREATE TABLE tasks (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    title        TEXT NOT NULL,
+    state        TEXT NOT NULL,
+    project      TEXT NOT NULL,
+    rule         TEXT NOT NULL,
+    run          INTEGER NOT NULL,
+    worktree     INTEGER NOT NULL,
+    dedupe_key   TEXT,
+    ticket       TEXT,
+    session      TEXT NOT NULL,
+    -- What its rule said of the agent when it started.
+    setup        TEXT NOT NULL,
+    last_message TEXT,
+    message      TEXT,
+    turns        INTEGER NOT NULL DEFAULT 0,
+    cost_usd     REAL NOT NULL DEFAULT 0,
+    created      INTEGER NOT NULL,
+    updated      INTEGER NOT NULL
+) STRICT;
+CREATE INDEX tasks_by_created ON tasks (created);
+CREATE INDEX tasks_by_run ON tasks (run);
+CREATE INDEX tasks_by_state ON tasks (state, updated);
+CREATE INDEX tasks_open ON tasks (project, dedupe_key) WHERE state != 'closed';
+
+-- A task's first prompt and its follow-ups. Each is one turn.
+CREATE TABLE prompts (
+    id        INTEGER PRIMARY KEY,
+    task      INTEGER NOT NULL,
+    text      TEXT NOT NULL,
+    state     TEXT NOT NULL,
+    -- The step that sent it, unless a person did.
+    rule      TEXT,
+    run       INTEGER,
+    step      INTEGER,
+    allow     TEXT NOT NULL,
+    -- The agent has taken it at least once.
+    delivered INTEGER NOT NULL DEFAULT 0,
+    -- A stop of the daemon cut its turn short.
+    resumes   INTEGER NOT NULL DEFAULT 0,
+    crashes   INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX prompts_by_task ON prompts (task);
+CREATE INDEX prompts_by_run ON prompts (run);
+CREATE INDEX prompts_unfinished ON prompts (rule) WHERE state IN ('queued', 'sent');
+
+CREATE TABLE transcript (
+    id   INTEGER PRIMARY KEY,
+    task INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    tool TEXT,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX transcript_by_task ON transcript (task);
+
+-- What people see ----------------------------------------------------------------------------
+
+CREATE TABLE items (
+    id            INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind          TEXT NOT NULL,
+    -- Among open items, what makes a later one the same as this.
+    key           TEXT,
+    title         TEXT NOT NULL,
+    body          TEXT NOT NULL,
+    rule          TEXT,
+    project       TEXT,
+    reason        TEXT,
+    count         INTEGER NOT NULL DEFAULT 1,
+    run           INTEGER,
+    task          INTEGER,
+    detail        TEXT NOT NULL,
+    created       INTEGER NOT NULL,
+    updated       INTEGER NOT NULL,
+    snoozed_until INTEGER,
+    resolution    TEXT,
+    remark        TEXT
+) STRICT;
+CREATE UNIQUE INDEX items_by_key ON items (key) WHERE resolution IS NULL AND key IS NOT NULL;
+CREATE INDEX items_open ON items (id) WHERE resolution IS NULL;
+CREATE INDEX items_open_by_kind ON items (kind) WHERE resolution IS NULL;
+CREATE INDEX items_open_by_run ON items (run) WHERE resolution IS NULL;
+CREATE INDEX items_open_by_task ON items (task) WHERE resolution IS NULL;
+
+CREATE TABLE cards (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    title   TEXT NOT NULL,
+    note    TEXT NOT NULL,
+    lane    TEXT NOT NULL,
+    project TEXT,
+    author  TEXT,
+    rule    TEXT,
+    run     INTEGER,
+    created INTEGER NOT NULL,
+    updated INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE pushes (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    channel      TEXT,
+    collapse_key TEXT NOT NULL,
+    title        TEXT NOT NULL,
+    body         TEXT NOT NULL,
+    url          TEXT,
+    item         INTEGER,
+    run          INTEGER,
+    state        TEXT NOT NULL,
+    message      TEXT,
+    attempts     INTEGER NOT NULL DEFAULT 0,
+    created      INTEGER NOT NULL,
+    next_attempt INTEGER
+) STRICT;
+CREATE INDEX pushes_pending ON pushes (next_attempt) WHERE state = 'pending';
+CREATE INDEX pushes_pending_by_item ON pushes (item) WHERE state = 'pending';
+
+-- Sources ------------------------------------------------------------------------------------
+
+CREATE TABLE identities (service TEXT PRIMARY KEY, id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- A poll's id is never used twice, so a listing that began before its rules went off is refused.
+CREATE TABLE polls (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    subject TEXT NOT NULL UNIQUE,
+    -- Null until the baseline is taken.
+    account TEXT
+) STRICT;
+
+CREATE TABLE seen_tickets (
+    poll   INTEGER NOT NULL,
+    ticket TEXT NOT NULL,
+    state  TEXT NOT NULL,
+    PRIMARY KEY (poll, ticket)
+) STRICT, WITHOUT ROWID;

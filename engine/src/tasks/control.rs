@@ -1,0 +1,119 @@
+//! Following up, stopping and closing tasks.
+
+use nightdesk_mobile_schema::{FollowUp, RunId, StepState, Task, TaskId, TaskState};
+use nightdesk_rules::{Duration, Reason, Time, Why, limits};
+
+use super::prompts::{self, NewPrompt, Prompt, PromptState};
+use super::read::view;
+use super::{TaskRecord, set_message, set_state};
+use crate::effects::{Effect, Order, Worker};
+use crate::engine::Engine;
+use crate::error::{Error, Result, check_text};
+use crate::store::{Db, Tx};
+
+pub(super) const IDLE_LIFETIME: Duration = Duration::days(7);
+
+impl Engine {
+    /// Queues `text` for the task's next turn.
+    pub async fn follow_up(&self, id: TaskId, FollowUp { text }: FollowUp) -> Result<Task> {
+        check_text("text", &text, limits::TEXT_CHARS)?;
+        self.write(move |tx| {
+            open_task(tx.db, id)?;
+            NewPrompt { task: id, text, allow: Vec::new(), from: None }.queue(tx)?;
+            view(tx.db, id)
+        })
+        .await
+    }
+
+    /// Ends the task's turn and drops its queued prompts. It stays open.
+    pub async fn stop_task(&self, id: TaskId) -> Result<Task> {
+        self.write(move |tx| {
+            open_task(tx.db, id)?;
+            if !halt(tx, id, "you stopped the task")? {
+                return Err(Error::conflict(
+                    format!("task {id} is not working"),
+                    "there is nothing to stop",
+                ));
+            }
+            view(tx.db, id)
+        })
+        .await
+    }
+
+    /// Stops the task for good. Its worktree goes only if nothing was changed in it.
+    pub async fn close_task(&self, id: TaskId) -> Result<Task> {
+        self.write(move |tx| {
+            close(tx, &open_task(tx.db, id)?, "you closed the task")?;
+            crate::inbox::done_with_task(tx, id)?;
+            view(tx.db, id)
+        })
+        .await
+    }
+}
+
+pub(super) fn open_task(db: Db<'_>, id: TaskId) -> Result<TaskRecord> {
+    let task = TaskRecord::load(db, id)?;
+    if task.state == TaskState::Closed {
+        return Err(Error::conflict(
+            format!("task {id} is closed"),
+            "run its rule to start another",
+        ));
+    }
+    Ok(task)
+}
+
+fn close(tx: &mut Tx<'_>, task: &TaskRecord, why: &str) -> Result<()> {
+    if !halt(tx, task.id, why)? {
+        set_message(tx, task.id, Some(why))?;
+    }
+    set_state(tx, task.id, TaskState::Closed)?;
+    // Otherwise the end of its turn does this.
+    if task.has_turn() { Ok(()) } else { crate::worktrees::release(tx, task.worktree) }
+}
+
+/// Cancels every unfinished prompt, and the runs that wait for them. Gives whether there was one.
+fn halt(tx: &mut Tx<'_>, task: TaskId, why: &str) -> Result<bool> {
+    let unfinished = prompts::unfinished(tx.db, task)?;
+    unfinished.iter().try_for_each(|prompt| cancel(tx, prompt, why))?;
+    for step in unfinished.iter().filter_map(|prompt| prompt.step) {
+        let mut run = tx.run(step.run)?;
+        if run.record(step.position).is_some_and(|record| record.state == StepState::Waiting) {
+            run.cancel(tx, Why::new(Reason::Stopped, why))?;
+        }
+    }
+    Ok(!unfinished.is_empty())
+}
+
+/// Cancels what `run` has told agents and they have not finished. Gives whether there was any.
+pub(crate) fn drop_prompts_of(tx: &mut Tx<'_>, run: RunId) -> Result<bool> {
+    let select = "SELECT * FROM prompts WHERE run = ? AND state IN ('queued', 'sent')";
+    let unfinished = tx.db.rows(select, &[&run], Prompt::from_row)?;
+    let why = format!("run {run} was cancelled");
+    unfinished.iter().try_for_each(|prompt| cancel(tx, prompt, &why))?;
+    Ok(!unfinished.is_empty())
+}
+
+fn cancel(tx: &mut Tx<'_>, prompt: &Prompt, why: &str) -> Result<()> {
+    prompt.set_state(tx, PromptState::Cancelled)?;
+    if prompt.state == PromptState::Sent {
+        tx.after_commit(Effect::Tell(Worker::Turn(prompt.task), Order::Stop));
+    }
+    if prompts::unfinished(tx.db, prompt.task)?.is_empty() {
+        set_message(tx, prompt.task, Some(why))?;
+        if TaskRecord::load(tx.db, prompt.task)?.state == TaskState::Queued {
+            set_state(tx, prompt.task, TaskState::Idle)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn close_idle(tx: &mut Tx<'_>) -> Result<()> {
+    let stale = "SELECT * FROM tasks WHERE state IN ('idle', 'failed') AND updated <= ?";
+    for task in tx.db.rows(stale, &[&(tx.now - IDLE_LIFETIME)], TaskRecord::from_row)? {
+        close(tx, &task, &format!("it was idle for {IDLE_LIFETIME}"))?;
+    }
+    let oldest = "SELECT min(updated) FROM tasks WHERE state IN ('idle', 'failed')";
+    let oldest: Option<Time> = tx.db.cell(oldest, &[])?;
+    oldest.into_iter().for_each(|since| tx.wake_at(since + IDLE_LIFETIME));
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! Tasks: conversations with an agent, and the queue in which their turns wait for a slot.
+
+mod control;
+mod ending;
+mod permissions;
+mod prompts;
+mod read;
+mod turn;
+
+use nightdesk_agents::SessionId;
+use nightdesk_mobile_schema::{LineKind, RunId, TaskId, TaskState};
+use nightdesk_rules::gate::TaskAddress;
+use nightdesk_rules::{Autonomy, Notify, ProjectName, Reason, Rule, RuleId, Why};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::control::{close_idle, drop_prompts_of};
+pub(crate) use self::ending::recover;
+pub(crate) use self::permissions::answer as answer_permission;
+pub(crate) use self::prompts::{NewPrompt, PromptId, queue_again};
+pub(crate) use self::turn::take_turn;
+use crate::config::{Config, Protocol, Runner};
+use crate::effects::Effect;
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::runs::RunRecord;
+use crate::store::{Db, Json, Row, Tx};
+use crate::worktrees::WorktreeId;
+
+#[derive(Debug, Clone)]
+pub(crate) struct TaskRecord {
+    pub id: TaskId,
+    pub title: String,
+    pub state: TaskState,
+    pub project: ProjectName,
+    pub rule: RuleId,
+    pub run: RunId,
+    pub worktree: WorktreeId,
+    pub session: SessionId,
+    pub setup: Setup,
+}
+
+/// What the rule said of its agent when the task started. Stored as JSON.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Setup {
+    pub runner: String,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub allow: Vec<String>,
+    pub rung: Autonomy,
+    pub inbox_on_done: bool,
+    pub notify: Notify,
+}
+
+pub(crate) struct NewTask {
+    pub title: String,
+    pub dedupe_key: Option<String>,
+    pub worktree: WorktreeId,
+    pub setup: Setup,
+}
+
+impl NewTask {
+    /// It is idle until it gets a prompt.
+    pub fn insert(self, tx: &Tx<'_>, run: &RunRecord) -> Result<TaskId> {
+        let Self { title, dedupe_key, worktree, setup } = &self;
+        let (rule, ticket, session) = (&run.rule, run.event.ticket(), SessionId::random());
+        tx.db.insert(
+            "INSERT INTO tasks (title, dedupe_key, worktree, setup, project, rule, run, ticket,
+                                session, state, created, updated)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'idle', ?10, ?10)",
+            &[
+                title,
+                dedupe_key,
+                worktree,
+                &Json(setup),
+                &rule.project,
+                &rule.id,
+                &run.id,
+                &ticket,
+                &session,
+                &tx.now,
+            ],
+        )
+    }
+}
+
+impl TaskRecord {
+    pub fn load(db: Db<'_>, id: TaskId) -> Result<Self> {
+        find(db, id)?.ok_or_else(|| Error::not_found("task", id))
+    }
+
+    fn from_row(row: &Row<'_>) -> Result<Self> {
+        Ok(Self {
+            id: row.get("id")?,
+            title: row.get("title")?,
+            state: row.get("state")?,
+            project: row.get("project")?,
+            rule: row.get("rule")?,
+            run: row.get("run")?,
+            worktree: row.get("worktree")?,
+            session: row.get("session")?,
+            setup: row.get::<Json<_>>("setup")?.0,
+        })
+    }
+
+    /// Whether a turn of it is under way, and so holds a slot.
+    fn has_turn(&self) -> bool {
+        matches!(self.state, TaskState::Working | TaskState::Waiting)
+    }
+}
+
+pub(crate) fn find(db: Db<'_>, id: TaskId) -> Result<Option<TaskRecord>> {
+    db.row("SELECT * FROM tasks WHERE id = ?", &[&id], TaskRecord::from_row)
+}
+
+/// The open task with this key, or else the one that owns this branch.
+pub(crate) fn find_open(db: Db<'_>, address: &TaskAddress) -> Result<Option<TaskId>> {
+    db.cell(
+        "SELECT id FROM tasks WHERE state != 'closed' AND project = ?1 AND dedupe_key = ?2
+         UNION ALL
+         SELECT tasks.id FROM worktrees CROSS JOIN tasks INDEXED BY tasks_open
+         WHERE worktrees.project = ?1 AND branch = ?3
+           AND state != 'closed' AND tasks.project = ?1 AND worktree = worktrees.id",
+        &[&address.project, &address.key, &address.branch],
+    )
+}
+
+/// The task that `pane.send` reaches. One that is about the same ticket comes first.
+pub(crate) fn newest_open(
+    db: Db<'_>,
+    rule: &Rule,
+    ticket: Option<&str>,
+) -> Result<Option<TaskRecord>> {
+    db.row(
+        "SELECT * FROM tasks WHERE state != 'closed' AND project = ?1
+           AND (NOT ?2 OR EXISTS (SELECT 1 FROM prompts WHERE task = tasks.id AND rule = ?3))
+         ORDER BY coalesce(ticket = ?4, 0) DESC, id DESC",
+        &[&rule.project, &rule.starts_tasks(), &rule.id, &ticket],
+        TaskRecord::from_row,
+    )
+}
+
+/// Starts queued turns, oldest first, while slots are free. A worktree has one agent at a time.
+pub(crate) fn fill_slots(tx: &mut Tx<'_>) -> Result<()> {
+    let working =
+        tx.db.count("SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting')", &[])?;
+    for _ in working..tx.live.config.limits.max_working_agents {
+        let next = tx.db.cell(
+            "SELECT id FROM tasks WHERE state = 'queued'
+               AND worktree NOT IN (SELECT worktree FROM tasks WHERE state IN ('working', 'waiting'))
+             ORDER BY updated, id",
+            &[],
+        )?;
+        let Some(task) = next else { break };
+        set_state(tx, task, TaskState::Working)?;
+        tx.after_commit(Effect::TakeTurn(task));
+    }
+    Ok(())
+}
+
+/// A closed task stays closed.
+fn set_state(tx: &mut Tx<'_>, task: TaskId, state: TaskState) -> Result<()> {
+    let update = "UPDATE tasks SET state = ?, updated = ? WHERE id = ? AND state != 'closed'";
+    tx.db.run(update, &[&state, &tx.now, &task])?;
+    if matches!(state, TaskState::Idle | TaskState::Failed) {
+        tx.wake_at(tx.now + control::IDLE_LIFETIME);
+    }
+    Ok(())
+}
+
+fn set_message(tx: &Tx<'_>, task: TaskId, message: Option<&str>) -> Result<()> {
+    let update = "UPDATE tasks SET message = ? WHERE id = ? AND state != 'closed'";
+    tx.db.run(update, &[&message, &task])?;
+    message.map_or(Ok(()), |message| transcribe(tx, task, LineKind::Note, None, message))
+}
+
+fn transcribe(
+    tx: &Tx<'_>,
+    task: TaskId,
+    kind: LineKind,
+    tool: Option<&str>,
+    text: &str,
+) -> Result<()> {
+    let insert = "INSERT INTO transcript (task, time, kind, tool, text) VALUES (?, ?, ?, ?, ?)";
+    tx.db.run(insert, &[&task, &tx.now, &kind, &tool, &text]).map(drop)
+}
+
+/// The runner called `name`, if the settings have one that this version can drive.
+pub(crate) fn runner<'a>(config: &'a Config, name: &str) -> Result<&'a Runner, Why> {
+    let message = match config.runners.get(name) {
+        Some(runner) if runner.protocol == Protocol::Claude => return Ok(runner),
+        Some(_) => format!("the runner `{name}` speaks ACP, which this version does not"),
+        None => format!("there is no runner `{name}`: add [runners.{name}] to the settings"),
+    };
+    Err(Why::new(Reason::Settings, message))
+}
+
+/// The same, if its program is installed too.
+pub(crate) fn usable_runner<'a>(
+    host: &Host,
+    config: &'a Config,
+    name: &str,
+) -> Result<&'a Runner, Why> {
+    let runner = runner(config, name)?;
+    let program = runner.command.first().cloned().unwrap_or_default();
+    match host.agent_environment(config, runner).find_program(&program) {
+        Some(_) => Ok(runner),
+        None => Err(ending::why(&nightdesk_agents::AgentError::ProgramMissing { program })),
+    }
+}

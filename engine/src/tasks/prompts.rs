@@ -1,0 +1,121 @@
+//! What a task is told: its first prompt and its follow-ups, each in a turn of its own.
+
+use nightdesk_mobile_schema::{TaskId, TaskState};
+use nightdesk_rules::RuleId;
+use serde::{Deserialize, Serialize};
+
+use super::{TaskRecord, fill_slots, set_state};
+use crate::error::{Error, Result};
+use crate::runs::StepRef;
+use crate::store::{Db, Json, Row, Tx, stored_as_number, stored_as_text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PromptId(i64);
+stored_as_number!(PromptId);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum PromptState {
+    Queued,
+    /// The agent may have it.
+    Sent,
+    Done,
+    Failed,
+    Cancelled,
+}
+stored_as_text!(PromptState);
+
+pub(crate) struct NewPrompt {
+    pub task: TaskId,
+    pub text: String,
+    pub allow: Vec<String>,
+    /// The step that sends it, unless a person does.
+    pub from: Option<(RuleId, StepRef)>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Prompt {
+    pub id: PromptId,
+    pub task: TaskId,
+    pub text: String,
+    pub state: PromptState,
+    pub step: Option<StepRef>,
+    pub allow: Vec<String>,
+    pub delivered: bool,
+    /// An earlier turn on it was cut short by a stop of the daemon.
+    pub resumes: bool,
+    pub crashes: u32,
+}
+
+impl NewPrompt {
+    pub fn queue(self, tx: &mut Tx<'_>) -> Result<()> {
+        let (rule, step) = self.from.unzip();
+        let (run, position) = step.map(|step| (step.run, step.position)).unzip();
+        tx.db.run(
+            "INSERT INTO prompts (task, text, state, rule, run, step, allow) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            &[&self.task, &self.text, &PromptState::Queued, &rule, &run, &position, &Json(&self.allow)],
+        )?;
+        wake(tx, self.task)
+    }
+}
+
+/// Sends a prompt whose turn failed once more.
+pub(crate) fn queue_again(tx: &mut Tx<'_>, id: PromptId) -> Result<()> {
+    let prompt = Prompt::load(tx.db, id)?;
+    super::control::open_task(tx.db, prompt.task)?;
+    tx.db.run("UPDATE prompts SET resumes = 0, crashes = 0 WHERE id = ?", &[&id])?;
+    prompt.set_state(tx, PromptState::Queued)?;
+    wake(tx, prompt.task)
+}
+
+/// Puts a task at rest into the queue if it has a prompt to take, and fills the free slots.
+pub(super) fn wake(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {
+    let at_rest =
+        matches!(TaskRecord::load(tx.db, task)?.state, TaskState::Idle | TaskState::Failed);
+    if at_rest && !unfinished(tx.db, task)?.is_empty() {
+        set_state(tx, task, TaskState::Queued)?;
+    }
+    fill_slots(tx)
+}
+
+/// Oldest first.
+pub(super) fn unfinished(db: Db<'_>, task: TaskId) -> Result<Vec<Prompt>> {
+    let select =
+        "SELECT * FROM prompts WHERE task = ? AND +state IN ('queued', 'sent') ORDER BY id";
+    db.rows(select, &[&task], Prompt::from_row)
+}
+
+/// The first prompt that the task's agent took.
+pub(super) fn first_delivered(db: Db<'_>, task: TaskId) -> Result<Option<Prompt>> {
+    db.row(
+        "SELECT * FROM prompts WHERE task = ? AND delivered ORDER BY id",
+        &[&task],
+        Prompt::from_row,
+    )
+}
+
+impl Prompt {
+    pub fn load(db: Db<'_>, id: PromptId) -> Result<Self> {
+        let prompt = db.row("SELECT * FROM prompts WHERE id = ?", &[&id], Self::from_row)?;
+        prompt.ok_or_else(|| Error::not_found("prompt", id.0))
+    }
+
+    pub fn from_row(row: &Row<'_>) -> Result<Self> {
+        let step = row.get::<Option<_>>("run")?.zip(row.get::<Option<_>>("step")?);
+        Ok(Self {
+            id: row.get("id")?,
+            task: row.get("task")?,
+            text: row.get("text")?,
+            state: row.get("state")?,
+            step: step.map(|(run, position)| StepRef { run, position }),
+            allow: row.get::<Json<_>>("allow")?.0,
+            delivered: row.get("delivered")?,
+            resumes: row.get("resumes")?,
+            crashes: row.get("crashes")?,
+        })
+    }
+
+    pub fn set_state(&self, tx: &Tx<'_>, state: PromptState) -> Result<()> {
+        tx.db.run("UPDATE prompts SET state = ? WHERE id = ?", &[&state, &self.id]).map(drop)
+    }
+}
