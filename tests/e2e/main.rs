@@ -5,4 +5,5 @@ mod agent_driver;
 mod fakes;
 mod github_client;
 mod ntfy_sender;
+mod offline;
 mod peers;

@@ -1,0 +1,142 @@
+//! How Inbox items are shown.
+
+use nightdesk_mobile_schema::{Accepted, Item, ItemKind, Page, Resolution, RunId, Shelf};
+
+use crate::terminal::{Table, View, cell, count, exact, maybe, relative, state};
+
+pub fn list(view: &mut View, shelf: Shelf, page: &Page<Item>) {
+    let mut items: Vec<&Item> = page.items.iter().collect();
+    if shelf == Shelf::Open {
+        items.sort_by_key(|item| urgency(item.kind));
+    }
+    let rows = items.iter().map(|item| {
+        let time = item.snoozed_until.filter(|_| shelf == Shelf::Snoozed).unwrap_or(item.updated);
+        let cells = [
+            cell(item.id),
+            state(item.kind),
+            maybe(item.resolution),
+            maybe((item.count > 1).then_some(item.count)),
+            cell(relative(time)),
+            cell(&item.title),
+        ];
+        (cells, item.body.clone())
+    });
+    let (time, empty) = match shelf {
+        Shelf::Open => {
+            ("WHEN", "Nothing waits for you. `nightdesk task` shows what agents are doing.")
+        }
+        Shelf::Snoozed => ("BACK", "Nothing is snoozed. `nightdesk inbox` shows the open items."),
+        Shelf::Answered => {
+            ("WHEN", "Nothing is answered yet. `nightdesk inbox` shows the open items.")
+        }
+    };
+    view.list(Table::with_previews(["ID", "KIND", "ANSWER", "RUNS", time, "TITLE"], rows), empty);
+    view.more(page.next.as_ref());
+    if shelf == Shelf::Open && !items.is_empty() {
+        view.gap();
+        view.hint("Next: `nightdesk inbox show ID`, then `accept`, `dismiss`, `snooze` or `done`.");
+    }
+}
+
+/// Work that stands still for an answer comes first, and what is only to be read comes last.
+fn urgency(kind: ItemKind) -> u8 {
+    match kind {
+        ItemKind::Permission | ItemKind::Question => 0,
+        ItemKind::Proposal | ItemKind::Blocked | ItemKind::Failed => 1,
+        ItemKind::Finished | ItemKind::Notice => 2,
+    }
+}
+
+pub fn one(view: &mut View, item: &Item) {
+    let is_open = item.resolution.is_none();
+    let unnamed = (item.count as usize).saturating_sub(item.runs.len());
+    let more = (unnamed > 0 && !item.runs.is_empty()).then(|| format!(" and {unnamed} more"));
+    view.heading(format!("Item {}: {}", item.id, item.title));
+    view.facts([
+        ("Kind", state(item.kind)),
+        ("Reason", maybe(item.reason)),
+        ("Rule", maybe(item.rule.as_ref())),
+        ("Project", maybe(item.project.as_ref())),
+        ("Runs", cell(numbers(&item.runs) + &more.unwrap_or_default())),
+        ("Task", maybe(item.task)),
+        ("Came", cell(exact(item.created))),
+        ("Snoozed until", maybe(item.snoozed_until.filter(|_| is_open).map(exact))),
+        ("Answer", maybe(item.resolution.map(|how| format!("{how} {}", relative(item.updated))))),
+        ("Remark", maybe(item.remark.as_ref())),
+    ]);
+    if !item.body.trim().is_empty() {
+        view.gap();
+        view.quote(&item.body);
+    }
+    if !is_open {
+        return;
+    }
+    for (heading, texts) in [("Options", &item.options), ("If you accept", &item.actions)] {
+        if !texts.is_empty() {
+            view.heading(heading);
+            let rows = texts.iter().map(|text| [cell("-"), cell(text)]);
+            view.table(Table::without_header(rows).wrapping());
+        }
+    }
+    // The description of a `task.create` step already ends with its prompt.
+    let described = |brief: &&String| item.actions.iter().any(|step| step.ends_with(*brief));
+    if let Some(brief) = item.brief.as_ref().filter(|brief| !described(brief)) {
+        view.heading("The agent's brief");
+        view.quote(brief);
+    }
+    view.gap();
+    view.hint(ways_to_answer(item));
+}
+
+fn ways_to_answer(item: &Item) -> String {
+    let command = |verb: &str| format!("`nightdesk inbox {verb} {}", item.id);
+    let (accept, dismiss, done) = (command("accept"), command("dismiss"), command("done"));
+    match (item.kind, item.task) {
+        (ItemKind::Permission, _) => {
+            format!("{}` or {} --reason TEXT`.", command("allow"), command("deny"))
+        }
+        (ItemKind::Question, _) => {
+            format!("{accept} --answer TEXT` answers; {dismiss}` cancels the run.")
+        }
+        (ItemKind::Blocked | ItemKind::Failed, _) if item.count > 1 => {
+            format!("{accept}` starts the oldest, and `--all` all; {dismiss}` drops them.")
+        }
+        (ItemKind::Blocked, _) => format!("{accept}` runs it anyway; {dismiss}` drops it."),
+        (ItemKind::Failed, _) => format!("{accept}` tries again; {dismiss}` drops it."),
+        (ItemKind::Proposal, _) => format!("{accept}` or {dismiss}`."),
+        (ItemKind::Finished, Some(task)) => format!(
+            "{done}` clears it. `nightdesk task show {task}` says where the work is, \
+             and `nightdesk task send {task} TEXT` follows up."
+        ),
+        (ItemKind::Finished | ItemKind::Notice, _) => format!("{done}` clears it."),
+    }
+}
+
+pub fn accepted(view: &mut View, Accepted { item, started }: &Accepted) {
+    let verb = if item.kind == ItemKind::Permission { "Allowed" } else { "Accepted" };
+    view.line(format!("{verb} item {}: {}", item.id, item.title));
+    match started[..] {
+        [] => {}
+        [run] => view.hint(format!("`nightdesk runs show {run}` follows its run.")),
+        _ => view.hint(format!("{} go ahead; see `nightdesk runs`.", count(started.len(), "run"))),
+    }
+    if item.resolution.is_none() {
+        view.line(format!("It stays open with {}; `--all` takes all.", count(item.count, "run")));
+    }
+}
+
+pub fn answered(view: &mut View, item: &Item) {
+    let Item { id, title, .. } = item;
+    view.line(match (item.resolution, item.snoozed_until) {
+        (Some(Resolution::Dismissed), _) if item.kind == ItemKind::Permission => {
+            format!("Denied item {id}: {title}")
+        }
+        (Some(Resolution::Dismissed), _) => format!("Dismissed item {id}: {title}"),
+        (None, Some(until)) => format!("Item {id} comes back on {}.", exact(until)),
+        _ => format!("Cleared item {id}: {title}"),
+    });
+}
+
+fn numbers(runs: &[RunId]) -> String {
+    runs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,158 @@
+mod draw;
+
+use jiff::tz::TimeZone;
+use nightdesk_mobile_schema::{
+    Accept, Accepted, Dismiss, InboxFilter, Item, ItemId, RunId, Shelf, Snooze,
+};
+
+use super::arguments::{Amount, Moment};
+use crate::daemon::{ALL, Daemon};
+use crate::failure::Result;
+use crate::terminal::{Output, count};
+
+/// See and answer what waits for you: decisions, and finished work
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  nightdesk inbox
+  nightdesk inbox show 12
+  nightdesk inbox accept 12 --note 'Leave the schema alone.'
+  nightdesk inbox accept 13 --answer yes
+  nightdesk inbox deny 14 --reason 'Use the test database.'
+  nightdesk inbox snooze 15 --until 2h")]
+pub struct Command {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    #[command(flatten)]
+    list: List,
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("limit", |limit| limit.help("List the newest N [default: all that are unanswered]")))]
+struct List {
+    /// List the snoozed items
+    #[arg(long)]
+    snoozed: bool,
+    /// List the answered items
+    #[arg(long, conflicts_with = "snoozed")]
+    answered: bool,
+    #[command(flatten)]
+    amount: Amount,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the open items, decisions first (the default)
+    List(List),
+    /// Show all of an item, and what accepting it would do
+    Show {
+        /// The item's number
+        id: ItemId,
+    },
+    /// Run a proposal or a blocked run, retry a failure, answer a question, or allow a request
+    #[command(visible_alias = "allow")]
+    Accept(Accepting),
+    /// Turn an item down, or deny an agent's request
+    #[command(visible_alias = "deny")]
+    Dismiss {
+        /// The item's number
+        id: ItemId,
+        /// Kept with the item; an agent that is denied reads it
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Hide an item for a while
+    Snooze {
+        /// The item's number
+        id: ItemId,
+        /// Like `2h` or `2027-01-04 09:00` [default: 08:00 on the next working day]
+        #[arg(long, value_name = "TIME")]
+        until: Option<Moment>,
+    },
+    /// Clear an item that you have read or dealt with
+    Done {
+        /// The item's number
+        id: ItemId,
+    },
+}
+
+#[derive(clap::Args)]
+struct Accepting {
+    /// The item's number
+    id: ItemId,
+    /// Which of its runs to start; may be repeated [default: the oldest]
+    #[arg(long = "run", value_name = "N")]
+    runs: Vec<RunId>,
+    /// Start every run that is folded into it
+    #[arg(long, conflicts_with = "runs")]
+    all: bool,
+    /// The answer to a question
+    #[arg(long, value_name = "TEXT")]
+    answer: Option<String>,
+    /// Replaces the prompt of the task that this starts
+    #[arg(long, value_name = "TEXT")]
+    brief: Option<String>,
+    /// Is added to that prompt
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, out: Output) -> Result {
+        let daemon = Daemon::find()?;
+        let answered: Item = match self.verb.unwrap_or(Verb::List(self.list)) {
+            Verb::List(list) => return list.show(&daemon, out),
+            Verb::Show { id } => return out.show(&daemon.get(&[&"inbox", &id])?, draw::one),
+            Verb::Accept(accepting) => return out.show(&accepting.send(&daemon)?, draw::accepted),
+            Verb::Dismiss { id, reason } => {
+                daemon.post(&[&"inbox", &id, &"dismiss"], &Dismiss { reason })?
+            }
+            Verb::Snooze { id, until } => {
+                let until = until.map(|until| until.in_zone(&TimeZone::system())).transpose()?;
+                daemon.post(&[&"inbox", &id, &"snooze"], &Snooze { until })?
+            }
+            Verb::Done { id } => daemon.order(&[&"inbox", &id, &"done"])?,
+        };
+        out.show(&answered, draw::answered)
+    }
+}
+
+impl List {
+    fn show(self, daemon: &Daemon, out: Output) -> Result {
+        let (shelf, count) = match self {
+            Self { answered: true, .. } => (Shelf::Answered, self.amount.count(out)),
+            Self { snoozed: true, .. } => (Shelf::Snoozed, self.amount.or(ALL)),
+            _ => (Shelf::Open, self.amount.or(ALL)),
+        };
+        let items = daemon.list(&[&"inbox"], &InboxFilter { state: Some(shelf) }, count)?;
+        out.show(&items, |view, items| draw::list(view, shelf, items))
+    }
+}
+
+impl Accepting {
+    fn send(self, daemon: &Daemon) -> Result<Accepted> {
+        let Self { id, runs, all, answer, brief, note } = self;
+        let accept = |runs: &[RunId]| -> Result<Accepted> {
+            let runs = Some(runs.to_vec()).filter(|runs| !runs.is_empty());
+            let (answer, brief, note) = (answer.clone(), brief.clone(), note.clone());
+            daemon.post(&[&"inbox", &id, &"accept"], &Accept { runs, answer, brief, note })
+        };
+        if !all {
+            return accept(&runs);
+        }
+        // An item names only its oldest runs. Those that fold into it from now on stay in it.
+        let item: Item = daemon.get(&[&"inbox", &id])?;
+        let mut left = (item.count as usize).saturating_sub(item.runs.len());
+        let mut accepted = accept(&item.runs)?;
+        while left > 0 && accepted.item.resolution.is_none() && !accepted.item.runs.is_empty() {
+            let next = &accepted.item.runs[..left.min(accepted.item.runs.len())];
+            left -= next.len();
+            let more = accept(next).map_err(|failure| {
+                failure.noting(&format!("{} had started", count(accepted.started.len(), "run")))
+            })?;
+            accepted.item = more.item;
+            accepted.started.extend(more.started);
+        }
+        Ok(accepted)
+    }
+}

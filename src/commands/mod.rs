@@ -1,0 +1,61 @@
+//! The commands, a file for each group. A new one is a file, its `mod` line and its line in the list.
+//!
+//! Each file has a `Command` that clap fills in, with `fn run(self, out: Output) -> Result`.
+
+use crate::failure::Result;
+use crate::terminal::Output;
+
+macro_rules! commands {
+    ($($name:ident in $module:ident,)+) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($name($module::Command),)+
+        }
+
+        impl Command {
+            pub fn run(self, out: Output) -> Result {
+                match self {
+                    $(Self::$name(command) => command.run(out),)+
+                }
+            }
+        }
+    };
+}
+
+mod arguments;
+mod board;
+mod connect;
+mod disconnect;
+mod emit;
+mod events;
+mod inbox;
+mod project;
+mod pushes;
+mod replay;
+mod rule;
+mod runs;
+mod schedule;
+mod serve;
+mod settings;
+mod status;
+mod task;
+
+// In the order of `--help`.
+commands! {
+    Serve in serve,
+    Status in status,
+    Project in project,
+    Connect in connect,
+    Disconnect in disconnect,
+    Rule in rule,
+    Inbox in inbox,
+    Task in task,
+    Runs in runs,
+    Board in board,
+    Emit in emit,
+    Events in events,
+    Pushes in pushes,
+    Settings in settings,
+    Schedule in schedule,
+    Replay in replay,
+}

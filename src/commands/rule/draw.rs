@@ -1,0 +1,141 @@
+//! How rules are shown.
+
+use nightdesk_mobile_schema::{Author, LastRun, Page, SavedRule, TurnedAway};
+use nightdesk_rules::{Description, RuleId};
+
+use super::Sound;
+use crate::terminal::{Cell, Table, Tone, View, cell, count, exact, maybe, relative, state};
+
+pub fn list(view: &mut View, rules: &Page<SavedRule>) {
+    let rows = rules.items.iter().map(|saved| {
+        let last_run = saved.last_run.as_ref();
+        let about = saved.off_reason.as_deref().or(saved.rule["name"].as_str());
+        [
+            cell(&saved.id),
+            switch(saved),
+            maybe(saved.rule["trigger"]["type"].as_str()),
+            last_run.map_or(cell(""), |run| cell(outcome_of(run)).toned(run.outcome.into())),
+            maybe(saved.next_fires.first().filter(|_| saved.enabled).map(|f| relative(f.time))),
+            maybe(about),
+        ]
+    });
+    let header = ["ID", "SWITCH", "TRIGGER", "LAST RUN", "NEXT", "ABOUT"];
+    let empty = "No rules yet. Add one with `nightdesk rule add FILE --enable`.";
+    view.list(Table::new(header, rows), empty);
+    for saved in rules.items.iter().filter(|saved| saved.enabled) {
+        warnings(view, saved);
+    }
+}
+
+pub fn one(view: &mut View, saved: &SavedRule) {
+    let SavedRule { id, version, .. } = saved;
+    let author = if saved.author == Author::Agent { "an agent" } else { "you" };
+    let last_run = saved.last_run.as_ref().map(|run| format!("{}: {}", run.id, outcome_of(run)));
+    let fires = saved.next_fires.iter().map(|fire| exact(fire.time) + "\n");
+    view.heading(
+        saved.rule["name"].as_str().map_or(id.to_string(), |name| format!("{id}: {name}")),
+    );
+    view.facts([
+        ("Switch", switch(saved)),
+        ("Because", maybe(saved.off_reason.as_ref())),
+        ("Version", cell(format!("{version}, saved by {author} {}", relative(saved.updated)))),
+        ("Last run", maybe(last_run)),
+        ("Next", cell(fires.collect::<String>())),
+    ]);
+    describe(view, &saved.description);
+    if !saved.warnings.is_empty() || !saved.enabled {
+        view.gap();
+    }
+    warnings(view, saved);
+    if !saved.enabled {
+        view.hint(format!("`nightdesk rule enable {id} --version {version}` switches this on."));
+    }
+}
+
+fn describe(view: &mut View, description: &Description) {
+    let marked = |mark: &dyn Fn(usize) -> String, texts: &[String]| -> Vec<[Cell; 2]> {
+        (1..).zip(texts).map(|(number, text)| [cell(mark(number)), cell(text)]).collect()
+    };
+    let rows = [
+        marked(&|n| if n == 1 { "if" } else { "and" }.into(), &description.conditions),
+        marked(&|n| format!("{n}."), &description.steps),
+        marked(&|_| "-".into(), &description.notes),
+    ];
+    view.heading(&description.trigger);
+    view.table(Table::without_header(rows.into_iter().flatten()).wrapping());
+}
+
+pub fn checked(view: &mut View, rules: &Page<Sound>) {
+    if let [only] = &rules.items[..] {
+        view.line(format!("No problems in the rule {}.", only.id));
+        return describe(view, &only.description);
+    }
+    view.line(format!("No problems in {}.", count(rules.items.len(), "rule")));
+    view.gap();
+    let rows = rules.items.iter().map(|rule| [cell(&rule.id), cell(&rule.file)]);
+    view.table(Table::new(["ID", "FILE"], rows));
+}
+
+pub fn added(view: &mut View, rules: &[SavedRule], asked_to_enable: bool) {
+    for saved in rules {
+        let SavedRule { id, version, .. } = saved;
+        view.line(format!("Saved {id} as version {version}. It is {}.", on_or_off(saved)));
+        next_fire(view, saved);
+        // Of a rule that was refused, the refusal says the same.
+        if saved.enabled || !asked_to_enable {
+            warnings(view, saved);
+        }
+    }
+    match rules.iter().filter(|saved| !saved.enabled && !asked_to_enable).collect::<Vec<_>>()[..] {
+        [] => {}
+        [off] => view.hint(format!("`nightdesk rule enable {}` switches it on.", off.id)),
+        _ => view.hint("`nightdesk rule enable ID` switches one on."),
+    }
+}
+
+pub fn switched(view: &mut View, saved: &SavedRule) {
+    view.line(format!("{} is {}, at version {}.", saved.id, on_or_off(saved), saved.version));
+    if saved.enabled {
+        next_fire(view, saved);
+        warnings(view, saved);
+    }
+}
+
+pub fn skipped(view: &mut View, id: &RuleId, events: &Page<TurnedAway>) {
+    let rows = events.items.iter().map(|event| {
+        let reason = cell(event.reason);
+        let cells =
+            [cell(relative(event.received)), state(event.outcome), reason, cell(&event.event)];
+        (cells, event.message.clone())
+    });
+    let empty = format!(
+        "{id} has turned no event away. `nightdesk runs --rule {id}` shows its runs, \
+         and `nightdesk events` what has arrived."
+    );
+    view.list(Table::with_previews(["WHEN", "OUTCOME", "REASON", "EVENT"], rows), &empty);
+    view.more(events.next.as_ref());
+}
+
+fn next_fire(view: &mut View, saved: &SavedRule) {
+    if let Some(fire) = saved.next_fires.first().filter(|_| saved.enabled) {
+        view.line(format!("It fires next on {}.", exact(fire.time)));
+    }
+}
+
+fn warnings(view: &mut View, saved: &SavedRule) {
+    for warning in &saved.warnings {
+        view.warning(format!("{}: {warning}", saved.id));
+    }
+}
+
+fn outcome_of(run: &LastRun) -> String {
+    format!("{}, {}", run.outcome, relative(run.created))
+}
+
+fn on_or_off(saved: &SavedRule) -> &'static str {
+    if saved.enabled { "on" } else { "off" }
+}
+
+fn switch(saved: &SavedRule) -> Cell {
+    cell(on_or_off(saved)).toned(if saved.enabled { Tone::Good } else { Tone::Faint })
+}

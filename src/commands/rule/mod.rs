@@ -1,0 +1,177 @@
+mod draw;
+
+use std::path::PathBuf;
+
+use nightdesk_mobile_schema::{Disable, Enable, Page, RunNow, SavedRule};
+use nightdesk_rules::{CheckedRule, Description, RuleId};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::arguments::{Amount, json_object};
+use crate::daemon::{ALL, Daemon};
+use crate::failure::{Failure, Result};
+use crate::files::{FiledRule, read_rule_files};
+use crate::terminal::{Output, count};
+
+/// Add, check, switch and run rules
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  nightdesk rule check rules/
+  nightdesk rule add ticket.toml --enable
+  nightdesk rule run red-build --data '{"state":"red"}'
+  nightdesk rule skipped ticket"#)]
+pub struct Command {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the rules (the default)
+    List,
+    /// Say in plain words what a rule does
+    Show {
+        /// The rule's id
+        id: RuleId,
+    },
+    /// Report every problem in rule files; needs no daemon
+    Check {
+        /// `.toml` or `.json` files, or folders of them
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Save rules, or new versions of them; if any is broken, none is saved
+    Add {
+        /// `.toml` or `.json` files, or folders of them
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Switch them on too. Without this a new rule is off, and a known one keeps its switch
+        #[arg(long)]
+        enable: bool,
+    },
+    /// Switch a rule on
+    Enable {
+        /// The rule's id
+        id: RuleId,
+        /// The version that you read; refused if the rule has changed since
+        #[arg(long, value_name = "N")]
+        version: Option<u32>,
+    },
+    /// Switch a rule off
+    Disable {
+        /// The rule's id
+        id: RuleId,
+        /// Shown beside the rule while it is off
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Remove a rule, and dismiss its open Inbox items
+    Remove {
+        /// The rule's id
+        id: RuleId,
+    },
+    /// Run a rule now, even if it is off; its conditions and limits still apply
+    Run {
+        /// The rule's id
+        id: RuleId,
+        /// The event's data [default: for a ticket rule, its query's newest ticket]
+        #[arg(long, value_name = "JSON", value_parser = json_object)]
+        data: Option<Map<String, Value>>,
+    },
+    /// Say why events that fit a rule's trigger did not start it
+    Skipped {
+        /// The rule's id
+        id: RuleId,
+        #[command(flatten)]
+        amount: Amount,
+    },
+}
+
+/// A rule that passed `rule check`.
+#[derive(Serialize)]
+struct Sound {
+    file: String,
+    id: RuleId,
+    description: Description,
+}
+
+impl Command {
+    pub fn run(self, out: Output) -> Result {
+        match self.verb.unwrap_or(Verb::List) {
+            Verb::List => out.show(&Daemon::find()?.list(&[&"rules"], &(), ALL)?, draw::list),
+            Verb::Show { id } => out.show(&Daemon::find()?.get(&[&"rules", &id])?, draw::one),
+            Verb::Check { files } => check(&files, out),
+            Verb::Add { files, enable } => add(&files, enable, out),
+            Verb::Enable { id, version } => {
+                let rule =
+                    Daemon::find()?.post(&[&"rules", &id, &"enable"], &Enable { version })?;
+                out.show(&rule, draw::switched)
+            }
+            Verb::Disable { id, reason } => {
+                let rule =
+                    Daemon::find()?.post(&[&"rules", &id, &"disable"], &Disable { reason })?;
+                out.show(&rule, draw::switched)
+            }
+            Verb::Remove { id } => {
+                Daemon::find()?.delete(&[&"rules", &id])?;
+                out.done(&format!("Removed the rule {id}."))
+            }
+            Verb::Run { id, data } => {
+                let run = Daemon::find()?.post(&[&"rules", &id, &"run"], &RunNow { data })?;
+                out.show(&run, super::runs::draw_brief)
+            }
+            Verb::Skipped { id, amount } => {
+                let route: [&dyn std::fmt::Display; 3] = [&"rules", &id, &"skipped"];
+                let events = Daemon::find()?.list(&route, &(), amount.count(out))?;
+                out.show(&events, |view, events| draw::skipped(view, &id, events))
+            }
+        }
+    }
+}
+
+fn check(files: &[PathBuf], out: Output) -> Result {
+    let sound = read_rule_files(files)?.into_iter().map(|FiledRule { file, checked }| Sound {
+        file: file.display().to_string(),
+        description: checked.rule.describe(),
+        id: checked.rule.id,
+    });
+    out.show(&Page { items: sound.collect(), next: None }, draw::checked)
+}
+
+fn add(files: &[PathBuf], enable: bool, out: Output) -> Result {
+    let rules = read_rule_files(files)?;
+    let daemon = Daemon::find()?;
+    let mut saved = Page { items: Vec::new(), next: None };
+    let mut failure: Option<Failure> = None;
+    for (done, FiledRule { checked, .. }) in (1..).zip(&rules) {
+        let Err(failed) = save(&daemon, checked, enable, &mut saved.items) else { continue };
+        // One rule that cannot run here does not hold up the others, but a lost daemon does.
+        let lost = !matches!(failed, Failure::Refused(_));
+        failure = Some(match failure {
+            Some(first) => first.noting(&failed.to_string()),
+            None => failed,
+        });
+        if lost && done < rules.len() {
+            let note = format!("{} not sent", count(rules.len() - done, "more rule"));
+            failure = failure.map(|failure| failure.noting(&note));
+            break;
+        }
+    }
+    if !saved.items.is_empty() {
+        out.show(&saved, |view, saved| draw::added(view, &saved.items, enable))?;
+    }
+    failure.map_or(Ok(()), Err)
+}
+
+/// Adds the rule to `saved` even if it then cannot be switched on.
+fn save(daemon: &Daemon, rule: &CheckedRule, enable: bool, saved: &mut Vec<SavedRule>) -> Result {
+    let id = &rule.rule.id;
+    let mut rule: SavedRule = daemon.put(&[&"rules", id], &rule.document)?;
+    let mut switched = Ok(());
+    if enable && !rule.enabled {
+        let this_version = Enable { version: Some(rule.version) };
+        switched = daemon.post(&[&"rules", id, &"enable"], &this_version).map(|on| rule = on);
+    }
+    saved.push(rule);
+    switched
+}

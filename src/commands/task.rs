@@ -1,0 +1,167 @@
+use std::num::NonZeroUsize;
+
+use nightdesk_mobile_schema::{
+    FollowUp, LineKind, Page, Task, TaskFilter, TaskId, TaskState, TranscriptLine,
+};
+
+use crate::daemon::{ALL, Daemon};
+use crate::failure::Result;
+use crate::terminal::{Output, Table, View, cell, count, dollars, exact, maybe, relative, state};
+
+/// Follow, message and stop the agents at work
+#[derive(clap::Args)]
+#[command(
+    visible_alias = "tasks",
+    after_help = "\
+Examples:
+  nightdesk task
+  nightdesk task log 3
+  nightdesk task send 3 'Add a test for the empty case.'"
+)]
+pub struct Command {
+    #[command(subcommand)]
+    verb: Option<Verb>,
+    #[command(flatten)]
+    list: List,
+}
+
+#[derive(clap::Args)]
+struct List {
+    /// List closed tasks too
+    #[arg(long)]
+    all: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List the open tasks (the default)
+    List(List),
+    /// Show a task's branch, folder, cost and last message
+    Show {
+        /// The task's number
+        id: TaskId,
+    },
+    /// Print the conversation with the agent, oldest first
+    Log {
+        /// The task's number
+        id: TaskId,
+        /// Only the last N entries
+        #[arg(long, short = 'n', value_name = "N")]
+        limit: Option<NonZeroUsize>,
+        /// Print tool calls and their results whole
+        #[arg(long)]
+        full: bool,
+    },
+    /// Send the agent a follow-up
+    Send {
+        /// The task's number
+        id: TaskId,
+        /// What to tell it
+        text: String,
+    },
+    /// End the agent's turn; the task stays open for follow-ups
+    Stop {
+        /// The task's number
+        id: TaskId,
+    },
+    /// Stop a task for good; its branch stays
+    Close {
+        /// The task's number
+        id: TaskId,
+    },
+}
+
+impl Command {
+    pub fn run(self, out: Output) -> Result {
+        let daemon = Daemon::find()?;
+        let (did, task): (&str, Task) = match self.verb.unwrap_or(Verb::List(self.list)) {
+            Verb::List(List { all }) => {
+                let filter = TaskFilter { open: (!all).then_some(true), project: None };
+                let tasks = daemon.list(&[&"tasks"], &filter, ALL)?;
+                return out.show(&tasks, |view, tasks| draw_list(view, tasks, all));
+            }
+            Verb::Show { id } => return out.show(&daemon.get(&[&"tasks", &id])?, draw_one),
+            Verb::Log { id, limit, full } => {
+                let count = limit.map_or(ALL, usize::from);
+                let log = daemon.list(&[&"tasks", &id, &"transcript"], &(), count)?;
+                return out.show(&log, |view, log| draw_log(view, log, full));
+            }
+            Verb::Send { id, text } => {
+                ("Sent to", daemon.post(&[&"tasks", &id, &"messages"], &FollowUp { text })?)
+            }
+            Verb::Stop { id } => ("Stopped", daemon.order(&[&"tasks", &id, &"stop"])?),
+            Verb::Close { id } => ("Closed", daemon.order(&[&"tasks", &id, &"close"])?),
+        };
+        out.show(&task, |view, task| view.line(format!("{did} task {}: {}", task.id, task.title)))
+    }
+}
+
+fn draw_list(view: &mut View, tasks: &Page<Task>, all: bool) {
+    let rows = tasks.items.iter().map(|task| {
+        [
+            cell(task.id),
+            state(task.state),
+            cell(&task.project),
+            cell(relative(task.updated)),
+            maybe(dollars(task.cost_usd)),
+            cell(&task.title),
+        ]
+    });
+    let empty = if all {
+        "No tasks yet. A rule's `task.create` step starts one; `nightdesk rule` lists the rules."
+    } else {
+        "No task is open. `nightdesk task --all` lists closed ones too."
+    };
+    view.list(Table::new(["ID", "STATE", "PROJECT", "ACTIVE", "COST", "TITLE"], rows), empty);
+}
+
+fn draw_one(view: &mut View, task: &Task) {
+    let id = task.id;
+    let cost = dollars(task.cost_usd).map(|cost| format!(", {cost} by the agent's estimate"));
+    let used = count(task.turns, "turn") + &cost.unwrap_or_default();
+    view.heading(format!("Task {id}: {}", task.title));
+    view.facts([
+        ("State", state(task.state)),
+        ("Because", maybe(task.message.as_ref())),
+        ("Project", cell(&task.project)),
+        ("Rule", cell(format!("{}, in run {}", task.rule, task.run))),
+        ("Key", maybe(task.dedupe_key.as_ref())),
+        ("Branch", cell(&task.branch)),
+        ("Folder", cell(&task.worktree)),
+        ("Used", maybe((task.turns > 0).then_some(used))),
+        ("Started", cell(exact(task.created))),
+        ("Active", cell(relative(task.updated))),
+    ]);
+    if let Some(message) = &task.last_message {
+        view.heading("Last message");
+        view.quote(message);
+    }
+    view.gap();
+    view.hint(match task.state {
+        TaskState::Waiting => "It waits for your answer in `nightdesk inbox`.".to_owned(),
+        TaskState::Closed => format!("`nightdesk task log {id}` prints the conversation."),
+        _ => format!("Next: `nightdesk task log {id}`, or `nightdesk task send {id} TEXT`."),
+    });
+}
+
+fn draw_log(view: &mut View, log: &Page<TranscriptLine>, full: bool) {
+    if log.items.is_empty() {
+        view.line("Nothing has been said yet. `nightdesk task` shows whether it is queued.");
+    }
+    for line in log.items.iter().rev() {
+        let tool = line.tool.as_deref().unwrap_or("Tool");
+        let (speaker, is_tool) = match line.kind {
+            LineKind::Prompt => (Some("Prompt"), false),
+            LineKind::Reply => (Some("Agent"), false),
+            LineKind::Note => (Some("Nightdesk"), false),
+            LineKind::ToolCall => (Some(tool), true),
+            LineKind::ToolResult | LineKind::ToolError => (None, true),
+        };
+        match speaker {
+            Some(speaker) => view.heading(format!("{speaker}, {}", relative(line.time))),
+            None if line.kind == LineKind::ToolError => view.hint("failed:"),
+            None => view.hint("result:"),
+        }
+        if is_tool && !full { view.preview(&line.text) } else { view.quote(&line.text) }
+    }
+}

@@ -1,0 +1,217 @@
+//! Finding the running daemon, and calling its API.
+
+use std::error::Error;
+use std::fmt::Display;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use nightdesk_engine::Home;
+use nightdesk_mobile_schema::{DaemonFile, Page, Paging};
+use nightdesk_rules::{Invalid, web_url};
+use nix::errno::Errno;
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
+use reqwest::Method;
+use reqwest::blocking::{Client, RequestBuilder};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use url::{Host, Url};
+
+use crate::failure::{Failure, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Longer than the daemon waits for a tracker, so that its account of a failure is the one shown.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(180);
+
+/// The segments of a path under `/v1`. Each is percent-encoded.
+pub type Route<'a> = &'a [&'a dyn Display];
+
+/// A `count` that no list reaches.
+pub const ALL: usize = usize::MAX;
+
+pub struct Daemon {
+    client: Client,
+    url: Url,
+    /// The home that gave the address, unless the environment did.
+    home: Option<PathBuf>,
+}
+
+impl Daemon {
+    pub fn find() -> Result<Self> {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let token = variable("NIGHTDESK_TOKEN");
+        if let Some(url) = variable("NIGHTDESK_URL") {
+            let url = web_url(&url)
+                .map_err(|e| Invalid::new(format!("NIGHTDESK_URL: {}", e.message), e.fix))?;
+            // The home's token is for the home's daemon alone.
+            let token = token.ok_or_else(|| {
+                let fix = "set it to the text of the file `token` in that daemon's home";
+                Invalid::new("NIGHTDESK_URL needs NIGHTDESK_TOKEN", fix)
+            })?;
+            return Self::new(url, &token, None);
+        }
+        let home = Home::locate().map_err(|error| Failure::Engine(error.into()))?;
+        let url = address_in(&home)?.ok_or_else(|| Failure::NoDaemon(home.folder().into()))?;
+        let read = || std::fs::read_to_string(home.token()).map_err(|e| unusable(&home.token(), e));
+        Self::new(url, &token.map_or_else(read, Ok)?, Some(home.folder().into()))
+    }
+
+    fn new(url: Url, token: &str, home: Option<PathBuf>) -> Result<Self> {
+        let mut bearer =
+            HeaderValue::try_from(format!("Bearer {}", token.trim())).map_err(|_| {
+                Invalid::new("the daemon's token holds a control character", "copy it again")
+            })?;
+        bearer.set_sensitive(true);
+        let mut builder = Client::builder()
+            .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(ANSWER_TIMEOUT);
+        if home.is_some() || is_loopback(&url) {
+            builder = builder.no_proxy();
+        }
+        if url.scheme() == "http" {
+            // Loading the system's certificates is slow, and fails on a host that has none.
+            builder = builder.tls_certs_only([]);
+        }
+        let client = builder.build().map_err(|error| Failure::Unreachable {
+            url: url.origin().ascii_serialization(),
+            cause: root_cause(&error),
+        })?;
+        Ok(Self { client, url, home })
+    }
+
+    /// Where it listens, without any login that the address holds.
+    pub fn address(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Result<T> {
+        self.answer(self.request(Method::GET, route))
+    }
+
+    /// The first `count` items of a list, from as many pages as that takes.
+    pub fn list<T: DeserializeOwned>(
+        &self,
+        route: Route<'_>,
+        filter: &impl Serialize,
+        count: usize,
+    ) -> Result<Page<T>> {
+        let mut list = Page { items: Vec::new(), next: None };
+        loop {
+            let missing = u32::try_from(count - list.items.len()).unwrap_or(u32::MAX);
+            let limit = Some(missing.min(Paging::LARGEST_LIMIT));
+            let paging = Paging { limit, cursor: list.next.take() };
+            let request = self.request(Method::GET, route).query(filter).query(&paging);
+            let page: Page<T> = self.answer(request)?;
+            list.items.extend(page.items);
+            list.next = page.next;
+            if list.next.is_none() || list.items.len() >= count {
+                return Ok(list);
+            }
+        }
+    }
+
+    pub fn post<T: DeserializeOwned>(&self, route: Route<'_>, body: &impl Serialize) -> Result<T> {
+        self.answer(self.request(Method::POST, route).json(body))
+    }
+
+    /// A `POST` with no body.
+    pub fn order<T: DeserializeOwned>(&self, route: Route<'_>) -> Result<T> {
+        self.answer(self.request(Method::POST, route))
+    }
+
+    pub fn put<T: DeserializeOwned>(&self, route: Route<'_>, body: &impl Serialize) -> Result<T> {
+        self.answer(self.request(Method::PUT, route).json(body))
+    }
+
+    pub fn patch<T: DeserializeOwned>(&self, route: Route<'_>, body: &impl Serialize) -> Result<T> {
+        self.answer(self.request(Method::PATCH, route).json(body))
+    }
+
+    pub fn delete(&self, route: Route<'_>) -> Result {
+        self.send(self.request(Method::DELETE, route)).map(drop)
+    }
+
+    fn request(&self, method: Method, route: Route<'_>) -> RequestBuilder {
+        let mut url = self.url.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().push("v1").extend(route.iter().map(ToString::to_string));
+        }
+        self.client.request(method, url)
+    }
+
+    fn answer<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        serde_json::from_slice(&self.send(request)?).map_err(|error| self.strange(error))
+    }
+
+    fn send(&self, request: RequestBuilder) -> Result<Vec<u8>> {
+        let response = request.send().map_err(|error| self.lost(&error))?;
+        let status = response.status();
+        let body = response.bytes().map_err(|error| self.lost(&error))?;
+        if status.is_success() {
+            return Ok(body.into());
+        }
+        Err(serde_json::from_slice(&body).map_or_else(|_| self.strange(status), Failure::Refused))
+    }
+
+    fn lost(&self, error: &reqwest::Error) -> Failure {
+        let (url, cause) = (self.address(), root_cause(error));
+        match &self.home {
+            Some(home) if error.is_connect() => Failure::NoDaemon(home.clone()),
+            None if error.is_connect() => Failure::Unreachable { url, cause },
+            _ => Failure::NoAnswer { url, cause },
+        }
+    }
+
+    fn strange(&self, cause: impl Display) -> Failure {
+        Failure::StrangeAnswer { url: self.address(), cause: cause.to_string() }
+    }
+}
+
+fn address_in(home: &Home) -> Result<Option<Url>, Invalid> {
+    let path = home.daemon_file();
+    let text = match std::fs::read_to_string(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        read => read.map_err(|error| unusable(&path, error))?,
+    };
+    let file: DaemonFile = serde_json::from_str(&text).map_err(|error| unusable(&path, error))?;
+    // A daemon that was killed leaves the file, and whoever has its port now must not get the token.
+    let pid = i32::try_from(file.pid).ok().map(Pid::from_raw);
+    if pid.is_none_or(|pid| kill(pid, None) == Err(Errno::ESRCH)) {
+        return Ok(None);
+    }
+    web_url(&file.url).map(Some).map_err(|invalid| unusable(&path, invalid.message))
+}
+
+fn unusable(path: &Path, cause: impl Display) -> Invalid {
+    let fix = "run this as the daemon's user, or start the daemon again with `nightdesk serve`";
+    Invalid::new(format!("cannot read {} ({cause})", path.display()), fix)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
+fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_stays_one_segment_under_any_base_path() {
+        let daemon = Daemon::new("http://127.0.0.1:1/desk/".parse().unwrap(), "t", None).unwrap();
+        let request = daemon.request(Method::GET, &[&"rules", &"a/../b?c#d %"]).build().unwrap();
+        assert_eq!(request.url().path(), "/desk/v1/rules/a%2F..%2Fb%3Fc%23d%20%25");
+    }
+}

@@ -1,0 +1,96 @@
+//! All that a command prints. Text passes through here, so none of it can drive the terminal.
+
+mod table;
+mod text;
+mod time;
+mod tone;
+mod view;
+
+use std::io::{self, ErrorKind, Write};
+
+use nightdesk_mobile_schema::Refusal;
+use serde::Serialize;
+
+pub use self::table::{Cell, Table, cell, maybe};
+pub use self::text::{count, dollars};
+pub use self::time::{clock, exact, length, now, relative};
+pub use self::tone::{Tone, state};
+pub use self::view::View;
+use crate::failure::{Failure, Result};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Output {
+    json: bool,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    pub fn is_json(self) -> bool {
+        self.json
+    }
+
+    /// Prints `value` for a program, or what `draw` makes of it for a person.
+    pub fn show<T: Serialize>(self, value: &T, draw: impl FnOnce(&mut View, &T)) -> Result {
+        self.show_each(std::slice::from_ref(value), |view| draw(view, value))
+    }
+
+    /// Like [`Self::show`], but a program gets JSON Lines.
+    pub fn show_each<T: Serialize>(self, values: &[T], draw: impl FnOnce(&mut View)) -> Result {
+        let written = if self.json {
+            write_json(io::stdout().lock(), values)
+        } else {
+            let size = terminal_size::terminal_size_of(io::stdout());
+            let mut view = View::new(size.map(|(width, _)| usize::from(width.0)));
+            draw(&mut view);
+            anstream::stdout().write_all(view.finish().as_bytes())
+        };
+        match written {
+            // The reader has seen enough, as `head` does.
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => written.map_err(Failure::Output),
+        }
+    }
+
+    /// For a call that the API answers with no body.
+    pub fn done(self, sentence: &str) -> Result {
+        self.show(&serde_json::Map::new(), |view, _| view.line(sentence))
+    }
+
+    pub fn refuse(self, refusal: &Refusal) {
+        // With stderr gone there is nowhere left to report anything.
+        let _ = if self.json {
+            write_json(io::stderr().lock(), &[refusal])
+        } else {
+            let mut view = View::new(None);
+            view.labelled("error", Tone::Bad, &refusal.detail);
+            let problems = refusal.problems.iter().map(ToString::to_string);
+            for problem in problems.filter(|problem| !refusal.detail.contains(problem)) {
+                view.line(format!("  {problem}"));
+            }
+            anstream::stderr().write_all(view.finish().as_bytes())
+        };
+    }
+}
+
+/// Asks the person at the terminal. Enter alone means yes.
+pub fn confirm(question: &str) -> io::Result<bool> {
+    write!(io::stderr(), "{} [Y/n] ", text::one_line(question))?;
+    let answer = io::stdin().lines().next().transpose()?;
+    Ok(answer.is_some_and(|answer| matches!(&*answer.trim().to_lowercase(), "" | "y" | "yes")))
+}
+
+/// Asks the person at the terminal, without showing what they type.
+pub fn ask_secret(question: &str) -> io::Result<String> {
+    rpassword::prompt_password(format!("{}: ", text::one_line(question)))
+}
+
+fn write_json<T: Serialize>(to: impl Write, values: &[T]) -> io::Result<()> {
+    let mut to = io::BufWriter::new(to);
+    for value in values {
+        writeln!(to, "{}", text::json_line(&serde_json::to_string(value)?))?;
+    }
+    to.flush()
+}

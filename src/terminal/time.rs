@@ -1,0 +1,54 @@
+//! Times as people read them, in this host's zone.
+
+use jiff::tz::TimeZone;
+use nightdesk_rules::{Duration, Time};
+
+pub fn now() -> Time {
+    jiff::Timestamp::now().into()
+}
+
+/// `5m ago`, `in 2h`.
+pub fn relative(time: Time) -> String {
+    relative_to(now(), time)
+}
+
+fn relative_to(now: Time, time: Time) -> String {
+    match (now.since(time), time.since(now)) {
+        (_, ahead) if ahead >= Duration::seconds(1) => format!("in {}", length(ahead)),
+        (past, _) if past < Duration::seconds(5) => "just now".into(),
+        (past, _) => format!("{} ago", length(past)),
+    }
+}
+
+/// To the nearest unit, in the largest that leaves it about right.
+pub fn length(duration: Duration) -> String {
+    let (unit, size) = match duration.millis() / 1000 {
+        ..60 => ("s", Duration::seconds(1)),
+        60..5400 => ("m", Duration::minutes(1)),
+        5400..172_800 => ("h", Duration::hours(1)),
+        _ => ("d", Duration::days(1)),
+    };
+    format!("{}{unit}", (duration.millis() + size.millis() / 2) / size.millis())
+}
+
+/// `Mon 2027-01-04 09:00 CET`.
+pub fn clock(time: Time, zone: &TimeZone) -> String {
+    time.timestamp().to_zoned_datetime(zone.clone()).strftime("%a %F %H:%M %Z").to_string()
+}
+
+/// `Mon 2027-01-04 09:00 CET (5m ago)`.
+pub fn exact(time: Time) -> String {
+    format!("{} ({})", clock(time, &TimeZone::system()), relative(time))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_told_from_now() {
+        let told = [0, -30, -300, -7_000, -300_000, 45, 7_199]
+            .map(|seconds| relative_to(Time::default(), Time::from_millis(seconds * 1000)));
+        assert_eq!(told, ["just now", "30s ago", "5m ago", "2h ago", "3d ago", "in 45s", "in 2h"]);
+    }
+}

@@ -1,0 +1,61 @@
+//! Colour, which only ever repeats what a word says.
+
+use std::fmt::Display;
+
+use anstyle::{AnsiColor, Style};
+use nightdesk_mobile_schema::{ItemKind, PushState, SourceState, StepState, TaskState};
+use nightdesk_rules::Outcome;
+
+use super::{Cell, cell};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    Good,
+    Notable,
+    Bad,
+}
+
+impl Tone {
+    pub(super) fn paint(self, text: &str) -> String {
+        let style = match self {
+            _ if text.is_empty() => Style::new(),
+            Self::Plain => Style::new(),
+            Self::Strong => Style::new().bold(),
+            Self::Faint => Style::new().dimmed(),
+            Self::Good => AnsiColor::Green.on_default(),
+            Self::Notable => AnsiColor::Yellow.on_default(),
+            Self::Bad => AnsiColor::Red.on_default(),
+        };
+        format!("{style}{text}{style:#}")
+    }
+}
+
+/// A state's word, in its colour.
+pub fn state(state: impl Display + Copy + Into<Tone>) -> Cell {
+    cell(state).toned(state.into())
+}
+
+macro_rules! tones {
+    ($($kind:ident { $($($variant:ident)|+ => $tone:ident),+ })+) => {$(
+        impl From<$kind> for Tone {
+            fn from(state: $kind) -> Self {
+                match state {
+                    $($($kind::$variant)|+ => Self::$tone,)+
+                    _ => Self::Plain,
+                }
+            }
+        }
+    )+};
+}
+
+tones! {
+    Outcome { Ran => Good, Blocked => Notable, Failed => Bad, Skipped | Cancelled => Faint }
+    StepState { Done => Good, Failed => Bad, Pending | PassedOver | Cancelled => Faint }
+    TaskState { Working => Good, Waiting => Notable, Failed => Bad, Closed => Faint }
+    ItemKind { Finished => Good, Proposal | Question | Permission | Blocked => Notable, Failed => Bad }
+    SourceState { Connected => Good, RateLimited => Notable, Failing => Bad }
+    PushState { Sent => Good, Failed => Bad, Withdrawn => Faint }
+}

@@ -1,0 +1,121 @@
+//! Exit statuses, the shape of failures, and life without a daemon.
+
+use std::io::ErrorKind;
+use std::net::TcpListener;
+
+use nightdesk_mobile_schema::{Code, Refusal};
+use nightdesk_rules::{Duration, Time};
+use serde_json::json;
+
+use super::{Desk, Ran};
+
+fn refusal(ran: Ran, status: i32) -> Refusal {
+    serde_json::from_str(&ran.failure(status)).unwrap()
+}
+
+#[test]
+fn wrong_usage_exits_2() {
+    let desk = Desk::new();
+    for arguments in [
+        &[][..],
+        &["inbx"],
+        &["rule", "check"],
+        &["rule", "show", "../status"],
+        &["inbox", "accept", "twelve"],
+        &["inbox", "--snoozed", "--answered"],
+        &["runs", "--outcome", "faild"],
+        &["runs", "--rule", "a", "list"],
+        &["events", "--limit", "0"],
+        &["emit", "custom.a", "no-value"],
+        &["emit", "custom.a", "--data", "[]"],
+        &["connect", "github", "--token", "t", "--from-gh"],
+        &["schedule", "@daily", "--from", "soon"],
+        &["replay", "--rules", "rules"],
+    ] {
+        assert!(desk.run(arguments).failure(2).contains("--help"), "{arguments:?}");
+        assert_eq!(refusal(desk.run(&[arguments, &["--json"]].concat()), 2).code, Code::BadRequest);
+    }
+}
+
+#[test]
+fn json_may_be_asked_for_anywhere() {
+    let desk = Desk::new();
+    for place in 0..=3 {
+        let mut arguments = vec!["inbox", "show", "1"];
+        arguments.insert(place, "--json");
+        assert_eq!(refusal(desk.run(&arguments), 1).code, Code::Unavailable);
+    }
+}
+
+#[test]
+fn broken_input_is_refused_before_a_daemon_is_looked_for() {
+    let desk = Desk::new();
+    desk.write("a.json", r#"{"id": "a", "trigger": {"type": "manual"}}"#);
+    let rule = refusal(desk.run(&["rule", "add", "a.json", "--json"]), 1);
+    assert_eq!((rule.code, rule.problems[0].at.as_str()), (Code::InvalidRule, "a.json: actions"));
+    let event = refusal(desk.run(&["emit", "build", "--json"]), 1);
+    assert_eq!((event.code, event.problems[0].at.as_str()), (Code::InvalidEvent, "type"));
+}
+
+#[test]
+fn without_a_daemon_it_says_how_to_start_one() {
+    let desk = Desk::new();
+    for command in [
+        "status", "project", "rule", "inbox", "task", "runs", "board", "events", "pushes",
+        "settings",
+    ] {
+        assert!(desk.run(&[command]).failure(1).contains("`nightdesk serve`"), "{command}");
+    }
+}
+
+#[test]
+fn the_homes_token_goes_only_to_the_homes_living_daemon() {
+    let desk = Desk::new();
+    let stranger = TcpListener::bind("127.0.0.1:0").unwrap();
+    stranger.set_nonblocking(true).unwrap();
+    let url = format!("http://{}", stranger.local_addr().unwrap());
+    let mut ended = desk.command(&["--version"]).spawn().unwrap();
+    ended.wait().unwrap();
+    desk.write("home/daemon.json", json!({"url": url, "pid": ended.id()}).to_string());
+    desk.write("home/token", "made-up");
+
+    assert!(desk.run(&["status"]).failure(1).contains("no daemon is running"));
+    let elsewhere =
+        Ran::from(desk.command(&["status"]).env("NIGHTDESK_URL", url).output().unwrap());
+    assert!(elsewhere.failure(1).contains("needs NIGHTDESK_TOKEN"));
+    assert_eq!(stranger.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let desk = Desk::new();
+    for format in [&[][..], &["--json"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = desk.command(&[&["schedule", "@hourly"], format].concat());
+        assert_eq!(Ran::from(command.stdout(writer).output().unwrap()).text(), "");
+    }
+}
+
+#[test]
+fn a_schedule_is_five_times_from_now_in_the_systems_zone() {
+    let desk = Desk::new();
+    let before = Time::from(jiff::Timestamp::now());
+    let mut command = desk.command(&["schedule", "daily", "09:00", "--json"]);
+    let fires = Ran::from(command.env("TZ", "Asia/Tokyo").output().unwrap()).json();
+    let times: Vec<_> =
+        fires.as_array().unwrap().iter().map(|f| f["time"].as_str().unwrap()).collect();
+    assert_eq!(times.len(), 5);
+    assert!(times.iter().all(|time| time.ends_with("T00:00:00Z")), "{times:?}");
+    let first: Time = times[0].parse().unwrap();
+    assert!(before < first && first < before + Duration::hours(25));
+}
+
+#[test]
+fn a_schedule_is_shown_on_its_zones_clock() {
+    let arguments = ["schedule", "30 2 * * *", "--tz", "Europe/Berlin", "--from", "2027-03-27"];
+    let text = Desk::new().run(&arguments).text();
+    let lines: Vec<&str> = text.lines().collect();
+    assert!(lines[0].starts_with("Sat 2027-03-27 02:30 CET "), "{text}");
+    assert!(lines[1].starts_with("Sun 2027-03-28 03:00 CEST") && lines[1].contains("shifted"));
+}
