@@ -16,7 +16,7 @@ pub enum Failure {
     Usage(clap::Error),
     #[error(transparent)]
     Invalid(#[from] Invalid),
-    /// Rules, events or settings that were checked here, before anything was sent.
+    /// Every problem in some rules, events or settings, each with the file or rule that has it.
     #[error("{detail}")]
     Broken { code: Code, detail: String, problems: Vec<Problem> },
     #[error("{}", .0.detail)]

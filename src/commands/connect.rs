@@ -94,7 +94,7 @@ impl Github {
         match token_from_gh(&host) {
             found if self.from_gh => Ok(found?),
             Ok(token) if confirm(&offer).map_err(unasked)? => Ok(token),
-            _ => Ok(read_token(&host)?),
+            _ => Ok(read_token(&format!("GitHub at {host}"))?),
         }
     }
 

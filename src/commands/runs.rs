@@ -1,4 +1,4 @@
-use nightdesk_mobile_schema::{Page, Run, RunFilter, RunId, RunStep};
+use nightdesk_mobile_schema::{Page, Run, RunFilter, RunId};
 use nightdesk_rules::{Outcome, Reason, RuleId};
 
 use super::arguments::{Amount, one_of};
@@ -122,7 +122,7 @@ fn draw_one(view: &mut View, run: &Run) {
     if !run.steps.is_empty() {
         let rows = (1..).zip(&run.steps).map(|(number, step): (u32, _)| {
             let took = step.started.zip(step.ended).map(|(start, end)| length(end.since(start)));
-            let detail = cell(detail_of(step, run));
+            let detail = maybe(step.message.as_ref());
             [
                 cell(number),
                 cell(&step.kind),
@@ -145,10 +145,4 @@ fn draw_one(view: &mut View, run: &Run) {
         view.gap();
         view.hint(format!("It waits for you: `nightdesk inbox show {item}`."));
     }
-}
-
-/// A step's message, unless the run's own has said it.
-fn detail_of<'a>(step: &'a RunStep, run: &Run) -> &'a str {
-    let said = |message: &&str| run.message.as_ref().is_some_and(|whole| whole.contains(message));
-    step.message.as_deref().filter(|message| !said(message)).unwrap_or_default()
 }

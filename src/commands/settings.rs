@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toml_edit::Key;
 
 use crate::daemon::Daemon;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::terminal::{Output, View};
 
 /// Show and change the settings in config.toml
@@ -49,12 +49,23 @@ impl Command {
             Verb::Unset { key } => (key, Value::Null),
         };
         let patch = key.0.iter().rev().fold(value, |inner, name| json!({ name: inner }));
-        out.show(&daemon.patch(&[&"settings"], &patch)?, |view, changed: &Settings| {
+        let changed = daemon.patch(&[&"settings"], &patch).map_err(with_quoting_advice)?;
+        out.show(&changed, |view, changed: &Settings| {
             match key.0.iter().fold(&changed.settings, |table, name| &table[name]) {
                 Value::Null => view.line(format!("{key} is not set.")),
                 value => draw_value(view, &key, value),
             }
         })
+    }
+}
+
+/// The daemon advises double quotes, which a shell would take off again.
+fn with_quoting_advice(failure: Failure) -> Failure {
+    match &failure {
+        Failure::Refused(refusal) if refusal.detail.contains("put it in double quotes") => {
+            failure.noting(r#"In a shell, put single quotes around those: '"7"'."#)
+        }
+        _ => failure,
     }
 }
 

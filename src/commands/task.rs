@@ -64,7 +64,7 @@ enum Verb {
         /// The task's number
         id: TaskId,
     },
-    /// Stop a task for good; its branch stays
+    /// Stop a task for good; its worktree goes only if nothing was changed in it
     Close {
         /// The task's number
         id: TaskId,
@@ -159,8 +159,8 @@ fn draw_log(view: &mut View, log: &Page<TranscriptLine>, full: bool) {
         };
         match speaker {
             Some(speaker) => view.heading(format!("{speaker}, {}", relative(line.time))),
-            None if line.kind == LineKind::ToolError => view.hint("failed:"),
-            None => view.hint("result:"),
+            None if line.kind == LineKind::ToolError => view.hint("The tool failed:"),
+            None => view.hint("The tool answered:"),
         }
         if is_tool && !full { view.preview(&line.text) } else { view.quote(&line.text) }
     }

@@ -33,8 +33,8 @@ fn unreadable(error: io::Error) -> Invalid {
     }
 }
 
-/// The same problem, with the file or line that holds it in front of its place.
-fn inside(outer: impl Display, problem: Problem) -> Problem {
+/// The same problem, with the file, line or rule that holds it in front of its place.
+pub fn inside(outer: impl Display, problem: Problem) -> Problem {
     let at = match problem.at.as_str() {
         "" => outer.to_string(),
         inner => format!("{outer}: {inner}"),

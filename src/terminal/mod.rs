@@ -6,6 +6,7 @@ mod time;
 mod tone;
 mod view;
 
+use std::collections::HashSet;
 use std::io::{self, ErrorKind, Write};
 
 use nightdesk_mobile_schema::Refusal;
@@ -65,11 +66,14 @@ impl Output {
             write_json(io::stderr().lock(), &[refusal])
         } else {
             let mut view = View::new(None);
-            view.labelled("error", Tone::Bad, &refusal.detail);
-            let problems = refusal.problems.iter().map(ToString::to_string);
-            for problem in problems.filter(|problem| !refusal.detail.contains(problem)) {
-                view.line(format!("  {problem}"));
-            }
+            let problems: Vec<_> = refusal.problems.iter().map(ToString::to_string).collect();
+            let told: HashSet<&str> = refusal.detail.lines().collect();
+            let untold = problems
+                .iter()
+                .map(String::as_str)
+                .filter(|p| !p.lines().all(|line| told.contains(line)));
+            let lines: Vec<&str> = refusal.detail.lines().chain(untold).collect();
+            view.labelled("error", Tone::Bad, lines.join("\n  "));
             anstream::stderr().write_all(view.finish().as_bytes())
         };
     }

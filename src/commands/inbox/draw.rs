@@ -1,6 +1,6 @@
 //! How Inbox items are shown.
 
-use nightdesk_mobile_schema::{Accepted, Item, ItemKind, Page, Resolution, RunId, Shelf};
+use nightdesk_mobile_schema::{Accepted, Item, ItemKind, Page, Resolution, Shelf};
 
 use crate::terminal::{Table, View, cell, count, exact, maybe, relative, state};
 
@@ -19,7 +19,7 @@ pub fn list(view: &mut View, shelf: Shelf, page: &Page<Item>) {
             cell(relative(time)),
             cell(&item.title),
         ];
-        (cells, item.body.clone())
+        (cells, body_of(item).to_owned())
     });
     let (time, empty) = match shelf {
         Shelf::Open => {
@@ -38,6 +38,11 @@ pub fn list(view: &mut View, shelf: Shelf, page: &Page<Item>) {
     }
 }
 
+/// A short question is its own title.
+fn body_of(item: &Item) -> &str {
+    if item.body.trim() == item.title { "" } else { &item.body }
+}
+
 /// Work that stands still for an answer comes first, and what is only to be read comes last.
 fn urgency(kind: ItemKind) -> u8 {
     match kind {
@@ -49,24 +54,22 @@ fn urgency(kind: ItemKind) -> u8 {
 
 pub fn one(view: &mut View, item: &Item) {
     let is_open = item.resolution.is_none();
-    let unnamed = (item.count as usize).saturating_sub(item.runs.len());
-    let more = (unnamed > 0 && !item.runs.is_empty()).then(|| format!(" and {unnamed} more"));
     view.heading(format!("Item {}: {}", item.id, item.title));
     view.facts([
         ("Kind", state(item.kind)),
         ("Reason", maybe(item.reason)),
         ("Rule", maybe(item.rule.as_ref())),
         ("Project", maybe(item.project.as_ref())),
-        ("Runs", cell(numbers(&item.runs) + &more.unwrap_or_default())),
+        ("Runs", cell(runs_of(item))),
         ("Task", maybe(item.task)),
         ("Came", cell(exact(item.created))),
         ("Snoozed until", maybe(item.snoozed_until.filter(|_| is_open).map(exact))),
         ("Answer", maybe(item.resolution.map(|how| format!("{how} {}", relative(item.updated))))),
         ("Remark", maybe(item.remark.as_ref())),
     ]);
-    if !item.body.trim().is_empty() {
+    if !body_of(item).trim().is_empty() {
         view.gap();
-        view.quote(&item.body);
+        view.quote(body_of(item));
     }
     if !is_open {
         return;
@@ -115,13 +118,16 @@ fn ways_to_answer(item: &Item) -> String {
 pub fn accepted(view: &mut View, Accepted { item, started }: &Accepted) {
     let verb = if item.kind == ItemKind::Permission { "Allowed" } else { "Accepted" };
     view.line(format!("{verb} item {}: {}", item.id, item.title));
+    if item.resolution.is_none() {
+        view.line(format!(
+            "It stays open with {}; `--all` starts the rest.",
+            count(item.count, "run")
+        ));
+    }
     match started[..] {
         [] => {}
         [run] => view.hint(format!("`nightdesk runs show {run}` follows its run.")),
         _ => view.hint(format!("{} go ahead; see `nightdesk runs`.", count(started.len(), "run"))),
-    }
-    if item.resolution.is_none() {
-        view.line(format!("It stays open with {}; `--all` takes all.", count(item.count, "run")));
     }
 }
 
@@ -137,6 +143,10 @@ pub fn answered(view: &mut View, item: &Item) {
     });
 }
 
-fn numbers(runs: &[RunId]) -> String {
-    runs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+fn runs_of(item: &Item) -> String {
+    let oldest: Vec<_> = item.runs.iter().take(12).map(ToString::to_string).collect();
+    match (item.count as usize).saturating_sub(oldest.len()) {
+        more @ 1.. if !oldest.is_empty() => format!("{} and {more} more", oldest.join(", ")),
+        _ => oldest.join(", "),
+    }
 }

@@ -1,13 +1,17 @@
 //! How rules are shown.
 
+use std::collections::BTreeMap;
+
 use nightdesk_mobile_schema::{Author, LastRun, Page, SavedRule, TurnedAway};
-use nightdesk_rules::{Description, RuleId};
+use nightdesk_rules::{Description, RuleId, shorten};
 
 use super::Sound;
 use crate::terminal::{Cell, Table, Tone, View, cell, count, exact, maybe, relative, state};
 
 pub fn list(view: &mut View, rules: &Page<SavedRule>) {
-    let rows = rules.items.iter().map(|saved| {
+    let mut by_id: Vec<&SavedRule> = rules.items.iter().collect();
+    by_id.sort_by_key(|saved| &saved.id);
+    let rows = by_id.iter().map(|saved| {
         let last_run = saved.last_run.as_ref();
         let about = saved.off_reason.as_deref().or(saved.rule["name"].as_str());
         [
@@ -22,8 +26,16 @@ pub fn list(view: &mut View, rules: &Page<SavedRule>) {
     let header = ["ID", "SWITCH", "TRIGGER", "LAST RUN", "NEXT", "ABOUT"];
     let empty = "No rules yet. Add one with `nightdesk rule add FILE --enable`.";
     view.list(Table::new(header, rows), empty);
-    for saved in rules.items.iter().filter(|saved| saved.enabled) {
-        warnings(view, saved);
+    // One cause, like the master switch, often troubles every rule.
+    let mut troubled = BTreeMap::<&str, Vec<&str>>::new();
+    for saved in by_id.iter().filter(|saved| saved.enabled) {
+        for warning in &saved.warnings {
+            troubled.entry(warning).or_default().push(&saved.id);
+        }
+    }
+    for (warning, ids) in troubled {
+        view.gap();
+        view.warning(format!("{}: {warning}", shorten(&ids.join(", "), 200)));
     }
 }
 

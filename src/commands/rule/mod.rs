@@ -2,7 +2,7 @@ mod draw;
 
 use std::path::PathBuf;
 
-use nightdesk_mobile_schema::{Disable, Enable, Page, RunNow, SavedRule};
+use nightdesk_mobile_schema::{Code, Disable, Enable, Page, RunNow, SavedRule};
 use nightdesk_rules::{CheckedRule, Description, RuleId};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -10,8 +10,8 @@ use serde_json::{Map, Value};
 use super::arguments::{Amount, json_object};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::{Failure, Result};
-use crate::files::{FiledRule, read_rule_files};
-use crate::terminal::{Output, count};
+use crate::files::{FiledRule, inside, read_rule_files};
+use crate::terminal::Output;
 
 /// Add, check, switch and run rules
 #[derive(clap::Args)]
@@ -142,25 +142,31 @@ fn add(files: &[PathBuf], enable: bool, out: Output) -> Result {
     let rules = read_rule_files(files)?;
     let daemon = Daemon::find()?;
     let mut saved = Page { items: Vec::new(), next: None };
-    let mut failure: Option<Failure> = None;
-    for (done, FiledRule { checked, .. }) in (1..).zip(&rules) {
-        let Err(failed) = save(&daemon, checked, enable, &mut saved.items) else { continue };
-        // One rule that cannot run here does not hold up the others, but a lost daemon does.
-        let lost = !matches!(failed, Failure::Refused(_));
-        failure = Some(match failure {
-            Some(first) => first.noting(&failed.to_string()),
-            None => failed,
-        });
-        if lost && done < rules.len() {
-            let note = format!("{} not sent", count(rules.len() - done, "more rule"));
-            failure = failure.map(|failure| failure.noting(&note));
-            break;
+    let (mut obstacles, mut sent) = (Vec::new(), Ok(()));
+    for FiledRule { checked, .. } in &rules {
+        let id = &checked.rule.id;
+        match save(&daemon, checked, enable, &mut saved.items) {
+            Ok(()) => {}
+            // A rule that cannot run here does not hold up the others.
+            Err(Failure::Refused(refusal)) if refusal.code == Code::NotRunnable => {
+                obstacles.extend(refusal.problems.into_iter().map(|problem| inside(id, problem)));
+            }
+            Err(failure) if rules.len() > 1 => {
+                sent = Err(failure.noting(&format!("It stopped at the rule {id}.")));
+                break;
+            }
+            Err(failure) => sent = Err(failure),
         }
     }
     if !saved.items.is_empty() {
         out.show(&saved, |view, saved| draw::added(view, &saved.items, enable))?;
     }
-    failure.map_or(Ok(()), Err)
+    sent?;
+    if obstacles.is_empty() {
+        return Ok(());
+    }
+    let detail = "a rule cannot be on while it cannot run here".into();
+    Err(Failure::Broken { code: Code::NotRunnable, detail, problems: obstacles })
 }
 
 /// Adds the rule to `saved` even if it then cannot be switched on.
