@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agent_driver;
+mod daemon;
+mod desk;
 mod fakes;
 mod github_client;
 mod ntfy_sender;

@@ -4,6 +4,7 @@ mod claude;
 mod github;
 mod ntfy;
 mod server;
+mod story;
 mod webhook_examples;
 
 use std::path::PathBuf;

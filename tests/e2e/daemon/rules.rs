@@ -1,0 +1,98 @@
+//! Saving and switching rules, and asking why one did not fire.
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, column};
+
+#[test]
+fn each_change_is_a_version_and_a_person_keeps_the_switch() {
+    let desk = Desk::with_clock("");
+    let standing = |rule: Value| (rule["version"].as_u64().unwrap(), rule["enabled"] == true);
+    assert_eq!(standing(desk.save(json!({}))), (1, false));
+    assert_eq!(standing(desk.save(json!({}))), (1, false));
+    assert_eq!(standing(desk.save(json!({"name": "Two"}))), (2, false));
+    desk.refused("POST", "/v1/rules/r/enable", json!({"version": 1}), (409, "version_changed"));
+    assert_eq!(standing(desk.post("/v1/rules/r/enable", json!({"version": 2}))), (2, true));
+    assert_eq!(standing(desk.save(json!({"name": "Three"}))), (3, true));
+    assert_eq!(desk.post("/v1/rules/r/disable", json!({"reason": "noisy"}))["off_reason"], "noisy");
+    desk.call("DELETE", "/v1/rules/r", Value::Null);
+    desk.refused("GET", "/v1/rules/r", Value::Null, (404, "not_found"));
+    assert_eq!(standing(desk.save(json!({"name": "Three"}))), (4, false));
+}
+
+#[test]
+fn a_run_keeps_the_version_that_it_started_with() {
+    let mut desk = Desk::with_clock("");
+    let steps = |title| json!({"actions": [{"type": "ask", "question": "Go?"}, {"type": "board.add", "title": title}]});
+    desk.rule(steps("old"));
+    desk.go(1);
+    desk.save(steps("new"));
+    desk.restart();
+    desk.answer(&desk.item("question"), "accept", json!({"answer": "yes"}));
+    assert_eq!(desk.cards(), ["old"]);
+}
+
+#[test]
+fn a_broken_change_leaves_the_rule_as_it_was() {
+    let desk = Desk::with_clock("");
+    let before = desk.rule(json!({}));
+    let broken = Desk::whole_rule(json!({"wen": {}, "throttle": {"max": 1}}));
+    let refusal = desk.refused("PUT", "/v1/rules/r", broken, (422, "invalid_rule"));
+    assert_eq!(column(refusal["problems"].as_array().unwrap(), "at"), ["wen", "throttle.per"]);
+    desk.refused("PUT", "/v1/rules/other", Desk::whole_rule(json!({})), (422, "invalid_rule"));
+    let unrunnable = Desk::whole_rule(json!({"actions": [{"type": "run", "command": "gret"}]}));
+    assert_says(
+        &desk.refused("PUT", "/v1/rules/r", unrunnable, (422, "not_runnable"))["detail"],
+        "`greet`",
+    );
+    assert_eq!(desk.get("/v1/rules/r"), before);
+}
+
+#[test]
+fn a_rule_that_could_not_run_cannot_be_switched_on() {
+    let desk = Desk::with_clock("");
+    let task = json!([{"type": "task.create", "prompt": "p"}]);
+    let proposed =
+        json!([{"type": "inbox.propose", "title": "t", "actions": [{"type": "pr.open"}]}]);
+    for (keys, place) in [
+        (json!({"trigger": {"type": "slack.message"}}), "trigger.type"),
+        (json!({"trigger": {"type": "issue.created", "tracker": "jira"}}), "trigger.tracker"),
+        (json!({"actions": proposed}), "actions[0].actions[0].type"),
+        (json!({"actions": task, "project": "ap"}), "project"),
+        (json!({"actions": task, "runner": "other"}), "runner"),
+        (json!({"guardrails": {"max_cost_usd": 1}}), "guardrails"),
+    ] {
+        assert_says(&desk.save(keys)["warnings"][0], place);
+        for verb in ["enable", "run"] {
+            let refusal = desk.refused(
+                "POST",
+                &format!("/v1/rules/r/{verb}"),
+                Value::Null,
+                (422, "not_runnable"),
+            );
+            assert_eq!(refusal["problems"][0]["at"], place);
+        }
+    }
+}
+
+#[test]
+fn every_skip_is_explained_by_what_was_in_force_then() {
+    let mut desk = Desk::with_clock("");
+    let wanting = |colour| json!({"when": {"colour": colour}, "dedupe": {"key": "k", "for": "1h"}});
+    desk.save(wanting("red"));
+    desk.emit(json!({"colour": "red"}));
+    desk.rule(wanting("red"));
+    desk.emit(json!({"colour": "blue"}));
+    desk.save(wanting("blue"));
+    (0..2).for_each(|_| drop(desk.emit(json!({"colour": "blue"}))));
+    desk.set(json!({"limits": {"enabled": false}}));
+    desk.go(1);
+    desk.set(json!({"limits": {"enabled": true}}));
+    desk.restart();
+
+    let skipped = desk.list("/v1/rules/r/skipped");
+    assert_eq!(column(&skipped, "reason"), ["rule_off", "condition", "duplicate", "paused"]);
+    assert_eq!(column(&skipped, "version"), [json!(null), json!(1), json!(2), json!(2)]);
+    assert_eq!(skipped[1]["message"], r#"the rule needs: colour is "red"; the event has: "blue""#);
+    assert_eq!(desk.outcomes(), ["ran", "skipped duplicate"]);
+}

@@ -1,0 +1,113 @@
+//! The home, and `config.toml` while the daemon runs.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, eventually};
+use crate::fakes::github::{FakeGitHub, TOKEN};
+
+fn refusal_to_serve(desk: &Desk) -> String {
+    let output = desk.try_cli(&["serve"], "");
+    assert_eq!(output.status.code(), Some(1));
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn an_edit_is_followed_and_a_broken_one_changes_nothing() {
+    let desk = Desk::binary("");
+    let limit_is = |limit: u32| {
+        eventually("the limit is in force", || {
+            (desk.get("/v1/status")["tasks_per_day"] == limit).then_some(())
+        })
+    };
+    desk.write_settings("[limits]\ntasks_per_day = 5");
+    limit_is(5);
+
+    desk.write_settings("[limits]\ntask_per_day = 6");
+    assert_says(
+        &desk.item("notice")["body"],
+        "limits.task_per_day: `task_per_day` is not a key here: did you mean",
+    );
+    limit_is(5);
+
+    // Many editors save by renaming another file over the old one.
+    for limit in [7, 8] {
+        let text =
+            format!("\u{feff}secret_store = 'file'\r\n[limits]\r\ntasks_per_day = {limit}\r\n");
+        fs::write(desk.path("home/saved"), text).unwrap();
+        fs::rename(desk.path("home/saved"), desk.path("home/config.toml")).unwrap();
+        limit_is(limit);
+    }
+    assert!(desk.inbox().is_empty());
+    assert_eq!(desk.get("/v1/status")["config_problem"], Value::Null);
+}
+
+#[test]
+fn a_change_through_the_api_is_checked_before_it_is_written() {
+    let desk = Desk::with_clock("# mine\n[runners.claude]\nenv = { KEY = 'hunter2' }");
+    let file = || fs::read_to_string(desk.path("home/config.toml")).unwrap();
+    let before = file();
+    desk.refused(
+        "PATCH",
+        "/v1/settings",
+        json!({"limits": {"quiet_hours": "late"}}),
+        (422, "invalid_settings"),
+    );
+    desk.refused(
+        "PUT",
+        "/v1/projects/other",
+        json!({"path": desk.path("user")}),
+        (400, "bad_request"),
+    );
+    desk.rule(json!({}));
+    desk.refused("DELETE", "/v1/projects/app", Value::Null, (409, "conflict"));
+    assert_eq!(file(), before);
+
+    let changed = desk.call("PATCH", "/v1/settings", json!({"limits": {"review_limit": 3}}));
+    assert_eq!(changed["settings"]["limits"]["review_limit"], 3);
+    assert!(!changed.to_string().contains("hunter2"));
+    assert!(file().starts_with(&before));
+}
+
+#[test]
+fn secrets_are_private_files_and_never_shown() {
+    let (desk, github) = (Desk::binary(""), FakeGitHub::start_enterprise());
+    let connect = |token| json!({"token": token, "api_url": github.api_url()});
+    desk.refused("PUT", "/v1/connections/github", connect("wrong"), (424, "service_failed"));
+    assert!(!desk.path("home/secrets/github").exists());
+    desk.call("PUT", "/v1/connections/github", connect(TOKEN));
+
+    let mode = |name| fs::metadata(desk.path(name)).unwrap().permissions().mode() & 0o777;
+    assert_eq!(["home", "home/token", "home/secrets/github"].map(mode), [0o700, 0o600, 0o600]);
+    let shown =
+        [desk.get("/v1/settings").to_string(), desk.get("/v1/status").to_string(), desk.log()];
+    assert!(!shown.concat().contains(TOKEN));
+    desk.call("DELETE", "/v1/connections/github", Value::Null);
+    assert!(!desk.path("home/secrets/github").exists());
+}
+
+#[test]
+fn a_home_has_one_daemon() {
+    let desk = Desk::binary("");
+    assert!(refusal_to_serve(&desk).contains("already running"));
+    desk.get("/v1/status");
+}
+
+#[test]
+fn broken_settings_keep_the_daemon_from_starting() {
+    let desk = Desk::prepare("[limits]\nenabled = flase");
+    assert!(refusal_to_serve(&desk).contains("line 5"));
+}
+
+#[test]
+fn a_database_from_a_newer_build_is_refused_untouched() {
+    let mut desk = Desk::binary("");
+    desk.stop();
+    let path = desk.path("home/nightdesk.db");
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 999).unwrap();
+    let before = fs::read(&path).unwrap();
+    assert!(refusal_to_serve(&desk).contains("newer Nightdesk"));
+    assert!(fs::read(&path).unwrap() == before);
+}

@@ -1,0 +1,140 @@
+//! Runs of several steps, and commands.
+
+use std::fs;
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, column, eventually, text};
+
+#[test]
+fn steps_share_a_worktree_and_pass_values_on() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [
+        {"type": "run", "shell": "echo made > note; echo broken; exit 3", "gives": "tests", "continue_on_failure": true},
+        {"type": "board.add", "title": "green", "if": {"tests_exit": 0}},
+        {"type": "run", "shell": "cat note; git branch --show-current", "gives": "seen"},
+        {"type": "board.add", "title": "${tests} ${tests_exit}|${seen}|${branch}", "if": {"tests_exit": {"gt": 0}}},
+    ]}));
+    desk.go(1);
+    let run = &desk.await_outcomes(&["ran"])[0];
+    assert_eq!(
+        column(run["steps"].as_array().unwrap(), "state"),
+        ["failed", "passed_over", "done", "done"]
+    );
+    let branch = desk.git(&["branch", "--list", "nightdesk/*", "--format=%(refname:short)"]);
+    assert_eq!(desk.cards(), [format!("broken 3|made\n{branch}|{branch}")]);
+    assert_eq!(desk.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_worktree_that_nothing_was_changed_in_goes_with_its_run() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [{"type": "run", "command": "greet"}]}));
+    desk.go(1);
+    assert_eq!(desk.await_outcomes(&["ran"])[0]["steps"][0]["value"], "hello");
+    eventually("the branch is gone", || (desk.branches() == ["main"]).then_some(()));
+    assert_eq!(desk.git(&["worktree", "list"]).lines().count(), 1);
+}
+
+#[test]
+fn a_failed_run_is_tried_again_from_the_step_that_failed() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [
+        {"type": "board.add", "title": "before"},
+        {"type": "run", "shell": "seq 100; test -e ../mended", "in": "checkout"},
+        {"type": "board.add", "title": "after"},
+    ]}));
+    desk.go(1);
+    let item = desk.item("failed");
+    assert!(text(&item["body"]).starts_with("the command exited with 1\n81\n"), "{item}");
+    assert_eq!(item["actions"].as_array().unwrap().len(), 2);
+    fs::write(desk.path("mended"), "").unwrap();
+    desk.answer(&item, "accept", Value::Null);
+    desk.await_outcomes(&["ran"]);
+    assert_eq!(desk.cards(), ["before", "after"]);
+    assert!(desk.inbox().is_empty());
+}
+
+#[test]
+fn a_command_is_ended_with_its_children_by_a_timeout_or_a_cancel() {
+    let desk = Desk::with_clock("");
+    let shell = "sleep 600 & echo $! > \"../$NAME\"; wait";
+    let step = json!({"type": "run", "shell": shell, "env": {"NAME": "${name}"}, "in": "checkout", "timeout": "5m"});
+    desk.rule(json!({"actions": [step, {"type": "board.add", "title": "never"}]}));
+    let children = ["cancelled", "late"].map(|name| {
+        desk.emit(json!({"name": name}));
+        desk.await_file(name)
+    });
+    assert_eq!(desk.post("/v1/runs/1/cancel", Value::Null)["outcome"], "cancelled");
+    desk.advance(Duration::minutes(5));
+    desk.await_outcomes(&["cancelled stopped", "failed timeout"]);
+    eventually("the children have ended", || {
+        children.iter().all(|pid| !Desk::is_alive(pid)).then_some(())
+    });
+    desk.refused("POST", "/v1/runs/1/cancel", Value::Null, (409, "conflict"));
+    assert!(desk.cards().is_empty());
+}
+
+#[test]
+fn commands_and_agents_get_no_credential() {
+    let settings = "[github]\napi_url = 'http://127.0.0.1:9'\ntoken_env = 'CARGO_HOME'";
+    let secrets = ["CARGO_HOME", "GITHUB_TOKEN", "SSH_AUTH_SOCK", "NIGHTDESK_TOKEN"];
+    let desk = secrets
+        .iter()
+        .fold(Desk::prepare(settings), |desk, name| desk.with_variable(name, "hunter2"));
+    let desk = desk.started();
+    desk.rule(json!({"actions": [{"type": "run", "shell": "env"}, {"type": "task.create", "prompt": "hi"}]}));
+    desk.go(1);
+    desk.await_tasks(&["idle"]);
+    let launch = &crate::fakes::agent::launches(&desk.path("user"))[0];
+    for environment in [desk.runs()[0]["steps"][0]["value"].to_string(), launch["env"].to_string()]
+    {
+        assert!(environment.contains("PATH") && !environment.contains("hunter2"), "{environment}");
+        assert!(!environment.contains(&desk.client().token));
+    }
+}
+
+#[test]
+fn a_hostile_title_stays_text_everywhere() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [
+        {"type": "task.create", "title": "${title}", "prompt": "${title}"},
+        {"type": "run", "shell": "printf %s \"$TITLE\"", "env": {"TITLE": "${title}"}},
+    ]}));
+    let titles = [
+        "\"quotes\" 'too' `touch pwned` $(touch pwned); touch pwned\nsecond line ${rule}",
+        "--upload-pack=touch pwned",
+        "../../../pwned",
+        "/clear",
+    ];
+    for (position, title) in titles.iter().enumerate() {
+        desk.emit(json!({"title": title}));
+        let run = &desk.await_outcomes(&["ran"; 4][..=position])[position];
+        assert_eq!(run["steps"][1]["value"], *title);
+    }
+    assert_eq!(desk.prompts(), titles);
+    for task in desk.list("/v1/tasks") {
+        let leaf = text(&task["branch"]).strip_prefix("nightdesk/").unwrap();
+        assert!(leaf.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'), "{leaf}");
+        assert_eq!(task["worktree"], desk.path("home-worktrees/app").join(leaf).to_str().unwrap());
+        assert_eq!(desk.git(&["-C", text(&task["worktree"]), "status", "--porcelain"]), "");
+    }
+}
+
+#[test]
+fn a_value_that_cannot_be_used_fails_the_run_and_says_why() {
+    let desk = Desk::with_clock("");
+    desk.rule(
+        json!({"id": "a", "actions": [{"type": "task.create", "prompt": "p", "branch": "${v}"}]}),
+    );
+    desk.rule(json!({"id": "b", "actions": [{"type": "push", "title": "t", "url": "${v}"}]}));
+    desk.rule(json!({"id": "c", "actions": [{"type": "task.create", "prompt": "${absent}"}]}));
+    desk.emit(json!({"v": "--javascript:alert(1)"}));
+    let runs = desk.await_outcomes(&["failed worktree", "failed bad_value", "failed bad_value"]);
+    for (run, cause) in
+        runs.iter().zip(["not a valid branch name", "not a web address", "is empty"])
+    {
+        assert_says(&run["message"], cause);
+    }
+}

@@ -1,0 +1,224 @@
+//! Tasks, with the stand-in for the agent program.
+
+use std::collections::BTreeSet;
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::fakes::agent;
+use crate::fakes::model::script;
+
+/// A rule that hands the event's `prompt` to the task with the event's `key`.
+pub fn relay(desk: &Desk) {
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "${prompt}", "dedupe_key": "${key}"}]}));
+}
+
+pub fn bash(command: &str) -> Value {
+    json!({"tool": "Bash", "input": {"command": command}})
+}
+
+fn needs_permission() -> Value {
+    json!({"prompt": script(json!([bash("uname > asked"), {"text": "Done."}]))})
+}
+
+#[test]
+fn one_key_is_one_conversation_until_it_is_closed() {
+    let desk = Desk::with_clock("");
+    relay(&desk);
+    for prompt in ["first", "second", "third"] {
+        desk.emit(json!({"key": "k", "prompt": prompt}));
+    }
+    desk.await_tasks(&["idle"]);
+    desk.post("/v1/tasks/1/messages", json!({"text": script(json!([{"text": "The end."}]))}));
+    assert_eq!(desk.await_tasks(&["idle"])[0]["last_message"], "The end.");
+    assert_eq!(desk.prompts()[..3], ["first", "second", "third"]);
+    let sessions = column(&agent::prompts(&desk.path("user")), "session");
+    assert!(sessions.iter().all(|session| *session == sessions[0]));
+    assert_eq!(column(&desk.inbox(), "body"), ["The end."]);
+    assert_eq!(column(&desk.list("/v1/tasks/1/transcript"), "kind"), ["prompt", "reply"].repeat(4));
+
+    desk.post("/v1/tasks/1/close", Value::Null);
+    assert!(desk.inbox().is_empty());
+    desk.refused("POST", "/v1/tasks/1/messages", json!({"text": "more"}), (409, "conflict"));
+    eventually("the untouched worktree is gone", || (desk.branches() == ["main"]).then_some(()));
+    desk.emit(json!({"key": "k", "prompt": "anew"}));
+    desk.await_tasks(&["closed", "idle"]);
+    desk.advance(Duration::days(7));
+    assert_says(&desk.await_tasks(&["closed", "closed"])[1]["message"], "idle for 7d");
+}
+
+#[test]
+fn later_steps_get_the_agents_work_and_its_last_message() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"inbox_on_done": false, "model": "small", "actions": [
+        {"type": "task.create", "prompt": "${prompt}", "gives": "report", "allow": ["uname *"]},
+        {"type": "run", "shell": "cat work", "gives": "work"},
+        {"type": "pane.send", "text": "${report} ${work}"},
+    ]}));
+    let steps = json!([bash("uname -s"), bash("echo hello"), bash("echo done > work"), {"text": "I did it."}]);
+    desk.emit(json!({"prompt": script(steps)}));
+    let run = &desk.await_outcomes(&["ran"])[0];
+    desk.await_tasks(&["idle"]);
+    assert_eq!(desk.prompts()[1], "I did it. done");
+    assert!(run["cost_usd"].as_f64().unwrap() > 0.0);
+    assert!(agent::launches(&desk.path("user"))[0]["argv"].to_string().contains("small"));
+    assert!(desk.inbox().is_empty());
+}
+
+#[test]
+fn a_branch_leads_back_to_the_task_that_owns_it() {
+    let desk = Desk::with_clock("");
+    let step = |only| json!([{"type": "task.create", "prompt": "on ${b}", "branch": "${b}", "only_follow_up": only}]);
+    desk.rule(json!({"when": {"start": true}, "actions": step(false)}));
+    desk.rule(json!({"id": "follows", "when": {"start": false}, "actions": step(true)}));
+    for (start, branch) in [(false, "fix"), (true, "fix"), (false, "fix"), (false, "other")] {
+        desk.emit(json!({"start": start, "b": branch}));
+    }
+    let task = &desk.await_tasks(&["idle"])[0];
+    assert_eq!(desk.git(&["-C", text(&task["worktree"]), "branch", "--show-current"]), "fix");
+    assert_eq!(desk.prompts(), ["on fix", "on fix"]);
+}
+
+#[test]
+fn a_follow_up_needs_a_task_of_no_higher_rung() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"id": "tells", "when": {"tell": true}, "actions": [{"type": "pane.send", "text": "psst"}]}));
+    let starts = |id, rung| json!({"id": id, "when": {"start": id}, "autonomy": rung, "actions": [{"type": "task.create", "prompt": id}]});
+    desk.rule(starts("high", "pr"));
+    desk.rule(starts("low", "draft"));
+    for data in [
+        json!({"tell": true}),
+        json!({"start": "high"}),
+        json!({"tell": true}),
+        json!({"start": "low"}),
+        json!({"tell": true}),
+    ] {
+        desk.emit(data);
+    }
+    assert_eq!(desk.outcomes(), ["failed no_task", "ran", "failed no_task", "ran", "ran"]);
+    assert_eq!(desk.runs()[4]["steps"][0]["task"], 2);
+}
+
+#[test]
+fn a_request_waits_in_the_inbox_for_allow_or_deny() {
+    let desk = Desk::with_clock("");
+    relay(&desk);
+    for (position, verb) in ["accept", "dismiss"].into_iter().enumerate() {
+        desk.emit(needs_permission());
+        let item = desk.item("permission");
+        assert_says(&item["body"], "uname > asked");
+        assert_eq!(desk.list("/v1/tasks")[position]["state"], "waiting");
+        desk.answer(
+            &item,
+            verb,
+            if verb == "dismiss" { json!({"reason": "not tonight"}) } else { Value::Null },
+        );
+        let task = &desk.await_tasks(&["idle"; 2][..=position])[position];
+        assert_eq!(
+            std::path::Path::new(text(&task["worktree"])).join("asked").exists(),
+            verb == "accept"
+        );
+    }
+    let transcript = desk.list("/v1/tasks/2/transcript");
+    assert_says(
+        &transcript.iter().find(|line| line["kind"] == "tool_error").unwrap()["text"],
+        "not tonight",
+    );
+}
+
+#[test]
+fn three_agents_work_at_once_and_the_rest_queue_across_a_restart() {
+    let mut desk = Desk::with_clock("");
+    relay(&desk);
+    (0..5).for_each(|_| drop(desk.emit(needs_permission())));
+    desk.await_tasks(&["waiting", "waiting", "waiting", "queued", "queued"]);
+    desk.restart();
+    desk.await_tasks(&["waiting", "waiting", "waiting", "queued", "queued"]);
+    assert_eq!(desk.inbox().len(), 3);
+
+    desk.post("/v1/tasks/4/stop", Value::Null);
+    desk.post("/v1/tasks/2/stop", Value::Null);
+    desk.await_tasks(&["waiting", "idle", "waiting", "idle", "waiting"]);
+    assert_eq!(column(&desk.inbox(), "kind"), ["permission"; 3]);
+}
+
+#[test]
+fn stopping_a_task_cancels_the_run_that_waits_for_it() {
+    let desk = Desk::with_clock("");
+    let steps = json!([{"type": "task.create", "prompt": "${prompt}", "wait": true}, {"type": "board.add", "title": "never"}]);
+    desk.rule(json!({"actions": steps}));
+    (0..2).for_each(|_| drop(desk.emit(needs_permission())));
+    desk.await_tasks(&["waiting", "waiting"]);
+    desk.post("/v1/tasks/1/close", Value::Null);
+    desk.post("/v1/runs/2/cancel", Value::Null);
+    desk.await_tasks(&["closed", "idle"]);
+    assert_eq!(desk.outcomes(), ["cancelled stopped"; 2]);
+    assert!(desk.cards().is_empty() && desk.inbox().is_empty());
+}
+
+#[test]
+fn a_missing_agent_program_is_a_failed_run_and_one_push() {
+    let desk = Desk::with_clock("[runners.claude]\ncommand = ['no-such-agent']");
+    relay(&desk);
+    assert_says(&desk.get("/v1/rules/r")["warnings"][0], "`no-such-agent` was not found");
+    (0..3).for_each(|_| drop(desk.emit(json!({"prompt": "hi"}))));
+    assert_eq!(desk.outcomes(), ["failed agent_missing"; 3]);
+    let pushes = desk.list("/v1/pushes");
+    assert_eq!(pushes.len(), 1);
+    assert_says(&pushes[0]["body"], "`no-such-agent` was not found");
+
+    desk.set(json!({"runners": {"claude": {"command": agent::command()}}}));
+    desk.answer(&desk.item("failed"), "accept", Value::Null);
+    desk.await_tasks(&["idle"]);
+}
+
+#[test]
+fn a_signed_out_agent_is_a_failed_run_and_one_push() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "${prompt}"}, {"type": "board.add", "title": "once"}]}));
+    (0..2).for_each(|_| drop(desk.emit(json!({"prompt": script(json!([{"status": 401}]))}))));
+    assert_says(&desk.await_outcomes(&["failed signed_out"; 2])[0]["message"], "signed out");
+    assert_eq!(
+        (column(&desk.inbox(), "count"), desk.list("/v1/pushes").len()),
+        (vec![json!(2)], 1)
+    );
+
+    desk.answer(
+        &desk.item("failed"),
+        "accept",
+        json!({"brief": script(json!([{"text": "Signed in."}]))}),
+    );
+    desk.await_tasks(&["idle", "failed"]);
+    assert_eq!(desk.outcomes(), ["ran", "failed signed_out"]);
+    assert_eq!(desk.cards().len(), 2);
+}
+
+#[test]
+fn a_persons_follow_up_that_fails_is_an_item_too() {
+    let desk = Desk::with_clock("");
+    relay(&desk);
+    desk.emit(json!({"prompt": "hi"}));
+    desk.post("/v1/tasks/1/messages", json!({"text": script(json!([{"status": 401}]))}));
+    let item = desk.item("failed");
+    assert_eq!((&item["task"], &item["reason"]), (&json!(1), &json!("signed_out")));
+    desk.answer(&item, "accept", Value::Null);
+    assert_ne!(desk.item("failed")["id"], item["id"]);
+    assert_eq!(desk.outcomes(), ["ran"]);
+}
+
+#[test]
+fn eight_tasks_at_once_get_eight_worktrees() {
+    let desk = Desk::with_clock("[limits]\nmax_working_agents = 8");
+    relay(&desk);
+    let event = |n: u32| json!({"id": n.to_string(), "source": "test", "type": "custom.go", "data": {"prompt": "same"}});
+    desk.post("/v1/events", (0..8).map(event).collect());
+    let tasks = desk.await_tasks(&["idle"; 8]);
+    let mut branches: BTreeSet<&str> = tasks.iter().map(|task| text(&task["branch"])).collect();
+    branches.insert("main");
+    assert_eq!(
+        desk.git(&["branch", "--format=%(refname:short)"]).lines().collect::<BTreeSet<_>>(),
+        branches
+    );
+    assert_eq!((branches.len(), desk.git(&["worktree", "list"]).lines().count()), (9, 9));
+}

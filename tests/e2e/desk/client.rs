@@ -1,0 +1,93 @@
+//! Blocking calls to the daemon's API.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+use tokio::runtime::Handle;
+
+use super::{Desk, text};
+
+#[derive(Clone)]
+pub struct Client {
+    pub url: String,
+    pub token: String,
+    runtime: Handle,
+}
+
+impl Client {
+    /// The status and the body, which is null if it is not JSON.
+    pub fn try_send(
+        &self,
+        method: &str,
+        path: &str,
+        body: impl Into<Vec<u8>>,
+    ) -> reqwest::Result<(u16, Value)> {
+        // No idle connections, since each belongs to the runtime of the test that opened it.
+        static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
+            reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap()
+        });
+        let request = HTTP.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let request = request.bearer_auth(&self.token).body(body.into());
+        self.runtime.block_on(async {
+            let response = request.send().await?;
+            let status = response.status().as_u16();
+            Ok((status, serde_json::from_slice(&response.bytes().await?).unwrap_or_default()))
+        })
+    }
+
+    /// A null `body` is sent as none.
+    pub fn send(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
+        self.try_send(method, path, if body.is_null() { String::new() } else { body.to_string() })
+            .unwrap()
+    }
+}
+
+impl Desk {
+    /// With the owner's token.
+    pub fn client(&self) -> Client {
+        Client {
+            url: text(&self.daemon_file().unwrap()["url"]).to_owned(),
+            token: std::fs::read_to_string(self.path("home/token")).unwrap(),
+            runtime: self.runtime.handle().clone(),
+        }
+    }
+
+    #[track_caller]
+    pub fn call(&self, method: &str, path: &str, body: Value) -> Value {
+        let (status, answer) = self.client().send(method, path, body);
+        assert!((200..300).contains(&status), "{method} {path}: {answer:#}");
+        answer
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Value {
+        self.call("GET", path, Value::Null)
+    }
+
+    #[track_caller]
+    pub fn post(&self, path: &str, body: Value) -> Value {
+        self.call("POST", path, body)
+    }
+
+    /// Expects a refusal with this status and code, and gives it.
+    #[track_caller]
+    pub fn refused(&self, method: &str, path: &str, body: Value, expected: (u16, &str)) -> Value {
+        let (status, refusal) = self.client().send(method, path, body);
+        assert_eq!((status, refusal["code"].as_str().unwrap_or_default()), expected, "{refusal:#}");
+        refusal
+    }
+
+    /// Every page of a list, oldest first.
+    #[track_caller]
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        let first = format!("{path}{}limit=500", if path.contains('?') { '&' } else { '?' });
+        let (mut items, mut next) = (Vec::new(), Some(first.clone()));
+        while let Some(path) = next {
+            let page = self.get(&path);
+            items.extend(page["items"].as_array().unwrap().clone());
+            next = page["next"].as_str().map(|cursor| format!("{first}&cursor={cursor}"));
+        }
+        items.reverse();
+        items
+    }
+}

@@ -1,0 +1,264 @@
+//! A daemon in a temporary home, with a git repository as its project `app`.
+
+mod client;
+mod shorthand;
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::Instant;
+
+use nightdesk_api::Server;
+use nightdesk_engine::{Clock, Engine, Home};
+use nightdesk_rules::{Duration, Time};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+
+pub use self::client::Client;
+
+/// A Monday.
+pub const START: &str = "2027-01-04T10:00:00Z";
+
+pub struct Desk {
+    daemon: Option<Daemon>,
+    /// With a clock the daemon runs in this process; without, as the real binary.
+    clock: Option<Clock>,
+    pub variables: Vec<(OsString, OsString)>,
+    runtime: Runtime,
+    root: PathBuf,
+    _folder: TempDir,
+}
+
+enum Daemon {
+    Binary(Child),
+    Here(Server),
+}
+
+impl Desk {
+    /// The real binary, on the real clock. `settings` is TOML.
+    pub fn binary(settings: &str) -> Self {
+        Self::prepare(settings).started()
+    }
+
+    /// The whole daemon inside this process, on a clock that stands at [`START`].
+    pub fn with_clock(settings: &str) -> Self {
+        Self::prepare(settings).clocked().started()
+    }
+
+    /// Everything but the daemon.
+    pub fn prepare(settings: &str) -> Self {
+        let folder = TempDir::new().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let variables = [
+            ("HOME", root.join("user").into()),
+            ("PATH", std::env::var_os("PATH").unwrap()),
+            ("NIGHTDESK_HOME", root.join("home").into()),
+        ];
+        let variables = variables.map(|(name, value)| (name.into(), value)).into();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .enable_all()
+            .build()
+            .unwrap();
+        let desk = Self { daemon: None, clock: None, variables, runtime, root, _folder: folder };
+        for name in ["user", "home", "app"] {
+            fs::create_dir(desk.path(name)).unwrap();
+        }
+        let identity =
+            "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
+        fs::write(desk.path("user/.gitconfig"), identity).unwrap();
+        fs::write(desk.path("app/README.md"), "An app.\n").unwrap();
+        for arguments in [&["init"][..], &["add", "."], &["commit", "-m", "Start"]] {
+            desk.git(arguments);
+        }
+        desk.write_settings(settings);
+        desk
+    }
+
+    pub fn clocked(mut self) -> Self {
+        self.clock = Some(Clock::manual(START.parse().unwrap()));
+        self
+    }
+
+    pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn started(mut self) -> Self {
+        self.start();
+        self
+    }
+
+    /// Writes `config.toml`. Unless `settings` says otherwise, the agent is the stand-in.
+    pub fn write_settings(&self, settings: &str) {
+        let mut text = format!(
+            "listen = '127.0.0.1:0'\ntimezone = 'UTC'\nsecret_store = 'file'\n{settings}\n"
+        );
+        if !settings.contains("[runners.claude") {
+            text +=
+                &format!("[runners.claude]\ncommand = {}\n", json!(crate::fakes::agent::command()));
+        }
+        if !settings.contains("[projects") {
+            text += "[projects.app]\npath = '../app'\ncommands = { greet = 'echo hello' }\n";
+        }
+        fs::write(self.path("home/config.toml"), text).unwrap();
+    }
+
+    /// Below the temporary folder, which holds `home`, `user` and `app`.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn start(&mut self) {
+        assert!(self.daemon.is_none());
+        self.daemon = Some(match &self.clock {
+            Some(clock) => {
+                let home = Home::at(self.path("home")).unwrap();
+                let opened = Engine::open(home, clock.clone(), self.variables.clone()).unwrap();
+                Daemon::Here(self.runtime.block_on(Server::start(opened, None)).unwrap())
+            }
+            None => {
+                let log =
+                    fs::File::options().create(true).append(true).open(self.path("log")).unwrap();
+                let mut serve = self.command(&["serve"]);
+                let mut child = serve.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+                eventually("the daemon is ready", || {
+                    assert_eq!(child.try_wait().unwrap(), None, "{}", self.log());
+                    self.daemon_file().filter(|file| file["pid"] == child.id())
+                });
+                Daemon::Binary(child)
+            }
+        });
+    }
+
+    /// Stops the daemon cleanly.
+    pub fn stop(&mut self) {
+        match self.daemon.take() {
+            Some(Daemon::Here(server)) => self.runtime.block_on(server.stop()),
+            Some(Daemon::Binary(mut child)) => {
+                Command::new("sh")
+                    .args(["-c", "kill $0", &child.id().to_string()])
+                    .status()
+                    .unwrap();
+                let status = child.wait().unwrap();
+                assert!(status.success() || std::thread::panicking(), "{status}: {}", self.log());
+            }
+            None => {}
+        }
+    }
+
+    pub fn restart(&mut self) {
+        self.stop();
+        self.start();
+    }
+
+    /// SIGKILL.
+    pub fn kill(&mut self) {
+        let Some(Daemon::Binary(mut child)) = self.daemon.take() else {
+            panic!("only the binary can be killed")
+        };
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+
+    pub fn clock(&self) -> &Clock {
+        self.clock.as_ref().expect("this desk is on the real clock")
+    }
+
+    /// Lets time pass, and returns once the daemon has done what fell due in its store.
+    pub fn advance(&self, by: Duration) {
+        self.clock().advance(by);
+        self.post("/v1/events", json!([]));
+    }
+
+    pub fn advance_to(&self, time: &str) {
+        self.advance(time.parse::<Time>().unwrap().since(self.clock().now()));
+    }
+
+    /// What the binary has printed while serving.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.path("log")).unwrap_or_default()
+    }
+
+    fn daemon_file(&self) -> Option<Value> {
+        serde_json::from_slice(&fs::read(self.path("home/daemon.json")).ok()?).ok()
+    }
+
+    /// The `nightdesk` command, in a cleared environment.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        self.program(Path::new(env!("CARGO_BIN_EXE_nightdesk")), arguments)
+    }
+
+    fn program(&self, program: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs(self.variables.clone());
+        command.current_dir(self.path("app")).stdin(Stdio::null());
+        command
+    }
+
+    /// Runs the command with `input` on stdin.
+    pub fn try_cli(&self, arguments: &[&str], input: &str) -> Output {
+        let mut command = self.command(arguments);
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).ok();
+        child.wait_with_output().unwrap()
+    }
+
+    /// Runs a command that must succeed, and gives what it printed.
+    pub fn cli(&self, arguments: &[&str]) -> String {
+        printed(self.try_cli(arguments, ""))
+    }
+
+    /// Runs git in the project's checkout.
+    pub fn git(&self, arguments: &[&str]) -> String {
+        printed(self.program(Path::new("git"), arguments).output().unwrap()).trim().to_owned()
+    }
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+pub fn printed(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Waits until `look` finds something.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(started.elapsed().as_secs() < 60, "waited in vain until {what}");
+        std::thread::sleep(std::time::Duration::from_millis(15));
+    }
+}
+
+/// One key of every value in a list.
+pub fn column(list: &[Value], key: &str) -> Vec<Value> {
+    list.iter().map(|value| value[key].clone()).collect()
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+}
+
+#[track_caller]
+pub fn assert_says(value: &Value, words: &str) {
+    assert!(text(value).contains(words), "{value} does not say {words:?}");
+}
