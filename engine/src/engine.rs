@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use nightdesk_agents::{ProcessTag, end_tagged};
 use nightdesk_rules::Time;
@@ -46,7 +46,7 @@ pub struct Shared {
     pub(crate) secrets_changed: watch::Sender<u64>,
     pub(crate) stopping: CancellationToken,
     background: TaskTracker,
-    home_lock: Mutex<Option<File>>,
+    home_lock: File,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -110,7 +110,7 @@ impl Engine {
             secrets_changed: watch::Sender::new(0),
             stopping: CancellationToken::new(),
             background: TaskTracker::new(),
-            home_lock: Mutex::new(Some(home_lock)),
+            home_lock,
             host,
             clock,
         };
@@ -124,7 +124,8 @@ impl Engine {
         self.background.wait().await;
         self.readers.close();
         self.writer.close().await;
-        self.home_lock.lock().unwrap_or_else(PoisonError::into_inner).take();
+        // Closing the file is not enough while a child that is just starting has a copy of it.
+        self.home_lock.unlock().ok();
     }
 
     pub fn home(&self) -> &Home {

@@ -22,7 +22,7 @@ pub enum Error {
     InvalidSettings(Problems),
     #[error("the rule cannot be on:\n{0}")]
     NotRunnable(Problems),
-    #[error("the rule has changed since version {seen}: read version {current}, then decide")]
+    #[error("the rule is at version {current}, not {seen}: read it, then decide")]
     VersionChanged { seen: u32, current: u32 },
     #[error("{0}")]
     AlreadyAnswered(String),

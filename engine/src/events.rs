@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{EventFilter, Page, Paging, Receipt};
 use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Event, Problem, read_events};
+use nightdesk_rules::{Event, Problem, limits, read_events, shorten};
 use serde_json::Value;
 
 use crate::engine::Engine;
@@ -107,6 +107,24 @@ impl StoredEvent {
     /// The key of the ticket that it is about.
     pub fn ticket(&self) -> Option<&str> {
         self.data["issue_key"].as_str().filter(|_| self.event.kind.starts_with("issue."))
+    }
+
+    /// Who wrote it and what it says, for a person who must decide whether to trust it.
+    pub fn as_written(&self) -> String {
+        let first = |keys: &[&str]| keys.iter().find_map(|key| self.data[key].as_str());
+        let text = match first(&["comment_author", "issue_author", "user_name"]) {
+            Some(author) => {
+                let link = first(&["comment_url", "issue_url", "permalink"]);
+                let said =
+                    [link, first(&["issue_title"]), first(&["comment_body", "issue_body", "text"])];
+                format!(
+                    "{author} wrote: {}",
+                    said.into_iter().flatten().collect::<Vec<_>>().join("\n")
+                )
+            }
+            None => format!("{:#}", self.data),
+        };
+        shorten(&text, limits::TEXT_CHARS)
     }
 
     /// What a person would call it, if it has anything better than an id.

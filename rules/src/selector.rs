@@ -57,7 +57,7 @@ impl Selector {
         match self {
             Self::Field(name) => Some(name),
             Self::Path(path) => match path.segments.first()? {
-                Segment::Selector(Step::Name(name)) => Some(name.trim_matches(['\'', '"'])),
+                Segment::Selector(Step::Name(name)) => Some(name),
                 _ => None,
             },
         }

@@ -11,7 +11,10 @@ use crate::store::{Json, Tx};
 /// Saves a blocked or failed run, and has it wait in the Inbox.
 pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
     let (reason, message) = run.why.clone().map(|why| (why.reason, why.message)).unzip();
-    let message = message.unwrap_or_default();
+    let mut message = message.unwrap_or_default();
+    if reason == Some(Reason::Untrusted) {
+        message += &format!("\n\n{}", run.event.as_written());
+    }
     // Each outsider's text must be read before it is let in.
     let folding = reason.filter(|reason| *reason != Reason::Untrusted);
     let key = folding.map(|reason| format!("{} {} {reason}", run.outcome, run.rule.id));

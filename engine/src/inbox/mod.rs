@@ -127,7 +127,7 @@ fn push(tx: &mut Tx<'_>, item: ItemId, title: &str, body: &str) -> Result<()> {
 }
 
 fn one_line(title: &str) -> String {
-    shorten(title.trim(), TITLE_CHARS).split_whitespace().collect::<Vec<_>>().join(" ")
+    shorten(title.trim().lines().next().unwrap_or_default(), TITLE_CHARS)
 }
 
 fn find_open(db: Db<'_>, key: &str) -> Result<Option<ItemId>> {

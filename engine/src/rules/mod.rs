@@ -78,12 +78,7 @@ fn save(
     let id = &rule.id.clone();
     let head = find(tx.db, id)?;
     match head {
-        // As text, since the order of conditions matters.
-        Some(head)
-            if self::document(tx.db, id, head.version)?.to_string() == document.to_string() =>
-        {
-            return Ok(());
-        }
+        Some(head) if is_saved_as(tx.db, id, head.version, &document)? => return Ok(()),
         None if tx.db.count("SELECT count(*) FROM rules WHERE NOT removed", &[])? as usize
             >= limits::RULES =>
         {
@@ -105,6 +100,12 @@ fn save(
         switch_on(tx, Versioned { rule: Arc::new(rule), version })?;
     }
     Ok(())
+}
+
+/// Compares text, since the order of conditions matters.
+fn is_saved_as(db: Db<'_>, id: &RuleId, version: u32, document: &Value) -> Result<bool> {
+    let same = "SELECT 1 FROM rule_versions WHERE rule = ? AND version = ? AND document = ?";
+    db.exists(same, &[id, &version, &Json(document)])
 }
 
 fn enable(tx: &mut Tx<'_>, id: &RuleId, seen: Option<u32>) -> Result<()> {

@@ -20,7 +20,9 @@ const HIDDEN: &str = "(hidden)";
 
 impl Engine {
     pub fn settings(&self) -> Settings {
-        let mut settings = serde_json::to_value(&*self.live().config).unwrap_or_default();
+        let live = self.live();
+        let mut settings = serde_json::to_value(&*live.config).unwrap_or_default();
+        settings["timezone"] = live.policy.zone.iana_name().into();
         let runners =
             settings["runners"].as_object_mut().into_iter().flat_map(|all| all.values_mut());
         for value in runners

@@ -86,7 +86,7 @@ fn fail(tx: &mut Tx<'_>, task: &TaskRecord, prompt: &Prompt, why: Why) -> Result
         body: why.message,
         reason: Some(why.reason),
         detail: Detail { actions, prompt: Some(prompt.id), ..Detail::default() },
-        ..NewItem::of_task(ItemKind::Failed, format!("{} failed", task.title), task)
+        ..NewItem::of_task(ItemKind::Failed, format!("Failed: {}", task.title), task)
     };
     item.raise(tx, task.setup.notify.into()).map(drop)
 }

@@ -16,9 +16,9 @@ fn key(task: TaskId, request: &PermissionId) -> String {
 pub(super) fn ask(tx: &mut Tx<'_>, id: TaskId, request: &PermissionRequest) -> Result<()> {
     let task = TaskRecord::load(tx.db, id)?;
     let (title, options) = match request.questions.as_slice() {
-        [] => (format!("{} asks to use {}", task.title, request.tool), Vec::new()),
-        [only] => (format!("{} has a question", task.title), only.options.clone()),
-        _ => (format!("{} has questions", task.title), Vec::new()),
+        [] => (format!("Allow {}? {}", request.tool, task.title), Vec::new()),
+        [only] => (format!("A question from: {}", task.title), only.options.clone()),
+        _ => (format!("Questions from: {}", task.title), Vec::new()),
     };
     let item = NewItem {
         key: Some(key(id, &request.id)),

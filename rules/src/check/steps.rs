@@ -14,14 +14,13 @@ impl Checker {
         let mut found = |key: &str, message: &str, fix: &str| {
             problems.push(Problem::new(format!("{at}.{key}"), message, fix));
         };
+        let names_a_task = !step["dedupe_key"].is_null() || !step["branch"].is_null();
         match kind {
             "run" => self.check_run(step, at, problems),
             "push" => problems.extend(check_url(step).err().map(|e| e.at(format!("{at}.url")))),
-            "task.create" if step["only_follow_up"] == true => {
-                if step["dedupe_key"].is_null() && step["branch"].is_null() {
-                    let fix = "add `dedupe_key` or `branch`";
-                    found("only_follow_up", "nothing says which task to follow up", fix);
-                }
+            "task.create" if step["only_follow_up"] == true && !names_a_task => {
+                let fix = "add `dedupe_key` or `branch`";
+                found("only_follow_up", "nothing says which task to follow up", fix);
             }
             "inbox.propose" if at.contains('.') => {
                 found("type", "a proposal cannot hold another", "make it a step of the rule");

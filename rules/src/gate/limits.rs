@@ -62,7 +62,7 @@ impl<'a, H: History> Limits<'a, H> {
     }
 
     pub(super) fn first_block(&self) -> Result<Option<Block>, H::Error> {
-        let lines: [fn(&Self) -> Result<Blocked, H::Error>; 7] = [
+        let lines = [
             Self::untrusted,
             Self::looping,
             Self::quiet_hours,
