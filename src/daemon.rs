@@ -14,9 +14,10 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use reqwest::Method;
 use reqwest::blocking::{Client, RequestBuilder};
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use url::{Host, Url};
 
 use crate::failure::{Failure, Result};
@@ -40,6 +41,14 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn find() -> Result<Self> {
+        Self::find_with(Home::token)
+    }
+
+    pub fn find_as_agent() -> Result<Self> {
+        Self::find_with(Home::agent_token)
+    }
+
+    fn find_with(token_file: fn(&Home) -> PathBuf) -> Result<Self> {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         let token = variable("NIGHTDESK_TOKEN");
         if let Some(url) = variable("NIGHTDESK_URL") {
@@ -54,7 +63,8 @@ impl Daemon {
         }
         let home = Home::locate().map_err(|error| Failure::Engine(error.into()))?;
         let url = address_in(&home)?.ok_or_else(|| Failure::NoDaemon(home.folder().into()))?;
-        let read = || std::fs::read_to_string(home.token()).map_err(|e| unusable(&home.token(), e));
+        let path = token_file(&home);
+        let read = || std::fs::read_to_string(&path).map_err(|error| unusable(&path, error));
         Self::new(url, &token.map_or_else(read, Ok)?, Some(home.folder().into()))
     }
 
@@ -135,12 +145,25 @@ impl Daemon {
         self.send(self.request(Method::DELETE, route)).map(drop)
     }
 
+    /// One JSON-RPC exchange with `/mcp`, for an agent that works in `folder`.
+    pub fn mcp(&self, folder: Option<&Path>, request: &Value) -> Result<Value> {
+        let post = self
+            .client
+            .post(self.url_of(&[&"mcp"]))
+            .header(ACCEPT, "application/json, text/event-stream");
+        self.answer(post.query(&[("folder", folder.map(Path::to_string_lossy))]).json(request))
+    }
+
     fn request(&self, method: Method, route: Route<'_>) -> RequestBuilder {
+        self.client.request(method, self.url_of(&[&[&"v1" as _], route].concat()))
+    }
+
+    fn url_of(&self, segments: Route<'_>) -> Url {
         let mut url = self.url.clone();
         if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().push("v1").extend(route.iter().map(ToString::to_string));
+            path.pop_if_empty().extend(segments.iter().map(ToString::to_string));
         }
-        self.client.request(method, url)
+        url
     }
 
     fn answer<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {

@@ -29,6 +29,10 @@ pub fn run(listen: Option<SocketAddr>) -> Result<(), Box<dyn Error>> {
     let served = runtime.block_on(async {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
+        // Only on a terminal: under `nohup` a hang-up must stay ignored.
+        let on_terminal = std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
+        let mut hangup =
+            signal(if on_terminal { SignalKind::hangup() } else { SignalKind::terminate() })?;
         let server = Server::start(opened, listen).await?;
         // Nobody may be reading, and that is no reason to stop.
         std::io::stdout()
@@ -37,6 +41,7 @@ pub fn run(listen: Option<SocketAddr>) -> Result<(), Box<dyn Error>> {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
         }
         tracing::info!("stopping; tasks that are working will go on at the next start");
         server.stop().await;

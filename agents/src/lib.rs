@@ -16,6 +16,6 @@ pub use environment::Environment;
 pub use git::{Branch, GitError, Repository, Worktree, WorktreeRequest, Worktrees, slug};
 pub use process::{ProcessError, ProcessTag, end_tagged};
 pub use turn::{
-    AgentError, Answer, PermissionId, PermissionRequest, Question, Session, SessionId,
+    AgentError, Answer, PermissionId, PermissionRequest, Question, Session, SessionId, ToolServer,
     TranscriptEntry, TurnEnd, TurnEvent, TurnSpec,
 };

@@ -26,6 +26,17 @@ pub struct TurnSpec {
     pub allow: Vec<String>,
     /// The project's command lines. They need no permission, with further arguments or without.
     pub commands: Vec<String>,
+    pub tools: Option<ToolServer>,
+}
+
+/// An MCP server over HTTP whose tools need no permission. It hides one of the person's own that
+/// has the same name.
+#[derive(Clone, Debug)]
+pub struct ToolServer {
+    pub name: String,
+    pub url: String,
+    /// The variable that holds its bearer token, which so stays out of the command line.
+    pub token_variable: String,
 }
 
 /// The conversation that a turn belongs to.
@@ -73,6 +84,8 @@ pub enum TurnEvent {
         turns: u32,
         cost_usd: f64,
     },
+    /// Whether the agent has given its answer, and only background work keeps the turn open.
+    Lingering(bool),
     /// The last event. The agent and everything it started have exited.
     Ended(TurnEnd),
 }

@@ -1,58 +1,97 @@
 //! Every request needs a token, also from loopback, where a proxy or a web page may be the caller.
 
 use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::extract::{Request, State};
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::AUTHORIZATION;
 use axum::middleware::Next;
 use axum::response::Response;
-use nightdesk_engine::{Home, HomeError, write_private};
+use nightdesk_engine::{Caller, Engine, Home, HomeError, random_token, write_private};
 use nightdesk_mobile_schema::Code;
 use subtle::ConstantTimeEq;
 
 use crate::refusal::Refused;
 
 #[derive(Clone)]
-pub(crate) struct OwnerToken(Arc<str>);
+pub(crate) struct Tokens {
+    owner: Arc<str>,
+    agent: Arc<str>,
+}
 
-impl OwnerToken {
-    /// Reads the home's token, and makes one if there is none.
+impl Tokens {
+    /// Reads the home's tokens, and makes those that it lacks.
     pub fn of(home: &Home) -> Result<Self, HomeError> {
-        let path = home.token();
-        match std::fs::read_to_string(&path) {
-            Ok(token) if !token.trim().is_empty() => Ok(Self(token.trim().into())),
-            Err(source) if source.kind() != ErrorKind::NotFound => {
-                Err(HomeError::Io { path, source })
-            }
-            _ => {
-                let random = || uuid::Uuid::new_v4().simple();
-                let token = format!("nd_{}{}", random(), random());
-                write_private(&path, &token)?;
-                Ok(Self(token.into()))
-            }
+        Ok(Self { owner: read_or_make(home.token())?, agent: read_or_make(home.agent_token())? })
+    }
+
+    fn caller(&self, token: &str) -> Option<Caller> {
+        let is = |known: &str| bool::from(token.as_bytes().ct_eq(known.as_bytes()));
+        // The agent's first, so that two files with the same text give the lesser role.
+        let agent = is(&self.agent).then_some(Caller::Agent { folder: None });
+        agent.or(is(&self.owner).then_some(Caller::Person))
+    }
+}
+
+fn read_or_make(path: PathBuf) -> Result<Arc<str>, HomeError> {
+    match std::fs::read_to_string(&path) {
+        Ok(token) if !token.trim().is_empty() => Ok(token.trim().into()),
+        Err(source) if source.kind() != ErrorKind::NotFound => Err(HomeError::Io { path, source }),
+        _ => {
+            let token = random_token();
+            write_private(&path, &token).map(|()| token.into())
         }
     }
 }
 
+/// Lets a request through with its [`Caller`] attached, if that may use the route.
 pub(crate) async fn require(
-    State(owner): State<OwnerToken>,
-    request: Request,
+    State((tokens, engine)): State<(Tokens, Engine)>,
+    mut request: Request,
     next: Next,
 ) -> Result<Response, Refused> {
     let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let token = header
+    let bearer = header
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let problem = match token {
-        Some((_, token)) if token.trim().as_bytes().ct_eq(owner.0.as_bytes()).into() => {
-            return Ok(next.run(request).await);
-        }
-        Some(_) => "this daemon does not know that token",
-        None => "there is no token",
+    let token = bearer.map(|(_, token)| token.trim());
+    let Some(caller) =
+        token.and_then(|token| tokens.caller(token).or_else(|| engine.task_with_token(token)))
+    else {
+        let problem = if token.is_some() {
+            "this daemon does not know that token"
+        } else {
+            "there is no token"
+        };
+        let fix = "send `Authorization: Bearer` with a token from the daemon's home";
+        return Err(Refused::new(Code::Unauthorized, format!("{problem}: {fix}")));
     };
-    let detail = format!(
-        "{problem}: send `Authorization: Bearer` with the file `token` of the daemon's home"
+    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    if !may(&caller, request.method().as_str(), route) {
+        return Err(Refused::new(Code::Forbidden, "only the person can do this: ask them to"));
+    }
+    request.extensions_mut().insert(caller);
+    Ok(next.run(request).await)
+}
+
+/// A route that is not named here is the person's alone. The engine holds agents to their limits
+/// within the routes that are.
+fn may(caller: &Caller, method: &str, route: &str) -> bool {
+    let proposes = matches!(
+        (method, route),
+        (_, "/mcp") | ("PUT", "/v1/rules/{id}") | ("POST", "/v1/board" | "/v1/dry-runs")
     );
-    Err(Refused::new(Code::Unauthorized, detail))
+    let manages_rules = matches!(
+        (method, route),
+        ("DELETE", "/v1/rules/{id}")
+            | ("GET", "/v1/status" | "/v1/projects" | "/v1/board" | "/v1/events")
+            | ("GET", "/v1/rules" | "/v1/rules/{id}" | "/v1/runs" | "/v1/runs/{id}")
+            | ("GET", "/v1/rules/{id}/skipped" | "/v1/rules/{id}/why" | "/v1/rules/{id}/versions")
+    );
+    match caller {
+        Caller::Person => true,
+        Caller::Agent { .. } => proposes || manages_rules,
+        Caller::Task { .. } => proposes,
+    }
 }

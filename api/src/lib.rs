@@ -2,6 +2,7 @@
 
 mod auth;
 mod extract;
+pub mod mcp;
 mod openapi;
 mod refusal;
 mod routes;

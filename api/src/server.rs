@@ -5,13 +5,13 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use nightdesk_engine::{Engine, HomeError, Opened, StartError, write_private};
+use nightdesk_engine::{Door, Engine, HomeError, Opened, StartError, write_private};
 use nightdesk_mobile_schema::DaemonFile;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use crate::auth::OwnerToken;
+use crate::auth::Tokens;
 
 /// How long requests that are under way get to finish.
 const LAST_REQUESTS: Duration = Duration::from_secs(3);
@@ -52,16 +52,15 @@ impl Server {
                 Ipv6Addr::LOCALHOST.into()
             });
         }
-        let owner = OwnerToken::of(&home)?;
+        let (tokens, url) = (Tokens::of(&home)?, format!("http://{local}"));
 
-        let engine = opened.start().await?;
+        let engine = opened.start(Door { url: url.clone(), mcp_url: format!("{url}/mcp") }).await?;
         let (stop, stopped) = oneshot::channel();
         let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(socket, crate::routes::router(engine.clone(), owner))
+        let serving = axum::serve(socket, crate::routes::router(engine.clone(), tokens))
             .with_graceful_shutdown(async { drop(stopped.await) });
         let serving = tokio::spawn(serving.into_future());
 
-        let url = format!("http://{local}");
         let ready = serde_json::json!(DaemonFile { url: url.clone(), pid: std::process::id() });
         write_private(&home.daemon_file(), &ready.to_string())?;
         Ok(Self { engine, url, stop, serving })

@@ -5,6 +5,7 @@ use nightdesk_mobile_schema::{
 };
 use nightdesk_rules::{ProjectName, RuleId, limits, shorten};
 
+use crate::callers::Caller;
 use crate::engine::Engine;
 use crate::error::{Error, Result, check_length, check_text};
 use crate::store::{Db, Listing, Row, Tx};
@@ -46,7 +47,12 @@ impl Engine {
         .await
     }
 
-    pub async fn add_card(&self, card: NewCard, author: Author) -> Result<Card> {
+    pub async fn add_card(&self, mut card: NewCard, caller: &Caller) -> Result<Card> {
+        if card.project.is_none() {
+            card.project = self.project_of(caller).await?;
+        }
+        caller.check_project(card.project.as_deref())?;
+        let author = caller.author();
         check_text("title", &card.title, TITLE_CHARS)?;
         check_length("note", card.note.as_deref(), limits::TEXT_CHARS)?;
         self.write(move |tx| {

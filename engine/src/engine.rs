@@ -3,14 +3,16 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use nightdesk_agents::{ProcessTag, end_tagged};
+use nightdesk_mobile_schema::BrokenFile;
 use nightdesk_rules::Time;
 use tokio::sync::{Notify, Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::callers::{Door, TaskTokens};
 use crate::clock::Clock;
 use crate::config::{Config, ConfigError, TRACKERS};
 use crate::error::{Error, Result};
@@ -44,6 +46,9 @@ pub struct Shared {
     pub(crate) config_problem: watch::Sender<Option<String>>,
     /// Counts changes to stored tokens.
     pub(crate) secrets_changed: watch::Sender<u64>,
+    pub(crate) broken_files: watch::Sender<Vec<BrokenFile>>,
+    pub(crate) task_tokens: TaskTokens,
+    pub(crate) door: OnceLock<Door>,
     pub(crate) stopping: CancellationToken,
     background: TaskTracker,
     home_lock: File,
@@ -108,6 +113,9 @@ impl Engine {
             config_text: text.into(),
             config_problem: watch::Sender::new(None),
             secrets_changed: watch::Sender::new(0),
+            broken_files: watch::Sender::default(),
+            task_tokens: TaskTokens::default(),
+            door: OnceLock::new(),
             stopping: CancellationToken::new(),
             background: TaskTracker::new(),
             home_lock,
@@ -193,17 +201,19 @@ impl Opened {
     }
 
     /// Takes up what the last daemon left, and starts polling, keeping time and sending.
-    pub async fn start(self) -> Result<Engine, StartError> {
+    pub async fn start(self, door: Door) -> Result<Engine, StartError> {
         let Self { engine, effects } = self;
+        engine.door.get_or_init(|| door);
         let orphans = end_tagged(&ProcessTag::new(&engine.host.id)).await;
         if orphans > 0 {
             tracing::warn!(orphans, "ended processes that the last daemon left behind");
         }
         engine
             .write(|tx| {
-                // In this order, so that what recovery starts is not taken for something cut short.
-                runs::recover(tx)?;
-                tasks::recover(tx)?;
+                // Both are found first, so that what recovery starts is not taken for cut short.
+                let (steps, turns) = (runs::cut_short(tx)?, tasks::cut_short(tx.db)?);
+                runs::recover(tx, steps)?;
+                tasks::recover(tx, turns)?;
                 worktrees::recover(tx)?;
                 settings::put_in_force(tx, tx.live.config.clone())?;
                 tx.wake_at(tx.now);
@@ -216,6 +226,7 @@ impl Opened {
         engine.keep_running("the outbox", outbox::deliver);
         engine.keep_running("pruning", retention::prune);
         engine.keep_running("following config.toml", settings::follow_file);
+        engine.keep_running("following rule files", crate::rules::follow_files);
         for tracker in
             TRACKERS.into_iter().filter(|tracker| nightdesk_connectors::supports(*tracker))
         {
@@ -223,4 +234,11 @@ impl Opened {
         }
         Ok(engine)
     }
+}
+
+/// Runs work that waits for the disk or for git on a thread of its own.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Corrupt(error.to_string()))?
 }

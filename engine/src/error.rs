@@ -12,6 +12,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     BadRequest(#[from] Invalid),
+    #[error(transparent)]
+    Forbidden(Invalid),
     #[error("there is no {0}")]
     NotFound(String),
     #[error("the rule has problems:\n{0}")]
@@ -42,6 +44,10 @@ pub enum Error {
 impl Error {
     pub(crate) fn not_found(what: &str, id: impl Display) -> Self {
         Self::NotFound(format!("{what} `{id}`"))
+    }
+
+    pub(crate) fn forbidden(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self::Forbidden(Invalid::new(message, fix))
     }
 
     pub(crate) fn conflict(message: impl Into<String>, fix: impl Into<String>) -> Self {

@@ -7,6 +7,7 @@ use nightdesk_rules::gate::Occasion;
 use nightdesk_rules::{Event, Problem, limits, read_events, shorten};
 use serde_json::Value;
 
+use crate::callers::Caller;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::runs::RunRecord;
@@ -28,6 +29,10 @@ pub(crate) struct StoredEvent {
 pub(crate) const SELECT: &str =
     "SELECT seq, id, source, type, subject, time, received, revision, data FROM events";
 
+/// Holds for the events that have reached one task, which are all that its agent may read.
+pub(crate) const SEEN_BY: &str =
+    "seq IN (SELECT event FROM prompts CROSS JOIN runs ON runs.id = prompts.run WHERE task = ?)";
+
 impl Engine {
     /// Takes the JSON text of one event or a list, all or none, and returns once it is on disk.
     pub async fn post_events(&self, json: &str) -> Result<Receipt> {
@@ -48,9 +53,17 @@ impl Engine {
         .await
     }
 
-    pub async fn events(&self, filter: EventFilter, paging: Paging) -> Result<Page<Event>> {
+    pub async fn events(
+        &self,
+        filter: EventFilter,
+        paging: Paging,
+        caller: &Caller,
+    ) -> Result<Page<Event>> {
+        let task = caller.task();
         self.read(move |db| {
-            let listing = Listing::new(SELECT, "seq").with_any("type = ?", &filter.kind);
+            let listing = Listing::new(SELECT, "seq")
+                .with_any("type = ?", &filter.kind)
+                .with_any(SEEN_BY, &task);
             // The `+` keeps SQLite off the identity index, which would make it sort every match.
             listing.with_any("+source = ?", &filter.source).page(db, &paging, from_row)
         })
@@ -106,7 +119,7 @@ impl StoredEvent {
 
     /// The key of the ticket that it is about.
     pub fn ticket(&self) -> Option<&str> {
-        self.data["issue_key"].as_str().filter(|_| self.event.kind.starts_with("issue."))
+        ticket(&self.event, &self.data)
     }
 
     /// Who wrote it and what it says, for a person who must decide whether to trust it.
@@ -127,9 +140,17 @@ impl StoredEvent {
         shorten(&text, limits::TEXT_CHARS)
     }
 
-    /// What a person would call it, if it has anything better than an id.
     pub fn caption(&self) -> Option<String> {
-        let title = self.data["issue_title"].as_str().unwrap_or_default();
-        self.ticket().map(|key| format!("{key} {title}"))
+        caption(&self.event, &self.data)
     }
+}
+
+/// What a person would call an event, if it has anything better than an id.
+pub(crate) fn caption(event: &Event, data: &Value) -> Option<String> {
+    let title = data["issue_title"].as_str().unwrap_or_default();
+    ticket(event, data).map(|key| format!("{key} {title}"))
+}
+
+fn ticket<'a>(event: &Event, data: &'a Value) -> Option<&'a str> {
+    data["issue_key"].as_str().filter(|_| event.kind.starts_with("issue."))
 }

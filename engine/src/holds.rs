@@ -1,7 +1,7 @@
 //! Runs that go before the gate again by themselves: after a debounce, or when a block lifts.
 
 use nightdesk_mobile_schema::RunId;
-use nightdesk_rules::gate::{Block, Occasion};
+use nightdesk_rules::gate::{Block, History, Occasion};
 use nightdesk_rules::{Debounce, Outcome, Reason, RuleId, Time, Why};
 
 use crate::error::Result;
@@ -98,12 +98,25 @@ fn release_oldest(tx: &mut Tx<'_>, hold: HoldId, kind: Kind, due: Time) -> Resul
         };
         // If it is still blocked it sets a new time; if it has left, the next in line is due.
         tx.db.run(set_due, &[&None::<Time>, &hold])?;
+        if run.why.as_ref().is_some_and(|why| why.reason == Reason::ReviewLimit)
+            && review_is_spoken_for(tx)?
+        {
+            return Ok(());
+        }
         crate::admission::judge(tx, &mut run, occasion)?;
         if run.hold != Some(hold) {
             tx.db.run(set_due, &[&due, &hold])?;
         }
     }
     drop_if_empty(tx, hold)
+}
+
+/// Whether the tasks at work will fill the review limit. Without this, reading one result would
+/// release every run that waits for it.
+fn review_is_spoken_for(tx: &Tx<'_>) -> Result<bool> {
+    let at_work = "SELECT count(*) FROM tasks WHERE state IN ('queued', 'working', 'waiting')";
+    let limit = tx.live.policy.review_limit;
+    Ok(limit > 0 && tx.db.awaiting_review()? + tx.db.count(at_work, &[])? >= limit)
 }
 
 fn oldest(tx: &Tx<'_>, hold: HoldId) -> Result<Option<RunRecord>> {

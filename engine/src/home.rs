@@ -45,6 +45,11 @@ impl Home {
         self.0.join("token")
     }
 
+    /// The file that holds the token for agents that the person runs.
+    pub fn agent_token(&self) -> PathBuf {
+        self.0.join("agent-token")
+    }
+
     /// The file that says where a running daemon listens.
     pub fn daemon_file(&self) -> PathBuf {
         self.0.join("daemon.json")
@@ -52,6 +57,14 @@ impl Home {
 
     pub(crate) fn database(&self) -> PathBuf {
         self.0.join("nightdesk.db")
+    }
+
+    pub(crate) fn rules(&self) -> PathBuf {
+        self.0.join("rules")
+    }
+
+    pub(crate) fn rule_schema(&self) -> PathBuf {
+        self.0.join("rule.schema.json")
     }
 
     pub(crate) fn secrets(&self) -> PathBuf {

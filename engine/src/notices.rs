@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::outbox::{self, NewPush};
 use crate::runs::RunRecord;
 use crate::store::Tx;
+use crate::tasks::has_unfinished_prompts;
 
 /// Whether the person wants to hear of the outcome that `run` has now.
 pub(crate) fn is_news(tx: &Tx<'_>, run: &RunRecord) -> Result<bool> {
@@ -14,6 +15,7 @@ pub(crate) fn is_news(tx: &Tx<'_>, run: &RunRecord) -> Result<bool> {
         (Notify::Change, Outcome::Ran | Outcome::Failed) => {
             let before = tx.db.cell(
                 "SELECT outcome FROM runs WHERE rule = ? AND id < ? AND outcome IN ('ran', 'failed')
+                   AND NOT EXISTS (SELECT 1 FROM prompts WHERE run = runs.id AND state IN ('queued', 'sent'))
                  ORDER BY id DESC",
                 &[&run.rule.id, &run.id],
             )?;
@@ -23,14 +25,16 @@ pub(crate) fn is_news(tx: &Tx<'_>, run: &RunRecord) -> Result<bool> {
     })
 }
 
-/// Pushes a run that went well, if that is news. The other outcomes are pushed with their item.
-pub(crate) fn run_ended(tx: &mut Tx<'_>, run: &RunRecord) -> Result<()> {
-    if !is_news(tx, run)? {
+/// Pushes a run that went well, if that is news, with what its agent `said` if it did not wait for
+/// that. A run whose agent still works may yet fail. The other outcomes are pushed with their item.
+pub(crate) fn went_well(tx: &mut Tx<'_>, run: &RunRecord, said: Option<String>) -> Result<()> {
+    if run.outcome != Outcome::Ran || !is_news(tx, run)? || has_unfinished_prompts(tx.db, run.id)? {
         return Ok(());
     }
     let verb = if run.rule.notify == Notify::Change { "Works again" } else { "Ran" };
     let last_step = run.progress.steps.iter().rev().find(|step| step.ended.is_some());
-    let said = last_step.and_then(|step| step.value.clone().or_else(|| step.message.clone()));
+    let said =
+        said.or_else(|| last_step.and_then(|step| step.value.clone().or(step.message.clone())));
     let push = NewPush {
         collapse_key: format!("run-{}", run.id),
         title: format!("{verb}: {}", run.caption()),

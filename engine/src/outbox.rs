@@ -11,9 +11,11 @@ use crate::effects::Effect;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::inbox::{self, Alert, NewItem};
+use crate::secrets::Whereabouts;
 use crate::store::{Listing, Tx};
 
-pub(crate) const NO_CHANNEL: &str = "no push channel is set up: run `nightdesk connect ntfy`";
+pub(crate) const NO_CHANNEL: &str =
+    "there was no push channel: `nightdesk connect ntfy` sets one up";
 const NTFY: &str = "ntfy";
 const FIRST_RETRY: Duration = Duration::seconds(5);
 const LONGEST_RETRY: Duration = Duration::minutes(10);
@@ -159,7 +161,9 @@ impl Channel {
             return Ok(sender.clone());
         }
         let section = |config: &Config| {
-            (config.ntfy.clone(), config.ntfy.clone().and_then(|ntfy| ntfy.token_env))
+            let (url, variable) =
+                config.ntfy.clone().map(|ntfy| (ntfy.url, ntfy.token_env)).unzip();
+            (config.ntfy.clone(), Whereabouts { url, variable: variable.flatten() })
         };
         let (Some(settings), token) = engine.with_token(NTFY, section).await else {
             return Err(Sent::Refused { why: NO_CHANNEL.into() });

@@ -1,7 +1,6 @@
 //! Turns schedules into `cron.tick` events.
 
-use nightdesk_rules::{Duration, Event, Fire, RuleId, Time};
-use serde_json::json;
+use nightdesk_rules::{Duration, Fire, RuleId, Time};
 
 use crate::error::Result;
 use crate::store::{Db, Tx};
@@ -49,22 +48,13 @@ fn fire(tx: &mut Tx<'_>, id: &RuleId, due: Time) -> Result<()> {
     tx.db.run("UPDATE schedules SET due = ?, missed = NULL WHERE rule = ?", &[&next, id])?;
 
     let latest = schedule.last_between(due - Duration::seconds(1), tx.now, zone);
-    let Fire { time, shifted } = latest.unwrap_or(Fire { time: due, shifted: false });
-    let caught_up = tx.now.since(time) > GRACE;
+    let latest = latest.unwrap_or(Fire { time: due, shifted: false });
+    let caught_up = tx.now.since(latest.time) > GRACE;
     if caught_up && !rule.trigger.catch_up {
-        return tx.db.run("UPDATE schedules SET missed = ? WHERE rule = ?", &[&time, id]).map(drop);
+        let note = "UPDATE schedules SET missed = ? WHERE rule = ?";
+        return tx.db.run(note, &[&latest.time, id]).map(drop);
     }
-    let data = json!({"scheduled_for": time, "caught_up": caught_up, "shifted": shifted});
-    let tick = Event {
-        id: format!("{id}:{time}"),
-        source: "cron".into(),
-        kind: rule.trigger.kind.clone(),
-        subject: Some(id.to_string()),
-        time,
-        received: None,
-        data: (&data).into(),
-    };
-    crate::events::take_in(tx, tick).map(drop)
+    crate::events::take_in(tx, latest.tick(id, caught_up)).map(drop)
 }
 
 /// The rule's last time, if it was missed and not made up.

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use nightdesk_connectors::Secret;
 use nightdesk_rules::Invalid;
+use url::Url;
 
 use crate::config::SecretStore;
 use crate::error::Result;
@@ -15,13 +16,15 @@ use crate::host::Host;
 
 const KEYCHAIN_SERVICE: &str = "nightdesk";
 
+/// Where the settings say that a service is, and in which variable its token.
+pub(crate) struct Whereabouts {
+    pub url: Option<Url>,
+    pub variable: Option<String>,
+}
+
 /// The token for `service`, if there is one.
-pub(crate) fn get(
-    host: &Host,
-    service: &str,
-    variable: Option<&str>,
-) -> Result<Option<Secret>, Invalid> {
-    if let Some(name) = variable {
+pub(crate) fn get(host: &Host, service: &str, at: &Whereabouts) -> Result<Option<Secret>, Invalid> {
+    if let Some(name) = &at.variable {
         let token = host.variable(name).filter(|token| !token.trim().is_empty());
         return token.map(|token| Some(Secret::new(token))).ok_or_else(|| {
             Invalid::new(
@@ -29,6 +32,18 @@ pub(crate) fn get(
                 format!("set it and restart the daemon, or run `nightdesk connect {service}`"),
             )
         });
+    }
+    let given_for = std::fs::read_to_string(origin_file(host, service)).ok();
+    if let Some((given_for, url)) =
+        given_for.zip(at.url.as_ref()).filter(|(given, url)| *given != origin(url))
+    {
+        return Err(Invalid::new(
+            format!(
+                "the token for {service} was given for {given_for}, so it is not sent to {}",
+                origin(url)
+            ),
+            format!("mend the address under [{service}], or run `nightdesk connect {service}`"),
+        ));
     }
     let unreadable = |cause: String| {
         let fix = format!("unlock the keychain, or run `nightdesk connect {service}` again");
@@ -46,30 +61,33 @@ pub(crate) fn get(
     }
 }
 
-/// Keeps `token`, and says where.
+/// Keeps `token` for the server at `url`, and says where.
 pub(crate) fn set(
     host: &Host,
     store: SecretStore,
     service: &str,
+    url: &Url,
     token: &Secret,
 ) -> Result<String> {
     let folder = host.home.secrets();
     std::fs::create_dir_all(&folder).map_err(unusable(&folder))?;
+    // The old token goes first, so that a crash here cannot pair it with the new server.
+    remove(host, service)?;
+    write_private(&origin_file(host, service), &origin(url))?;
     let in_keychain = store == SecretStore::Auto
         && keychain(host, service).and_then(|entry| entry.set_password(token.expose())).is_ok();
     if in_keychain {
         write_private(&keychain_marker(host, service), "")?;
-        remove_file(file(host, service))?;
         return Ok("the system's keychain".into());
     }
     write_private(&file(host, service), token.expose())?;
-    remove_from_keychain(host, service)?;
     Ok(file(host, service).display().to_string())
 }
 
 pub(crate) fn remove(host: &Host, service: &str) -> Result<()> {
     remove_from_keychain(host, service)?;
-    remove_file(file(host, service))
+    remove_file(file(host, service))?;
+    remove_file(origin_file(host, service))
 }
 
 fn remove_from_keychain(host: &Host, service: &str) -> Result<()> {
@@ -99,4 +117,12 @@ fn file(host: &Host, service: &str) -> PathBuf {
 
 fn keychain_marker(host: &Host, service: &str) -> PathBuf {
     file(host, service).with_extension("keychain")
+}
+
+fn origin_file(host: &Host, service: &str) -> PathBuf {
+    file(host, service).with_extension("origin")
+}
+
+fn origin(url: &Url) -> String {
+    url.origin().ascii_serialization()
 }

@@ -17,6 +17,7 @@ impl Engine {
                 enabled: !policy.switches.paused,
                 quiet_until: policy.quiet_hours.and_then(|hours| hours.ends(now, &policy.zone)),
                 config_problem: engine.config_problem.borrow().clone(),
+                broken_rule_files: engine.broken_files.borrow().clone(),
                 sources: engine.sources.list(db, &live)?,
                 projects: u32::try_from(live.config.projects.len()).unwrap_or(u32::MAX),
                 rules: count("SELECT count(*) FROM rules WHERE NOT removed")?,

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nightdesk_agents::{Branch, Environment, Worktree, WorktreeRequest, Worktrees, slug};
+use nightdesk_mobile_schema::ItemId;
 use nightdesk_rules::{ProjectName, Reason, Why};
 use tokio::sync::OwnedMutexGuard;
 
@@ -87,6 +88,13 @@ pub(crate) fn release(tx: &mut Tx<'_>, id: WorktreeId) -> Result<()> {
     Ok(())
 }
 
+/// Releases the worktrees that were kept for what `item` could have run.
+pub(crate) fn release_for(tx: &mut Tx<'_>, item: ItemId) -> Result<()> {
+    let kept = "SELECT DISTINCT worktree FROM runs
+                WHERE (item = ?1 OR id = (SELECT run FROM items WHERE id = ?1)) AND worktree NOT NULL";
+    tx.db.cells(kept, &[&item])?.into_iter().try_for_each(|id| release(tx, id))
+}
+
 pub(crate) fn recover(tx: &mut Tx<'_>) -> Result<()> {
     let due = tx.db.cells("SELECT id FROM worktrees WHERE tidy_due", &[])?;
     due.into_iter().try_for_each(|id| release(tx, id))
@@ -110,7 +118,10 @@ impl Engine {
         let in_use =
             "SELECT 1 FROM tasks INDEXED BY tasks_open WHERE state != 'closed' AND worktree = ?1
                       UNION ALL SELECT 1 FROM runs INDEXED BY runs_unfinished
-                      WHERE outcome IN ('running', 'waiting') AND worktree = ?1";
+                      WHERE outcome IN ('running', 'waiting') AND worktree = ?1
+                      UNION ALL SELECT 1 FROM runs INDEXED BY runs_by_item WHERE item NOT NULL AND worktree = ?1
+                      UNION ALL SELECT 1 FROM items CROSS JOIN runs ON runs.id = run
+                      WHERE resolution IS NULL AND kind = 'proposal' AND worktree = ?1";
         if !self.read(move |db| db.exists(in_use, &[&id])).await? {
             let request = self.worktree_request(id).await?;
             if let Err(error) = self.worktrees.git.remove_if_untouched(request).await {

@@ -14,6 +14,8 @@ pub struct Item {
     /// Plain text, which may come from a ticket or an agent.
     pub body: String,
     pub rule: Option<RuleId>,
+    /// For a `rule`: the version that accepting switches on.
+    pub version: Option<u32>,
     pub project: Option<ProjectName>,
     /// Why its runs were blocked or failed.
     pub reason: Option<Reason>,
@@ -39,6 +41,8 @@ pub struct Item {
 
 words! {
     ItemKind {
+        /// A version of a rule that an agent or a file wrote. Accepting switches it on.
+        Rule,
         /// Accepting runs the prepared actions.
         Proposal,
         /// An `ask` step waits for the answer.

@@ -48,6 +48,7 @@ macro_rules! words {
 }
 
 mod board;
+mod dry_runs;
 mod error;
 mod events;
 mod inbox;
@@ -60,6 +61,7 @@ mod status;
 mod tasks;
 
 pub use board::*;
+pub use dry_runs::*;
 pub use error::*;
 pub use events::*;
 pub use inbox::*;

@@ -1,7 +1,7 @@
-use nightdesk_rules::{Description, Fire, Outcome, Reason, RuleId, Time};
+use nightdesk_rules::{Change, Description, Fire, Outcome, Problem, Reason, RuleId, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::RunId;
 
@@ -17,6 +17,8 @@ pub struct SavedRule {
     /// Who wrote this version.
     pub author: Author,
     pub updated: Time,
+    /// The name of the file in the home's `rules/` that holds it. Then only that file changes it.
+    pub file: Option<String>,
     /// Why it was switched off, if that was said.
     pub off_reason: Option<String>,
     /// What keeps it, or would keep it, from doing its job.
@@ -27,7 +29,12 @@ pub struct SavedRule {
 }
 
 words! {
-    Author { Person, Agent }
+    Author {
+        Person,
+        Agent,
+        /// A file in the home's `rules/`.
+        File,
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -73,4 +80,66 @@ pub struct TurnedAway {
     /// For `condition`: the first top-level key that failed.
     pub field: Option<String>,
     pub message: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RuleFilter {
+    pub project: Option<String>,
+    /// List the removed rules instead.
+    pub removed: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct RuleVersion {
+    pub version: u32,
+    #[schema(value_type = Object)]
+    pub rule: Value,
+    pub author: Author,
+    pub created: Time,
+    /// Whether it has ever been on.
+    pub was_on: bool,
+    /// From the version before.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Restore {
+    /// It is saved again, as the newest version.
+    pub version: u32,
+}
+
+/// Why a rule does not fire.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Diagnosis {
+    /// The most basic first. There is always one.
+    pub findings: Vec<Finding>,
+    /// The newest events that it turned away.
+    pub turned_away: Vec<TurnedAway>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub message: String,
+}
+
+words! {
+    FindingKind {
+        Off,
+        /// Like a source that fails, or the master switch.
+        Hindered,
+        NoEvents,
+        TurnedAway,
+        /// What became of its newest run.
+        LastRun,
+    }
+}
+
+/// A file in the home's `rules/` that is not in force. Its last good version is.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct BrokenFile {
+    pub file: String,
+    pub problems: Vec<Problem>,
 }

@@ -11,6 +11,7 @@ serial_id!(RunId);
 pub struct Run {
     pub id: RunId,
     pub rule: RuleId,
+    /// 0 for the dry run of a rule that was not saved like that.
     pub version: u32,
     /// The event's source.
     pub source: String,

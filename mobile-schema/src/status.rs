@@ -2,6 +2,8 @@ use nightdesk_rules::Time;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::BrokenFile;
+
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Status {
     pub version: String,
@@ -12,6 +14,7 @@ pub struct Status {
     pub quiet_until: Option<Time>,
     /// Why `config.toml`, as it is now, is not in force.
     pub config_problem: Option<String>,
+    pub broken_rule_files: Vec<BrokenFile>,
     pub sources: Vec<Source>,
     pub projects: u32,
     pub rules: u32,

@@ -1,9 +1,11 @@
 //! Something that happened.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
+use crate::name::RuleId;
+use crate::schedule::Fire;
 use crate::time::Time;
 
 /// Something that happened. `source` and `id` together are its identity.
@@ -30,6 +32,23 @@ impl Event {
 
     pub fn is_run_now(&self) -> bool {
         self.source == Self::RUN_NOW
+    }
+}
+
+impl Fire {
+    /// The `cron.tick` of `rule` for this time.
+    pub fn tick(self, rule: &RuleId, caught_up: bool) -> Event {
+        let Self { time, shifted } = self;
+        Event {
+            id: format!("{rule}:{time}"),
+            source: "cron".into(),
+            kind: "cron.tick".into(),
+            subject: Some(rule.to_string()),
+            time,
+            received: None,
+            data: (&json!({"scheduled_for": time, "caught_up": caught_up, "shifted": shifted}))
+                .into(),
+        }
     }
 }
 

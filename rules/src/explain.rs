@@ -21,6 +21,47 @@ pub struct Description {
     pub notes: Vec<String>,
 }
 
+/// One top-level condition, tried on one event.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct ConditionReport {
+    /// Its key in `when`.
+    pub field: String,
+    /// In plain words.
+    pub needs: String,
+    /// The values that the event has there.
+    pub saw: String,
+    pub holds: bool,
+}
+
+impl Conditions {
+    /// Tries every key, also those after one that fails.
+    pub fn report(&self, scope: Scope<'_>, me: Option<&str>) -> Vec<ConditionReport> {
+        let report = |clause: &Clause| ConditionReport {
+            field: clause.key.clone(),
+            needs: clause.describe(),
+            saw: clause.saw(scope),
+            holds: clause.holds(scope, me),
+        };
+        self.clauses().iter().map(report).collect()
+    }
+}
+
+impl std::fmt::Display for Description {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        // Indented, so that no text within a step can pass for a line of its own.
+        let mut line =
+            |mark: &str, text: &str| write!(f, "{mark}{}", text.replace('\n', "\n     "));
+        line("", &self.trigger)?;
+        for (position, condition) in self.conditions.iter().enumerate() {
+            line(if position == 0 { "\n  if " } else { "\n  and " }, condition)?;
+        }
+        for (number, step) in (1..).zip(&self.steps) {
+            line(&format!("\n  {number}. "), step)?;
+        }
+        self.notes.iter().try_for_each(|note| line("\n  - ", note))
+    }
+}
+
 impl Rule {
     pub fn describe(&self) -> Description {
         Description {

@@ -59,6 +59,13 @@ impl Policy {
         rule.autonomy.into_iter().chain(project).fold(self.autonomy, Ord::min)
     }
 
+    /// The quiet hours, if they block `rule`.
+    pub fn quiet_hours_of(&self, rule: &Rule) -> Option<DailyHours> {
+        let exempt =
+            rule.ignore_quiet_hours || rule.actions.iter().all(|step| step.action.is_quiet());
+        self.quiet_hours.filter(|_| !exempt)
+    }
+
     /// The query that a ticket rule listens to.
     pub fn poll(&self, rule: &Rule) -> Option<Poll> {
         if rule.trigger.family() != Family::Ticket {

@@ -44,6 +44,15 @@ impl Problem {
         };
         self
     }
+
+    /// The same problem, with the file, line or rule that holds it in front of its place.
+    pub fn inside(mut self, outer: impl fmt::Display) -> Self {
+        self.at = match self.at.as_str() {
+            "" => outer.to_string(),
+            inner => format!("{outer}: {inner}"),
+        };
+        self
+    }
 }
 
 impl fmt::Display for Problem {

@@ -236,6 +236,12 @@ impl Rule {
         self.all_steps().any(|step| matches!(step.action, Action::TaskCreate(_)))
     }
 
+    /// Its `autonomy`, or else the rung that its steps need.
+    pub fn rung(&self) -> Autonomy {
+        let needed = self.all_steps().map(|step| step.action.rung()).max();
+        self.autonomy.or(needed).unwrap_or(Autonomy::Propose)
+    }
+
     pub fn says_me(&self) -> bool {
         self.when.says_me() || self.all_steps().any(|step| step.only_if.says_me())
     }

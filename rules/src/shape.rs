@@ -11,7 +11,8 @@ use crate::schedule::Schedule;
 use crate::time::{DailyHours, Duration, Zone};
 
 /// Keys that are read as others.
-const ALIASES: [(&str, &str); 2] = [("dedupeKey", "dedupe_key"), ("inboxOnDone", "inbox_on_done")];
+pub(crate) const ALIASES: [(&str, &str); 2] =
+    [("dedupeKey", "dedupe_key"), ("inboxOnDone", "inbox_on_done")];
 
 /// Looks closer at each value whose schema has a `format`, after its parts were checked.
 pub(crate) trait Formats {
@@ -32,7 +33,7 @@ impl Shape {
         Self { schema: schemars::schema_for!(T).to_value() }
     }
 
-    pub fn schema(&self) -> &Value {
+    pub(crate) fn schema(&self) -> &Value {
         &self.schema
     }
 
@@ -60,7 +61,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn value(&mut self, schema: &'a Value, value: &mut Value, at: &str) {
-        let schema = self.resolve(schema);
+        let schema = resolve(self.root, schema);
         if let Err(invalid) = check_kind(schema, value).and_then(|()| check_bounds(schema, value)) {
             return self.problems.push(invalid.at(at));
         }
@@ -80,12 +81,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Follows references, and unwraps the `anyOf` that stands for an optional value.
-    fn resolve(&self, schema: &'a Value) -> &'a Value {
-        let reference = schema["$ref"].as_str().and_then(|r| self.root.pointer(r.get(1..)?));
-        reference.or(schema["anyOf"].get(0)).map_or(schema, |inner| self.resolve(inner))
-    }
-
     fn object(&mut self, schema: &'a Value, keys: &mut Map<String, Value>, at: &str) {
         if schema.get("properties").is_none() && schema.get("oneOf").is_none() {
             if schema["additionalProperties"].is_object() {
@@ -98,7 +93,7 @@ impl<'a> Walk<'a> {
         let mut parts = vec![schema];
         if let Some(variants) = schema["oneOf"].as_array() {
             match choose_variant(variants, keys.get("type")) {
-                Ok(variant) => parts.extend([variant, self.resolve(variant)]),
+                Ok(variant) => parts.extend([variant, resolve(self.root, variant)]),
                 Err(invalid) => return self.problems.push(invalid.at(place(at, "type"))),
             }
         }
@@ -135,6 +130,12 @@ impl<'a> Walk<'a> {
             self.problems.push(Problem::new(place(at, key), format!("`{key}` is missing"), fix));
         }
     }
+}
+
+/// Follows references, and unwraps the `anyOf` that stands for an optional value.
+pub(crate) fn resolve<'a>(root: &'a Value, schema: &'a Value) -> &'a Value {
+    let reference = schema["$ref"].as_str().and_then(|path| root.pointer(path.get(1..)?));
+    reference.or(schema["anyOf"].get(0)).map_or(schema, |inner| resolve(root, inner))
 }
 
 fn place(outer: &str, key: &str) -> String {

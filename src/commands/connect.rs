@@ -1,13 +1,13 @@
 use std::io::{self, IsTerminal};
 use std::process::{self, Stdio};
 
+use nightdesk_engine::files::read_text;
 use nightdesk_mobile_schema::{ConnectNtfy, ConnectTracker, Connected, Settings};
 use nightdesk_rules::{Invalid, web_url};
 use url::{Position, Url};
 
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::files::read_text;
 use crate::terminal::{Output, View, ask_secret, confirm};
 
 /// Connect GitHub for tickets, or ntfy for pushes

@@ -29,6 +29,7 @@ mod disconnect;
 mod emit;
 mod events;
 mod inbox;
+mod mcp;
 mod project;
 mod pushes;
 mod replay;
@@ -48,6 +49,7 @@ commands! {
     Connect in connect,
     Disconnect in disconnect,
     Rule in rule,
+    Mcp in mcp,
     Inbox in inbox,
     Task in task,
     Runs in runs,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nightdesk_engine::Config;
 use nightdesk_mobile_schema::Code;
-use nightdesk_rules::{Outcome, Policy, Replay, Replayed};
+use nightdesk_rules::{Outcome, Policy, Replayed, replay};
 use serde_json::Value;
 
 use super::runs::why;
@@ -40,9 +40,7 @@ impl Command {
         let events = read_event_file(&self.events, None)?;
         let read = events.len();
         let rules = rules.into_iter().map(|filed| Arc::new(filed.checked.rule));
-        let mut replay = Replay::new(rules, &policy);
-        events.into_iter().for_each(|event| replay.feed(event));
-        let decisions = replay.finish();
+        let decisions = replay(rules.collect(), &policy, events);
         out.show_each(&decisions, |view| draw(view, read, &decisions))
     }
 }

@@ -89,7 +89,7 @@ fn draw_list(view: &mut View, filter: &RunFilter, runs: &Page<Run>) {
     let empty = match filter {
         RunFilter { outcome: Some(_), .. } => "No run fits. `nightdesk runs` lists all.".into(),
         RunFilter { rule: Some(rule), .. } => {
-            format!("No runs of {rule}. `nightdesk rule skipped {rule}` says what it turned away.")
+            format!("No runs of {rule}. `nightdesk rule why {rule}` says why.")
         }
         _ => "No runs yet. `nightdesk rule run ID` starts one now.".into(),
     };
@@ -109,7 +109,9 @@ pub(super) fn draw_brief(view: &mut View, run: &Run) {
 }
 
 fn draw_one(view: &mut View, run: &Run) {
-    view.heading(format!("Run {} of {}, version {}", run.id, run.rule, run.version));
+    let version =
+        if run.version == 0 { "not saved".into() } else { format!("version {}", run.version) };
+    view.heading(format!("Run {} of {}, {version}", run.id, run.rule));
     view.facts([
         ("Outcome", state(run.outcome)),
         ("Because", cell(why(run.reason, run.message.as_deref()))),

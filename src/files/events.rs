@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::path::Path;
 
+use nightdesk_engine::files::read_text;
 use nightdesk_mobile_schema::Code;
 use nightdesk_rules::{Event, Problem, Time, read_events};
 use serde::de::IgnoredAny;
 
-use super::{inside, read_text};
 use crate::failure::{Failure, Result};
 use crate::terminal::count;
 
@@ -28,7 +28,7 @@ pub fn read_event_file(path: &Path, now: Option<Time>) -> Result<Vec<Event>> {
             MOST_PROBLEMS.. => format!("stopped after {MOST_PROBLEMS} problems"),
             found => format!("found {}", count(found, "problem")),
         };
-        let problems = problems.into_iter().take(MOST_PROBLEMS).map(|p| inside(&name, p)).collect();
+        let problems = problems.into_iter().take(MOST_PROBLEMS).map(|p| p.inside(&name)).collect();
         Failure::Broken { code: Code::InvalidEvent, detail, problems }
     })
 }
@@ -57,6 +57,6 @@ fn parse(text: &str, now: Option<Time>) -> Result<Vec<Event>, Vec<Problem>> {
 fn on_line(number: usize, problem: Problem) -> Problem {
     match problem.at.strip_prefix("line 1, ") {
         Some(column) => Problem { at: format!("line {number}, {column}"), ..problem },
-        None => inside(format!("line {number}"), problem),
+        None => problem.inside(format!("line {number}")),
     }
 }

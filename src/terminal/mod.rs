@@ -7,7 +7,7 @@ mod tone;
 mod view;
 
 use std::collections::HashSet;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use nightdesk_mobile_schema::Refusal;
 use serde::Serialize;
@@ -77,6 +77,11 @@ impl Output {
             anstream::stderr().write_all(view.finish().as_bytes())
         };
     }
+}
+
+/// Whether a person is there to be asked.
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
 /// Asks the person at the terminal. Enter alone means yes.

@@ -55,7 +55,7 @@ tones! {
     Outcome { Ran => Good, Blocked => Notable, Failed => Bad, Skipped | Cancelled => Faint }
     StepState { Done => Good, Failed => Bad, Pending | PassedOver | Cancelled => Faint }
     TaskState { Working => Good, Waiting => Notable, Failed => Bad, Closed => Faint }
-    ItemKind { Finished => Good, Proposal | Question | Permission | Blocked => Notable, Failed => Bad }
+    ItemKind { Finished => Good, Rule | Proposal | Question | Permission | Blocked => Notable, Failed => Bad }
     SourceState { Connected => Good, RateLimited => Notable, Failing => Bad }
     PushState { Sent => Good, Failed => Bad, Withdrawn => Faint }
 }

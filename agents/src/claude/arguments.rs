@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Session, TurnSpec};
+use crate::{Session, ToolServer, TurnSpec};
 
 pub(super) const VARIABLES: [(&str, &str); 1] = [("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1")];
 
@@ -34,7 +34,13 @@ pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     arguments.extend(spec.model.iter().map(|model| format!("--model={model}")));
     arguments.extend(spec.effort.iter().map(|effort| format!("--effort={effort}")));
     // As JSON, because `--allowedTools` splits its value at commas and spaces.
-    let allow = allow_rules(&spec.commands, &spec.allow);
+    let mut allow = allow_rules(&spec.commands, &spec.allow);
+    if let Some(ToolServer { name, url, token_variable }) = &spec.tools {
+        let headers = json!({"Authorization": format!("Bearer ${{{token_variable}}}")});
+        let server = json!({"type": "http", "url": url, "headers": headers});
+        arguments.push(format!("--mcp-config={}", json!({"mcpServers": {name: server}})));
+        allow.push(format!("mcp__{name}"));
+    }
     arguments.push(format!("--settings={}", json!({ "permissions": { "allow": allow } })));
     arguments
 }

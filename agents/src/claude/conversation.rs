@@ -39,6 +39,7 @@ pub(super) struct Conversation {
     busy: bool,
     has_background_tasks: bool,
     may_wake: bool,
+    lingering: bool,
     /// What the latest result said. There can be several: each background task brings another.
     verdict: Option<TurnEnd>,
     /// An end that we chose ourselves, whatever the agent goes on to say.
@@ -94,6 +95,11 @@ impl Conversation {
             }
             Line::Other => {}
         }
+        let answered = matches!(self.verdict, Some(TurnEnd::Finished { .. })) && !self.busy;
+        let lingering = answered && self.has_background_tasks && self.open_requests.is_empty();
+        if std::mem::replace(&mut self.lingering, lingering) != lingering {
+            self.events.push(TurnEvent::Lingering(lingering));
+        }
     }
 
     pub fn answer(&mut self, id: &PermissionId, answer: Answer) {
@@ -115,6 +121,12 @@ impl Conversation {
         if matches!(self.phase(), Phase::Working | Phase::Settling) {
             self.imposed = Some(TurnEnd::Stopped);
             self.to_agent.push(wire::interrupt());
+        }
+    }
+
+    pub fn wrap_up(&mut self) {
+        if self.lingering && self.imposed.is_none() {
+            self.imposed = self.verdict.clone();
         }
     }
 

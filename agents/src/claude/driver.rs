@@ -23,6 +23,7 @@ const STDERR_BYTES: usize = 2 * 1024;
 pub(super) enum Order {
     Answer(PermissionId, Answer),
     Stop,
+    WrapUp,
 }
 
 /// For a driver that ended without a word, as when the runtime shuts down.
@@ -100,6 +101,7 @@ impl Driver {
                 Some(order) = self.orders.recv() => match order {
                     Order::Answer(id, answer) => self.conversation.answer(&id, answer),
                     Order::Stop => self.conversation.stop(),
+                    Order::WrapUp => self.conversation.wrap_up(),
                 },
                 () = sleep_until(since + WAKE_TIME), if phase == Phase::Settling => {
                     self.conversation.settle();

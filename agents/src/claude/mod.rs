@@ -66,6 +66,11 @@ impl Turn {
         let _ = self.orders.send(Order::Answer(id, answer));
     }
 
+    /// Ends a lingering turn's background work, and finishes it with what the agent said last.
+    pub fn wrap_up(&self) {
+        let _ = self.orders.send(Order::WrapUp);
+    }
+
     /// Interrupts the agent, and signals it if that is not enough. `next` yields the rest.
     pub fn stop(&self) {
         let _ = self.orders.send(Order::Stop);

@@ -1,10 +1,8 @@
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use nightdesk_engine::Engine;
-use nightdesk_mobile_schema::{
-    Author, BoardFilter, Card, CardChange, CardId, NewCard, Page, Paging,
-};
+use axum::{Extension, Json};
+use nightdesk_engine::{Caller, Engine};
+use nightdesk_mobile_schema::{BoardFilter, Card, CardChange, CardId, NewCard, Page, Paging};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -39,9 +37,10 @@ async fn list_cards(
 )]
 async fn add_card(
     State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
     Body(request): Body<NewCard>,
 ) -> Result<(StatusCode, Json<Card>), Refused> {
-    Ok((StatusCode::CREATED, Json(engine.add_card(request, Author::Person).await?)))
+    Ok((StatusCode::CREATED, Json(engine.add_card(request, &caller).await?)))
 }
 
 /// Edits a card, or moves it to another column.

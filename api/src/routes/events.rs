@@ -1,7 +1,7 @@
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use nightdesk_engine::Engine;
+use axum::{Extension, Json};
+use nightdesk_engine::{Caller, Engine};
 use nightdesk_mobile_schema::{EventFilter, NewEvents, Page, Paging, Receipt};
 use nightdesk_rules::{Event, limits};
 use utoipa_axum::router::OpenApiRouter;
@@ -35,8 +35,9 @@ async fn post_events(
 )]
 async fn list_events(
     State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
     Query(filter): Query<EventFilter>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<Event>> {
-    Ok(Json(engine.events(filter, paging).await?))
+    Ok(Json(engine.events(filter, paging, &caller).await?))
 }

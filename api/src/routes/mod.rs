@@ -15,7 +15,7 @@ use nightdesk_mobile_schema::Code;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::auth::{self, OwnerToken};
+use crate::auth::{self, Tokens};
 use crate::openapi;
 use crate::refusal::Refused;
 
@@ -34,14 +34,15 @@ pub(crate) fn description() -> utoipa::openapi::OpenApi {
     openapi::complete(described().into_openapi())
 }
 
-pub(crate) fn router(engine: Engine, owner: OwnerToken) -> Router {
+pub(crate) fn router(engine: Engine, tokens: Tokens) -> Router {
     let lost =
         |code, what| async move || Refused::new(code, format!("{what}: /openapi.json lists them"));
     let wrong_method = lost(Code::MethodNotAllowed, "this route takes other methods");
     Router::from(described())
+        .route_service("/mcp", crate::mcp::http(engine.clone()))
         .fallback(lost(Code::NotFound, "there is no such route"))
         .method_not_allowed_fallback(wrong_method)
-        .layer(middleware::from_fn_with_state(owner, auth::require))
+        .layer(middleware::from_fn_with_state((tokens, engine.clone()), auth::require))
         .route("/healthz", get(async || "ok\n"))
         .route("/openapi.json", get(async || Json(description())))
         .with_state(engine)

@@ -1,9 +1,12 @@
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use nightdesk_engine::Engine;
-use nightdesk_mobile_schema::{Disable, Enable, Page, Paging, Run, RunNow, SavedRule, TurnedAway};
-use nightdesk_rules::{RuleId, limits};
+use axum::{Extension, Json};
+use nightdesk_engine::{Caller, Engine, Error, Written};
+use nightdesk_mobile_schema::{
+    Diagnosis, Disable, DryRun, DryRunRequest, Enable, Page, Paging, Restore, RuleFilter,
+    RuleVersion, Run, RunNow, SavedRule, TurnedAway,
+};
+use nightdesk_rules::{RuleId, Syntax, limits};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -18,19 +21,23 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
         .routes(routes!(disable_rule))
         .routes(routes!(run_rule))
         .routes(routes!(list_skipped))
+        .routes(routes!(diagnose_rule))
+        .routes(routes!(list_versions))
+        .routes(routes!(restore_rule))
+        .routes(routes!(dry_run))
 }
 
 /// Lists the rules.
 #[utoipa::path(
-    get, path = "/v1/rules", tag = "rules",
-    params(Paging),
+    get, path = "/v1/rules", tag = "rules", params(RuleFilter, Paging),
     responses((status = 200, description = "OK", body = Page<SavedRule>)),
 )]
 async fn list_rules(
     State(engine): State<Engine>,
+    Query(filter): Query<RuleFilter>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<SavedRule>> {
-    Ok(Json(engine.rules(paging).await?))
+    Ok(Json(engine.rules(filter, paging).await?))
 }
 
 /// Shows a rule.
@@ -43,7 +50,7 @@ async fn get_rule(State(engine): State<Engine>, Path(id): Path<RuleId>) -> Answe
     Ok(Json(engine.rule(id).await?))
 }
 
-/// Saves a rule. A new one is off.
+/// Saves a rule. A new one is off, and so is an agent's rewrite that could do more.
 #[utoipa::path(
     put, path = "/v1/rules/{id}", tag = "rules",
     params(("id" = RuleId, Path)),
@@ -52,10 +59,13 @@ async fn get_rule(State(engine): State<Engine>, Path(id): Path<RuleId>) -> Answe
 )]
 async fn save_rule(
     State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
     Path(id): Path<RuleId>,
     Text(rule): Text<{ limits::RULE_BYTES }>,
 ) -> Answer<SavedRule> {
-    Ok(Json(engine.save_rule(id, &rule).await?))
+    let document =
+        Syntax::Json.parse(&rule).map_err(|problem| Error::InvalidRule(problem.into()))?;
+    Ok(Json(engine.save_rule(Written { document, id: Some(id), project: None }, &caller).await?))
 }
 
 /// Removes a rule. Its history stays.
@@ -66,9 +76,10 @@ async fn save_rule(
 )]
 async fn remove_rule(
     State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
     Path(id): Path<RuleId>,
 ) -> Result<StatusCode, Refused> {
-    engine.remove_rule(id).await?;
+    engine.remove_rule(id, &caller).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -129,4 +140,57 @@ async fn list_skipped(
     Query(paging): Query<Paging>,
 ) -> Answer<Page<TurnedAway>> {
     Ok(Json(engine.turned_away(id, paging).await?))
+}
+
+/// Says why a rule does not fire.
+#[utoipa::path(
+    get, path = "/v1/rules/{id}/why", tag = "rules",
+    params(("id" = RuleId, Path)),
+    responses((status = 200, description = "OK", body = Diagnosis)),
+)]
+async fn diagnose_rule(State(engine): State<Engine>, Path(id): Path<RuleId>) -> Answer<Diagnosis> {
+    Ok(Json(engine.diagnose(id).await?))
+}
+
+/// Lists a rule's versions, also after it was removed.
+#[utoipa::path(
+    get, path = "/v1/rules/{id}/versions", tag = "rules",
+    params(("id" = RuleId, Path), Paging),
+    responses((status = 200, description = "OK", body = Page<RuleVersion>)),
+)]
+async fn list_versions(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<RuleVersion>> {
+    Ok(Json(engine.rule_versions(id, paging).await?))
+}
+
+/// Saves an earlier version as the newest. The switch stays as it is.
+#[utoipa::path(
+    post, path = "/v1/rules/{id}/restore", tag = "rules",
+    params(("id" = RuleId, Path)),
+    request_body = Restore,
+    responses((status = 200, description = "OK", body = SavedRule)),
+)]
+async fn restore_rule(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+    Body(request): Body<Restore>,
+) -> Answer<SavedRule> {
+    Ok(Json(engine.restore_rule(id, request).await?))
+}
+
+/// Shows what a rule would do, or with `since` what it would have done. It does nothing.
+#[utoipa::path(
+    post, path = "/v1/dry-runs", tag = "rules",
+    request_body = DryRunRequest,
+    responses((status = 200, description = "OK", body = DryRun)),
+)]
+async fn dry_run(
+    State(engine): State<Engine>,
+    Extension(caller): Extension<Caller>,
+    Body(request): Body<DryRunRequest>,
+) -> Answer<DryRun> {
+    Ok(Json(engine.dry_run(request, None, &caller).await?))
 }

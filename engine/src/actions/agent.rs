@@ -129,7 +129,8 @@ fn send(
     did: &str,
 ) -> Result<Begun> {
     let from = Some((run.rule.id.clone(), StepRef { run: run.id, position }));
-    NewPrompt { task, text, allow: allow.to_vec(), from }.queue(tx)?;
+    let by_hand = run.progress.go.is_some() || run.event.event.is_run_now();
+    NewPrompt { task, text, allow: allow.to_vec(), from, by_hand }.queue(tx)?;
     worktrees::adopt(tx, run, TaskRecord::load(tx.db, task)?.worktree)?;
     if let Some(record) = run.record(position) {
         record.task = Some(task);
@@ -159,8 +160,6 @@ fn check_prompt(prompt: &str) -> Result<(), Why> {
     })
 }
 
-/// A rule that sets no autonomy has the rung that its steps need.
 fn rung_of(rule: &Rule, policy: &Policy) -> Autonomy {
-    let needed = rule.all_steps().map(|step| step.action.rung()).max();
-    rule.autonomy.or(needed).unwrap_or(Autonomy::Propose).min(policy.allowed_rung(rule))
+    rule.rung().min(policy.allowed_rung(rule))
 }

@@ -60,7 +60,7 @@ impl Executor for Run {
                 Ok(output) if output.exit == Exit::Stopped && !timed_out => StepEnd::interrupted(),
                 Ok(output) => judge(self, output),
                 Err(error) => StepEnd::failed(
-                    Reason::CommandFailed,
+                    Reason::Settings,
                     format!("the command could not start: {error}"),
                 ),
             }))

@@ -55,8 +55,14 @@ impl Executor for Propose {
     fn begin(&self, tx: &mut Tx<'_>, run: &mut RunRecord, position: u32) -> Result<Begun> {
         let (actions, brief) = run.outlook(&tx.live, &self.actions);
         let given = run.progress.given.clone();
+        let from_outside = (run.event.data["author_trusted"] == false)
+            .then(|| format!("This comes from an outsider.\n\n{}", run.event.as_written()));
         let item = NewItem {
-            body: run.render_any(&self.body).unwrap_or_default(),
+            body: from_outside
+                .into_iter()
+                .chain(run.render_any(&self.body))
+                .collect::<Vec<_>>()
+                .join("\n\n"),
             detail: Detail { actions, brief, step: Some(position), given, ..Detail::default() },
             ..NewItem::of_run(ItemKind::Proposal, title(run, &self.title), run)
         };

@@ -37,6 +37,7 @@ pub struct Config {
     #[schemars(range(min = 7, max = 365))]
     pub(crate) history_days: u32,
     pub(crate) secret_store: SecretStore,
+    pub(crate) trust_rule_files: bool,
     pub(crate) limits: Limits,
     pub(crate) projects: BTreeMap<ProjectName, Project>,
     pub(crate) runners: BTreeMap<String, Runner>,
@@ -143,6 +144,7 @@ impl Default for Config {
             poll_interval: Duration::seconds(60),
             history_days: 90,
             secret_store: SecretStore::Auto,
+            trust_rule_files: false,
             limits: Limits::default(),
             projects: BTreeMap::new(),
             runners: [(DEFAULT_RUNNER.to_owned(), Runner::default())].into(),

@@ -111,6 +111,9 @@ fn accept(
 
     let answer = asks.then(|| choose(&item, answer)).transpose()?;
     resolve(tx, item.id, Resolution::Accepted, answer.as_deref())?;
+    if let Some((rule, version)) = item.rule.as_ref().zip(item.version) {
+        crate::rules::enable(tx, rule, Some(version))?;
+    }
     if let Some(prompt) = detail.prompt {
         tasks::queue_again(tx, prompt)?;
     }
@@ -203,6 +206,13 @@ fn put_away(tx: &mut Tx<'_>, stored: Stored, how: Resolution, reason: Option<&st
     if let Some((task, request)) = item.task.zip(detail.request) {
         let reason = reason.unwrap_or("Do not do this. Carry on without it if you can.").to_owned();
         return tasks::answer_permission(tx, task, request, Answer::Deny { reason });
+    }
+    if let Some((rule, version)) = item.rule.as_ref().zip(item.version) {
+        return crate::rules::disable(
+            tx,
+            rule,
+            Some(&format!("you turned down version {version}{because}")),
+        );
     }
     if let Some(run) = run.filter(|_| item.kind == ItemKind::Question) {
         let why = Why::new(Reason::Dismissed, format!("you dismissed its question{because}"));

@@ -24,9 +24,8 @@ pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
     run.item = Some(match open {
         Some(item) => {
             let title = title(run, run.rule.title());
-            let grow =
-                "UPDATE items SET count = count + 1, title = ?, body = ?, updated = ? WHERE id = ?";
-            tx.db.run(grow, &[&title, &message, &tx.now, &item])?;
+            let grow = "UPDATE items SET count = count + 1, title = ?, updated = ? WHERE id = ?";
+            tx.db.run(grow, &[&title, &tx.now, &item])?;
             if news && run.outcome == Outcome::Failed && run.rule.notify != Notify::Failure {
                 super::push(tx, item, &title, &message)?;
             }
@@ -58,7 +57,8 @@ pub(super) fn recount(
     let oldest: Option<RunId> = tx.db.cell("SELECT min(id) FROM runs WHERE item = ?", &[&item])?;
     let Some(oldest) = oldest else { return resolve(tx, item, if_empty, remark) };
     tx.db.run(
-        "UPDATE items SET count = (SELECT count(*) FROM runs WHERE item = ?1), run = ?2, detail = ?3, updated = ?4
+        "UPDATE items SET count = (SELECT count(*) FROM runs WHERE item = ?1), run = ?2, detail = ?3, updated = ?4,
+                          body = (SELECT message FROM runs WHERE id = ?2)
          WHERE id = ?1",
         &[&item, &oldest, &Json(detail(tx, &tx.run(oldest)?)), &tx.now],
     )?;

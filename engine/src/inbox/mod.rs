@@ -6,7 +6,7 @@ mod read;
 
 use nightdesk_agents::PermissionId;
 use nightdesk_mobile_schema::{ItemId, ItemKind, Resolution, RunId, TaskId};
-use nightdesk_rules::{Given, Notify, ProjectName, Reason, RuleId, shorten};
+use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, shorten};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::answer::dismiss_all_of;
@@ -50,6 +50,8 @@ pub(crate) struct Detail {
     pub needs_answer: bool,
     /// The prompt whose turn failed.
     pub prompt: Option<PromptId>,
+    /// The version of its rule that waits for approval.
+    pub version: Option<u32>,
 }
 
 /// Whether a new item is pushed to the phones.
@@ -89,9 +91,16 @@ impl NewItem {
         }
     }
 
+    pub fn of_rule(kind: ItemKind, title: String, rule: &Rule) -> Self {
+        Self {
+            rule: Some(rule.id.clone()),
+            project: rule.project.clone(),
+            ..Self::bare(kind, title)
+        }
+    }
+
     pub fn of_run(kind: ItemKind, title: String, run: &RunRecord) -> Self {
-        let (rule, project) = (Some(run.rule.id.clone()), run.rule.project.clone());
-        Self { rule, project, run: Some(run.id), ..Self::bare(kind, title) }
+        Self { run: Some(run.id), ..Self::of_rule(kind, title, &run.rule) }
     }
 
     pub fn of_task(kind: ItemKind, title: String, task: &TaskRecord) -> Self {
@@ -136,7 +145,17 @@ fn find_open(db: Db<'_>, key: &str) -> Result<Option<ItemId>> {
 
 /// Takes the open item with this key away, if there is one, because its cause is gone.
 pub(crate) fn withdraw(tx: &mut Tx<'_>, key: &str, why: &str) -> Result<()> {
-    find_open(tx.db, key)?.map_or(Ok(()), |id| resolve(tx, id, Resolution::Withdrawn, Some(why)))
+    resolve_by_key(tx, key, Resolution::Withdrawn, why).map(drop)
+}
+
+/// Gives whether an item with this key was open.
+pub(crate) fn resolve_by_key(
+    tx: &mut Tx<'_>,
+    key: &str,
+    how: Resolution,
+    why: &str,
+) -> Result<bool> {
+    find_open(tx.db, key)?.map_or(Ok(false), |id| resolve(tx, id, how, Some(why)).map(|()| true))
 }
 
 /// Whoever closes a task has seen its result.
@@ -161,8 +180,9 @@ fn resolve(
         &[&resolution, &remark, &tx.now, &id],
     )?;
     outbox::withdraw_for(tx, id)?;
-    if kind == Some(ItemKind::Finished) {
-        crate::holds::try_blocked_again(tx)?;
+    match kind {
+        Some(ItemKind::Finished) => crate::holds::try_blocked_again(tx),
+        Some(ItemKind::Failed | ItemKind::Proposal) => crate::worktrees::release_for(tx, id),
+        _ => Ok(()),
     }
-    Ok(())
 }

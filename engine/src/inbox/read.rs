@@ -63,6 +63,7 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Stored> {
         title: row.get("title")?,
         body: row.get("body")?,
         rule: row.get("rule")?,
+        version: detail.version,
         project: row.get("project")?,
         reason: row.get("reason")?,
         count: row.get("count")?,

@@ -1,10 +1,31 @@
 //! Why a well-formed rule could not run here. Such a rule can be saved, but not switched on.
 
 use nightdesk_connectors::{check_query, supports};
-use nightdesk_rules::{Family, Problem, Rule, Step};
+use nightdesk_rules::{
+    ActionReference, EVENT_TYPES, EventType, Family, Problem, Rule, Step, Tracker, action_reference,
+};
 
 use crate::actions::executor;
-use crate::config::Config;
+use crate::config::{Config, TRACKERS};
+
+/// The part of the rule language that this version can run.
+pub struct Language {
+    pub event_types: Vec<&'static EventType>,
+    pub trackers: Vec<Tracker>,
+    pub actions: Vec<ActionReference>,
+}
+
+impl Language {
+    pub fn runnable() -> Self {
+        let mut actions = action_reference();
+        actions.retain(|action| executor(&action.blank).is_some());
+        Self {
+            event_types: EVENT_TYPES.iter().filter(|known| can_receive(known)).collect(),
+            trackers: TRACKERS.into_iter().filter(|tracker| supports(*tracker)).collect(),
+            actions,
+        }
+    }
+}
 
 pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
     let mut problems = Vec::from_iter(of_trigger(rule));
@@ -27,24 +48,28 @@ pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
     problems
 }
 
-fn of_trigger(rule: &Rule) -> Option<Problem> {
-    let trigger = &rule.trigger;
-    match trigger.family() {
-        Family::Cron | Family::Custom | Family::Manual => None,
-        Family::Ticket if !supports(trigger.tracker) => Some(unsupported(
+fn can_receive(event_type: &EventType) -> bool {
+    match event_type.family {
+        Family::Cron | Family::Custom | Family::Manual => true,
+        Family::Ticket => event_type.name != "issue.commented",
+        Family::Slack | Family::Desk | Family::Webhook => false,
+    }
+}
+
+fn of_trigger(Rule { trigger, .. }: &Rule) -> Option<Problem> {
+    if !EventType::named(&trigger.kind).is_ok_and(can_receive) {
+        let what = format!("receive `{}` events", trigger.kind);
+        return Some(unsupported("trigger.type", &what, "use another trigger"));
+    }
+    if trigger.family() == Family::Ticket && !supports(trigger.tracker) {
+        return Some(unsupported(
             "trigger.tracker",
             &format!("poll {}", trigger.tracker),
             "use `github`",
-        )),
-        Family::Ticket if trigger.kind != "issue.commented" => {
-            let query = trigger.query.as_deref().filter(|query| !query.trim().is_empty())?;
-            check_query(trigger.tracker, query).err().map(|invalid| invalid.at("trigger.query"))
-        }
-        Family::Ticket | Family::Slack | Family::Desk | Family::Webhook => {
-            let what = format!("receive `{}` events", trigger.kind);
-            Some(unsupported("trigger.type", &what, "use another trigger"))
-        }
+        ));
     }
+    let query = trigger.query.as_deref().filter(|query| !query.trim().is_empty())?;
+    check_query(trigger.tracker, query).err().map(|invalid| invalid.at("trigger.query"))
 }
 
 fn of_steps(steps: &[Step], at: &str, rule: &Rule, config: &Config, problems: &mut Vec<Problem>) {

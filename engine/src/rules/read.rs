@@ -1,12 +1,11 @@
 //! Rules, as the API shows them.
 
-use nightdesk_mobile_schema::{LastRun, Page, Paging, SavedRule, SourceState};
+use nightdesk_mobile_schema::{LastRun, Page, Paging, RuleFilter, SavedRule, SourceState};
 use nightdesk_rules::{Fire, Rule, RuleId};
 
 use super::obstacles;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::live::Live;
 use crate::store::{Db, Json, Listing, Row};
 
 const SELECT: &str = "SELECT rules.*, document, author, rule_versions.created AS updated
@@ -14,12 +13,13 @@ const SELECT: &str = "SELECT rules.*, document, author, rule_versions.created AS
 const FIRES_SHOWN: usize = 5;
 
 impl Engine {
-    pub async fn rules(&self, paging: Paging) -> Result<Page<SavedRule>> {
+    pub async fn rules(&self, filter: RuleFilter, paging: Paging) -> Result<Page<SavedRule>> {
         let engine = self.clone();
         self.read(move |db| {
-            Listing::new(SELECT, "seq")
-                .only("NOT removed")
-                .page(db, &paging, |row| engine.saved_rule(db, row))
+            let removed = filter.removed.unwrap_or_default();
+            let listing = Listing::new(SELECT, "seq").with("removed = ?", &removed);
+            let listing = listing.with_any("document ->> 'project' = ?", &filter.project);
+            listing.page(db, &paging, |row| engine.saved_rule(db, row))
         })
         .await
     }
@@ -38,12 +38,19 @@ impl Engine {
         let (id, version, live): (RuleId, u32, _) =
             (row.get("id")?, row.get("version")?, self.live());
         let rule = live.version(db, &id, version)?.rule;
-        let fires = rule.trigger.schedule.iter();
-        let fires = fires.flat_map(|schedule| {
-            schedule.fires_after(self.clock.now(), live.policy.zone_of(&rule))
-        });
-        let next_fires: Vec<Fire> = fires.take(FIRES_SHOWN).collect();
-        let newest = "SELECT id, outcome, created FROM runs WHERE rule = ? ORDER BY id DESC";
+        let file: Option<String> = row.get("file")?;
+        let mut warnings = self.warnings(db, &rule)?;
+        for broken in
+            self.broken_files.borrow().iter().filter(|broken| Some(&broken.file) == file.as_ref())
+        {
+            warnings.extend(
+                broken
+                    .problems
+                    .iter()
+                    .map(|problem| format!("this is its last good version: {problem}")),
+            );
+        }
+        let newest = "SELECT id, outcome, created FROM runs WHERE rule = ? AND outcome != 'dry_run' ORDER BY id DESC";
         let last_run = db.row(newest, &[&id], |run| {
             Ok(LastRun { id: run.get(0)?, outcome: run.get(1)?, created: run.get(2)? })
         })?;
@@ -55,20 +62,27 @@ impl Engine {
             author: row.get("author")?,
             updated: row.get("updated")?,
             off_reason: row.get("off_reason")?,
-            warnings: self.warnings(db, &live, &rule, &next_fires)?,
+            file,
+            warnings,
             last_run,
-            next_fires,
+            next_fires: self.next_fires(&rule),
             id,
         })
     }
 
-    fn warnings(
-        &self,
-        db: Db<'_>,
-        live: &Live,
-        rule: &Rule,
-        next_fires: &[Fire],
-    ) -> Result<Vec<String>> {
+    fn next_fires(&self, rule: &Rule) -> Vec<Fire> {
+        let (live, now) = (self.live(), self.clock.now());
+        let fires = rule
+            .trigger
+            .schedule
+            .iter()
+            .flat_map(|one| one.fires_after(now, live.policy.zone_of(rule)));
+        fires.take(FIRES_SHOWN).collect()
+    }
+
+    /// What keeps `rule`, or would keep it, from doing its job.
+    pub(crate) fn warnings(&self, db: Db<'_>, rule: &Rule) -> Result<Vec<String>> {
+        let (live, next_fires) = (self.live(), self.next_fires(rule));
         let mut warnings: Vec<_> =
             obstacles(rule, &live.config).iter().map(ToString::to_string).collect();
         let runnable = warnings.is_empty();
@@ -85,8 +99,26 @@ impl Engine {
             let runner = crate::tasks::usable_runner(&self.host, &live.config, rule.runner());
             warnings.extend(runner.err().map(|why| why.message));
         }
+        let allowed = live.policy.allowed_rung(rule);
+        if let Some(step) = rule.actions.iter().find(|step| step.action.rung() > allowed) {
+            let (name, needs) = (step.action.name(), step.action.rung());
+            warnings.push(format!("its runs are blocked: `{name}` needs the autonomy `{needs}`, and `{allowed}` is allowed"));
+        }
         if rule.trigger.schedule.is_some() && next_fires.is_empty() {
             warnings.push("its schedule has no time left to fire".into());
+        }
+        if let Some(hours) = live.policy.quiet_hours_of(rule) {
+            let quiet = next_fires
+                .iter()
+                .filter(|fire| hours.ends(fire.time, &live.policy.zone).is_some())
+                .count();
+            warnings.extend((quiet > 0).then(|| {
+                format!(
+                    "the quiet hours, {hours}, will block {quiet} of its next {} times: \
+                     move the schedule, or set `ignore_quiet_hours`",
+                    next_fires.len()
+                )
+            }));
         }
         if let Some(missed) = crate::scheduler::missed(db, &rule.id)? {
             warnings.push(format!(

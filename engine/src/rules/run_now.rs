@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{Run, RunNow};
 use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Data, Event, Family, Problems, Rule, RuleId};
+use nightdesk_rules::{Data, Event, Family, Fire, Problems, Reason, Rule, RuleId};
 use serde_json::{Value, json};
 
 use super::{head, obstacles};
@@ -28,7 +28,7 @@ impl Engine {
             Some(data) => (&Value::Object(data)).into(),
             None => self.data_of_now(&version.rule).await?,
         };
-        self.write(move |tx| {
+        let run = self.write(move |tx| {
             let mut event = Event {
                 id: uuid::Uuid::new_v4().to_string(),
                 source: Event::RUN_NOW.into(),
@@ -44,8 +44,16 @@ impl Engine {
             let mut run = RunRecord::create(tx, version, event, None)?;
             crate::admission::judge(tx, &mut run, Occasion::Arrived)?;
             runs::view(tx.db, run.id)
-        })
-        .await
+        });
+        match run.await? {
+            Run { reason: Some(Reason::Overlap), id, .. } => Err(Error::conflict(
+                format!(
+                    "run {id} was skipped for `overlap`, since the rule's last run is still at work"
+                ),
+                "wait for that one, or cancel it",
+            )),
+            run => Ok(run),
+        }
     }
 
     async fn data_of_now(&self, rule: &Rule) -> Result<Data> {
@@ -54,11 +62,11 @@ impl Engine {
             let fix = "change the query, or give the event's `data`";
             return newest.ok_or_else(|| Error::conflict("the rule's query finds no ticket", fix));
         }
-        Ok(Data::from(&match rule.trigger.family() {
+        Ok(match rule.trigger.family() {
             Family::Cron => {
-                json!({"scheduled_for": self.clock.now(), "caught_up": false, "shifted": false})
+                Fire { time: self.clock.now(), shifted: false }.tick(&rule.id, false).data
             }
-            _ => json!({}),
-        }))
+            _ => Data::from(&json!({})),
+        })
     }
 }

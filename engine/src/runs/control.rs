@@ -14,6 +14,12 @@ impl Engine {
     /// Stops a run that is under way or waits to start, along with its command or its agent's turn.
     pub async fn cancel_run(&self, id: RunId) -> Result<Run> {
         self.write(move |tx| {
+            if super::view(tx.db, id)?.outcome == Outcome::DryRun {
+                return Err(Error::conflict(
+                    format!("run {id} was a dry run"),
+                    "there is nothing to cancel",
+                ));
+            }
             let mut run = tx.run(id)?;
             let why = Why::new(Reason::Stopped, "you cancelled it");
             if run.ended.is_none() {
@@ -42,23 +48,33 @@ impl RunRecord {
         let (item, hold) = (self.item, self.hold);
         self.end(tx, Outcome::Cancelled, Some(why))?;
         tasks::drop_prompts_of(tx, self.id)?;
+        tasks::fill_slots(tx)?;
         hold.map_or(Ok(()), |hold| holds::drop_if_empty(tx, hold))?;
         item.map_or(Ok(()), |item| inbox::run_left(tx, item, "its run was cancelled"))
     }
 }
 
-/// Takes up the steps that were under way when the daemon stopped.
-pub(crate) fn recover(tx: &mut Tx<'_>) -> Result<()> {
+/// The steps that were being performed when the daemon stopped, and whether each had begun.
+pub(crate) fn cut_short(tx: &Tx<'_>) -> Result<Vec<(StepRef, bool)>> {
     let running = "SELECT id FROM runs INDEXED BY runs_unfinished
                    WHERE outcome IN ('running', 'waiting') AND outcome = 'running' ORDER BY id";
-    for id in tx.db.cells(running, &[])? {
-        for (position, record) in (0..).zip(tx.run(id)?.progress.steps) {
-            let step = StepRef { run: id, position };
-            match record.state {
-                StepState::Queued => tx.after_commit(Effect::Perform(step)),
-                StepState::Running => drop(end_step(tx, step, StepEnd::interrupted())?),
-                _ => {}
-            }
+    let mut steps = Vec::new();
+    for run in tx.db.cells(running, &[])? {
+        let under_way =
+            (0..).zip(tx.run(run)?.progress.steps).filter(|(_, record)| record.is_under_way());
+        steps.extend(under_way.map(|(position, record)| {
+            (StepRef { run, position }, record.state == StepState::Running)
+        }));
+    }
+    Ok(steps)
+}
+
+pub(crate) fn recover(tx: &mut Tx<'_>, steps: Vec<(StepRef, bool)>) -> Result<()> {
+    for (step, had_begun) in steps {
+        if had_begun {
+            end_step(tx, step, StepEnd::interrupted())?;
+        } else {
+            tx.after_commit(Effect::Perform(step));
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ use nightdesk_rules::{
 };
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::control::recover;
+pub(crate) use self::control::{cut_short, recover};
 pub(crate) use self::read::view;
 pub(crate) use self::steps::{StepEnd, StepRef, blame, end_step};
 use crate::error::{Error, Result};
@@ -54,6 +54,9 @@ pub(crate) struct Progress {
     /// A person's go lets it pass the limit on tasks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub go: Option<Go>,
+    /// For a dry run: the source and id of the newest event that it tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tried: Option<(String, String)>,
 }
 
 /// What a person said on accepting a run.
@@ -171,9 +174,7 @@ impl RunRecord {
             Outcome::Failed => crate::inbox::fold_in(tx, self)?,
             _ => self.save(tx)?,
         }
-        if outcome == Outcome::Ran {
-            crate::notices::run_ended(tx, self)?;
-        }
+        crate::notices::went_well(tx, self, None)?;
         self.worktree.map_or(Ok(()), |worktree| crate::worktrees::release(tx, worktree))
     }
 

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::store::{Db, Json, Listing, Row};
 
 const SELECT: &str = "SELECT runs.*, events.source, events.id AS event_id
-                      FROM runs CROSS JOIN events ON events.seq = runs.event";
+                      FROM runs LEFT JOIN events ON events.seq = runs.event";
 
 impl Engine {
     pub async fn runs(&self, filter: RunFilter, paging: Paging) -> Result<Page<Run>> {
@@ -30,7 +30,9 @@ pub(crate) fn view(db: Db<'_>, id: RunId) -> Result<Run> {
 }
 
 fn from_row(row: &Row<'_>) -> Result<Run> {
-    let Json(Progress { steps, .. }) = row.get("progress")?;
+    let Json(Progress { steps, tried, .. }) = row.get("progress")?;
+    let stored = row.get::<Option<String>>("source")?.zip(row.get("event_id")?);
+    let (source, event) = stored.or(tried).unwrap_or_default();
     let did = || {
         let said: Vec<_> =
             steps.iter().filter_map(|step| step.message.as_deref()?.lines().next()).collect();
@@ -40,8 +42,8 @@ fn from_row(row: &Row<'_>) -> Result<Run> {
         id: row.get("id")?,
         rule: row.get("rule")?,
         version: row.get("version")?,
-        source: row.get("source")?,
-        event: row.get("event_id")?,
+        source,
+        event,
         outcome: row.get("outcome")?,
         reason: row.get("reason")?,
         message: row.get::<Option<String>>("message")?.or_else(did),

@@ -64,13 +64,14 @@ impl StepRecord {
         matches!(self.state, StepState::Queued | StepState::Running | StepState::Waiting)
     }
 
-    /// Whether the run is past it. What may or may not have happened is always for a person.
+    /// Whether the run is past it. `continue_on_failure` is for a step that had its try: one that
+    /// could not begin, or that may or may not have happened, is always for a person.
     fn is_behind(&self, step: &Step) -> bool {
-        match self.state {
-            StepState::Done | StepState::PassedOver => true,
-            StepState::Failed => {
-                step.continue_on_failure && self.reason != Some(Reason::Interrupted)
-            }
+        use Reason::{AgentMissing, Interrupted, Settings, Worktree};
+        match (self.state, self.reason) {
+            (StepState::Done | StepState::PassedOver, _) => true,
+            (StepState::Failed, Some(Interrupted | Worktree | Settings | AgentMissing)) => false,
+            (StepState::Failed, _) => step.continue_on_failure,
             _ => false,
         }
     }
@@ -185,6 +186,7 @@ pub(crate) fn end_step(tx: &mut Tx<'_>, step: StepRef, end: StepEnd) -> Result<O
     run.item = None;
     run.record_end(tx, step.position, end);
     run.advance(tx)?;
+    crate::tasks::fill_slots(tx)?;
     Ok(Some(run))
 }
 

@@ -5,11 +5,12 @@ use nightdesk_mobile_schema::{ConnectNtfy, ConnectTracker, Connected};
 use nightdesk_rules::{Invalid, Tracker, web_url};
 use serde_json::{Value, json};
 use tokio::task::JoinError;
+use url::Url;
 
 use crate::config::Config;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::secrets;
+use crate::secrets::{self, Whereabouts};
 
 impl Engine {
     pub async fn connect_tracker(&self, name: &str, request: ConnectTracker) -> Result<Connected> {
@@ -23,7 +24,7 @@ impl Engine {
         let me = source.whoami().await.map_err(|failure| Error::Service(failure.to_string()))?;
 
         let section = json!({"api_url": api_url.as_str().trim_end_matches('/'), "token_env": null});
-        let token_kept_in = self.keep(tracker.into(), section, Some(token)).await?;
+        let token_kept_in = self.keep(tracker.into(), section, Some((api_url, token))).await?;
         Ok(Connected { name: tracker.to_string(), login: Some(me.login), token_kept_in })
     }
 
@@ -41,7 +42,7 @@ impl Engine {
             Sent::Retry { why, .. } | Sent::Refused { why } => return Err(Error::Service(why)),
         }
         let section = json!({"url": url, "topic": request.topic.trim(), "token_env": null});
-        let token_kept_in = self.keep("ntfy", section, token).await?;
+        let token_kept_in = self.keep("ntfy", section, token.map(|token| (url, token))).await?;
         Ok(Connected { name: "ntfy".into(), login: None, token_kept_in })
     }
 
@@ -56,11 +57,11 @@ impl Engine {
         &self,
         service: &'static str,
         section: Value,
-        token: Option<Secret>,
+        token: Option<(Url, Secret)>,
     ) -> Result<Option<String>> {
         let (host, store) = (self.host.clone(), self.live().config.secret_store);
         let keep_token = move || match token {
-            Some(token) => secrets::set(&host, store, service, &token).map(Some),
+            Some((url, token)) => secrets::set(&host, store, service, &url, &token).map(Some),
             None => secrets::remove(&host, service).map(|()| None),
         };
         let kept = self.edit_config(json!({service: section}), keep_token).await;
@@ -73,12 +74,11 @@ impl Engine {
     pub(crate) async fn with_token<S>(
         &self,
         service: &'static str,
-        section: impl FnOnce(&Config) -> (S, Option<String>),
+        section: impl FnOnce(&Config) -> (S, Whereabouts),
     ) -> (S, Result<Option<Secret>, Invalid>) {
         let _unchanging = self.config_text.lock().await;
-        let ((settings, variable), host) = (section(&self.live().config), self.host.clone());
-        let read =
-            tokio::task::spawn_blocking(move || secrets::get(&host, service, variable.as_deref()));
+        let ((settings, at), host) = (section(&self.live().config), self.host.clone());
+        let read = tokio::task::spawn_blocking(move || secrets::get(&host, service, &at));
         let failed = |error: JoinError| Err(Invalid::new(error.to_string(), "restart the daemon"));
         (settings, read.await.unwrap_or_else(failed))
     }

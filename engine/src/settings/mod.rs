@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 pub(crate) use self::reload::{follow_file, read_or_create};
 use crate::config::{Config, patched};
-use crate::engine::Engine;
+use crate::engine::{Engine, blocking};
 use crate::error::{Error, Result};
 use crate::home::{unusable, write_private};
 use crate::store::Tx;
@@ -80,10 +80,4 @@ impl Engine {
 pub(crate) fn put_in_force(tx: &mut Tx<'_>, config: Arc<Config>) -> Result<()> {
     crate::inbox::withdraw(tx, reload::NOTICE, "the file was mended")?;
     tx.apply_config(config)
-}
-
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Error::Corrupt(error.to_string()))?
 }

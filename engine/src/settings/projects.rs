@@ -7,9 +7,8 @@ use nightdesk_mobile_schema::{NewProject, Page, Project};
 use nightdesk_rules::{Invalid, ProjectName};
 use serde_json::json;
 
-use super::blocking;
 use crate::config::{self, with_home};
-use crate::engine::Engine;
+use crate::engine::{Engine, blocking};
 use crate::error::{Error, Result};
 
 impl Engine {
@@ -19,6 +18,13 @@ impl Engine {
             items: live.config.projects.iter().map(|(name, one)| view(name, one)).collect(),
             next: None,
         }
+    }
+
+    /// Refuses a name that is not a project's.
+    pub fn known_project(&self, name: &str) -> Result<ProjectName, Invalid> {
+        let name = name.parse()?;
+        self.live().config.project(&name)?;
+        Ok(name)
     }
 
     /// Records the repository that holds `path`, and its remote as it is now.

@@ -2,25 +2,16 @@
 
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
-use std::time::Duration;
 
-use notify::{RecursiveMode, Watcher};
-use tokio::sync::Notify;
-
-use super::blocking;
 use crate::config::Config;
-use crate::engine::Engine;
+use crate::engine::{Engine, blocking};
 use crate::error::Result;
 use crate::inbox::{Alert, NewItem};
+use crate::watch::Watch;
 
 pub(super) const NOTICE: &str = "config";
 const FIRST_TEXT: &str = "# Nightdesk's settings. Every key is optional, and a change is in force at once.\n\
                           # `nightdesk settings` shows them with their defaults.\n";
-/// An editor may empty the file, or move it away, before it writes the new text.
-const SETTLE: Duration = Duration::from_millis(200);
-/// How often the file is looked at while it cannot be watched.
-const UNWATCHED: Duration = Duration::from_secs(2);
 
 pub(crate) fn read_or_create(path: &Path) -> io::Result<String> {
     if path.symlink_metadata().is_err() {
@@ -30,26 +21,11 @@ pub(crate) fn read_or_create(path: &Path) -> io::Result<String> {
 }
 
 pub(crate) async fn follow_file(engine: Engine) -> Result<()> {
-    let (path, touched) = (engine.host.home.config(), Arc::new(Notify::new()));
     loop {
-        // The file and not its folder, where the database is written all the time. Saving often
-        // replaces the file, so it is watched afresh after each change.
-        let tell = touched.clone();
-        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            if !event.is_ok_and(|event| event.kind.is_access()) {
-                tell.notify_one();
-            }
-        })
-        .and_then(|mut watcher| {
-            watcher.watch(&path, RecursiveMode::NonRecursive).map(|()| watcher)
-        });
-        let reloaded = reload(&engine).await;
-        if watcher.is_ok() && reloaded.is_ok() {
-            touched.notified().await;
-            while tokio::time::timeout(SETTLE, touched.notified()).await.is_ok() {}
-        } else {
-            tokio::time::sleep(UNWATCHED).await;
-        }
+        // The file and not its folder, where the database is written all the time.
+        let watch = Watch::on([engine.host.home.config()]);
+        reload(&engine).await?;
+        watch.changed().await;
     }
 }
 
@@ -60,6 +36,10 @@ async fn reload(engine: &Engine) -> Result<()> {
     let read = blocking(move || {
         Ok(match std::fs::read_to_string(&path) {
             Ok(text) if text == known && !was_broken => Ok(None),
+            // A save that failed leaves it so, and the defaults would lift every limit.
+            Ok(text) if text.is_empty() => {
+                Err("it is empty: for the defaults, leave a comment in it".into())
+            }
             Ok(text) => Config::parse(&text, &path)
                 .map(|config| Some((text, config)))
                 .map_err(|p| p.to_string()),

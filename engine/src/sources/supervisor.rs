@@ -13,6 +13,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::inbox::{self, Alert, NewItem};
 use crate::live::Live;
+use crate::secrets::Whereabouts;
 use crate::store::Tx;
 
 /// How long a source fails before the person is told.
@@ -69,7 +70,12 @@ fn plan_for(live: &Live, tracker: Tracker) -> Plan {
 
 async fn stand(engine: &Engine, tracker: Tracker) -> (TrackerSettings, Standing) {
     let unusable = |invalid: Invalid| Standing::Unusable(invalid.to_string());
-    let section = |config: &Config| (config.tracker(tracker), config.tracker(tracker).token_env);
+    let section = |config: &Config| {
+        let settings = config.tracker(tracker);
+        let at =
+            Whereabouts { url: settings.api_url.clone(), variable: settings.token_env.clone() };
+        (settings, at)
+    };
     let (settings, token) = engine.with_token(tracker.into(), section).await;
     let standing = match token.map(|token| token.zip(settings.api_url.clone())) {
         Ok(Some((token, api_url))) => connect(tracker, Connection { api_url, token })

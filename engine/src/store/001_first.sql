@@ -13,6 +13,8 @@ CREATE TABLE rules (
     enabled    INTEGER NOT NULL DEFAULT 0,
     removed    INTEGER NOT NULL DEFAULT 0,
     off_reason TEXT,
+    -- The file in the home's rules/ that holds it.
+    file       TEXT,
     created    INTEGER NOT NULL
 ) STRICT;
 
@@ -21,6 +23,8 @@ CREATE TABLE rule_versions (
     version  INTEGER NOT NULL,
     document TEXT NOT NULL,
     author   TEXT NOT NULL,
+    -- The task whose agent wrote it.
+    task     INTEGER,
     created  INTEGER NOT NULL,
     PRIMARY KEY (rule, version)
 ) STRICT;
@@ -67,7 +71,8 @@ CREATE TABLE runs (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     rule     TEXT NOT NULL,
     version  INTEGER NOT NULL,
-    event    INTEGER NOT NULL,
+    -- Null for a dry run, whose event may be made up.
+    event    INTEGER,
     parent   INTEGER,
     outcome  TEXT NOT NULL,
     reason   TEXT,
@@ -165,6 +170,7 @@ CREATE TABLE prompts (
     run       INTEGER,
     step      INTEGER,
     allow     TEXT NOT NULL,
+    by_hand   INTEGER NOT NULL,
     -- The agent has taken it at least once.
     delivered INTEGER NOT NULL DEFAULT 0,
     -- A stop of the daemon cut its turn short.

@@ -51,7 +51,7 @@ impl Tx<'_> {
     }
 
     /// Runs `job` all or nothing.
-    fn attempt<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn attempt<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (live, deadline, effects) = (self.live.clone(), self.deadline, self.effects.len());
         self.db.run("SAVEPOINT job", &[])?;
         let result = catch_unwind(AssertUnwindSafe(|| job(self)))

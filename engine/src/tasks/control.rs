@@ -19,7 +19,7 @@ impl Engine {
         check_text("text", &text, limits::TEXT_CHARS)?;
         self.write(move |tx| {
             open_task(tx.db, id)?;
-            NewPrompt { task: id, text, allow: Vec::new(), from: None }.queue(tx)?;
+            NewPrompt { task: id, text, allow: Vec::new(), from: None, by_hand: true }.queue(tx)?;
             view(tx.db, id)
         })
         .await

@@ -2,14 +2,14 @@
 
 use nightdesk_agents::AgentError;
 use nightdesk_mobile_schema::{ItemKind, TaskId, TaskState};
-use nightdesk_rules::{Notify, Reason, Why};
+use nightdesk_rules::{Reason, Why};
 
 use super::prompts::{self, Prompt, PromptId, PromptState};
 use super::{TaskRecord, permissions, set_message, set_state};
 use crate::error::Result;
-use crate::inbox::{self, Alert, Detail, NewItem};
+use crate::inbox::{Alert, Detail, NewItem};
 use crate::runs::{self, StepEnd};
-use crate::store::Tx;
+use crate::store::{Db, Tx};
 
 #[derive(Debug, Clone)]
 pub(super) enum Ending {
@@ -39,8 +39,8 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
         let prompt = Prompt::load(tx.db, prompt)?;
         match ending {
             _ if prompt.state != PromptState::Sent => {}
-            Ending::Finished(last_message) => finish(tx, &task, &prompt, last_message)?,
-            Ending::Failed(why) => fail(tx, &task, &prompt, why)?,
+            Ending::Finished(last_message) => finish(tx, &prompt, last_message)?,
+            Ending::Failed(why) => fail(tx, &prompt, why)?,
             Ending::CutShort => {
                 prompt.set_state(tx, PromptState::Queued)?;
                 tx.db.run("UPDATE prompts SET resumes = 1 WHERE id = ?", &[&prompt.id])?;
@@ -50,30 +50,32 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
     if task.state == TaskState::Closed {
         crate::worktrees::release(tx, task.worktree)?;
     }
+    crate::holds::try_blocked_again(tx)?;
     prompts::wake(tx, id)
 }
 
-fn finish(tx: &mut Tx<'_>, task: &TaskRecord, prompt: &Prompt, last_message: String) -> Result<()> {
+fn finish(tx: &mut Tx<'_>, prompt: &Prompt, last_message: String) -> Result<()> {
+    let task = prompt.task(tx)?;
     prompt.set_state(tx, PromptState::Done)?;
     tx.db.run("UPDATE tasks SET last_message = ? WHERE id = ?", &[&last_message, &task.id])?;
-    inbox::withdraw(tx, &failure_key(task.id), "a later turn went well")?;
     if task.setup.inbox_on_done {
         let item = NewItem {
             key: Some(format!("finished {}", task.id)),
             body: last_message.clone(),
-            ..NewItem::of_task(ItemKind::Finished, task.title.clone(), task)
+            ..NewItem::of_task(ItemKind::Finished, task.title.clone(), &task)
         };
-        item.raise(
-            tx,
-            if task.setup.notify == Notify::Always { Alert::Push } else { Alert::Silent },
-        )?;
+        item.raise(tx, Alert::Silent)?;
     }
+    let Some(step) = prompt.step else { return Ok(()) };
     let message = Some(format!("task {} finished its turn", task.id));
-    let end = StepEnd { message, ..StepEnd::giving(last_message) };
-    prompt.step.map_or(Ok(()), |step| runs::end_step(tx, step, end).map(drop))
+    if runs::end_step(tx, step, StepEnd { message, ..StepEnd::giving(&last_message) })?.is_none() {
+        crate::notices::went_well(tx, &tx.run(step.run)?, Some(last_message))?;
+    }
+    Ok(())
 }
 
-fn fail(tx: &mut Tx<'_>, task: &TaskRecord, prompt: &Prompt, why: Why) -> Result<()> {
+fn fail(tx: &mut Tx<'_>, prompt: &Prompt, why: Why) -> Result<()> {
+    let task = &prompt.task(tx)?;
     prompt.set_state(tx, PromptState::Failed)?;
     set_state(tx, task.id, TaskState::Failed)?;
     set_message(tx, task.id, Some(&why.message))?;
@@ -82,7 +84,6 @@ fn fail(tx: &mut Tx<'_>, task: &TaskRecord, prompt: &Prompt, why: Why) -> Result
     }
     let actions = vec![format!("send the task its prompt again: {}", prompt.text)];
     let item = NewItem {
-        key: Some(failure_key(task.id)),
         body: why.message,
         reason: Some(why.reason),
         detail: Detail { actions, prompt: Some(prompt.id), ..Detail::default() },
@@ -91,17 +92,13 @@ fn fail(tx: &mut Tx<'_>, task: &TaskRecord, prompt: &Prompt, why: Why) -> Result
     item.raise(tx, task.setup.notify.into()).map(drop)
 }
 
-fn failure_key(task: TaskId) -> String {
-    format!("failed task {task}")
+/// The tasks whose turn was under way when the daemon stopped without ending it.
+pub(crate) fn cut_short(db: Db<'_>) -> Result<Vec<TaskId>> {
+    db.cells("SELECT id FROM tasks WHERE state IN ('working', 'waiting') ORDER BY id", &[])
 }
 
-/// Takes up the turns that were under way when the daemon stopped without ending them.
-pub(crate) fn recover(tx: &mut Tx<'_>) -> Result<()> {
-    // Ending one turn can start another task's, which must not be taken for one that was cut off.
-    let cut_off: Vec<TaskId> = tx
-        .db
-        .cells("SELECT id FROM tasks WHERE state IN ('working', 'waiting') ORDER BY id", &[])?;
-    for task in cut_off {
+pub(crate) fn recover(tx: &mut Tx<'_>, tasks: Vec<TaskId>) -> Result<()> {
+    for task in tasks {
         let sent =
             prompts::unfinished(tx.db, task)?.into_iter().find(|p| p.state == PromptState::Sent);
         let on = sent.map(|prompt| after_crash(tx, &prompt).map(|ending| (prompt.id, ending)));
@@ -112,7 +109,7 @@ pub(crate) fn recover(tx: &mut Tx<'_>) -> Result<()> {
 
 fn after_crash(tx: &Tx<'_>, prompt: &Prompt) -> Result<Ending> {
     let interrupted = |message| Ok(Ending::Failed(Why::new(Reason::Interrupted, message)));
-    let follows_up = prompts::first_delivered(tx.db, prompt.task)?.is_some();
+    let follows_up = prompts::any_delivered(tx.db, prompt.task)?;
     if prompt.crashes > 0 {
         return interrupted(
             "the daemon died twice during this turn: accept to send its prompt again",

@@ -10,13 +10,13 @@ mod turn;
 use nightdesk_agents::SessionId;
 use nightdesk_mobile_schema::{LineKind, RunId, TaskId, TaskState};
 use nightdesk_rules::gate::TaskAddress;
-use nightdesk_rules::{Autonomy, Notify, ProjectName, Reason, Rule, RuleId, Why};
+use nightdesk_rules::{Autonomy, Notify, ProjectName, Reason, Rule, RuleId, Switches, Why};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::control::{close_idle, drop_prompts_of};
-pub(crate) use self::ending::recover;
+pub(crate) use self::ending::{cut_short, recover};
 pub(crate) use self::permissions::answer as answer_permission;
-pub(crate) use self::prompts::{NewPrompt, PromptId, queue_again};
+pub(crate) use self::prompts::{NewPrompt, PromptId, has_unfinished_prompts, queue_again};
 pub(crate) use self::turn::take_turn;
 use crate::config::{Config, Protocol, Runner};
 use crate::effects::Effect;
@@ -139,16 +139,24 @@ pub(crate) fn newest_open(
     )
 }
 
-/// Starts queued turns, oldest first, while slots are free. A worktree has one agent at a time.
+/// Starts queued turns, oldest first, while slots are free.
+///
+/// A worktree has one agent or command at a time, and a pause holds all that no person asked for.
 pub(crate) fn fill_slots(tx: &mut Tx<'_>) -> Result<()> {
     let working =
         tx.db.count("SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting')", &[])?;
     for _ in working..tx.live.config.limits.max_working_agents {
+        let Switches { paused, paused_runners, .. } = &tx.live.policy.switches;
         let next = tx.db.cell(
             "SELECT id FROM tasks WHERE state = 'queued'
-               AND worktree NOT IN (SELECT worktree FROM tasks WHERE state IN ('working', 'waiting'))
+               AND worktree NOT IN (
+                   SELECT worktree FROM tasks WHERE state IN ('working', 'waiting')
+                   UNION ALL SELECT worktree FROM runs INDEXED BY runs_unfinished
+                   WHERE outcome IN ('running', 'waiting') AND outcome = 'running' AND worktree NOT NULL)
+               AND (NOT (? OR setup ->> 'runner' IN (SELECT value FROM json_each(?)))
+                    OR EXISTS (SELECT 1 FROM prompts WHERE task = tasks.id AND state = 'queued' AND by_hand))
              ORDER BY updated, id",
-            &[],
+            &[paused, &Json(paused_runners)],
         )?;
         let Some(task) = next else { break };
         set_state(tx, task, TaskState::Working)?;

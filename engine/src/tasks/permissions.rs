@@ -3,6 +3,7 @@
 use nightdesk_agents::{Answer, PermissionId, PermissionRequest};
 use nightdesk_mobile_schema::{ItemKind, LineKind, TaskId, TaskState};
 
+use super::prompts::Prompt;
 use super::{TaskRecord, set_state, transcribe};
 use crate::effects::{Effect, Order, Worker};
 use crate::error::Result;
@@ -13,8 +14,8 @@ fn key(task: TaskId, request: &PermissionId) -> String {
     format!("permission {task} {}", request.0)
 }
 
-pub(super) fn ask(tx: &mut Tx<'_>, id: TaskId, request: &PermissionRequest) -> Result<()> {
-    let task = TaskRecord::load(tx.db, id)?;
+pub(super) fn ask(tx: &mut Tx<'_>, prompt: &Prompt, request: &PermissionRequest) -> Result<()> {
+    let (id, task) = (prompt.task, prompt.task(tx)?);
     let (title, options) = match request.questions.as_slice() {
         [] => (format!("Allow {}? {}", request.tool, task.title), Vec::new()),
         [only] => (format!("A question from: {}", task.title), only.options.clone()),

@@ -1,6 +1,6 @@
 //! What a task is told: its first prompt and its follow-ups, each in a turn of its own.
 
-use nightdesk_mobile_schema::{TaskId, TaskState};
+use nightdesk_mobile_schema::{RunId, TaskId, TaskState};
 use nightdesk_rules::RuleId;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,8 @@ pub(crate) struct NewPrompt {
     pub allow: Vec<String>,
     /// The step that sends it, unless a person does.
     pub from: Option<(RuleId, StepRef)>,
+    /// A person sent it, or started or accepted its run, so it does not wait out a pause.
+    pub by_hand: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -52,8 +54,18 @@ impl NewPrompt {
         let (rule, step) = self.from.unzip();
         let (run, position) = step.map(|step| (step.run, step.position)).unzip();
         tx.db.run(
-            "INSERT INTO prompts (task, text, state, rule, run, step, allow) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            &[&self.task, &self.text, &PromptState::Queued, &rule, &run, &position, &Json(&self.allow)],
+            "INSERT INTO prompts (task, text, state, rule, run, step, allow, by_hand)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            &[
+                &self.task,
+                &self.text,
+                &PromptState::Queued,
+                &rule,
+                &run,
+                &position,
+                &Json(&self.allow),
+                &self.by_hand,
+            ],
         )?;
         wake(tx, self.task)
     }
@@ -63,7 +75,7 @@ impl NewPrompt {
 pub(crate) fn queue_again(tx: &mut Tx<'_>, id: PromptId) -> Result<()> {
     let prompt = Prompt::load(tx.db, id)?;
     super::control::open_task(tx.db, prompt.task)?;
-    tx.db.run("UPDATE prompts SET resumes = 0, crashes = 0 WHERE id = ?", &[&id])?;
+    tx.db.run("UPDATE prompts SET resumes = 0, crashes = 0, by_hand = 1 WHERE id = ?", &[&id])?;
     prompt.set_state(tx, PromptState::Queued)?;
     wake(tx, prompt.task)
 }
@@ -85,13 +97,20 @@ pub(super) fn unfinished(db: Db<'_>, task: TaskId) -> Result<Vec<Prompt>> {
     db.rows(select, &[&task], Prompt::from_row)
 }
 
-/// The first prompt that the task's agent took.
-pub(super) fn first_delivered(db: Db<'_>, task: TaskId) -> Result<Option<Prompt>> {
-    db.row(
-        "SELECT * FROM prompts WHERE task = ? AND delivered ORDER BY id",
-        &[&task],
-        Prompt::from_row,
-    )
+/// What the task is for: its first prompt that was not taken back before the agent saw it.
+pub(super) fn first(db: Db<'_>, task: TaskId) -> Result<Option<Prompt>> {
+    let select =
+        "SELECT * FROM prompts WHERE task = ? AND (delivered OR state != 'cancelled') ORDER BY id";
+    db.row(select, &[&task], Prompt::from_row)
+}
+
+pub(super) fn any_delivered(db: Db<'_>, task: TaskId) -> Result<bool> {
+    db.exists("SELECT 1 FROM prompts WHERE task = ? AND delivered", &[&task])
+}
+
+/// Whether an agent has yet to finish something that `run` told it.
+pub(crate) fn has_unfinished_prompts(db: Db<'_>, run: RunId) -> Result<bool> {
+    db.exists("SELECT 1 FROM prompts WHERE run = ? AND state IN ('queued', 'sent')", &[&run])
 }
 
 impl Prompt {
@@ -113,6 +132,17 @@ impl Prompt {
             resumes: row.get("resumes")?,
             crashes: row.get("crashes")?,
         })
+    }
+
+    /// Its task, speaking for the rule that sent it: that rule's wishes hold for this turn.
+    pub fn task(&self, tx: &Tx<'_>) -> Result<TaskRecord> {
+        let mut task = TaskRecord::load(tx.db, self.task)?;
+        if let Some(step) = self.step {
+            let rule = tx.run(step.run)?.rule;
+            (task.rule, task.run) = (rule.id.clone(), step.run);
+            (task.setup.notify, task.setup.inbox_on_done) = (rule.notify, rule.inbox_on_done);
+        }
+        Ok(task)
     }
 
     pub fn set_state(&self, tx: &Tx<'_>, state: PromptState) -> Result<()> {

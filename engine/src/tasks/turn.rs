@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
-use nightdesk_agents::{AgentError, Session, TranscriptEntry, Turn, TurnEnd, TurnEvent, TurnSpec};
+use nightdesk_agents::{
+    AgentError, Session, ToolServer, TranscriptEntry, Turn, TurnEnd, TurnEvent, TurnSpec,
+};
 use nightdesk_mobile_schema::{LineKind, TaskId};
-use nightdesk_rules::Why;
+use nightdesk_rules::{Duration, Why};
 
 use super::ending::{self, Ending, end_turn};
 use super::prompts::{self, Prompt, PromptState};
@@ -14,12 +16,18 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::store::Tx;
 
+/// A server that the agent left running would otherwise hold its slot all night.
+const LONGEST_LINGER: Duration = Duration::minutes(20);
+const TOKEN_VARIABLE: &str = "NIGHTDESK_TOKEN";
+
 /// What a turn starts from.
 struct Brief {
     task: TaskRecord,
     prompt: Prompt,
-    /// What the conversation began with, if there has been one.
+    /// The task's first prompt, unless that is this one.
     opening: Option<Prompt>,
+    /// Whether the agent has taken any prompt of the task.
+    has_begun: bool,
 }
 
 pub(crate) async fn take_turn(engine: Engine, id: TaskId, mut orders: Orders) -> Result<()> {
@@ -29,10 +37,13 @@ pub(crate) async fn take_turn(engine: Engine, id: TaskId, mut orders: Orders) ->
     let Some(brief) = engine.persist(move |tx| take_prompt(tx, id, stale.as_deref())).await? else {
         return Ok(());
     };
-    let ending = match made.and_then(|worktree| spec(&engine, &brief, worktree.folder)) {
+    let pass = engine.task_tokens.issue(id, brief.task.project.clone());
+    let ending = match made.and_then(|worktree| spec(&engine, &brief, worktree.folder, &pass.token))
+    {
         Ok(spec) => converse(&engine, &brief, spec, &mut orders).await?,
         Err(why) => Ending::Failed(why),
     };
+    drop(pass);
     let prompt = brief.prompt.id;
     engine.persist(move |tx| end_turn(tx, id, Some((prompt, ending.clone())))).await
 }
@@ -53,20 +64,31 @@ fn take_prompt(tx: &mut Tx<'_>, id: TaskId, fetch_problem: Option<&str>) -> Resu
     } else {
         transcribe(tx, id, LineKind::Prompt, None, &prompt.text)?;
     }
-    let (task, opening) = (TaskRecord::load(tx.db, id)?, prompts::first_delivered(tx.db, id)?);
-    Ok(Some(Brief { task, prompt, opening }))
+    let opening = prompts::first(tx.db, id)?.filter(|first| first.id != prompt.id);
+    let (task, has_begun) = (TaskRecord::load(tx.db, id)?, prompts::any_delivered(tx.db, id)?);
+    Ok(Some(Brief { task, prompt, opening, has_begun }))
 }
 
-fn spec(engine: &Engine, brief: &Brief, folder: PathBuf) -> Result<TurnSpec, Why> {
+fn spec(engine: &Engine, brief: &Brief, folder: PathBuf, token: &str) -> Result<TurnSpec, Why> {
     let (task, config) = (&brief.task, engine.live().config.clone());
     let runner = super::runner(&config, &task.setup.runner)?;
     let commands = config.projects.get(&task.project).map(|project| project.commands.values());
     let mut allow = [task.setup.allow.as_slice(), &brief.prompt.allow].concat();
     allow.sort();
     allow.dedup();
+    // With these, a `nightdesk` that the agent runs is the task too, and not the owner.
+    let door = engine.door.get();
+    let variables =
+        door.into_iter().flat_map(|door| [("NIGHTDESK_URL", &*door.url), (TOKEN_VARIABLE, token)]);
+    let tools = door.map(|door| ToolServer {
+        name: "nightdesk".into(),
+        url: door.mcp_url.clone(),
+        token_variable: TOKEN_VARIABLE.into(),
+    });
     Ok(TurnSpec {
+        tools,
         command: runner.command.clone(),
-        environment: engine.host.agent_environment(&config, runner),
+        environment: engine.host.agent_environment(&config, runner).with(variables),
         folder,
         tag: engine.host.tag(&format!("task-{}", task.id)),
         session: Session::New(task.session),
@@ -81,15 +103,14 @@ fn spec(engine: &Engine, brief: &Brief, folder: PathBuf) -> Result<TurnSpec, Why
 impl Brief {
     fn in_session(&self, spec: &TurnSpec, resume: bool) -> TurnSpec {
         let text = &self.prompt.text;
-        let lost = self.opening.as_ref().filter(|opening| opening.id != self.prompt.id);
-        let prompt = match lost {
+        let prompt = match &self.opening {
             _ if resume && self.prompt.resumes => format!(
                 "A restart cut you off while you were working on the message below. Look at what \
                  is already done, do none of it again, and finish the rest.\n\n{text}"
             ),
             Some(opening) if !resume => format!(
-                "You have worked in this folder before, in a conversation that is lost. It began \
-                 with:\n\n{}\n\nThe new message is:\n\n{text}",
+                "This task began with the message below, in a conversation that you do not have. \
+                 Some of it may be done already.\n\n{}\n\nThe new message is:\n\n{text}",
                 opening.text
             ),
             _ => text.clone(),
@@ -106,7 +127,7 @@ async fn converse(
     orders: &mut Orders,
 ) -> Result<Ending> {
     // Only the agent program knows for sure whether it has kept the conversation.
-    let resume = brief.opening.is_some() || brief.prompt.resumes;
+    let resume = brief.has_begun || brief.prompt.resumes;
     let mut end = follow(engine, brief, brief.in_session(&spec, resume), orders).await?;
     if let TurnEnd::Failed(AgentError::NoSuchConversation | AgentError::SessionInUse) = end {
         end = follow(engine, brief, brief.in_session(&spec, !resume), orders).await?;
@@ -129,17 +150,30 @@ async fn follow(
         Ok(turn) => turn,
         Err(error) => return Ok(TurnEnd::Failed(error)),
     };
-    let mut stopped = false;
+    let (mut stopped, mut lingers_until) = (false, None);
     loop {
         tokio::select! {
             event = turn.next() => match event {
                 TurnEvent::Ended(TurnEnd::Failed(_)) if stopped => return Ok(TurnEnd::Stopped),
                 TurnEvent::Ended(end) => return Ok(end),
+                TurnEvent::Lingering(lingers) => {
+                    lingers_until = lingers.then(|| engine.clock.now() + LONGEST_LINGER);
+                    if lingers {
+                        note(engine, brief, format!("it waits up to {LONGEST_LINGER} for its background work")).await?;
+                    }
+                }
                 event => {
+                    // A subagent that still reports is at work.
+                    lingers_until = lingers_until.map(|_| engine.clock.now() + LONGEST_LINGER);
                     let (task, prompt) = (brief.task.id, brief.prompt.id);
                     engine.persist(move |tx| record(tx, task, prompt, &event)).await?;
                 }
             },
+            () = engine.clock.sleep_until_any(lingers_until) => {
+                lingers_until = None;
+                note(engine, brief, "its background work was ended".into()).await?;
+                turn.wrap_up();
+            }
             order = orders.next(), if !stopped => match order {
                 Order::Answer(request, answer) => turn.answer(request, answer),
                 Order::Stop => {
@@ -149,6 +183,11 @@ async fn follow(
             },
         }
     }
+}
+
+async fn note(engine: &Engine, brief: &Brief, text: String) -> Result<()> {
+    let task = brief.task.id;
+    engine.persist(move |tx| transcribe(tx, task, LineKind::Note, None, &text)).await
 }
 
 fn record(
@@ -176,7 +215,9 @@ fn record(
             };
             transcribe(tx, task, kind, tool, text)
         }
-        TurnEvent::Permission(request) => permissions::ask(tx, task, request),
+        TurnEvent::Permission(request) => {
+            permissions::ask(tx, &Prompt::load(tx.db, prompt)?, request)
+        }
         TurnEvent::PermissionWithdrawn(request) => permissions::withdraw(tx, task, request),
         TurnEvent::Spent { turns, cost_usd } => {
             let of_task =
@@ -185,6 +226,6 @@ fn record(
             let of_run = "UPDATE runs SET cost_usd = cost_usd + ? WHERE id = (SELECT run FROM prompts WHERE id = ?)";
             tx.db.run(of_run, &[cost_usd, &prompt]).map(drop)
         }
-        TurnEvent::Ended(_) => Ok(()),
+        TurnEvent::Lingering(_) | TurnEvent::Ended(_) => Ok(()),
     }
 }

@@ -18,7 +18,7 @@ use crate::rule::Rule;
 use crate::shape::{Formats, Shape};
 use crate::time::Duration;
 
-static RULE_SHAPE: LazyLock<Shape> = LazyLock::new(Shape::of::<Rule>);
+pub(crate) static RULE_SHAPE: LazyLock<Shape> = LazyLock::new(Shape::of::<Rule>);
 
 /// A rule with no problems, and the document to save for it.
 #[derive(Debug, Clone)]

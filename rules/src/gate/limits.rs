@@ -102,9 +102,7 @@ impl<'a, H: History> Limits<'a, H> {
     }
 
     fn quiet_hours(&self) -> Result<Blocked, H::Error> {
-        let rule = self.case.rule;
-        let exempt = rule.ignore_quiet_hours || rule.actions.iter().all(|s| s.action.is_quiet());
-        let Some(hours) = self.policy.quiet_hours.filter(|_| !exempt) else { return Ok(None) };
+        let Some(hours) = self.policy.quiet_hours_of(self.case.rule) else { return Ok(None) };
         Ok(hours.ends(self.case.now, &self.policy.zone).map(|end| {
             (
                 Why::new(Reason::QuietHours, format!("it came in the quiet hours, {hours}")),

@@ -27,24 +27,21 @@ fn timeline(keys: Value, policy: &Policy, events: &[(u32, Value)]) -> Vec<String
     document.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
     let rule = check_rule(document).unwrap().rule;
     let kind = rule.trigger.kind.clone();
-    let mut replay = Replay::new([Arc::new(rule)], policy);
-    for (position, (minute, data)) in events.iter().enumerate() {
-        replay.feed(Event {
-            id: position.to_string(),
-            source: "test".into(),
-            kind: kind.clone(),
-            subject: None,
-            time: Time::default() + Duration::minutes(*minute),
-            received: None,
-            data: data.into(),
-        });
-    }
+    let events = events.iter().enumerate().map(|(position, (minute, data))| Event {
+        id: position.to_string(),
+        source: "test".into(),
+        kind: kind.clone(),
+        subject: None,
+        time: Time::default() + Duration::minutes(*minute),
+        received: None,
+        data: data.into(),
+    });
     let words = |line: Replayed| {
         let started = line.started.map(|time| format!("at {}", time.millis() / 60_000));
         let words: Vec<_> = line.reason.map(|r| r.to_string()).into_iter().chain(started).collect();
         words.join(" ")
     };
-    replay.finish().into_iter().map(words).collect()
+    replay(vec![Arc::new(rule)], policy, events.collect()).into_iter().map(words).collect()
 }
 
 fn at(minutes: &[u32]) -> Vec<(u32, Value)> {

@@ -47,7 +47,7 @@ fn body_of(item: &Item) -> &str {
 fn urgency(kind: ItemKind) -> u8 {
     match kind {
         ItemKind::Permission | ItemKind::Question => 0,
-        ItemKind::Proposal | ItemKind::Blocked | ItemKind::Failed => 1,
+        ItemKind::Rule | ItemKind::Proposal | ItemKind::Blocked | ItemKind::Failed => 1,
         ItemKind::Finished | ItemKind::Notice => 2,
     }
 }
@@ -106,6 +106,11 @@ fn ways_to_answer(item: &Item) -> String {
         }
         (ItemKind::Blocked, _) => format!("{accept}` runs it anyway; {dismiss}` drops it."),
         (ItemKind::Failed, _) => format!("{accept}` tries again; {dismiss}` drops it."),
+        (ItemKind::Rule, _) => format!(
+            "`nightdesk rule test {} --since 7d` shows what it would have done. \
+             {accept}` switches it on; {dismiss}` leaves it off.",
+            item.rule.as_deref().unwrap_or_default()
+        ),
         (ItemKind::Proposal, _) => format!("{accept}` or {dismiss}`."),
         (ItemKind::Finished, Some(task)) => format!(
             "{done}` clears it. `nightdesk task show {task}` says where the work is, \
@@ -118,6 +123,9 @@ fn ways_to_answer(item: &Item) -> String {
 pub fn accepted(view: &mut View, Accepted { item, started }: &Accepted) {
     let verb = if item.kind == ItemKind::Permission { "Allowed" } else { "Accepted" };
     view.line(format!("{verb} item {}: {}", item.id, item.title));
+    if let Some((rule, version)) = item.rule.as_ref().zip(item.version) {
+        view.line(format!("{rule} is on, at version {version}."));
+    }
     if item.resolution.is_none() {
         view.line(format!(
             "It stays open with {}; `--all` starts the rest.",

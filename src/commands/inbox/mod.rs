@@ -49,7 +49,7 @@ enum Verb {
         /// The item's number
         id: ItemId,
     },
-    /// Run a proposal or a blocked run, retry a failure, answer a question, or allow a request
+    /// Switch a proposed rule on, run a proposal or a blocked run, retry a failure, answer a question, or allow a request
     #[command(visible_alias = "allow")]
     Accept(Accepting),
     /// Turn an item down, or deny an agent's request

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use nightdesk_mobile_schema::{Author, LastRun, Page, SavedRule, TurnedAway};
+use nightdesk_mobile_schema::{
+    Author, BrokenFile, Diagnosis, FindingKind, LastRun, Page, RuleFilter, RuleVersion, SavedRule,
+    TurnedAway,
+};
 use nightdesk_rules::{Description, RuleId, shorten};
 
 use super::Sound;
-use crate::terminal::{Cell, Table, Tone, View, cell, count, exact, maybe, relative, state};
+use crate::terminal::{Cell, Table, Tone, View, cell, count, exact, maybe, relative};
 
-pub fn list(view: &mut View, rules: &Page<SavedRule>) {
+pub fn list(view: &mut View, rules: &Page<SavedRule>, filter: &RuleFilter) {
     let mut by_id: Vec<&SavedRule> = rules.items.iter().collect();
     by_id.sort_by_key(|saved| &saved.id);
     let rows = by_id.iter().map(|saved| {
@@ -24,12 +27,21 @@ pub fn list(view: &mut View, rules: &Page<SavedRule>) {
         ]
     });
     let header = ["ID", "SWITCH", "TRIGGER", "LAST RUN", "NEXT", "ABOUT"];
-    let empty = "No rules yet. Add one with `nightdesk rule add FILE --enable`.";
+    let empty = match filter {
+        RuleFilter { project: None, removed: None | Some(false) } => {
+            "No rules yet. Add one with `nightdesk rule add FILE --enable`."
+        }
+        _ => "No rule fits. `nightdesk rule` lists all.",
+    };
     view.list(Table::new(header, rows), empty);
     // One cause, like the master switch, often troubles every rule.
     let mut troubled = BTreeMap::<&str, Vec<&str>>::new();
     for saved in by_id.iter().filter(|saved| saved.enabled) {
-        for warning in &saved.warnings {
+        // A broken file is listed by itself.
+        let in_file = |warning: &&String| {
+            saved.file.as_ref().is_some_and(|file| warning.contains(&format!(": {file}")))
+        };
+        for warning in saved.warnings.iter().filter(|warning| !in_file(warning)) {
             troubled.entry(warning).or_default().push(&saved.id);
         }
     }
@@ -41,7 +53,7 @@ pub fn list(view: &mut View, rules: &Page<SavedRule>) {
 
 pub fn one(view: &mut View, saved: &SavedRule) {
     let SavedRule { id, version, .. } = saved;
-    let author = if saved.author == Author::Agent { "an agent" } else { "you" };
+    let author = writer(saved.author);
     let last_run = saved.last_run.as_ref().map(|run| format!("{}: {}", run.id, outcome_of(run)));
     let fires = saved.next_fires.iter().map(|fire| exact(fire.time) + "\n");
     view.heading(
@@ -51,6 +63,7 @@ pub fn one(view: &mut View, saved: &SavedRule) {
         ("Switch", switch(saved)),
         ("Because", maybe(saved.off_reason.as_ref())),
         ("Version", cell(format!("{version}, saved by {author} {}", relative(saved.updated)))),
+        ("File", maybe(saved.file.as_ref().map(|file| format!("rules/{file}")))),
         ("Last run", maybe(last_run)),
         ("Next", cell(fires.collect::<String>())),
     ]);
@@ -114,18 +127,80 @@ pub fn switched(view: &mut View, saved: &SavedRule) {
 }
 
 pub fn skipped(view: &mut View, id: &RuleId, events: &Page<TurnedAway>) {
-    let rows = events.items.iter().map(|event| {
-        let reason = cell(event.reason);
-        let cells =
-            [cell(relative(event.received)), state(event.outcome), reason, cell(&event.event)];
-        (cells, event.message.clone())
-    });
     let empty = format!(
         "{id} has turned no event away. `nightdesk runs --rule {id}` shows its runs, \
          and `nightdesk events` what has arrived."
     );
-    view.list(Table::with_previews(["WHEN", "OUTCOME", "REASON", "EVENT"], rows), &empty);
+    view.list(turned_away(&events.items), &empty);
     view.more(events.next.as_ref());
+}
+
+fn turned_away(events: &[TurnedAway]) -> Table<3> {
+    let rows = events.iter().map(|event| {
+        (
+            [cell(relative(event.received)), cell(event.reason), cell(&event.event)],
+            event.message.clone(),
+        )
+    });
+    Table::with_previews(["WHEN", "REASON", "EVENT"], rows)
+}
+
+pub fn diagnosis(
+    view: &mut View,
+    id: &RuleId,
+    Diagnosis { findings, turned_away: events }: &Diagnosis,
+) {
+    for finding in findings.iter().filter(|finding| finding.kind != FindingKind::TurnedAway) {
+        let tone = if finding.kind == FindingKind::LastRun { Tone::Plain } else { Tone::Notable };
+        view.labelled(id, tone, &finding.message);
+    }
+    if !events.is_empty() {
+        view.heading("It turned these away");
+        view.table(turned_away(events));
+        view.gap();
+        view.hint(format!(
+            "`nightdesk rule test {id} --event EVENT` tries one on the rule as it is now."
+        ));
+    }
+}
+
+pub fn versions(view: &mut View, versions: &Page<RuleVersion>) {
+    let rows = versions.items.iter().map(|one| {
+        let changes: String = one.changes.iter().map(|change| format!("{change}\n")).collect();
+        [
+            cell(one.version),
+            cell(relative(one.created)),
+            cell(writer(one.author)),
+            maybe(one.was_on.then_some("yes")),
+            cell(changes),
+        ]
+    });
+    view.table(Table::new(["VERSION", "SAVED", "BY", "WAS ON", "CHANGES"], rows).wrapping());
+    view.more(versions.next.as_ref());
+}
+
+pub fn for_approval(view: &mut View, saved: &SavedRule) {
+    view.line(format!("Version {} of {}, by {}:", saved.version, saved.id, writer(saved.author)));
+    describe(view, &saved.description);
+    view.gap();
+}
+
+pub fn broken_files(view: &mut View, files: &[BrokenFile]) {
+    for BrokenFile { file, problems } in files {
+        let problems: String = problems.iter().map(|problem| format!("\n  {problem}")).collect();
+        view.gap();
+        view.warning(format!(
+            "rules/{file} has problems, so its last good version holds:{problems}"
+        ));
+    }
+}
+
+fn writer(author: Author) -> &'static str {
+    match author {
+        Author::Person => "you",
+        Author::Agent => "an agent",
+        Author::File => "a file",
+    }
 }
 
 fn next_fire(view: &mut View, saved: &SavedRule) {

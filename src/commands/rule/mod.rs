@@ -1,25 +1,30 @@
 mod draw;
+mod test;
 
 use std::path::PathBuf;
 
-use nightdesk_mobile_schema::{Code, Disable, Enable, Page, RunNow, SavedRule};
-use nightdesk_rules::{CheckedRule, Description, RuleId};
+use nightdesk_mobile_schema::{
+    Author, Code, Disable, Enable, Page, Restore, RuleFilter, RunNow, SavedRule, Status,
+};
+use nightdesk_rules::{CheckedRule, Description, Invalid, RuleId, rule_schema};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub(super) use self::draw::broken_files as draw_broken_files;
 use super::arguments::{Amount, json_object};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::{Failure, Result};
-use crate::files::{FiledRule, inside, read_rule_files};
-use crate::terminal::Output;
+use crate::files::{FiledRule, read_rule_files};
+use crate::terminal::{Output, confirm, is_attended};
 
-/// Add, check, switch and run rules
+/// Add, check, test, switch and run rules
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   nightdesk rule check rules/
+  nightdesk rule test ticket.toml --since 7d
   nightdesk rule add ticket.toml --enable
   nightdesk rule run red-build --data '{"state":"red"}'
-  nightdesk rule skipped ticket"#)]
+  nightdesk rule why ticket"#)]
 pub struct Command {
     #[command(subcommand)]
     verb: Option<Verb>,
@@ -28,7 +33,14 @@ pub struct Command {
 #[derive(clap::Subcommand)]
 enum Verb {
     /// List the rules (the default)
-    List,
+    List {
+        /// Only this project's
+        #[arg(long, value_name = "NAME")]
+        project: Option<String>,
+        /// List the removed rules, which `restore` brings back
+        #[arg(long)]
+        removed: bool,
+    },
     /// Say in plain words what a rule does
     Show {
         /// The rule's id
@@ -40,6 +52,8 @@ enum Verb {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
+    /// Show what a rule would do, or would have done; it does nothing
+    Test(test::Test),
     /// Save rules, or new versions of them; if any is broken, none is saved
     Add {
         /// `.toml` or `.json` files, or folders of them
@@ -78,6 +92,28 @@ enum Verb {
         #[arg(long, value_name = "JSON", value_parser = json_object)]
         data: Option<Map<String, Value>>,
     },
+    /// Say why a rule does not fire
+    Why {
+        /// The rule's id
+        id: RuleId,
+    },
+    /// List a rule's versions, and what changed in each
+    Versions {
+        /// The rule's id
+        id: RuleId,
+        #[command(flatten)]
+        amount: Amount,
+    },
+    /// Save an earlier version as the newest, also of a rule that was removed
+    Restore {
+        /// The rule's id
+        id: RuleId,
+        /// The version's number
+        #[arg(value_name = "VERSION")]
+        number: u32,
+    },
+    /// Print the JSON Schema of rule files, for editors; needs no daemon
+    Schema,
     /// Say why events that fit a rule's trigger did not start it
     Skipped {
         /// The rule's id
@@ -97,16 +133,15 @@ struct Sound {
 
 impl Command {
     pub fn run(self, out: Output) -> Result {
-        match self.verb.unwrap_or(Verb::List) {
-            Verb::List => out.show(&Daemon::find()?.list(&[&"rules"], &(), ALL)?, draw::list),
+        match self.verb.unwrap_or(Verb::List { project: None, removed: false }) {
+            Verb::List { project, removed } => {
+                list(RuleFilter { project, removed: Some(removed) }, out)
+            }
             Verb::Show { id } => out.show(&Daemon::find()?.get(&[&"rules", &id])?, draw::one),
             Verb::Check { files } => check(&files, out),
             Verb::Add { files, enable } => add(&files, enable, out),
-            Verb::Enable { id, version } => {
-                let rule =
-                    Daemon::find()?.post(&[&"rules", &id, &"enable"], &Enable { version })?;
-                out.show(&rule, draw::switched)
-            }
+            Verb::Test(test) => test.run(out),
+            Verb::Enable { id, version } => enable(&id, version, out),
             Verb::Disable { id, reason } => {
                 let rule =
                     Daemon::find()?.post(&[&"rules", &id, &"disable"], &Disable { reason })?;
@@ -120,6 +155,23 @@ impl Command {
                 let run = Daemon::find()?.post(&[&"rules", &id, &"run"], &RunNow { data })?;
                 out.show(&run, super::runs::draw_brief)
             }
+            Verb::Why { id } => {
+                let diagnosis = Daemon::find()?.get(&[&"rules", &id, &"why"])?;
+                out.show(&diagnosis, |view, diagnosis| draw::diagnosis(view, &id, diagnosis))
+            }
+            Verb::Versions { id, amount } => {
+                let versions =
+                    Daemon::find()?.list(&[&"rules", &id, &"versions"], &(), amount.count(out))?;
+                out.show(&versions, draw::versions)
+            }
+            Verb::Restore { id, number } => {
+                let rule = Daemon::find()?
+                    .post(&[&"rules", &id, &"restore"], &Restore { version: number })?;
+                out.show(&rule, |view, rule| draw::added(view, std::slice::from_ref(rule), false))
+            }
+            Verb::Schema => {
+                out.show(&rule_schema(), |view, schema| view.line(format!("{schema:#}")))
+            }
             Verb::Skipped { id, amount } => {
                 let route: [&dyn std::fmt::Display; 3] = [&"rules", &id, &"skipped"];
                 let events = Daemon::find()?.list(&route, &(), amount.count(out))?;
@@ -127,6 +179,36 @@ impl Command {
             }
         }
     }
+}
+
+fn list(filter: RuleFilter, out: Output) -> Result {
+    let daemon = Daemon::find()?;
+    let (rules, status): (_, Status) =
+        (daemon.list(&[&"rules"], &filter, ALL)?, daemon.get(&[&"status"])?);
+    out.show(&rules, |view, rules| {
+        draw::list(view, rules, &filter);
+        draw::broken_files(view, &status.broken_rule_files);
+    })
+}
+
+/// A version that somebody else wrote is shown first, and only the one shown goes on.
+fn enable(id: &RuleId, mut version: Option<u32>, out: Output) -> Result {
+    let daemon = Daemon::find()?;
+    if version.is_none() && !out.is_json() {
+        let saved: SavedRule = daemon.get(&[&"rules", id])?;
+        version = Some(saved.version);
+        if saved.author != Author::Person && !saved.enabled {
+            out.show(&saved, draw::for_approval)?;
+            if is_attended() && !confirm("Switch it on?").map_err(Failure::Output)? {
+                return Err(Invalid::new(
+                    format!("{id} stays off"),
+                    "run this again when you want it on",
+                )
+                .into());
+            }
+        }
+    }
+    out.show(&daemon.post(&[&"rules", id, &"enable"], &Enable { version })?, draw::switched)
 }
 
 fn check(files: &[PathBuf], out: Output) -> Result {
@@ -149,7 +231,7 @@ fn add(files: &[PathBuf], enable: bool, out: Output) -> Result {
             Ok(()) => {}
             // A rule that cannot run here does not hold up the others.
             Err(Failure::Refused(refusal)) if refusal.code == Code::NotRunnable => {
-                obstacles.extend(refusal.problems.into_iter().map(|problem| inside(id, problem)));
+                obstacles.extend(refusal.problems.into_iter().map(|problem| problem.inside(id)));
             }
             Err(failure) if rules.len() > 1 => {
                 sent = Err(failure.noting(&format!("It stopped at the rule {id}.")));

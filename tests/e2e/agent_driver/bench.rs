@@ -54,6 +54,7 @@ impl Bench {
         let model = self.model.iter().flat_map(ModelApi::variables);
         let variables = model.map(|(name, value)| (name, value.to_owned())).chain(self.variables());
         TurnSpec {
+            tools: None,
             command: self.command.clone(),
             environment: Environment::for_claude(variables),
             folder: self.worktree.clone(),
@@ -153,6 +154,7 @@ pub async fn follow(
                 story.turns += turns;
                 story.cost_usd += cost_usd;
             }
+            TurnEvent::Lingering(_) => {}
             TurnEvent::Ended(end) => return (end, story),
         }
     }

@@ -20,9 +20,8 @@ fn every_route_needs_the_token() {
     let desk = Desk::with_clock("");
     assert!(routes(&desk).len() > 30);
     for token in ["", "wrong"] {
-        let mut stranger: Client = desk.client();
-        stranger.token = token.into();
-        for (method, path) in routes(&desk) {
+        let stranger = desk.client().with_token(token);
+        for (method, path) in routes(&desk).into_iter().chain([("POST".into(), "/mcp".into())]) {
             let (status, refusal) = stranger.send(&method, &path, Value::Null);
             assert_eq!(
                 (status, &refusal["code"]),

@@ -56,10 +56,12 @@ fn the_review_limit_lifts_when_a_result_is_read() {
     desk.rule(json!({"actions": starts_a_task(), "when_blocked": "wait"}));
     desk.go(1);
     let finished = desk.item("finished");
-    desk.go(1);
-    assert_eq!(desk.outcomes(), ["ran", "blocked review_limit"]);
+    desk.go(2);
+    assert_eq!(desk.outcomes(), ["ran", "blocked review_limit", "blocked review_limit"]);
     desk.answer(&finished, "done", Value::Null);
     desk.await_tasks(&["idle", "idle"]);
+    desk.advance(Duration::seconds(1));
+    assert_eq!(desk.outcomes(), ["ran", "ran", "blocked review_limit"]);
 }
 
 #[test]

@@ -253,3 +253,19 @@ fn run_now_takes_the_newest_ticket() {
     assert_eq!(desk.post("/v1/rules/created/run", Value::Null)["outcome"], "ran");
     assert_eq!(desk.cards(), ["created newest"]);
 }
+
+#[test]
+fn a_ticket_rule_with_no_history_is_tried_on_what_its_query_finds_now() {
+    let Polling { desk, github } = &Polling::start(0);
+    for (title, label) in [("wanted", "bug"), ("unwanted", "bug"), ("not found", "idea")] {
+        github.add(Ticket { labels: vec![label.into()], ..Ticket::issue("acme/app", title) });
+    }
+    let trigger = json!({"type": "issue.created", "query": "is:issue label:bug"});
+    let rule = Desk::whole_rule(json!({"trigger": trigger, "when": {"issue_title": "wanted"}}));
+    let tried = desk.post("/v1/dry-runs", json!({"rule": rule}));
+    let items = tried["items"].as_array().unwrap();
+    assert_eq!(tried["basis"], "query");
+    assert_eq!(column(items, "about"), ["acme/app#1 wanted", "acme/app#2 unwanted"]);
+    assert_eq!(column(items, "outcome"), ["ran", "skipped"]);
+    assert!(desk.list("/v1/events").is_empty() && desk.cards().is_empty());
+}

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, eventually};
+use crate::desk::{Desk, assert_says, eventually, text};
 use crate::fakes::github::{FakeGitHub, TOKEN};
 
 fn refusal_to_serve(desk: &Desk) -> String {
@@ -30,6 +30,10 @@ fn an_edit_is_followed_and_a_broken_one_changes_nothing() {
         &desk.item("notice")["body"],
         "limits.task_per_day: `task_per_day` is not a key here: did you mean",
     );
+    limit_is(5);
+
+    fs::write(desk.path("home/config.toml"), "").unwrap();
+    eventually("it says so", || text(&desk.item("notice")["body"]).contains("empty").then_some(()));
     limit_is(5);
 
     // Many editors save by renaming another file over the old one.
@@ -84,6 +88,13 @@ fn secrets_are_private_files_and_never_shown() {
     let shown =
         [desk.get("/v1/settings").to_string(), desk.get("/v1/status").to_string(), desk.log()];
     assert!(!shown.concat().contains(TOKEN));
+
+    let other = FakeGitHub::start();
+    desk.set(json!({"github": {"api_url": other.api_url()}}));
+    let source = || Some(desk.get("/v1/status")["sources"][0].clone());
+    let failing = eventually("it fails", || source().filter(|source| source["state"] == "failing"));
+    assert_says(&failing["message"], "so it is not sent to");
+    assert!(other.log().is_empty());
     desk.call("DELETE", "/v1/connections/github", Value::Null);
     assert!(!desk.path("home/secrets/github").exists());
 }

@@ -138,3 +138,34 @@ fn a_value_that_cannot_be_used_fails_the_run_and_says_why() {
         assert_says(&run["message"], cause);
     }
 }
+
+#[test]
+fn what_waits_in_the_inbox_keeps_its_worktree_with_what_was_built_there() {
+    let desk = Desk::with_clock("");
+    fs::write(desk.path("app/.git/info/exclude"), "built\n").unwrap();
+    let check = json!({"type": "run", "shell": "test -e built && test -e \"$HOME/mended\""});
+    let proposal = json!({"type": "inbox.propose", "title": "Again?", "actions": [check]});
+    desk.rule(json!({"actions": [{"type": "run", "shell": "touch built"}, check, proposal]}));
+    desk.go(2);
+    desk.await_outcomes(&["failed command_failed"; 2]);
+    fs::write(desk.path("user/mended"), "").unwrap();
+    desk.answer(&desk.item("failed"), "accept", json!({"runs": [1]}));
+    desk.answer(&desk.item("proposal"), "accept", Value::Null);
+    desk.await_outcomes(&["ran", "failed command_failed", "ran"]);
+    desk.answer(&desk.item("failed"), "dismiss", Value::Null);
+    eventually("both are gone", || (desk.branches() == ["main"]).then_some(()));
+}
+
+#[test]
+fn continue_on_failure_does_not_hide_a_command_that_never_ran() {
+    let desk = Desk::with_clock("");
+    for place in ["checkout", "worktree"] {
+        let step =
+            json!({"type": "run", "command": "greet", "in": place, "continue_on_failure": true});
+        desk.rule(json!({"id": place, "actions": [step, {"type": "board.add", "title": "never"}]}));
+    }
+    fs::rename(desk.path("app"), desk.path("moved")).unwrap();
+    desk.go(1);
+    desk.await_outcomes(&["failed settings", "failed worktree"]);
+    assert!(desk.cards().is_empty());
+}

@@ -18,7 +18,7 @@ pub fn bash(command: &str) -> Value {
     json!({"tool": "Bash", "input": {"command": command}})
 }
 
-fn needs_permission() -> Value {
+pub fn needs_permission() -> Value {
     json!({"prompt": script(json!([bash("uname > asked"), {"text": "Done."}]))})
 }
 
@@ -221,4 +221,109 @@ fn eight_tasks_at_once_get_eight_worktrees() {
         branches
     );
     assert_eq!((branches.len(), desk.git(&["worktree", "list"]).lines().count()), (9, 9));
+}
+
+#[test]
+fn background_work_that_never_ends_does_not_hold_the_result() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "${prompt}"}]}));
+    let server =
+        json!({"tool": "Bash", "input": {"command": "sleep 600", "run_in_background": true}});
+    desk.emit(json!({"prompt": script(json!([server, {"text": "All done."}]))}));
+    eventually("it lingers", || {
+        desk.list("/v1/tasks/1/transcript").into_iter().find(|line| line["kind"] == "note")
+    });
+    desk.advance(Duration::minutes(20));
+    assert_eq!(desk.item("finished")["body"], "All done.");
+}
+
+#[test]
+fn a_pause_holds_the_queue_but_not_what_a_person_asks_for() {
+    for switch in [
+        |off: bool| json!({"limits": {"enabled": !off}}),
+        |off| json!({"runners": {"claude": {"paused": off}}}),
+    ] {
+        let desk = Desk::with_clock("[limits]\nmax_working_agents = 1");
+        relay(&desk);
+        desk.emit(needs_permission());
+        desk.emit(json!({"prompt": "queued"}));
+        let request = desk.item("permission");
+        desk.set(switch(true));
+        desk.answer(&request, "accept", Value::Null);
+        desk.save(json!({"id": "by-hand", "actions": [{"type": "task.create", "prompt": "now"}]}));
+        desk.post("/v1/rules/by-hand/run", Value::Null);
+        desk.await_tasks(&["idle", "queued", "idle"]);
+        desk.set(switch(false));
+        desk.await_tasks(&["idle"; 3]);
+    }
+}
+
+#[test]
+fn every_failed_follow_up_keeps_its_item() {
+    let desk = Desk::with_clock("");
+    relay(&desk);
+    desk.emit(json!({"prompt": "hi"}));
+    for steps in
+        [json!([{"status": 401}]), json!([{"status": 401}, {}]), json!([{"text": "Fine."}])]
+    {
+        desk.post("/v1/tasks/1/messages", json!({"text": script(steps)}));
+    }
+    eventually("the last turn ends", || {
+        (desk.get("/v1/tasks/1")["last_message"] == "Fine.").then_some(())
+    });
+    assert_eq!(column(&desk.inbox(), "kind"), ["finished", "failed", "failed"]);
+}
+
+#[test]
+fn a_follow_up_brings_along_a_first_prompt_that_never_arrived() {
+    let desk = Desk::with_clock("[runners.claude]\ncommand = ['sh', '-c', 'exit 1']");
+    relay(&desk);
+    desk.emit(json!({"key": "k", "prompt": "THE TICKET"}));
+    desk.await_tasks(&["failed"]);
+    desk.set(json!({"runners": {"claude": {"command": agent::command()}}}));
+    desk.emit(json!({"key": "k", "prompt": "THE EDIT"}));
+    desk.await_tasks(&["idle"]);
+    let prompt = &desk.prompts()[0];
+    assert!(prompt.contains("THE TICKET") && prompt.ends_with("THE EDIT"), "{prompt}");
+}
+
+#[test]
+fn a_turn_is_reported_as_the_rule_that_sent_it_wishes() {
+    let desk = Desk::with_clock("");
+    let steps = json!([{"type": "task.create", "prompt": "${prompt}", "dedupe_key": "k"}]);
+    desk.rule(json!({"id": "quiet", "when": {"n": 1}, "inbox_on_done": false, "notify": "never", "actions": steps}));
+    desk.rule(json!({"id": "loud", "when": {"n": 2}, "notify": "always", "actions": steps}));
+    for (n, said) in [(1, "One."), (2, "Two."), (2, "Three.")] {
+        desk.emit(json!({"n": n, "prompt": script(json!([{"text": said}]))}));
+    }
+    desk.await_tasks(&["idle"]);
+    assert_eq!(column(&desk.inbox(), "rule"), ["loud"]);
+    assert_eq!(column(&desk.list("/v1/pushes"), "body"), ["Two.", "Three."]);
+}
+
+#[test]
+fn a_run_is_not_said_to_work_again_before_its_agent_has() {
+    let desk = Desk::with_clock("");
+    desk.rule(
+        json!({"notify": "change", "actions": [{"type": "task.create", "prompt": "${prompt}"}]}),
+    );
+    for count in 1..=2 {
+        desk.emit(json!({"prompt": script(json!([{"status": 401}]))}));
+        desk.await_tasks(&["failed"; 2][..count]);
+    }
+    desk.emit(json!({"prompt": "hi"}));
+    desk.await_tasks(&["failed", "failed", "idle"]);
+    assert_eq!(column(&desk.list("/v1/pushes"), "title"), ["Failed: r", "Works again: r"]);
+}
+
+#[test]
+fn an_agent_waits_for_a_command_in_its_worktree() {
+    let desk = Desk::with_clock("");
+    let shell = "echo > \"$HOME/testing\"; until test -e \"$HOME/go\"; do sleep 0.05; done";
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "edit", "dedupe_key": "k"}, {"type": "run", "shell": shell}]}));
+    desk.go(2);
+    desk.await_file("user/testing");
+    desk.await_tasks(&["queued"]);
+    std::fs::write(desk.path("user/go"), "").unwrap();
+    desk.await_outcomes(&["ran", "ran"]);
 }

@@ -102,7 +102,7 @@ fn a_scheduled_run_does_not_overlap_the_last() {
     let trigger = json!({"type": "cron.tick", "schedule": "every 10 minutes"});
     desk.rule(json!({"trigger": trigger, "actions": [{"type": "ask", "question": "Go?"}]}));
     (0..2).for_each(|_| desk.advance(Duration::minutes(10)));
-    assert_eq!(desk.post("/v1/rules/r/run", Value::Null)["reason"], "overlap");
+    desk.refused("POST", "/v1/rules/r/run", Value::Null, (409, "conflict"));
     desk.answer(&desk.item("question"), "accept", json!({"answer": "yes"}));
     desk.advance(Duration::minutes(10));
     assert_eq!(desk.outcomes(), ["ran", "skipped overlap", "skipped overlap", "waiting answer"]);

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use super::{Desk, text};
@@ -27,12 +27,42 @@ impl Client {
             reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap()
         });
         let request = HTTP.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let request = request.header("content-type", "application/json");
+        let request = request.header("accept", "application/json, text/event-stream");
         let request = request.bearer_auth(&self.token).body(body.into());
         self.runtime.block_on(async {
             let response = request.send().await?;
             let status = response.status().as_u16();
             Ok((status, serde_json::from_slice(&response.bytes().await?).unwrap_or_default()))
         })
+    }
+
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.into(), ..self.clone() }
+    }
+
+    /// One JSON-RPC request to `/mcp`.
+    #[track_caller]
+    pub fn mcp(&self, method: &str, params: Value) -> Value {
+        let (status, answer) = self.send(
+            "POST",
+            "/mcp",
+            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}),
+        );
+        assert!(status == 200 && answer["result"].is_object(), "{status}: {answer}");
+        answer["result"].clone()
+    }
+
+    /// A tool's answer, or the error that the model would read.
+    #[track_caller]
+    pub fn tool(&self, name: &str, arguments: Value) -> Result<Value, String> {
+        let result = self.mcp("tools/call", json!({"name": name, "arguments": arguments}));
+        let said = text(&result["content"][0]["text"]);
+        if result["isError"] == true {
+            Err(said.into())
+        } else {
+            Ok(serde_json::from_str(said).unwrap())
+        }
     }
 
     /// A null `body` is sent as none.
@@ -50,6 +80,11 @@ impl Desk {
             token: std::fs::read_to_string(self.path("home/token")).unwrap(),
             runtime: self.runtime.handle().clone(),
         }
+    }
+
+    /// With the token of an agent that the person runs.
+    pub fn agent(&self) -> Client {
+        self.client().with_token(&std::fs::read_to_string(self.path("home/agent-token")).unwrap())
     }
 
     #[track_caller]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightdesk_rules::{EVENT_TYPES, EventType, Reason, Rule, Shape, Syntax};
+use nightdesk_rules::{EVENT_TYPES, EventType, Reason, Syntax, rule_schema};
 use serde_json::{Value, json};
 use utoipa::PartialSchema;
 
@@ -117,7 +117,10 @@ fn the_docs_name_every_key_action_choice_and_reason() {
         }
     }
     let mut words = BTreeSet::new();
-    gather(Shape::of::<Rule>().schema(), &mut words);
+    gather(&rule_schema(), &mut words);
+    words.retain(|word| {
+        word != "$schema" && !EVENT_TYPES.iter().any(|t| t.name == word || t.field(word).is_some())
+    });
     gather(&json!(Reason::schema()), &mut words);
     for word in ["catch_up", "pane.send", "only_follow_up", "checkout", "me_unknown"] {
         assert!(words.contains(word), "{word} was not gathered");

@@ -2,7 +2,9 @@
 
 mod claude;
 mod github;
+mod mcp;
 mod ntfy;
+mod rule_schema;
 mod server;
 mod story;
 mod webhook_examples;

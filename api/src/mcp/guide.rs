@@ -1,0 +1,109 @@
+//! What a model is told about writing rules, so that it needs no other manual.
+
+use nightdesk_engine::{Caller, Engine, Language};
+use nightdesk_rules::{EventType, KeyReference, ProjectName, rule_keys};
+use serde_json::{Value, json};
+
+pub(super) const INSTRUCTIONS: &str = "Nightdesk starts coding agents, runs commands and notifies \
+    the person when something happens: a ticket, a time, an event from a script. When they ask for \
+    \"when X happens, do Y\" or for something recurring, write a rule: list_triggers, recent_events, \
+    test_automation, then set_automation. You can save rules, but only the person can switch one on.";
+
+pub(super) fn automate(wish: Option<&str>) -> String {
+    // Some clients cut a prompt's argument at the first space.
+    let wish = match wish.map(str::trim).filter(|wish| wish.contains(char::is_whitespace)) {
+        Some(wish) => format!("What I want: {wish}"),
+        None => "If I have not said what should happen and when, ask me.".into(),
+    };
+    format!(
+        "Write a Nightdesk rule for me. {wish}\n\n\
+         1. Read list_triggers, and list_automations in case a rule for this exists.\n\
+         2. Look at recent_events of the type, to see what its fields really hold.\n\
+         3. Write the narrowest rule that does the job. Give a task a `dedupe_key`, and a rule that \
+         may fire often a `throttle`. Where I should decide, use `inbox.propose`.\n\
+         4. Run test_automation, and once more with since = \"7d\". Mend the rule until it acts on \
+         the events that I mean and on no others.\n\
+         5. Save it with set_automation.\n\
+         6. Tell me in a few lines what it does, how often it would have run, and that it is off \
+         until I switch it on."
+    )
+}
+
+pub(super) fn reference(engine: &Engine, caller: &Caller, own: Option<ProjectName>) -> Value {
+    let Language { event_types, trackers, actions } = Language::runnable();
+    let keys = |keys: Vec<KeyReference>| {
+        keys.into_iter().map(|key| (key.name, key.about)).collect::<Value>()
+    };
+    let mut rule_keys = rule_keys();
+    rule_keys.retain(|key| !key.name.starts_with("guardrails"));
+    let actions = actions
+        .into_iter()
+        .map(|one| json!({"type": one.blank.name(), "does": one.does, "keys": keys(one.keys)}));
+    let mut projects = engine.projects().items;
+    projects.retain(|project| caller.check_project(Some(&project.name)).is_ok());
+    let projects = projects.iter().map(|one| json!({"name": one.name, "path": one.path, "commands": Vec::from_iter(one.commands.keys())}));
+    json!({
+        "example": example(),
+        "triggers": event_types.into_iter().map(trigger).collect::<Value>(),
+        "trackers": trackers,
+        "queries": "On GitHub, search qualifiers like `repo:acme/app is:issue is:open label:bug`. \
+                    Without a query: assigned to the person and open, in the project's repository.",
+        "actions": actions.collect::<Value>(),
+        "every_step_takes": {
+            "if": "Conditions over the event and earlier values; the step is passed over when they fail.",
+            "gives": "A name for the step's value: an agent's last message, an answer, or a command's output, \
+                      with its exit code as <name>_exit.",
+            "continue_on_failure": "true goes on with the next step.",
+        },
+        "rule_keys": keys(rule_keys),
+        "conditions": "Every key of `when` must hold. A key is a field, a JSONPath from the data like \
+            $.jobs[*].name, or any, all or none over a list of such objects. A bare value means equal, a list \
+            means one of, and an object holds operators: eq, in, not, not_in, contains, prefix, suffix, \
+            matches (a regex), gt, gte, lt, lte, exists. Text ignores case except in matches; \"1\" is not 1. \
+            On a list, some element must fit. On *_id fields, \"me\" is the person.",
+        "templates": "${field}, ${$.json.path}, ${rule}, ${project}, and in later steps ${branch}, ${worktree} \
+            and each name from `gives`. `shell` is never a template: set `env` to {\"TITLE\": \"${issue_title}\"} \
+            and write \"$TITLE\".",
+        "schedules": "Five crontab fields, @daily, `daily 09:00`, `weekdays 18:30`, `mon,thu 08:00`, \
+            `every 30 minutes` or `once 2027-03-01 09:00`. A duration is like 90s, 10m, 2h or 7d.",
+        "projects": projects.collect::<Value>(),
+        "your_project": own,
+    })
+}
+
+fn trigger(event_type: &EventType) -> Value {
+    let fields = event_type.fields().map(|field| {
+        (field.name, format!("{}. {}, like {}", field.kind, field.meaning, field.sample()))
+    });
+    let fields: Value = match event_type.name {
+        "custom.<name>" => "any JSON object; see recent_events".into(),
+        _ => fields.collect(),
+    };
+    let (happens, keys) =
+        (format!("when {}", event_type.happens), event_type.family.trigger_keys());
+    json!({"type": event_type.name, "fires": happens, "trigger_keys": keys, "fields": fields})
+}
+
+fn example() -> Value {
+    json!({
+        "id": "urgent-bugs",
+        "name": "An urgent bug starts a task",
+        "trigger": {"type": "issue.created", "tracker": "github"},
+        "when": {"issue_labels": "bug", "issue_title": {"contains": "urgent"}},
+        "actions": [
+            {"type": "task.create", "prompt": "Fix ${issue_key}: ${issue_title}\n\n${issue_body}", "dedupe_key": "${issue_key}"},
+            {"type": "push", "title": "Working on ${issue_key}", "url": "${issue_url}"},
+        ],
+        "throttle": {"max": 5, "per": "1h"},
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_example_is_a_sound_rule() {
+        let mut example = super::example();
+        example["project"] = "app".into();
+        nightdesk_rules::check_rule(example).unwrap();
+    }
+}

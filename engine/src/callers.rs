@@ -1,0 +1,129 @@
+//! Who is asking, and the tokens by which a task's agent is known.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use nightdesk_mobile_schema::{Author, TaskId};
+use nightdesk_rules::ProjectName;
+
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Caller {
+    Person,
+    /// An agent that the person runs, with the folder that it says it works in.
+    Agent {
+        folder: Option<PathBuf>,
+    },
+    /// The agent of a task that a rule started.
+    Task {
+        id: TaskId,
+        project: ProjectName,
+    },
+}
+
+/// Where a task's agent finds the daemon.
+#[derive(Debug, Clone)]
+pub struct Door {
+    pub url: String,
+    pub mcp_url: String,
+}
+
+pub fn random_token() -> String {
+    let random = || uuid::Uuid::new_v4().simple();
+    format!("nd_{}{}", random(), random())
+}
+
+/// They are only in memory: each is good for one turn, and no turn outlives the daemon.
+#[derive(Default)]
+pub(crate) struct TaskTokens(Mutex<HashMap<String, Caller>>);
+
+/// A task's token, until this is dropped.
+pub(crate) struct Pass<'a> {
+    pub token: String,
+    tokens: &'a TaskTokens,
+}
+
+impl TaskTokens {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Caller>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn issue(&self, id: TaskId, project: ProjectName) -> Pass<'_> {
+        let token = random_token();
+        self.lock().insert(token.clone(), Caller::Task { id, project });
+        Pass { token, tokens: self }
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        self.tokens.lock().remove(&self.token);
+    }
+}
+
+impl Caller {
+    pub(crate) fn author(&self) -> Author {
+        if *self == Self::Person { Author::Person } else { Author::Agent }
+    }
+
+    pub(crate) fn task(&self) -> Option<TaskId> {
+        if let Self::Task { id, .. } = self { Some(*id) } else { None }
+    }
+
+    /// The one project that it may see and add to, if it is held to one.
+    pub fn confined_to(&self) -> Option<&ProjectName> {
+        if let Self::Task { project, .. } = self { Some(project) } else { None }
+    }
+
+    pub fn check_project(&self, project: Option<&str>) -> Result<()> {
+        match self.confined_to() {
+            Some(own) if project != Some(own) => Err(Error::forbidden(
+                format!("a task reaches only its own project, `{own}`"),
+                "say in your last message what the person should do elsewhere",
+            )),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Engine {
+    /// The task that holds `token` now.
+    pub fn task_with_token(&self, token: &str) -> Option<Caller> {
+        self.task_tokens.lock().get(token).cloned()
+    }
+
+    /// The project that an agent means when it names none: the one that holds its folder, or if
+    /// it gave no folder, the only one.
+    pub async fn project_of(&self, caller: &Caller) -> Result<Option<ProjectName>> {
+        let config = self.live().config.clone();
+        let folder = match caller {
+            Caller::Person => return Ok(None),
+            Caller::Task { project, .. } => return Ok(Some(project.clone())),
+            Caller::Agent { folder: Some(folder) } => folder.clone(),
+            Caller::Agent { folder: None } => {
+                return Ok(config
+                    .projects
+                    .keys()
+                    .next()
+                    .filter(|_| config.projects.len() == 1)
+                    .cloned());
+            }
+        };
+        let worktrees = self.host.home.worktrees();
+        let search = move || {
+            let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
+            let folder = real(folder);
+            let places = config.projects.iter().flat_map(|(name, project)| {
+                [project.path.clone(), worktrees.join(&**name)].map(|place| (real(place), name))
+            });
+            let holding = places.filter(|(place, _)| folder.starts_with(place));
+            Ok(holding
+                .max_by_key(|(place, _)| place.components().count())
+                .map(|(_, name)| name.clone()))
+        };
+        crate::engine::blocking(search).await
+    }
+}

@@ -1,0 +1,169 @@
+//! What differs between two versions of a rule, and whether the later one could do more.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::rule::Rule;
+
+/// The numeric guardrails, each with what holds when a rule leaves it out.
+const GUARDRAILS: [(&str, f64); 4] = [
+    ("max_concurrent_tasks", 2.0),
+    ("max_files_changed", 25.0),
+    ("max_run_minutes", 60.0),
+    ("max_cost_usd", f64::INFINITY),
+];
+
+/// One place at which two versions differ.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Change {
+    /// Like `actions[0].prompt`.
+    pub at: String,
+    /// Null if it was added.
+    pub before: Value,
+    /// Null if it was removed.
+    pub after: Value,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self { at, before: Value::Null, after } => write!(f, "{at}: added {after}"),
+            Self { at, before, after: Value::Null } => write!(f, "{at}: removed {before}"),
+            Self { at, before, after } => write!(f, "{at}: was {before}, is now {after}"),
+        }
+    }
+}
+
+pub fn changes(before: &Value, after: &Value) -> Vec<Change> {
+    let mut found = Vec::new();
+    compare("", before, after, &mut found);
+    found
+}
+
+fn compare(at: &str, before: &Value, after: &Value, found: &mut Vec<Change>) {
+    match (before, after) {
+        _ if before == after => {}
+        (Value::Object(old), Value::Object(new)) if old.get("type") == new.get("type") => {
+            for key in new.keys().chain(old.keys().filter(|key| !new.contains_key(*key))) {
+                let at = if at.is_empty() { key.clone() } else { format!("{at}.{key}") };
+                compare(&at, &before[key], &after[key], found);
+            }
+        }
+        (Value::Array(old), Value::Array(new)) if old.iter().chain(new).all(Value::is_object) => {
+            // Without their common end, a step put in front does not make every later one differ.
+            let same_end =
+                old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+            let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
+            for position in 0..old.len().max(new.len()) {
+                let [old, new] = [old, new].map(|list| list.get(position).unwrap_or(&Value::Null));
+                compare(&format!("{at}[{position}]"), old, new, found);
+            }
+        }
+        _ => found.push(Change { at: at.into(), before: before.clone(), after: after.clone() }),
+    }
+}
+
+/// Whether `after` differs from `before` only by its name, by more top-level conditions, or by a
+/// lower `throttle.max`, `autonomy` or numeric guardrail. Both are documents of checked rules.
+pub fn only_narrows(before: &Value, after: &Value) -> bool {
+    let rung = |document| Rule::from_saved(document).map(|rule| rule.rung()).ok();
+    let no_higher = |section: &str, key: &str, unset: f64| {
+        let [old, new] = [before, after].map(|rule| rule[section][key].as_f64().unwrap_or(unset));
+        new <= old
+    };
+    let mut conditions = before["when"].as_object().into_iter().flatten();
+    conditions.all(|(key, test)| after["when"].get(key) == Some(test))
+        && no_higher("throttle", "max", 0.0)
+        && GUARDRAILS.iter().all(|(key, unset)| no_higher("guardrails", key, *unset))
+        && rung(after).zip(rung(before)).is_some_and(|(new, old)| new <= old)
+        && the_rest(before) == the_rest(after)
+}
+
+/// All that must stay exactly as it is.
+fn the_rest(document: &Value) -> Map<String, Value> {
+    let mut rest = document.as_object().cloned().unwrap_or_default();
+    rest.retain(|key, _| !["name", "when", "autonomy"].contains(&key.as_str()));
+    if let Some(Value::Object(throttle)) = rest.get_mut("throttle") {
+        throttle.shift_remove("max");
+    }
+    if let Value::Object(guardrails) = rest.entry("guardrails").or_insert(Map::new().into()) {
+        guardrails.retain(|key, _| GUARDRAILS.iter().all(|(numeric, _)| numeric != key));
+    }
+    rest
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn rule(keys: Value) -> Value {
+        let mut rule = json!({
+            "id": "r", "project": "app", "trigger": {"type": "custom.a"},
+            "when": {"a": 1, "any": [{"b": 1}]},
+            "actions": [{"type": "run", "shell": "make"}],
+            "throttle": {"max": 5, "per": "1h"},
+        });
+        rule.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        crate::check_rule(rule).unwrap().document
+    }
+
+    #[test]
+    fn these_keep_the_switch() {
+        for keys in [
+            json!({}),
+            json!({"name": "New"}),
+            json!({"when": {"c": 1, "any": [{"b": 1}], "a": 1}}),
+            json!({"throttle": {"per": "1h", "max": 4}, "autonomy": "propose"}),
+            json!({"autonomy": "draft"}),
+            json!({"guardrails": {"max_cost_usd": 500, "max_files_changed": 25}}),
+        ] {
+            assert!(only_narrows(&rule(json!({})), &rule(keys.clone())), "{keys}");
+        }
+    }
+
+    #[test]
+    fn these_could_do_more() {
+        for keys in [
+            json!({"when": {"a": 1}}),
+            json!({"when": {"a": [1, 2], "any": [{"b": 1}]}}),
+            json!({"when": {"a": 1, "any": [{"b": 1}, {"b": 2}]}}),
+            json!({"throttle": {"max": 6, "per": "1h"}}),
+            json!({"throttle": {"max": 4, "per": "1s"}}),
+            json!({"throttle": {"max": 1, "per": "1h", "key": "${a}"}}),
+            json!({"throttle": null}),
+            json!({"autonomy": "pr"}),
+            json!({"guardrails": {"max_files_changed": 26}}),
+            json!({"actions": [{"type": "run", "shell": "make "}]}),
+            json!({"trust": "anyone"}),
+            json!({"notify": "never"}),
+            json!({"model": "larger"}),
+            json!({"project": "other"}),
+        ] {
+            assert!(!only_narrows(&rule(json!({})), &rule(keys.clone())), "{keys}");
+        }
+        let lowered = rule(json!({"autonomy": "propose", "guardrails": {"max_cost_usd": 1}}));
+        assert!(!only_narrows(&lowered, &rule(json!({"autonomy": "propose"}))));
+        assert!(!only_narrows(&lowered, &rule(json!({"guardrails": {"max_cost_usd": 1}}))));
+    }
+
+    #[test]
+    fn a_difference_names_each_place() {
+        let steps = json!([{"type": "push", "title": "t"}, {"type": "run", "shell": "make"}]);
+        let after =
+            rule(json!({"when": {"a": 2, "any": [{"b": 1}]}, "actions": steps, "throttle": null}));
+        let lines: Vec<_> =
+            changes(&rule(json!({})), &after).iter().map(Change::to_string).collect();
+        assert_eq!(
+            lines,
+            [
+                "when.a: was 1, is now 2",
+                r#"actions[0]: added {"type":"push","title":"t"}"#,
+                r#"throttle: removed {"max":5,"per":"1h"}"#,
+            ]
+        );
+    }
+}

@@ -1,0 +1,131 @@
+//! An agent writes rules, and the person switches them on.
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, column};
+
+/// Has an agent save the rule, and gives whether it is then on.
+#[track_caller]
+fn agent_saves(desk: &Desk, keys: Value) -> bool {
+    desk.agent().tool("set_automation", json!({"rule": Desk::whole_rule(keys)})).unwrap()["enabled"]
+        == true
+}
+
+fn running(shell: &str) -> Value {
+    json!([{"type": "run", "shell": shell}])
+}
+
+#[test]
+fn an_agents_rule_is_off_until_the_person_has_read_and_accepted_it() {
+    let desk = Desk::with_clock("");
+    let shell = format!("echo {}; echo the end", "long ".repeat(2000));
+    assert!(!agent_saves(&desk, json!({"when": {"n": {"gt": 1}}, "actions": running(&shell)})));
+    desk.emit(json!({"n": 2}));
+    assert!(desk.runs().is_empty());
+
+    let item = desk.item("rule");
+    assert_eq!(
+        (&item["title"], &item["version"]),
+        (&json!("An agent proposes the rule r"), &json!(1))
+    );
+    assert_says(&item["body"], "if n is more than 1");
+    assert_says(&item["body"], &shell);
+    assert_eq!(desk.list("/v1/pushes").len(), 1);
+    desk.answer(&item, "accept", Value::Null);
+    desk.emit(json!({"n": 2}));
+    desk.await_outcomes(&["ran"]);
+}
+
+#[test]
+fn a_rewrite_keeps_the_switch_only_if_the_rule_can_do_no_more() {
+    let desk = Desk::with_clock("");
+    let throttled =
+        |max, when| json!({"name": "Renamed", "throttle": {"max": max, "per": "1h"}, "when": when});
+    desk.rule(json!({"throttle": {"max": 5, "per": "1h"}}));
+    assert!(agent_saves(&desk, json!({"throttle": {"max": 5, "per": "1h"}})));
+    assert!(agent_saves(&desk, throttled(4, json!({"a": 1}))));
+    assert!(desk.inbox().is_empty());
+    desk.emit(json!({"a": 2}));
+    assert!(desk.runs().is_empty());
+
+    assert!(!agent_saves(&desk, throttled(4, json!({"a": [1, 2]}))));
+    assert_says(&desk.item("rule")["body"], "Since version 2:\n  when.a: was 1, is now [1,2]");
+    assert_says(&desk.get("/v1/rules/r")["off_reason"], "version 3 waits for your approval");
+    // Going back does not switch it on again.
+    assert!(!agent_saves(&desk, throttled(4, json!({"a": 1}))));
+}
+
+#[test]
+fn a_rewrite_in_between_is_not_switched_on_by_accident() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [{"type": "ask", "question": "Still open?"}]}));
+    desk.go(1);
+    agent_saves(&desk, json!({"actions": running("make deploy")}));
+    let seen = desk.item("rule");
+    agent_saves(&desk, json!({"name": "Harmless", "actions": running("make deploy")}));
+
+    desk.refused(
+        "POST",
+        &format!("/v1/inbox/{}/accept", seen["id"]),
+        Value::Null,
+        (409, "already_answered"),
+    );
+    desk.refused(
+        "POST",
+        "/v1/rules/r/enable",
+        json!({"version": seen["version"]}),
+        (409, "version_changed"),
+    );
+    assert_eq!(column(&desk.inbox(), "kind"), ["question", "rule"]);
+    let body = &desk.item("rule")["body"];
+    assert_says(body, "Since version 1:");
+    assert_says(body, r#"is now {"type":"run","shell":"make deploy"}"#);
+
+    let shown = desk.cli(&["rule", "enable", "r"]);
+    assert!(shown.contains("make deploy") && shown.contains("r is on, at version 3"), "{shown}");
+    assert_eq!(column(&desk.inbox(), "kind"), ["question"]);
+}
+
+#[test]
+fn a_proposal_that_is_turned_down_or_cannot_run_stays_off() {
+    let desk = Desk::with_clock("");
+    let unrunnable = json!({"actions": [{"type": "run", "command": "absent"}]});
+    agent_saves(&desk, unrunnable.clone());
+    let item = desk.item("rule");
+    assert_says(&item["body"], "It cannot be on yet");
+    desk.refused(
+        "POST",
+        &format!("/v1/inbox/{}/accept", item["id"]),
+        Value::Null,
+        (422, "not_runnable"),
+    );
+    desk.answer(&item, "dismiss", json!({"reason": "not needed"}));
+    assert_eq!(desk.get("/v1/rules/r")["off_reason"], "you turned down version 1: not needed");
+    assert!(!agent_saves(&desk, unrunnable));
+    assert!(desk.inbox().is_empty());
+}
+
+#[test]
+fn an_agents_removal_of_a_rule_that_was_on_is_told_and_can_be_undone() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({}));
+    desk.rule(json!({"id": "rewritten", "when": {"never": 1}}));
+    desk.save(json!({"id": "off"}));
+    desk.go(1);
+    agent_saves(&desk, json!({"id": "rewritten"}));
+    for id in ["r", "rewritten", "off"] {
+        desk.agent().tool("remove_automation", json!({"id": id})).unwrap();
+    }
+    assert_eq!(column(&desk.inbox(), "rule"), ["r", "rewritten"]);
+    assert_says(&desk.inbox()[1]["body"], "`nightdesk rule restore rewritten 1`");
+    assert_eq!((desk.list("/v1/rules").len(), desk.list("/v1/rules?removed=true").len()), (0, 3));
+    assert_eq!(desk.list("/v1/runs?rule=r").len(), 1);
+
+    assert!(desk.cli(&["rule", "restore", "rewritten", "1"]).contains("version 3. It is off"));
+    let versions = desk.list("/v1/rules/rewritten/versions");
+    assert_eq!(column(&versions, "author"), ["person", "agent", "person"]);
+    assert_eq!(column(&versions, "was_on"), [true, false, false]);
+    assert_eq!(versions[2]["rule"], versions[0]["rule"]);
+    assert!(desk.cli(&["rule", "versions", "rewritten"]).contains(r#"when: removed {"never":1}"#));
+    desk.refused("POST", "/v1/rules/r/restore", json!({"version": 9}), (404, "not_found"));
+}

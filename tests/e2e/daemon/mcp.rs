@@ -1,0 +1,178 @@
+//! The tools, over HTTP and over standard input and output.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, column, text};
+
+struct Session {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Session {
+    fn start(desk: &Desk, folder: &str) -> Self {
+        std::fs::create_dir_all(desk.path(folder)).unwrap();
+        let mut command = desk.command(&["mcp"]);
+        let mut child = command
+            .current_dir(desk.path(folder))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut session = Self { answers: BufReader::new(child.stdout.take().unwrap()), child };
+        let client = json!({"name": "test", "version": "1"});
+        session.ask(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+        );
+        session.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        session
+    }
+
+    fn send(&mut self, message: Value) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        let mut line = String::new();
+        self.answers.read_line(&mut line).unwrap();
+        serde_json::from_str::<Value>(&line).unwrap()["result"].clone()
+    }
+
+    fn tool(&mut self, name: &str, arguments: Value) -> Value {
+        self.ask("tools/call", json!({"name": name, "arguments": arguments}))
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        drop(self.child.stdin.take());
+        self.child.wait().unwrap();
+    }
+}
+
+fn task_rule(id: &str) -> Value {
+    json!({"id": id, "trigger": {"type": "custom.go"}, "actions": [{"type": "task.create", "prompt": "p"}]})
+}
+
+#[test]
+fn every_schema_is_one_flat_object() {
+    let desk = Desk::with_clock("");
+    let tools = desk.agent().mcp("tools/list", json!({}))["tools"].as_array().unwrap().clone();
+    let names = "list_triggers recent_events test_automation set_automation list_automations \
+                 get_automation remove_automation board_add board_list";
+    assert_eq!(column(&tools, "name"), Vec::from_iter(names.split_whitespace()));
+    for tool in &tools {
+        let schema = &tool["inputSchema"];
+        assert_eq!(schema["type"], "object");
+        assert!(
+            ["$ref", "oneOf", "anyOf", "allOf"].iter().all(|key| !schema.to_string().contains(key))
+        );
+        assert!(
+            schema["properties"].as_object().unwrap().values().all(|one| one["type"].is_string())
+        );
+        assert!(text(&tool["description"]).len() < 2000);
+    }
+    let prompt = desk
+        .agent()
+        .mcp("prompts/get", json!({"name": "automate", "arguments": {"wish": "tell me of bugs"}}));
+    assert_says(&prompt["messages"][0]["content"]["text"], "What I want: tell me of bugs");
+}
+
+#[test]
+fn the_reference_has_what_can_run_and_its_example_does() {
+    let desk = Desk::with_clock("");
+    let reference = desk.agent().tool("list_triggers", json!({})).unwrap();
+    let types = |list: &str| column(reference[list].as_array().unwrap(), "type");
+    assert!(
+        types("triggers").contains(&json!("issue.created"))
+            && !types("actions").contains(&json!("review"))
+    );
+    assert_says(&reference["triggers"][0]["fields"]["issue_labels"], r#"like ["bug"]"#);
+    assert_eq!(reference["projects"][0]["commands"], json!(["greet"]));
+    desk.agent().tool("set_automation", json!({"rule": reference["example"].to_string()})).unwrap();
+    desk.answer(&desk.item("rule"), "accept", Value::Null);
+}
+
+#[test]
+fn a_wrong_call_is_told_how_to_be_right() {
+    let desk = Desk::with_clock("");
+    let refusal = |name, arguments| desk.agent().tool(name, arguments).unwrap_err();
+    assert!(refusal("set_automation", task_rule("r")).contains("put the whole rule under `rule`"));
+    assert!(refusal("set_automation", json!({})).contains("`rule` is missing"));
+    assert!(
+        refusal("set_automation", json!({"rule": task_rule("r"), "project": "ap"}))
+            .contains("did you mean `app`?")
+    );
+    assert!(
+        refusal("recent_events", json!({"type": "issue.creatd"}))
+            .contains("did you mean `issue.created`?")
+    );
+    assert!(refusal("recent_events", json!({"limit": "ten"})).starts_with("limit: invalid type"));
+    assert!(refusal("set_automations", json!({})).contains("did you mean `set_automation`?"));
+    assert!(refusal("get_automation", json!({"id": "absent"})).contains("no rule `absent`"));
+}
+
+#[test]
+fn the_project_is_the_one_that_holds_the_folder() {
+    let desk = Desk::with_clock(
+        "[projects.app]\npath = '../app'\n[projects.inner]\npath = '../app/in ner&'",
+    );
+    let set = |folder, arguments| Session::start(&desk, folder).tool("set_automation", arguments);
+    let project = |result: Value| result["structuredContent"]["project"].clone();
+    assert_eq!(project(set("app/src", json!({"rule": task_rule("a")}))), "app");
+    assert_eq!(project(set("app/in ner&/src", json!({"rule": task_rule("b")}))), "inner");
+    assert_eq!(project(set("home-worktrees/inner/task", json!({"rule": task_rule("c")}))), "inner");
+    assert_eq!(project(set("app", json!({"rule": task_rule("d"), "project": "inner"}))), "inner");
+    assert_eq!(
+        project(set("app", json!({"rule": task_rule("b")}))),
+        "inner",
+        "a rewrite stays in its project"
+    );
+    assert_says(
+        &set("user", json!({"rule": task_rule("e")}))["content"][0]["text"],
+        "needs a project",
+    );
+
+    let listed = |arguments| {
+        Session::start(&desk, "app").tool("list_automations", arguments)["structuredContent"]["items"].clone()
+    };
+    assert_eq!(column(listed(json!({})).as_array().unwrap(), "id"), ["a"]);
+    assert_eq!(listed(json!({"project": "*"})).as_array().unwrap().len(), 4);
+}
+
+#[test]
+fn an_agent_has_its_tools_before_the_daemon_starts_and_after_it_restarts() {
+    let mut desk = Desk::prepare("");
+    let mut session = Session::start(&desk, "app");
+    assert_eq!(session.ask("tools/list", json!({}))["tools"].as_array().unwrap().len(), 9);
+    assert_says(&session.tool("board_list", json!({}))["content"][0]["text"], "nightdesk serve");
+    desk.start();
+    assert_eq!(
+        session.tool("board_add", json!({"title": "Remember"}))["structuredContent"]["author"],
+        "agent"
+    );
+    desk.restart();
+    assert_eq!(
+        session.tool("board_list", json!({}))["structuredContent"]["items"][0]["title"],
+        "Remember"
+    );
+}
+
+#[test]
+fn install_says_so_when_claude_code_is_missing_and_still_prints_the_entry() {
+    let desk = Desk::prepare("");
+    let output = desk
+        .command(&["mcp", "install", "--json"])
+        .env("PATH", desk.path("user"))
+        .output()
+        .unwrap();
+    let printed: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((output.status.code(), &printed["registered"]), (Some(1), &json!(false)));
+    assert_eq!(printed["entry"]["env"]["NIGHTDESK_HOME"], desk.path("home").to_str().unwrap());
+    assert!(String::from_utf8(output.stderr).unwrap().contains("`claude` was not found"));
+}

@@ -1,0 +1,132 @@
+//! What each kind of token may do, on every route and with every tool.
+
+use serde_json::{Value, json};
+
+use super::api::routes;
+use super::tasks::{needs_permission, relay};
+use crate::desk::{Client, Desk, column, text};
+
+/// A desk with a task at work, and that task's token. Item 1 is its request, and rule `1` is off.
+fn with_a_task() -> (Desk, Client) {
+    let desk =
+        Desk::with_clock("[projects.app]\npath = '../app'\n[projects.other]\npath = '../user'");
+    relay(&desk);
+    desk.save(json!({"id": "1"}));
+    desk.save(json!({"id": "elsewhere", "project": "other"}));
+    desk.post("/v1/events", json!({"id": "private", "source": "s", "type": "custom.other"}));
+    desk.post("/v1/board", json!({"title": "mine", "project": "other"}));
+    desk.emit(needs_permission());
+    desk.item("permission");
+    let launch = &crate::fakes::agent::launches(&desk.path("user"))[0];
+    let token = text(&launch["env"]["NIGHTDESK_TOKEN"]);
+    assert!(!launch["argv"].to_string().contains(token));
+    let task = desk.client().with_token(token);
+    (desk, task)
+}
+
+/// All that only the person may change.
+fn the_persons(desk: &Desk) -> Value {
+    let on: Vec<_> =
+        desk.list("/v1/rules").into_iter().filter(|rule| rule["enabled"] == true).collect();
+    let settings = std::fs::read_to_string(desk.path("home/config.toml")).unwrap();
+    json!([
+        column(&on, "rule"),
+        desk.get("/v1/inbox/1"),
+        settings,
+        desk.list("/v1/events"),
+        desk.list("/v1/tasks")
+    ])
+}
+
+#[test]
+fn every_route_is_the_persons_unless_it_is_listed() {
+    let (desk, task) = with_a_task();
+    let before = the_persons(&desk);
+    let open_to = |client: &Client| -> Vec<String> {
+        let open = routes(&desk)
+            .into_iter()
+            .filter(|(method, path)| client.send(method, path, json!({})).0 != 403);
+        open.map(|(method, path)| format!("{method} {path}")).collect()
+    };
+    assert_eq!(open_to(&task), ["POST /v1/board", "POST /v1/dry-runs", "PUT /v1/rules/1"]);
+    let (reads, writes): (Vec<_>, Vec<_>) =
+        open_to(&desk.agent()).into_iter().partition(|one| one.starts_with("GET"));
+    assert_eq!(
+        writes,
+        ["POST /v1/board", "POST /v1/dry-runs", "PUT /v1/rules/1", "DELETE /v1/rules/1"]
+    );
+    assert!(reads.iter().all(|read| {
+        !["settings", "inbox", "tasks", "pushes"].iter().any(|private| read.contains(private))
+    }));
+    assert_eq!(the_persons(&desk), before);
+    assert_eq!(open_to(&desk.client()).len(), routes(&desk).len());
+}
+
+#[test]
+fn no_tool_switches_a_rule_on_whatever_the_token() {
+    let (desk, task) = with_a_task();
+    let before = the_persons(&desk);
+    for (position, client) in [task, desk.agent(), desk.client()].iter().enumerate() {
+        let id = format!("new-{position}");
+        let rule = Desk::whole_rule(json!({"id": id}));
+        let tools = client.mcp("tools/list", json!({}));
+        for name in column(tools["tools"].as_array().unwrap(), "name") {
+            let arguments = match text(&name) {
+                "set_automation" | "test_automation" => json!({"rule": rule}),
+                "get_automation" | "remove_automation" => json!({"id": id}),
+                "board_add" => json!({"title": "A card"}),
+                _ => json!({}),
+            };
+            let refused = position == 0 && name == "remove_automation";
+            assert_eq!(client.tool(text(&name), arguments).is_err(), refused, "{position} {name}");
+            assert_eq!(the_persons(&desk), before, "{position} {name}");
+        }
+        let switched = Desk::whole_rule(json!({"id": "switched", "enabled": true}));
+        assert!(client.tool("set_automation", json!({"rule": switched})).is_err());
+    }
+    assert_eq!(
+        desk.agent().send("PUT", "/v1/rules/put", Desk::whole_rule(json!({"id": "put"}))).1["author"],
+        "agent"
+    );
+    assert_eq!(the_persons(&desk), before);
+}
+
+#[test]
+fn a_task_proposes_in_its_own_project_and_only_during_its_turn() {
+    let (desk, task) = with_a_task();
+    let set = |keys| task.tool("set_automation", json!({"rule": Desk::whole_rule(keys)}));
+    assert_eq!(set(json!({"id": "new", "project": null})).unwrap()["project"], "app");
+    assert_eq!(set(json!({"id": "new", "name": "Mended"})).unwrap()["version"], 2);
+    assert_eq!(desk.item("rule")["title"], "Task 1 rewrote the rule Mended");
+    assert_eq!(task.tool("board_add", json!({"title": "Later"})).unwrap()["project"], "app");
+
+    desk.answer(&desk.item("rule"), "accept", Value::Null);
+    for refusal in [
+        set(json!({"id": "new"})),
+        set(json!({"id": "r", "when": {"never": 1}})),
+        set(json!({"id": "1"})),
+    ] {
+        assert!(refusal.unwrap_err().contains("change or remove none"));
+    }
+    for refusal in [
+        set(json!({"id": "abroad", "project": "other"})),
+        task.tool("board_add", json!({"title": "t", "project": "other"})),
+        task.tool("board_list", json!({"project": "*"})),
+        task.tool("list_automations", json!({"project": "other"})),
+        task.tool("get_automation", json!({"id": "elsewhere"})),
+        task.tool("test_automation", json!({"id": "elsewhere"})),
+    ] {
+        assert!(refusal.unwrap_err().contains("only its own project"));
+    }
+
+    let seen = task.tool("recent_events", json!({})).unwrap();
+    assert_eq!(column(seen["items"].as_array().unwrap(), "type"), ["custom.go"]);
+    let nosy = Desk::whole_rule(json!({"id": "nosy", "trigger": {"type": "custom.other"}}));
+    assert_eq!(task.tool("test_automation", json!({"rule": nosy})).unwrap()["basis"], "made_up");
+    assert!(task.tool("test_automation", json!({"rule": nosy, "event_id": "private"})).is_err());
+    assert!(task.tool("test_automation", json!({"rule": nosy, "since": "1d"})).is_err());
+
+    desk.answer(&desk.item("permission"), "accept", Value::Null);
+    desk.await_tasks(&["idle"]);
+    assert_eq!(task.send("POST", "/v1/board", json!({"title": "Too late"})).0, 401);
+}

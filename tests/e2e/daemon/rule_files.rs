@@ -1,0 +1,131 @@
+//! Rules as files in the home's `rules/`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, column, eventually};
+
+fn rule(title: &str) -> String {
+    format!(
+        "id = 'filed'\n\n[trigger]\ntype = 'custom.go'\n\n[[actions]]\ntype = 'board.add'\ntitle = '{title}'\n"
+    )
+}
+
+fn write(desk: &Desk, name: &str, text: impl AsRef<[u8]>) {
+    fs::create_dir_all(desk.path("home/rules")).unwrap();
+    fs::write(desk.path("home/rules").join(name), text).unwrap();
+}
+
+#[track_caller]
+fn await_rule(desk: &Desk, key: &str, value: impl Into<Value>) -> Value {
+    let (value, read) =
+        (value.into(), || desk.client().send("GET", "/v1/rules/filed", Value::Null).1);
+    eventually(&format!("the rule's {key} is {value}"), || {
+        Some(read()).filter(|rule| rule[key] == value)
+    })
+}
+
+#[track_caller]
+fn await_broken(desk: &Desk, files: &[&str]) -> Vec<Value> {
+    let read = || desk.get("/v1/status")["broken_rule_files"].as_array().cloned();
+    eventually(&format!("{files:?} are broken"), || {
+        read().filter(|broken| column(broken, "file") == files)
+    })
+}
+
+#[test]
+fn a_file_is_treated_as_an_agent() {
+    let desk = Desk::with_clock("");
+    write(&desk, "a.toml", rule("one"));
+    assert_eq!(await_rule(&desk, "file", "a.toml")["enabled"], false);
+    desk.answer(&desk.item("rule"), "accept", Value::Null);
+    desk.refused(
+        "PUT",
+        "/v1/rules/filed",
+        Desk::whole_rule(json!({"id": "filed"})),
+        (409, "conflict"),
+    );
+    desk.refused("DELETE", "/v1/rules/filed", Value::Null, (409, "conflict"));
+
+    write(&desk, "a.toml", format!("name = 'Named'\n{}", rule("one")));
+    assert_eq!(await_rule(&desk, "version", 2)["enabled"], true);
+    fs::rename(desk.path("home/rules/a.toml"), desk.path("home/rules/b.toml")).unwrap();
+    assert_eq!(await_rule(&desk, "file", "b.toml")["enabled"], true);
+    write(&desk, "b.toml", rule("two"));
+    assert_eq!(await_rule(&desk, "version", 3)["enabled"], false);
+    assert_says(&desk.item("rule")["body"], r#"actions[0].title: was "one", is now "two""#);
+
+    fs::remove_file(desk.path("home/rules/b.toml")).unwrap();
+    assert_says(&desk.item("notice")["title"], "The file b.toml no longer has the rule");
+    assert!(desk.list("/v1/rules").is_empty());
+}
+
+#[test]
+fn a_broken_file_is_listed_while_its_last_good_version_runs() {
+    let mut desk = Desk::with_clock("trust_rule_files = true");
+    write(&desk, "a.toml", rule("good"));
+    await_rule(&desk, "version", 1);
+    assert!(desk.inbox().is_empty());
+    desk.post("/v1/rules/filed/enable", Value::Null);
+
+    write(&desk, "a.toml", rule("good") + "[[actions]]\ntype = 'push'\ntitel = 'x'\n");
+    assert_eq!(
+        await_broken(&desk, &["a.toml"])[0]["problems"][0]["at"],
+        "a.toml: actions[1].titel"
+    );
+    desk.restart();
+    await_broken(&desk, &["a.toml"]);
+    assert!(
+        desk.cli(&["rule"])
+            .contains("actions[1].titel: `titel` is not a key here: did you mean `title`?")
+    );
+    assert_eq!(column(&desk.inbox(), "kind"), ["notice"]);
+    desk.go(1);
+
+    write(&desk, "a.toml", rule("mended"));
+    await_broken(&desk, &[]);
+    desk.go(1);
+    assert_eq!(desk.cards(), ["good", "mended"]);
+    assert!(desk.inbox().is_empty());
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved_or_says_why_not() {
+    let desk = Desk::with_clock("");
+    write(&desk, "z.toml", rule("Zürich"));
+    await_rule(&desk, "version", 1);
+    write(&desk, "z.toml", format!("\u{feff}\r\n{}\r\n", rule("Zürich").replace('\n', "\r\n")));
+    write(&desk, "copy.toml", rule("Zürich"));
+    write(&desk, "latin.toml", b"id = 'Z\xfcrich'");
+    for ignored in [".z.toml.swp", "._z.toml", "z.toml~", "README.md"] {
+        write(&desk, ignored, "not a rule");
+    }
+    let broken = await_broken(&desk, &["copy.toml", "latin.toml"]);
+    assert_says(&broken[0]["problems"][0]["message"], "already the id of z.toml");
+    assert_says(&broken[1]["problems"][0]["message"], "not UTF-8");
+    assert_eq!(await_rule(&desk, "file", "z.toml")["version"], 1);
+}
+
+#[test]
+fn a_linked_file_is_followed() {
+    let desk = Desk::with_clock("");
+    fs::write(desk.path("app/rule.toml"), rule("one")).unwrap();
+    fs::create_dir_all(desk.path("home/rules")).unwrap();
+    std::os::unix::fs::symlink(desk.path("app/rule.toml"), desk.path("home/rules/linked.toml"))
+        .unwrap();
+    await_rule(&desk, "version", 1);
+    fs::write(desk.path("app/rule.toml"), rule("two")).unwrap();
+    await_rule(&desk, "version", 2);
+}
+
+#[test]
+fn the_published_schema_is_the_one_that_the_command_and_the_home_have() {
+    let desk = Desk::with_clock("");
+    let published = include_str!("../../../docs/rule.schema.json");
+    assert!(
+        desk.cli(&["rule", "schema"]) == published,
+        "run `nightdesk rule schema > docs/rule.schema.json`"
+    );
+    assert!(desk.await_file("home/rule.schema.json") == published);
+}
