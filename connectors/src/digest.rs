@@ -4,5 +4,5 @@ use sha2::{Digest, Sha256};
 
 /// The first 64 bits of the text's SHA-256, in hex.
 pub(crate) fn digest(text: &str) -> String {
-    Sha256::digest(text).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&Sha256::digest(text)[..8])
 }

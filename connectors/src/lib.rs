@@ -4,10 +4,14 @@
 
 mod digest;
 mod github;
+mod gitlab;
 mod http;
+mod jira;
+mod linear;
 pub mod polling;
 mod push;
 mod secret;
+pub mod slack;
 mod source;
 mod ticket;
 mod trackers;
@@ -16,5 +20,5 @@ pub use futures_util::future::BoxFuture;
 pub use push::{Ntfy, Push, PushSender, Sent};
 pub use secret::Secret;
 pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, list};
-pub use ticket::{Branches, Identity, Ticket};
+pub use ticket::{Branches, Comment, Identity, Link, Ticket};
 pub use trackers::{Connection, check_query, connect, default_api_url, repository_on, supports};

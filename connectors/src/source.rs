@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use futures_util::future::BoxFuture;
 use nightdesk_rules::{Data, Duration, Invalid, Poll, Query, Time};
 
-use crate::ticket::{Branches, Identity, Ticket};
+use crate::ticket::{Branches, Comment, Identity, Link, Ticket};
 
 const MOST_PAGES: usize = 100;
 
@@ -30,6 +30,34 @@ pub trait TicketSource: Send + Sync {
         &'a self,
         ticket: &'a Ticket,
     ) -> BoxFuture<'a, Result<Option<Branches>, Failure>>;
+
+    /// The ticket that people call `key`, as it is now. `None` if it is deleted or hidden.
+    fn ticket<'a>(
+        &'a self,
+        me: &'a Identity,
+        key: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>>;
+
+    /// Comments and reviews, oldest first: at least all from `since` on, or without it the newest
+    /// 20 or more. Lines that the tracker writes by itself are left out.
+    fn comments<'a>(
+        &'a self,
+        me: &'a Identity,
+        ticket: &'a Ticket,
+        since: Option<Time>,
+    ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>>;
+
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>>;
+
+    /// The end of what the check at `url`, an event's `issue_check_url`, printed. `None` on a
+    /// tracker that has no checks.
+    fn check_log<'a>(
+        &'a self,
+        _ticket: &'a Ticket,
+        _url: &'a str,
+    ) -> BoxFuture<'a, Result<Option<String>, Failure>> {
+        Box::pin(async { Ok(None) })
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -24,6 +24,8 @@ pub struct Ticket {
     pub repo: Option<String>,
     pub project: Option<String>,
     pub status: String,
+    /// Closed, merged, resolved or cancelled, whatever its status is called.
+    pub done: bool,
     pub priority: Option<String>,
     pub kind: String,
     pub labels: Vec<String>,
@@ -32,6 +34,8 @@ pub struct Ticket {
     pub author: Option<Identity>,
     pub author_trusted: bool,
     pub updated: Time,
+    /// Where the listing gives it, since a comment does not always move `updated`.
+    pub comment_count: Option<u32>,
 }
 
 /// Where a pull request comes from and goes to.
@@ -40,6 +44,31 @@ pub struct Branches {
     pub branch: String,
     pub base: String,
     pub sha: String,
+}
+
+/// What a person wrote on a ticket. A review with its line comments is one.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Comment {
+    /// Unique on its ticket, and the same after an edit.
+    pub id: String,
+    pub body: String,
+    pub url: String,
+    pub author: Option<Identity>,
+    pub author_trusted: bool,
+    /// When others could first read it.
+    pub created: Time,
+    /// On a review: `approved`, `changes_requested` or `commented`.
+    pub review_state: Option<String>,
+}
+
+/// Something that a ticket points to, or that points to it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Link {
+    /// Like `blocks` or `parent`.
+    pub relation: String,
+    /// A ticket's key, or a web address.
+    pub target: String,
+    pub title: Option<String>,
 }
 
 impl Ticket {

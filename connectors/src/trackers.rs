@@ -14,6 +14,16 @@ use crate::source::TicketSource;
 pub struct Connection {
     pub api_url: Url,
     pub token: Secret,
+    /// For Jira Cloud: whose token it is.
+    pub email: Option<String>,
+    /// For Jira: where people open tickets, if that is not `api_url`.
+    pub site_url: Option<Url>,
+}
+
+impl Connection {
+    pub fn new(api_url: Url, token: Secret) -> Self {
+        Self { api_url, token, email: None, site_url: None }
+    }
 }
 
 /// What a tracker's module registers.

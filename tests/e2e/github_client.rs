@@ -18,7 +18,7 @@ use crate::fakes::loopback::Loopback;
 pub const MINE: Poll = Poll { tracker: Tracker::Github, query: Query::Mine { repository: None } };
 
 pub fn client(api_url: &str) -> Arc<dyn TicketSource> {
-    let connection = Connection { api_url: api_url.parse().unwrap(), token: Secret::new(TOKEN) };
+    let connection = Connection::new(api_url.parse().unwrap(), Secret::new(TOKEN));
     connect(Tracker::Github, connection).unwrap()
 }
 

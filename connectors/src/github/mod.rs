@@ -52,7 +52,7 @@ struct Position {
 
 impl GitHub {
     fn connect(
-        Connection { api_url, token }: Connection,
+        Connection { api_url, token, .. }: Connection,
     ) -> Result<Arc<dyn TicketSource>, Invalid> {
         if matches!(api_url.host_str(), Some("github.com" | "www.github.com")) {
             return Err(Invalid::new(
@@ -174,6 +174,27 @@ impl TicketSource for GitHub {
         Box::pin(self.search(me, query, position.unwrap_or_default()))
     }
 
+    fn ticket<'a>(
+        &'a self,
+        _: &'a Identity,
+        _: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    fn comments<'a>(
+        &'a self,
+        _: &'a Identity,
+        _: &'a Ticket,
+        _: Option<nightdesk_rules::Time>,
+    ) -> BoxFuture<'a, Result<Vec<crate::Comment>, Failure>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
+    fn links<'a>(&'a self, _: &'a Ticket) -> BoxFuture<'a, Result<Vec<crate::Link>, Failure>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
     fn branches<'a>(
         &'a self,
         ticket: &'a Ticket,
@@ -236,7 +257,7 @@ mod tests {
     #[test]
     fn an_address_that_is_wrong_or_unsafe_is_refused() {
         let fix = |url: &str| {
-            let connection = Connection { api_url: url.parse().unwrap(), token: Secret::new("t") };
+            let connection = Connection::new(url.parse().unwrap(), Secret::new("t"));
             GitHub::connect(connection).err().map(|refusal| refusal.fix)
         };
         assert_eq!(fix("https://github.com/").unwrap(), "use `https://api.github.com`");

@@ -98,6 +98,8 @@ impl Item {
             title: self.title,
             body: self.body.unwrap_or_default(),
             url: self.html_url,
+            done: self.state == "closed",
+            comment_count: None,
             status: if merged { "merged".into() } else { self.state },
             priority: None,
             kind: self.kind.and_then(|kind| kind.name).unwrap_or_else(|| kind.into()),

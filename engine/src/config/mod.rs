@@ -10,6 +10,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
+use nightdesk_connectors::{Connection, Secret};
 use nightdesk_rules::{
     Autonomy, DEFAULT_RUNNER, DailyHours, Duration, Invalid, Policy, ProjectName, ProjectPolicy,
     Switches, Tracker, Zone, suggest,
@@ -133,6 +134,13 @@ pub(crate) struct NtfySettings {
     /// What your phone subscribes to.
     pub topic: String,
     pub token_env: Option<String>,
+}
+
+impl TrackerSettings {
+    /// `None` if there is no address.
+    pub fn connection(&self, token: Secret) -> Option<Connection> {
+        Some(Connection::new(self.api_url.clone()?, token))
+    }
 }
 
 impl Default for Config {

@@ -50,8 +50,7 @@ pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
 
 fn can_receive(event_type: &EventType) -> bool {
     match event_type.family {
-        Family::Cron | Family::Custom | Family::Manual => true,
-        Family::Ticket => event_type.name != "issue.commented",
+        Family::Ticket | Family::Cron | Family::Custom | Family::Manual => true,
         Family::Slack | Family::Desk | Family::Webhook => false,
     }
 }

@@ -19,8 +19,7 @@ impl Engine {
         let api_url = request.api_url.as_deref().map(web_url).transpose()?.or(known);
         let api_url = api_url.ok_or_else(|| Invalid::new("`api_url` is missing", "add it"))?;
         let token = Secret::new(request.token);
-        let source =
-            connect(tracker, Connection { api_url: api_url.clone(), token: token.clone() })?;
+        let source = connect(tracker, Connection::new(api_url.clone(), token.clone()))?;
         let me = source.whoami().await.map_err(|failure| Error::Service(failure.to_string()))?;
 
         let section = json!({"api_url": api_url.as_str().trim_end_matches('/'), "token_env": null});
@@ -53,7 +52,7 @@ impl Engine {
     }
 
     /// Gives where the token is kept.
-    async fn keep(
+    pub(crate) async fn keep(
         &self,
         service: &'static str,
         section: Value,

@@ -46,7 +46,7 @@ impl Engine {
     }
 
     /// Like [`Self::change_settings`], with a blocking step between checking and writing.
-    async fn edit_config<T: Send + 'static>(
+    pub(crate) async fn edit_config<T: Send + 'static>(
         &self,
         patch: Value,
         once_checked: impl FnOnce() -> Result<T> + Send + 'static,

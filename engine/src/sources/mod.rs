@@ -1,5 +1,6 @@
 //! Trackers: keeping a polling loop running for each, and knowing how it is doing.
 
+mod alarm;
 mod ledger;
 mod supervisor;
 
@@ -11,6 +12,7 @@ use nightdesk_connectors::{Failure, TicketSource};
 use nightdesk_mobile_schema::{Source, SourceState};
 use nightdesk_rules::{Data, Poll, Time, Tracker};
 
+pub(crate) use self::alarm::Alarm;
 pub(crate) use self::ledger::sync_polls;
 pub(crate) use self::supervisor::supervise;
 use crate::error::{Error, Result};

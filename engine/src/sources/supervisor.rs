@@ -1,29 +1,24 @@
 //! Runs one tracker's polling loop with the token and the queries in force.
 
+use nightdesk_connectors::connect;
 use nightdesk_connectors::polling::{self, Plan};
-use nightdesk_connectors::{Connection, connect};
-use nightdesk_mobile_schema::SourceState;
-use nightdesk_rules::{Duration, Invalid, Time, Tracker};
+use nightdesk_rules::{Duration, Invalid, Tracker};
 use tokio::sync::watch;
 
 use super::ledger::Store;
-use super::{Standing, describe};
+use super::{Alarm, Standing, describe};
 use crate::config::{Config, TrackerSettings};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::inbox::{self, Alert, NewItem};
 use crate::live::Live;
 use crate::secrets::Whereabouts;
-use crate::store::Tx;
 
-/// How long a source fails before the person is told.
-const PATIENCE: Duration = Duration::minutes(5);
 /// A keychain that was locked may be open by then.
 const TOKEN_RETRY: Duration = Duration::minutes(10);
 
 pub(crate) async fn supervise(engine: Engine, tracker: Tracker) -> Result<()> {
     let (mut live, mut secrets) = (engine.writer.live.clone(), engine.secrets_changed.subscribe());
-    let mut alarm = Alarm::Unknown;
+    let mut alarm = Alarm::default();
     loop {
         secrets.mark_unchanged();
         live.mark_unchanged();
@@ -44,7 +39,8 @@ pub(crate) async fn supervise(engine: Engine, tracker: Tracker) -> Result<()> {
         });
         loop {
             let has_polls = !plan.borrow().polls.is_empty();
-            let rings = alarm.follow(&engine, tracker, has_polls).await?;
+            let source = describe(tracker, engine.sources.standing(tracker));
+            let rings = alarm.follow(&engine, source, has_polls).await?;
             tokio::select! {
                 () = &mut polling => break,
                 _ = secrets.changed() => break,
@@ -77,54 +73,11 @@ async fn stand(engine: &Engine, tracker: Tracker) -> (TrackerSettings, Standing)
         (settings, at)
     };
     let (settings, token) = engine.with_token(tracker.into(), section).await;
-    let standing = match token.map(|token| token.zip(settings.api_url.clone())) {
-        Ok(Some((token, api_url))) => connect(tracker, Connection { api_url, token })
+    let standing = match token.map(|token| settings.connection(token?)) {
+        Ok(Some(connection)) => connect(tracker, connection)
             .map_or_else(unusable, |source| Standing::Polled(source, None)),
         Ok(None) => Standing::Absent,
         Err(invalid) => unusable(invalid),
     };
     (settings, standing)
-}
-
-/// One item and one push for each outage that lasts, withdrawn when it ends.
-#[derive(Clone, Copy, PartialEq)]
-enum Alarm {
-    /// An item from before the daemon started may be open.
-    Unknown,
-    Clear,
-    Pending(Time),
-    Raised,
-}
-
-impl Alarm {
-    /// Gives when to look again, if nothing else happens before.
-    async fn follow(
-        &mut self,
-        engine: &Engine,
-        tracker: Tracker,
-        has_polls: bool,
-    ) -> Result<Option<Time>> {
-        let source = describe(tracker, engine.sources.standing(tracker));
-        let (key, now) = (format!("source {tracker}"), engine.clock.now());
-        let well = !has_polls || source.state == SourceState::Connected;
-        *self = match *self {
-            Self::Clear if well => Self::Clear,
-            _ if well => {
-                engine.persist(move |tx| inbox::withdraw(tx, &key, "it works again")).await?;
-                Self::Clear
-            }
-            _ if source.state != SourceState::Failing => return Ok(None),
-            Self::Unknown | Self::Clear => Self::Pending(now + PATIENCE),
-            Self::Pending(rings) if rings <= now => {
-                let title = format!("Rules on {tracker} are not getting their events");
-                let raise = move |tx: &mut Tx<'_>| {
-                    NewItem::notice(&key, &title, &source.message).raise(tx, Alert::Push)
-                };
-                engine.persist(raise).await?;
-                Self::Raised
-            }
-            waiting_or_raised => waiting_or_raised,
-        };
-        Ok(if let Self::Pending(rings) = *self { Some(rings) } else { None })
-    }
 }

@@ -2,8 +2,11 @@
 
 mod api;
 mod approval;
+mod checks;
+mod comments;
 mod crashes;
 mod dry_runs;
+mod endings;
 mod inbox;
 mod limits;
 mod mcp;
@@ -13,7 +16,9 @@ mod roles;
 mod rule_files;
 mod rules;
 mod settings;
+mod slack;
 mod steps;
 pub mod story;
 pub mod tasks;
 mod time;
+mod trackers;

@@ -2,6 +2,10 @@
 
 pub mod agent;
 pub mod github;
+pub mod gitlab;
+pub mod jira;
+pub mod linear;
 pub mod loopback;
 pub mod model;
 pub mod ntfy;
+pub mod slack;

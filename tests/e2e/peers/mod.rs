@@ -6,7 +6,9 @@ mod mcp;
 mod ntfy;
 mod rule_schema;
 mod server;
+mod slack;
 mod story;
+mod trackers;
 mod webhook_examples;
 
 use std::path::PathBuf;

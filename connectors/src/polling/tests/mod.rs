@@ -100,6 +100,27 @@ impl TicketSource for Shared {
         })
     }
 
+    fn ticket<'a>(
+        &'a self,
+        _: &'a Identity,
+        _: &'a str,
+    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    fn comments<'a>(
+        &'a self,
+        _: &'a Identity,
+        _: &'a Ticket,
+        _: Option<nightdesk_rules::Time>,
+    ) -> BoxFuture<'a, Result<Vec<crate::Comment>, Failure>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
+    fn links<'a>(&'a self, _: &'a Ticket) -> BoxFuture<'a, Result<Vec<crate::Link>, Failure>> {
+        Box::pin(async { Ok(Vec::new()) })
+    }
+
     fn branches<'a>(&'a self, of: &'a Ticket) -> BoxFuture<'a, Result<Option<Branches>, Failure>> {
         Box::pin(
             async move { self.lock().request(format!("branches of {}", of.id)).map(|()| None) },

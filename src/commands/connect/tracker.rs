@@ -1,51 +1,28 @@
 use std::io::{self, IsTerminal};
 use std::process::{self, Stdio};
 
-use nightdesk_engine::files::read_text;
-use nightdesk_mobile_schema::{ConnectNtfy, ConnectTracker, Connected, Settings};
+use nightdesk_mobile_schema::{ConnectTracker, Settings};
 use nightdesk_rules::{Invalid, web_url};
 use url::{Position, Url};
 
+use super::token::{filled, read_token, unasked};
+use super::{as_typed, draw};
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::terminal::{Output, View, ask_secret, confirm};
-
-/// Connect GitHub for tickets, or ntfy for pushes
-#[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  nightdesk connect github
-  nightdesk connect github --api-url https://git.example/api/v3 < token.txt
-  nightdesk connect ntfy --url https://ntfy.example --topic desk")]
-pub struct Command {
-    #[command(subcommand)]
-    service: Service,
-}
+use crate::terminal::{Output, confirm};
 
 #[derive(clap::Subcommand)]
-enum Service {
+pub(super) enum Command {
     /// Check a GitHub token, keep it, and say whose it is
     ///
     /// A token that is piped in is read. At a terminal it offers the token that `gh` has, and
     /// otherwise asks for one without showing it.
     Github(Github),
-    /// Send a test message through ntfy, and push there from now on
-    Ntfy {
-        /// The ntfy server
-        #[arg(long, value_parser = web_url)]
-        url: Url,
-        /// The topic that your phone subscribes to
-        #[arg(long)]
-        topic: String,
-        /// Read an access token from standard input
-        #[arg(long)]
-        token_stdin: bool,
-    },
 }
 
 // No `Debug`, since it holds a secret.
 #[derive(clap::Args)]
-struct Github {
+pub(super) struct Github {
     /// For GitHub Enterprise, like https://git.example/api/v3 [default: the one in the settings]
     #[arg(long, value_name = "URL", value_parser = web_url)]
     api_url: Option<Url>,
@@ -61,21 +38,12 @@ struct Github {
 }
 
 impl Command {
-    pub fn run(self, out: Output) -> Result {
-        let daemon = Daemon::find()?;
-        match self.service {
-            Service::Github(github) => {
-                let token = filled(&github.token(&daemon)?)?;
+    pub fn run(self, daemon: &Daemon, out: Output) -> Result {
+        match self {
+            Self::Github(github) => {
+                let token = filled(&github.token(daemon)?)?;
                 let request = ConnectTracker { token, api_url: github.api_url.map(as_typed) };
                 out.show(&daemon.put(&[&"connections", &"github"], &request)?, draw)
-            }
-            Service::Ntfy { url, topic, token_stdin } => {
-                let token = token_stdin.then(|| filled(&read_token("ntfy")?)).transpose()?;
-                let request = ConnectNtfy { url: as_typed(url), topic, token };
-                out.show(&daemon.put(&[&"connections", &"ntfy"], &request)?, |view, connected| {
-                    draw(view, connected);
-                    view.hint(format!("A test message went to the topic `{}`.", request.topic));
-                })
             }
         }
     }
@@ -127,38 +95,6 @@ fn token_from_gh(host: &str) -> Result<String, Invalid> {
         return Err(Invalid::new(format!("`gh` has no token for {host}"), fix));
     }
     Ok(token)
-}
-
-fn read_token(service: &str) -> Result<String, Invalid> {
-    if io::stdin().is_terminal() {
-        return ask_secret(&format!("Token for {service} (not shown)")).map_err(unasked);
-    }
-    read_text(Ok(io::stdin()), 1).map_err(|e| {
-        Invalid::new(format!("standard input: {}", e.message), "pipe only the token in")
-    })
-}
-
-fn unasked(error: io::Error) -> Invalid {
-    Invalid::new(format!("cannot ask at this terminal ({error})"), "pipe the token in")
-}
-
-fn filled(token: &str) -> Result<String, Invalid> {
-    match token.trim() {
-        "" => Err(Invalid::new("the token is empty", "pipe one in, or run this at a terminal")),
-        token => Ok(token.to_owned()),
-    }
-}
-
-fn as_typed(url: Url) -> String {
-    url.as_str().trim_end_matches('/').to_owned()
-}
-
-fn draw(view: &mut View, connected: &Connected) {
-    let login = connected.login.as_ref().map(|login| format!(" as {login}")).unwrap_or_default();
-    view.line(format!("Connected to {}{login}.", connected.name));
-    if let Some(place) = &connected.token_kept_in {
-        view.line(format!("The token is kept in {place}."));
-    }
 }
 
 #[cfg(test)]

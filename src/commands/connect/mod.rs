@@ -1,0 +1,70 @@
+mod token;
+mod tracker;
+
+use nightdesk_mobile_schema::{ConnectNtfy, Connected};
+use nightdesk_rules::web_url;
+use url::Url;
+
+use self::token::{filled, read_token};
+use crate::daemon::Daemon;
+use crate::failure::Result;
+use crate::terminal::{Output, View};
+
+/// Connect GitHub for tickets, or ntfy for pushes
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  nightdesk connect github
+  nightdesk connect github --api-url https://git.example/api/v3 < token.txt
+  nightdesk connect ntfy --url https://ntfy.example --topic desk")]
+pub struct Command {
+    #[command(subcommand)]
+    service: Service,
+}
+
+#[derive(clap::Subcommand)]
+enum Service {
+    #[command(flatten)]
+    Tracker(tracker::Command),
+    /// Send a test message through ntfy, and push there from now on
+    Ntfy {
+        /// The ntfy server
+        #[arg(long, value_parser = web_url)]
+        url: Url,
+        /// The topic that your phone subscribes to
+        #[arg(long)]
+        topic: String,
+        /// Read an access token from standard input
+        #[arg(long)]
+        token_stdin: bool,
+    },
+}
+
+impl Command {
+    pub fn run(self, out: Output) -> Result {
+        let daemon = Daemon::find()?;
+        match self.service {
+            Service::Tracker(tracker) => tracker.run(&daemon, out),
+            Service::Ntfy { url, topic, token_stdin } => {
+                let token = token_stdin.then(|| filled(&read_token("ntfy")?)).transpose()?;
+                let request = ConnectNtfy { url: as_typed(url), topic, token };
+                out.show(&daemon.put(&[&"connections", &"ntfy"], &request)?, |view, connected| {
+                    draw(view, connected);
+                    view.hint(format!("A test message went to the topic `{}`.", request.topic));
+                })
+            }
+        }
+    }
+}
+
+fn as_typed(url: Url) -> String {
+    url.as_str().trim_end_matches('/').to_owned()
+}
+
+fn draw(view: &mut View, connected: &Connected) {
+    let login = connected.login.as_ref().map(|login| format!(" as {login}")).unwrap_or_default();
+    view.line(format!("Connected to {}{login}.", connected.name));
+    if let Some(place) = &connected.token_kept_in {
+        view.line(format!("The token is kept in {place}."));
+    }
+}
