@@ -1,6 +1,7 @@
 //! Running one shell command to its end.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use tokio::net::unix::pipe;
 
@@ -8,6 +9,7 @@ use crate::process::{Launch, ProcessTree, Tail};
 use crate::{Environment, ProcessError, ProcessTag};
 
 const OUTPUT_LIMIT: usize = 64 * 1024;
+const LONGEST_PROBE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
 pub struct CommandSpec {
@@ -40,17 +42,37 @@ pub async fn run_command(
     spec: CommandSpec,
     stop: impl Future<Output = ()>,
 ) -> Result<CommandOutput, ProcessError> {
+    let CommandSpec { shell, folder, environment, tag } = &spec;
     let launch = Launch {
         program: Path::new("/bin/sh"),
-        arguments: &["-c", "--", &spec.shell],
-        folder: &spec.folder,
-        environment: &spec.environment,
+        arguments: &["-c", "--", shell.as_str()],
+        folder,
+        environment,
     };
+    run(&launch, tag, stop).await
+}
+
+/// Puts a short question to a program. Gives `None` if it is not installed.
+pub async fn probe(
+    command: &[&str],
+    environment: &Environment,
+    tag: &ProcessTag,
+) -> Result<Option<CommandOutput>, ProcessError> {
+    let Some((name, arguments)) = command.split_first() else { return Ok(None) };
+    let Some(program) = &environment.find_program(name) else { return Ok(None) };
+    let launch = Launch { program, arguments, folder: Path::new("/"), environment };
+    run(&launch, tag, tokio::time::sleep(LONGEST_PROBE)).await.map(Some)
+}
+
+async fn run(
+    launch: &Launch<'_, &str>,
+    tag: &ProcessTag,
+    stop: impl Future<Output = ()>,
+) -> Result<CommandOutput, ProcessError> {
     let (reader, stdout) = std::io::pipe()?;
     let reader = pipe::Receiver::from_owned_fd(reader.into())?;
     let stderr = stdout.try_clone()?;
-    let mut tree =
-        ProcessTree::spawn(&launch, &spec.tag, |shell| shell.stdout(stdout).stderr(stderr))?;
+    let mut tree = ProcessTree::spawn(launch, tag, |shell| shell.stdout(stdout).stderr(stderr))?;
 
     let running = async {
         let stopped = tokio::select! {

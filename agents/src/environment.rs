@@ -49,6 +49,8 @@ const GIT_CREDENTIALS: Names = "
     GH_CONFIG_DIR GH_TOKEN GH_ENTERPRISE_TOKEN GITHUB_TOKEN GITLAB_TOKEN
     DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR";
 
+const DESKTOP: Names = "DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR";
+
 /// The whole environment of a child process.
 ///
 /// Each constructor picks from the variables it is given, usually [`std::env::vars_os`].
@@ -79,6 +81,13 @@ impl Environment {
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
         Self::whole(variables).keep(&[BASICS, GIT_CREDENTIALS])
+    }
+
+    /// For programs that ask the desktop something.
+    pub fn for_desktop(
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        Self::whole(variables).keep(&[BASICS, DESKTOP])
     }
 
     /// Drops variables that hold secrets, whatever the allow-list says of them.

@@ -11,7 +11,7 @@ mod process;
 mod turn;
 
 pub use claude::Turn;
-pub use command::{CommandOutput, CommandSpec, Exit, run_command};
+pub use command::{CommandOutput, CommandSpec, Exit, probe, run_command};
 pub use environment::Environment;
 pub use git::{Branch, GitError, Repository, Worktree, WorktreeRequest, Worktrees, slug};
 pub use process::{ProcessError, ProcessTag, end_tagged};

@@ -37,9 +37,9 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
 }
 
 /// A body of at most `LIMIT` bytes, whatever its content type says.
-pub(crate) struct Text<const LIMIT: usize>(pub String);
+pub(crate) struct Bytes<const LIMIT: usize>(pub axum::body::Bytes);
 
-impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Text<LIMIT> {
+impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Bytes<LIMIT> {
     type Rejection = Refused;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refused> {
@@ -62,6 +62,18 @@ impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Text<LIMIT> {
                     None => too_large(),
                 },
             )?;
+        Ok(Self(bytes))
+    }
+}
+
+/// The same, as text.
+pub(crate) struct Text<const LIMIT: usize>(pub String);
+
+impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Text<LIMIT> {
+    type Rejection = Refused;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refused> {
+        let Bytes(bytes) = Bytes::<LIMIT>::from_request(request, state).await?;
         let text = String::from_utf8(bytes.into());
         text.map(Self).map_err(|error| {
             Refused::new(Code::BadRequest, format!("the body is not UTF-8 ({error})"))

@@ -30,6 +30,7 @@ impl From<Error> for Refused {
             Error::InvalidSettings(problems) => (Code::InvalidSettings, problems),
             Error::NotRunnable(problems) => (Code::NotRunnable, problems),
             Error::BadRequest(_) => return Self::new(Code::BadRequest, detail),
+            Error::Unauthorized(_) => return Self::new(Code::Unauthorized, detail),
             Error::Forbidden(_) => return Self::new(Code::Forbidden, detail),
             Error::NotFound(_) => return Self::new(Code::NotFound, detail),
             Error::VersionChanged { .. } => return Self::new(Code::VersionChanged, detail),

@@ -15,6 +15,7 @@ pub mod slack;
 mod source;
 mod ticket;
 mod trackers;
+pub mod webhook;
 
 pub use futures_util::future::BoxFuture;
 pub use push::{Ntfy, Push, PushSender, Sent};

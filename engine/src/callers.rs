@@ -32,8 +32,11 @@ pub struct Door {
 }
 
 pub fn random_token() -> String {
-    let random = || uuid::Uuid::new_v4().simple();
-    format!("nd_{}{}", random(), random())
+    format!("nd_{}", hex::encode(random_bytes()))
+}
+
+pub(crate) fn random_bytes() -> [u8; 32] {
+    rand::random()
 }
 
 /// They are only in memory: each is good for one turn, and no turn outlives the daemon.
@@ -90,6 +93,13 @@ impl Caller {
 }
 
 impl Engine {
+    /// Where other hosts reach the daemon, as far as it knows, without a closing slash.
+    pub(crate) fn outside_address(&self) -> String {
+        let public = self.live().config.public_url.as_ref().map(ToString::to_string);
+        let address = public.or_else(|| Some(self.door.get()?.url.clone())).unwrap_or_default();
+        address.trim_end_matches('/').to_owned()
+    }
+
     /// The task that holds `token` now.
     pub fn task_with_token(&self, token: &str) -> Option<Caller> {
         self.task_tokens.lock().get(token).cloned()

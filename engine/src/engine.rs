@@ -15,8 +15,10 @@ use tokio_util::task::TaskTracker;
 use crate::callers::{Door, TaskTokens};
 use crate::clock::Clock;
 use crate::config::{Config, ConfigError, TRACKERS};
+use crate::desk::Desk;
 use crate::error::{Error, Result};
 use crate::home::{Home, HomeError};
+use crate::hooks::Hooks;
 use crate::host::Host;
 use crate::live::Live;
 use crate::sources::Sources;
@@ -38,6 +40,8 @@ pub struct Shared {
     pub(crate) writer: Writer,
     readers: Arc<Readers>,
     pub(crate) sources: Sources,
+    pub(crate) hooks: Hooks,
+    pub(crate) desk: Desk,
     pub(crate) worktrees: worktrees::Keeper,
     pub(crate) step_slots: Semaphore,
     pub(crate) pushes_due: Notify,
@@ -107,6 +111,8 @@ impl Engine {
             writer: Writer::start(connection, host.clone(), clock.clone(), live, to_do)?,
             readers: Readers::new(host.home.database()),
             sources: Sources::default(),
+            hooks: Hooks::default(),
+            desk: Desk::default(),
             worktrees: worktrees::Keeper::new(&host),
             step_slots: Semaphore::new(MOST_COMMANDS),
             pushes_due: Notify::new(),
@@ -224,6 +230,7 @@ impl Opened {
         engine.background.spawn(effects::carry_out(engine.clone(), effects));
         engine.keep_running("the clock", timers::keep_time);
         engine.keep_running("the outbox", outbox::deliver);
+        engine.keep_running("watching the desk", crate::desk::watch);
         engine.keep_running("pruning", retention::prune);
         engine.keep_running("following config.toml", settings::follow_file);
         engine.keep_running("following rule files", crate::rules::follow_files);

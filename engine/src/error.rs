@@ -12,6 +12,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error(transparent)]
     BadRequest(#[from] Invalid),
+    #[error("{0}")]
+    Unauthorized(String),
     #[error(transparent)]
     Forbidden(Invalid),
     #[error("there is no {0}")]

@@ -61,19 +61,19 @@ pub(crate) fn get(host: &Host, service: &str, at: &Whereabouts) -> Result<Option
     }
 }
 
-/// Keeps `token` for the server at `url`, and says where.
+/// Keeps `token`, which may then be sent only to the server at `url`, and says where.
 pub(crate) fn set(
     host: &Host,
     store: SecretStore,
     service: &str,
-    url: &Url,
+    url: Option<&Url>,
     token: &Secret,
 ) -> Result<String> {
     let folder = host.home.secrets();
     std::fs::create_dir_all(&folder).map_err(unusable(&folder))?;
     // The old token goes first, so that a crash here cannot pair it with the new server.
     remove(host, service)?;
-    write_private(&origin_file(host, service), &origin(url))?;
+    url.map_or(Ok(()), |url| write_private(&origin_file(host, service), &origin(url)))?;
     let in_keychain = store == SecretStore::Auto
         && keychain(host, service).and_then(|entry| entry.set_password(token.expose())).is_ok();
     if in_keychain {
@@ -116,11 +116,11 @@ fn file(host: &Host, service: &str) -> PathBuf {
 }
 
 fn keychain_marker(host: &Host, service: &str) -> PathBuf {
-    file(host, service).with_extension("keychain")
+    file(host, service).with_added_extension("keychain")
 }
 
 fn origin_file(host: &Host, service: &str) -> PathBuf {
-    file(host, service).with_extension("origin")
+    file(host, service).with_added_extension("origin")
 }
 
 fn origin(url: &Url) -> String {

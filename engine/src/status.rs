@@ -1,10 +1,12 @@
 //! How the daemon is doing, at a glance.
 
-use nightdesk_mobile_schema::Status;
+use nightdesk_mobile_schema::{Source, Status};
 use nightdesk_rules::gate::History;
 
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::live::Live;
+use crate::store::Db;
 
 impl Engine {
     pub async fn status(&self) -> Result<Status> {
@@ -18,7 +20,7 @@ impl Engine {
                 quiet_until: policy.quiet_hours.and_then(|hours| hours.ends(now, &policy.zone)),
                 config_problem: engine.config_problem.borrow().clone(),
                 broken_rule_files: engine.broken_files.borrow().clone(),
-                sources: engine.sources.list(db, &live)?,
+                sources: engine.all_sources(db, &live)?,
                 projects: u32::try_from(live.config.projects.len()).unwrap_or(u32::MAX),
                 rules: count("SELECT count(*) FROM rules WHERE NOT removed")?,
                 rules_on: count("SELECT count(*) FROM rules WHERE enabled")?,
@@ -32,5 +34,14 @@ impl Engine {
             })
         })
         .await
+    }
+
+    pub(crate) fn all_sources(&self, db: Db<'_>, live: &Live) -> Result<Vec<Source>> {
+        let mut sources = self.sources.list(db, live)?;
+        for hook in live.config.hooks.keys() {
+            sources.push(self.hooks.source(db, hook)?);
+        }
+        sources.extend(self.desk.source(live));
+        Ok(sources)
     }
 }

@@ -24,7 +24,7 @@ pub(crate) struct WorktreeId(i64);
 stored_as_number!(WorktreeId);
 
 pub(crate) struct Keeper {
-    git: Worktrees,
+    pub git: Worktrees,
     /// Keeps a removal, with its check that nobody uses the folder, apart from a new use.
     busy: Mutex<HashMap<WorktreeId, Arc<tokio::sync::Mutex<()>>>>,
 }

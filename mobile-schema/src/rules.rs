@@ -1,4 +1,4 @@
-use nightdesk_rules::{Change, Description, Fire, Outcome, Problem, Reason, RuleId, Time};
+use nightdesk_rules::{Change, Description, Fire, Outcome, Problem, Reason, RuleId, Time, Tracker};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
@@ -142,4 +142,14 @@ words! {
 pub struct BrokenFile {
     pub file: String,
     pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct StarterChoice {
+    /// By default the only project, or if there is not just one, `auto`.
+    pub project: Option<String>,
+    /// By default the first that is set up.
+    #[param(inline)]
+    pub tracker: Option<Tracker>,
 }

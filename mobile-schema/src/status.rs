@@ -48,3 +48,32 @@ pub struct DaemonFile {
     pub url: String,
     pub pid: u32,
 }
+
+/// A client's report that the person is at the desk.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Presence {
+    /// How long ago their last key press or pointer move was.
+    #[serde(default)]
+    pub idle_seconds: u32,
+}
+
+/// One thing that was tried just now.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Check {
+    /// Like `database`, `github` or `project app`.
+    pub name: String,
+    pub state: CheckState,
+    pub message: String,
+    /// Null if nothing is wrong.
+    pub fix: Option<String>,
+}
+
+words! {
+    CheckState {
+        Ok,
+        /// It works, but not as well as it could.
+        Warning,
+        Failing,
+    }
+}

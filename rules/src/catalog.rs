@@ -126,6 +126,7 @@ const WEBHOOK: &[Field] = &[
     field("hook", Text, "The hook's name", "deploys"),
     field("event", Text, "What the sender calls this delivery", "deployment_status"),
     field("body", Json, "What was sent; reach into it with `$.body.…`", r#"{"state":"failure"}"#),
+    field("author_trusted", Boolean, "On a GitHub delivery with somebody's text, whether a member wrote it", "true"),
 ];
 
 const fn event_type(

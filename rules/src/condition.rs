@@ -41,6 +41,13 @@ pub(crate) enum Needs {
 }
 
 impl Conditions {
+    /// What is wrong with conditions that belong to no event type.
+    pub fn problems(written: &Value, at: &str) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        Self::parse(written, at, &mut problems);
+        problems
+    }
+
     /// Reads what can be read, and adds the rest to `problems`.
     pub(crate) fn parse(written: &Value, at: &str, problems: &mut Vec<Problem>) -> Self {
         Self::parse_nested(written, at, 1, problems)
@@ -80,6 +87,10 @@ impl Conditions {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    fn written(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.0.iter().map(|clause| (&clause.key, &clause.written))
     }
 
     pub(crate) fn clauses(&self) -> &[Clause] {
@@ -172,9 +183,15 @@ impl Test {
     }
 }
 
+impl PartialEq for Conditions {
+    fn eq(&self, other: &Self) -> bool {
+        self.written().eq(other.written())
+    }
+}
+
 impl Serialize for Conditions {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_map(self.0.iter().map(|clause| (&clause.key, &clause.written)))
+        to.collect_map(self.written())
     }
 }
 

@@ -75,7 +75,11 @@ impl Rule {
     fn notes(&self) -> Vec<String> {
         let said = |applies: bool, note: &str| applies.then(|| note.to_owned());
         let notes = [
-            self.project.as_ref().map(|project| format!("works in the project {project}")),
+            self.known_project().map(|project| format!("works in the project {project}")),
+            said(
+                self.is_unplaced(),
+                "works in the project that fits the event, and asks if none does",
+            ),
             self.dedupe.as_ref().map(|d| format!("runs once per `{}` within {}", d.key, d.window)),
             self.debounce.as_ref().map(|debounce| {
                 let per = debounce.key.as_ref().map(|k| format!(" per `{k}`")).unwrap_or_default();

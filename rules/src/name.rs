@@ -88,6 +88,11 @@ name! {
     ProjectName
 }
 
+name! {
+/// A webhook's key under `[hooks]` in the settings, and the end of its address.
+HookName
+}
+
 impl ProjectName {
     /// Whether this stands for "the project that fits the event" rather than for one project.
     pub fn is_auto(&self) -> bool {

@@ -63,6 +63,7 @@ pub enum Reason {
     Autonomy,
     TasksPerDay,
     ReviewLimit,
+    NoProject,
     // Waiting.
     Debounce,
     Answer,
@@ -88,7 +89,7 @@ pub enum Reason {
 impl Reason {
     /// Whether a run that is blocked for this reason goes to a person, whatever its rule says.
     pub fn always_asks(self) -> bool {
-        matches!(self, Self::Untrusted | Self::Loop)
+        matches!(self, Self::Untrusted | Self::Loop | Self::NoProject)
     }
 }
 

@@ -6,6 +6,7 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Family;
+use crate::condition::Conditions;
 use crate::event::Event;
 use crate::name::ProjectName;
 use crate::poll::{Poll, Query, Tracker};
@@ -40,6 +41,8 @@ pub struct ProjectPolicy {
     pub autonomy: Option<Autonomy>,
     /// The project's repository on each tracker that its remote is on.
     pub repositories: BTreeMap<Tracker, String>,
+    /// Its `match`: the events that belong to it.
+    pub conditions: Conditions,
 }
 
 impl Switches {

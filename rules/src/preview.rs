@@ -43,7 +43,7 @@ pub fn preview(
 
 impl Rule {
     pub fn variables<'a>(&'a self, scope: Scope<'a>) -> Variables<'a> {
-        Variables { scope, rule: &self.id, project: self.project.as_deref() }
+        Variables { scope, rule: &self.id, project: self.known_project().map(|name| &**name) }
     }
 }
 

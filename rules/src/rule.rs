@@ -24,7 +24,7 @@ pub struct Rule {
     /// What people see in lists.
     #[schemars(length(min = 1, max = limits::NAME_CHARS))]
     pub name: Option<String>,
-    /// The project that its tasks and commands work in.
+    /// The project that its tasks and commands work in, or `auto` for the one that fits the event.
     pub project: Option<ProjectName>,
     /// The events that it listens to.
     pub trigger: Trigger,
@@ -257,6 +257,26 @@ fn bind_steps(steps: &mut [Step], event_type: &EventType) {
 }
 
 impl Trigger {
+    /// Any event about a ticket of `tracker`.
+    pub fn on_tickets(tracker: Tracker) -> Self {
+        Self { tracker, ..Self::of_type("issue.created") }
+    }
+
+    /// With none of its keys set.
+    pub fn of_type(kind: &str) -> Self {
+        Self {
+            kind: kind.into(),
+            tracker: Tracker::default(),
+            query: None,
+            bots: Vec::new(),
+            schedule: None,
+            timezone: None,
+            catch_up: true,
+            minutes: None,
+            hook: None,
+        }
+    }
+
     pub fn family(&self) -> Family {
         EventType::named(&self.kind).map_or(Family::Custom, |known| known.family)
     }

@@ -1,3 +1,5 @@
+use nightdesk_rules::{HookName, Invalid};
+
 use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::Output;
@@ -6,13 +8,26 @@ use crate::terminal::Output;
 #[derive(clap::Args)]
 pub struct Command {
     /// The service
-    #[arg(value_parser = ["github", "ntfy"])]
+    #[arg(value_parser = ["github", "ntfy", "webhook"])]
     name: String,
+    /// With `webhook`: the hook
+    #[arg(required_if_eq("name", "webhook"))]
+    hook: Option<HookName>,
 }
 
 impl Command {
     pub fn run(self, out: Output) -> Result {
-        Daemon::find()?.delete(&[&"connections", &self.name])?;
+        match self.hook {
+            None => Daemon::find()?.delete(&[&"connections", &self.name])?,
+            Some(hook) if self.name == "webhook" => Daemon::find()?.delete(&[&"hooks", &hook])?,
+            Some(hook) => {
+                return Err(Invalid::new(
+                    format!("{} has only one connection", self.name),
+                    format!("leave out `{hook}`"),
+                )
+                .into());
+            }
+        }
         out.done(&format!("Disconnected {}.", self.name))
     }
 }

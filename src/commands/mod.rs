@@ -26,6 +26,7 @@ mod arguments;
 mod board;
 mod connect;
 mod disconnect;
+mod doctor;
 mod emit;
 mod events;
 mod inbox;
@@ -45,6 +46,7 @@ mod task;
 commands! {
     Serve in serve,
     Status in status,
+    Doctor in doctor,
     Project in project,
     Connect in connect,
     Disconnect in disconnect,

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
-use nightdesk_mobile_schema::{ItemKind, PushState, SourceState, StepState, TaskState};
+use nightdesk_mobile_schema::{CheckState, ItemKind, PushState, SourceState, StepState, TaskState};
 use nightdesk_rules::Outcome;
 
 use super::{Cell, cell};
@@ -41,6 +41,7 @@ pub fn state(state: impl Display + Copy + Into<Tone>) -> Cell {
 macro_rules! tones {
     ($($kind:ident { $($($variant:ident)|+ => $tone:ident),+ })+) => {$(
         impl From<$kind> for Tone {
+            #[allow(unreachable_patterns, reason = "some kinds have a tone for every state")]
             fn from(state: $kind) -> Self {
                 match state {
                     $($($kind::$variant)|+ => Self::$tone,)+
@@ -57,5 +58,6 @@ tones! {
     TaskState { Working => Good, Waiting => Notable, Failed => Bad, Closed => Faint }
     ItemKind { Finished => Good, Rule | Proposal | Question | Permission | Blocked => Notable, Failed => Bad }
     SourceState { Connected => Good, RateLimited => Notable, Failing => Bad }
+    CheckState { Ok => Good, Warning => Notable, Failing => Bad }
     PushState { Sent => Good, Failed => Bad, Withdrawn => Faint }
 }

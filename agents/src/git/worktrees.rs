@@ -1,7 +1,7 @@
 //! Giving each run a worktree and a branch of its own.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,7 @@ use super::{GitError, remote};
 use crate::{Environment, ProcessError, ProcessTag};
 
 const NETWORK_TIME_LIMIT: Duration = Duration::from_secs(90);
+const QUESTION_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WorktreeRequest {
@@ -85,6 +86,12 @@ impl Worktrees {
     pub async fn remove_if_untouched(&self, request: WorktreeRequest) -> Result<bool, GitError> {
         let job = self.take_turn(request).await?;
         to_the_end(async move { job.remove_if_untouched().await }).await
+    }
+
+    /// Whether `repository` can fetch from `url` with the person's credentials.
+    pub async fn reach(&self, repository: &Path, url: &str) -> Result<(), GitError> {
+        let git = Git::new(repository, &self.environment, &self.tag)?.within(QUESTION_TIME_LIMIT);
+        git.run(&["ls-remote", "--", url, "HEAD"]).await.map(drop)
     }
 
     async fn take_turn(&self, request: WorktreeRequest) -> Result<Job, GitError> {

@@ -30,6 +30,8 @@ struct Arguments {
     title: Option<String>,
     note: Option<String>,
     column: Option<Column>,
+    key: Option<String>,
+    url: Option<String>,
 }
 
 pub(super) async fn call(
@@ -67,6 +69,8 @@ pub(super) async fn call(
                 json!({"items": engine.board(filter, first(call.arguments.limit.unwrap_or(50))).await?.items}),
             ))
         }
+        "read_ticket" => Ok(json!(engine.read_ticket(call.arguments.key, caller).await?)),
+        "read_check_log" => Ok(json!(engine.read_check_log(call.arguments.url, caller).await?)),
         _ => Err(Error::NotFound(format!("tool `{name}`"))),
     }
 }
@@ -206,12 +210,12 @@ impl Call<'_> {
         let mut paging = first(Paging::LARGEST_LIMIT);
         loop {
             let page = self.engine.rules(RuleFilter::default(), paging.clone()).await?;
-            items.extend(page.items.into_iter().filter(
-                |saved| match saved.rule["project"].as_str() {
+            items.extend(page.items.into_iter().filter(|saved| {
+                match saved.rule["project"].as_str().filter(|its| *its != "auto") {
                     Some(its) => project.as_deref().is_none_or(|wanted| wanted == its),
                     None => self.caller.confined_to().is_none(),
-                },
-            ));
+                }
+            }));
             paging.cursor = page.next;
             if paging.cursor.is_none() || items.len() >= Paging::LARGEST_LIMIT as usize {
                 break;

@@ -2,6 +2,7 @@
 
 mod board;
 mod events;
+mod hooks;
 mod inbox;
 mod rules;
 mod runs;
@@ -23,6 +24,7 @@ fn described() -> OpenApiRouter<Engine> {
     OpenApiRouter::with_openapi(openapi::Base::openapi())
         .merge(board::router())
         .merge(events::router())
+        .merge(hooks::router())
         .merge(inbox::router())
         .merge(rules::router())
         .merge(runs::router())
@@ -30,8 +32,13 @@ fn described() -> OpenApiRouter<Engine> {
         .merge(tasks::router())
 }
 
+/// Routes whose callers prove themselves in another way.
+fn without_token() -> OpenApiRouter<Engine> {
+    hooks::without_token()
+}
+
 pub(crate) fn description() -> utoipa::openapi::OpenApi {
-    openapi::complete(described().into_openapi())
+    openapi::complete(described().merge(without_token()).into_openapi())
 }
 
 pub(crate) fn router(engine: Engine, tokens: Tokens) -> Router {
@@ -43,6 +50,7 @@ pub(crate) fn router(engine: Engine, tokens: Tokens) -> Router {
         .fallback(lost(Code::NotFound, "there is no such route"))
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state((tokens, engine.clone()), auth::require))
+        .merge(Router::from(without_token()).method_not_allowed_fallback(wrong_method))
         .route("/healthz", get(async || "ok\n"))
         .route("/openapi.json", get(async || Json(description())))
         .with_state(engine)

@@ -4,9 +4,9 @@ use axum::{Extension, Json};
 use nightdesk_engine::{Caller, Engine, Error, Written};
 use nightdesk_mobile_schema::{
     Diagnosis, Disable, DryRun, DryRunRequest, Enable, Page, Paging, Restore, RuleFilter,
-    RuleVersion, Run, RunNow, SavedRule, TurnedAway,
+    RuleVersion, Run, RunNow, SavedRule, StarterChoice, TurnedAway,
 };
-use nightdesk_rules::{RuleId, Syntax, limits};
+use nightdesk_rules::{RuleId, Starter, Syntax, limits};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -25,6 +25,7 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
         .routes(routes!(list_versions))
         .routes(routes!(restore_rule))
         .routes(routes!(dry_run))
+        .routes(routes!(list_starters))
 }
 
 /// Lists the rules.
@@ -193,4 +194,16 @@ async fn dry_run(
     Body(request): Body<DryRunRequest>,
 ) -> Answer<DryRun> {
     Ok(Json(engine.dry_run(request, None, &caller).await?))
+}
+
+/// Lists ready-made rules, each fit to be saved with `PUT /v1/rules/{id}`.
+#[utoipa::path(
+    get, path = "/v1/starters", tag = "rules", params(StarterChoice),
+    responses((status = 200, description = "OK", body = Page<Starter>)),
+)]
+async fn list_starters(
+    State(engine): State<Engine>,
+    Query(choice): Query<StarterChoice>,
+) -> Answer<Page<Starter>> {
+    Ok(Json(engine.starters(choice)?))
 }

@@ -3,7 +3,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
-    ConnectNtfy, ConnectTracker, Connected, NewProject, Page, Project, Settings, Status,
+    Check, ConnectNtfy, ConnectTracker, Connected, NewProject, Page, Presence, Project, Settings,
+    Status,
 };
 use nightdesk_rules::ProjectName;
 use serde_json::{Map, Value};
@@ -16,6 +17,8 @@ use crate::refusal::{Answer, Refused};
 pub(super) fn router() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
         .routes(routes!(get_status))
+        .routes(routes!(run_doctor))
+        .routes(routes!(report_presence))
         .routes(routes!(get_settings, change_settings))
         .routes(routes!(list_projects))
         .routes(routes!(add_project, remove_project))
@@ -30,6 +33,28 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
 )]
 async fn get_status(State(engine): State<Engine>) -> Answer<Status> {
     Ok(Json(engine.status().await?))
+}
+
+/// Tries the database and each project, runner and connection, and gives the fix for what is wrong.
+#[utoipa::path(
+    get, path = "/v1/doctor", tag = "settings",
+    responses((status = 200, description = "OK", body = Page<Check>)),
+)]
+async fn run_doctor(State(engine): State<Engine>) -> Answer<Page<Check>> {
+    Ok(Json(engine.doctor().await?))
+}
+
+/// Says that the person is at the desk. A client sends it about once a minute while they are.
+#[utoipa::path(
+    post, path = "/v1/presence", tag = "events", request_body = Option<Presence>,
+    responses((status = 204, description = "Done")),
+)]
+async fn report_presence(
+    State(engine): State<Engine>,
+    Body(presence): Body<Presence>,
+) -> StatusCode {
+    engine.report_presence(presence);
+    StatusCode::NO_CONTENT
 }
 
 /// Shows the settings in force.

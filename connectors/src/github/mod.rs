@@ -5,6 +5,8 @@ mod query;
 mod remote;
 mod wire;
 
+pub(crate) use self::wire::TRUSTED_ASSOCIATIONS;
+
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;

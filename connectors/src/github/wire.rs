@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::ticket::{Branches, Identity, Ticket};
 
-const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
+pub(crate) const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 
 #[derive(Deserialize)]
 pub(super) struct User {

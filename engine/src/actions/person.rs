@@ -45,7 +45,7 @@ impl Executor for BoardAdd {
         let note = run.render_any(&self.note).unwrap_or_default();
         let origin = Origin::Run(run.rule.id.clone(), run.id);
         let card =
-            board::add(tx, &title(run, &self.title), &note, run.rule.project.as_ref(), origin)?;
+            board::add(tx, &title(run, &self.title), &note, run.rule.known_project(), origin)?;
         let end = StepEnd::saying(format!("added card {card}"));
         Ok(StepEnd { value: Some(card.to_string()), ..end }.into())
     }

@@ -24,7 +24,7 @@ fn merge(table: &mut dyn TableLike, patch: &Map<String, Value>) {
             Value::Object(inner) => {
                 if !table.get(key).is_some_and(Item::is_table_like) {
                     let mut fresh = Table::new();
-                    fresh.set_implicit(true);
+                    fresh.set_implicit(!inner.is_empty());
                     table.insert(key, Item::Table(fresh));
                 }
                 if let Some(nested) = table.get_mut(key).and_then(Item::as_table_like_mut) {

@@ -12,8 +12,8 @@ use std::path::PathBuf;
 use jiff::tz::TimeZone;
 use nightdesk_connectors::{Connection, Secret};
 use nightdesk_rules::{
-    Autonomy, DEFAULT_RUNNER, DailyHours, Duration, Invalid, Policy, ProjectName, ProjectPolicy,
-    Switches, Tracker, Zone, suggest,
+    Autonomy, Conditions, DEFAULT_RUNNER, DailyHours, Duration, Invalid, Policy, ProjectName,
+    ProjectPolicy, Switches, Tracker, Zone, suggest,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,8 @@ use url::Url;
 pub(crate) use self::edit::patched;
 pub use self::read::ConfigError;
 pub(crate) use self::read::with_home;
+use crate::desk::DeskSettings;
+use crate::hooks::HookSettings;
 
 pub(crate) const TRACKERS: [Tracker; 4] =
     [Tracker::Github, Tracker::Gitlab, Tracker::Jira, Tracker::Linear];
@@ -48,6 +50,8 @@ pub struct Config {
     pub(crate) jira: Option<JiraSettings>,
     pub(crate) slack: Option<SlackSettings>,
     pub(crate) ntfy: Option<NtfySettings>,
+    pub(crate) hooks: BTreeMap<String, HookSettings>,
+    pub(crate) desk: DeskSettings,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -80,6 +84,9 @@ pub(crate) struct Project {
     #[serde(default)]
     pub commands: BTreeMap<String, String>,
     pub autonomy: Option<Autonomy>,
+    /// The events that `"project":"auto"` brings here, beside those about its remote.
+    #[serde(rename = "match", default)]
+    pub conditions: Conditions,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -162,6 +169,8 @@ impl Default for Config {
             jira: None,
             slack: None,
             ntfy: None,
+            hooks: BTreeMap::new(),
+            desk: DeskSettings::default(),
         }
     }
 }
@@ -220,17 +229,29 @@ impl Config {
         })
     }
 
+    pub(crate) fn hook(&self, name: &str) -> Result<&HookSettings, Invalid> {
+        self.hooks.get(name).ok_or_else(|| {
+            let add = format!("`nightdesk connect webhook {name}`");
+            let fix = suggest_or_add(name, self.hooks.keys().map(String::as_str), &add);
+            Invalid::new(format!("there is no hook `{name}`"), fix)
+        })
+    }
+
     fn project_policy(&self, project: &Project) -> ProjectPolicy {
         let repository = |tracker| {
             let (api_url, remote) = (self.tracker(tracker).api_url?, project.remote.as_ref()?);
             Some((tracker, nightdesk_connectors::repository_on(tracker, &api_url, remote)?))
         };
         let repositories = TRACKERS.into_iter().filter_map(repository).collect();
-        ProjectPolicy { autonomy: project.autonomy, repositories }
+        ProjectPolicy {
+            autonomy: project.autonomy,
+            repositories,
+            conditions: project.conditions.clone(),
+        }
     }
 
     /// The tracker's section, if there is one.
-    fn tracker_section(&self, tracker: Tracker) -> Option<TrackerSettings> {
+    pub(crate) fn tracker_section(&self, tracker: Tracker) -> Option<TrackerSettings> {
         match tracker {
             Tracker::Github => self.github.clone(),
             Tracker::Gitlab => self.gitlab.clone(),
@@ -265,7 +286,8 @@ impl Config {
             self.slack.iter().flat_map(|s| [s.app_token_env.clone(), s.bot_token_env.clone()]);
         let ntfy = self.ntfy.iter().map(|ntfy| ntfy.token_env.clone());
         let trackers = TRACKERS.map(|tracker| self.tracker(tracker).token_env);
-        trackers.into_iter().chain(slack).chain(ntfy).flatten().collect()
+        let hooks = self.hooks.values().map(|hook| hook.secret_env.clone());
+        trackers.into_iter().chain(slack).chain(ntfy).chain(hooks).flatten().collect()
     }
 }
 

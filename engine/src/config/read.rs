@@ -5,7 +5,9 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use nightdesk_agents::Repository;
-use nightdesk_rules::{DEFAULT_RUNNER, Invalid, Problem, Problems, ProjectName, Shape, Syntax};
+use nightdesk_rules::{
+    Conditions, DEFAULT_RUNNER, HookName, Invalid, Problem, Problems, ProjectName, Shape, Syntax,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -87,6 +89,17 @@ fn check_names(document: &Value) -> Vec<Problem> {
             Err(invalid) => invalid,
         };
         problems.push(invalid.at(format!("projects.{name}")));
+    }
+    for name in document["hooks"].as_object().into_iter().flat_map(|hooks| hooks.keys()) {
+        problems.extend(name.parse::<HookName>().err().map(|e| e.at(format!("hooks.{name}"))));
+    }
+    for (name, project) in document["projects"].as_object().into_iter().flatten() {
+        let written = project.get("match").filter(|written| written.is_object());
+        problems.extend(
+            written.into_iter().flat_map(|written| {
+                Conditions::problems(written, &format!("projects.{name}.match"))
+            }),
+        );
     }
     problems
 }

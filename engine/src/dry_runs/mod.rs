@@ -120,8 +120,9 @@ fn read_since(text: &str, now: Time) -> Result<Time, Invalid> {
     since.ok_or_else(|| Invalid::new("`since` cannot be used", fix))
 }
 
-fn trial(rule: &Rule, policy: &Policy, Settled { event, line, .. }: Settled) -> Trial {
+fn trial(rule: &Arc<Rule>, policy: &Policy, Settled { event, line, .. }: Settled) -> Trial {
     let (data, me) = (event.data.parse(), policy.switches.me(rule));
+    let rule = &policy.place(rule, &data);
     let steps = preview(rule, &rule.actions, Scope::of(&data), me).into_iter().map(|previewed| {
         format!(
             "{}{}",

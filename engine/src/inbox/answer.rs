@@ -7,7 +7,7 @@ use nightdesk_mobile_schema::{
     Accept, Accepted, Dismiss, Item, ItemId, ItemKind, Resolution, RunId, Snooze,
 };
 use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Invalid, Outcome, Reason, RuleId, Time, Why, limits, suggest};
+use nightdesk_rules::{Invalid, Outcome, ProjectName, Reason, RuleId, Time, Why, limits, suggest};
 
 use super::read::{Stored, load, view};
 use super::{folds, resolve};
@@ -103,7 +103,8 @@ fn accept(
     }
     let go = Go { brief, note, step: None };
     if is_fold {
-        return run_anyway(tx, &item, runs, go);
+        let project = asks.then(|| choose(&item, answer)?.parse()).transpose()?;
+        return run_anyway(tx, &item, runs, go, project);
     }
     if runs.is_some_and(|runs| runs != item.runs) {
         return unwanted("runs", "has no runs to choose from");
@@ -139,6 +140,7 @@ fn accept(
     let version = Versioned { rule: parent.rule, version: parent.version };
     let mut child = RunRecord::create(tx, version, parent.event, Some(run))?;
     child.worktree = parent.worktree;
+    child.progress.project = parent.progress.project;
     child.progress.proposal = Some(position);
     child.progress.given = detail.given;
     child.progress.go = Some(go);
@@ -167,6 +169,7 @@ fn run_anyway(
     item: &Item,
     named: Option<Vec<RunId>>,
     go: Go,
+    project: Option<ProjectName>,
 ) -> Result<Vec<RunId>> {
     let mut chosen = named.unwrap_or_else(|| item.runs.iter().copied().take(1).collect());
     chosen.sort();
@@ -187,6 +190,7 @@ fn run_anyway(
     folds::recount(tx, item.id, Resolution::Accepted, None)?;
     for id in &chosen {
         let mut run = tx.run(*id)?;
+        project.iter().for_each(|project| run.place_in(project.clone()));
         if go.brief.is_some() || go.note.is_some() || run.progress.go.is_none() {
             run.progress.go = Some(go.clone());
         }

@@ -15,8 +15,8 @@ pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
     if reason == Some(Reason::Untrusted) {
         message += &format!("\n\n{}", run.event.as_written());
     }
-    // Each outsider's text must be read before it is let in.
-    let folding = reason.filter(|reason| *reason != Reason::Untrusted);
+    // Each outsider's text must be read before it is let in, and each event has its own project.
+    let folding = reason.filter(|reason| !matches!(reason, Reason::Untrusted | Reason::NoProject));
     let key = folding.map(|reason| format!("{} {} {reason}", run.outcome, run.rule.id));
     let open = key.as_ref().map(|key| find_open(tx.db, key)).transpose()?.flatten();
     let news = crate::notices::is_news(tx, run)?;
@@ -72,5 +72,8 @@ fn title(run: &RunRecord, subject: &str) -> String {
 
 fn detail(tx: &Tx<'_>, run: &RunRecord) -> Detail {
     let (actions, brief) = run.outlook(&tx.live, &run.remaining());
-    Detail { actions, brief, ..Detail::default() }
+    let needs_answer = run.why.as_ref().is_some_and(|why| why.reason == Reason::NoProject);
+    let projects = tx.live.config.projects.keys().filter(|_| needs_answer);
+    let options = projects.map(ToString::to_string).collect();
+    Detail { actions, brief, options, needs_answer, ..Detail::default() }
 }

@@ -46,7 +46,7 @@ pub(crate) struct Detail {
     /// What the run's steps had given when it proposed.
     pub given: Given,
     pub request: Option<PermissionId>,
-    /// The request is a question, which a bare allow does not answer.
+    /// A bare accept does not do: an agent asks a question, or a run lacks its project.
     pub needs_answer: bool,
     /// The prompt whose turn failed.
     pub prompt: Option<PromptId>,
@@ -94,7 +94,7 @@ impl NewItem {
     pub fn of_rule(kind: ItemKind, title: String, rule: &Rule) -> Self {
         Self {
             rule: Some(rule.id.clone()),
-            project: rule.project.clone(),
+            project: rule.known_project().cloned(),
             ..Self::bare(kind, title)
         }
     }

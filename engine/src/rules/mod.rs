@@ -8,6 +8,7 @@ mod read;
 mod run_now;
 mod save;
 mod skipped;
+mod starters;
 mod switch;
 mod versions;
 

@@ -32,12 +32,13 @@ pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
     if rule.guardrails.is_some() {
         problems.push(unsupported("guardrails", "enforce guardrails", "remove them"));
     }
-    if let Some(name) = &rule.project {
-        if name.is_auto() {
-            problems.push(unsupported("project", "choose a project by itself", "name one"));
-        } else if rule.all_steps().any(|step| step.action.needs_project()) {
-            problems.extend(config.project(name).err().map(|invalid| invalid.at("project")));
-        }
+    if let Some(name) = rule.known_project()
+        && rule.all_steps().any(|step| step.action.needs_project())
+    {
+        problems.extend(config.project(name).err().map(|invalid| invalid.at("project")));
+    }
+    if let Some(hook) = &rule.trigger.hook {
+        problems.extend(config.hook(hook).err().map(|invalid| invalid.at("trigger.hook")));
     }
     if rule.starts_tasks()
         && let Err(why) = crate::tasks::runner(config, rule.runner())
@@ -51,7 +52,8 @@ pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
 fn can_receive(event_type: &EventType) -> bool {
     match event_type.family {
         Family::Ticket | Family::Cron | Family::Custom | Family::Manual => true,
-        Family::Slack | Family::Desk | Family::Webhook => false,
+        Family::Desk | Family::Webhook => true,
+        Family::Slack => false,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Rules, as the API shows them.
 
 use nightdesk_mobile_schema::{LastRun, Page, Paging, RuleFilter, SavedRule, SourceState};
-use nightdesk_rules::{Fire, Rule, RuleId};
+use nightdesk_rules::{Family, Fire, Rule, RuleId};
 
 use super::obstacles;
 use crate::engine::Engine;
@@ -94,6 +94,13 @@ impl Engine {
             if matches!(source.state, SourceState::Failing | SourceState::RateLimited) {
                 warnings.push(source.message);
             }
+        }
+        warnings.extend(
+            rule.trigger.hook.as_ref().and_then(|hook| Some(self.hooks.trouble(hook)?.to_string())),
+        );
+        if rule.trigger.family() == Family::Desk {
+            let blind = self.desk.source(&live).filter(|desk| desk.state == SourceState::Failing);
+            warnings.extend(blind.map(|desk| desk.message));
         }
         if runnable && rule.starts_tasks() {
             let runner = crate::tasks::usable_runner(&self.host, &live.config, rule.runner());

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{ItemId, RunId, StepState, TaskId};
 use nightdesk_rules::{
-    Action, Given, Outcome, PreviewedStep, Reason, Rule, Scope, Step, Template, Time, Why, preview,
+    Action, Given, Outcome, PreviewedStep, ProjectName, Reason, Rule, Scope, Step, Template, Time,
+    Why, preview,
 };
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,9 @@ pub(crate) struct Progress {
     /// For an accepted proposal: the step of the rule whose actions these are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proposal: Option<u32>,
+    /// What was chosen for a rule that says `auto`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<ProjectName>,
     pub steps: Vec<StepRecord>,
     #[serde(skip_serializing_if = "Given::is_empty")]
     pub given: Given,
@@ -104,9 +108,11 @@ impl RunRecord {
             "INSERT INTO runs (rule, version, event, parent, outcome, created) VALUES (?, ?, ?, ?, ?, ?)",
             &[&rule.id, &version, &event.seq, &parent, &outcome, &tx.now],
         )?;
+        let placed = tx.live.policy.place(&rule, &event.data);
+        let project = placed.known_project().filter(|_| rule.is_unplaced()).cloned();
         Ok(Self {
             id,
-            rule,
+            rule: placed,
             version,
             event,
             outcome,
@@ -117,7 +123,7 @@ impl RunRecord {
             hold: None,
             worktree: None,
             reserved: 0,
-            progress: Progress::default(),
+            progress: Progress { project, ..Progress::default() },
         })
     }
 
@@ -127,9 +133,13 @@ impl RunRecord {
                 live.version(db, &row.get("rule")?, row.get("version")?)?;
             let message: Option<String> = row.get("message")?;
             let why = row.get::<Option<Reason>>("reason")?.zip(message);
+            let Json::<Progress>(progress) = row.get("progress")?;
             Ok(Self {
                 id,
-                rule,
+                rule: progress
+                    .project
+                    .clone()
+                    .map_or(rule.clone(), |chosen| rule.placed_in(chosen)),
                 version,
                 event: Arc::new(StoredEvent::load(db, row.get("event")?)?),
                 outcome: row.get("outcome")?,
@@ -140,7 +150,7 @@ impl RunRecord {
                 hold: row.get("hold")?,
                 worktree: row.get("worktree")?,
                 reserved: row.get("reserved")?,
-                progress: row.get::<Json<_>>("progress")?.0,
+                progress,
             })
         })?;
         run.ok_or_else(|| Error::not_found("run", id))
@@ -157,6 +167,11 @@ impl RunRecord {
             &[outcome, &reason, &message, started, ended, item, hold, worktree, reserved, &progress, id],
         )?;
         Ok(())
+    }
+
+    pub fn place_in(&mut self, project: ProjectName) {
+        self.rule = self.rule.placed_in(project.clone());
+        self.progress.project = Some(project);
     }
 
     pub fn set(&mut self, outcome: Outcome, why: Option<Why>) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::task::JoinError;
 use url::Url;
 
-use crate::config::Config;
+use crate::config::{Config, TrackerSettings};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::secrets::{self, Whereabouts};
@@ -60,7 +60,7 @@ impl Engine {
     ) -> Result<Option<String>> {
         let (host, store) = (self.host.clone(), self.live().config.secret_store);
         let keep_token = move || match token {
-            Some((url, token)) => secrets::set(&host, store, service, &url, &token).map(Some),
+            Some((url, token)) => secrets::set(&host, store, service, Some(&url), &token).map(Some),
             None => secrets::remove(&host, service).map(|()| None),
         };
         let kept = self.edit_config(json!({service: section}), keep_token).await;
@@ -68,16 +68,30 @@ impl Engine {
         kept
     }
 
+    pub(crate) async fn tracker_with_token(
+        &self,
+        tracker: Tracker,
+    ) -> (TrackerSettings, Result<Option<Secret>, Invalid>) {
+        let section = |config: &Config| {
+            let settings = config.tracker(tracker);
+            let at =
+                Whereabouts { url: settings.api_url.clone(), variable: settings.token_env.clone() };
+            (settings, at)
+        };
+        self.with_token(tracker.into(), section).await
+    }
+
     /// A service's settings with its token, read as one: while a connection is being changed, its
     /// new token must not meet its old address.
     pub(crate) async fn with_token<S>(
         &self,
-        service: &'static str,
+        service: &str,
         section: impl FnOnce(&Config) -> (S, Whereabouts),
     ) -> (S, Result<Option<Secret>, Invalid>) {
         let _unchanging = self.config_text.lock().await;
         let ((settings, at), host) = (section(&self.live().config), self.host.clone());
-        let read = tokio::task::spawn_blocking(move || secrets::get(&host, service, &at));
+        let service = service.to_owned();
+        let read = tokio::task::spawn_blocking(move || secrets::get(&host, &service, &at));
         let failed = |error: JoinError| Err(Invalid::new(error.to_string(), "restart the daemon"));
         (settings, read.await.unwrap_or_else(failed))
     }

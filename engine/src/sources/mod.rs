@@ -79,16 +79,25 @@ impl Sources {
         source
     }
 
-    /// The event data of the tickets that match `poll` now, the most recently changed first.
-    pub async fn tickets(&self, poll: &Poll, most: usize) -> Result<Vec<Data>> {
-        let source = match self.standing(poll.tracker) {
+    pub fn is_connected(&self, tracker: Tracker) -> bool {
+        matches!(self.standing(tracker), Some(Standing::Polled(..)))
+    }
+
+    /// The tracker, for a request beside its polls, unless it must be left alone.
+    pub fn usable(&self, tracker: Tracker) -> Result<Arc<dyn TicketSource>> {
+        match self.standing(tracker) {
             Some(Standing::Polled(source, health))
                 if health.as_ref().is_none_or(|h| h.state != State::RateLimited) =>
             {
-                source
+                Ok(source)
             }
-            other => return Err(Error::Service(describe(poll.tracker, other).message)),
-        };
+            other => Err(Error::Service(describe(tracker, other).message)),
+        }
+    }
+
+    /// The event data of the tickets that match `poll` now, the most recently changed first.
+    pub async fn tickets(&self, poll: &Poll, most: usize) -> Result<Vec<Data>> {
+        let source = self.usable(poll.tracker)?;
         let failed = |failure: Failure| Error::Service(failure.to_string());
         let mut data = Vec::new();
         for ticket in

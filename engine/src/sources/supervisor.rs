@@ -7,11 +7,10 @@ use tokio::sync::watch;
 
 use super::ledger::Store;
 use super::{Alarm, Standing, describe};
-use crate::config::{Config, TrackerSettings};
+use crate::config::TrackerSettings;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::live::Live;
-use crate::secrets::Whereabouts;
 
 /// A keychain that was locked may be open by then.
 const TOKEN_RETRY: Duration = Duration::minutes(10);
@@ -66,13 +65,7 @@ fn plan_for(live: &Live, tracker: Tracker) -> Plan {
 
 async fn stand(engine: &Engine, tracker: Tracker) -> (TrackerSettings, Standing) {
     let unusable = |invalid: Invalid| Standing::Unusable(invalid.to_string());
-    let section = |config: &Config| {
-        let settings = config.tracker(tracker);
-        let at =
-            Whereabouts { url: settings.api_url.clone(), variable: settings.token_env.clone() };
-        (settings, at)
-    };
-    let (settings, token) = engine.with_token(tracker.into(), section).await;
+    let (settings, token) = engine.tracker_with_token(tracker).await;
     let standing = match token.map(|token| settings.connection(token?)) {
         Ok(Some(connection)) => connect(tracker, connection)
             .map_or_else(unusable, |source| Standing::Polled(source, None)),

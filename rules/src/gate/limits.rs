@@ -1,11 +1,12 @@
 //! The lines of the gate that block a run.
 
-use super::{Block, Case, History, Mark, MarkKind, TaskAddress};
+use super::{Block, Case, History, Mark, MarkKind, Occasion, TaskAddress};
 use crate::action::Action;
 use crate::catalog::Family;
 use crate::outcome::{Reason, Why};
 use crate::policy::Policy;
 use crate::preview::preview;
+use crate::problem::quoted;
 use crate::rule::{Autonomy, Trust};
 use crate::selector::Scope;
 use crate::time::{Duration, Time};
@@ -62,7 +63,7 @@ impl<'a, H: History> Limits<'a, H> {
     }
 
     pub(super) fn first_block(&self) -> Result<Option<Block>, H::Error> {
-        let lines = [
+        let limits = [
             Self::untrusted,
             Self::looping,
             Self::quiet_hours,
@@ -71,7 +72,9 @@ impl<'a, H: History> Limits<'a, H> {
             Self::tasks_per_day,
             Self::review_limit,
         ];
-        for line in lines {
+        // A person's go lifts every limit, but does not say where to work.
+        let limits = limits.into_iter().filter(|_| self.case.occasion != Occasion::Accepted);
+        for line in limits.chain([Self::no_project as _]) {
             if let Some((why, lifts)) = line(self)? {
                 let lane = self.throttle.as_ref().map(|mark| mark.key.clone()).unwrap_or_default();
                 return Ok(Some(Block { why, lifts, lane }));
@@ -157,6 +160,25 @@ impl<'a, H: History> Limits<'a, H> {
             );
             (Why::new(Reason::ReviewLimit, message), None)
         }))
+    }
+
+    fn no_project(&self) -> Result<Blocked, H::Error> {
+        let Case { rule, data, .. } = self.case;
+        let works = |action: &Action| {
+            action.needs_project()
+                || action.proposed().iter().any(|step| step.action.needs_project())
+        };
+        if !rule.is_unplaced() || !self.actions.iter().any(works) {
+            return Ok(None);
+        }
+        let message = match self.policy.projects_for(&rule.trigger, data).as_slice() {
+            [] => "no project's remote or `match` fits the event".to_owned(),
+            several => format!(
+                "the projects {} fit the event equally well",
+                quoted(several.iter().map(|name| &***name))
+            ),
+        };
+        Ok(Some((Why::new(Reason::NoProject, message), None)))
     }
 
     fn full_until(&self, mark: &Mark, most: u32) -> Result<Option<Time>, H::Error> {

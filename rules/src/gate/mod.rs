@@ -23,6 +23,7 @@ use crate::time::Time;
 /// An event before a rule whose trigger fits it.
 #[derive(Debug, Clone, Copy)]
 pub struct Case<'a> {
+    /// In its project, as [`Policy::place`] gives it.
     pub rule: &'a Rule,
     pub event: &'a Event,
     /// The event's data, parsed.
@@ -120,8 +121,7 @@ pub fn decide<H: History>(case: Case<'_>, policy: &Policy, past: &H) -> Result<D
     }
 
     let limits = Limits::new(case, policy, past)?;
-    let block = if occasion == Occasion::Accepted { None } else { limits.first_block()? };
-    Ok(match block {
+    Ok(match limits.first_block()? {
         Some(block) => {
             let marks = dedupe.into_iter().filter(|_| occasion < Occasion::Lifted).collect();
             Decision { verdict: Verdict::Block(block), marks }

@@ -198,7 +198,7 @@ impl<'a> Replay<'a> {
         occasion: Occasion,
         now: Time,
     ) {
-        let rule = self.rules[position].rule.clone();
+        let rule = self.policy.place(&self.rules[position].rule, data);
         let case = Case { rule: &rule, event: &run.event, data, occasion, now };
         let Ok(decision) = decide(case, self.policy, &self.past);
         self.past.remember(&rule, decision.marks, now);

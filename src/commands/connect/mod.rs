@@ -1,5 +1,6 @@
 mod token;
 mod tracker;
+mod webhook;
 
 use nightdesk_mobile_schema::{ConnectNtfy, Connected};
 use nightdesk_rules::web_url;
@@ -26,6 +27,7 @@ pub struct Command {
 enum Service {
     #[command(flatten)]
     Tracker(tracker::Command),
+    Webhook(webhook::Command),
     /// Send a test message through ntfy, and push there from now on
     Ntfy {
         /// The ntfy server
@@ -45,6 +47,7 @@ impl Command {
         let daemon = Daemon::find()?;
         match self.service {
             Service::Tracker(tracker) => tracker.run(&daemon, out),
+            Service::Webhook(webhook) => webhook.run(&daemon, out),
             Service::Ntfy { url, topic, token_stdin } => {
                 let token = token_stdin.then(|| filled(&read_token("ntfy")?)).transpose()?;
                 let request = ConnectNtfy { url: as_typed(url), topic, token };

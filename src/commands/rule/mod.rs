@@ -1,4 +1,5 @@
 mod draw;
+mod starters;
 mod test;
 
 use std::path::PathBuf;
@@ -63,6 +64,8 @@ enum Verb {
         #[arg(long)]
         enable: bool,
     },
+    /// List ready-made rules, and add them
+    Starters(starters::Starters),
     /// Switch a rule on
     Enable {
         /// The rule's id
@@ -140,6 +143,7 @@ impl Command {
             Verb::Show { id } => out.show(&Daemon::find()?.get(&[&"rules", &id])?, draw::one),
             Verb::Check { files } => check(&files, out),
             Verb::Add { files, enable } => add(&files, enable, out),
+            Verb::Starters(starters) => starters.run(out),
             Verb::Test(test) => test.run(out),
             Verb::Enable { id, version } => enable(&id, version, out),
             Verb::Disable { id, reason } => {
@@ -221,13 +225,16 @@ fn check(files: &[PathBuf], out: Output) -> Result {
 }
 
 fn add(files: &[PathBuf], enable: bool, out: Output) -> Result {
-    let rules = read_rule_files(files)?;
-    let daemon = Daemon::find()?;
+    let rules: Vec<_> = read_rule_files(files)?.into_iter().map(|filed| filed.checked).collect();
+    save_all(&Daemon::find()?, &rules, enable, out)
+}
+
+fn save_all(daemon: &Daemon, rules: &[CheckedRule], enable: bool, out: Output) -> Result {
     let mut saved = Page { items: Vec::new(), next: None };
     let (mut obstacles, mut sent) = (Vec::new(), Ok(()));
-    for FiledRule { checked, .. } in &rules {
+    for checked in rules {
         let id = &checked.rule.id;
-        match save(&daemon, checked, enable, &mut saved.items) {
+        match save(daemon, checked, enable, &mut saved.items) {
             Ok(()) => {}
             // A rule that cannot run here does not hold up the others.
             Err(Failure::Refused(refusal)) if refusal.code == Code::NotRunnable => {

@@ -12,7 +12,8 @@ pub fn routes(desk: &Desk) -> Vec<(String, String)> {
         let path = path.replace("{id}", "1").replace("{name}", "1");
         methods.as_object().unwrap().keys().map(move |method| (method.to_uppercase(), path.clone()))
     });
-    routes.collect()
+    // The others take no token, and have tests of their own.
+    routes.filter(|(_, path)| path.starts_with("/v1/")).collect()
 }
 
 #[test]

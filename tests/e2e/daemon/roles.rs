@@ -77,7 +77,9 @@ fn no_tool_switches_a_rule_on_whatever_the_token() {
                 "board_add" => json!({"title": "A card"}),
                 _ => json!({}),
             };
-            let refused = position == 0 && name == "remove_automation";
+            // No ticket, thread or check has reached anybody.
+            let refused =
+                (position == 0 && name == "remove_automation") || text(&name).starts_with("read_");
             assert_eq!(client.tool(text(&name), arguments).is_err(), refused, "{position} {name}");
             assert_eq!(the_persons(&desk), before, "{position} {name}");
         }

@@ -22,14 +22,31 @@ impl Client {
         path: &str,
         body: impl Into<Vec<u8>>,
     ) -> reqwest::Result<(u16, Value)> {
+        let headers = [
+            ("content-type", "application/json".into()),
+            ("accept", "application/json, text/event-stream".into()),
+            ("authorization", format!("Bearer {}", self.token)),
+        ];
+        self.send_bare(method, path, &headers, body)
+    }
+
+    /// With these headers and no token.
+    pub fn send_bare(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, String)],
+        body: impl Into<Vec<u8>>,
+    ) -> reqwest::Result<(u16, Value)> {
         // No idle connections, since each belongs to the runtime of the test that opened it.
         static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
             reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().unwrap()
         });
         let request = HTTP.request(method.parse().unwrap(), format!("{}{path}", self.url));
-        let request = request.header("content-type", "application/json");
-        let request = request.header("accept", "application/json, text/event-stream");
-        let request = request.bearer_auth(&self.token).body(body.into());
+        let request = headers
+            .iter()
+            .fold(request, |request, (name, value)| request.header(*name, value))
+            .body(body.into());
         self.runtime.block_on(async {
             let response = request.send().await?;
             let status = response.status().as_u16();

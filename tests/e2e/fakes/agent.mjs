@@ -14,6 +14,11 @@ const HARMLESS =
   /^(cat|cd|cp|echo|false|grep|head|ls|mkdir|mv|printf|pwd|rm|sleep|tail|test|touch|true|wc|git (branch|diff|log|rev-parse|show|status))( |$)/;
 
 const argv = process.argv.slice(2);
+if (argv.join(" ") === "auth status") {
+  const loggedIn = !process.env.FAKE_SIGNED_OUT;
+  console.log(JSON.stringify({ loggedIn }));
+  process.exit(loggedIn ? 0 : 1);
+}
 const option = (name) => argv.find((one) => one.startsWith(`--${name}=`))?.slice(name.length + 3);
 const session = option("resume") ?? option("session-id");
 const rules = JSON.parse(option("settings") ?? "{}").permissions?.allow ?? [];

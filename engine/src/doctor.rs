@@ -1,0 +1,233 @@
+//! Trying everything that a night's work depends on, now rather than then.
+
+use futures_util::future::join_all;
+use nightdesk_agents::{CommandOutput, Exit, Repository, probe};
+use nightdesk_connectors::{Failure, connect};
+use nightdesk_mobile_schema::{Check, CheckState, Page, PushState, SourceState};
+use nightdesk_rules::{DEFAULT_RUNNER, Invalid, ProjectName, Tracker, shorten};
+use serde_json::Value;
+
+use crate::config::{Project, Runner, TRACKERS};
+use crate::engine::{Engine, blocking};
+use crate::error::Result;
+use crate::live::Live;
+use crate::store::Db;
+
+const LEAST_FREE_MIB: u64 = 500;
+
+/// What was found, or what is wrong and how badly.
+type Finding = Result<String, (CheckState, Invalid)>;
+
+impl Engine {
+    pub async fn doctor(&self) -> Result<Page<Check>> {
+        let live = self.live();
+        let (trackers, runners, projects) = tokio::join!(
+            join_all(TRACKERS.map(|tracker| self.try_tracker(&live, tracker))),
+            join_all(
+                live.config.runners.iter().map(|(name, one)| self.try_runner(&live, name, one))
+            ),
+            join_all(live.config.projects.iter().map(|(name, one)| self.try_project(name, one))),
+        );
+        let mut items = vec![
+            check("database", self.try_database().await),
+            check("settings", self.try_settings()),
+        ];
+        items.extend(projects);
+        items.extend(runners);
+        items.extend(trackers.into_iter().flatten());
+        for (name, settings) in &live.config.hooks {
+            let finding = match (self.hook_secret(name, settings).await, self.hooks.trouble(name)) {
+                (Err(invalid), _) | (_, Some(invalid)) => Err(failing(invalid)),
+                (Ok(_), None) => {
+                    Ok(format!("takes deliveries at {}/hooks/{name}", self.outside_address()))
+                }
+            };
+            items.push(check(format!("webhook {name}"), finding));
+        }
+        let engine = self.clone();
+        items.extend(self.read(move |db| engine.check_stored(db, &live)).await?);
+        Ok(Page { items, next: None })
+    }
+
+    async fn try_database(&self) -> Finding {
+        let restore = "stop the daemon, and put a backup in its place";
+        let damage = self.read(|db| db.cells::<String>("PRAGMA quick_check(3)", &[])).await;
+        let damage = damage.map_or_else(|error| error.to_string(), |lines| lines.join("; "));
+        let path = self.host.home.database();
+        if damage != "ok" {
+            return Err(failing(Invalid::new(
+                format!("{} is damaged ({damage})", path.display()),
+                restore,
+            )));
+        }
+        let room = "make room on that disk";
+        let written = self.write(|tx| tx.db.run("UPDATE home SET id = id", &[])).await;
+        written.map_err(|error| failing(Invalid::new(error.to_string(), room)))?;
+        let disk = nix::sys::statvfs::statvfs(&path);
+        let disk =
+            disk.map_err(|error| warning(Invalid::new(error.to_string(), "check that disk")))?;
+        let free = (u128::from(disk.blocks_available()) * u128::from(disk.fragment_size())) >> 20;
+        let message = format!("{} is sound, with {free} MiB free beside it", path.display());
+        if free < LEAST_FREE_MIB.into() {
+            Err(warning(Invalid::new(message, room)))
+        } else {
+            Ok(message)
+        }
+    }
+
+    fn try_settings(&self) -> Finding {
+        let path = self.host.home.config();
+        match self.config_problem.borrow().as_ref() {
+            Some(problem) => {
+                Err(failing(Invalid::new(problem, format!("mend {}", path.display()))))
+            }
+            None => Ok(format!("{} is in force", path.display())),
+        }
+    }
+
+    async fn try_project(&self, name: &ProjectName, project: &Project) -> Check {
+        let path = project.path.clone();
+        let finding = async {
+            let fix = format!("mend `path` under [projects.{name}]");
+            let inspect = move || Ok(Repository::inspect(&path).map_err(|error| error.to_string()));
+            let inspected = blocking(inspect).await.unwrap_or_else(|error| Err(error.to_string()));
+            let path = inspected.map_err(|why| failing(Invalid::new(why, fix)))?.path;
+            let Some(remote) = &project.remote else {
+                return Ok(format!("{} has no remote", path.display()));
+            };
+            self.worktrees.git.reach(&path, remote).await.map_err(|error| {
+                let message = format!("tasks would start from the local branch, since {error}");
+                warning(Invalid::new(message, "make `git fetch` work there without a prompt"))
+            })?;
+            Ok(format!("{} reaches its remote", path.display()))
+        };
+        check(format!("project {name}"), finding.await)
+    }
+
+    async fn try_runner(&self, live: &Live, name: &str, runner: &Runner) -> Check {
+        let command: Vec<&str> =
+            runner.command.iter().map(String::as_str).chain(["auth", "status"]).collect();
+        let environment = self.host.agent_environment(&live.config, runner);
+        let (program, mend) =
+            (runner.command.join(" "), format!("mend `command` under [runners.{name}]"));
+        let finding = match probe(&command, &environment, &self.host.tag("doctor")).await {
+            Ok(None) => Err(Invalid::new(
+                format!("`{program}` is not on the daemon's PATH"),
+                format!("install it, or {mend}"),
+            )),
+            Err(error) => Err(Invalid::new(format!("`{program}` cannot start ({error})"), mend)),
+            Ok(Some(CommandOutput { exit: Exit::Exited(0), .. })) => {
+                Ok(format!("`{program}` is signed in"))
+            }
+            Ok(Some(CommandOutput { output, .. })) => {
+                Err(match serde_json::from_str::<Value>(&output) {
+                    Ok(_) => Invalid::new(
+                        format!("`{program}` is signed out"),
+                        format!("run `{program} auth login` as the daemon's user"),
+                    ),
+                    Err(_) => Invalid::new(
+                        format!("`{program} auth status` failed ({})", shorten(output.trim(), 200)),
+                        format!("upgrade it, or {mend}"),
+                    ),
+                })
+            }
+        };
+        // The default runner is there whether or not the person wants it.
+        let is_needed = name != DEFAULT_RUNNER
+            || live.rules.values().any(|on| on.rule.starts_tasks() && on.rule.runner() == name);
+        check(format!("runner {name}"), finding.map_err(if is_needed { failing } else { warning }))
+    }
+
+    /// `None` if it is not set up, and no rule needs it.
+    async fn try_tracker(&self, live: &Live, tracker: Tracker) -> Option<Check> {
+        let is_needed = live.polls().iter().any(|poll| poll.tracker == tracker);
+        let (settings, token) = self.tracker_with_token(tracker).await;
+        let source = match token.map(|token| settings.connection(token?)).transpose() {
+            None if !is_needed => return None,
+            None => Err(Invalid::new(
+                "it is not connected",
+                format!("run `nightdesk connect {tracker}`"),
+            )),
+            Some(connection) => connection.and_then(|connection| connect(tracker, connection)),
+        };
+        let finding = async {
+            let source = source.map_err(failing)?;
+            let me = source.whoami().await.map_err(|failure| match failure {
+                Failure::RateLimited(reset) => {
+                    warning(Invalid::new("its rate limit is used up", format!("try again {reset}")))
+                }
+                Failure::SignedOut(why)
+                | Failure::Unavailable(why)
+                | Failure::BadQuery(why)
+                | Failure::TooMany(why)
+                | Failure::Partial(why) => failing(why),
+            })?;
+            Ok(format!("signed in to {} as {}", source.site(), me.login))
+        };
+        Some(check(tracker.to_string(), finding.await))
+    }
+
+    /// The pushes, and the rules.
+    fn check_stored(&self, db: Db<'_>, live: &Live) -> Result<Vec<Check>> {
+        let mut checks = vec![check("pushes", try_pushes(db, live)?)];
+        for file in self.broken_files.borrow().iter() {
+            let problems = file.problems.iter().map(|problem| {
+                Invalid::new(format!("{}: {}", problem.at, problem.message), &problem.fix)
+            });
+            checks.extend(
+                problems
+                    .map(|invalid| check(format!("rules/{}", file.file), Err(failing(invalid)))),
+            );
+        }
+        let desk = self.desk.source(live).filter(|desk| desk.state == SourceState::Connected);
+        checks.extend(desk.map(|desk| check("desk", Ok(desk.message))));
+        for (id, on) in &live.rules {
+            // Each of these ends with its fix.
+            let warnings = self.warnings(db, &on.rule)?.into_iter();
+            checks.extend(warnings.map(|message| {
+                check(
+                    format!("rule {id}"),
+                    Err(warning(Invalid::new(
+                        message,
+                        format!("`nightdesk rule why {id}` says more"),
+                    ))),
+                )
+            }));
+        }
+        Ok(checks)
+    }
+}
+
+fn try_pushes(db: Db<'_>, live: &Live) -> Result<Finding> {
+    if live.config.ntfy.is_none() {
+        return Ok(Err(warning(Invalid::new(
+            "nothing can reach your phone",
+            "run `nightdesk connect ntfy`",
+        ))));
+    }
+    let newest = "SELECT state, message FROM pushes WHERE attempts > 0 ORDER BY id DESC";
+    Ok(match db.row(newest, &[], |row| Ok((row.get(0)?, row.get::<Option<String>>(1)?)))? {
+        Some((PushState::Failed | PushState::Pending, Some(why))) => Err(failing(Invalid::new(
+            format!("the last one did not go through ({why})"),
+            "connect the channel again",
+        ))),
+        Some(_) => Ok("the last one went through".into()),
+        None => Ok("none has been sent yet".into()),
+    })
+}
+
+fn failing(invalid: Invalid) -> (CheckState, Invalid) {
+    (CheckState::Failing, invalid)
+}
+
+fn warning(invalid: Invalid) -> (CheckState, Invalid) {
+    (CheckState::Warning, invalid)
+}
+
+fn check(name: impl Into<String>, finding: Finding) -> Check {
+    let (state, message, fix) = match finding {
+        Ok(message) => (CheckState::Ok, message, None),
+        Err((state, Invalid { message, fix })) => (state, message, Some(fix)),
+    };
+    Check { name: name.into(), state, message, fix }
+}

@@ -1,0 +1,9 @@
+//! Reading tickets, threads and logs for agents, which hold no credentials.
+
+mod reach;
+mod tickets;
+
+pub use self::tickets::{CheckLog, TicketText};
+
+/// Stands in for text that has not passed the trust gate.
+const WITHHELD: &str = "(withheld: an outsider wrote this, and nobody has let it in)";

@@ -1,0 +1,64 @@
+//! `nightdesk doctor`.
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, text};
+use crate::fakes::github::{FakeGitHub, Fault, TOKEN};
+
+/// Whether the command succeeded, and its checks by name.
+pub fn checks(desk: &Desk) -> (bool, Value) {
+    let output = desk.try_cli(&["doctor", "--json"], "");
+    let page: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let by_name =
+        page["items"].as_array().unwrap().iter().map(|check| (text(&check["name"]), check.clone()));
+    (output.status.success(), by_name.collect())
+}
+
+#[test]
+fn each_fault_is_found_and_comes_with_its_fix() {
+    let github = FakeGitHub::start();
+    let desk = Desk::with_clock("");
+    desk.call(
+        "PUT",
+        "/v1/connections/github",
+        json!({"token": TOKEN, "api_url": github.api_url()}),
+    );
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "p"}]}));
+    let (well, found) = checks(&desk);
+    assert!(well, "{found:#}");
+    for name in ["database", "settings", "project app", "runner claude", "github"] {
+        assert_eq!(
+            [&found[name]["state"], &found[name]["fix"]],
+            [&json!("ok"), &Value::Null],
+            "{name}"
+        );
+    }
+    assert_eq!(found["pushes"]["state"], "warning");
+
+    github.inject(Fault::TokenRevoked);
+    desk.set(json!({
+        "runners": {"claude": {"env": {"FAKE_SIGNED_OUT": "1"}}, "other": {"command": ["no-such-agent"]}},
+        "projects": {"app": {"remote": desk.path("gone.git")}, "plain": {"path": "../user"}},
+    }));
+    let (well, found) = checks(&desk);
+    assert!(!well);
+    for (name, state, fix) in [
+        ("github", "failing", "nightdesk connect github"),
+        ("runner claude", "failing", "auth login"),
+        ("runner other", "failing", "[runners.other]"),
+        ("project app", "warning", "git fetch"),
+        ("project plain", "failing", "[projects.plain]"),
+    ] {
+        assert_eq!(found[name]["state"], state, "{name}");
+        assert_says(&found[name]["fix"], fix);
+    }
+    assert!(!found.to_string().contains(TOKEN));
+}
+
+#[test]
+fn without_a_daemon_it_checks_what_would_keep_one_from_starting() {
+    let (well, found) = checks(&Desk::prepare("pol_interval = '1m'"));
+    assert!(!well);
+    assert_says(&found["settings"]["message"], "did you mean `poll_interval`?");
+    assert_says(&found["daemon"]["fix"], "nightdesk serve");
+}

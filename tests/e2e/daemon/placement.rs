@@ -1,0 +1,64 @@
+//! `"project":"auto"`.
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, assert_says, column};
+
+fn two_projects() -> Desk {
+    let desk = Desk::prepare(
+        "[projects.app]\npath = '../app'\nremote = 'git@github.com:Acme/App.git'\n\
+         [projects.docs]\npath = '../app'\nmatch = { issue_labels = 'docs' }",
+    );
+    let desk = desk.clocked().started();
+    let steps = json!([{"type": "run", "shell": "true", "in": "checkout"}, {"type": "board.add", "title": "${issue_key} in ${project}"}]);
+    desk.rule(json!({"project": "auto", "trigger": {"type": "issue.created"}, "actions": steps}));
+    desk
+}
+
+fn ticket(desk: &Desk, key: &str, repo: &str, labels: &[&str]) {
+    let data = json!({"issue_key": key, "issue_repo": repo, "issue_labels": labels});
+    desk.post(
+        "/v1/events",
+        json!({"id": key, "source": "github", "type": "issue.created", "data": data}),
+    );
+}
+
+#[test]
+fn a_match_wins_over_a_remote_and_a_backtest_agrees() {
+    let desk = two_projects();
+    ticket(&desk, "1", "acme/app", &["bug"]);
+    desk.await_outcomes(&["ran"]);
+    ticket(&desk, "2", "acme/app", &["docs"]);
+    desk.await_outcomes(&["ran", "ran"]);
+    assert_eq!(desk.cards(), ["1 in app", "2 in docs"]);
+    assert_eq!(column(&desk.list("/v1/board"), "project"), ["app", "docs"]);
+
+    ticket(&desk, "3", "acme/other", &[]);
+    let tried = desk.post("/v1/dry-runs", json!({"rule": "r", "since": "1d"}));
+    let items = tried["items"].as_array().unwrap();
+    assert_eq!(
+        [&items[1]["actions"][1]["title"], &items[2]["reason"]],
+        ["2 in docs", "no_project"]
+    );
+}
+
+#[test]
+fn with_no_project_that_fits_each_event_asks_and_the_answer_outlives_a_restart() {
+    let mut desk = two_projects();
+    ticket(&desk, "1", "acme/other", &[]);
+    ticket(&desk, "2", "acme/third", &[]);
+    assert_eq!(desk.outcomes(), ["blocked no_project"; 2]);
+    desk.restart();
+    let item = &desk.inbox()[1];
+    assert_eq!(item["options"], json!(["app", "docs"]));
+    let accept = format!("/v1/inbox/{}/accept", item["id"]);
+    assert_says(
+        &desk.refused("POST", &accept, Value::Null, (400, "bad_request"))["detail"],
+        "needs an `answer`",
+    );
+    desk.refused("POST", &accept, json!({"answer": "nowhere"}), (400, "bad_request"));
+
+    desk.cli(&["inbox", "accept", &item["id"].to_string(), "--answer", "docs"]);
+    desk.await_outcomes(&["blocked no_project", "ran"]);
+    assert_eq!(desk.cards(), ["2 in docs"]);
+}
