@@ -126,10 +126,18 @@ impl Engine {
         let search = move || {
             let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
             let folder = real(folder);
+            // A worktree's `.git` is a file that names a folder inside the repository.
+            let linked = folder
+                .ancestors()
+                .find_map(|above| std::fs::read_to_string(above.join(".git")).ok());
+            let linked =
+                linked.and_then(|line| Some(real(line.strip_prefix("gitdir:")?.trim().into())));
             let places = config.projects.iter().flat_map(|(name, project)| {
                 [project.path.clone(), worktrees.join(&**name)].map(|place| (real(place), name))
             });
-            let holding = places.filter(|(place, _)| folder.starts_with(place));
+            let holding = places.filter(|(place, _)| {
+                linked.iter().chain([&folder]).any(|one| one.starts_with(place))
+            });
             Ok(holding
                 .max_by_key(|(place, _)| place.components().count())
                 .map(|(_, name)| name.clone()))

@@ -33,13 +33,27 @@ pub fn unreadable(error: io::Error) -> Invalid {
 
 /// The rule files in a folder, by name.
 pub fn rule_files_in(folder: &Path) -> Result<Vec<PathBuf>, Invalid> {
+    files_in(folder, |file| syntax_of(file).is_some())
+}
+
+/// Also YAML, and what Notepad makes of `rule.toml`: in `rules/` those are reported, not passed over.
+pub(crate) fn is_meant_as_rules(file: &Path) -> bool {
+    let name = file.to_string_lossy().to_lowercase();
+    syntax_of(file).is_some()
+        || [".yaml", ".yml", ".toml.txt", ".json.txt"].iter().any(|end| name.ends_with(end))
+}
+
+pub(crate) fn files_in(
+    folder: &Path,
+    is_wanted: fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>, Invalid> {
     let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut files: Vec<PathBuf> = (entries.map_err(unreadable)?.iter())
         // Editors and macOS leave hidden companions with the same ending.
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
         .map(|entry| entry.path())
         // A link that leads nowhere stays, to be reported. A pipe would never end.
-        .filter(|file| syntax_of(file).is_some() && (file.is_file() || !file.exists()))
+        .filter(|file| is_wanted(file) && (file.is_file() || !file.exists()))
         .collect();
     files.sort();
     Ok(files)
@@ -55,7 +69,11 @@ fn syntax_of(file: &Path) -> Option<Syntax> {
 
 fn documents_in(file: &Path) -> Result<Vec<serde_json::Value>, Problem> {
     let syntax = syntax_of(file).ok_or_else(|| {
-        Problem::new("", "its name does not say its syntax", "end it with `.toml` or `.json`")
+        Problem::new(
+            "",
+            "its name does not say TOML or JSON",
+            "write it in one of them, and end its name with `.toml` or `.json`",
+        )
     })?;
     let text = read_text(File::open(file), LARGEST_FILE_MIB).map_err(|invalid| invalid.at(""))?;
     let documents =

@@ -21,6 +21,8 @@ pub struct SavedRule {
     pub file: Option<String>,
     /// Why it was switched off, if that was said.
     pub off_reason: Option<String>,
+    /// False if it cannot be switched on here. The first `warnings` then say why.
+    pub runnable: bool,
     /// What keeps it, or would keep it, from doing its job.
     pub warnings: Vec<String>,
     pub last_run: Option<LastRun>,

@@ -65,7 +65,7 @@ const TICKET: &[Field] = &[
     field("issue_repo", Text, "Its repository, with the owner", "acme/app"),
     field("issue_project", Text, "Its project on the tracker", "app"),
     field("issue_status", Text, "Its status, as the tracker names it", "open"),
-    field("issue_priority", Text, "Its priority, where the tracker has one", "High"),
+    field("issue_priority", Text, "Its priority, on Jira and Linear", "High"),
     field("issue_type", Text, "Its type", "issue"),
     field("issue_labels", TextList, "Its labels", r#"["bug"]"#),
     field("issue_assignee_id", TextList, "The ids of its assignees", r#"["7"]"#),

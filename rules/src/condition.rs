@@ -235,6 +235,8 @@ mod tests {
     #[test]
     fn text_ignores_case_in_any_script() {
         assert!(holds(json!({"a": "ZÜRICH"}), json!({"a": "zürich"})));
+        assert!(holds(json!({"a": "E\u{301}quipe"}), json!({"a": "équipe"})));
+        assert!(holds(json!({"a": {"contains": "é"}}), json!({"a": "e\u{301}quipe"})));
         assert!(holds(json!({"a": {"prefix": "ΟΔΟΣ"}}), json!({"a": "οδοστρωμα"})));
         assert!(holds(json!({"a": "ΟΔΟΣ"}), json!({"a": "οδος"})));
         assert!(!holds(json!({"a": {"matches": "^x"}}), json!({"a": "X"})));

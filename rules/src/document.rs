@@ -40,7 +40,11 @@ fn parse_toml(text: &str) -> Result<Value, Problem> {
         Problem::new(
             format!("line {line}, column {column}"),
             format!("this is not TOML ({})", error.message().trim().replace('\n', "; ")),
-            "mend the syntax there; text goes in straight double quotes",
+            if text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}')) {
+                "that line has a no-break space: type an ordinary one"
+            } else {
+                "mend the syntax there; text goes in straight double quotes"
+            },
         )
     })
 }

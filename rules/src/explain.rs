@@ -216,6 +216,9 @@ impl TaskCreate {
     fn describe(&self) -> String {
         let mut words =
             String::from(if self.only_follow_up { "follow up the task" } else { "start a task" });
+        if let Some(title) = &self.title {
+            words += &format!(" called `{title}`");
+        }
         if let Some(branch) = &self.branch {
             words += &format!(" on the branch `{branch}`");
         }

@@ -7,6 +7,7 @@ mod catalog;
 mod check;
 mod condition;
 mod document;
+mod doubts;
 mod event;
 mod explain;
 pub mod gate;

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::problem::{Invalid, suggest};
 use crate::selector::values;
@@ -182,11 +183,12 @@ impl From<&serde_json::Number> for Number {
     }
 }
 
-/// Text with its case removed. It goes letter by letter, so a part of a text folds as it does
+/// Text with its case removed and its accents in one form.
+/// It goes letter by letter, so a part of a text folds as it does
 /// within the whole, which `str::to_lowercase` breaks for the Greek final sigma.
 pub(crate) fn fold(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
-        let lower = text.chars().flat_map(char::to_lowercase);
+        let lower = text.nfc().flat_map(char::to_lowercase);
         Cow::Owned(lower.map(|c| if c == 'ς' { 'σ' } else { c }).collect())
     } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
         Cow::Owned(text.to_ascii_lowercase())

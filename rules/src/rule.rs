@@ -242,6 +242,18 @@ impl Rule {
         self.autonomy.or(needed).unwrap_or(Autonomy::Propose)
     }
 
+    /// How long an event can still change what the gate says of a later one.
+    pub fn memory(&self) -> Duration {
+        let windows = [
+            self.dedupe.as_ref().map(|dedupe| dedupe.window),
+            self.throttle.as_ref().map(|throttle| throttle.per),
+            self.debounce.as_ref().map(Debounce::longest),
+            (self.starts_tasks() || self.trigger.family() == Family::Ticket)
+                .then_some(Duration::days(1)),
+        ];
+        windows.into_iter().flatten().max().unwrap_or_default()
+    }
+
     pub fn says_me(&self) -> bool {
         self.when.says_me() || self.all_steps().any(|step| step.only_if.says_me())
     }

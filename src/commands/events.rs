@@ -45,6 +45,13 @@ impl Command {
         let filter = EventFilter { kind, source };
         let events: Page<Event> = Daemon::find()?.list(&[&"events"], &filter, amount.count(out))?;
         let oldest_first: Vec<&Event> = events.items.iter().rev().collect();
+        if out.is_json() && events.next.is_some() {
+            // JSON Lines have no place for a cursor.
+            eprintln!(
+                "These are only the newest {}: `--all` prints every event.",
+                oldest_first.len()
+            );
+        }
         out.show_each(&oldest_first, |view| draw(view, &filter, &events))
     }
 }

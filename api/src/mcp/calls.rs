@@ -189,15 +189,30 @@ impl Call<'_> {
     async fn set(self) -> Result<Value, Error> {
         let project = self.named_project()?;
         let document = unquoted(needed("rule", self.arguments.rule)?)?;
-        let SavedRule { id, enabled, version, rule, description, warnings, next_fires, .. } =
-            self.engine.save_rule(Written { document, id: None, project }, self.caller).await?;
-        let status = if enabled {
-            "It stays on, since it can do no more than before.".to_owned()
-        } else {
-            format!(
-                "It is saved and OFF. Do not say that it is active. Tell the person that they can switch \
-                 it on in their Nightdesk Inbox, or with `nightdesk rule enable {id} --version {version}`."
-            )
+        let known = document["id"].as_str().and_then(|id| id.parse().ok());
+        let was_on = known.is_some_and(|id| self.engine.is_on(&id));
+        let SavedRule {
+            id,
+            enabled,
+            runnable,
+            version,
+            rule,
+            description,
+            warnings,
+            next_fires,
+            ..
+        } = self.engine.save_rule(Written { document, id: None, project }, self.caller).await?;
+        let stopped =
+            if was_on { " The version that was on has STOPPED: tell the person so." } else { "" };
+        let status = match (enabled, runnable) {
+            (true, _) => "It stays on, since it can do no more than before.".to_owned(),
+            (false, false) => format!(
+                "It is saved and OFF, and CANNOT be switched on: mend what `warnings` say, and save it again.{stopped}"
+            ),
+            (false, true) => format!(
+                "It is saved and OFF.{stopped} Do not say that it is active. Tell the person that they can switch \
+         it on in their Nightdesk Inbox, or with `nightdesk rule enable {id} --version {version}`."
+            ),
         };
         Ok(trimmed(json!({
             "id": id, "version": version, "enabled": enabled, "status": status, "project": rule["project"],

@@ -22,7 +22,11 @@ impl Executor for Run {
         let commands = &project_of(rule, config).ok()?.commands;
         let name = self.command.as_ref().filter(|name| !commands.contains_key(*name))?;
         let add = format!("`nightdesk project add PATH --command {name}=LINE`");
-        let fix = suggest_or_add(name, commands.keys().map(String::as_str), &add);
+        let fix = if name.contains(char::is_whitespace) {
+            "put a command line under `shell`; `command` takes a name from the project".into()
+        } else {
+            suggest_or_add(name, commands.keys().map(String::as_str), &add)
+        };
         Some(Problem::new("command", format!("the project has no command `{name}`"), fix))
     }
 

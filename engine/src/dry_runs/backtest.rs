@@ -21,6 +21,9 @@ use crate::events::{SELECT, from_row};
 use crate::live::Live;
 use crate::store::{Db, Json};
 
+const NEVER_POLLED: &str = "no rule with this query was on in that time, so how often it would have run \
+    cannot be known: test it without `since`, on the tickets that its query finds now";
+
 impl Engine {
     pub(super) async fn backtest(
         &self,
@@ -31,7 +34,8 @@ impl Engine {
     ) -> Result<Tried> {
         let (live, now) = (self.live(), self.clock.now());
         self.read(move |db| {
-            let mut on = live.rules.get(&rule.id);
+            let unknowable = was_never_polled(db, &live, &rule, since)?;
+            let mut on = live.rules.get(&rule.id).filter(|_| !unknowable);
             if let Some(version) = on.map(|on| on.version) {
                 let same = crate::rules::is_saved_as(db, &rule.id, version, &document)?;
                 on = on.filter(|_| !same);
@@ -41,7 +45,7 @@ impl Engine {
             let mut report = Report::new(&live.policy.zone, since, now, most as usize);
             let mut comparer = on.map(|on| Comparer::new(&live.policy, on, &rule));
             let mut note = |side, settled: Vec<Settled>| {
-                for decision in settled {
+                for decision in settled.into_iter().filter(|decision| decision.line.time >= since) {
                     comparer.iter_mut().for_each(|comparer| comparer.add(side, &decision));
                     if side == Side::After {
                         report.add(decision);
@@ -51,9 +55,12 @@ impl Engine {
 
             let kinds =
                 tested.kinds.iter().chain(current.iter().flat_map(|current| &current.kinds));
-            for_each_event(db, kinds.cloned().collect(), since, |event| {
+            // What came just before is not reported, but its duplicates and throttles count.
+            let warm_up = on.map(|on| on.rule.memory()).unwrap_or_default().max(rule.memory());
+            for_each_event(db, kinds.cloned().collect(), since - warm_up, |event| {
                 note(Side::After, tested.feed(&event));
                 current.iter_mut().for_each(|current| note(Side::Before, current.feed(&event)));
+                true
             })?;
             note(Side::After, tested.finish());
             current.into_iter().for_each(|current| note(Side::Before, current.finish()));
@@ -72,6 +79,7 @@ impl Engine {
                 .collect();
             Ok(Tried {
                 basis,
+                warning: unknowable.then(|| NEVER_POLLED.into()),
                 on: format!("{what} since {since}"),
                 items: newest
                     .into_values()
@@ -89,21 +97,27 @@ impl Engine {
     }
 }
 
-fn for_each_event(
+fn was_never_polled(db: Db<'_>, live: &Live, rule: &Rule, since: Time) -> Result<bool> {
+    let Some(poll) = live.policy.poll(rule).filter(|poll| !live.polls().contains(poll)) else {
+        return Ok(false);
+    };
+    let any = "SELECT 1 FROM events WHERE type = ? AND coalesce(subject = ?, 1) AND received >= ?";
+    Ok(!db.exists(any, &[&rule.trigger.kind, &poll.to_string(), &since])?)
+}
+
+/// Shows stored events to `each`, oldest first, for as long as it says true.
+pub(super) fn for_each_event(
     db: Db<'_>,
     kinds: BTreeSet<String>,
     since: Time,
-    mut each: impl FnMut(Arc<Event>),
+    mut each: impl FnMut(Arc<Event>) -> bool,
 ) -> Result<()> {
     let last_before = "SELECT seq FROM events WHERE received < ? ORDER BY seq DESC";
     let last_before: i64 = db.cell(last_before, &[&since])?.unwrap_or_default();
     let select = format!(
         "{SELECT} WHERE seq > ? AND +type IN (SELECT value FROM json_each(?)) ORDER BY seq"
     );
-    db.visit(&select, &[&last_before, &Json(kinds)], |row| {
-        each(Arc::new(from_row(row)?));
-        Ok(true)
-    })
+    db.visit(&select, &[&last_before, &Json(kinds)], |row| Ok(each(Arc::new(from_row(row)?))))
 }
 
 /// One version of the rule, among the other rules that use up the same limits.

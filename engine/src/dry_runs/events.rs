@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::Basis;
 use nightdesk_rules::{
-    Data, Event, EventType, Family, Invalid, Rule, Scope, Time, read_events, shorten,
+    Data, Event, EventType, Family, Invalid, Rule, Scope, Time, read_events, shorten, suggest,
 };
 use serde_json::{Value, json};
 
@@ -158,6 +158,16 @@ fn read(rule: &Rule, given: Value, now: Time) -> Result<Event> {
                 "make them the same",
             )
         })?;
+    let event_type = EventType::named(&event.kind)?;
+    let data = event.data.parse();
+    let mut fields = data.as_object().into_iter().flat_map(|data| data.keys());
+    if let Some(odd) =
+        fields.find(|name| event_type.family != Family::Custom && event_type.field(name).is_none())
+    {
+        let known: Vec<_> = event_type.fields().map(|field| field.name).collect();
+        let message = format!("`{}` is not a field of `{}`", shorten(odd, 60), event.kind);
+        return Err(Invalid::new(message, suggest(odd, known)).into());
+    }
     Ok(aimed_at(rule, event))
 }
 

@@ -6,23 +6,25 @@ mod events;
 
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
 use nightdesk_mobile_schema::{Backtest, Basis, DryRun, DryRunRequest, RunId, Trial};
 use nightdesk_rules::{
-    CheckedRule, Duration, Invalid, Outcome, Policy, ProjectName, Replay, Rule, Scope, Settled,
-    Time, preview,
+    CheckedRule, Duration, Event, Invalid, Outcome, Policy, ProjectName, Replay, Rule, Scope,
+    Settled, Time, preview,
 };
 use serde_json::Value;
 
+use self::backtest::for_each_event;
 use crate::callers::Caller;
-use crate::engine::{Engine, blocking};
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::rules::{self, Written};
 use crate::runs::Progress;
 use crate::store::{Json, Tx};
 
 const MOST_LISTED: u32 = 10_000;
-const ASSUMED: &str = "It uses today's settings and starts with nothing counted against the limits; \
-                       a run ends at once, a task stays open and nobody answers the Inbox.";
+const ASSUMED: &str =
+    "It uses today's settings; a run ends at once, a task stays open and nobody answers the Inbox.";
 
 /// The decisions to list, and where their events came from.
 struct Tried {
@@ -31,6 +33,7 @@ struct Tried {
     on: String,
     items: Vec<Trial>,
     backtest: Option<Backtest>,
+    warning: Option<String>,
 }
 
 impl Engine {
@@ -48,11 +51,18 @@ impl Engine {
             );
         }
         let document = match rule {
-            Value::String(id) => self.rule(id.parse()?).await?.rule,
+            Value::String(id) => {
+                let saved = self.rule(id.parse()?).await?.rule;
+                caller.check_project(saved["project"].as_str()).map(|()| saved)?
+            }
             document => document,
         };
         let CheckedRule { rule, document } =
             self.complete(Written { document, id: None, project }, caller).await?;
+        // It is listed in the history of the rule with that id.
+        if let Ok(saved) = self.rule(rule.id.clone()).await {
+            caller.check_project(saved.rule["project"].as_str())?;
+        }
         let rule = Arc::new(rule);
 
         let tried = match (since, event) {
@@ -68,7 +78,7 @@ impl Engine {
                 ));
             }
             (Some(since), None) => {
-                let since = read_since(&since, self.clock.now())?;
+                let since = read_since(&since, self.clock.now(), &self.live().policy.zone)?;
                 self.backtest(rule.clone(), document.clone(), since, limit.unwrap_or(1000)).await?
             }
             (None, event) => {
@@ -77,8 +87,9 @@ impl Engine {
         };
 
         let (engine, described) = (self.clone(), rule.clone());
-        let warnings = self.read(move |db| engine.warnings(db, &described)).await?;
-        let Tried { basis, on, items, backtest } = tried;
+        let mut warnings = self.read(move |db| engine.warnings(db, &described)).await?;
+        let Tried { basis, on, items, backtest, warning } = tried;
+        warnings.splice(..0, warning);
         let note = format!("Nothing was done. The rule was tried on {on}. {ASSUMED}");
         let (id, description) = (rule.id.clone(), rule.describe());
         let mut dry_run =
@@ -98,25 +109,53 @@ impl Engine {
         caller: &Caller,
     ) -> Result<Tried> {
         let (basis, on, events) = self.events_to_try(&rule, event, most, caller).await?;
-        let live = self.live();
-        blocking(move || {
+        let (live, sees_history) = (self.live(), caller.task().is_none());
+        self.read(move |db| {
             let mut replay = Replay::new(vec![rule.clone()], Vec::new(), &live.policy);
+            let is_tried = |event: &Event| {
+                events.iter().any(|one| one.id == event.id && one.received == event.received)
+            };
+            // What came just before is not reported, but its duplicates and throttles count.
+            if let Some(first) = events
+                .first()
+                .and_then(|first| first.received)
+                .filter(|_| sees_history && basis != Basis::MadeUp)
+            {
+                for_each_event(
+                    db,
+                    [rule.trigger.kind.clone()].into(),
+                    first - rule.memory(),
+                    |event| {
+                        let is_earlier = !is_tried(&event);
+                        if is_earlier {
+                            replay.feed(&event);
+                        }
+                        is_earlier
+                    },
+                )?;
+            }
             let mut settled: Vec<_> =
-                events.into_iter().flat_map(|event| replay.feed(&Arc::new(event))).collect();
+                events.iter().flat_map(|event| replay.feed(&Arc::new(event.clone()))).collect();
             settled.extend(replay.finish());
+            settled.retain(|decision| is_tried(&decision.event));
             settled.sort_by_key(|decision| decision.order);
             let items =
                 settled.into_iter().map(|decision| trial(&rule, &live.policy, decision)).collect();
-            Ok(Tried { basis, on, items, backtest: None })
+            Ok(Tried { basis, on, items, backtest: None, warning: None })
         })
         .await
     }
 }
 
-fn read_since(text: &str, now: Time) -> Result<Time, Invalid> {
+fn read_since(text: &str, now: Time, zone: &TimeZone) -> Result<Time, Invalid> {
     let since = text.parse::<Duration>().map(|ago| now - ago).or_else(|_| text.parse::<Time>());
-    let fix = "write it like `7d` or `2027-01-04T09:00:00Z`, within the past 365 days";
-    let since = since.ok().filter(|since| (now - Duration::days(365)..=now).contains(since));
+    let fix =
+        "write it like `7d`, `2027-01-04` or `2027-01-04T09:00:00Z`, within the past 365 days";
+    let on_the_clock = || Some(zone.to_timestamp(text.parse().ok()?).ok()?.into());
+    let since = since
+        .ok()
+        .or_else(on_the_clock)
+        .filter(|since| (now - Duration::days(365)..=now).contains(since));
     since.ok_or_else(|| Invalid::new("`since` cannot be used", fix))
 }
 

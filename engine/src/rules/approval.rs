@@ -15,6 +15,10 @@ fn key(id: &RuleId) -> String {
     format!("rule {id}")
 }
 
+fn removal_key(id: &RuleId) -> String {
+    format!("removed {id}")
+}
+
 impl Editor {
     fn name(&self) -> String {
         match (&self.file, self.task) {
@@ -98,7 +102,11 @@ pub(super) fn tell_of_removal(
     let title = format!("{} {did} the rule {}, which was on", editor.name(), rule.title());
     let body =
         format!("`nightdesk rule restore {id} {version}` brings it back.\n\n{}", rule.describe());
-    NewItem { body, ..NewItem::of_rule(ItemKind::Notice, title, &rule) }
+    NewItem { key: Some(removal_key(id)), body, ..NewItem::of_rule(ItemKind::Notice, title, &rule) }
         .raise(tx, Alert::Push)
         .map(drop)
+}
+
+pub(super) fn forget_removal(tx: &mut Tx<'_>, id: &RuleId) -> Result<()> {
+    inbox::withdraw(tx, &removal_key(id), "the rule is back")
 }

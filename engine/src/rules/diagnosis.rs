@@ -1,7 +1,7 @@
 //! The answer to "why does my rule not fire?".
 
-use nightdesk_mobile_schema::{Diagnosis, Finding, FindingKind, Paging, Run, RunFilter, SavedRule};
-use nightdesk_rules::{Outcome, Rule, RuleId, Time};
+use nightdesk_mobile_schema::{Diagnosis, Finding, FindingKind, Paging, Run, SavedRule};
+use nightdesk_rules::{Rule, RuleId, Time};
 
 use crate::engine::Engine;
 use crate::error::Result;
@@ -13,12 +13,17 @@ const EVENTS_SHOWN: u32 = 10;
 impl Engine {
     pub async fn diagnose(&self, id: RuleId) -> Result<Diagnosis> {
         let saved = self.rule(id.clone()).await?;
-        let paging = |limit| Paging { limit: Some(limit), cursor: None };
-        let turned_away = self.turned_away(id.clone(), paging(EVENTS_SHOWN)).await?.items;
-        let filter = RunFilter { rule: Some(id.to_string()), outcome: None };
-        let runs = self.runs(filter, paging(Paging::DEFAULT_LIMIT)).await?.items;
-        let last_run =
-            runs.iter().find(|run| !matches!(run.outcome, Outcome::DryRun | Outcome::Skipped));
+        let paging = Paging { limit: Some(EVENTS_SHOWN), cursor: None };
+        let turned_away = self.turned_away(id.clone(), paging).await?.items;
+        let (rule, newest) = (
+            id.clone(),
+            "SELECT id FROM runs WHERE rule = ? AND outcome NOT IN ('dry_run', 'skipped') ORDER BY id DESC",
+        );
+        let last_run = self
+            .read(move |db| {
+                db.cell(newest, &[&rule])?.map(|run| crate::runs::view(db, run)).transpose()
+            })
+            .await?;
 
         let finding = |kind| move |message| Finding { kind, message };
         let mut findings = Vec::from_iter(why_off(&saved).map(finding(FindingKind::Off)));
@@ -36,7 +41,7 @@ impl Engine {
             });
             findings.push(finding(FindingKind::NoEvents)(nothing.await?));
         }
-        findings.extend(last_run.map(describe).map(finding(FindingKind::LastRun)));
+        findings.extend(last_run.as_ref().map(describe).map(finding(FindingKind::LastRun)));
         Ok(Diagnosis { findings, turned_away })
     }
 }

@@ -10,7 +10,7 @@ use nightdesk_rules::{CheckedRule, Problem, Problems, RuleId, rule_schema};
 use super::save::{Editor, remove, save};
 use crate::engine::{Engine, blocking};
 use crate::error::{Error, Result};
-use crate::files::{RuleReader, rule_files_in};
+use crate::files::{RuleReader, files_in, is_meant_as_rules, rule_files_in};
 use crate::home::{Home, write_private};
 use crate::inbox::{self, Alert, NewItem};
 use crate::store::{Db, Tx};
@@ -19,6 +19,8 @@ use crate::watch::Watch;
 const NOTICE: &str = "rule file ";
 /// Stands for the folder itself, when that cannot be read.
 const FOLDER: &str = ".";
+/// A checkout or a sync takes a file away for a moment, which must not switch its rules off.
+const ABSENCE: std::time::Duration = std::time::Duration::from_secs(3);
 
 /// What each file holds, by its name.
 type Reading = Vec<(String, Result<Vec<CheckedRule>, Vec<Problem>>)>;
@@ -32,7 +34,12 @@ pub(crate) async fn follow_files(engine: Engine) -> Result<()> {
     loop {
         let (folder, config) = (engine.host.home.rules(), engine.live().config.clone());
         let holders = engine.read(holders).await?;
-        let (watch, reading) = blocking(move || Ok(read(&folder, &holders))).await?;
+        let (held, from) = (holders.clone(), folder.clone());
+        let (mut watch, mut reading) = blocking(move || Ok(read(&from, &held))).await?;
+        if holders.values().any(|file| reading.iter().all(|(name, _)| name != file)) {
+            tokio::time::sleep(ABSENCE).await;
+            (watch, reading) = blocking(move || Ok(read(&folder, &holders))).await?;
+        }
         let known = engine.broken_files.borrow().clone();
         let broken = engine.write(move |tx| apply(tx, reading, &known)).await?;
         engine.broken_files.send_replace(broken);
@@ -69,7 +76,7 @@ fn read(folder: &Path, holders: &BTreeMap<RuleId, String>) -> (Watch, Reading) {
     let links =
         rule_files_in(folder).unwrap_or_default().into_iter().filter(|file| file.is_symlink());
     let watch = Watch::on([folder.to_owned()].into_iter().chain(links));
-    let mut files = match rule_files_in(folder) {
+    let mut files = match files_in(folder, is_meant_as_rules) {
         Ok(files) => files,
         Err(_) if holders.is_empty() && !folder.exists() => Vec::new(),
         Err(invalid) => {
@@ -126,7 +133,7 @@ fn tell(tx: &mut Tx<'_>, broken: &[BrokenFile], known: &[BrokenFile]) -> Result<
         }
     }
     for one in broken.iter().filter(|one| !known.contains(one)) {
-        let title = format!("rules/{} has problems, so its last good version holds", one.file);
+        let title = format!("rules/{} has problems, so what it says now is not in force", one.file);
         NewItem::notice(&key(one), title, Problems(one.problems.clone()).to_string())
             .raise(tx, Alert::Silent)?;
     }

@@ -32,9 +32,7 @@ pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
     if rule.guardrails.is_some() {
         problems.push(unsupported("guardrails", "enforce guardrails", "remove them"));
     }
-    if let Some(name) = rule.known_project()
-        && rule.all_steps().any(|step| step.action.needs_project())
-    {
+    if let Some(name) = rule.known_project() {
         problems.extend(config.project(name).err().map(|invalid| invalid.at("project")));
     }
     if let Some(hook) = &rule.trigger.hook {

@@ -59,6 +59,7 @@ impl Engine {
             version,
             rule: row.get::<Json<_>>("document")?.0,
             description: rule.describe(),
+            runnable: obstacles(&rule, &live.config).is_empty(),
             author: row.get("author")?,
             updated: row.get("updated")?,
             off_reason: row.get("off_reason")?,
@@ -86,6 +87,7 @@ impl Engine {
         let mut warnings: Vec<_> =
             obstacles(rule, &live.config).iter().map(ToString::to_string).collect();
         let runnable = warnings.is_empty();
+        warnings.extend(rule.doubts());
         if live.policy.switches.paused {
             warnings.push("the master switch is off: set `enabled` under [limits]".into());
         }

@@ -76,6 +76,14 @@ impl Engine {
         {
             keys.shift_insert(0, "id".into(), id.to_string().into());
         }
+        if let Some((its, named)) =
+            document["project"].as_str().zip(project.as_deref()).filter(|(its, named)| its != named)
+        {
+            let message = format!("the rule says `{its}`, but it was sent for `{named}`");
+            return Err(Error::InvalidRule(
+                Problem::new("project", message, "make them the same").into(),
+            ));
+        }
         if document.is_object() && document["project"].is_null() {
             let project = match project {
                 None if *caller != Caller::Person => {
@@ -112,7 +120,18 @@ impl Engine {
                 .transpose()
         });
         match saved.await?.filter(|_| caller.task().is_none()) {
-            Some(Some(project)) => Ok(Some(project)),
+            Some(Some(its)) => match self.project_of(caller).await? {
+                // More likely a new rule whose id happens to be taken than a rewrite.
+                Some(own) if own != its => Err(Error::conflict(
+                    format!(
+                        "that id belongs to a rule in the project `{its}`, and you are in `{own}`"
+                    ),
+                    format!(
+                        "choose another id, or to rewrite that rule, give it `\"project\": \"{its}\"`"
+                    ),
+                )),
+                _ => Ok(Some(its)),
+            },
             Some(None) if check_rule(document.clone()).is_ok() => Ok(None),
             _ => self.project_of(caller).await,
         }
@@ -142,6 +161,7 @@ pub(super) fn save(tx: &mut Tx<'_>, checked: CheckedRule, editor: &Editor) -> Re
     )?;
     approval::settle(tx, id, Resolution::Withdrawn, &format!("version {version} took its place"))?;
 
+    approval::forget_removal(tx, id)?;
     let saved = Versioned { rule: Arc::new(rule), version };
     let on = head
         .filter(|head| head.enabled)
@@ -170,8 +190,14 @@ pub(super) fn remove(tx: &mut Tx<'_>, id: &RuleId, editor: &Editor) -> Result<()
         approval::tell_of_removal(tx, id, &head, editor)?;
     }
     disable(tx, id, None)?;
+    // It is shown if the file comes back.
+    let reason =
+        editor.file.as_ref().filter(|_| head.enabled).map(|_| "its file was gone for a while");
     tx.db
-        .run("UPDATE rules SET removed = 1, off_reason = NULL, file = NULL WHERE id = ?", &[id])
+        .run(
+            "UPDATE rules SET removed = 1, off_reason = ?, file = NULL WHERE id = ?",
+            &[&reason, id],
+        )
         .map(drop)
 }
 

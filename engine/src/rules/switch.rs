@@ -12,6 +12,10 @@ use crate::store::Tx;
 const REASON_CHARS: usize = 500;
 
 impl Engine {
+    pub fn is_on(&self, id: &RuleId) -> bool {
+        self.live().rules.contains_key(id)
+    }
+
     pub async fn enable_rule(&self, id: RuleId, request: Enable) -> Result<SavedRule> {
         let rule = id.clone();
         self.write(move |tx| enable(tx, &rule, request.version)).await?;

@@ -1,10 +1,10 @@
 //! A rule's earlier versions, which outlive its removal.
 
-use nightdesk_mobile_schema::{Page, Paging, Restore, RuleVersion, SavedRule};
-use nightdesk_rules::{RuleId, changes};
+use nightdesk_mobile_schema::{Author, Page, Paging, Restore, RuleVersion, SavedRule};
+use nightdesk_rules::{RuleId, changes, check_rule};
 
-use super::{Written, document};
-use crate::callers::Caller;
+use super::document;
+use super::save::{Editor, save};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::store::{Json, Listing};
@@ -35,13 +35,22 @@ impl Engine {
         .await
     }
 
-    /// Saves an earlier version as the newest, as the person's own change.
+    /// Saves an earlier version as the newest, as the person's own change, unless it is one that
+    /// they never approved.
     pub async fn restore_rule(
         &self,
         id: RuleId,
         Restore { version }: Restore,
     ) -> Result<SavedRule> {
-        let document = self.read(move |db| document(db, &id, version)).await?;
-        self.save_rule(Written { document, ..Written::default() }, &Caller::Person).await
+        let rule = id.clone();
+        self.write(move |tx| {
+    let checked = check_rule(document(tx.db, &rule, version)?).map_err(Error::InvalidRule)?;
+    let unapproved = "SELECT author FROM rule_versions WHERE rule = ?1 AND version = ?2 AND author != 'person'
+        AND version NOT IN (SELECT version FROM rule_spans WHERE rule = ?1)";
+    let author = tx.db.cell(unapproved, &[&rule, &version])?.unwrap_or(Author::Person);
+    save(tx, checked, &Editor { author, trusted: author == Author::Person, task: None, file: None })
+})
+.await?;
+        self.rule(id).await
     }
 }

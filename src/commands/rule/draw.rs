@@ -190,7 +190,7 @@ pub fn broken_files(view: &mut View, files: &[BrokenFile]) {
         let problems: String = problems.iter().map(|problem| format!("\n  {problem}")).collect();
         view.gap();
         view.warning(format!(
-            "rules/{file} has problems, so its last good version holds:{problems}"
+            "rules/{file} has problems, so what it says now is not in force:{problems}"
         ));
     }
 }

@@ -129,3 +129,27 @@ fn an_agents_removal_of_a_rule_that_was_on_is_told_and_can_be_undone() {
     assert!(desk.cli(&["rule", "versions", "rewritten"]).contains(r#"when: removed {"never":1}"#));
     desk.refused("POST", "/v1/rules/r/restore", json!({"version": 9}), (404, "not_found"));
 }
+
+#[test]
+fn an_agent_hears_what_its_save_has_stopped_and_restoring_is_no_approval() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({}));
+    let save = |step: Value| {
+        let rule = Desk::whole_rule(json!({"actions": [step]}));
+        desk.agent().tool("set_automation", json!({"rule": rule})).unwrap()
+    };
+    let saved = save(json!({"type": "run", "command": "npm test"}));
+    for (key, words) in [
+        ("/status", "has STOPPED"),
+        ("/status", "CANNOT be switched on"),
+        ("/warnings/0", "under `shell`"),
+    ] {
+        crate::desk::assert_says(saved.pointer(key).unwrap(), words);
+    }
+    save(json!({"type": "run", "shell": "npm test"}));
+
+    desk.cli(&["rule", "restore", "r", "1"]);
+    desk.cli(&["rule", "enable", "r"]);
+    assert_eq!(desk.post("/v1/rules/r/restore", json!({"version": 3}))["enabled"], false);
+    crate::desk::assert_says(&desk.item("rule")["body"], "npm test");
+}

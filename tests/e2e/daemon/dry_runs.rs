@@ -218,6 +218,23 @@ fn exported_events_replay_as_they_ran() {
 fn random_rule(id: usize, random: &mut fastrand::Rng) -> Value {
     let mut pick = |choices: Value| random.choice(choices.as_array().unwrap().clone()).unwrap();
     let task = |key: Value| json!({"type": "task.create", "prompt": "p", "dedupe_key": key});
+    if id == 0 {
+        // Only steps that end at once: a backtest has no agent at work for a run to overlap.
+        return json!({
+            "id": "r0",
+            "trigger": {"type": "cron.tick", "schedule": pick(json!(["every 30 minutes", "*/20 * * * *"]))},
+            "throttle": pick(json!([null, {"max": 1, "per": "1h"}])),
+            "actions": [{"type": "push", "title": "t"}],
+        });
+    }
+    if id == 1 {
+        return json!({
+            "id": "r1",
+            "trigger": {"type": "issue.updated"},
+            "autonomy": pick(json!([null, null, "draft"])),
+            "actions": pick(json!([[{"type": "board.add", "title": "t"}], [task(json!("${issue_key}"))]])),
+        });
+    }
     json!({
         "id": format!("r{id}"),
         "when": pick(json!([null, {"n": {"lt": 7}}, {"key": ["a", "b"]}, {"none": [{"key": "c"}, {"n": 3}]}])),
@@ -248,7 +265,10 @@ fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
             "[limits]\ntasks_per_day = 6\nmax_working_agents = 1\nquiet_hours = '01:00-02:00'";
         let mut desk = Desk::with_clock(&format!("{limits}\n{never}"));
         desk.advance_to("2027-01-04T21:00:00Z");
-        (0..5).for_each(|id| drop(desk.rule(random_rule(id, &mut random))));
+        (0..7).for_each(|id| drop(desk.rule(random_rule(id, &mut random))));
+        if seed == 7 {
+            desk.set(json!({"limits": {"autonomy": "propose"}}));
+        }
         // Every duration is a multiple of the step, so the live clock stops at each deadline.
         for step in 0..45 {
             let burst = (0..random.usize(..4)).map(|n| {
@@ -256,6 +276,8 @@ fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
                 json!({"id": format!("{step}-{n}"), "source": "test", "type": "custom.go", "data": data})
             });
             desk.post("/v1/events", burst.collect());
+            let edits = (0..random.usize(..3)).map(|n| json!({"id": format!("{step}-{n}"), "source": "github", "type": "issue.updated", "data": {"issue_key": "a#1"}}));
+            desk.post("/v1/events", edits.collect());
             desk.advance(Duration::minutes(10));
             if step == 20 && seed % 2 == 0 {
                 desk.restart();
@@ -266,8 +288,14 @@ fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
         for rule in column(&desk.list("/v1/rules"), "id") {
             let path = |of: &str| desk.list(&of.replace("{}", text(&rule)));
             let (runs, skipped) = (path("/v1/runs?rule={}"), path("/v1/rules/{}/skipped"));
-            let backtest = desk.post("/v1/dry-runs", json!({"rule": rule, "since": "1d"}));
-            assert_eq!(items(&backtest).len(), desk.list("/v1/events").len());
+            let backtest =
+                desk.post("/v1/dry-runs", json!({"rule": rule, "since": "2027-01-04 21:00"}));
+            let kind =
+                desk.get(&format!("/v1/rules/{}", text(&rule)))["rule"]["trigger"]["type"].clone();
+            assert_eq!(
+                items(&backtest).len(),
+                desk.list(&format!("/v1/events?type={}", text(&kind))).len()
+            );
             for trial in items(&backtest) {
                 let live = runs
                     .iter()
@@ -279,7 +307,14 @@ fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
                 assert_eq!(live["started"].as_str(), started, "seed {seed}: {live}\n{trial}");
                 let still_waits =
                     live["ended"].is_null() && live["item"].is_null() && live["id"].is_number();
-                if started.is_none() && !still_waits {
+                if started.is_some() {
+                    assert_eq!(live["outcome"], "ran", "seed {seed}: {live}");
+                } else if still_waits {
+                    assert!(
+                        trial["started"].is_string() || trial["outcome"] != "ran",
+                        "seed {seed}: {live}\n{trial}"
+                    );
+                } else {
                     assert_eq!(
                         [&live["outcome"], &live["reason"]],
                         [&trial["outcome"], &trial["reason"]],
@@ -291,13 +326,50 @@ fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
         }
     }
     let expected = [
+        "autonomy",
         "condition",
         "debounced",
         "duplicate",
+        "loop",
         "quiet_hours",
         "tasks_per_day",
         "throttled",
         "untrusted",
     ];
     assert_eq!(Vec::from_iter(reasons), expected);
+}
+
+#[test]
+fn what_came_just_before_counts_and_dry_runs_do_not_hide_the_last_run() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"dedupe": {"key": "${key}", "for": "1h"}}));
+    desk.emit(json!({"key": "k"}));
+    desk.advance(Duration::minutes(30));
+    let repeat = desk.emit(json!({"key": "k"}));
+    for _ in 0..26 {
+        for request in [json!({"rule": "r", "event": repeat}), json!({"rule": "r", "since": "10m"})]
+        {
+            assert_eq!(column(items(&desk.post("/v1/dry-runs", request)), "reason"), ["duplicate"]);
+        }
+    }
+    assert!(desk.cli(&["rule", "why", "r"]).contains("its newest run, 1 at"));
+}
+
+#[test]
+fn a_backtest_says_when_a_query_has_no_history_and_a_made_up_field_is_checked() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"trigger": {"type": "issue.created"}}));
+    let changed =
+        Desk::whole_rule(json!({"trigger": {"type": "issue.created", "query": "label:bug"}}));
+    let tried = desk.post("/v1/dry-runs", json!({"rule": changed, "since": "7d"}));
+    crate::desk::assert_says(&tried["warnings"][0], "cannot be known");
+    assert_eq!(tried["backtest"]["against"], Value::Null);
+
+    let refusal = desk.refused(
+        "POST",
+        "/v1/dry-runs",
+        json!({"rule": "r", "event": {"labels": ["bug"]}}),
+        (400, "bad_request"),
+    );
+    crate::desk::assert_says(&refusal["detail"], "`issue_labels`");
 }

@@ -129,9 +129,19 @@ fn the_project_is_the_one_that_holds_the_folder() {
     assert_eq!(project(set("home-worktrees/inner/task", json!({"rule": task_rule("c")}))), "inner");
     assert_eq!(project(set("app", json!({"rule": task_rule("d"), "project": "inner"}))), "inner");
     assert_eq!(
-        project(set("app", json!({"rule": task_rule("b")}))),
+        project(set("user", json!({"rule": task_rule("b")}))),
         "inner",
         "a rewrite stays in its project"
+    );
+    assert_says(
+        &set("app", json!({"rule": task_rule("b")}))["content"][0]["text"],
+        "belongs to a rule in the project `inner`",
+    );
+    desk.git(&["worktree", "add", "../feature"]);
+    assert_eq!(project(set("feature/src", json!({"rule": task_rule("a")}))), "app");
+    assert_says(
+        &set("feature/src", json!({"rule": task_rule("b")}))["content"][0]["text"],
+        "you are in `app`",
     );
     assert_says(
         &set("user", json!({"rule": task_rule("e")}))["content"][0]["text"],

@@ -12,6 +12,7 @@ fn with_a_task() -> (Desk, Client) {
         Desk::with_clock("[projects.app]\npath = '../app'\n[projects.other]\npath = '../user'");
     relay(&desk);
     desk.save(json!({"id": "1"}));
+    desk.save(json!({"id": "nowhere", "project": null}));
     desk.save(json!({"id": "elsewhere", "project": "other"}));
     desk.post("/v1/events", json!({"id": "private", "source": "s", "type": "custom.other"}));
     desk.post("/v1/board", json!({"title": "mine", "project": "other"}));
@@ -117,6 +118,8 @@ fn a_task_proposes_in_its_own_project_and_only_during_its_turn() {
         task.tool("list_automations", json!({"project": "other"})),
         task.tool("get_automation", json!({"id": "elsewhere"})),
         task.tool("test_automation", json!({"id": "elsewhere"})),
+        task.tool("test_automation", json!({"id": "nowhere"})),
+        task.tool("test_automation", json!({"rule": Desk::whole_rule(json!({"id": "elsewhere"}))})),
     ] {
         assert!(refusal.unwrap_err().contains("only its own project"));
     }

@@ -129,3 +129,21 @@ fn the_published_schema_is_the_one_that_the_command_and_the_home_have() {
     );
     assert!(desk.await_file("home/rule.schema.json") == published);
 }
+
+#[test]
+fn a_file_that_is_away_for_a_moment_keeps_its_switch_and_a_misnamed_one_is_reported() {
+    let desk = Desk::with_clock("");
+    let file = desk.path("home/rules/r.json");
+    crate::desk::eventually("the folder is there", || {
+        std::fs::write(&file, Desk::whole_rule(json!({})).to_string()).ok()
+    });
+    desk.answer(&desk.item("rule"), "accept", Value::Null);
+
+    std::fs::rename(&file, desk.path("away")).unwrap();
+    // Longer than an editor takes to save, which is waited out anyway.
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    std::fs::rename(desk.path("away"), &file).unwrap();
+    std::fs::write(desk.path("home/rules/other.yaml"), "id: other").unwrap();
+    crate::desk::assert_says(&desk.item("notice")["body"], "does not say TOML or JSON");
+    assert_eq!(desk.get("/v1/rules/r")["enabled"], true);
+}
