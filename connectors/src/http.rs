@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::sync::OnceLock;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use nightdesk_rules::{Duration, Invalid, shorten};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
@@ -21,10 +22,19 @@ const LONGEST_QUOTE: usize = 300;
 /// A server and its token. Nothing is ever sent to another origin.
 pub(crate) struct Server {
     base: Url,
-    token: Option<Secret>,
+    /// The token, in each form that a server might echo.
+    secrets: Vec<Secret>,
     headers: HeaderMap,
     /// Built on first use, because it loads the system's certificates.
     client: OnceLock<Client>,
+}
+
+/// How the `Authorization` header carries a token.
+#[derive(Clone, Copy)]
+pub(crate) enum Scheme<'a> {
+    Bearer,
+    Basic { user: &'a str },
+    Bare,
 }
 
 pub(crate) struct Answer {
@@ -35,6 +45,10 @@ pub(crate) struct Answer {
 
 impl Server {
     pub fn new(base: Url, token: Option<Secret>) -> Result<Self, Invalid> {
+        Self::with_scheme(base, token, Scheme::Bearer)
+    }
+
+    pub fn with_scheme(base: Url, token: Option<Secret>, scheme: Scheme) -> Result<Self, Invalid> {
         if !matches!(base.scheme(), "http" | "https") {
             return Err(Invalid::new(
                 "the address is not a web address",
@@ -48,11 +62,13 @@ impl Server {
                 "give only the host and path, and the token apart from them",
             ));
         }
-        let mut headers = HeaderMap::new();
-        if let Some(token) = &token {
-            headers.insert(AUTHORIZATION, bearer(token)?);
+        let (mut headers, mut secrets) = (HeaderMap::new(), Vec::new());
+        if let Some(token) = token {
+            let (header, as_sent) = authorization(&token, scheme)?;
+            headers.insert(AUTHORIZATION, header);
+            secrets = vec![as_sent, token];
         }
-        Ok(Self { base, token, headers, client: OnceLock::new() })
+        Ok(Self { base, secrets, headers, client: OnceLock::new() })
     }
 
     /// The address, without a closing slash.
@@ -92,10 +108,8 @@ impl Server {
 
     /// The server's own words, made fit for a message: one short line that cannot echo the token.
     pub fn quote(&self, text: &str) -> String {
-        let text = match &self.token {
-            Some(token) => &text.replace(token.expose(), "[token]"),
-            None => text,
-        };
+        let hide = |text: String, secret: &Secret| text.replace(secret.expose(), "[token]");
+        let text = self.secrets.iter().fold(text.to_owned(), hide);
         let words = text.split(|c: char| c.is_whitespace() || c.is_control());
         shorten(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "), LONGEST_QUOTE)
     }
@@ -129,14 +143,35 @@ impl Server {
 
     fn unreachable(&self, error: reqwest::Error) -> Invalid {
         let error = error.without_url();
-        let mut cause: &dyn Error = &error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
-        }
-        Invalid::new(
-            format!("no answer from {} ({})", self.address(), self.quote(&cause.to_string())),
-            "check the network and the address",
-        )
+        let chain = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+        let causes: Vec<String> = chain.map(ToString::to_string).collect();
+        // The libraries below keep their error types private, so their words have to do.
+        let says = |words| causes.iter().any(|cause| cause.contains(words));
+        let address = self.address();
+        let (what, fix) = if says("UnknownIssuer") || says("No CA certificates") {
+            (
+                format!(
+                    "the certificate of {address} is not from an authority that this host trusts"
+                ),
+                "add the authority to the system's store, or on Linux name its PEM file in \
+                 `SSL_CERT_FILE`, and restart the daemon",
+            )
+        } else if says("invalid peer certificate") {
+            (
+                format!("the certificate of {address} is refused"),
+                "check the address and this host's clock, or have the certificate replaced",
+            )
+        } else if says("tunnel error") {
+            (
+                format!("the proxy does not connect to {address}"),
+                "check `HTTPS_PROXY` or `ALL_PROXY` in the daemon's environment, with the login \
+                 that the proxy wants, or list the host in `NO_PROXY`",
+            )
+        } else {
+            (format!("no answer from {address}"), "check the network and the address")
+        };
+        let deepest = self.quote(causes.last().map_or("", String::as_str));
+        Invalid::new(format!("{what} ({deepest})"), fix)
     }
 }
 
@@ -150,13 +185,19 @@ impl Answer {
     }
 }
 
-fn bearer(token: &Secret) -> Result<HeaderValue, Invalid> {
+/// The header, and the token as it stands there.
+fn authorization(token: &Secret, scheme: Scheme) -> Result<(HeaderValue, Secret), Invalid> {
     let token = token.expose();
     let plausible = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
-    match HeaderValue::try_from(format!("Bearer {token}")) {
+    let (prefix, as_sent) = match scheme {
+        Scheme::Bearer => ("Bearer ", token.to_owned()),
+        Scheme::Basic { user } => ("Basic ", BASE64_STANDARD.encode(format!("{user}:{token}"))),
+        Scheme::Bare => ("", token.to_owned()),
+    };
+    match HeaderValue::try_from(format!("{prefix}{as_sent}")) {
         Ok(mut value) if plausible => {
             value.set_sensitive(true);
-            Ok(value)
+            Ok((value, Secret::new(as_sent)))
         }
         _ => Err(Invalid::new(
             "the token is empty, or holds a space or a character that no token has",
@@ -209,6 +250,10 @@ mod tests {
     fn a_quote_is_one_line_without_the_token() {
         let server = server("https://git.example", "hunter2").unwrap();
         assert_eq!(server.quote("bad\r\n token\u{1b} hunter2"), "bad token [token]");
+
+        let (token, scheme) = (Some(Secret::new("hunter2")), Scheme::Basic { user: "me" });
+        let basic = Server::with_scheme(server.base, token, scheme).unwrap();
+        assert_eq!(basic.quote("Basic bWU6aHVudGVyMg== hunter2"), "Basic [token] [token]");
     }
 
     #[test]

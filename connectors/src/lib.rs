@@ -22,4 +22,4 @@ pub use push::{Ntfy, Push, PushSender, Sent};
 pub use secret::Secret;
 pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, list};
 pub use ticket::{Branches, Comment, Identity, Link, Ticket};
-pub use trackers::{Connection, check_query, connect, default_api_url, repository_on, supports};
+pub use trackers::{Connection, check_query, connect, default_api_url, repository_on};

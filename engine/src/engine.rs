@@ -234,9 +234,7 @@ impl Opened {
         engine.keep_running("pruning", retention::prune);
         engine.keep_running("following config.toml", settings::follow_file);
         engine.keep_running("following rule files", crate::rules::follow_files);
-        for tracker in
-            TRACKERS.into_iter().filter(|tracker| nightdesk_connectors::supports(*tracker))
-        {
+        for tracker in TRACKERS {
             engine.keep_running("polling", move |engine| sources::supervise(engine, tracker));
         }
         Ok(engine)

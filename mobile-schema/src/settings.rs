@@ -39,8 +39,13 @@ pub struct NewProject {
 #[serde(deny_unknown_fields)]
 pub struct ConnectTracker {
     pub token: String,
-    /// For a server of your own. By default the one in the settings.
+    /// For a server of your own, or on Jira the gateway that a token with scopes needs. By default
+    /// the one in the settings.
     pub api_url: Option<String>,
+    /// Only for Jira: the site. With it, `api_url` and `email` are not taken from the settings.
+    pub url: Option<String>,
+    /// Only for Jira Cloud: whose token it is.
+    pub email: Option<String>,
 }
 
 /// Has no `Debug`, since it holds a secret.

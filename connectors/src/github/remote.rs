@@ -2,33 +2,20 @@
 
 use url::Url;
 
+use crate::trackers::remote::{Remote, is_name};
+
 pub(super) fn repository_on(api_url: &Url, remote: &str) -> Option<String> {
-    let remote = parse_remote(remote.trim())?;
-    let host = remote.host_str()?.to_ascii_lowercase();
+    let Remote { host, path } = Remote::parse(remote)?;
     let api_host = api_url.host_str()?;
     // `api.github.com` serves `github.com`, and `api.acme.ghe.com` serves `acme.ghe.com`.
     let site = api_host.strip_prefix("api.").filter(|_| api_url.path() == "/").unwrap_or(api_host);
     let on_site = matches!(host.strip_suffix(site), Some("" | "www." | "ssh."));
-    let path = remote.path().trim_matches('/');
-    let repository = path.strip_suffix(".git").unwrap_or(path);
-    (on_site && is_repository(repository)).then(|| repository.to_owned())
+    (on_site && is_repository(&path)).then_some(path)
 }
 
 /// Whether it is `owner/name`, and so safe in a query.
 pub(super) fn is_repository(text: &str) -> bool {
-    let is_name = |name: &str| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
     text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
-}
-
-fn parse_remote(remote: &str) -> Option<Url> {
-    if remote.contains("://") {
-        return remote.parse().ok().filter(|url: &Url| url.scheme() != "file");
-    }
-    // As in git, `user@host:path` is ssh unless a slash comes before the colon.
-    let (host, path) = remote.split_once(':').filter(|(host, _)| !host.contains('/'))?;
-    format!("ssh://{host}/{path}").parse().ok()
 }
 
 #[cfg(test)]

@@ -113,12 +113,22 @@ pub(crate) struct TrackerSettings {
     pub token_env: Option<String>,
     /// Your id there, for a replay. The daemon asks the tracker.
     pub me: Option<String>,
+    /// From `[jira]`, like `email`.
+    #[serde(skip)]
+    pub site_url: Option<Url>,
+    #[serde(skip)]
+    pub email: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct JiraSettings {
+    /// The site, like `https://acme.atlassian.net`.
     #[schemars(with = "Option<String>", url)]
     pub url: Option<Url>,
+    /// Atlassian's gateway, for a token with scopes.
+    #[schemars(with = "Option<String>", url)]
+    pub api_url: Option<Url>,
+    /// Whose token it is, on Jira Cloud. Without it the site is taken for Data Center.
     pub email: Option<String>,
     pub token_env: Option<String>,
     pub me: Option<String>,
@@ -146,7 +156,14 @@ pub(crate) struct NtfySettings {
 impl TrackerSettings {
     /// `None` if there is no address.
     pub fn connection(&self, token: Secret) -> Option<Connection> {
-        Some(Connection::new(self.api_url.clone()?, token))
+        let Self { api_url, site_url, email, .. } = self.clone();
+        Some(Connection { api_url: api_url?, token, email, site_url })
+    }
+}
+
+impl From<JiraSettings> for TrackerSettings {
+    fn from(JiraSettings { url, api_url, email, token_env, me }: JiraSettings) -> Self {
+        Self { api_url: api_url.or(url.clone()), token_env, me, site_url: url, email }
     }
 }
 
@@ -256,11 +273,7 @@ impl Config {
             Tracker::Github => self.github.clone(),
             Tracker::Gitlab => self.gitlab.clone(),
             Tracker::Linear => self.linear.clone(),
-            Tracker::Jira => self.jira.clone().map(|jira| TrackerSettings {
-                api_url: jira.url,
-                token_env: jira.token_env,
-                me: jira.me,
-            }),
+            Tracker::Jira => self.jira.clone().map(Into::into),
         }
     }
 

@@ -11,7 +11,7 @@ use nightdesk_rules::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Config, SHORTEST_POLL, TRACKERS};
+use super::{Config, JiraSettings, SHORTEST_POLL, TRACKERS};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -67,6 +67,11 @@ impl Config {
                 message,
                 format!("use {SHORTEST_POLL} or more"),
             ));
+        }
+        let needs_site = |jira: &JiraSettings| jira.api_url.is_some() || jira.token_env.is_some();
+        if self.jira.as_ref().is_some_and(|jira| jira.url.is_none() && needs_site(jira)) {
+            let fix = "add your site, like `https://acme.atlassian.net`";
+            problems.push(Problem::new("jira.url", "it is missing", fix));
         }
         if let Some(ntfy) = &self.ntfy {
             let sender = nightdesk_connectors::Ntfy::new(ntfy.url.clone(), &ntfy.topic, None);

@@ -46,6 +46,12 @@ fn the_default_query_is_scoped_by_a_remote_on_the_tracker() {
 }
 
 #[test]
+fn jira_has_a_site_and_other_trackers_do_not() {
+    assert!(parse("[jira]\ntoken_env = 'T'").unwrap_err().starts_with("jira.url: it is missing"));
+    assert!(parse("[gitlab]\nemail = 'me@example.com'").unwrap_err().starts_with("gitlab.email"));
+}
+
+#[test]
 fn an_edit_keeps_comments() {
     let patch = json!({
         "listen": null,

@@ -1,6 +1,6 @@
 //! Why a well-formed rule could not run here. Such a rule can be saved, but not switched on.
 
-use nightdesk_connectors::{check_query, supports};
+use nightdesk_connectors::check_query;
 use nightdesk_rules::{
     ActionReference, EVENT_TYPES, EventType, Family, Problem, Rule, Step, Tracker, action_reference,
 };
@@ -21,7 +21,7 @@ impl Language {
         actions.retain(|action| executor(&action.blank).is_some());
         Self {
             event_types: EVENT_TYPES.iter().filter(|known| can_receive(known)).collect(),
-            trackers: TRACKERS.into_iter().filter(|tracker| supports(*tracker)).collect(),
+            trackers: TRACKERS.into(),
             actions,
         }
     }
@@ -59,13 +59,6 @@ fn of_trigger(Rule { trigger, .. }: &Rule) -> Option<Problem> {
     if !EventType::named(&trigger.kind).is_ok_and(can_receive) {
         let what = format!("receive `{}` events", trigger.kind);
         return Some(unsupported("trigger.type", &what, "use another trigger"));
-    }
-    if trigger.family() == Family::Ticket && !supports(trigger.tracker) {
-        return Some(unsupported(
-            "trigger.tracker",
-            &format!("poll {}", trigger.tracker),
-            "use `github`",
-        ));
     }
     let query = trigger.query.as_deref().filter(|query| !query.trim().is_empty())?;
     check_query(trigger.tracker, query).err().map(|invalid| invalid.at("trigger.query"))

@@ -1,13 +1,13 @@
 //! Connecting services. Nothing is stored until the service has taken the token.
 
-use nightdesk_connectors::{Connection, Ntfy, Push, PushSender, Secret, Sent, connect, supports};
+use nightdesk_connectors::{Ntfy, Push, PushSender, Secret, Sent, connect};
 use nightdesk_mobile_schema::{ConnectNtfy, ConnectTracker, Connected};
 use nightdesk_rules::{Invalid, Tracker, web_url};
 use serde_json::{Value, json};
 use tokio::task::JoinError;
 use url::Url;
 
-use crate::config::{Config, TrackerSettings};
+use crate::config::{Config, JiraSettings, TrackerSettings};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::secrets::{self, Whereabouts};
@@ -15,14 +15,16 @@ use crate::secrets::{self, Whereabouts};
 impl Engine {
     pub async fn connect_tracker(&self, name: &str, request: ConnectTracker) -> Result<Connected> {
         let tracker = tracker(name)?;
-        let known = self.live().config.tracker(tracker).api_url;
-        let api_url = request.api_url.as_deref().map(web_url).transpose()?.or(known);
-        let api_url = api_url.ok_or_else(|| Invalid::new("`api_url` is missing", "add it"))?;
+        let (settings, section) = requested(tracker, &request, &self.live().config)?;
         let token = Secret::new(request.token);
-        let source = connect(tracker, Connection::new(api_url.clone(), token.clone()))?;
+        let connection = settings.connection(token.clone()).ok_or_else(|| {
+            let fix = "give it like `--url https://acme.atlassian.net`";
+            Invalid::new("the site's `url` is missing", fix)
+        })?;
+        let api_url = connection.api_url.clone();
+        let source = connect(tracker, connection)?;
         let me = source.whoami().await.map_err(|failure| Error::Service(failure.to_string()))?;
 
-        let section = json!({"api_url": api_url.as_str().trim_end_matches('/'), "token_env": null});
         let token_kept_in = self.keep(tracker.into(), section, Some((api_url, token))).await?;
         Ok(Connected { name: tracker.to_string(), login: Some(me.login), token_kept_in })
     }
@@ -98,8 +100,32 @@ impl Engine {
 }
 
 fn tracker(name: &str) -> Result<Tracker> {
-    name.parse()
-        .ok()
-        .filter(|tracker| supports(*tracker))
-        .ok_or_else(|| Error::not_found("service", name))
+    name.parse().map_err(|_| Error::not_found("service", name))
+}
+
+/// The settings that `request` asks for, and the change to the tracker's section that gives them.
+fn requested(
+    tracker: Tracker,
+    request: &ConnectTracker,
+    config: &Config,
+) -> Result<(TrackerSettings, Value), Invalid> {
+    let parse = |address: &Option<String>| address.as_deref().map(web_url).transpose();
+    let (url, api_url) = (parse(&request.url)?, parse(&request.api_url)?);
+    let text = |url: &Option<Url>| Some(url.as_ref()?.as_str().trim_end_matches('/').to_owned());
+    if tracker != Tracker::Jira {
+        if url.is_some() || request.email.is_some() {
+            return Err(Invalid::new("`url` and `email` are only for Jira", "give `api_url`"));
+        }
+        let api_url = api_url.or(config.tracker(tracker).api_url);
+        let section = json!({"api_url": text(&api_url), "token_env": null});
+        return Ok((TrackerSettings { api_url, ..TrackerSettings::default() }, section));
+    }
+    // Another site must not inherit this one's gateway or account.
+    let known = config.jira.clone().filter(|_| url.is_none()).unwrap_or_default();
+    let url = url.or(known.url);
+    let api_url = api_url.or(known.api_url).filter(|_| url.is_some());
+    let email = request.email.clone().or(known.email);
+    let section =
+        json!({"url": text(&url), "api_url": text(&api_url), "email": email, "token_env": null});
+    Ok((JiraSettings { url, api_url, email, ..JiraSettings::default() }.into(), section))
 }

@@ -11,12 +11,13 @@ use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::{Output, View};
 
-/// Connect GitHub for tickets, or ntfy for pushes
+/// Connect a tracker for tickets, or ntfy for pushes
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   nightdesk connect github
   nightdesk connect github --api-url https://git.example/api/v3 < token.txt
+  nightdesk connect jira --url https://acme.atlassian.net --email me@acme.example
   nightdesk connect ntfy --url https://ntfy.example --topic desk")]
 pub struct Command {
     #[command(subcommand)]

@@ -18,44 +18,100 @@ pub(super) enum Command {
     /// A token that is piped in is read. At a terminal it offers the token that `gh` has, and
     /// otherwise asks for one without showing it.
     Github(Github),
+    /// Check a GitLab access token, keep it, and say whose it is
+    ///
+    /// The token needs the scope `read_api`. One that is piped in is read; at a terminal it is
+    /// asked for.
+    Gitlab {
+        /// For a server of your own, like https://git.example/api/v4 [default: the one in the
+        /// settings, or gitlab.com]
+        #[arg(long, value_name = "URL", value_parser = web_url)]
+        api_url: Option<Url>,
+        #[command(flatten)]
+        token: Token,
+    },
+    /// Check a Jira token, keep it, and say whose it is
+    ///
+    /// Jira Cloud takes an API token and --email, and Data Center a personal access token alone.
+    /// Without --url, what is not given stays as it is in the settings.
+    Jira {
+        /// The site, like https://acme.atlassian.net
+        #[arg(long, value_parser = web_url)]
+        url: Option<Url>,
+        /// For Jira Cloud: the address that you sign in with
+        #[arg(long)]
+        email: Option<String>,
+        /// For a Cloud token with scopes: https://api.atlassian.com/ex/jira/CLOUD_ID
+        #[arg(long, value_name = "URL", value_parser = web_url)]
+        api_url: Option<Url>,
+        #[command(flatten)]
+        token: Token,
+    },
+    /// Check a Linear API key, keep it, and say whose it is
+    ///
+    /// A key that is piped in is read; at a terminal it is asked for.
+    Linear {
+        /// Another address for Linear's API [default: the one in the settings, or Linear's own]
+        #[arg(long, value_name = "URL", value_parser = web_url)]
+        api_url: Option<Url>,
+        #[command(flatten)]
+        token: Token,
+    },
 }
 
-// No `Debug`, since it holds a secret.
 #[derive(clap::Args)]
 pub(super) struct Github {
     /// For GitHub Enterprise, like https://git.example/api/v3 [default: the one in the settings]
     #[arg(long, value_name = "URL", value_parser = web_url)]
     api_url: Option<Url>,
+    #[command(flatten)]
+    given: Token,
+    /// Take the token that `gh` has for this host
+    #[arg(long, group = "from")]
+    from_gh: bool,
+}
+
+// No `Debug`, since it holds a secret.
+#[derive(clap::Args)]
+pub(super) struct Token {
     /// The token. Other users of this host can see an argument, so prefer the other ways
     #[arg(long, group = "from")]
     token: Option<String>,
     /// Read the token from standard input
     #[arg(long, group = "from")]
     token_stdin: bool,
-    /// Take the token that `gh` has for this host
-    #[arg(long, group = "from")]
-    from_gh: bool,
 }
 
 impl Command {
     pub fn run(self, daemon: &Daemon, out: Output) -> Result {
-        match self {
-            Self::Github(github) => {
-                let token = filled(&github.token(daemon)?)?;
-                let request = ConnectTracker { token, api_url: github.api_url.map(as_typed) };
-                out.show(&daemon.put(&[&"connections", &"github"], &request)?, draw)
+        let request = |token: String, api_url: Option<Url>| {
+            let api_url = api_url.map(as_typed);
+            filled(&token).map(|token| ConnectTracker { token, api_url, url: None, email: None })
+        };
+        let (name, request) = match self {
+            Self::Github(github) => ("github", request(github.token(daemon)?, github.api_url)?),
+            Self::Gitlab { api_url, token } => ("gitlab", request(token.read("GitLab")?, api_url)?),
+            Self::Linear { api_url, token } => ("linear", request(token.read("Linear")?, api_url)?),
+            Self::Jira { url, email, api_url, token } => {
+                let request = request(token.read("Jira")?, api_url)?;
+                ("jira", ConnectTracker { url: url.map(as_typed), email, ..request })
             }
-        }
+        };
+        out.show(&daemon.put(&[&"connections", &name], &request)?, draw)
+    }
+}
+
+impl Token {
+    fn read(&self, service: &str) -> Result<String, Invalid> {
+        self.token.clone().map_or_else(|| read_token(service), Ok)
     }
 }
 
 impl Github {
     fn token(&self, daemon: &Daemon) -> Result<String> {
-        if let Some(token) = &self.token {
-            return Ok(token.clone());
-        }
-        if self.token_stdin || !(self.from_gh || io::stdin().is_terminal()) {
-            return Ok(read_token("GitHub")?);
+        let is_given = self.given.token.is_some() || self.given.token_stdin;
+        if is_given || !(self.from_gh || io::stdin().is_terminal()) {
+            return Ok(self.given.read("GitHub")?);
         }
         let host = site_of(&self.api_url_in_force(daemon)?);
         let offer = format!("Use the token that `gh` has for {host}?");

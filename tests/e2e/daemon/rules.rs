@@ -56,7 +56,6 @@ fn a_rule_that_could_not_run_cannot_be_switched_on() {
         json!([{"type": "inbox.propose", "title": "t", "actions": [{"type": "pr.open"}]}]);
     for (keys, place) in [
         (json!({"trigger": {"type": "slack.message"}}), "trigger.type"),
-        (json!({"trigger": {"type": "issue.created", "tracker": "jira"}}), "trigger.tracker"),
         (json!({"actions": proposed}), "actions[0].actions[0].type"),
         (json!({"actions": task, "project": "ap"}), "project"),
         (json!({"actions": task, "runner": "other"}), "runner"),

@@ -1,13 +1,20 @@
-//! The trackers that have a connector.
+//! The trackers that have a connector, and what their connectors share.
+
+pub(crate) mod api;
+pub(crate) mod remote;
+pub(crate) mod verdicts;
 
 use std::sync::Arc;
 
 use nightdesk_rules::{Invalid, Tracker};
 use url::Url;
 
-use crate::github;
+use crate::http::is_loopback;
 use crate::secret::Secret;
 use crate::source::TicketSource;
+use crate::{github, gitlab, jira, linear};
+
+const LONGEST_QUERY: usize = 2000;
 
 /// Where a tracker is, and the token for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,34 +41,43 @@ pub(crate) struct Connector {
     pub repository_on: fn(&Url, &str) -> Option<String>,
 }
 
-fn connector(tracker: Tracker) -> Result<Connector, Invalid> {
+fn connector(tracker: Tracker) -> Connector {
     match tracker {
-        Tracker::Github => Ok(github::CONNECTOR),
-        _ => Err(Invalid::new(format!("this version cannot poll {tracker}"), "use `github`")),
+        Tracker::Github => github::CONNECTOR,
+        Tracker::Gitlab => gitlab::CONNECTOR,
+        Tracker::Jira => jira::CONNECTOR,
+        Tracker::Linear => linear::CONNECTOR,
     }
-}
-
-pub fn supports(tracker: Tracker) -> bool {
-    connector(tracker).is_ok()
 }
 
 /// The address of the tracker's hosted service, if there is one for everybody.
 pub fn default_api_url(tracker: Tracker) -> Option<Url> {
-    connector(tracker).ok()?.default_api_url?.parse().ok()
+    connector(tracker).default_api_url?.parse().ok()
 }
 
 /// Checks the form of the address and the token. It sends nothing: `whoami` tries them.
 pub fn connect(tracker: Tracker, connection: Connection) -> Result<Arc<dyn TicketSource>, Invalid> {
-    (connector(tracker)?.connect)(connection)
+    if connection.api_url.scheme() == "http" && !is_loopback(&connection.api_url) {
+        return Err(Invalid::new(
+            "over `http://` the token would travel unencrypted",
+            "start the address with `https://`",
+        ));
+    }
+    (connector(tracker).connect)(connection)
 }
 
-/// Refuses a query that cannot work, without asking the tracker. An unsupported tracker has none
-/// that can.
+/// Refuses a query that cannot work, without asking the tracker.
 pub fn check_query(tracker: Tracker, query: &str) -> Result<(), Invalid> {
-    (connector(tracker)?.check_query)(query)
+    if query.chars().nth(LONGEST_QUERY).is_some() {
+        return Err(Invalid::new(
+            format!("the query is over {LONGEST_QUERY} characters"),
+            "shorten it",
+        ));
+    }
+    (connector(tracker).check_query)(query)
 }
 
 /// The repository that a git remote names, like `acme/app`, if it is on the tracker at `api_url`.
 pub fn repository_on(tracker: Tracker, api_url: &Url, remote_url: &str) -> Option<String> {
-    (connector(tracker).ok()?.repository_on)(api_url, remote_url)
+    (connector(tracker).repository_on)(api_url, remote_url)
 }

@@ -1,0 +1,145 @@
+//! The parts of GitLab's answers that are read.
+
+use nightdesk_rules::Time;
+use serde::Deserialize;
+
+use super::Written;
+use super::place::Kind;
+use crate::ticket::{Branches, Identity, Link, Ticket};
+use crate::trackers::api::is_number;
+
+/// Planner, the first role above Guest.
+const LOWEST_TRUSTED_ROLE: u32 = 15;
+
+#[derive(Deserialize)]
+pub(super) struct User {
+    pub id: u64,
+    username: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Member {
+    access_level: u32,
+    state: String,
+    /// `awaiting` while the membership is not approved.
+    membership_state: Option<String>,
+}
+
+/// An issue or a merge request.
+#[derive(Deserialize)]
+pub(super) struct Item {
+    id: u64,
+    references: References,
+    web_url: String,
+    title: String,
+    description: Option<String>,
+    state: String,
+    updated_at: Time,
+    author: Option<User>,
+    assignees: Option<Vec<User>>,
+    labels: Option<Vec<String>>,
+    issue_type: Option<String>,
+    user_notes_count: Option<u32>,
+    service_desk_reply_to: Option<String>,
+    imported: Option<bool>,
+    draft: Option<bool>,
+    source_branch: Option<String>,
+    target_branch: Option<String>,
+    sha: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct References {
+    full: String,
+}
+
+/// A ticket in a list of links. One on another tracker has no address.
+#[derive(Deserialize)]
+pub(super) struct Linked {
+    references: Option<References>,
+    web_url: Option<String>,
+    title: Option<String>,
+    link_type: Option<String>,
+}
+
+impl User {
+    /// Whether it stands for an access token, named like `project_42_bot_…`. Integrations write
+    /// through those, with text from anywhere.
+    pub fn is_bot(&self) -> bool {
+        let parts: Vec<&str> = self.username.splitn(3, '_').collect();
+        matches!(parts[..], ["project" | "group", id, rest] if is_number(id) && rest.starts_with("bot"))
+    }
+}
+
+impl Member {
+    pub fn is_trusted(&self) -> bool {
+        self.access_level >= LOWEST_TRUSTED_ROLE
+            && self.state == "active"
+            && self.membership_state.as_deref().is_none_or(|state| state == "active")
+    }
+}
+
+impl Item {
+    pub fn is_draft(&self) -> bool {
+        self.draft == Some(true)
+    }
+
+    fn project(&self) -> &str {
+        self.references.full.split(['#', '!']).next().unwrap_or_default()
+    }
+
+    pub fn written(&self) -> Written<'_> {
+        let relayed = self.service_desk_reply_to.is_some() || self.imported == Some(true);
+        let author = self.author.as_ref().filter(|_| !relayed);
+        Written { project: self.project(), author, time: self.updated_at }
+    }
+
+    pub fn ticket(self, kind: Kind, author_trusted: bool) -> Ticket {
+        let kind = match kind {
+            Kind::Issue => "issue",
+            Kind::MergeRequest => "merge_request",
+        };
+        let repo = self.project().to_owned();
+        Ticket {
+            id: format!("{kind}-{}", self.id),
+            key: self.references.full,
+            title: self.title,
+            body: self.description.unwrap_or_default(),
+            url: self.web_url,
+            project: repo.rsplit('/').next().map(String::from),
+            repo: Some(repo),
+            done: matches!(self.state.as_str(), "closed" | "merged"),
+            status: self.state,
+            priority: None,
+            kind: self.issue_type.unwrap_or_else(|| kind.into()),
+            labels: self.labels.unwrap_or_default(),
+            assignee_ids: self.assignees.iter().flatten().map(|user| user.id.to_string()).collect(),
+            author: self.author.map(Identity::from),
+            author_trusted,
+            updated: self.updated_at,
+            comment_count: self.user_notes_count,
+        }
+    }
+
+    /// A merge request has no `sha` while its branch has no commits.
+    pub fn branches(self) -> Option<Branches> {
+        let sha = self.sha.unwrap_or_default();
+        Some(Branches { branch: self.source_branch?, base: self.target_branch?, sha })
+    }
+}
+
+impl Linked {
+    pub fn link(self, relation: &str) -> Option<Link> {
+        Some(Link {
+            relation: self.link_type.map_or_else(|| relation.into(), |kind| kind.replace('_', " ")),
+            target: self.references.map(|references| references.full).or(self.web_url)?,
+            title: self.title,
+        })
+    }
+}
+
+impl From<User> for Identity {
+    fn from(user: User) -> Self {
+        Self { id: user.id.to_string(), login: user.username }
+    }
+}

@@ -1,0 +1,160 @@
+//! Jira's rich text as plain text. Cloud sends a tree in the Atlassian Document Format, and Data
+//! Center a string of wiki markup. Pure.
+
+use nightdesk_rules::Time;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+const DEEPEST: usize = 32;
+const MOST_MARKS: usize = 16;
+const LEFT_OUT: &str = "[…]";
+
+/// Its children are parsed only when they are reached.
+#[derive(Deserialize)]
+struct Node<'a> {
+    #[serde(rename = "type", default)]
+    kind: String,
+    text: Option<String>,
+    #[serde(default)]
+    attrs: Value,
+    marks: Option<Vec<Value>>,
+    #[serde(borrow)]
+    content: Option<Vec<&'a RawValue>>,
+}
+
+pub(super) fn text(document: &RawValue) -> String {
+    serde_json::from_str(document.get()).unwrap_or_else(|_| flat(document, 0).trim_end().to_owned())
+}
+
+fn flat(node: &RawValue, depth: usize) -> String {
+    let node = (depth < DEEPEST).then(|| serde_json::from_str::<Node>(node.get()).ok());
+    let Some(node) = node.flatten() else { return LEFT_OUT.into() };
+    let children = node.content.iter().flatten().map(|child| flat(child, depth + 1));
+    let attribute = |name: &str| node.attrs[name].as_str().unwrap_or_default().to_owned();
+    let inside = || children.clone().collect::<String>();
+    match node.kind.as_str() {
+        "text" => marked(&node),
+        "hardBreak" => "\n".into(),
+        "rule" => "---\n".into(),
+        "mention" if attribute("text").is_empty() => format!("@{}", attribute("id")),
+        "mention" | "status" => attribute("text"),
+        "emoji" => attribute("shortName"),
+        "inlineCard" => attribute("url"),
+        "blockCard" | "embedCard" => line(&attribute("url")),
+        "media" | "mediaInline" => {
+            format!("[{}]", format!("attachment {}", attribute("alt")).trim_end())
+        }
+        "date" => attribute("timestamp").parse().map_or_else(
+            |_| LEFT_OUT.into(),
+            |millis| Time::from_millis(millis).to_string().chars().take(10).collect(),
+        ),
+        "paragraph" | "heading" | "mediaSingle" | "mediaGroup" | "decisionItem" => line(&inside()),
+        "expand" | "nestedExpand" => line(&attribute("title")) + &inside(),
+        "codeBlock" => format!("```{}\n{}```\n", attribute("language"), line(&inside())),
+        "listItem" => item("- ", &inside()),
+        "taskItem" if attribute("state") == "DONE" => item("- [x] ", &inside()),
+        "taskItem" => item("- [ ] ", &inside()),
+        "tableRow" => {
+            let cells: Vec<_> = children.map(|cell| cell.trim_end().replace('\n', " ")).collect();
+            line(&cells.join(" | "))
+        }
+        _ => node.text.clone().unwrap_or_default() + &inside(),
+    }
+}
+
+fn marked(node: &Node) -> String {
+    let mut text = node.text.clone().unwrap_or_default();
+    for mark in node.marks.iter().flatten().take(MOST_MARKS) {
+        match (mark["type"].as_str(), mark["attrs"]["href"].as_str()) {
+            (Some("code"), _) => text = format!("`{text}`"),
+            (Some("strike"), _) => text = format!("~~{text}~~"),
+            (Some("link"), Some(address)) if address != text => {
+                text = format!("{text} ({address})")
+            }
+            _ => {}
+        }
+    }
+    text
+}
+
+fn line(text: &str) -> String {
+    format!("{}\n", text.trim_end_matches('\n'))
+}
+
+fn item(bullet: &str, text: &str) -> String {
+    line(&format!("{bullet}{}", text.trim_end().replace('\n', "\n  ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(json: impl ToString) -> String {
+        text(&RawValue::from_string(json.to_string()).unwrap())
+    }
+
+    #[test]
+    fn every_kind_of_node_keeps_its_words() {
+        let node = |kind: &str, content: Value| json!({"type": kind, "content": content});
+        let leaf = |kind: &str, attrs: Value| json!({"type": kind, "attrs": attrs});
+        let words = |text: &str| json!({"type": "text", "text": text});
+        let paragraph = |text| node("paragraph", json!([words(text)]));
+        let list = |content| node("bulletList", json!([node("listItem", content)]));
+        let cell = |text| node("tableCell", json!([paragraph(text)]));
+        let link = leaf("link", json!({"href": "https://docs.example"}));
+        let document = node(
+            "doc",
+            json!([
+                node(
+                    "paragraph",
+                    json!([
+                        leaf("mention", json!({"id": "a1", "text": "@Member"})),
+                        leaf("mention", json!({"id": "b2"})),
+                        leaf("emoji", json!({"shortName": ":fire:"})),
+                        {"type": "hardBreak"},
+                        {"type": "text", "text": "See", "marks": [link]},
+                        words(" by "),
+                        leaf("date", json!({"timestamp": "1799020800000"})),
+                    ])
+                ),
+                leaf("blockCard", json!({"url": "https://ci.example/1"})),
+                list(json!([paragraph("outer"), list(json!([paragraph("inner")]))])),
+                node("codeBlock", json!([words("a\n  b")])),
+                node("table", json!([node("tableRow", json!([cell("x"), cell("y")]))])),
+                node("somethingNew", json!([paragraph("kept"), 5])),
+            ]),
+        );
+        let expected = "@Member@b2:fire:\nSee (https://docs.example) by 2027-01-04\n\
+                        https://ci.example/1\n- outer\n  - inner\n```\na\n  b\n```\nx | y\nkept\n[…]";
+        assert_eq!(read(document), expected);
+        assert_eq!(read(json!("h1. Wiki *markup*")), "h1. Wiki *markup*");
+    }
+
+    #[test]
+    fn a_node_of_the_wrong_shape_costs_only_itself() {
+        for odd in [
+            json!(null),
+            json!({"type": 5}),
+            json!({"type": "paragraph", "content": "text"}),
+            json!({"type": "mention", "attrs": [1]}),
+            json!({"type": "text", "marks": [null, {"type": "link", "attrs": 5}]}),
+            json!({"type": "date", "attrs": {"timestamp": i64::MIN.to_string()}}),
+            json!({"type": "tableRow", "content": [[], {}]}),
+        ] {
+            let document =
+                json!({"type": "doc", "content": [odd, {"type": "text", "text": "end"}]});
+            assert!(read(document).ends_with("end"), "{odd}");
+        }
+    }
+
+    #[test]
+    fn only_what_lies_too_deep_is_left_out() {
+        let deep = r#"{"type":"panel","content":["#.repeat(5000) + &"]}".repeat(5000);
+        let document =
+            format!(r#"{{"type":"doc","content":[{deep},{{"type":"text","text":"end"}}]}}"#);
+        assert_eq!(read(document), "[…]end");
+    }
+}

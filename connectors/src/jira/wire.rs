@@ -1,0 +1,230 @@
+//! The parts of Jira's answers that are read. Nearly every field can be switched off or hidden.
+
+use nightdesk_rules::Time;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::{Written, adf};
+use crate::ticket::{Comment, Identity, Link, Ticket};
+use crate::trackers::api::marked_if_restricted;
+
+/// Unless they are named, a search gives none.
+pub(super) const FIELDS: [&str; 11] = [
+    "summary",
+    "description",
+    "status",
+    "priority",
+    "issuetype",
+    "labels",
+    "assignee",
+    "reporter",
+    "creator",
+    "project",
+    "updated",
+];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct User {
+    /// On Cloud.
+    account_id: Option<String>,
+    account_type: Option<String>,
+    /// On Data Center. Unlike `name`, it survives a rename.
+    key: Option<String>,
+    name: Option<String>,
+    display_name: Option<String>,
+    active: Option<bool>,
+    application_roles: Option<Count>,
+}
+
+#[derive(Deserialize)]
+struct Count {
+    size: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Results {
+    pub issues: Vec<Issue>,
+    pub next_page_token: Option<String>,
+    pub is_last: Option<bool>,
+    pub warnings: Option<Vec<Value>>,
+    pub total: Option<u64>,
+    pub start_at: Option<u64>,
+    pub warning_messages: Option<Vec<Value>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Issue {
+    id: String,
+    pub key: String,
+    fields: Fields,
+}
+
+#[derive(Deserialize)]
+struct Fields {
+    summary: Option<String>,
+    /// Left unparsed, so that one deeply nested text cannot make a whole page unreadable.
+    description: Option<Box<RawValue>>,
+    status: Option<Status>,
+    priority: Option<Named>,
+    issuetype: Option<Named>,
+    labels: Option<Vec<String>>,
+    assignee: Option<User>,
+    reporter: Option<User>,
+    creator: Option<User>,
+    project: Option<Keyed>,
+    updated: Option<Time>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    name: Option<String>,
+    status_category: Option<Keyed>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Keyed {
+    key: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct Remarks {
+    pub comments: Vec<Remark>,
+    pub total: Option<u64>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Remark {
+    pub id: String,
+    author: Option<User>,
+    body: Option<Box<RawValue>>,
+    pub created: Time,
+    visibility: Option<IgnoredAny>,
+    /// `false` on a service desk's internal note.
+    #[serde(rename = "jsdPublic")]
+    is_public: Option<bool>,
+}
+
+/// An issue, with only the fields that point to others.
+#[derive(Deserialize)]
+pub(super) struct Related {
+    #[serde(default)]
+    fields: Value,
+}
+
+#[derive(Deserialize)]
+pub(super) struct WebLink {
+    relationship: Option<String>,
+    object: Value,
+}
+
+impl User {
+    pub fn id(&self) -> Option<&str> {
+        self.account_id.as_deref().or(self.key.as_deref())
+    }
+
+    pub fn identity(&self) -> Option<Identity> {
+        let id = self.id()?;
+        let login = self.name.as_deref().or(self.display_name.as_deref()).unwrap_or(id);
+        Some(Identity { id: id.into(), login: login.into() })
+    }
+
+    /// Not an app, a portal-only customer or a closed account.
+    pub fn is_active_person(&self) -> bool {
+        self.id().is_some()
+            && self.active != Some(false)
+            && self.account_type.as_deref().is_none_or(|kind| kind == "atlassian")
+    }
+
+    pub fn has_licence(&self) -> bool {
+        self.application_roles.as_ref().is_some_and(|roles| roles.size > 0)
+    }
+}
+
+impl Issue {
+    /// The creator may name anybody as the reporter, and may be passing on the reporter's words.
+    pub fn written(&self) -> Written<'_> {
+        let Fields { creator, reporter, updated, .. } = &self.fields;
+        let authors = creator.iter().flat_map(|creator| [creator].into_iter().chain(reporter));
+        Written { authors: authors.collect(), time: updated.unwrap_or_default() }
+    }
+
+    pub fn ticket(self, url: String, author_trusted: bool) -> Ticket {
+        let Self { id, key, fields } = self;
+        let (status, category) = fields.status.map(|s| (s.name, s.status_category)).unzip();
+        Ticket {
+            id,
+            key,
+            title: fields.summary.unwrap_or_default(),
+            body: fields.description.as_deref().map(adf::text).unwrap_or_default(),
+            url,
+            repo: None,
+            project: fields.project.and_then(|project| project.key),
+            status: status.flatten().unwrap_or_default(),
+            done: category.flatten().and_then(|category| category.key).as_deref() == Some("done"),
+            priority: fields.priority.and_then(|priority| priority.name),
+            kind: fields.issuetype.and_then(|kind| kind.name).unwrap_or_else(|| "issue".into()),
+            labels: fields.labels.unwrap_or_default(),
+            assignee_ids: fields.assignee.iter().filter_map(User::id).map(String::from).collect(),
+            author: fields.reporter.or(fields.creator).and_then(|user| user.identity()),
+            author_trusted,
+            updated: fields.updated.unwrap_or_default(),
+            comment_count: None,
+        }
+    }
+}
+
+impl Remark {
+    pub fn written(&self) -> Written<'_> {
+        Written { authors: self.author.iter().collect(), time: self.created }
+    }
+
+    pub fn comment(self, ticket_url: &str, author_trusted: bool) -> Comment {
+        let text = self.body.as_deref().map(adf::text).unwrap_or_default();
+        let restricted = self.visibility.is_some() || self.is_public == Some(false);
+        Comment {
+            url: format!("{ticket_url}?focusedCommentId={}", self.id),
+            id: self.id,
+            body: marked_if_restricted(text, restricted),
+            author: self.author.and_then(|user| user.identity()),
+            author_trusted,
+            created: self.created,
+            review_state: None,
+        }
+    }
+}
+
+impl Related {
+    pub fn links(self) -> Vec<Link> {
+        let link = |relation: &str, issue: &Value| {
+            let title = issue["fields"]["summary"].as_str().map(String::from);
+            Some(Link { relation: relation.into(), target: issue["key"].as_str()?.into(), title })
+        };
+        let each = |name| self.fields[name].as_array().into_iter().flatten();
+        let typed = each("issuelinks").filter_map(|one| {
+            let side = if one["inwardIssue"].is_object() { "inward" } else { "outward" };
+            link(one["type"][side].as_str().unwrap_or("relates to"), &one[format!("{side}Issue")])
+        });
+        let children = each("subtasks").filter_map(|issue| link("child", issue));
+        link("parent", &self.fields["parent"]).into_iter().chain(children).chain(typed).collect()
+    }
+}
+
+impl WebLink {
+    pub fn link(self) -> Option<Link> {
+        Some(Link {
+            relation: self.relationship.unwrap_or_else(|| "links to".into()),
+            target: self.object["url"].as_str()?.into(),
+            title: self.object["title"].as_str().map(String::from),
+        })
+    }
+}

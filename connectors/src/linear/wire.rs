@@ -1,0 +1,230 @@
+//! The parts of Linear's answers that are read.
+
+use nightdesk_rules::{Invalid, Time};
+use serde::Deserialize;
+
+use crate::source::Failure;
+use crate::ticket::{Comment, Identity, Link, Ticket};
+
+/// The types of state in which no work is left. Teams name their states freely.
+pub(super) const DONE: [&str; 3] = ["completed", "canceled", "duplicate"];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Paged<T> {
+    nodes: Vec<T>,
+    page_info: PageInfo,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Nodes<T> {
+    nodes: Vec<T>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct User {
+    id: String,
+    display_name: String,
+    active: Option<bool>,
+    guest: Option<bool>,
+    app: Option<bool>,
+}
+
+/// An integration, or somebody who writes through one.
+#[derive(Deserialize)]
+struct Outsider {
+    id: Option<String>,
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Issue {
+    id: String,
+    identifier: String,
+    title: String,
+    description: Option<String>,
+    url: String,
+    priority: f64,
+    priority_label: String,
+    updated_at: Time,
+    archived_at: Option<Time>,
+    trashed: Option<bool>,
+    integration_source_type: Option<String>,
+    state: State,
+    team: Team,
+    assignee: Option<Assignee>,
+    labels: Nodes<Label>,
+    creator: Option<User>,
+    external_user_creator: Option<Outsider>,
+    asks_external_user_requester: Option<Outsider>,
+    bot_actor: Option<Outsider>,
+}
+
+#[derive(Deserialize)]
+struct State {
+    name: String,
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+#[derive(Deserialize)]
+struct Team {
+    key: String,
+}
+
+#[derive(Deserialize)]
+struct Assignee {
+    id: String,
+}
+
+#[derive(Deserialize)]
+struct Label {
+    name: String,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Discussion {
+    pub comments: Paged<Remark>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Remark {
+    id: String,
+    body: String,
+    url: String,
+    created_at: Time,
+    user: Option<User>,
+    external_user: Option<Outsider>,
+    bot_actor: Option<Outsider>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Related {
+    parent: Option<Target>,
+    children: Nodes<Target>,
+    relations: Nodes<Relation>,
+    inverse_relations: Nodes<Relation>,
+    attachments: Nodes<Target>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    #[serde(alias = "url")]
+    identifier: String,
+    title: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Relation {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(alias = "relatedIssue")]
+    issue: Target,
+}
+
+impl<T> Paged<T> {
+    /// The items, and the cursor of the next page.
+    pub fn split(self) -> Result<(Vec<T>, Option<String>), Failure> {
+        match self.page_info {
+            PageInfo { has_next_page: false, .. } => Ok((self.nodes, None)),
+            PageInfo { end_cursor: None, .. } => Err(Failure::Partial(Invalid::new(
+                "Linear has more results, and does not say where they are",
+                "if this lasts, narrow the query",
+            ))),
+            PageInfo { end_cursor, .. } => Ok((self.nodes, end_cursor)),
+        }
+    }
+}
+
+/// Who wrote something, and whether they are trusted. An integration may credit a member with an
+/// outsider's words.
+fn author(
+    user: Option<User>,
+    outsider: Option<Outsider>,
+    me: &Identity,
+) -> (Option<Identity>, bool) {
+    if let Some(Outsider { id, name }) = outsider {
+        let login = name.unwrap_or_else(|| "an integration".into());
+        return (Some(Identity { id: id.unwrap_or_else(|| login.clone()), login }), false);
+    }
+    let trusted = user.as_ref().is_some_and(|user| {
+        user.id == me.id
+            || (user.active, user.guest, user.app) == (Some(true), Some(false), Some(false))
+    });
+    (user.map(Identity::from), trusted)
+}
+
+impl Issue {
+    /// `None` if it is in the trash.
+    pub fn ticket(self, me: &Identity) -> Option<Ticket> {
+        let outsider = self.external_user_creator.or(self.asks_external_user_requester);
+        let (author, trusted) = author(self.creator, outsider.or(self.bot_actor), me);
+        (self.trashed != Some(true)).then(|| Ticket {
+            id: self.id,
+            key: self.identifier,
+            title: self.title,
+            body: self.description.unwrap_or_default(),
+            url: self.url,
+            repo: None,
+            project: Some(self.team.key),
+            status: self.state.name,
+            done: DONE.contains(&self.state.kind.as_str()) || self.archived_at.is_some(),
+            priority: (self.priority > 0.0).then_some(self.priority_label),
+            kind: "issue".into(),
+            labels: self.labels.nodes.into_iter().map(|label| label.name).collect(),
+            assignee_ids: self.assignee.into_iter().map(|user| user.id).collect(),
+            author,
+            author_trusted: trusted && self.integration_source_type.is_none(),
+            updated: self.updated_at,
+            comment_count: None,
+        })
+    }
+}
+
+impl Remark {
+    pub fn comment(self, me: &Identity) -> Comment {
+        let (author, author_trusted) = author(self.user, self.external_user.or(self.bot_actor), me);
+        let Self { id, body, url, created_at: created, .. } = self;
+        Comment { id, body, url, author, author_trusted, created, review_state: None }
+    }
+}
+
+impl Related {
+    pub fn links(self) -> Vec<Link> {
+        let link = |relation: &str, Target { identifier, title }| Link {
+            relation: relation.into(),
+            target: identifier,
+            title,
+        };
+        let related = |Relation { kind, issue }, inverse| match (kind.as_str(), inverse) {
+            ("blocks", false) => link("blocks", issue),
+            ("blocks", true) => link("is blocked by", issue),
+            ("duplicate", false) => link("duplicates", issue),
+            ("duplicate", true) => link("is duplicated by", issue),
+            _ => link("relates to", issue),
+        };
+        let mut links = Vec::from_iter(self.parent.map(|parent| link("parent", parent)));
+        links.extend(self.children.nodes.into_iter().map(|child| link("child", child)));
+        links.extend(self.relations.nodes.into_iter().map(|one| related(one, false)));
+        links.extend(self.inverse_relations.nodes.into_iter().map(|one| related(one, true)));
+        links.extend(self.attachments.nodes.into_iter().map(|one| link("links to", one)));
+        links
+    }
+}
+
+impl From<User> for Identity {
+    fn from(user: User) -> Self {
+        Self { id: user.id, login: user.display_name }
+    }
+}
