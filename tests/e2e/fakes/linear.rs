@@ -1,1 +1,160 @@
-//! .
+//! Linear's GraphQL API. Like the real one it refuses a key that comes with `Bearer`, reports a
+//! rate limit as 400, and puts errors beside partial data under 200. It goes by an operation's
+//! name; a peer test holds the documents and the answers against Linear's schema.
+
+mod filter;
+
+use nightdesk_rules::{Duration, Tracker};
+use serde_json::{Value, json};
+
+use super::tracker::{
+    Comment, Dialect, Fault, Person, Reply, Request, Stored, Ticket, World, patched,
+};
+
+pub const LINEAR: Dialect = Dialect {
+    tracker: Tracker::Linear,
+    path: "/graphql",
+    email: None,
+    key: Ticket::dashed_key,
+    touches_after: Duration::seconds(0),
+    answer,
+};
+
+const PAGE: usize = 50;
+
+fn answer(world: &World, request: &Request) -> Reply {
+    if request.path != "/graphql" {
+        return Reply::new(404, "Not Found");
+    }
+    if world.token != Some(&request.authorization) {
+        return error(401, "Authentication required", "AUTHENTICATION_ERROR");
+    }
+    if let Some(reset) = world.rate_limit() {
+        return error(400, "Rate limit exceeded", "RATELIMITED")
+            .with("x-ratelimit-requests-remaining", 0)
+            .with("x-ratelimit-requests-reset", reset.millis())
+            .with("x-ratelimit-complexity-remaining", 2_000_000)
+            .with("x-ratelimit-complexity-reset", reset.millis() - 900_000);
+    }
+    let variables = &request.body["variables"];
+    let page = variables["after"].as_str().map_or(1, |cursor| cursor[5..].parse().unwrap());
+    let stored = variables["id"].as_str().and_then(|key| world.find(key));
+    let listed = |all: Vec<Value>| paged(world, all, &variables["filter"], page);
+    let data = match (request.body["operationName"].as_str().unwrap(), stored) {
+        ("Me", _) => Ok(json!({"viewer": user(world, Person::Me)})),
+        ("Issues", _) => listed(world.indexed(page).map(|one| issue(world, one)).collect())
+            .map(|issues| json!({"issues": issues})),
+        (_, None) => return error(200, "Entity not found: Issue", "INPUT_ERROR"),
+        ("Comments", Some(stored)) => {
+            listed(stored.comments.iter().map(|one| comment(world, stored, one)).collect())
+                .map(|comments| json!({"issue": {"comments": comments}}))
+        }
+        ("Links", Some(stored)) => Ok(json!({"issue": links(world, stored)})),
+        (_, Some(stored)) => Ok(json!({"issue": issue(world, stored)})),
+    };
+    let mut data = match data {
+        Ok(data) => data,
+        Err(unknown) => {
+            return error(400, &format!("`{unknown}` is not defined"), "BAD_USER_INPUT");
+        }
+    };
+    let words = request.body["query"].as_str().unwrap().split(|c: char| !c.is_alphanumeric());
+    keep_only(&mut data, &words.collect::<Vec<_>>());
+    if data["issues"].is_object() && world.faults.contains(&Fault::PageFails(page)) {
+        data["issues"] =
+            json!({"nodes": [], "pageInfo": {"hasNextPage": false, "endCursor": null}});
+        let mut partial = error(200, "503 from a backend", "INTERNAL_SERVER_ERROR");
+        partial.body["data"] = data;
+        return partial;
+    }
+    Reply::new(200, json!({"data": data}))
+}
+
+/// Newest first. An error is the part of `filter` that is not known.
+fn paged(world: &World, all: Vec<Value>, filter: &Value, page: usize) -> Result<Value, String> {
+    let mut found = Vec::new();
+    for node in all.into_iter().rev().filter(|node| node["archivedAt"].is_null()) {
+        if filter::holds(filter, &node)? {
+            found.push(node);
+        }
+    }
+    let nodes: Vec<_> = found.iter().skip((page - 1) * PAGE).take(PAGE).collect();
+    // The last page has a cursor too.
+    let cursor = nodes.last().map(|_| format!("page-{}", world.page_after(page)));
+    let info = json!({"hasNextPage": page * PAGE < found.len(), "endCursor": cursor});
+    Ok(json!({"nodes": nodes, "pageInfo": info}))
+}
+
+/// Drops the fields that the document never names.
+fn keep_only(data: &mut Value, words: &[&str]) {
+    match data {
+        Value::Array(items) => items.iter_mut().for_each(|item| keep_only(item, words)),
+        Value::Object(fields) => {
+            fields.retain(|name, _| words.contains(&name.as_str()));
+            fields.values_mut().for_each(|field| keep_only(field, words));
+        }
+        _ => {}
+    }
+}
+
+fn user(world: &World, person: Person) -> Value {
+    json!({
+        "id": format!("user-{}", person as u8), "displayName": person.login(),
+        "email": format!("{}@acme.example", person.login()), "isMe": person == Person::Me,
+        "active": !world.removed.contains(&person),
+        "guest": person == Person::Guest, "app": person == Person::Bot,
+    })
+}
+
+/// The user, or else the outsider who wrote through an integration.
+fn writer(world: &World, person: Option<Person>) -> (Value, Value) {
+    match person {
+        Some(Person::Stranger) => (Value::Null, json!({"id": "external-4", "name": "stranger"})),
+        person => (person.map(|person| user(world, person)).into(), Value::Null),
+    }
+}
+
+fn issue(world: &World, Stored { ticket, key, number, updated, .. }: &Stored) -> Value {
+    let (creator, outsider) = writer(world, ticket.author);
+    let (state, stage) = if ticket.done { ("Won't do", "canceled") } else { ("Todo", "unstarted") };
+    let labels: Vec<_> = ticket.labels.iter().map(|name| json!({"name": name})).collect();
+    let issue = json!({
+        "id": format!("issue-{number}"), "identifier": key, "title": ticket.title,
+        "description": ticket.body, "url": format!("{}/acme/issue/{key}", world.origin),
+        "priority": 2, "priorityLabel": "High", "updatedAt": updated,
+        "archivedAt": null, "trashed": null, "integrationSourceType": null,
+        "state": {"name": state, "type": stage}, "team": {"key": ticket.project.to_uppercase()},
+        "assignee": ticket.assignee.map(|person| user(world, person)), "labels": {"nodes": labels},
+        "project": null, "cycle": null, "creator": creator, "externalUserCreator": outsider,
+        "asksExternalUserRequester": null, "botActor": null,
+    });
+    patched(issue, &ticket.wire)
+}
+
+fn comment(world: &World, on: &Stored, comment: &Comment) -> Value {
+    let (user, outsider) = writer(world, Some(comment.author));
+    let answer = json!({
+        "id": format!("comment-{}", comment.id), "body": comment.text,
+        "url": format!("{}/acme/issue/{}#comment-{}", world.origin, on.key, comment.id),
+        "createdAt": comment.created, "user": user, "externalUser": outsider, "botActor": null,
+    });
+    patched(answer, &comment.wire)
+}
+
+fn links(world: &World, stored: &Stored) -> Value {
+    let blocks = |side: &str, other: &Stored| json!({"type": "blocks", side: {"identifier": other.key, "title": other.ticket.title}});
+    let blocked =
+        world.tickets.iter().filter(|o| o.ticket.blocked_by.as_ref() == Some(&stored.key));
+    let blockers = stored.ticket.blocked_by.iter().filter_map(|key| world.find(key));
+    json!({
+        "parent": null, "children": {"nodes": []},
+        "relations": {"nodes": blocked.map(|o| blocks("relatedIssue", o)).collect::<Value>()},
+        "inverseRelations": {"nodes": blockers.map(|o| blocks("issue", o)).collect::<Value>()},
+        "attachments": {"nodes": [{"url": "https://docs.example", "title": "Docs"}]},
+    })
+}
+
+fn error(status: u16, message: &str, code: &str) -> Reply {
+    let error = json!({"message": message, "extensions": {"code": code}});
+    Reply::new(status, json!({"data": null, "errors": [error]}))
+}

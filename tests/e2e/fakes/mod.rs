@@ -9,3 +9,4 @@ pub mod loopback;
 pub mod model;
 pub mod ntfy;
 pub mod slack;
+pub mod tracker;

@@ -1,0 +1,290 @@
+//! One suite for every tracker. Each function is a test on each tracker that it is listed for.
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::service::{Service, Trouble};
+use super::{Polling, rule};
+use crate::desk::{assert_says, column, eventually};
+use crate::fakes::github::FakeGitHub;
+use crate::fakes::tracker::{FakeTracker, Fault};
+use crate::fakes::{gitlab, jira, linear};
+
+macro_rules! tests {
+    ($fake:expr; $($row:ident),* $(,)?) => {
+        $(#[test]
+        fn $row() {
+            super::$row(&$fake);
+        })*
+    };
+}
+
+/// The rows for all trackers, and then those that only this one can show.
+macro_rules! suite {
+    ($name:ident, $fake:expr $(, $row:ident)*) => {
+        mod $name {
+            use super::*;
+
+            tests!($fake;
+                a_change_that_search_shows_late_fires_once,
+                a_ticket_that_arrives_while_its_rule_is_edited_fires_once,
+                a_failed_poll_or_page_moves_nothing,
+                nothing_runs_for_what_arrived_while_the_rule_was_off,
+                a_backlog_is_a_baseline_and_not_a_flood,
+                a_ticket_outlives_the_history_of_its_event,
+                a_ticket_that_drops_out_or_slips_to_another_page_is_neither_gone_nor_new,
+                a_ticket_that_comes_back_after_a_day_is_new_again,
+                every_ticket_on_every_page_fires,
+                an_expired_token_is_one_item_until_it_is_replaced,
+                a_rate_limit_is_shown_and_waited_out,
+                what_arrives_while_the_daemon_is_down_fires_when_it_is_back,
+                neither_a_comment_nor_a_close_makes_a_ticket_new,
+                run_now_takes_the_newest_ticket,
+                me_is_the_owner_of_the_token,
+                $($row),*
+            );
+        }
+    };
+}
+
+suite!(on_github, FakeGitHub::start());
+suite!(
+    on_gitlab,
+    FakeTracker::start(&gitlab::GITLAB),
+    the_zone_of_the_account_does_not_matter,
+    pages_that_go_round_end_in_a_visible_error
+);
+suite!(
+    on_jira_cloud,
+    FakeTracker::start(&jira::CLOUD),
+    the_zone_of_the_account_does_not_matter,
+    pages_that_go_round_end_in_a_visible_error,
+    an_expired_token_is_noticed_without_the_header_that_says_so
+);
+suite!(
+    on_jira_data_center,
+    FakeTracker::start(&jira::DATA_CENTER),
+    the_zone_of_the_account_does_not_matter,
+    pages_that_go_round_end_in_a_visible_error,
+    an_expired_token_is_noticed_without_the_header_that_says_so
+);
+suite!(on_linear, FakeTracker::start(&linear::LINEAR), pages_that_go_round_end_in_a_visible_error);
+
+fn a_change_that_search_shows_late_fires_once(service: &dyn Service) {
+    let (a, b) = (service.add("a"), service.add("b"));
+    let polling @ Polling { desk, .. } = &Polling::start(service, 0);
+    service.freeze(&a);
+    service.retitle(&a, "A");
+    service.retitle(&b, "B");
+    polling.poll_after(5);
+    assert_eq!(desk.cards(), ["updated B"]);
+    service.recover();
+    polling.poll_after(5);
+    polling.poll_after(5);
+    assert_eq!(desk.cards(), ["updated B", "updated A"]);
+}
+
+fn a_ticket_that_arrives_while_its_rule_is_edited_fires_once(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 1);
+    desk.call("DELETE", "/v1/rules/updated", Value::Null);
+    service.add("new");
+    let mut edited = rule(service.name(), "created");
+    edited["actions"][0]["title"] = "edited ${issue_title}".into();
+    desk.save(edited);
+    polling.poll_after(1);
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), ["edited new"]);
+}
+
+fn a_failed_poll_or_page_moves_nothing(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 230);
+    service.add("new");
+    service.suffer(Trouble::Outage);
+    assert_eq!(polling.poll_after(1)["state"], "failing");
+    service.recover();
+    service.suffer(Trouble::PageFails(2));
+    assert_says(&polling.poll_after(10)["message"], "503");
+    assert!(desk.list("/v1/events").is_empty());
+    service.recover();
+    assert_eq!(polling.poll_after(10)["state"], "connected");
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), ["created new"]);
+}
+
+fn nothing_runs_for_what_arrived_while_the_rule_was_off(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 1);
+    desk.call("DELETE", "/v1/rules/updated", Value::Null);
+    let mut replaced = rule(service.name(), "created");
+    replaced["name"] = "Replaced".into();
+    desk.save(replaced);
+    desk.post("/v1/rules/created/disable", Value::Null);
+    service.add("while off");
+    desk.advance(Duration::minutes(5));
+    desk.post("/v1/rules/created/enable", Value::Null);
+    polling.await_state("connected");
+    service.add("while on");
+    polling.poll_after(1);
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), ["created while on"]);
+}
+
+fn a_backlog_is_a_baseline_and_not_a_flood(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 400);
+    service.add("new");
+    polling.poll_after(1);
+    assert_eq!(desk.outcomes(), ["ran"]);
+}
+
+fn a_ticket_outlives_the_history_of_its_event(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 0);
+    service.add("new");
+    polling.poll_after(1);
+    (0..30).for_each(|_| drop(polling.poll_after(24 * 60)));
+    eventually("the event is pruned", || desk.list("/v1/events").is_empty().then_some(()));
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), ["created new"]);
+}
+
+fn a_ticket_that_drops_out_or_slips_to_another_page_is_neither_gone_nor_new(service: &dyn Service) {
+    let (oldest, lost) = (service.add("oldest"), service.add("lost"));
+    service.assign(&oldest, false);
+    let polling @ Polling { desk, .. } = &Polling::start(service, 99);
+    service.hide(&lost);
+    polling.poll_after(1);
+    service.recover();
+    // Whichever way the tracker sorts, one of these two pushes a ticket off the first page.
+    service.assign(&oldest, true);
+    service.add("newest");
+    polling.poll_after(1);
+    polling.poll_after(120);
+    assert_eq!(desk.cards(), ["created oldest", "created newest"]);
+}
+
+fn a_ticket_that_comes_back_after_a_day_is_new_again(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 0);
+    let key = service.add("twice");
+    polling.poll_after(1);
+    service.assign(&key, false);
+    (0..24).for_each(|_| drop(polling.poll_after(60)));
+    service.assign(&key, true);
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), ["created twice", "created twice"]);
+}
+
+fn the_zone_of_the_account_does_not_matter(fake: &FakeTracker) {
+    let key = Service::add(fake, "old");
+    let polling @ Polling { desk, .. } = &Polling::start(fake, 0);
+    // Going west, the later change has the earlier wall time.
+    for (offset, title) in [(3, "east"), (-7, "west")] {
+        fake.world().offset = offset;
+        fake.wind_to(desk.clock().now() + Duration::minutes(2));
+        fake.retitle(&key, title);
+        polling.poll_after(5);
+        assert_eq!(desk.cards().last(), Some(&format!("updated {title}")));
+    }
+    polling.poll_after(5);
+    let times = column(&desk.list("/v1/events"), "time");
+    assert_eq!(times, ["2027-01-04T10:02:00Z", "2027-01-04T10:07:00Z"]);
+}
+
+fn every_ticket_on_every_page_fires(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 0);
+    (0..230).for_each(|number| drop(service.add(&number.to_string())));
+    polling.poll_after(1);
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), (0..230).map(|n| format!("created {n}")).collect::<Vec<_>>());
+}
+
+fn pages_that_go_round_end_in_a_visible_error(fake: &FakeTracker) {
+    let polling @ Polling { desk, .. } = &Polling::start(fake, 230);
+    Service::add(fake, "new");
+    fake.inject(Fault::PagesCircle);
+    let before = fake.requests();
+    let source = polling.poll_after(1);
+    assert_eq!(source["state"], "failing");
+    assert_says(&source["message"], "go round in a circle");
+    assert!(fake.requests() - before < 10 && desk.cards().is_empty());
+    fake.recover();
+    polling.poll_after(10);
+    assert_eq!(desk.cards(), ["created new"]);
+}
+
+fn an_expired_token_is_one_item_until_it_is_replaced(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 40);
+    let fix = format!("connect {}", service.name());
+    let route = format!("/v1/connections/{}", service.name());
+    service.suffer(Trouble::TokenExpires);
+    assert_eq!(polling.poll_after(1)["state"], "failing");
+    assert_says(&desk.get("/v1/rules/created")["warnings"][0], &fix);
+    desk.refused("PUT", &route, json!({"token": service.token()}), (424, "service_failed"));
+    (0..3).for_each(|_| drop(polling.poll_after(60)));
+    assert_says(&desk.item("notice")["body"], &fix);
+    assert_eq!((desk.inbox().len(), desk.list("/v1/pushes").len()), (1, 1));
+
+    service.add("meanwhile");
+    desk.call("PUT", &route, json!({"token": service.renew_token()}));
+    eventually("the item is withdrawn", || desk.inbox().is_empty().then_some(()));
+    assert_eq!(desk.cards(), ["created meanwhile"]);
+}
+
+fn an_expired_token_is_noticed_without_the_header_that_says_so(fake: &FakeTracker) {
+    fake.inject(Fault::HeadersDropped);
+    an_expired_token_is_one_item_until_it_is_replaced(fake);
+}
+
+fn a_rate_limit_is_shown_and_waited_out(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 0);
+    service.suffer(Trouble::RateLimitedUntil(desk.clock().now() + Duration::minutes(21)));
+    service.add("new");
+    assert_eq!(polling.poll_after(1)["state"], "rate_limited");
+    let calls = service.requests();
+    (0..19).for_each(|_| assert_eq!(polling.poll_after(1)["state"], "rate_limited"));
+    desk.refused("POST", "/v1/rules/created/run", Value::Null, (424, "service_failed"));
+    assert_eq!(service.requests(), calls);
+    service.recover();
+    assert_eq!(polling.poll_after(2)["state"], "connected");
+    assert_eq!(desk.cards(), ["created new"]);
+}
+
+fn what_arrives_while_the_daemon_is_down_fires_when_it_is_back(service: &dyn Service) {
+    let mut polling = Polling::start(service, 3);
+    polling.desk.stop();
+    service.add("new");
+    polling.desk.clock().advance(Duration::days(2));
+    polling.desk.start();
+    polling.await_state("connected");
+    assert_eq!(polling.desk.cards(), ["created new"]);
+}
+
+fn neither_a_comment_nor_a_close_makes_a_ticket_new(service: &dyn Service) {
+    let key = service.add("old");
+    let polling @ Polling { desk, .. } = &Polling::start(service, 0);
+    service.comment(&key, "Any news?", desk.clock().now());
+    polling.poll_after(1);
+    service.close(&key);
+    polling.poll_after(1);
+    assert!(desk.list("/v1/runs?rule=created").is_empty());
+    desk.refused("POST", "/v1/rules/created/run", Value::Null, (409, "conflict"));
+}
+
+fn run_now_takes_the_newest_ticket(service: &dyn Service) {
+    let Polling { desk, .. } = &Polling::start(service, 0);
+    service.add("older");
+    service.add("newest");
+    assert_eq!(desk.post("/v1/rules/created/run", Value::Null)["outcome"], "ran");
+    assert_eq!(desk.cards(), ["created newest"]);
+}
+
+fn me_is_the_owner_of_the_token(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 0);
+    let trigger = json!({"type": "issue.created", "tracker": service.name()});
+    for field in ["issue_assignee_id", "issue_author_id"] {
+        desk.rule(
+            json!({"id": field.replace('_', "-"), "trigger": trigger, "when": {field: "me"}}),
+        );
+    }
+    desk.call("DELETE", "/v1/rules/created", Value::Null);
+    service.add("by a member, for me");
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), ["card issue-assignee-id"]);
+}

@@ -1,0 +1,172 @@
+//! What the suite does to a tracker, and how each fake does it.
+
+use nightdesk_rules::Time;
+use serde_json::{Map, Value};
+
+use crate::fakes::github::{self, FakeGitHub};
+use crate::fakes::tracker::{FakeTracker, Fault, Person, TOKEN, Ticket};
+
+pub enum Trouble {
+    /// The next poll gets 503.
+    Outage,
+    PageFails(usize),
+    RateLimitedUntil(Time),
+    TokenExpires,
+}
+
+pub trait Service {
+    fn name(&self) -> &'static str;
+    /// Its address, as the settings and a request to connect take it.
+    fn connection(&self) -> Map<String, Value>;
+    fn token(&self) -> &'static str;
+    /// Gives a token that works, after [`Trouble::TokenExpires`].
+    fn renew_token(&self) -> &'static str;
+
+    /// An open ticket by a member, assigned to me. Gives its key.
+    fn add(&self, title: &str) -> String;
+    fn retitle(&self, key: &str, title: &str);
+    fn assign(&self, key: &str, to_me: bool);
+    /// As a member.
+    fn comment(&self, key: &str, text: &str, written: Time);
+    fn close(&self, key: &str);
+
+    /// Search keeps showing the ticket as it is now.
+    fn freeze(&self, key: &str);
+    /// Search loses the ticket.
+    fn hide(&self, key: &str);
+    fn suffer(&self, trouble: Trouble);
+    /// Search catches up, and every trouble but the token's ends.
+    fn recover(&self);
+    fn requests(&self) -> usize;
+}
+
+impl Service for FakeGitHub {
+    fn name(&self) -> &'static str {
+        "github"
+    }
+
+    fn connection(&self) -> Map<String, Value> {
+        Map::from_iter([("api_url".into(), self.api_url().into())])
+    }
+
+    fn token(&self) -> &'static str {
+        github::TOKEN
+    }
+
+    fn renew_token(&self) -> &'static str {
+        self.recover();
+        github::TOKEN
+    }
+
+    fn add(&self, title: &str) -> String {
+        self.add(github::Ticket::issue("acme/app", title).mine())
+    }
+
+    fn retitle(&self, key: &str, title: &str) {
+        self.edit(key, |ticket| ticket.title = title.into());
+    }
+
+    fn assign(&self, key: &str, to_me: bool) {
+        if to_me { self.assign(key) } else { self.unassign(key) }
+    }
+
+    /// This fake keeps no comments. In a search, one only moves `updated_at`.
+    fn comment(&self, key: &str, _text: &str, _written: Time) {
+        self.edit(key, |_| {});
+    }
+
+    fn close(&self, key: &str) {
+        self.close(key);
+    }
+
+    fn freeze(&self, key: &str) {
+        self.freeze(key);
+    }
+
+    fn hide(&self, key: &str) {
+        self.hide(key);
+    }
+
+    fn suffer(&self, trouble: Trouble) {
+        match trouble {
+            Trouble::Outage => self.fail_next(1, 503),
+            Trouble::PageFails(page) => self.inject(github::Fault::PageFails(page)),
+            Trouble::RateLimitedUntil(reset) => self.rate_limit_until(reset),
+            Trouble::TokenExpires => self.inject(github::Fault::TokenRevoked),
+        }
+    }
+
+    fn recover(&self) {
+        self.catch_up();
+        self.recover();
+    }
+
+    fn requests(&self) -> usize {
+        self.log().len()
+    }
+}
+
+impl Service for FakeTracker {
+    fn name(&self) -> &'static str {
+        self.dialect.tracker.into()
+    }
+
+    fn connection(&self) -> Map<String, Value> {
+        self.address()
+    }
+
+    fn token(&self) -> &'static str {
+        TOKEN
+    }
+
+    fn renew_token(&self) -> &'static str {
+        self.world().token.insert("another-made-up-token")
+    }
+
+    fn add(&self, title: &str) -> String {
+        self.add(Ticket::mine(title))
+    }
+
+    fn retitle(&self, key: &str, title: &str) {
+        self.edit(key, |ticket| ticket.title = title.into());
+    }
+
+    fn assign(&self, key: &str, to_me: bool) {
+        self.edit(key, |ticket| ticket.assignee = to_me.then_some(Person::Me));
+    }
+
+    fn comment(&self, key: &str, text: &str, written: Time) {
+        self.wind_to(written);
+        self.comment(key, Person::Member, text, Value::Null);
+    }
+
+    fn close(&self, key: &str) {
+        self.edit(key, |ticket| ticket.done = true);
+    }
+
+    fn freeze(&self, key: &str) {
+        self.freeze(key);
+    }
+
+    fn hide(&self, key: &str) {
+        self.hide(key);
+    }
+
+    fn suffer(&self, trouble: Trouble) {
+        match trouble {
+            Trouble::Outage => self.inject(Fault::Gateway(503)),
+            Trouble::PageFails(page) => self.inject(Fault::PageFails(page)),
+            Trouble::RateLimitedUntil(reset) => self.inject(Fault::RateLimitedUntil(reset)),
+            Trouble::TokenExpires => self.world().token = None,
+        }
+    }
+
+    fn recover(&self) {
+        self.catch_up();
+        self.recover();
+    }
+
+    fn requests(&self) -> usize {
+        self.log().len()
+    }
+}

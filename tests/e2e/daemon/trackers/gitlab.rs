@@ -1,0 +1,134 @@
+use nightdesk_connectors::Failure;
+use nightdesk_rules::{Duration, Query};
+use serde_json::{Value, json};
+
+use super::{MINE, assert_has, comments, data, failure, links, listing, titles};
+use crate::daemon::polling::Polling;
+use crate::desk::eventually;
+use crate::fakes::gitlab::GITLAB;
+use crate::fakes::tracker::{Exchange, FakeTracker, Fault, Person, Ticket};
+
+fn merge_request(title: &str) -> Ticket {
+    Ticket { branch: Some("fix"), ..Ticket::mine(title) }
+}
+
+#[tokio::test]
+async fn an_issue_and_a_merge_request_of_one_number_are_two_tickets() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    let body = Some("It fails.".into());
+    gitlab.add(Ticket { body, labels: vec!["bug"], ..Ticket::mine("Fix login") });
+    gitlab.add(merge_request("Fix it"));
+    let [issue, request] = &data(&gitlab).await[..] else { panic!("there are not two") };
+    let expected = json!({
+        "issue_key": "acme/app#1", "issue_title": "Fix login", "issue_body": "It fails.",
+        "issue_url": format!("{}/acme/app/-/issues/1", gitlab.world().origin),
+        "issue_repo": "acme/app", "issue_project": "app", "issue_status": "opened",
+        "issue_priority": null, "issue_type": "issue", "issue_labels": ["bug"],
+        "issue_assignee_id": ["1"], "issue_author_id": "2", "issue_author": "member",
+        "author_trusted": true, "issue_changed": [],
+    });
+    assert_eq!(issue, &expected);
+    let expected = json!({
+        "issue_key": "acme/app!1", "issue_type": "merge_request", "issue_body": "",
+        "pr_branch": "fix", "pr_base": "main", "pr_sha": "4f2a9c1",
+    });
+    assert_has(request, expected);
+}
+
+#[tokio::test]
+async fn a_query_finds_what_others_created_too() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    gitlab.add(Ticket { labels: vec!["bug"], ..Ticket::mine("bug") });
+    gitlab.add(Ticket { project: "site", assignee: None, ..Ticket::mine("site") });
+    gitlab.add(Ticket { wire: json!({"draft": true}), ..merge_request("draft") });
+    gitlab.add(merge_request("ready"));
+    assert_eq!(titles(&gitlab, "assignee_username=me&labels=bug").await, ["bug"]);
+    assert_eq!(titles(&gitlab, "issues?group=acme").await, ["bug", "site"]);
+    assert_eq!(titles(&gitlab, "project=acme/app&draft=false").await, ["ready"]);
+    let hidden = listing(&gitlab, Query::Written("project=acme/hidden".into())).await;
+    assert!(matches!(hidden, Err(Failure::BadQuery(_))), "{hidden:?}");
+}
+
+#[test]
+fn the_default_query_keeps_to_the_repository_of_the_project() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    let polling @ Polling { desk, .. } = &Polling::start(&gitlab, 0);
+    let remote = format!("{}/acme/site.git", gitlab.world().origin);
+    desk.set(json!({"projects": {"app": {"remote": remote}}}));
+    let is_scoped = |asked: &Exchange| asked.request.path.contains("acme%2Fsite");
+    eventually("the new query is polled", || gitlab.log().into_iter().find(is_scoped));
+    polling.poll_after(1);
+    gitlab.add(Ticket::mine("in app"));
+    gitlab.add(Ticket { project: "site", ..Ticket::mine("in site") });
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), ["created in site"]);
+}
+
+#[tokio::test]
+async fn a_full_page_is_not_the_last_when_a_proxy_drops_the_headers() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    (0..200).for_each(|_| drop(gitlab.add(Ticket::mine("one of many"))));
+    gitlab.inject(Fault::HeadersDropped);
+    assert_eq!(listing(&gitlab, MINE).await.unwrap().len(), 200);
+}
+
+#[tokio::test]
+async fn a_quick_comment_shows_in_the_count_and_not_in_the_time() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    let key = gitlab.add(Ticket::mine("one"));
+    let before = listing(&gitlab, MINE).await.unwrap().remove(0);
+    gitlab.comment(&key, Person::Member, "Quick.", Value::Null);
+    let after = listing(&gitlab, MINE).await.unwrap().remove(0);
+    assert_eq!((after.updated, after.comment_count), (before.updated, Some(1)));
+}
+
+#[tokio::test]
+async fn a_review_is_one_comment_and_activity_is_none() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    let key = gitlab.add(merge_request("Fix it"));
+    let system = || json!({"system": true});
+    let on_line = |line: u8| json!({"position": {"new_path": "a.rs", "new_line": line}});
+    gitlab.comment(&key, Person::Me, "added 1 commit", system());
+    gitlab.comment(&key, Person::Guest, "approved this merge request", Value::Null);
+    for (text, wire) in [("Why?", on_line(3)), ("No.", on_line(9)), ("requested changes", system())]
+    {
+        let written = gitlab.comment(&key, Person::Member, text, wire);
+        gitlab.wind_to(written + Duration::seconds(1));
+    }
+    gitlab.comment(&key, Person::Me, "Between us.", json!({"internal": true}));
+    let read = comments(&gitlab, &key).await;
+    let read = read.iter().map(|one| (one.body.as_str(), one.review_state.as_deref()));
+    let expected = [
+        ("approved this merge request", None),
+        ("a.rs:3: Why?\n\na.rs:9: No.", Some("changes_requested")),
+        ("Between us.\n\n[restricted comment: do not quote it in public]", None),
+    ];
+    assert_eq!(Vec::from_iter(read), expected);
+}
+
+#[tokio::test]
+async fn what_a_member_only_passed_on_is_not_trusted() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    for wire in [json!({"imported": true}), json!({"service_desk_reply_to": "a@example.com"})] {
+        gitlab.add(Ticket { wire, ..Ticket::mine("relayed") });
+    }
+    let tickets = listing(&gitlab, MINE).await.unwrap();
+    assert_eq!(Vec::from_iter(tickets.iter().map(|one| one.author_trusted)), [false, false]);
+}
+
+#[tokio::test]
+async fn links_lead_both_ways() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    let blocked_by = Some(gitlab.add(Ticket::mine("first")));
+    let key = gitlab.add(Ticket { blocked_by, ..Ticket::mine("second") });
+    let fix = gitlab.add(Ticket { body: Some(format!("Closes {key}")), ..merge_request("Fix") });
+    assert_eq!(links(&gitlab, &key).await, ["is blocked by acme/app#1", "is closed by acme/app!1"]);
+    assert_eq!(links(&gitlab, &fix).await, ["closes acme/app#2"]);
+}
+
+#[tokio::test]
+async fn a_missing_scope_is_named() {
+    let refusal = json!({"error": "insufficient_scope", "error_description": "Needs more."});
+    let failure = failure(&FakeTracker::start(&GITLAB), Fault::Answers(403, vec![], refusal)).await;
+    assert!(matches!(&failure, Failure::SignedOut(why) if why.fix.contains("`read_api`")));
+}

@@ -1,0 +1,114 @@
+use nightdesk_connectors::Failure;
+use nightdesk_rules::Query;
+use serde_json::{Value, json};
+
+use super::{MINE, assert_has, comments, data, failure, links, listing, titles};
+use crate::daemon::polling::Polling;
+use crate::fakes::jira::{CLOUD, DATA_CENTER};
+use crate::fakes::tracker::{FakeTracker, Fault, Person, Ticket, patched};
+
+fn both() -> [FakeTracker; 2] {
+    [&CLOUD, &DATA_CENTER].map(FakeTracker::start)
+}
+
+#[tokio::test]
+async fn an_issue_gives_every_field() {
+    for (jira, id) in both().iter().zip(["712020:", "JIRAUSER"]) {
+        let body = Some("It fails.".into());
+        jira.add(Ticket { body, labels: vec!["bug"], ..Ticket::mine("Fix login") });
+        let expected = json!({
+            "issue_key": "APP-1", "issue_title": "Fix login", "issue_body": "It fails.",
+            "issue_url": format!("{}/browse/APP-1", jira.url()),
+            "issue_repo": null, "issue_project": "APP", "issue_status": "To Do",
+            "issue_priority": "High", "issue_type": "Bug", "issue_labels": ["bug"],
+            "issue_assignee_id": [format!("{id}1")], "issue_author_id": format!("{id}2"),
+            "issue_author": "member", "author_trusted": true, "issue_changed": [],
+        });
+        assert_eq!(data(jira).await, [expected]);
+    }
+}
+
+#[tokio::test]
+async fn neither_missing_fields_nor_an_odd_description_spoil_a_page() {
+    let jira = FakeTracker::start(&CLOUD);
+    let fields = ["summary", "status", "priority", "issuetype", "labels", "creator", "project"];
+    let nulls = Value::from_iter(fields.map(|field| (field, Value::Null)));
+    jira.add(Ticket { wire: nulls, ..Ticket::mine("hidden") });
+    let deep = (0..100).fold(json!({}), |inner, _| json!({"type": "panel", "content": [inner]}));
+    for description in [deep, json!(5), json!({"content": {"type": "text"}})] {
+        jira.add(Ticket { wire: json!({"description": description}), ..Ticket::mine("odd") });
+    }
+    let all = data(&jira).await;
+    assert_has(&all[0], json!({"issue_key": "APP-1", "issue_title": "", "author_trusted": false}));
+    assert_eq!(Vec::from_iter(all[1..].iter().map(|data| &data["issue_body"])), ["[…]"; 3]);
+}
+
+#[tokio::test]
+async fn jql_is_sent_as_written_and_its_refusal_is_passed_on() {
+    for jira in both() {
+        jira.add(Ticket { labels: vec!["bug"], assignee: None, ..Ticket::mine("bug") });
+        jira.add(Ticket::mine("other"));
+        assert_eq!(titles(&jira, "project = APP AND labels = bug order by rank").await, ["bug"]);
+        let refused = listing(&jira, Query::Written("colour = red".into())).await.unwrap_err();
+        assert!(matches!(&refused, Failure::BadQuery(why) if why.message.contains("colour")));
+    }
+}
+
+#[test]
+fn a_ticket_that_moves_to_another_project_is_not_new() {
+    let jira = FakeTracker::start(&CLOUD);
+    let key = jira.add(Ticket::mine("moved"));
+    let polling @ Polling { desk, .. } = &Polling::start(&jira, 0);
+    jira.edit(&key, |ticket| ticket.project = "site");
+    jira.world().tickets[0].key = "SITE-7".into();
+    polling.poll_after(1);
+    assert_eq!(desk.cards(), ["updated moved"]);
+}
+
+#[tokio::test]
+async fn a_member_cannot_vouch_for_a_reporter_nor_a_stranger_name_a_member() {
+    let jira = FakeTracker::start(&CLOUD);
+    let customer = json!({"accountId": "712020:4", "accountType": "customer"});
+    for field in ["reporter", "creator"] {
+        jira.add(Ticket { wire: json!({field: customer}), ..Ticket::mine(field) });
+    }
+    let tickets = listing(&jira, MINE).await.unwrap();
+    assert_eq!(Vec::from_iter(tickets.iter().map(|one| one.author_trusted)), [false, false]);
+}
+
+#[tokio::test]
+async fn links_and_restricted_comments_are_read() {
+    for jira in both() {
+        let blocked_by = Some(jira.add(Ticket::mine("first")));
+        let wire = json!({"parent": {"key": "APP-9"}});
+        let key = jira.add(Ticket { blocked_by, wire, ..Ticket::mine("second") });
+        let expected = ["parent APP-9", "is blocked by APP-1", "links to https://docs.example"];
+        assert_eq!(links(&jira, &key).await, expected);
+        jira.comment(&key, Person::Me, "Hush.", json!({"visibility": {"type": "role"}}));
+        assert!(comments(&jira, &key).await[0].body.starts_with("Hush.\n\n[restricted"));
+    }
+}
+
+#[tokio::test]
+async fn a_locked_account_stops_the_polling() {
+    let locked = vec![("x-authentication-denied-reason", "CAPTCHA_CHALLENGE")];
+    let jira = FakeTracker::start(&DATA_CENTER);
+    let failure = failure(&jira, Fault::Answers(403, locked, "".into())).await;
+    assert!(matches!(&failure, Failure::SignedOut(why) if why.fix.contains("unlock")), "{failure}");
+}
+
+#[tokio::test]
+async fn results_that_are_cut_off_or_too_many_are_not_believed() {
+    // One body serves as the account and as the results.
+    let answer = |results: Value| {
+        let body = patched(json!({"key": "me", "issues": []}), &results);
+        Fault::Answers(200, vec![], body)
+    };
+    let [cloud, data_center] = &both();
+    let cut_off = answer(json!({"warnings": [{"message": "cut off"}]}));
+    assert!(matches!(failure(cloud, cut_off).await, Failure::Partial(_)));
+    let unknown = answer(json!({"total": 0, "warningMessages": ["No user 'x'"]}));
+    assert!(matches!(failure(data_center, unknown).await, Failure::BadQuery(_)));
+    let many = answer(json!({"total": 10_001}));
+    assert!(matches!(failure(data_center, many).await, Failure::TooMany(_)));
+}

@@ -1,0 +1,77 @@
+use nightdesk_connectors::Failure;
+use nightdesk_rules::Query;
+use serde_json::json;
+
+use super::{MINE, data, links, listing, titles};
+use crate::fakes::linear::LINEAR;
+use crate::fakes::tracker::{FakeTracker, Person, Ticket};
+
+#[tokio::test]
+async fn an_issue_gives_every_field() {
+    let linear = FakeTracker::start(&LINEAR);
+    let body = Some("It fails.".into());
+    linear.add(Ticket { body, labels: vec!["bug"], ..Ticket::mine("Fix login") });
+    let expected = json!({
+        "issue_key": "APP-1", "issue_title": "Fix login", "issue_body": "It fails.",
+        "issue_url": format!("{}/acme/issue/APP-1", linear.world().origin),
+        "issue_repo": null, "issue_project": "APP", "issue_status": "Todo",
+        "issue_priority": "High", "issue_type": "issue", "issue_labels": ["bug"],
+        "issue_assignee_id": ["user-1"], "issue_author_id": "user-2", "issue_author": "member",
+        "author_trusted": true, "issue_changed": [],
+    });
+    assert_eq!(data(&linear).await, [expected]);
+}
+
+#[tokio::test]
+async fn each_filter_finds_what_it_says() {
+    let linear = FakeTracker::start(&LINEAR);
+    let planned = json!({"project": {"name": "Big Launch"}, "cycle": {"isActive": true}});
+    linear.add(Ticket { labels: vec!["Bug", "ui"], wire: planned, ..Ticket::mine("a") });
+    let unranked = json!({"priority": 0, "priorityLabel": "No priority"});
+    linear.add(Ticket { assignee: None, project: "site", wire: unranked, ..Ticket::mine("b") });
+    linear.add(Ticket { assignee: Some(Person::Member), done: true, ..Ticket::mine("c") });
+    for (query, expected) in [
+        ("team:app is:open", "a"),
+        ("is:done", "c"),
+        ("-is:canceled", "ab"),
+        ("state:\"won't do\"", "c"),
+        ("assignee:me,none", "ab"),
+        ("-assignee:me", "bc"),
+        ("assignee:member@acme.example creator:Member", "c"),
+        ("label:bug label:ui", "a"),
+        ("-label:bug", "bc"),
+        ("priority:urgent,high", "ac"),
+        ("priority:none", "b"),
+        ("project:\"big launch\" cycle:current", "a"),
+        ("-project:\"big launch\" -title:C", "b"),
+        (r#"{"team": {"key": {"eq": "SITE"}}}"#, "b"),
+    ] {
+        assert_eq!(titles(&linear, query).await.concat(), expected, "{query}");
+    }
+    let refused = listing(&linear, Query::Written(r#"{"colour": {}}"#.into())).await.unwrap_err();
+    assert!(matches!(&refused, Failure::BadQuery(why) if why.message.contains("colour")));
+}
+
+#[tokio::test]
+async fn what_an_integration_filed_is_not_trusted_and_the_trash_is_left_out() {
+    let linear = FakeTracker::start(&LINEAR);
+    for wire in [
+        json!({"integrationSourceType": "zendesk"}),
+        json!({"botActor": {"id": null, "name": null}}),
+        json!({"asksExternalUserRequester": {"id": "x", "name": "asker"}}),
+        json!({"trashed": true}),
+    ] {
+        linear.add(Ticket { author: Some(Person::Me), wire, ..Ticket::mine("relayed") });
+    }
+    let tickets = listing(&linear, MINE).await.unwrap();
+    assert_eq!(Vec::from_iter(tickets.iter().map(|one| one.author_trusted)), [false; 3]);
+}
+
+#[tokio::test]
+async fn links_lead_both_ways() {
+    let linear = FakeTracker::start(&LINEAR);
+    let first = linear.add(Ticket::mine("first"));
+    let second = linear.add(Ticket { blocked_by: Some(first.clone()), ..Ticket::mine("second") });
+    assert_eq!(links(&linear, &first).await, ["blocks APP-2", "links to https://docs.example"]);
+    assert_eq!(links(&linear, &second).await[0], "is blocked by APP-1");
+}

@@ -1,0 +1,176 @@
+//! The real binary behind a proxy, and before a server whose authority is private.
+
+use std::fs;
+use std::sync::{Arc, Mutex};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use tempfile::TempDir;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Runtime;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
+use tokio_rustls::{TlsAcceptor, rustls};
+
+use crate::desk::Desk;
+use crate::fakes::gitlab::GITLAB;
+use crate::fakes::tracker::{FakeTracker, TOKEN};
+
+/// It leads to loopback without being called that, so the proxy applies and no name is looked up.
+const HOST: &str = "0.0.0.0";
+const LOGIN: &str = "me:made-up-password";
+
+/// A GitLab behind TLS, and a proxy that wants a login and connects to nothing else.
+struct Office {
+    gitlab: FakeTracker,
+    /// The host and port of the TLS server.
+    secure: String,
+    proxy: String,
+    /// The first line of each request to the proxy.
+    tunnels: Arc<Mutex<Vec<String>>>,
+    /// Holds `ca.pem`.
+    authorities: TempDir,
+    _runtime: Runtime,
+}
+
+impl Office {
+    fn start(certified_name: &str) -> Self {
+        let (gitlab, runtime) = (FakeTracker::start(&GITLAB), Runtime::new().unwrap());
+        let (authority, acceptor) = certify(certified_name);
+        let authorities = TempDir::new().unwrap();
+        fs::write(authorities.path().join("ca.pem"), authority).unwrap();
+
+        let plain = gitlab.world().origin.replace("http://", "");
+        let port =
+            listen(&runtime, move |client| terminate(client, acceptor.clone(), plain.clone()));
+        let tunnels = Arc::<Mutex<_>>::default();
+        let log = Arc::clone(&tunnels);
+        let proxy = listen(&runtime, move |client| tunnel(client, port, log.clone()));
+        let (secure, proxy) = (format!("{HOST}:{port}"), format!("127.0.0.1:{proxy}"));
+        Self { gitlab, secure, proxy, tunnels, authorities, _runtime: runtime }
+    }
+
+    fn ca_file(&self) -> (&'static str, String) {
+        ("SSL_CERT_FILE", self.authorities.path().join("ca.pem").display().to_string())
+    }
+
+    fn proxy_in(&self, variable: &'static str) -> (&'static str, String) {
+        (variable, format!("http://{LOGIN}@{}", self.proxy))
+    }
+
+    /// What `connect` prints, in one line, when it and the daemon have these variables.
+    fn connect_to(&self, url: &str, variables: &[(&str, String)]) -> String {
+        let with = |desk: Desk, (name, value): &(&str, String)| desk.with_variable(name, value);
+        let desk = variables.iter().fold(Desk::prepare(""), with).started();
+        let output = desk.try_cli(&["connect", "gitlab", "--api-url", url], TOKEN);
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        said.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    #[track_caller]
+    fn assert_connect_says(&self, variables: &[(&str, String)], words: &str) -> String {
+        let said = self.connect_to(&format!("https://{}", self.secure), variables);
+        assert!(said.contains(words), "{variables:?}: {said}");
+        said
+    }
+
+    fn take_tunnels(&self) -> Vec<String> {
+        std::mem::take(&mut self.tunnels.lock().unwrap())
+    }
+}
+
+/// A new authority's PEM, and a server that shows its certificate for `name`.
+fn certify(name: &str) -> (String, TlsAcceptor) {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(DnType::CommonName, "Office authority");
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let leaf = CertificateParams::new([name.into()]).unwrap().signed_by(&key, &authority).unwrap();
+    let config = rustls::ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![leaf.into()], PrivatePkcs8KeyDer::from(key.serialize_der()).into());
+    (authority.pem(), Arc::new(config.unwrap()).into())
+}
+
+/// Gives the port.
+fn listen<F>(runtime: &Runtime, serve: impl Fn(TcpStream) -> F + Send + 'static) -> u16
+where
+    F: Future<Output = std::io::Result<()>> + Send + 'static,
+{
+    let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    runtime.spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            tokio::spawn(serve(client));
+        }
+    });
+    port
+}
+
+async fn terminate(client: TcpStream, tls: TlsAcceptor, plain: String) -> std::io::Result<()> {
+    let (mut client, mut server) = (tls.accept(client).await?, TcpStream::connect(plain).await?);
+    copy_bidirectional(&mut client, &mut server).await.map(drop)
+}
+
+async fn tunnel(client: TcpStream, port: u16, log: Arc<Mutex<Vec<String>>>) -> std::io::Result<()> {
+    let (mut client, mut head) = (BufReader::new(client), String::new());
+    while client.read_line(&mut head).await? > "\r\n".len() {}
+    log.lock().unwrap().extend(head.lines().next().map(String::from));
+    if !head.contains(&format!("Basic {}", BASE64_STANDARD.encode(LOGIN))) {
+        return client.write_all(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n").await;
+    }
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+    let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
+    copy_bidirectional(&mut client, &mut server).await.map(drop)
+}
+
+#[test]
+fn a_private_authority_is_trusted_once_it_is_named() {
+    let office = Office::start(HOST);
+    office.assert_connect_says(&[], "`SSL_CERT_FILE`");
+    assert!(office.gitlab.log().is_empty());
+    let folder = ("SSL_CERT_DIR", office.authorities.path().display().to_string());
+    for variable in [office.ca_file(), folder] {
+        office.assert_connect_says(&[variable], "Connected to gitlab");
+    }
+}
+
+#[test]
+fn a_certificate_for_another_name_is_refused() {
+    let office = Office::start("other.example");
+    office.assert_connect_says(&[office.ca_file()], "is refused");
+    assert!(office.gitlab.log().is_empty());
+}
+
+#[test]
+fn requests_go_through_the_proxy() {
+    let office = Office::start(HOST);
+    for variable in ["HTTPS_PROXY", "https_proxy", "ALL_PROXY"] {
+        office.assert_connect_says(&[office.ca_file(), office.proxy_in(variable)], "Connected");
+        let mut tunnels = office.take_tunnels();
+        tunnels.dedup();
+        assert_eq!(tunnels, [format!("CONNECT {} HTTP/1.1", office.secure)]);
+    }
+}
+
+#[test]
+fn loopback_and_the_hosts_of_no_proxy_go_direct() {
+    let office = Office::start(HOST);
+    let exempt = ("NO_PROXY", format!("other.example,{HOST}"));
+    let variables = [office.ca_file(), office.proxy_in("ALL_PROXY"), exempt];
+    office.assert_connect_says(&variables, "Connected");
+    assert!(office.connect_to(&office.gitlab.url(), &variables[..2]).contains("Connected"));
+    assert_eq!(office.take_tunnels(), [""; 0]);
+}
+
+#[test]
+fn a_proxy_that_refuses_is_named_without_its_password() {
+    let office = Office::start(HOST);
+    let proxy = ("HTTPS_PROXY", format!("http://me:wrong-password@{}", office.proxy));
+    let said = office.assert_connect_says(&[office.ca_file(), proxy], "`HTTPS_PROXY`");
+    assert!(!said.contains("wrong-password") && office.gitlab.log().is_empty(), "{said}");
+}

@@ -1,0 +1,99 @@
+//! Requests and answers, and the faults of the way between.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::extract::Query;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{AppendHeaders, IntoResponse};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Dialect, Fault, World};
+
+#[derive(Clone, Serialize)]
+pub struct Request {
+    /// Still escaped.
+    pub path: String,
+    pub query: BTreeMap<String, String>,
+    pub authorization: String,
+    pub body: Value,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Reply {
+    pub status: u16,
+    pub headers: Vec<(&'static str, String)>,
+    /// A string is sent as plain text.
+    pub body: Value,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Exchange {
+    pub request: Request,
+    pub reply: Reply,
+}
+
+impl Request {
+    /// The parts of the path below `root`, if it is there.
+    pub fn below(&self, root: &str) -> Option<Vec<&str>> {
+        Some(self.path.strip_prefix(root)?.strip_prefix('/')?.split('/').collect())
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.query.get(name).map(String::as_str)
+    }
+
+    pub fn number(&self, name: &str) -> Option<usize> {
+        self.text(name)?.parse().ok()
+    }
+}
+
+impl Reply {
+    pub fn new(status: u16, body: impl Into<Value>) -> Self {
+        Self { status, headers: vec![], body: body.into() }
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.headers.push((name, value.to_string()));
+        self
+    }
+}
+
+pub(super) fn router(world: Arc<Mutex<World>>, dialect: &'static Dialect) -> Router {
+    Router::new().fallback(
+        move |uri: Uri, Query(query), headers: HeaderMap, body: String| async move {
+            let authorization = headers.get("authorization").map(|value| value.to_str().unwrap());
+            let request = Request {
+                path: uri.path().into(),
+                query,
+                authorization: authorization.unwrap_or_default().into(),
+                body: serde_json::from_str(&body).unwrap_or_default(),
+            };
+            let mut world = world.lock().unwrap();
+            let mut reply =
+                interference(&world).unwrap_or_else(|| (dialect.answer)(&world, &request));
+            if world.faults.contains(&Fault::HeadersDropped) {
+                reply.headers.clear();
+            }
+            world.log.push(Exchange { request, reply: reply.clone() });
+            let head = (StatusCode::from_u16(reply.status).unwrap(), AppendHeaders(reply.headers));
+            match reply.body {
+                Value::String(text) => (head.0, head.1, text).into_response(),
+                json => (head.0, head.1, axum::Json(json)).into_response(),
+            }
+        },
+    )
+}
+
+fn interference(world: &World) -> Option<Reply> {
+    world.faults.iter().find_map(|fault| match fault {
+        Fault::Gateway(status) => Some(Reply::new(*status, "<html><h1>Gateway</h1></html>")),
+        Fault::Answers(status, headers, body) => {
+            let reply = Reply::new(*status, body.clone());
+            Some(headers.iter().fold(reply, |reply, (name, value)| reply.with(name, value)))
+        }
+        _ => None,
+    })
+}
