@@ -20,6 +20,6 @@ pub mod webhook;
 pub use futures_util::future::BoxFuture;
 pub use push::{Ntfy, Push, PushSender, Sent};
 pub use secret::Secret;
-pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, list};
-pub use ticket::{Branches, Comment, Identity, Link, Ticket};
+pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, examples, list};
+pub use ticket::{Branches, Checks, Comment, FailedCheck, Identity, Link, Ticket};
 pub use trackers::{Connection, check_query, connect, default_api_url, repository_on};

@@ -5,9 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use futures_util::future::BoxFuture;
 use nightdesk_rules::{Data, Duration, Invalid, Poll, Query, Time};
 
-use crate::ticket::{Branches, Comment, Identity, Link, Ticket};
+use crate::ticket::{Branches, Checks, Comment, Identity, Link, Ticket};
 
 const MOST_PAGES: usize = 100;
+/// The checks of each are read at every poll.
+const MOST_WATCHED_FOR_CHECKS: usize = 100;
+/// How many tickets, beyond those asked for, are read in search of a comment to show.
+const SEARCHED_FOR_COMMENTS: usize = 20;
 
 /// One account on one tracker. It classifies its failures and never retries; the caller does.
 pub trait TicketSource: Send + Sync {
@@ -48,6 +52,17 @@ pub trait TicketSource: Send + Sync {
     ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>>;
 
     fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>>;
+
+    /// Whether `query` asks for failed checks. Its pages then list the pull requests to watch,
+    /// red or not.
+    fn watches_checks(&self, _query: &Query) -> bool {
+        false
+    }
+
+    /// `None` if the pull request is gone.
+    fn checks<'a>(&'a self, _ticket: &'a Ticket) -> BoxFuture<'a, Result<Option<Checks>, Failure>> {
+        Box::pin(async { Ok(None) })
+    }
 
     /// The end of what the check at `url`, an event's `issue_check_url`, printed. `None` on a
     /// tracker that has no checks.
@@ -123,6 +138,41 @@ pub async fn event_data(source: &dyn TicketSource, ticket: &Ticket) -> Result<Da
     Ok(ticket.data(&[], source.branches(ticket).await?.as_ref()))
 }
 
+/// The `data` of events that `poll` might give, from the tickets that match now, the most recently
+/// changed first. Each has its newest comment if `commented`, and its newest failed check if the
+/// query watches those; a ticket that has none is left out.
+pub async fn examples(
+    source: &dyn TicketSource,
+    poll: &Poll,
+    commented: bool,
+    most: usize,
+) -> Result<Vec<Data>, Failure> {
+    let me = source.whoami().await?;
+    let tickets = whole_listing(source, &me, &poll.query).await?;
+    let (mut found, mut without_comments) = (Vec::new(), 0);
+    for ticket in tickets.iter().rev() {
+        if found.len() >= most || without_comments >= SEARCHED_FOR_COMMENTS {
+            break;
+        }
+        if source.watches_checks(&poll.query) {
+            let Some(checks) = source.checks(ticket).await? else { continue };
+            let Some(newest) = checks.failed.last() else { continue };
+            if !commented {
+                found.push(ticket.check_data(newest, &checks.branches));
+                continue;
+            }
+        }
+        if !commented {
+            found.push(event_data(source, ticket).await?);
+        } else if let Some(newest) = source.comments(&me, ticket, None).await?.last() {
+            found.push(ticket.comment_data(newest, source.branches(ticket).await?.as_ref()));
+        } else {
+            without_comments += 1;
+        }
+    }
+    Ok(found)
+}
+
 /// All pages of `query` or none: each ticket once, in its newest copy, oldest change first.
 pub(crate) async fn whole_listing(
     source: &dyn TicketSource,
@@ -138,6 +188,14 @@ pub(crate) async fn whole_listing(
             if by_id.get(&ticket.id).is_none_or(|held| held.updated <= ticket.updated) {
                 by_id.insert(ticket.id.clone(), ticket);
             }
+        }
+        if by_id.len() > MOST_WATCHED_FOR_CHECKS && source.watches_checks(query) {
+            return Err(Failure::TooMany(Invalid::new(
+                format!(
+                    "it would watch the checks of over {MOST_WATCHED_FOR_CHECKS} pull requests"
+                ),
+                "narrow it, for example with `is:open` or `author:@me`",
+            )));
         }
         let Some(next) = page.next else {
             let mut tickets: Vec<Ticket> = by_id.into_values().collect();

@@ -61,6 +61,26 @@ pub struct Comment {
     pub review_state: Option<String>,
 }
 
+/// How the checks of a pull request's newest commit stand.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Checks {
+    pub branches: Branches,
+    /// Where they were read. One failure has another id when it is read elsewhere.
+    pub read_from: String,
+    /// Oldest first.
+    pub failed: Vec<FailedCheck>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FailedCheck {
+    /// A run that is repeated and fails again has another.
+    pub id: String,
+    pub name: String,
+    pub conclusion: String,
+    pub url: Option<String>,
+    pub finished: Time,
+}
+
 /// Something that a ticket points to, or that points to it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Link {
@@ -74,6 +94,31 @@ pub struct Link {
 impl Ticket {
     /// The `data` of an `issue.*` event. `changed` holds names of its fields.
     pub fn data(&self, changed: &[&str], branches: Option<&Branches>) -> Data {
+        Data::from(&self.fields_with(changed, branches))
+    }
+
+    /// The `data` of `issue.commented`.
+    pub(crate) fn comment_data(&self, comment: &Comment, branches: Option<&Branches>) -> Data {
+        let (mut data, author) = (self.fields_with(&[], branches), comment.author.as_ref());
+        data["comment_body"] = json!(comment.body);
+        data["comment_author_id"] = json!(author.map(|author| &author.id));
+        data["comment_author"] = json!(author.map(|author| &author.login));
+        data["comment_url"] = json!(comment.url);
+        data["review_state"] = json!(comment.review_state);
+        data["author_trusted"] = json!(comment.author_trusted);
+        Data::from(&data)
+    }
+
+    /// The `data` of an event from a query that watches checks.
+    pub(crate) fn check_data(&self, check: &FailedCheck, branches: &Branches) -> Data {
+        let mut data = self.fields_with(&["issue_check"], Some(branches));
+        data["issue_check"] = json!(check.name);
+        data["issue_check_conclusion"] = json!(check.conclusion);
+        data["issue_check_url"] = json!(check.url);
+        Data::from(&data)
+    }
+
+    fn fields_with(&self, changed: &[&str], branches: Option<&Branches>) -> Value {
         let mut data = self.fields();
         data["issue_changed"] = json!(changed);
         if let Some(Branches { branch, base, sha }) = branches {
@@ -81,7 +126,7 @@ impl Ticket {
             data["pr_base"] = json!(base);
             data["pr_sha"] = json!(sha);
         }
-        Data::from(&data)
+        data
     }
 
     pub(crate) fn fields(&self) -> Value {

@@ -52,6 +52,12 @@ impl Live {
         self.rules.values().filter_map(|on| self.policy.poll(&on.rule)).collect()
     }
 
+    /// The polls of the rules whose trigger is of this type.
+    pub fn polls_for(&self, kind: &str) -> BTreeSet<Poll> {
+        let listening = self.rules.values().filter(|on| on.rule.trigger.kind == kind);
+        listening.filter_map(|on| self.policy.poll(&on.rule)).collect()
+    }
+
     /// Any version of any rule, on or not.
     pub fn version(&self, db: Db<'_>, id: &RuleId, version: u32) -> Result<Versioned> {
         let on = self.rules.get(id).filter(|on| on.version == version);
@@ -104,7 +110,10 @@ impl Tx<'_> {
             self.db.run(span, &[id, &revision, &on.version])?;
             rules.insert(id.clone(), on);
         }
-        let poll = |rules: &BTreeMap<_, Versioned>| old.policy.poll(&rules.get(id)?.rule);
+        let poll = |rules: &BTreeMap<_, Versioned>| {
+            let rule = &rules.get(id)?.rule;
+            Some((old.policy.poll(rule)?, rule.trigger.kind.clone()))
+        };
         let poll_changed = poll(&old.rules) != poll(&rules);
         let (config, policy) = (old.config.clone(), old.policy.clone());
         self.live = Arc::new(Live { config, policy, rules, revision, matcher: OnceLock::new() });

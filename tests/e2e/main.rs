@@ -6,6 +6,7 @@ mod daemon;
 mod desk;
 mod fakes;
 mod github_client;
+mod github_reading;
 mod ntfy_sender;
 mod offline;
 mod peers;

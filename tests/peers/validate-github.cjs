@@ -42,6 +42,9 @@ function problems({ path, query, status, body }) {
   const unknown = Object.keys(query).filter((name) => !known.includes(name));
   if (unknown.length > 0) return [`unknown parameters: ${unknown}`];
 
+  // Any operation can say "not modified", which has no body.
+  if (status === 304) return [];
+
   // Any operation can give errors that it does not list, and those have the common shape.
   const common = status >= 300 ? { $ref: "#/components/schemas/basic-error" } : undefined;
   const schema = resolve(get.responses[status])?.content?.["application/json"]?.schema ?? common;

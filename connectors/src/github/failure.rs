@@ -14,7 +14,8 @@ const CHECK_ADDRESS: &str =
 pub(super) enum Asked {
     User,
     Search,
-    PullRequest,
+    /// Anything below one repository.
+    Resource,
 }
 
 pub(super) fn classify(server: &Server, answer: &Answer, asked: Asked) -> Failure {
@@ -38,7 +39,7 @@ pub(super) fn classify(server: &Server, answer: &Answer, asked: Asked) -> Failur
         (403, _) if answer.header("x-github-sso").is_some() => {
             Failure::BadQuery(why("authorise the token for the organisation's single sign-on"))
         }
-        (403, _) | (404 | 410 | 451, Asked::PullRequest) => {
+        (403, _) | (404 | 410 | 422 | 451, Asked::Resource) => {
             Failure::BadQuery(why(&match answer.header("x-accepted-github-permissions") {
                 Some(needed) => format!("give the token `{}`", server.quote(needed)),
                 None => "let the token read the repository's issues and pull requests".into(),

@@ -11,6 +11,8 @@ const MOST_OPERATORS: usize = 5;
 /// With more, one listing might not fit into the 30 searches that GitHub allows a minute.
 const MOST_SCOPES: usize = 10;
 const KINDS: [&str; 2] = ["is:issue", "is:pr"];
+/// Nightdesk's own qualifier. GitHub's `status:failure` does not see check runs.
+const FAILED_CHECKS: &str = "checks:failure";
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Search {
@@ -42,12 +44,18 @@ pub(super) fn searches(query: &Query, me: &Identity) -> Result<Vec<Search>, Inva
     }
 }
 
+pub(super) fn watches_checks(query: &Query) -> bool {
+    let Query::Written(text) = query else { return false };
+    split(text).is_ok_and(|terms| terms.iter().any(|term| term.is("checks")))
+}
+
 /// The searches whose results together are those of `text`.
 pub(super) fn written(text: &str) -> Result<Vec<Search>, Invalid> {
     let mut terms = split(text)?;
     // GitHub's own search box adds `sort:`, which would unsettle the pages.
     terms.retain(|term| !term.is("sort"));
     check(&terms)?;
+    replace_checks(&mut terms)?;
 
     let advanced = terms.iter().any(|term| matches!(term.text, "AND" | "OR" | "("));
     let alternatives = terms.iter().any(|term| term.depth == 0 && term.text == "OR");
@@ -129,9 +137,6 @@ fn check(terms: &[Term]) -> Result<(), Invalid> {
         return refuse("the query is empty", "leave it out to get what is assigned to you");
     }
     for (name, value) in terms.iter().filter_map(Term::qualifier) {
-        if name.trim_start_matches('-').eq_ignore_ascii_case("checks") {
-            return refuse("this version cannot watch `checks:`", "take it out of the query");
-        }
         if value.is_empty() {
             let fix = "put the value right after the colon, or quote the word to search for it";
             return refuse(format!("`{name}:` has no value"), fix);
@@ -152,6 +157,27 @@ fn check(terms: &[Term]) -> Result<(), Invalid> {
     if words.map(|term| term.text.chars().count()).sum::<usize>() > LONGEST_FREE_TEXT {
         let message = format!("GitHub searches for at most {LONGEST_FREE_TEXT} characters of text");
         return refuse(message, "use fewer words");
+    }
+    Ok(())
+}
+
+/// Turns `checks:failure` into the pull requests whose checks are to be read.
+fn replace_checks(terms: &mut [Term]) -> Result<(), Invalid> {
+    let alternatives = terms.iter().any(|term| term.depth == 0 && term.text == "OR");
+    let mut before = "";
+    for term in terms {
+        if term.is("checks") || term.is("-checks") {
+            if !term.text.eq_ignore_ascii_case(FAILED_CHECKS) || before == "NOT" {
+                let message = "only failed checks can be watched";
+                return refuse(message, "write `checks:failure`, and do not negate it");
+            }
+            if term.depth > 0 || alternatives {
+                let message = "`checks:failure` must hold for the whole query";
+                return refuse(message, "write it like `checks:failure (a OR b)`");
+            }
+            term.text = "is:pr";
+        }
+        before = term.text;
     }
     Ok(())
 }
@@ -223,6 +249,14 @@ mod tests {
     }
 
     #[test]
+    fn checks_are_never_sent_and_mean_pull_requests() {
+        sends("author:@me Checks:Failure", false, &["author:@me is:pr"]);
+        sends("checks:failure AND (a OR b)", true, &["is:pr AND (a OR b)"]);
+        let watches = |text: &str| watches_checks(&Query::Written(text.into()));
+        assert!(watches("a checks:failure") && !watches("\"checks:failure\""));
+    }
+
+    #[test]
     fn each_scope_is_searched_by_itself() {
         let expected = ["is:pr -repo:c/d repo:a/b", "is:pr -repo:c/d org:c"];
         sends("repo:a/b is:pr org:c -repo:c/d", false, &expected);
@@ -243,8 +277,12 @@ mod tests {
     fn a_query_that_cannot_work_is_refused_with_its_cause() {
         for (query, cause) in [
             ("  ", "empty"),
-            ("is:pr checks:failure", "`checks:`"),
-            ("(-Checks:failure)", "`checks:`"),
+            ("is:pr checks:success", "only failed checks"),
+            ("-Checks:failure", "only failed checks"),
+            ("a NOT checks:failure", "only failed checks"),
+            ("(a checks:failure)", "the whole query"),
+            ("a OR checks:failure", "the whole query"),
+            ("is:issue checks:failure", "both"),
             ("label: bug", "`label:` has no value"),
             ("label:\"bug", "quote is never closed"),
             ("label:\"bug\\", "quote is never closed"),

@@ -3,6 +3,7 @@
 use nightdesk_rules::Time;
 use serde::Deserialize;
 
+use super::remote::is_repository;
 use crate::ticket::{Branches, Identity, Ticket};
 
 pub(crate) const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
@@ -28,13 +29,27 @@ pub(super) struct Item {
     body: Option<String>,
     state: String,
     updated_at: Time,
-    user: Option<User>,
-    author_association: Option<String>,
+    #[serde(flatten)]
+    author: Author,
+    comments: Option<u32>,
     assignees: Option<Vec<User>>,
-    labels: Vec<Named>,
+    labels: Vec<Label>,
     #[serde(rename = "type")]
     kind: Option<Named>,
     pull_request: Option<Merge>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Author {
+    user: Option<User>,
+    author_association: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Label {
+    Bare(String),
+    Named(Named),
 }
 
 #[derive(Deserialize)]
@@ -61,6 +76,7 @@ struct Tip {
 }
 
 /// What a ticket's web address says about it.
+#[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
     pub owner: &'a str,
     pub name: &'a str,
@@ -81,32 +97,66 @@ impl<'a> Place<'a> {
             number,
         })
     }
+
+    /// Reads `acme/app#12`, which does not tell an issue from a pull request.
+    pub fn of_key(key: &'a str) -> Option<Self> {
+        let (repository, number) = key.split_once('#')?;
+        let (owner, name) = repository.split_once('/')?;
+        let place = Self { owner, name, is_pull: false, number };
+        (is_repository(repository) && is_number(number)).then_some(place)
+    }
+
+    pub fn key(&self) -> String {
+        format!("{}/{}#{}", self.owner, self.name, self.number)
+    }
+}
+
+pub(super) fn is_number(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+impl Author {
+    /// Who it is, and whether they are trusted.
+    pub fn judged(self, me: &Identity) -> (Option<Identity>, bool) {
+        let author = self.user.map(Identity::from);
+        let association = self.author_association.unwrap_or_default();
+        let trusted = author.as_ref().is_some_and(|author| author.id == me.id)
+            || TRUSTED_ASSOCIATIONS.contains(&association.as_str());
+        (author, trusted)
+    }
+}
+
+impl Label {
+    fn name(self) -> Option<String> {
+        match self {
+            Self::Bare(name) => Some(name),
+            Self::Named(named) => named.name,
+        }
+    }
 }
 
 impl Item {
     pub fn ticket(self, me: &Identity) -> Option<Ticket> {
-        let Place { owner, name, is_pull, number } = Place::of(&self.html_url)?;
+        let place @ Place { owner, name, is_pull, .. } = Place::of(&self.html_url)?;
         let kind = if is_pull { "pull_request" } else { "issue" };
         let merged = self.pull_request.is_some_and(|pull| pull.merged_at.is_some());
-        let author = self.user.map(Identity::from);
-        let association = self.author_association.unwrap_or_default();
+        let (author, author_trusted) = self.author.judged(me);
         Some(Ticket {
             id: format!("{kind}-{}", self.id),
-            key: format!("{owner}/{name}#{number}"),
+            key: place.key(),
             repo: Some(format!("{owner}/{name}")),
             project: Some(name.to_owned()),
             title: self.title,
             body: self.body.unwrap_or_default(),
             url: self.html_url,
             done: self.state == "closed",
-            comment_count: None,
+            comment_count: self.comments,
             status: if merged { "merged".into() } else { self.state },
             priority: None,
             kind: self.kind.and_then(|kind| kind.name).unwrap_or_else(|| kind.into()),
-            labels: self.labels.into_iter().filter_map(|label| label.name).collect(),
+            labels: self.labels.into_iter().filter_map(Label::name).collect(),
             assignee_ids: self.assignees.iter().flatten().map(|user| user.id.to_string()).collect(),
-            author_trusted: author.as_ref().is_some_and(|author| author.id == me.id)
-                || TRUSTED_ASSOCIATIONS.contains(&association.as_str()),
+            author_trusted,
             author,
             updated: self.updated_at,
         })
@@ -135,7 +185,7 @@ mod tests {
     fn loose_fields_may_be_null_and_my_own_ticket_is_trusted_anywhere() {
         let item = json!({
             "id": 5, "html_url": "https://github.com/acme/app/issues/12", "title": "Hello",
-            "state": "open", "updated_at": "2027-01-04T09:00:00Z", "labels": [{}],
+            "state": "open", "updated_at": "2027-01-04T09:00:00Z", "labels": [{}, "bug"],
             "user": {"id": 7, "login": "octocat"}, "author_association": "NONE",
             "body": null, "assignees": null, "type": null,
         });
@@ -144,6 +194,7 @@ mod tests {
             serde_json::from_value::<Item>(item.clone()).unwrap().ticket(&me).unwrap()
         };
         let ticket = seen_by("7");
+        assert_eq!(ticket.labels, ["bug"]);
         assert_eq!([ticket.key, ticket.body, ticket.kind], ["acme/app#12", "", "issue"]);
         assert!(ticket.author_trusted && !seen_by("8").author_trusted);
     }

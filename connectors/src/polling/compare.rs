@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use nightdesk_rules::{Duration, Event, Poll, Time};
+use nightdesk_rules::{Duration, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::checks::Reds;
+use super::comments::Thread;
 use super::host::Ledger;
 use crate::digest::digest;
-use crate::ticket::{Branches, Ticket};
+use crate::ticket::Ticket;
 
 /// Search loses tickets for a while, so a shorter absence means nothing.
-const GONE_AFTER: Duration = Duration::hours(1);
+pub(super) const GONE_AFTER: Duration = Duration::hours(1);
 
 const CONTENT_FIELDS: [&str; 7] = [
     "issue_title",
@@ -28,7 +30,8 @@ const MOST_SUPERSEDED: usize = 8;
 
 /// A ledger entry. This is a stored format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Seen {
+pub(super) struct Seen {
+    key: String,
     updated: Time,
     /// A digest of each field.
     fields: BTreeMap<String, String>,
@@ -39,6 +42,10 @@ struct Seen {
     /// When a whole listing first lacked it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     missed: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<Thread>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reds: Option<Reds>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -49,20 +56,21 @@ pub(super) enum Change {
 
 #[derive(Debug, Default)]
 pub(super) struct Comparison<'a> {
-    /// In the listing's order.
-    pub fired: Vec<(&'a Ticket, Change)>,
-    pub seen: Vec<(String, String)>,
+    /// In the listing's order, each with its entry from now on.
+    pub listed: Vec<(&'a Ticket, Seen, Option<Change>)>,
+    /// The entries of tickets that are missing for the first time.
+    pub missed: Vec<(String, String)>,
     pub left: Vec<String>,
+    pub departed: Vec<String>,
 }
 
-/// `listing` must be whole. It is the baseline unless `account` took the ledger's.
+/// `listing` must be whole.
 pub(super) fn compare<'a>(
     ledger: &Ledger,
-    account: &str,
+    is_baseline: bool,
     listing: &'a [Ticket],
     now: Time,
 ) -> Comparison<'a> {
-    let is_baseline = ledger.account.as_deref() != Some(account);
     let read = |text: &str| serde_json::from_str::<Seen>(text).ok().filter(|_| !is_baseline);
     let mut result = Comparison::default();
     for ticket in listing {
@@ -74,26 +82,26 @@ pub(super) fn compare<'a>(
             None if is_baseline || entry.is_some() => (Seen::of(ticket), None),
             None => (Seen::of(ticket), Some(Change::Created)),
         };
-        if before.as_ref() != Some(&after) {
-            result.seen.push((ticket.id.clone(), after.text()));
-        }
-        result.fired.extend(change.map(|change| (ticket, change)));
+        result.listed.push((ticket, after, change));
     }
     let listed: HashSet<&String> = listing.iter().map(|ticket| &ticket.id).collect();
     for (id, text) in ledger.seen.iter().filter(|(id, _)| !listed.contains(id)) {
         match read(text) {
             Some(seen) if seen.missed.is_none() => {
-                result.seen.push((id.clone(), Seen { missed: Some(now), ..seen }.text()));
+                result.missed.push((id.clone(), Seen { missed: Some(now), ..seen }.text()));
             }
             Some(seen) if !seen.is_gone(now) => {}
-            _ => result.left.push(id.clone()),
+            gone => {
+                result.left.push(id.clone());
+                result.departed.extend(gone.map(|seen| seen.key));
+            }
         }
     }
     result
 }
 
 impl Seen {
-    fn of(ticket: &Ticket) -> Self {
+    pub fn of(ticket: &Ticket) -> Self {
         let mut values = ticket.fields();
         let fields = CONTENT_FIELDS.into_iter().chain(PLACE_FIELDS).map(|name| {
             if let Value::Array(items) = &mut values[name] {
@@ -101,7 +109,15 @@ impl Seen {
             }
             (name.to_owned(), digest(&values[name].to_string()))
         });
-        Self { updated: ticket.updated, fields: fields.collect(), superseded: vec![], missed: None }
+        Self {
+            key: ticket.key.clone(),
+            updated: ticket.updated,
+            fields: fields.collect(),
+            superseded: vec![],
+            missed: None,
+            thread: None,
+            reds: None,
+        }
     }
 
     /// The entry to keep, and what to fire, now that the ticket is listed as `listed`.
@@ -127,52 +143,18 @@ impl Seen {
             listed.superseded =
                 newly.into_iter().chain(self.superseded.clone()).take(MOST_SUPERSEDED).collect();
         }
-        (listed, change)
+        (Self { thread: self.thread.clone(), reds: self.reds.clone(), ..listed }, change)
     }
 
     fn is_gone(&self, now: Time) -> bool {
         self.missed.is_some_and(|since| now.since(since) >= GONE_AFTER)
     }
 
-    fn version(&self) -> String {
+    pub fn version(&self) -> String {
         digest(&json!([self.updated, self.fields]).to_string())
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         json!(self).to_string()
     }
-}
-
-impl Change {
-    pub fn event(
-        &self,
-        poll: &Poll,
-        ticket: &Ticket,
-        branches: Option<&Branches>,
-        now: Time,
-    ) -> Event {
-        let (verb, changed) = match self {
-            Self::Created => ("created", &[][..]),
-            Self::Updated(fields) => ("updated", &fields[..]),
-        };
-        let subject = poll.to_string();
-        let (query, ticket_id) = (id_part(&subject, 300), id_part(&ticket.id, 100));
-        // With the time in it, a ticket that leaves and returns unchanged is not taken for a repeat.
-        let (version, noticed) = (Seen::of(ticket).version(), now.millis());
-        Event {
-            id: format!("{query}:{ticket_id}:{verb}:{version}:{noticed}"),
-            source: poll.tracker.to_string(),
-            kind: format!("issue.{verb}"),
-            subject: Some(subject),
-            time: ticket.updated,
-            received: None,
-            data: ticket.data(changed, branches),
-        }
-    }
-}
-
-/// `text` if it is short and plain, and otherwise its digest.
-fn id_part(text: &str, most_bytes: usize) -> String {
-    let fits = text.len() <= most_bytes && !text.contains(char::is_control);
-    if fits { text.to_owned() } else { digest(text) }
 }

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightdesk_rules::{Duration, Event, Poll, Time};
+use serde::{Deserialize, Serialize};
 
 use crate::ticket::Identity;
 
 /// What to poll on one tracker, and how often.
 ///
-/// Send it again, even unchanged, after deleting a ledger: the loop then takes the new baseline
-/// at once.
+/// Send it again, even unchanged, after deleting a ledger or changing its `comments_wanted`: the
+/// loop then takes the new baseline at once.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Plan {
     pub polls: BTreeSet<Poll>,
@@ -35,8 +36,29 @@ pub trait Host: Send + Sync {
     /// Says whose token it is: before any event, and again if the account is renamed.
     fn identified(&self, me: Identity) -> impl Future<Output = Result<(), HostError>> + Send;
 
+    /// The tracker's tickets whose end would end something of the host's. Asked after every poll.
+    fn awaited(&self) -> impl Future<Output = Result<Vec<Awaited>, HostError>> + Send {
+        async { Ok(Vec::new()) }
+    }
+
+    /// Says that the awaited ticket `key` is done, and what the tracker calls that.
+    fn ended(
+        &self,
+        _key: String,
+        _status: String,
+    ) -> impl Future<Output = Result<(), HostError>> + Send {
+        async { Ok(()) }
+    }
+
     /// Called at the start, and after every attempt and change of plan.
     fn report(&self, health: Health);
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Awaited {
+    pub key: String,
+    /// As the host last heard it. A ticket that was done then has not ended since.
+    pub status: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -63,6 +85,29 @@ pub struct Ledger {
     pub account: Option<String>,
     /// JSON text, by ticket id.
     pub seen: BTreeMap<String, String>,
+    pub marks: Marks,
+    /// While a rule listens for comments: a number that is new each time that listening begins.
+    pub comments_wanted: Option<i64>,
+    /// Whether a rule listens for `issue.created`.
+    pub created_wanted: bool,
+}
+
+/// When a poll did what. This is a stored format.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Marks {
+    pub(super) baseline: Time,
+    /// A whole listing was taken then. There may have been later ones, for a few minutes.
+    pub(super) listed: Time,
+    /// The `comments_wanted` that a baseline of comments was taken for, and when.
+    pub(super) comments: Option<(i64, Time)>,
+}
+
+impl Marks {
+    /// Whether comments have the baseline that a ledger's `comments_wanted` calls for.
+    pub fn cover(&self, comments_wanted: Option<i64>) -> bool {
+        comments_wanted.is_none() || comments_wanted == self.comments.map(|(wanted, _)| wanted)
+    }
 }
 
 /// What one whole listing changed.
@@ -77,6 +122,9 @@ pub struct Changes {
     pub seen: Vec<(String, String)>,
     /// Ticket ids to delete. None of them is in `seen`.
     pub left: Vec<String>,
+    /// The keys of the tickets that have stopped matching.
+    pub departed: Vec<String>,
+    pub marks: Marks,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use nightdesk_rules::{Duration, Invalid, Poll, Time};
 use tokio::sync::watch;
 
-use super::compare::{Comparison, compare};
-use super::host::{Changes, Host, HostError, Plan};
+use super::endings::Endings;
+use super::host::{Host, HostError, Plan};
+use super::round::{Findings, Round};
 use super::schedule::Schedule;
 use crate::source::{Failure, TicketSource, whole_listing};
 use crate::ticket::Identity;
@@ -17,8 +18,8 @@ const VOUCHED_FOR: Duration = Duration::minutes(10);
 
 /// Serves every poll of `plan` until its sender is dropped. It is safe to cancel at any point.
 pub async fn run(source: Arc<dyn TicketSource>, mut plan: watch::Receiver<Plan>, host: impl Host) {
-    let mut poller =
-        Poller { source, host, schedule: Schedule::default(), me: None, vouched: None };
+    let (schedule, endings) = Default::default();
+    let mut poller = Poller { source, host, schedule, endings, me: None, vouched: None };
     plan.mark_changed();
     let mut next_attempt = None;
     loop {
@@ -49,6 +50,7 @@ struct Poller<H> {
     source: Arc<dyn TicketSource>,
     host: H,
     schedule: Schedule,
+    endings: Endings,
     me: Option<Identity>,
     /// When `whoami` last answered, unless something has gone wrong since.
     vouched: Option<Time>,
@@ -65,11 +67,13 @@ enum PollError {
 impl<H: Host> Poller<H> {
     async fn follow(&mut self, plan: &Plan) {
         self.schedule.follow(plan);
+        self.endings.follow(plan);
         // A rule switched off and on between two looks leaves the plan as it was, but not the ledger.
         for poll in &plan.polls {
             // A store that fails is reported when the poll itself loads from it.
             if let Ok(ledger) = self.host.load(poll).await {
-                self.schedule.set_baseline(poll, ledger.account.is_some());
+                let covered = ledger.marks.cover(ledger.comments_wanted);
+                self.schedule.set_baseline(poll, ledger.account.is_some() && covered);
             }
         }
     }
@@ -129,21 +133,35 @@ impl<H: Host> Poller<H> {
     async fn poll(&mut self, poll: &Poll, me: &Identity) -> Result<(), PollError> {
         let ledger = self.host.load(poll).await?;
         let account = format!("{} at {}", me.id, self.source.site());
-        let has_baseline = ledger.account.as_ref() == Some(&account);
-        self.schedule.set_baseline(poll, has_baseline);
+        let covered = ledger.marks.cover(ledger.comments_wanted);
+        self.schedule.set_baseline(poll, ledger.account.as_ref() == Some(&account) && covered);
 
-        let listing = whole_listing(&*self.source, me, &poll.query).await?;
+        let (source, began) = (&*self.source, self.host.now());
+        let listing = whole_listing(source, me, &poll.query).await?;
         let now = self.host.now();
-        let Comparison { fired, seen, left } = compare(&ledger, &account, &listing, now);
-        if has_baseline && seen.is_empty() && left.is_empty() {
-            return Ok(());
+        let round = Round { source, me, poll, ledger: &ledger, account: &account, began, now };
+        let Findings { changes, refusal } = round.findings(&listing).await?;
+        if let Some(changes) = changes {
+            self.host.commit(poll, changes).await?;
         }
-        let mut events = Vec::with_capacity(fired.len());
-        for (ticket, change) in fired {
-            let branches = self.source.branches(ticket).await?;
-            events.push(change.event(poll, ticket, branches.as_ref(), now));
+        self.schedule.set_baseline(poll, true);
+        self.endings.listed(poll, &listing);
+        self.look_for_endings(me).await?;
+        refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
+    }
+
+    async fn look_for_endings(&mut self, me: &Identity) -> Result<(), PollError> {
+        for key in self.endings.due(self.host.awaited().await?, self.host.now()) {
+            match self.source.ticket(me, &key).await {
+                Ok(Some(ticket)) if ticket.done => self.host.ended(key, ticket.status).await?,
+                // One that cannot be found may only be hidden from this token.
+                Ok(_) => {}
+                Err(failure @ (Failure::SignedOut(_) | Failure::RateLimited(_))) => {
+                    return Err(failure.into());
+                }
+                Err(failure) => tracing::warn!(key, %failure, "a ticket will be asked for again"),
+            }
         }
-        let changes = Changes { token: ledger.token, account, events, seen, left };
-        Ok(self.host.commit(poll, changes).await?)
+        Ok(())
     }
 }

@@ -58,8 +58,10 @@ impl Engine {
         let mut why = "no event that fits its trigger has come".to_owned();
         // A query of a task's choosing would read any ticket with the person's token.
         if let Some(poll) = live.policy.poll(rule).filter(|_| caller.task().is_none()) {
-            match self.sources.tickets(&poll, most as usize).await {
-                Ok(tickets) if tickets.is_empty() => why = "its query finds no ticket now".into(),
+            match self.sources.tickets(&poll, &rule.trigger.kind, most as usize).await {
+                Ok(tickets) if tickets.is_empty() => {
+                    why = "its query finds no ticket that fits now".into()
+                }
                 Ok(tickets) => {
                     let events = (1..)
                         .zip(tickets.into_iter().rev())

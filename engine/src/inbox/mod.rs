@@ -148,6 +148,10 @@ pub(crate) fn withdraw(tx: &mut Tx<'_>, key: &str, why: &str) -> Result<()> {
     resolve_by_key(tx, key, Resolution::Withdrawn, why).map(drop)
 }
 
+pub(crate) fn withdraw_item(tx: &mut Tx<'_>, id: ItemId, why: &str) -> Result<()> {
+    resolve(tx, id, Resolution::Withdrawn, Some(why))
+}
+
 /// Gives whether an item with this key was open.
 pub(crate) fn resolve_by_key(
     tx: &mut Tx<'_>,

@@ -58,9 +58,10 @@ impl Engine {
 
     async fn data_of_now(&self, rule: &Rule) -> Result<Data> {
         if let Some(poll) = self.live().policy.poll(rule) {
-            let newest = self.sources.tickets(&poll, 1).await?.pop();
+            let newest = self.sources.tickets(&poll, &rule.trigger.kind, 1).await?.pop();
             let fix = "change the query, or give the event's `data`";
-            return newest.ok_or_else(|| Error::conflict("the rule's query finds no ticket", fix));
+            return newest
+                .ok_or_else(|| Error::conflict("the rule's query finds no ticket that fits", fix));
         }
         Ok(match rule.trigger.family() {
             Family::Cron => {

@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 
 use nightdesk_connectors::Identity;
-use nightdesk_connectors::polling::{Changes, Health, Host, HostError, Ledger, LedgerToken};
+use nightdesk_connectors::polling::{
+    Awaited, Changes, Health, Host, HostError, Ledger, LedgerToken,
+};
 use nightdesk_rules::{Poll, Time, Tracker};
 use tokio::sync::watch;
 
-use super::Standing;
+use super::{COMMENTED, Standing, endings};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::store::Tx;
+use crate::store::{Json, Tx};
 
 /// Gives every poll of a rule that is on a ledger, and drops the others', so that what arrives
-/// while a rule is off belongs to its next baseline.
+/// while a rule is off belongs to its next baseline. Comments have a baseline of their own.
 pub(crate) fn sync_polls(tx: &mut Tx<'_>) -> Result<()> {
     let mut wanted: BTreeSet<String> = tx.live.polls().iter().map(Poll::to_string).collect();
     let known = tx.db.rows("SELECT id, subject FROM polls", &[], |row| {
@@ -23,9 +25,16 @@ pub(crate) fn sync_polls(tx: &mut Tx<'_>) -> Result<()> {
         tx.db.run("DELETE FROM seen_tickets WHERE poll = ?", &[id])?;
         tx.db.run("DELETE FROM polls WHERE id = ?", &[id])?;
     }
-    wanted
-        .iter()
-        .try_for_each(|new| tx.db.run("INSERT INTO polls (subject) VALUES (?)", &[new]).map(drop))
+    for new in &wanted {
+        tx.db.run("INSERT INTO polls (subject) VALUES (?)", &[new])?;
+    }
+    let commented: Vec<String> = tx.live.polls_for(COMMENTED).iter().map(Poll::to_string).collect();
+    tx.db.run(
+        "UPDATE polls SET comments_wanted =
+             iif(subject IN (SELECT value FROM json_each(?)), coalesce(comments_wanted, ?), NULL)",
+        &[&Json(commented), &tx.live.revision],
+    )?;
+    Ok(())
 }
 
 pub(super) struct Store {
@@ -51,25 +60,32 @@ impl Host for Store {
 
     async fn load(&self, poll: &Poll) -> Result<Ledger, HostError> {
         let subject = poll.to_string();
+        let created_wanted = self.engine.live().polls_for("issue.created").contains(poll);
         let ledger = self.engine.read(move |db| {
-            db.row("SELECT id, account FROM polls WHERE subject = ?", &[&subject], |row| {
+            db.row("SELECT * FROM polls WHERE subject = ?", &[&subject], |row| {
                 let (id, select): (i64, _) =
-                    (row.get(0)?, "SELECT ticket, state FROM seen_tickets WHERE poll = ?");
+                    (row.get("id")?, "SELECT ticket, state FROM seen_tickets WHERE poll = ?");
                 let seen = db.rows(select, &[&id], |seen| Ok((seen.get(0)?, seen.get(1)?)))?;
                 Ok(Ledger {
                     token: LedgerToken(id),
-                    account: row.get(1)?,
+                    account: row.get("account")?,
                     seen: seen.into_iter().collect(),
+                    marks: row.get::<Json<_>>("marks")?.0,
+                    comments_wanted: row.get("comments_wanted")?,
+                    created_wanted,
                 })
             })
         });
         ledger.await?.ok_or(HostError::Stale)
     }
 
-    async fn commit(&self, _: &Poll, changes: Changes) -> Result<(), HostError> {
-        let Changes { token: LedgerToken(poll), account, events, seen, left } = changes;
+    async fn commit(&self, of: &Poll, changes: Changes) -> Result<(), HostError> {
+        let Changes { token: LedgerToken(poll), account, events, seen, left, departed, marks } =
+            changes;
+        let of = of.clone();
         let committed = self.engine.write(move |tx| {
-            if tx.db.run("UPDATE polls SET account = ? WHERE id = ?", &[&account, &poll])? == 0 {
+            let update = "UPDATE polls SET account = ?, marks = ? WHERE id = ?";
+            if tx.db.run(update, &[&account, &Json(marks), &poll])? == 0 {
                 return Ok(Err(HostError::Stale));
             }
             for (ticket, state) in &seen {
@@ -84,6 +100,7 @@ impl Host for Store {
                     &[&poll, ticket],
                 )?;
             }
+            endings::departed(tx, &of, &departed)?;
             events
                 .into_iter()
                 .try_for_each(|event| crate::events::take_in(tx, event).map(drop))
@@ -102,6 +119,16 @@ impl Host for Store {
             tx.apply_config(tx.live.config.clone())
         });
         Ok(stored.await?)
+    }
+
+    async fn awaited(&self) -> Result<Vec<Awaited>, HostError> {
+        let (live, tracker) = (self.engine.live(), self.tracker);
+        Ok(self.engine.read(move |db| endings::awaited(db, &live, tracker)).await?)
+    }
+
+    async fn ended(&self, key: String, status: String) -> Result<(), HostError> {
+        let tracker = self.tracker;
+        Ok(self.engine.write(move |tx| endings::ended(tx, tracker, &key, &status)).await?)
     }
 
     fn report(&self, health: Health) {

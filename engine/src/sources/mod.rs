@@ -1,14 +1,15 @@
 //! Trackers: keeping a polling loop running for each, and knowing how it is doing.
 
 mod alarm;
+mod endings;
 mod ledger;
 mod supervisor;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use nightdesk_connectors::polling::{Health, State};
-use nightdesk_connectors::{Failure, TicketSource};
+use nightdesk_connectors::TicketSource;
+use nightdesk_connectors::polling::{Health, Marks, State};
 use nightdesk_mobile_schema::{Source, SourceState};
 use nightdesk_rules::{Data, Poll, Time, Tracker};
 
@@ -17,7 +18,9 @@ pub(crate) use self::ledger::sync_polls;
 pub(crate) use self::supervisor::supervise;
 use crate::error::{Error, Result};
 use crate::live::Live;
-use crate::store::Db;
+use crate::store::{Db, Json};
+
+const COMMENTED: &str = "issue.commented";
 
 #[derive(Default)]
 pub(crate) struct Sources(Mutex<BTreeMap<Tracker, Standing>>);
@@ -43,8 +46,13 @@ impl Sources {
     /// Every tracker that is set up, or that a rule listens to.
     pub fn list(&self, db: Db<'_>, live: &Live) -> Result<Vec<Source>> {
         let (polls, standings) = (live.polls(), self.lock().clone());
-        let without_baseline: Vec<String> =
-            db.cells("SELECT subject FROM polls WHERE account IS NULL", &[])?;
+        let ledgers = db.rows("SELECT * FROM polls", &[], |row| {
+            let Json::<Marks>(marks) = row.get("marks")?;
+            let has_baseline = row.get::<Option<String>>("account")?.is_some()
+                && marks.cover(row.get("comments_wanted")?);
+            (!has_baseline).then(|| row.get::<String>("subject")).transpose()
+        })?;
+        let without_baseline: Vec<String> = ledgers.into_iter().flatten().collect();
         let mut sources = Vec::new();
         for (tracker, standing) in standings {
             let mut its_polls = polls.iter().filter(|poll| poll.tracker == tracker);
@@ -95,17 +103,12 @@ impl Sources {
         }
     }
 
-    /// The event data of the tickets that match `poll` now, the most recently changed first.
-    pub async fn tickets(&self, poll: &Poll, most: usize) -> Result<Vec<Data>> {
+    /// Data for events of this `kind` from the tickets that match `poll` now, the most recently
+    /// changed first.
+    pub async fn tickets(&self, poll: &Poll, kind: &str, most: usize) -> Result<Vec<Data>> {
         let source = self.usable(poll.tracker)?;
-        let failed = |failure: Failure| Error::Service(failure.to_string());
-        let mut data = Vec::new();
-        for ticket in
-            nightdesk_connectors::list(&*source, poll).await.map_err(failed)?.iter().take(most)
-        {
-            data.push(nightdesk_connectors::event_data(&*source, ticket).await.map_err(failed)?);
-        }
-        Ok(data)
+        let examples = nightdesk_connectors::examples(&*source, poll, kind == COMMENTED, most);
+        examples.await.map_err(|failure| Error::Service(failure.to_string()))
     }
 }
 

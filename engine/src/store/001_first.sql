@@ -256,10 +256,13 @@ CREATE TABLE identities (service TEXT PRIMARY KEY, id TEXT NOT NULL) STRICT, WIT
 
 -- A poll's id is never used twice, so a listing that began before its rules went off is refused.
 CREATE TABLE polls (
-    id      INTEGER PRIMARY KEY AUTOINCREMENT,
-    subject TEXT NOT NULL UNIQUE,
+    id              INTEGER PRIMARY KEY AUTOINCREMENT,
+    subject         TEXT NOT NULL UNIQUE,
     -- Null until the baseline is taken.
-    account TEXT
+    account         TEXT,
+    marks           TEXT NOT NULL DEFAULT '{}',
+    -- The revision since which a rule has listened for its comments, while one does.
+    comments_wanted INTEGER
 ) STRICT;
 
 CREATE TABLE seen_tickets (

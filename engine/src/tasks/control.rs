@@ -62,6 +62,11 @@ pub(super) fn open_task(db: Db<'_>, id: TaskId) -> Result<TaskRecord> {
     Ok(task)
 }
 
+/// Its result stays in the Inbox, since nobody has said that they saw it.
+pub(crate) fn close_because(tx: &mut Tx<'_>, id: TaskId, why: &str) -> Result<()> {
+    close(tx, &TaskRecord::load(tx.db, id)?, why)
+}
+
 fn close(tx: &mut Tx<'_>, task: &TaskRecord, why: &str) -> Result<()> {
     if !halt(tx, task.id, why)? {
         set_message(tx, task.id, Some(why))?;

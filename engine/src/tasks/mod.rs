@@ -13,7 +13,7 @@ use nightdesk_rules::gate::TaskAddress;
 use nightdesk_rules::{Autonomy, Notify, ProjectName, Reason, Rule, RuleId, Switches, Why};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::control::{close_idle, drop_prompts_of};
+pub(crate) use self::control::{close_because, close_idle, drop_prompts_of};
 pub(crate) use self::ending::{cut_short, recover};
 pub(crate) use self::permissions::answer as answer_permission;
 pub(crate) use self::prompts::{NewPrompt, PromptId, has_unfinished_prompts, queue_again};

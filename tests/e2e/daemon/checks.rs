@@ -1,1 +1,183 @@
-//! .
+//! `checks:failure`, through the whole daemon.
+
+use serde_json::{Value, json};
+
+use super::watched::{Watched, my_pull};
+use crate::desk::{Desk, assert_says, column, text};
+use crate::fakes::github::{Fault, Reporter, Ticket};
+
+const CI: Reporter = Reporter::Workflow("CI");
+const RED: Option<&str> = Some("failure");
+const GREEN: Option<&str> = Some("success");
+
+fn trigger(kind: &str) -> Value {
+    json!({"type": kind, "query": "author:@me is:open checks:failure"})
+}
+
+fn card() -> Value {
+    json!({"type": "board.add", "title": "${pr_branch} ${issue_check} ${issue_check_conclusion}"})
+}
+
+/// Polls twice, and gives the cards that this added.
+fn fired(watched: &Watched) -> Vec<String> {
+    let before = watched.desk.cards().len();
+    (0..2).for_each(|_| assert_eq!(watched.poll()["state"], "connected"));
+    watched.desk.cards().split_off(before)
+}
+
+#[test]
+fn each_failed_run_fires_once_and_red_before_the_rule_never_does() {
+    for (reads_checks, by, name) in [
+        (true, CI, "test"),
+        (true, Reporter::App, "test"),
+        (true, Reporter::Status, "test"),
+        (false, CI, "CI"),
+    ] {
+        let mut watched = Watched::start();
+        let github = &watched.github;
+        if !reads_checks {
+            github.inject(Fault::Forbidden("/check-runs"));
+        }
+        let [old, late, key] = &["old", "late", "fix"].map(|branch| github.add(my_pull(branch)));
+        github.check(old, by, "test", RED);
+        github.check(late, by, "test", RED);
+        github.check(key, by, "test", GREEN);
+        github.hide(late);
+        watched.desk.advance(nightdesk_rules::Duration::minutes(1));
+        watched.rule("red", trigger("issue.updated"), card());
+        github.catch_up();
+        github.edit(old, |pull| pull.title = "Still red".into());
+        github.push(key);
+        github.check(key, by, "test", None);
+        assert!(fired(&watched).is_empty());
+
+        let failed = [format!("fix {name} failure")];
+        github.check_again(key, RED);
+        assert_eq!(fired(&watched), failed);
+        github.check_again(key, RED);
+        assert_eq!(fired(&watched), failed);
+        watched.desk.restart();
+        assert!(fired(&watched).is_empty());
+
+        let opened = &watched.github.add(my_pull("new"));
+        watched.github.check(opened, by, "test", RED);
+        assert_eq!(fired(&watched), [format!("new {name} failure")]);
+        assert_says(&watched.events("issue.updated")[0]["issue_check_url"], "http");
+    }
+}
+
+#[test]
+fn only_a_later_run_of_the_same_workflow_replaces_a_failure() {
+    for (reads_checks, expected) in [(true, "fix test timed_out"), (false, "fix Lint timed_out")] {
+        let watched @ Watched { github, .. } = &Watched::start();
+        if !reads_checks {
+            github.inject(Fault::Forbidden("/check-runs"));
+        }
+        let key = &github.add(my_pull("fix"));
+        watched.rule("red", trigger("issue.updated"), card());
+        github.check(key, Reporter::Workflow("Lint"), "test", Some("timed_out"));
+        github.check(key, Reporter::Workflow("Docs"), "docs", Some("cancelled"));
+        github.check(key, CI, "test", RED);
+        github.check(key, CI, "test", GREEN);
+        assert_eq!(fired(watched), [expected]);
+    }
+}
+
+#[test]
+fn a_rule_on_new_tickets_fires_only_when_a_pull_request_turns_red() {
+    let watched @ Watched { github, .. } = &Watched::start();
+    watched.rule("red", trigger("issue.created"), card());
+    let key = &github.add(my_pull("fix"));
+    assert!(fired(watched).is_empty());
+    github.check(key, CI, "test", RED);
+    assert_eq!(fired(watched), ["fix test failure"]);
+    github.check(key, CI, "lint", RED);
+    assert!(fired(watched).is_empty());
+}
+
+#[test]
+fn an_hour_of_twenty_pull_requests_costs_a_small_part_of_the_quota() {
+    for (reads_checks, expected) in [(true, 97), (false, 104)] {
+        let watched @ Watched { desk, github } = &Watched::start();
+        if !reads_checks {
+            github.inject(Fault::Forbidden("/check-runs"));
+        }
+        let keys: Vec<_> = (0..20).map(|n| github.add(my_pull(&format!("fix-{n}")))).collect();
+        watched.rule("red", trigger("issue.updated"), card());
+        for minute in 0..60 {
+            if minute % 6 == 0 {
+                github.push(&keys[minute / 6]);
+                github.check(&keys[minute / 6], CI, "test", RED);
+            }
+            watched.poll();
+        }
+        assert_eq!(desk.cards().len(), 10);
+        assert!(github.log().len() > 3600);
+        assert_eq!(github.billed(), expected);
+    }
+}
+
+#[test]
+fn a_token_that_reads_no_checks_says_so_and_a_failure_waits_for_a_better_one() {
+    let watched @ Watched { desk, github } = &Watched::start();
+    let key = &github.add(my_pull("fix"));
+    watched.rule("red", trigger("issue.updated"), card());
+    ["/check-runs", "/runs"].into_iter().for_each(|end| github.inject(Fault::Forbidden(end)));
+    github.check(key, CI, "test", RED);
+    assert_says(&watched.poll()["message"], "read access to Actions");
+    github.recover();
+    watched.poll();
+    assert_eq!(desk.cards(), ["fix test failure"]);
+}
+
+#[test]
+fn more_pull_requests_than_can_be_watched_are_refused_before_any_is_read() {
+    let watched @ Watched { github, .. } = &Watched::start();
+    watched.rule("red", trigger("issue.updated"), card());
+    (0..101).for_each(|_| drop(github.add(my_pull("fix"))));
+    assert_says(&watched.poll()["message"], "over 100 pull requests");
+    assert_eq!(watched.requests("/check-runs"), 0);
+}
+
+#[test]
+fn a_dry_run_and_run_now_take_a_pull_request_that_is_red() {
+    let watched @ Watched { desk, github } = &Watched::start();
+    let key = &github.add(my_pull("fix"));
+    watched.rule("red", trigger("issue.updated"), card());
+    desk.refused("POST", "/v1/rules/red/run", Value::Null, (409, "conflict"));
+    github.check(key, CI, "test", RED);
+    github.add(my_pull("newer-but-green"));
+
+    let keys = json!({"trigger": trigger("issue.updated"), "when": {"issue_check": "test"}});
+    let tried = desk.post("/v1/dry-runs", json!({"rule": Desk::whole_rule(keys)}));
+    let items = tried["items"].as_array().unwrap();
+    assert_eq!(column(items, "about"), ["acme/app#1 fix"]);
+    assert_eq!([&tried["basis"], &items[0]["outcome"]], ["query", "ran"]);
+    desk.post("/v1/rules/red/run", Value::Null);
+    assert_eq!(desk.cards(), ["fix test failure"]);
+}
+
+#[test]
+fn a_failure_goes_back_to_the_task_that_wrote_the_branch_until_it_is_merged() {
+    let watched @ Watched { desk, github } = &Watched::start();
+    let start = json!({"type": "task.create", "prompt": "${issue_title}"});
+    watched.rule("new", json!({"type": "issue.created"}), start);
+    let back =
+        json!({"type": "task.create", "prompt": "Mend ${issue_check}", "branch": "${pr_branch}"});
+    watched.rule("red", trigger("issue.updated"), back);
+    for title in ["Fix login", "Fix search"] {
+        github.add(Ticket::issue("acme/app", title).mine());
+    }
+    watched.poll();
+    let tasks = desk.await_tasks(&["idle", "idle"]);
+
+    let pull = &github.add(Ticket { assignees: vec![], ..my_pull(text(&tasks[0]["branch"])) });
+    github.check(pull, CI, "test", RED);
+    watched.poll();
+    assert_eq!(column(&desk.await_tasks(&["idle", "idle"]), "turns"), [2, 1]);
+    assert_eq!(desk.prompts()[2], "Mend test");
+
+    github.edit(pull, |pull| (pull.open, pull.merged) = (false, true));
+    watched.poll();
+    assert_eq!(desk.await_tasks(&["closed", "idle"])[0]["message"], "acme/app#3 is merged");
+}

@@ -27,3 +27,4 @@ pub mod story;
 pub mod tasks;
 mod time;
 mod trackers;
+mod watched;

@@ -1,4 +1,4 @@
-//! A GitHub with one signed-in user: `/user`, `/search/issues` and `/repos/o/r/pulls/n`.
+//! A GitHub with one signed-in user: search, tickets, their comments and links, and checks.
 //!
 //! ```ignore
 //! let github = FakeGitHub::start();
@@ -6,8 +6,10 @@
 //! github.assign(&key);
 //! ```
 
+mod ci;
 mod routes;
 mod search;
+mod talk;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -15,10 +17,12 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use nightdesk_engine::Clock;
 use nightdesk_rules::Time;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::ci::Reporter;
 use super::loopback::Loopback;
 
 pub const TOKEN: &str = "made-up-github-token";
@@ -83,6 +87,8 @@ pub enum Fault {
     SsoPartialResults,
     /// `/pulls/n` gets this status.
     PullRequestsFail(u16),
+    /// Paths that end so get 403, as they do when the token lacks a permission.
+    Forbidden(&'static str),
     /// Every request gets 403, and a `Retry-After` of this many seconds.
     SecondaryLimit(u32),
     /// Every request gets 401.
@@ -110,11 +116,16 @@ struct Stored {
     number: usize,
     created: Time,
     updated: Time,
+    talk: talk::Talk,
+    ci: ci::Ci,
 }
 
 #[derive(Default)]
 struct State {
     origin: String,
+    /// Where job logs are stored.
+    log_origin: String,
+    clock: Option<Clock>,
     prefix: &'static str,
     repos: BTreeSet<String>,
     tickets: Vec<Stored>,
@@ -134,6 +145,7 @@ struct RateLimit {
 
 pub struct FakeGitHub {
     server: Loopback,
+    _log_store: Loopback,
     state: Arc<Mutex<State>>,
 }
 
@@ -153,7 +165,14 @@ impl FakeGitHub {
         let state = Arc::new(Mutex::new(state));
         let server = Loopback::serve(routes::router(state.clone()));
         state.lock().unwrap().origin = server.url.clone();
-        Self { server, state }
+        let log_store = Loopback::serve(ci::log_store(state.clone()));
+        state.lock().unwrap().log_origin = log_store.url.clone();
+        Self { server, _log_store: log_store, state }
+    }
+
+    /// Stamps changes by `clock`. Comments and checks need it to agree with the daemon's.
+    pub fn keep_time_by(&self, clock: &Clock) {
+        self.state().clock = Some(clock.clone());
     }
 
     /// The value for `[github] api_url`.
@@ -168,7 +187,8 @@ impl FakeGitHub {
         let number = state.tickets.iter().filter(|old| old.ticket.repo == ticket.repo).count() + 1;
         let id = 4_100_000_001 + state.tickets.len() as u64;
         state.repos.insert(ticket.repo.clone());
-        let stored = Stored { ticket, id, number, created: now, updated: now };
+        let (talk, ci) = Default::default();
+        let stored = Stored { ticket, id, number, created: now, updated: now, talk, ci };
         let key = stored.key();
         state.tickets.push(stored);
         key
@@ -238,6 +258,12 @@ impl FakeGitHub {
         self.state().log.clone()
     }
 
+    /// How many requests have counted toward the 5,000 an hour. Search has a limit of its own.
+    pub fn billed(&self) -> usize {
+        let counts = |one: &&Exchange| one.status != 304 && one.path != "/search/issues";
+        self.state().log.iter().filter(counts).count()
+    }
+
     /// Holds everything that it has answered against GitHub's OpenAPI description. For peer tests.
     pub fn assert_answers_match_the_specification(&self) {
         if let Err(problems) = validate(&self.log()) {
@@ -270,7 +296,8 @@ pub fn validate(exchanges: &[Exchange]) -> Result<(), String> {
 impl State {
     /// Whole seconds, as on GitHub, and later for each change.
     fn tick(&mut self) -> Time {
-        let second = (real_now().millis() / 1000).max(self.last_change.millis() / 1000 + 1);
+        let now = self.clock.as_ref().map_or_else(real_now, Clock::now);
+        let second = (now.millis() / 1000).max(self.last_change.millis() / 1000 + 1);
         self.last_change = Time::from_millis(second * 1000);
         self.last_change
     }

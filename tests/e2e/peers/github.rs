@@ -14,8 +14,11 @@ use tokio::sync::{mpsc, watch};
 
 use super::installed;
 use super::server::{Server, http};
-use crate::fakes::github::{FakeGitHub, Fault, TOKEN, Ticket, validate};
+use crate::fakes::github::{
+    COLLEAGUE, FakeGitHub, Fault, Reporter, STRANGER, TOKEN, Ticket, validate,
+};
 use crate::github_client::{MINE, client, written};
+use crate::github_reading::open;
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
@@ -60,6 +63,40 @@ async fn every_kind_of_answer_from_the_fake_fits_the_specification() {
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
+async fn the_fakes_comments_links_and_checks_fit_the_specification() {
+    let github = FakeGitHub::start();
+    let issue = &github.add(Ticket::issue("acme/app", "Fix login").mine());
+    let pull = &github.add(Ticket::pull_request("acme/app", "Fix it", "fix"));
+    for list in ["parent", "sub_issues", "blocked_by", "blocking", "timeline"] {
+        github.link(issue, list, pull);
+    }
+    github.comment(pull, STRANGER, "Hello.");
+    github.review(pull, COLLEAGUE, "CHANGES_REQUESTED", "Nearly.", &["Name this."]);
+    github.review(pull, COLLEAGUE, "PENDING", "", &["A draft."]);
+    for by in [Reporter::Workflow("CI"), Reporter::App, Reporter::Status] {
+        github.check(pull, by, "test", Some("failure"));
+    }
+    github.check(pull, Reporter::Workflow("Docs"), "docs", None);
+
+    let (source, _, ticket) = open(&github, issue).await;
+    assert_eq!(source.links(&ticket).await.unwrap().len(), 5);
+    let (source, me, ticket) = open(&github, pull).await;
+    assert_eq!(source.comments(&me, &ticket, Some(Time::default())).await.unwrap().len(), 2);
+    for logs in [2, 1] {
+        let failed = source.checks(&ticket).await.unwrap().unwrap().failed;
+        for check in &failed[..logs] {
+            source.check_log(&ticket, check.url.as_ref().unwrap()).await.unwrap();
+        }
+        github.inject(Fault::Forbidden("/check-runs"));
+    }
+
+    let statuses: BTreeSet<u16> = github.log().iter().map(|exchange| exchange.status).collect();
+    assert_eq!(statuses, [200, 302, 304, 403].into());
+    github.assert_answers_match_the_specification();
+}
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
 async fn the_validator_notices_a_wrong_answer() {
     let github = FakeGitHub::start();
     github.add(Ticket::issue("acme/app", "Fix login").mine());
@@ -92,6 +129,7 @@ impl Host for Recorder {
     async fn commit(&self, _: &Poll, changes: Changes) -> Result<(), HostError> {
         let mut ledger = self.ledger.lock().unwrap();
         ledger.account = Some(changes.account);
+        ledger.marks = changes.marks;
         ledger.seen.extend(changes.seen);
         ledger.seen.retain(|id, _| !changes.left.contains(id));
         changes.events.into_iter().for_each(|event| self.events.send(event).unwrap());
@@ -169,4 +207,18 @@ async fn the_poller_sees_new_and_changed_tickets_on_the_emulator() {
     let data = event_data(&*source, &pulls[0]).await.unwrap().parse();
     let fields = ["issue_key", "issue_type", "pr_branch", "pr_base"].map(|name| &data[name]);
     assert_eq!(fields, ["octocat/app#103", "pull_request", "fix", "main"]);
+
+    call(Method::POST, "issues/103/comments", json!({"body": "Hello."})).await;
+    let lines = json!([{"path": "README.md", "line": 1, "body": "Name this."}]);
+    let review = json!({"event": "COMMENT", "body": "Nearly.", "comments": lines});
+    call(Method::POST, "pulls/103/reviews", review).await;
+    let me = source.whoami().await.unwrap();
+    let pull = source.ticket(&me, "octocat/app#103").await.unwrap().unwrap();
+    let comments = source.comments(&me, &pull, None).await.unwrap();
+    let bodies: Vec<_> = comments.iter().map(|comment| &comment.body).collect();
+    assert_eq!(bodies, ["Hello.", "Nearly.\n\nREADME.md:1: Name this."]);
+
+    let run = json!({"name": "test", "head_sha": data["pr_sha"], "status": "completed", "conclusion": "failure"});
+    call(Method::POST, "check-runs", run).await;
+    assert_eq!(source.checks(&pull).await.unwrap().unwrap().failed[0].name, "test");
 }

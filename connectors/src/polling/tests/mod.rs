@@ -1,6 +1,7 @@
 //! The loop, run against a tracker, a store and a clock that live in memory.
 
 mod changes;
+mod comments;
 mod failures;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -12,7 +13,7 @@ use nightdesk_rules::{Duration, Event, Invalid, Poll, Query, Time, Tracker};
 use tokio::sync::watch;
 
 use super::*;
-use crate::{Branches, Cursor, Failure, Identity, Page, Ticket, TicketSource};
+use crate::{Branches, Comment, Cursor, Failure, Identity, Link, Page, Ticket, TicketSource};
 
 const START: Time = Time::from_millis(1_800_000_000_000);
 const MINUTE: Duration = Duration::minutes(1);
@@ -25,6 +26,9 @@ struct World {
     account: String,
     /// What a search shows, whatever the query.
     listed: Vec<Ticket>,
+    /// With the ids of their tickets.
+    comments: Vec<(String, Comment)>,
+    comments_wanted: Option<i64>,
     /// Requests that fail for as long as they are here, like `whoami` or `github:bugs page 2`.
     broken: BTreeMap<String, Failure>,
     /// Pages served, once each, in place of the true ones.
@@ -103,21 +107,27 @@ impl TicketSource for Shared {
     fn ticket<'a>(
         &'a self,
         _: &'a Identity,
-        _: &'a str,
+        key: &'a str,
     ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>> {
-        Box::pin(async { Ok(None) })
+        Box::pin(async move { Ok(self.lock().listed.iter().find(|one| one.key == key).cloned()) })
     }
 
+    /// It gives more than `since` asks for, as a tracker may.
     fn comments<'a>(
         &'a self,
         _: &'a Identity,
-        _: &'a Ticket,
-        _: Option<nightdesk_rules::Time>,
-    ) -> BoxFuture<'a, Result<Vec<crate::Comment>, Failure>> {
-        Box::pin(async { Ok(Vec::new()) })
+        of: &'a Ticket,
+        _: Option<Time>,
+    ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>> {
+        Box::pin(async move {
+            let mut world = self.lock();
+            world.request(format!("comments of {}", of.id))?;
+            let its_own = world.comments.iter().filter(|(ticket, _)| *ticket == of.id);
+            Ok(its_own.map(|(_, comment)| comment.clone()).collect())
+        })
     }
 
-    fn links<'a>(&'a self, _: &'a Ticket) -> BoxFuture<'a, Result<Vec<crate::Link>, Failure>> {
+    fn links<'a>(&'a self, _: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>> {
         Box::pin(async { Ok(Vec::new()) })
     }
 
@@ -141,7 +151,11 @@ impl Host for Shared {
     async fn load(&self, poll: &Poll) -> Result<Ledger, HostError> {
         let world = self.lock();
         let ledger = world.ledgers.get(poll).cloned().unwrap_or_default();
-        Ok(Ledger { token: LedgerToken(world.deletions), ..ledger })
+        Ok(Ledger {
+            token: LedgerToken(world.deletions),
+            comments_wanted: world.comments_wanted,
+            ..ledger
+        })
     }
 
     async fn commit(&self, poll: &Poll, changes: Changes) -> Result<(), HostError> {
@@ -157,6 +171,7 @@ impl Host for Shared {
         world.events.extend(changes.events);
         let ledger = world.ledgers.entry(poll.clone()).or_default();
         ledger.account = Some(changes.account);
+        ledger.marks = changes.marks;
         ledger.seen.extend(changes.seen);
         ledger.seen.retain(|id, _| !changes.left.contains(id));
         Ok(())
@@ -225,8 +240,10 @@ impl Sim {
         let describe = |event: &Event| {
             let data = event.data.parse();
             let changed = data["issue_changed"].as_array().unwrap();
-            let words =
-                [&data["issue_key"]].into_iter().chain(changed).map(|w| w.as_str().unwrap());
+            let words = [&data["issue_key"], &data["comment_body"]]
+                .into_iter()
+                .chain(changed)
+                .filter_map(|w| w.as_str());
             format!("{} {}", &event.kind["issue.".len()..], words.collect::<Vec<_>>().join(" "))
         };
         world.events[unread..].iter().map(describe).collect()

@@ -1,6 +1,7 @@
 //! How the fake answers a request.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex};
 
 use axum::extract::Query;
@@ -12,26 +13,43 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::wire::Site;
-use super::{Exchange, Fault, ME, State, TOKEN, real_now, search};
+use super::{Exchange, Fault, ME, State, Stored, TOKEN, real_now, search};
 
-type Parameters = BTreeMap<String, String>;
+pub(super) type Parameters = BTreeMap<String, String>;
 
-struct Reply {
+pub(super) struct Reply {
     status: u16,
     headers: Vec<(&'static str, String)>,
     body: Value,
 }
 
 impl Reply {
-    fn ok(body: Value) -> Self {
+    pub(super) fn ok(body: Value) -> Self {
         Self { status: 200, headers: vec![], body }
     }
 
-    fn error(status: u16, message: &str) -> Self {
+    pub(super) fn error(status: u16, message: &str) -> Self {
         let docs = "https://docs.github.com/rest";
         let body =
             json!({"message": message, "documentation_url": docs, "status": status.to_string()});
         Self { status, headers: vec![], body }
+    }
+
+    pub(super) fn not_found() -> Self {
+        Self::error(404, "Not Found")
+    }
+
+    /// "Not modified", if the client has this answer already.
+    fn unless_held(self, request: &HeaderMap) -> Self {
+        if self.status != 200 {
+            return self;
+        }
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(self.body.to_string());
+        let etag = format!("W/\"{hash:x}\"");
+        if request.get("if-none-match").is_some_and(|held| *held == etag) {
+            return Self { status: 304, headers: vec![], body: Value::Null };
+        }
+        self.with("etag", etag)
     }
 
     fn invalid(message: &str) -> Self {
@@ -41,7 +59,7 @@ impl Reply {
         reply
     }
 
-    fn with(mut self, name: &'static str, value: impl ToString) -> Self {
+    pub(super) fn with(mut self, name: &'static str, value: impl ToString) -> Self {
         self.headers.push((name, value.to_string()));
         self
     }
@@ -53,8 +71,9 @@ pub(super) fn router(state: Arc<Mutex<State>>) -> Router {
         let path = uri.path().strip_prefix(state.prefix);
         let Reply { status, headers, body } = match (state.refusal(&uri, &headers), path) {
             (Some(refusal), _) => refusal,
-            (None, Some(path)) => state.route(path, &query),
-            (None, None) => Reply::error(404, "Not Found"),
+            (None, Some("/search/issues")) => state.search(&query),
+            (None, Some(path)) => state.route(path, &query).unless_held(&headers),
+            (None, None) => Reply::not_found(),
         };
         let path = path.unwrap_or(uri.path()).to_owned();
         state.log.push(Exchange { path, query, status, body: body.clone() });
@@ -93,6 +112,9 @@ impl State {
                 Reply::error(403, "You have exceeded a secondary rate limit")
                     .with("retry-after", seconds),
             ),
+            Fault::Forbidden(end) if uri.path().ends_with(end) => {
+                Some(Reply::error(403, "Resource not accessible by personal access token"))
+            }
             Fault::MovedTo(origin) => Some(
                 Reply::error(301, "Moved Permanently").with("location", format!("{origin}{uri}")),
             ),
@@ -103,18 +125,43 @@ impl State {
     fn route(&self, path: &str, query: &Parameters) -> Reply {
         match path.split('/').collect::<Vec<_>>()[..] {
             ["", "user"] => Reply::ok(self.site().profile(ME)),
-            ["", "search", "issues"] => self.search(query),
             ["", "repos", owner, name, "pulls", number] => {
                 self.pull_request(&format!("{owner}/{name}#{number}"))
             }
-            _ => Reply::error(404, "Not Found"),
+            ["", "repos", owner, name, kind @ ("issues" | "pulls"), number, ref below @ ..] => {
+                let stored = self.stored(&format!("{owner}/{name}#{number}"));
+                stored.map_or(Reply::not_found(), |s| self.talk(s, kind, below, path, query))
+            }
+            ["", "repos", owner, name, ref below @ ..] => {
+                self.ci(&format!("{owner}/{name}"), below, path, query)
+            }
+            _ => Reply::not_found(),
         }
+    }
+
+    pub(super) fn stored(&self, key: &str) -> Option<&Stored> {
+        self.tickets.iter().find(|stored| stored.key() == key)
+    }
+
+    /// The page of `all` that is asked for, made into a body by `wrap`.
+    pub(super) fn page(
+        &self,
+        path: &str,
+        query: &Parameters,
+        all: Vec<Value>,
+        wrap: impl FnOnce(&[Value]) -> Value,
+    ) -> Reply {
+        let (page, per_page) = paging(query);
+        let reply = Reply::ok(wrap(all.chunks(per_page).nth(page - 1).unwrap_or_default()));
+        if all.len() <= page * per_page {
+            return reply;
+        }
+        reply.with("link", self.link(path, query, "next", page + 1))
     }
 
     fn search(&self, query: &Parameters) -> Reply {
         let text = |name: &str| query.get(name).map_or("", String::as_str);
-        let page = text("page").parse().unwrap_or(1_usize).max(1);
-        let per_page = text("per_page").parse().unwrap_or(30_usize).clamp(1, 100);
+        let (page, per_page) = paging(query);
         if self.faults.contains(&Fault::PageFails(page)) {
             return Reply::error(503, "Service Unavailable");
         }
@@ -155,16 +202,17 @@ impl State {
             ("last", last, page < last),
         ];
         let links = links.iter().filter(|(.., wanted)| *wanted);
-        let links: Vec<_> = links.map(|(rel, page, _)| self.link(query, rel, *page)).collect();
+        let links: Vec<_> =
+            links.map(|(rel, page, _)| self.link("/search/issues", query, rel, *page)).collect();
         if links.is_empty() { reply } else { reply.with("link", links.join(", ")) }
     }
 
-    fn link(&self, query: &Parameters, rel: &str, page: usize) -> String {
+    fn link(&self, path: &str, query: &Parameters, rel: &str, page: usize) -> String {
         let elsewhere = self.faults.iter().find_map(|fault| match fault {
             Fault::LinksTo(origin) => Some(origin),
             _ => None,
         });
-        let base = format!("{}{}/search/issues", elsewhere.unwrap_or(&self.origin), self.prefix);
+        let base = format!("{}{}{path}", elsewhere.unwrap_or(&self.origin), self.prefix);
         let mut query = query.clone();
         query.insert("page".into(), page.to_string());
         format!("<{}>; rel=\"{rel}\"", Url::parse_with_params(&base, query).unwrap())
@@ -176,11 +224,16 @@ impl State {
                 return Reply::error(*status, "Failing as told");
             }
         }
-        let found = self.tickets.iter().find(|s| s.key() == key && s.ticket.branch.is_some());
-        found.map_or(Reply::error(404, "Not Found"), |s| Reply::ok(self.site().pull_request(s)))
+        let found = self.stored(key).filter(|s| s.ticket.branch.is_some());
+        found.map_or(Reply::not_found(), |s| Reply::ok(self.site().pull_request(s)))
     }
 
-    fn site(&self) -> Site {
+    pub(super) fn site(&self) -> Site {
         Site { web: self.origin.clone(), api: format!("{}{}", self.origin, self.prefix) }
     }
+}
+
+fn paging(query: &Parameters) -> (usize, usize) {
+    let number = |name: &str| query.get(name).and_then(|text| text.parse::<usize>().ok());
+    (number("page").unwrap_or(1).max(1), number("per_page").unwrap_or(30).clamp(1, 100))
 }

@@ -24,6 +24,10 @@ impl Site {
     }
 
     pub fn search_item(&self, stored: &Stored) -> Value {
+        merge([self.issue(stored), json!({"score": 1.0})])
+    }
+
+    pub fn issue(&self, stored: &Stored) -> Value {
         let repository = format!("{}/repos/{}", self.api, stored.ticket.repo);
         let url = format!("{repository}/issues/{}", stored.number);
         let kind = stored.ticket.issue_type.as_ref();
@@ -32,7 +36,7 @@ impl Site {
         let mut item = merge([
             self.ticket(stored),
             urls(&url, "labels comments events"),
-            json!({"id": stored.id, "url": url, "repository_url": repository, "type": kind, "score": 1.0}),
+            json!({"id": stored.id, "url": url, "repository_url": repository, "type": kind}),
         ]);
         // GitHub sends null here, but its specification allows only text or nothing.
         if stored.ticket.body.is_none() {
@@ -51,9 +55,9 @@ impl Site {
         let ticket = &stored.ticket;
         let url = format!("{}/repos/{}/pulls/{}", self.api, ticket.repo, stored.number);
         let repository = self.repository(&ticket.repo);
-        let tip = |branch: Option<&str>, sha: u64| {
+        let tip = |branch: Option<&str>, sha: String| {
             json!({
-                "ref": branch, "label": branch, "sha": format!("{sha:040x}"),
+                "ref": branch, "label": branch, "sha": sha,
                 "repo": repository, "user": repository["owner"],
             })
         };
@@ -68,8 +72,8 @@ impl Site {
                 "id": stored.id + 1_000_000,
                 "url": url,
                 "user": self.user(ticket.author.unwrap_or(GHOST)),
-                "head": tip(ticket.branch.as_deref(), stored.number as u64),
-                "base": tip(Some("main"), 0),
+                "head": tip(ticket.branch.as_deref(), stored.sha()),
+                "base": tip(Some("main"), "0".repeat(40)),
                 "merged": ticket.merged,
                 "merged_at": ticket.merged.then_some(stored.updated),
                 "mergeable_state": "unknown",
@@ -91,7 +95,6 @@ impl Site {
                 each("description archived_at archived_by", Value::Null),
             ])
         };
-        let is_member = ticket.author.is_some_and(|author| [ME, COLLEAGUE].contains(&author));
         json!({
             "node_id": format!("I_{}", stored.id),
             "number": stored.number,
@@ -100,20 +103,20 @@ impl Site {
             "body": ticket.body,
             "state": if ticket.open { "open" } else { "closed" },
             "user": ticket.author.map(|author| self.user(author)),
-            "author_association": if is_member { "MEMBER" } else { "NONE" },
+            "author_association": association(ticket.author),
             "assignee": assignees.first(),
             "assignees": assignees,
             "labels": ticket.labels.iter().map(label).collect::<Vec<_>>(),
             "milestone": null,
             "locked": false,
-            "comments": 0,
+            "comments": stored.talk.count(),
             "created_at": stored.created,
             "updated_at": stored.updated,
             "closed_at": (!ticket.open).then_some(stored.updated),
         })
     }
 
-    fn user(&self, User { id, login }: User) -> Value {
+    pub fn user(&self, User { id, login }: User) -> Value {
         let url = format!("{}/users/{login}", self.api);
         let lists = "avatar events followers following gists organizations received_events repos \
                      starred subscriptions";
@@ -126,7 +129,7 @@ impl Site {
         ])
     }
 
-    fn repository(&self, full_name: &str) -> Value {
+    pub fn repository(&self, full_name: &str) -> Value {
         let url = format!("{}/repos/{full_name}", self.api);
         let lists = "archive assignees blobs branches clone collaborators comments commits compare \
                      contents contributors deployments downloads events forks git git_commits \
@@ -153,15 +156,19 @@ impl Site {
     }
 }
 
+pub(super) fn association(author: Option<User>) -> &'static str {
+    if author.is_some_and(|author| [ME, COLLEAGUE].contains(&author)) { "MEMBER" } else { "NONE" }
+}
+
 /// An object that has `value` under each of the words in `names`.
-fn each(names: &str, value: Value) -> Value {
+pub(super) fn each(names: &str, value: Value) -> Value {
     names.split_whitespace().map(|name| (name, value.clone())).collect()
 }
 
-fn urls(base: &str, names: &str) -> Value {
+pub(super) fn urls(base: &str, names: &str) -> Value {
     names.split_whitespace().map(|name| (format!("{name}_url"), format!("{base}/{name}"))).collect()
 }
 
-fn merge<const N: usize>(objects: [Value; N]) -> Value {
+pub(super) fn merge<const N: usize>(objects: [Value; N]) -> Value {
     objects.iter().flat_map(|object| object.as_object().unwrap().clone()).collect()
 }

@@ -1,0 +1,228 @@
+//! The failed checks of a commit: check runs, or else workflow runs, and commit statuses.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use nightdesk_rules::{Invalid, Time};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use super::client::Client;
+use super::wire::Place;
+use crate::source::Failure;
+use crate::ticket::{Branches, Checks, FailedCheck};
+
+const RED: [&str; 4] = ["failure", "timed_out", "startup_failure", "error"];
+
+/// The lists that the token was refused, by repository. Each refusal costs quota.
+#[derive(Default)]
+pub(super) struct Refused(Mutex<HashSet<String>>);
+
+#[derive(Deserialize)]
+struct CheckRuns {
+    check_runs: Vec<CheckRun>,
+}
+
+#[derive(Deserialize)]
+struct CheckRun {
+    id: u64,
+    name: String,
+    conclusion: Option<String>,
+    completed_at: Option<Time>,
+    html_url: Option<String>,
+    details_url: Option<String>,
+    check_suite: Option<Numbered>,
+    app: Option<Numbered>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+struct Numbered {
+    id: u64,
+}
+
+#[derive(Deserialize)]
+struct WorkflowRuns {
+    workflow_runs: Vec<WorkflowRun>,
+}
+
+#[derive(Deserialize)]
+struct WorkflowRun {
+    id: u64,
+    name: Option<String>,
+    workflow_id: u64,
+    event: String,
+    run_attempt: Option<u64>,
+    check_suite_id: Option<u64>,
+    conclusion: Option<String>,
+    html_url: String,
+    updated_at: Time,
+}
+
+#[derive(Deserialize)]
+struct Statuses {
+    statuses: Vec<Status>,
+}
+
+#[derive(Deserialize)]
+struct Status {
+    id: u64,
+    context: String,
+    state: String,
+    target_url: Option<String>,
+    updated_at: Time,
+}
+
+struct Commit<'a> {
+    client: &'a Client,
+    refused: &'a Refused,
+    place: Place<'a>,
+    sha: &'a str,
+}
+
+pub(super) async fn read(
+    client: &Client,
+    refused: &Refused,
+    place: Place<'_>,
+    branches: Branches,
+) -> Result<Checks, Failure> {
+    let commit = Commit { client, refused, place, sha: &branches.sha };
+    let (mut failed, runs) = if let Some(failed) = commit.failed_check_runs().await? {
+        (failed, "checks")
+    } else if let Some(runs) = commit.workflow_runs().await? {
+        let standing = runs.iter().filter(|run| !runs.iter().any(|other| other.replaces(run)));
+        (standing.filter_map(WorkflowRun::failure).collect(), "actions")
+    } else {
+        let Place { owner, name, .. } = place;
+        return Err(Failure::BadQuery(Invalid::new(
+            format!("the token may read neither the checks nor the Actions of {owner}/{name}"),
+            "give a fine-grained token read access to Actions, or use a classic one with `repo`",
+        )));
+    };
+    // Their combined state is of no use: it is `pending` where there are none.
+    let url = client.url(place, &["commits", commit.sha, "status"]);
+    let statuses = commit.list("statuses", url, |page: Statuses| page.statuses).await?;
+    let read_from = if statuses.is_some() { format!("{runs} statuses") } else { runs.into() };
+    failed.extend(statuses.into_iter().flatten().filter_map(Status::failure));
+    failed.sort_by_key(|check| check.finished);
+    Ok(Checks { branches, read_from, failed })
+}
+
+impl Commit<'_> {
+    /// GitHub lists the newest run of each suite, and a workflow that is started again is another
+    /// suite. So a later run of the same name replaces a failure, unless it is another workflow's.
+    async fn failed_check_runs(&self) -> Result<Option<Vec<FailedCheck>>, Failure> {
+        let url = self.client.url(self.place, &["commits", self.sha, "check-runs"]);
+        let runs = self.list("checks", url, |page: CheckRuns| page.check_runs).await?;
+        let Some(runs) = runs else { return Ok(None) };
+        let later_namesakes = |run: &CheckRun| -> Vec<&CheckRun> {
+            let is_one = |other: &&CheckRun| {
+                other.id > run.id
+                    && (&other.name, other.app) == (&run.name, run.app)
+                    && other.check_suite != run.check_suite
+            };
+            runs.iter().filter(is_one).collect()
+        };
+        let mut red: Vec<_> = runs.iter().filter(|run| is_red(run.conclusion.as_deref())).collect();
+        if red.iter().any(|run| !later_namesakes(run).is_empty())
+            && let Some(workflows) = self.workflow_runs().await?
+        {
+            let workflow = |run: &CheckRun| {
+                let suite = run.check_suite?.id;
+                workflows
+                    .iter()
+                    .find(|one| one.check_suite_id == Some(suite))
+                    .map(WorkflowRun::line)
+            };
+            red.retain(|run| later_namesakes(run).iter().all(|one| workflow(one) != workflow(run)));
+        }
+        Ok(Some(red.into_iter().map(CheckRun::failure).collect()))
+    }
+
+    async fn workflow_runs(&self) -> Result<Option<Vec<WorkflowRun>>, Failure> {
+        let mut url = self.client.url(self.place, &["actions", "runs"]);
+        url.query_pairs_mut().append_pair("head_sha", self.sha);
+        self.list("actions", url, |page: WorkflowRuns| page.workflow_runs).await
+    }
+
+    /// `None` if the token is refused. A commit that is not found has nothing.
+    async fn list<Page: DeserializeOwned, T>(
+        &self,
+        what: &str,
+        url: Url,
+        items: fn(Page) -> Vec<T>,
+    ) -> Result<Option<Vec<T>>, Failure> {
+        let name = format!("{}/{} {what}", self.place.owner, self.place.name);
+        if self.refused.lock().contains(&name) {
+            return Ok(None);
+        }
+        match self.client.pages(url, 1, items).await {
+            Err(Failure::BadQuery(_)) => {
+                self.refused.lock().insert(name);
+                Ok(None)
+            }
+            other => Ok(Some(other?.unwrap_or_default())),
+        }
+    }
+}
+
+impl Refused {
+    pub fn forget(&self) {
+        self.lock().clear();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) fn is_red(conclusion: Option<&str>) -> bool {
+    conclusion.is_some_and(|conclusion| RED.contains(&conclusion))
+}
+
+impl CheckRun {
+    fn failure(&self) -> FailedCheck {
+        let finished = self.completed_at.unwrap_or_default();
+        FailedCheck {
+            // Actions numbers a repeated run anew, but other apps may reset the same one.
+            id: format!("check-{}-{}", self.id, finished.millis() / 1000),
+            name: self.name.clone(),
+            conclusion: self.conclusion.clone().unwrap_or_default(),
+            url: self.html_url.clone().or_else(|| self.details_url.clone()),
+            finished,
+        }
+    }
+}
+
+impl WorkflowRun {
+    /// What it has in common with the runs that it repeats.
+    fn line(&self) -> (u64, &str) {
+        (self.workflow_id, &self.event)
+    }
+
+    fn replaces(&self, other: &Self) -> bool {
+        self.line() == other.line() && self.id > other.id
+    }
+
+    fn failure(&self) -> Option<FailedCheck> {
+        is_red(self.conclusion.as_deref()).then(|| FailedCheck {
+            id: format!("workflow-{}-{}", self.id, self.run_attempt.unwrap_or(1)),
+            name: self.name.clone().unwrap_or_else(|| format!("workflow {}", self.workflow_id)),
+            conclusion: self.conclusion.clone().unwrap_or_default(),
+            url: Some(self.html_url.clone()),
+            finished: self.updated_at,
+        })
+    }
+}
+
+impl Status {
+    fn failure(self) -> Option<FailedCheck> {
+        is_red(Some(&self.state)).then(|| FailedCheck {
+            id: format!("status-{}", self.id),
+            name: self.context,
+            conclusion: self.state,
+            url: self.target_url,
+            finished: self.updated_at,
+        })
+    }
+}

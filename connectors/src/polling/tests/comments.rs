@@ -1,0 +1,103 @@
+//! Which comments fire, whatever the tracker.
+
+use super::*;
+
+fn listening(listed: impl IntoIterator<Item = u32>) -> Sim {
+    let mut sim = Sim::idle(listed);
+    sim.world().comments_wanted = Some(1);
+    sim.set_queries(&["bugs"]);
+    sim
+}
+
+impl Sim {
+    /// Leaves the listing as it is.
+    fn comment(&self, ticket: u32, body: &str, created: Time) {
+        let comment = Comment { id: body.into(), body: body.into(), created, ..Comment::default() };
+        self.world().comments.push((ticket.to_string(), comment));
+    }
+
+    fn comment_now(&self, ticket: u32, body: &str) {
+        self.comment(ticket, body, self.shared.now());
+    }
+}
+
+#[test]
+fn a_comment_from_before_the_baseline_never_fires_however_late_search_shows_it() {
+    let mut sim = listening([1]);
+    for ticket in [1, 2] {
+        sim.comment(ticket, "old", START - MINUTE);
+        sim.comment(ticket, "new", START + MINUTE);
+    }
+    sim.after_minutes(10);
+    sim.edit(0, |_| {});
+    sim.arrive(2);
+    assert_eq!(
+        sim.after_minutes(5),
+        ["updated 1", "commented 1 new", "created 2", "commented 2 new"]
+    );
+}
+
+#[test]
+fn comments_in_the_second_of_the_baseline_fall_on_the_right_sides() {
+    let mut sim = Sim::idle([]);
+    sim.arrive(1);
+    sim.comment_now(1, "before");
+    sim.world().comments_wanted = Some(1);
+    sim.set_queries(&["bugs"]);
+    sim.comment_now(1, "after");
+    assert_eq!(sim.after_minutes(5), ["commented 1 after"]);
+}
+
+#[test]
+fn a_comment_that_leaves_the_tickets_time_alone_is_found() {
+    let mut sim = listening([1]);
+    sim.comment_now(1, "counted");
+    sim.world().listed[0].comment_count = Some(1);
+    assert_eq!(sim.after_minutes(1), ["commented 1 counted"]);
+    sim.comment_now(1, "close behind");
+    assert_eq!(sim.after_minutes(60), ["commented 1 close behind"]);
+    assert_eq!(sim.minutes_of("comments"), [1, 2]);
+}
+
+#[test]
+fn a_ticket_that_comes_to_match_brings_only_its_last_hour() {
+    let mut sim = listening([]);
+    sim.comment_now(1, "long ago");
+    sim.after_minutes(300);
+    sim.comment_now(1, "please take this");
+    sim.after_minutes(30);
+    sim.arrive(1);
+    assert_eq!(sim.after_minutes(1), ["created 1", "commented 1 please take this"]);
+    sim.world().listed.clear();
+    sim.after_minutes(61);
+    sim.arrive(1);
+    assert_eq!(sim.after_minutes(1), ["created 1"]);
+}
+
+#[test]
+fn a_failure_to_read_or_store_comments_moves_nothing() {
+    let mut sim = listening([1, 2]);
+    for ticket in [1, 2] {
+        sim.comment_now(ticket, "hello");
+        sim.world().listed[ticket as usize - 1].comment_count = Some(1);
+    }
+    sim.fail("comments of 2", Failure::Unavailable(why("503")));
+    assert_eq!(sim.after_minutes(120), NOTHING);
+    sim.mend();
+    sim.world().disk_full = true;
+    assert_eq!(sim.after_minutes(20), NOTHING);
+    sim.world().disk_full = false;
+    sim.restart();
+    assert_eq!(sim.after_minutes(20), ["commented 1 hello", "commented 2 hello"]);
+}
+
+#[test]
+fn a_long_conversation_keeps_its_entry_small() {
+    let mut sim = listening([1]);
+    for number in 0..200 {
+        sim.comment_now(1, &number.to_string());
+        sim.world().listed[0].comment_count = Some(number);
+        assert_eq!(sim.after_minutes(10), [format!("commented 1 {number}")]);
+    }
+    assert!(sim.world().ledgers[&poll("bugs")].seen["1"].len() < 1000);
+}

@@ -1,0 +1,61 @@
+//! A daemon and a GitHub on one clock.
+
+use nightdesk_rules::{Duration, Time};
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, eventually};
+use crate::fakes::github::{FakeGitHub, ME, TOKEN, Ticket};
+
+pub struct Watched {
+    pub desk: Desk,
+    pub github: FakeGitHub,
+}
+
+pub fn my_pull(branch: &str) -> Ticket {
+    Ticket { author: Some(ME), ..Ticket::pull_request("acme/app", branch, branch).mine() }
+}
+
+impl Watched {
+    pub fn start() -> Self {
+        let github = FakeGitHub::start();
+        let settings = format!("[github]\napi_url = '{}'\ntoken_env = 'GH'", github.api_url());
+        let desk = Desk::prepare(&settings).clocked().with_variable("GH", TOKEN).started();
+        github.keep_time_by(desk.clock());
+        Self { desk, github }
+    }
+
+    /// Switches on a rule of one step, and waits for its baseline.
+    pub fn rule(&self, id: &str, trigger: Value, step: Value) {
+        self.desk.rule(json!({"id": id, "trigger": trigger, "actions": [step]}));
+        eventually("it is connected", || (self.source()["state"] == "connected").then_some(()));
+    }
+
+    pub fn poll(&self) -> Value {
+        self.poll_after(1)
+    }
+
+    /// Lets `minutes` pass, and gives the source's state once every poll that fell due is done.
+    pub fn poll_after(&self, minutes: u32) -> Value {
+        self.desk.advance(Duration::minutes(minutes));
+        eventually("it has polled", || {
+            let source = self.source();
+            let next: Time = source["next_attempt"].as_str()?.parse().unwrap();
+            (next > self.desk.clock().now()).then_some(source)
+        })
+    }
+
+    /// The data of the stored events of one type.
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        let events = self.desk.list("/v1/events").into_iter().filter(|event| event["type"] == kind);
+        events.map(|event| event["data"].clone()).collect()
+    }
+
+    /// How many requests were made whose path ends so.
+    pub fn requests(&self, end: &str) -> usize {
+        self.github.log().iter().filter(|exchange| exchange.path.ends_with(end)).count()
+    }
+
+    fn source(&self) -> Value {
+        self.desk.get("/v1/status")["sources"][0].clone()
+    }
+}
