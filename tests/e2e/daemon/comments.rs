@@ -4,7 +4,7 @@ use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
 use super::watched::{Watched, my_pull};
-use crate::desk::{assert_says, column};
+use crate::desk::{assert_says, column, eventually};
 use crate::fakes::github::{COLLEAGUE, Fault, ME, STRANGER, Ticket};
 
 fn listen(watched: &Watched) {
@@ -45,6 +45,25 @@ fn each_comment_fires_once_through_edits_outages_lag_and_restarts() {
     (0..3).for_each(|_| drop(watched.poll()));
     assert_eq!(heard(&watched), ["one", "two", "indexed late", "while down"]);
     assert_eq!(watched.desk.cards().len(), 4);
+}
+
+#[test]
+fn the_binary_fires_each_comment_once_however_often_it_is_killed() {
+    let mut watched = Watched::binary();
+    let key = &watched.github.add(my_pull("fix"));
+    watched.github.comment(key, COLLEAGUE, "before the rule");
+    listen(&watched);
+    let bodies: Vec<_> = (0..8).map(|number| format!("comment {number}")).collect();
+    for body in &bodies {
+        let read = watched.requests("/comments");
+        watched.github.comment(key, COLLEAGUE, body);
+        eventually("it reads comments", || (watched.requests("/comments") > read).then_some(()));
+        watched.desk.kill();
+        watched.desk.start();
+    }
+    eventually("the last has fired", || (heard(&watched).len() >= bodies.len()).then_some(()));
+    assert_eq!(heard(&watched), bodies);
+    assert!(watched.desk.cli(&["events"]).contains("issue.commented"));
 }
 
 #[test]

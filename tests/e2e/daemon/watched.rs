@@ -17,10 +17,22 @@ pub fn my_pull(branch: &str) -> Ticket {
 
 impl Watched {
     pub fn start() -> Self {
-        let github = FakeGitHub::start();
-        let settings = format!("[github]\napi_url = '{}'\ntoken_env = 'GH'", github.api_url());
-        let desk = Desk::prepare(&settings).clocked().with_variable("GH", TOKEN).started();
+        let Self { desk, github } = Self::prepare("");
+        let desk = desk.clocked().started();
         github.keep_time_by(desk.clock());
+        Self { desk, github }
+    }
+
+    /// The real binary, polling each second on the real clock.
+    pub fn binary() -> Self {
+        let Self { desk, github } = Self::prepare("poll_interval = '1s'");
+        Self { desk: desk.started(), github }
+    }
+
+    fn prepare(settings: &str) -> Self {
+        let github = FakeGitHub::start();
+        let section = format!("[github]\napi_url = '{}'\ntoken_env = 'GH'", github.api_url());
+        let desk = Desk::prepare(&format!("{settings}\n{section}")).with_variable("GH", TOKEN);
         Self { desk, github }
     }
 

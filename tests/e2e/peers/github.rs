@@ -57,7 +57,7 @@ async fn every_kind_of_answer_from_the_fake_fits_the_specification() {
     source.whoami().await.unwrap_err();
 
     let statuses: BTreeSet<u16> = github.log().iter().map(|exchange| exchange.status).collect();
-    assert_eq!(statuses, [200, 301, 401, 403, 404, 422, 500, 503].into());
+    assert_eq!(statuses, [200, 301, 304, 401, 403, 404, 422, 500, 503].into());
     github.assert_answers_match_the_specification();
 }
 
@@ -209,7 +209,7 @@ async fn the_poller_sees_new_and_changed_tickets_on_the_emulator() {
     assert_eq!(fields, ["octocat/app#103", "pull_request", "fix", "main"]);
 
     call(Method::POST, "issues/103/comments", json!({"body": "Hello."})).await;
-    let lines = json!([{"path": "README.md", "line": 1, "body": "Name this."}]);
+    let lines = json!([{"path": "README.md", "line": 1, "position": 1, "body": "Name this."}]);
     let review = json!({"event": "COMMENT", "body": "Nearly.", "comments": lines});
     call(Method::POST, "pulls/103/reviews", review).await;
     let me = source.whoami().await.unwrap();
