@@ -42,6 +42,7 @@ pub struct Shared {
     pub(crate) sources: Sources,
     pub(crate) hooks: Hooks,
     pub(crate) desk: Desk,
+    pub(crate) slack: watch::Sender<crate::slack::Standing>,
     pub(crate) worktrees: worktrees::Keeper,
     pub(crate) step_slots: Semaphore,
     pub(crate) pushes_due: Notify,
@@ -113,6 +114,7 @@ impl Engine {
             sources: Sources::default(),
             hooks: Hooks::default(),
             desk: Desk::default(),
+            slack: watch::Sender::default(),
             worktrees: worktrees::Keeper::new(&host),
             step_slots: Semaphore::new(MOST_COMMANDS),
             pushes_due: Notify::new(),
@@ -234,7 +236,8 @@ impl Opened {
         engine.keep_running("pruning", retention::prune);
         engine.keep_running("following config.toml", settings::follow_file);
         engine.keep_running("following rule files", crate::rules::follow_files);
-        for tracker in TRACKERS {
+        engine.keep_running("listening to Slack", crate::slack::supervise);
+for tracker in TRACKERS {
             engine.keep_running("polling", move |engine| sources::supervise(engine, tracker));
         }
         Ok(engine)

@@ -58,6 +58,7 @@ mod pushes;
 mod rules;
 mod runs;
 mod settings;
+mod slack;
 mod status;
 mod tasks;
 
@@ -72,5 +73,6 @@ pub use pushes::*;
 pub use rules::*;
 pub use runs::*;
 pub use settings::*;
+pub use slack::*;
 pub use status::*;
 pub use tasks::*;

@@ -97,6 +97,7 @@ const SLACK: &[Field] = &[
     field("channel_type", Text, "`channel`, `group`, `im` or `mpim`", "channel"),
     field("user", Text, "The id of who wrote or reacted", "U02"),
     field("user_name", Text, "Their name", "on-call"),
+    field("bot_id", Text, "If that is a bot, its id; `bots` in the trigger admits it", "B03"),
     field("text", Text, "The message, with mentions and links made readable", "The disk is full"),
     field("ts", Text, "The message's timestamp", "1790000000.000100"),
     field("thread_ts", Text, "On a reply, the timestamp of the thread's first message", "1790000000.000100"),
@@ -176,9 +177,10 @@ impl EventType {
         self.fields().find(|field| field.name == name)
     }
 
-    /// Made-up data with every field filled in.
+    /// Made-up data with every field filled in, but for the one that most rules would turn away.
     pub fn sample(&self) -> Value {
-        Value::Object(self.fields().map(|field| (field.name.into(), field.sample())).collect())
+        let fields = self.fields().filter(|field| field.name != crate::bots::FIELD);
+        Value::Object(fields.map(|field| (field.name.into(), field.sample())).collect())
     }
 }
 

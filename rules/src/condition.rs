@@ -111,6 +111,28 @@ impl Conditions {
         })
     }
 
+    /// The texts, in lower case, that some key wants `field` to equal.
+    pub fn asks_for(&self, field: &str) -> Vec<&str> {
+        let mut texts = Vec::new();
+        for clause in self.clauses() {
+            match &clause.test {
+                Test::Group { needs: Needs::None, .. } => {}
+                Test::Group { members, .. } => {
+                    texts.extend(members.iter().flat_map(|member| member.asks_for(field)));
+                }
+                Test::Values { selector, operators } if selector.root() == Some(field) => {
+                    let wanted = operators.iter().filter(|one| matches!(one, Operator::In(_)));
+                    texts.extend(wanted.flat_map(Operator::literals).filter_map(|one| match one {
+                        Literal::Text(text) => Some(text.as_str()),
+                        _ => None,
+                    }));
+                }
+                Test::Values { .. } => {}
+            }
+        }
+        texts
+    }
+
     /// Whether a key at any depth is one of these plain names.
     pub(crate) fn mentions(&self, names: &[String]) -> bool {
         self.any_test(&|selector, _| names.iter().any(|name| selector.field() == Some(name)))

@@ -3,6 +3,7 @@
 //! This crate has no clock, file, socket or database, so any decision can be replayed.
 
 pub mod action;
+mod bots;
 mod catalog;
 mod check;
 mod condition;

@@ -80,6 +80,7 @@ pub enum Reason {
     Worktree,
     Settings,
     BadValue,
+    ServiceFailed,
     // Cancelled.
     Dismissed,
     Stopped,

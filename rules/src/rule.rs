@@ -81,7 +81,7 @@ pub struct Trigger {
     /// For tickets: a query in the tracker's syntax. By default, assigned to me and not done.
     #[schemars(length(max = 1000))]
     pub query: Option<String>,
-    /// For Slack: the bots whose messages are admitted. None by default.
+    /// For Slack: the bots whose messages are admitted, by id or by name. None by default.
     #[serde(default)]
     pub bots: Vec<String>,
     /// For `cron.tick`: five crontab fields, or words like `weekdays 09:00`.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::bots;
 use crate::catalog::Family;
 use crate::event::Event;
 use crate::index::{Entry, Index};
@@ -33,6 +34,11 @@ impl RuleSet {
 
     /// The rules whose trigger fits `event` and whose conditions hold.
     pub fn matching(&self, event: &Event) -> impl Iterator<Item = &Arc<Rule>> + use<'_> {
-        self.index.matching(event).into_iter().filter_map(|position| self.rules.get(position))
+        let positions = self.index.matching(event);
+        let of_bot =
+            (!positions.is_empty() && bots::may_be_from_one(event)).then(|| event.data.parse());
+        positions.into_iter().filter_map(|position| self.rules.get(position)).filter(move |rule| {
+            of_bot.as_ref().is_none_or(|data| bots::turn_away(&rule.trigger, data).is_none())
+        })
     }
 }

@@ -8,7 +8,7 @@ use crate::terminal::Output;
 #[derive(clap::Args)]
 pub struct Command {
     /// The service
-    #[arg(value_parser = ["github", "gitlab", "jira", "linear", "ntfy", "webhook"])]
+    #[arg(value_parser = ["github", "gitlab", "jira", "linear", "slack", "ntfy", "webhook"])]
     name: String,
     /// With `webhook`: the hook
     #[arg(required_if_eq("name", "webhook"))]

@@ -91,6 +91,12 @@ pub fn confirm(question: &str) -> io::Result<bool> {
     Ok(answer.is_some_and(|answer| matches!(&*answer.trim().to_lowercase(), "" | "y" | "yes")))
 }
 
+/// Asks the person at the terminal for a line of text.
+pub fn ask(question: &str) -> io::Result<String> {
+    write!(io::stderr(), "{}: ", text::one_line(question))?;
+    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default().trim().to_owned())
+}
+
 /// Asks the person at the terminal, without showing what they type.
 pub fn ask_secret(question: &str) -> io::Result<String> {
     rpassword::prompt_password(format!("{}: ", text::one_line(question)))

@@ -46,8 +46,16 @@ pub(super) fn reference(engine: &Engine, caller: &Caller, own: Option<ProjectNam
         "example": example(),
         "triggers": event_types.into_iter().map(trigger).collect::<Value>(),
         "trackers": trackers,
-        "queries": "On GitHub, search qualifiers like `repo:acme/app is:issue is:open label:bug`. \
-                    Without a query: assigned to the person and open, in the project's repository.",
+        "queries": {
+            "default": "Without a query: assigned to the person and not done, in the project's repository.",
+            "github": "Search qualifiers, like `repo:acme/app is:issue is:open label:bug`. With `checks:failure`, \
+                issue.updated fires for each failed check of the pull requests found.",
+            "gitlab": "The filters of a list as in a URL, after `issues?` or `merge_requests?`, like \
+                `issues?project=acme/app&state=opened&labels=bug&assignee_username=me`.",
+            "jira": "JQL, like `project = APP AND assignee = currentUser() AND statusCategory != Done`.",
+            "linear": "Filters on team, assignee, creator, is, state, priority, label, project, cycle and title, \
+                like `team:ENG is:open priority:urgent,high`, or an IssueFilter as JSON.",
+        },
         "actions": actions.collect::<Value>(),
         "every_step_takes": {
             "if": "Conditions over the event and earlier values; the step is passed over when they fail.",

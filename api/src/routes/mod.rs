@@ -7,6 +7,7 @@ mod inbox;
 mod rules;
 mod runs;
 mod settings;
+mod slack;
 mod tasks;
 
 use axum::routing::get;
@@ -29,6 +30,7 @@ fn described() -> OpenApiRouter<Engine> {
         .merge(rules::router())
         .merge(runs::router())
         .merge(settings::router())
+        .merge(slack::router())
         .merge(tasks::router())
 }
 

@@ -3,7 +3,7 @@
 use nightdesk_rules::{Data, Event, Poll, Time};
 
 use super::compare::{Change, Seen};
-use crate::digest::digest;
+use crate::digest::id_part;
 use crate::ticket::{Branches, Comment, FailedCheck, Ticket};
 
 pub(super) struct Events<'a> {
@@ -44,10 +44,4 @@ impl Events<'_> {
             data,
         }
     }
-}
-
-/// `text` if it is short and plain, and otherwise its digest.
-fn id_part(text: &str, most_bytes: usize) -> String {
-    let fits = text.len() <= most_bytes && !text.contains(char::is_control);
-    if fits { text.to_owned() } else { digest(text) }
 }

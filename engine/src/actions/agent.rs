@@ -130,14 +130,21 @@ fn send(
 ) -> Result<Begun> {
     let from = Some((run.rule.id.clone(), StepRef { run: run.id, position }));
     let by_hand = run.progress.go.is_some() || run.event.event.is_run_now();
-    NewPrompt { task, text, allow: allow.to_vec(), from, by_hand }.queue(tx)?;
+    let prompt = NewPrompt { task, text, allow: allow.to_vec(), from, by_hand };
+    // What a person added is news to the task, even if the post is not.
+    let is_amended =
+        run.progress.go.as_ref().is_some_and(|go| go.brief.is_some() || go.note.is_some());
+    let original = prompt.with_same_post(tx.db, &run.event)?.filter(|_| !is_amended);
+    let did = if original.is_some() { "another rule has given this post to" } else { did };
+    let shared_end = prompt.queue_unless(tx, original)?;
     worktrees::adopt(tx, run, TaskRecord::load(tx.db, task)?.worktree)?;
     if let Some(record) = run.record(position) {
         record.task = Some(task);
     }
     let this_and_later = run.plan(&run.rule).get(position as usize..).and_then(<[_]>::split_first);
     Ok(if this_and_later.is_some_and(|(step, later)| step.waits_for_agent(later)) {
-        Begun::Waiting(Why::new(Reason::Agent, format!("it waits for task {task}")))
+        let waits = Begun::Waiting(Why::new(Reason::Agent, format!("it waits for task {task}")));
+        shared_end.map_or(waits, Begun::Ended)
     } else {
         StepEnd::saying(format!("{did} task {task}")).into()
     })

@@ -3,6 +3,7 @@
 mod agent;
 mod command;
 mod person;
+mod slack;
 
 use futures_util::future::BoxFuture;
 use nightdesk_mobile_schema::StepState;
@@ -24,6 +25,7 @@ pub(crate) fn executor(action: &Action) -> Option<&dyn Executor> {
         Action::InboxPropose(action) => action,
         Action::Ask(action) => action,
         Action::BoardAdd(action) => action,
+        Action::SlackReply(action) => action,
         _ => return None,
     })
 }

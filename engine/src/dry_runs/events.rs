@@ -15,6 +15,8 @@ use crate::events::{SEEN_BY, SELECT, from_row};
 
 /// How far back it looks for an event that passes the conditions, when the newest do not.
 const SEARCHED: u32 = 2000;
+/// The same among a query's tickets, each of which may cost a request.
+const TICKETS_SEARCHED: usize = 30;
 const ENVELOPE: [&str; 7] = ["id", "source", "type", "subject", "time", "received", "data"];
 
 impl Engine {
@@ -58,12 +60,18 @@ impl Engine {
         let mut why = "no event that fits its trigger has come".to_owned();
         // A query of a task's choosing would read any ticket with the person's token.
         if let Some(poll) = live.policy.poll(rule).filter(|_| caller.task().is_none()) {
-            match self.sources.tickets(&poll, &rule.trigger.kind, most as usize).await {
+            match self.sources.tickets(&poll, &rule.trigger.kind, TICKETS_SEARCHED.max(most as usize)).await {
                 Ok(tickets) if tickets.is_empty() => {
                     why = "its query finds no ticket that fits now".into()
                 }
-                Ok(tickets) => {
-                    let events = (1..)
+                Ok(mut tickets) => {
+let me = live.policy.switches.me(rule);
+let passes = |data: &Data| rule.when.hold(Scope::of(&data.parse()), me);
+let mut older = tickets.split_off(tickets.len().min(most as usize));
+if !tickets.iter().any(passes) {
+    tickets.extend(older.iter().position(passes).map(|at| older.swap_remove(at)));
+}
+let events = (1..)
                         .zip(tickets.into_iter().rev())
                         .map(|(n, data)| made_up(rule, n, data, now));
                     let on =

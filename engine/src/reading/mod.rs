@@ -1,8 +1,10 @@
 //! Reading tickets, threads and logs for agents, which hold no credentials.
 
 mod reach;
+mod threads;
 mod tickets;
 
+pub use self::threads::ThreadText;
 pub use self::tickets::{CheckLog, TicketText};
 
 /// Stands in for text that has not passed the trust gate.

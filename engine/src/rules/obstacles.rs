@@ -2,7 +2,7 @@
 
 use nightdesk_connectors::check_query;
 use nightdesk_rules::{
-    ActionReference, EVENT_TYPES, EventType, Family, Problem, Rule, Step, Tracker, action_reference,
+    ActionReference, EVENT_TYPES, EventType, Problem, Rule, Step, Tracker, action_reference,
 };
 
 use crate::actions::executor;
@@ -20,7 +20,7 @@ impl Language {
         let mut actions = action_reference();
         actions.retain(|action| executor(&action.blank).is_some());
         Self {
-            event_types: EVENT_TYPES.iter().filter(|known| can_receive(known)).collect(),
+            event_types: EVENT_TYPES.iter().collect(),
             trackers: TRACKERS.into(),
             actions,
         }
@@ -47,19 +47,7 @@ pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
     problems
 }
 
-fn can_receive(event_type: &EventType) -> bool {
-    match event_type.family {
-        Family::Ticket | Family::Cron | Family::Custom | Family::Manual => true,
-        Family::Desk | Family::Webhook => true,
-        Family::Slack => false,
-    }
-}
-
 fn of_trigger(Rule { trigger, .. }: &Rule) -> Option<Problem> {
-    if !EventType::named(&trigger.kind).is_ok_and(can_receive) {
-        let what = format!("receive `{}` events", trigger.kind);
-        return Some(unsupported("trigger.type", &what, "use another trigger"));
-    }
     let query = trigger.query.as_deref().filter(|query| !query.trim().is_empty())?;
     check_query(trigger.tracker, query).err().map(|invalid| invalid.at("trigger.query"))
 }

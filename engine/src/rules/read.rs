@@ -104,6 +104,7 @@ impl Engine {
             let blind = self.desk.source(&live).filter(|desk| desk.state == SourceState::Failing);
             warnings.extend(blind.map(|desk| desk.message));
         }
+        warnings.extend(self.slack.borrow().warnings(rule));
         if runnable && rule.starts_tasks() {
             let runner = crate::tasks::usable_runner(&self.host, &live.config, rule.runner());
             warnings.extend(runner.err().map(|why| why.message));

@@ -175,7 +175,9 @@ CREATE TABLE prompts (
     delivered INTEGER NOT NULL DEFAULT 0,
     -- A stop of the daemon cut its turn short.
     resumes   INTEGER NOT NULL DEFAULT 0,
-    crashes   INTEGER NOT NULL DEFAULT 0
+    crashes   INTEGER NOT NULL DEFAULT 0,
+    -- The prompt that brings the task the same Slack post. If that is delivered, this is not.
+    repeats   INTEGER
 ) STRICT;
 CREATE INDEX prompts_by_task ON prompts (task);
 CREATE INDEX prompts_by_run ON prompts (run);
@@ -253,6 +255,19 @@ CREATE INDEX pushes_pending_by_item ON pushes (item) WHERE state = 'pending';
 -- Sources ------------------------------------------------------------------------------------
 
 CREATE TABLE identities (service TEXT PRIMARY KEY, id TEXT NOT NULL) STRICT, WITHOUT ROWID;
+
+-- What Slack was told is stored. Each becomes an event once its names are looked up.
+CREATE TABLE slack_arrivals (
+    id      TEXT NOT NULL UNIQUE,
+    -- When it happened, in microseconds.
+    place   INTEGER NOT NULL,
+    stored  INTEGER NOT NULL,
+    arrival TEXT NOT NULL
+) STRICT;
+CREATE INDEX slack_arrivals_in_order ON slack_arrivals (place);
+
+-- Up to when nothing from Slack is missing. A catch-up reads history from there.
+CREATE TABLE slack_progress (account TEXT PRIMARY KEY, whole_until INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 
 -- A poll's id is never used twice, so a listing that began before its rules went off is refused.
 CREATE TABLE polls (

@@ -1,12 +1,13 @@
 //! What a task is told: its first prompt and its follow-ups, each in a turn of its own.
 
 use nightdesk_mobile_schema::{RunId, TaskId, TaskState};
-use nightdesk_rules::RuleId;
+use nightdesk_rules::{Reason, RuleId};
 use serde::{Deserialize, Serialize};
 
 use super::{TaskRecord, fill_slots, set_state};
 use crate::error::{Error, Result};
-use crate::runs::StepRef;
+use crate::events::StoredEvent;
+use crate::runs::{self, StepEnd, StepRef};
 use crate::store::{Db, Json, Row, Tx, stored_as_number, stored_as_text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,11 +52,43 @@ pub(super) struct Prompt {
 
 impl NewPrompt {
     pub fn queue(self, tx: &mut Tx<'_>) -> Result<()> {
+        self.queue_unless(tx, None).map(drop)
+    }
+
+    /// The prompt of another rule that brings this task the Slack post of `event`. One post can be
+    /// a message and a mention.
+    pub fn with_same_post(&self, db: Db<'_>, event: &StoredEvent) -> Result<Option<PromptId>> {
+        const POSTS: [&str; 3] = ["slack.message", "slack.mention", "slack.dm"];
+        if !POSTS.contains(&&*event.event.kind) || event.event.is_run_now() {
+            return Ok(None);
+        }
+        let (channel, ts) = (event.data["channel"].as_str(), event.data["ts"].as_str());
+        db.cell(
+            "SELECT prompts.id FROM prompts CROSS JOIN runs ON runs.id = run CROSS JOIN events ON seq = event
+             WHERE task = ? AND prompts.rule != ? AND (delivered OR +state IN ('queued', 'sent'))
+               AND +type IN (SELECT value FROM json_each(?)) AND data ->> 'channel' = ? AND data ->> 'ts' = ?
+             ORDER BY prompts.id",
+            &[&self.task, &self.from.as_ref().map(|(rule, _)| rule), &Json(POSTS), &channel, &ts],
+        )
+    }
+
+    /// If `original` reaches the agent, this prompt does not, and its step shares that turn.
+    /// Gives how the step ends, if the turn is over already.
+    pub fn queue_unless(
+        self,
+        tx: &mut Tx<'_>,
+        original: Option<PromptId>,
+    ) -> Result<Option<StepEnd>> {
+        if let Some(original) = original
+            && let Some(end) = Prompt::load(tx.db, original)?.shared_end(tx.db)?
+        {
+            return Ok(Some(end));
+        }
         let (rule, step) = self.from.unzip();
         let (run, position) = step.map(|step| (step.run, step.position)).unzip();
         tx.db.run(
-            "INSERT INTO prompts (task, text, state, rule, run, step, allow, by_hand)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO prompts (task, text, state, rule, run, step, allow, by_hand, repeats)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             &[
                 &self.task,
                 &self.text,
@@ -65,9 +98,10 @@ impl NewPrompt {
                 &position,
                 &Json(&self.allow),
                 &self.by_hand,
+                &original,
             ],
         )?;
-        wake(tx, self.task)
+        wake(tx, self.task).map(|()| None)
     }
 }
 
@@ -82,12 +116,26 @@ pub(crate) fn queue_again(tx: &mut Tx<'_>, id: PromptId) -> Result<()> {
 
 /// Puts a task at rest into the queue if it has a prompt to take, and fills the free slots.
 pub(super) fn wake(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {
+    settle_repeats(tx, task)?;
     let at_rest =
         matches!(TaskRecord::load(tx.db, task)?.state, TaskState::Idle | TaskState::Failed);
     if at_rest && !unfinished(tx.db, task)?.is_empty() {
         set_state(tx, task, TaskState::Queued)?;
     }
     fill_slots(tx)
+}
+
+/// Ends the prompts whose original has had its turn, as that turn ended.
+fn settle_repeats(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {
+    let select =
+        "SELECT id, repeats FROM prompts WHERE task = ? AND +state = 'queued' AND repeats NOT NULL";
+    for (id, original) in tx.db.rows(select, &[&task], |row| Ok((row.get(0)?, row.get(1)?)))? {
+        let Some(end) = Prompt::load(tx.db, original)?.shared_end(tx.db)? else { continue };
+        let prompt = Prompt::load(tx.db, id)?;
+        prompt.set_state(tx, PromptState::Done)?;
+        prompt.step.map(|step| runs::end_step(tx, step, end)).transpose()?;
+    }
+    Ok(())
 }
 
 /// Oldest first.
@@ -143,6 +191,23 @@ impl Prompt {
             (task.setup.notify, task.setup.inbox_on_done) = (rule.notify, rule.inbox_on_done);
         }
         Ok(task)
+    }
+
+    /// How a step that shares its turn ends, once it has had one.
+    fn shared_end(&self, db: Db<'_>) -> Result<Option<StepEnd>> {
+        let task = self.task;
+        Ok(match self.state {
+            PromptState::Done => Some(StepEnd {
+                value: db.cell("SELECT last_message FROM tasks WHERE id = ?", &[&task])?,
+                ..StepEnd::saying(format!("task {task} got this post from another rule"))
+            }),
+            PromptState::Failed | PromptState::Cancelled if self.delivered => {
+                let message =
+                    format!("task {task} got this post from another rule, and did not finish");
+                Some(StepEnd::failed(Reason::AgentFailed, message))
+            }
+            _ => None,
+        })
     }
 
     pub fn set_state(&self, tx: &Tx<'_>, state: PromptState) -> Result<()> {

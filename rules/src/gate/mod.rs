@@ -147,6 +147,9 @@ pub fn turn_away(rule: &Rule, event: &Event, data: &Value, switches: &Switches) 
         );
         return Some(Why::new(Reason::MeUnknown, message));
     }
+    if let Some(why) = crate::bots::turn_away(&rule.trigger, data) {
+        return Some(why);
+    }
     let scope = Scope::of(data);
     let failed = rule.when.first_failure(scope, me)?;
     let message = failed.explain_failure(scope, me);

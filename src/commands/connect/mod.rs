@@ -1,3 +1,4 @@
+mod slack;
 mod token;
 mod tracker;
 mod webhook;
@@ -11,13 +12,14 @@ use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::{Output, View};
 
-/// Connect a tracker for tickets, or ntfy for pushes
+/// Connect a tracker, Slack or a webhook for events, or ntfy for pushes
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   nightdesk connect github
   nightdesk connect github --api-url https://git.example/api/v3 < token.txt
   nightdesk connect jira --url https://acme.atlassian.net --email me@acme.example
+  nightdesk connect slack
   nightdesk connect ntfy --url https://ntfy.example --topic desk")]
 pub struct Command {
     #[command(subcommand)]
@@ -29,6 +31,11 @@ enum Service {
     #[command(flatten)]
     Tracker(tracker::Command),
     Webhook(webhook::Command),
+    /// Print the Slack app's manifest, then check its tokens and keep them
+    ///
+    /// At a terminal it asks for the app-level token and the bot token without showing them.
+    /// Otherwise it reads both from standard input, in either order.
+    Slack(slack::Command),
     /// Send a test message through ntfy, and push there from now on
     Ntfy {
         /// The ntfy server
@@ -49,6 +56,7 @@ impl Command {
         match self.service {
             Service::Tracker(tracker) => tracker.run(&daemon, out),
             Service::Webhook(webhook) => webhook.run(&daemon, out),
+            Service::Slack(slack) => slack.run(&daemon, out),
             Service::Ntfy { url, topic, token_stdin } => {
                 let token = token_stdin.then(|| filled(&read_token("ntfy")?)).transpose()?;
                 let request = ConnectNtfy { url: as_typed(url), topic, token };

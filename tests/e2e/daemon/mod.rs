@@ -16,6 +16,7 @@ mod placement;
 mod polling;
 mod presence;
 mod pushes;
+mod reading;
 mod roles;
 mod rule_files;
 mod rules;

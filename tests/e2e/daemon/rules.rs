@@ -55,7 +55,7 @@ fn a_rule_that_could_not_run_cannot_be_switched_on() {
     let proposed =
         json!([{"type": "inbox.propose", "title": "t", "actions": [{"type": "pr.open"}]}]);
     for (keys, place) in [
-        (json!({"trigger": {"type": "slack.message"}}), "trigger.type"),
+        (json!({"trigger": {"type": "webhook", "hook": "none"}}), "trigger.hook"),
         (json!({"actions": proposed}), "actions[0].actions[0].type"),
         (json!({"actions": task, "project": "ap"}), "project"),
         (json!({"actions": task, "runner": "other"}), "runner"),

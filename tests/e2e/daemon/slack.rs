@@ -1,1 +1,106 @@
-//! .
+//! Slack, against a fake one.
+
+mod events;
+mod faults;
+mod flood;
+mod replies;
+mod setup;
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, eventually};
+use crate::fakes::slack::{APP_TOKEN, BOT_TOKEN, FakeSlack};
+
+/// A desk that has Slack's tokens in its variables, and has yet to start.
+fn prepared(slack: &FakeSlack, more: &str) -> Desk {
+    let api_url = slack.api_url();
+    let settings = format!(
+        "[slack]\napi_url = '{api_url}'\napp_token_env = 'APP'\nbot_token_env = 'BOT'\n{more}"
+    );
+    Desk::prepare(&settings).with_variable("APP", APP_TOKEN).with_variable("BOT", BOT_TOKEN)
+}
+
+/// A daemon that listens, on a clock that Slack shares.
+fn connected() -> (FakeSlack, Desk) {
+    let slack = FakeSlack::start();
+    let desk = prepared(&slack, "").clocked();
+    slack.lock().clock = desk.clock().clone();
+    let desk = desk.started();
+    await_source(&desk, "connected", "listening in");
+    (slack, desk)
+}
+
+fn source(desk: &Desk) -> Value {
+    let sources = desk.get("/v1/status")["sources"].take();
+    sources
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|one| one["name"] == "slack")
+        .cloned()
+        .unwrap_or_default()
+}
+
+#[track_caller]
+fn await_source(desk: &Desk, state: &str, words: &str) -> Value {
+    eventually(&format!("Slack is {state}: {words}"), || {
+        Some(source(desk))
+            .filter(|now| now["state"] == state && now["message"].to_string().contains(words))
+    })
+}
+
+/// Lets the daemon's time pass, a second at a go, until `is_so`.
+#[track_caller]
+fn tick_until(desk: &Desk, what: &str, mut is_so: impl FnMut() -> bool) {
+    eventually(what, || {
+        is_so().then_some(()).or_else(|| {
+            desk.advance(Duration::seconds(1));
+            None
+        })
+    });
+}
+
+#[track_caller]
+fn await_acks(slack: &FakeSlack) {
+    eventually("all is acknowledged", || {
+        (slack.lock().sockets.unacknowledged() == 0).then_some(())
+    });
+}
+
+/// A rule, named after its trigger, that adds a card for each event.
+fn cards_on(desk: &Desk, kind: &str) {
+    let actions = json!([{"type": "board.add", "title": "${rule}: ${text}"}]);
+    desk.rule(
+        json!({"id": kind, "trigger": {"type": format!("slack.{kind}")}, "actions": actions}),
+    );
+}
+
+/// A rule, named after its trigger, that makes one task of each thread.
+fn tasks_on(desk: &Desk, kind: &str) {
+    let task =
+        json!({"type": "task.create", "prompt": "${text}", "dedupe_key": "${channel}:${thread}"});
+    desk.rule(json!({"id": kind, "trigger": {"type": format!("slack.{kind}")}, "actions": [task]}));
+}
+
+/// Waits for this many events, and gives them.
+#[track_caller]
+fn await_events(desk: &Desk, count: usize) -> Vec<Value> {
+    let events = eventually(&format!("there are {count} events"), || {
+        Some(desk.list("/v1/events")).filter(|events| events.len() >= count)
+    });
+    assert_eq!(events.len(), count, "{events:#?}");
+    events
+}
+
+/// Waits until the agent has had this many prompts and is idle, and gives them.
+#[track_caller]
+fn await_prompts(desk: &Desk, count: usize) -> Vec<String> {
+    eventually(&format!("there are {count} prompts"), || {
+        (desk.prompts().len() >= count).then_some(())
+    });
+    eventually("every task is idle", || {
+        desk.list("/v1/tasks").iter().all(|task| task["state"] == "idle").then_some(())
+    });
+    desk.prompts()
+}

@@ -327,3 +327,10 @@ fn an_agent_waits_for_a_command_in_its_worktree() {
     std::fs::write(desk.path("user/go"), "").unwrap();
     desk.await_outcomes(&["ran", "ran"]);
 }
+
+/// Calls the daemon as the first task's agent, once that waits for a permission.
+pub fn agent_at_work(desk: &Desk) -> crate::desk::Client {
+    desk.item("permission");
+    let launch = &crate::fakes::agent::launches(&desk.path("user"))[0];
+    desk.client().with_token(text(&launch["env"]["NIGHTDESK_TOKEN"]))
+}

@@ -148,7 +148,7 @@ fn the_typescript_sdk_writes_a_rule_over_both_transports() {
             .map(|one| (text(&one["content"][0]["text"]).to_owned(), one["isError"] == true))
             .collect();
         assert_it_went_well(&desk, &answers);
-        assert_eq!(seen["tools"].as_array().unwrap().len(), 9);
+        assert_eq!(seen["tools"].as_array().unwrap().len(), 12);
         assert_eq!(column(seen["prompts"].as_array().unwrap(), "name"), ["automate"]);
         assert_says(&seen["prompt"]["messages"][0]["content"]["text"], "test_automation");
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::service::{Service, Trouble};
 use super::{Polling, rule};
-use crate::desk::{assert_says, column, eventually};
+use crate::desk::{assert_says, column, eventually, text};
 use crate::fakes::github::FakeGitHub;
 use crate::fakes::tracker::{FakeTracker, Fault};
 use crate::fakes::{gitlab, jira, linear};
@@ -38,6 +38,9 @@ macro_rules! suite {
                 an_expired_token_is_one_item_until_it_is_replaced,
                 a_rate_limit_is_shown_and_waited_out,
                 what_arrives_while_the_daemon_is_down_fires_when_it_is_back,
+                a_new_comment_fires_once_through_an_outage_and_a_restart,
+                a_proposal_is_withdrawn_with_its_ticket,
+                an_agent_reads_a_ticket_of_its_events_and_no_other,
                 neither_a_comment_nor_a_close_makes_a_ticket_new,
                 run_now_takes_the_newest_ticket,
                 me_is_the_owner_of_the_token,
@@ -287,4 +290,59 @@ fn me_is_the_owner_of_the_token(service: &dyn Service) {
     service.add("by a member, for me");
     polling.poll_after(1);
     assert_eq!(desk.cards(), ["card issue-assignee-id"]);
+}
+
+fn a_new_comment_fires_once_through_an_outage_and_a_restart(service: &dyn Service) {
+    let mut polling = Polling::start(service, 0);
+    let key = &service.add("Fix login");
+    service.comment(key, "before the rule", polling.desk.clock());
+    polling.poll_after(5);
+    let card = json!({"type": "board.add", "title": "said ${comment_body}"});
+    let trigger = json!({"type": "issue.commented", "tracker": service.name()});
+    polling.desk.rule(json!({"id": "commented", "trigger": trigger, "actions": [card]}));
+    polling.poll_after(5);
+
+    service.comment(key, "first", polling.desk.clock());
+    service.suffer(Trouble::Outage);
+    polling.poll_after(5);
+    service.recover();
+    polling.poll_after(15);
+    polling.desk.stop();
+    service.comment(key, "second", polling.desk.clock());
+    polling.desk.start();
+    (0..3).for_each(|_| drop(polling.poll_after(5)));
+    let mut said = polling.desk.cards();
+    said.retain(|card| card.starts_with("said"));
+    assert_eq!(said, ["said first", "said second"]);
+}
+
+fn a_proposal_is_withdrawn_with_its_ticket(service: &dyn Service) {
+    let polling = Polling::start(service, 0);
+    let propose = json!({"type": "inbox.propose", "title": "${issue_title}", "actions": [{"type": "board.add", "title": "t"}]});
+    let trigger = json!({"type": "issue.created", "tracker": service.name()});
+    polling.desk.rule(json!({"id": "propose", "trigger": trigger, "actions": [propose]}));
+    let [closed, taken, _] = &["closed", "taken", "kept"].map(|title| service.add(title));
+    polling.poll_after(5);
+    service.close(closed);
+    service.assign(taken, false);
+    for minutes in [5, 65] {
+        polling.poll_after(minutes);
+    }
+    assert_eq!(column(&polling.desk.inbox(), "title"), ["kept"]);
+    let remarks = column(&polling.desk.list("/v1/inbox?state=answered"), "remark");
+    assert!(remarks.contains(&json!(format!("{taken} is no longer yours"))), "{remarks:?}");
+    let ended = |remark: &Value| text(remark).starts_with(closed) && !text(remark).contains("yours");
+    assert!(remarks.iter().any(ended), "{remarks:?}");
+}
+
+fn an_agent_reads_a_ticket_of_its_events_and_no_other(service: &dyn Service) {
+    let unheard_of = service.add("In the baseline");
+    let polling = Polling::start(service, 0);
+    let key = &service.add("Fix login");
+    service.comment(key, "It fails on Sundays.", polling.desk.clock());
+    polling.poll_after(5);
+    let read = |key: &str| polling.desk.agent().tool("read_ticket", json!({"key": key}));
+    let ticket = read(key).unwrap();
+    assert_eq!([&ticket["title"], &ticket["comments"][0]["body"]], ["Fix login", "It fails on Sundays."]);
+    assert!(read(&unheard_of).unwrap_err().contains("among your events or in your project"));
 }

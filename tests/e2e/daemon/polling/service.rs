@@ -1,5 +1,6 @@
 //! What the suite does to a tracker, and how each fake does it.
 
+use nightdesk_engine::Clock;
 use nightdesk_rules::Time;
 use serde_json::{Map, Value};
 
@@ -27,7 +28,7 @@ pub trait Service {
     fn retitle(&self, key: &str, title: &str);
     fn assign(&self, key: &str, to_me: bool);
     /// As a member.
-    fn comment(&self, key: &str, text: &str, written: Time);
+    fn comment(&self, key: &str, text: &str, clock: &Clock);
     fn close(&self, key: &str);
 
     /// Search keeps showing the ticket as it is now.
@@ -70,12 +71,9 @@ impl Service for FakeGitHub {
         if to_me { self.assign(key) } else { self.unassign(key) }
     }
 
-    /// This fake keeps no comments. In a search, one only moves `updated_at`.
-    fn comment(&self, key: &str, _text: &str, _written: Time) {
-        self.edit(key, |_| {});
-    }
+    fn comment(&self, key: &str, text: &str, clock: &Clock) { self.keep_time_by(clock); self.comment(key, github::COLLEAGUE, text); }
 
-    fn close(&self, key: &str) {
+fn close(&self, key: &str) {
         self.close(key);
     }
 
@@ -135,8 +133,8 @@ impl Service for FakeTracker {
         self.edit(key, |ticket| ticket.assignee = to_me.then_some(Person::Me));
     }
 
-    fn comment(&self, key: &str, text: &str, written: Time) {
-        self.wind_to(written);
+    fn comment(&self, key: &str, text: &str, clock: &Clock) {
+        self.wind_to(clock.now());
         self.comment(key, Person::Member, text, Value::Null);
     }
 

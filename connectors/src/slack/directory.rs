@@ -1,0 +1,177 @@
+//! People, bots and channels by id. A look-up that fails gives what was known before, or nothing.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use nightdesk_rules::{Duration, Time};
+use serde_json::Value;
+
+use super::api::{Account, Client, Failure, lock};
+use super::{list_at, text_at};
+
+/// How long a name, and with it a person's standing, is taken on trust.
+const FRESH_FOR: Duration = Duration::minutes(10);
+const LOOK_UP_TIMEOUT: Duration = Duration::seconds(5);
+/// A method that hangs is left alone for this long, so that a backlog does not wait for each event.
+const REST: Duration = Duration::seconds(30);
+const MOST_REMEMBERED: usize = 10_000;
+
+#[derive(Default)]
+pub(super) struct Directory {
+    /// Slack's objects by id, with when each was fetched.
+    known: Mutex<HashMap<String, (Time, Value)>>,
+    resting: Mutex<HashMap<&'static str, Time>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Person {
+    pub id: String,
+    pub name: String,
+    /// A full member of this workspace.
+    pub(super) is_member: bool,
+    pub(super) bot_id: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Channel {
+    pub id: String,
+    /// A direct message has none.
+    pub name: Option<String>,
+    /// `channel`, `group`, `im` or `mpim`.
+    pub kind: &'static str,
+    /// People of other workspaces are in it.
+    pub(super) is_shared: bool,
+}
+
+impl Person {
+    pub(super) fn read(user: &Value, account: &Account) -> Option<Self> {
+        let (id, profile) = (text_at(user, "id")?, &user["profile"]);
+        let name = text_at(profile, "display_name").or(text_at(profile, "real_name"));
+        let name = name.or(text_at(user, "real_name")).or(text_at(user, "name"));
+        let is_here = text_at(user, "team_id").is_none_or(|team| team == account.team_id)
+            || list_at(&user["enterprise_user"], "teams")
+                .iter()
+                .any(|team| *team == account.team_id);
+        let marks = ["is_restricted", "is_ultra_restricted", "is_stranger", "deleted"];
+        let is_bot = user["is_bot"] == true || id == "USLACKBOT";
+        Some(Self {
+            name: name.unwrap_or_else(|| id.clone()),
+            is_member: is_here && !marks.iter().any(|mark| user[mark] == true),
+            bot_id: is_bot.then(|| text_at(profile, "bot_id").unwrap_or_else(|| id.clone())),
+            id,
+        })
+    }
+}
+
+impl Channel {
+    fn read(channel: &Value) -> Option<Self> {
+        let kinds = [("is_im", "im"), ("is_mpim", "mpim"), ("is_private", "group")];
+        let kind = kinds.iter().find(|(mark, _)| channel[mark] == true);
+        Some(Self {
+            id: text_at(channel, "id")?,
+            name: text_at(channel, "name"),
+            kind: kind.map_or("channel", |(_, kind)| kind),
+            is_shared: channel["is_ext_shared"] == true,
+        })
+    }
+
+    pub fn is_direct(&self) -> bool {
+        matches!(self.kind, "im" | "mpim")
+    }
+}
+
+impl Client {
+    /// Every conversation that the bot is in. It waits for a rate limit that ends by `patience`.
+    pub async fn channels(&self, patience: Time) -> Result<Vec<Channel>, Failure> {
+        let arguments =
+            [("types", "public_channel,private_channel,mpim,im"), ("exclude_archived", "true")];
+        let listed = self.list("users.conversations", &arguments, "channels", patience).await?;
+        let channels = listed.iter().filter_map(|object| {
+            Channel::read(object).inspect(|channel| self.remember(&channel.id, object))
+        });
+        Ok(channels.collect())
+    }
+
+    pub(super) async fn person(
+        &self,
+        id: &str,
+        account: &Account,
+        patience: Time,
+    ) -> Option<Person> {
+        Person::read(&self.object("users.info", "user", id, patience).await?, account)
+    }
+
+    pub(super) async fn channel(&self, id: &str, patience: Time) -> Option<Channel> {
+        Channel::read(&self.object("conversations.info", "channel", id, patience).await?)
+    }
+
+    pub(super) async fn bot_name(&self, id: &str, patience: Time) -> Option<String> {
+        text_at(&self.object("bots.info", "bot", id, patience).await?, "name")
+    }
+
+    /// `key` names the id in the request, and the object in the answer.
+    async fn object(
+        &self,
+        method: &'static str,
+        key: &str,
+        id: &str,
+        patience: Time,
+    ) -> Option<Value> {
+        let known = lock(&self.directory.known).get(id).cloned();
+        if let Some((fetched, object)) = &known
+            && self.timer.now() < *fetched + FRESH_FOR
+        {
+            return Some(object.clone());
+        }
+        match self.look_up(method, &[(key, id)], patience).await {
+            Some(answer) => Some(answer[key].clone()).inspect(|object| self.remember(id, object)),
+            None => known.map(|(_, object)| object),
+        }
+    }
+
+    /// A call that an event can do without. It waits for a rate limit that ends by `patience`.
+    pub(super) async fn look_up(
+        &self,
+        method: &'static str,
+        arguments: &[(&str, &str)],
+        patience: Time,
+    ) -> Option<Value> {
+        let rests = lock(&self.directory.resting).get(method).copied();
+        if rests.is_some_and(|until| until > self.timer.now()) {
+            return None;
+        }
+        let mut is_second_try = false;
+        loop {
+            let deadline = self.timer.now() + LOOK_UP_TIMEOUT;
+            match self.timer.before(deadline, self.call(method, arguments)).await {
+                Some(Ok(answer)) => return Some(answer),
+                Some(Err(Failure::RateLimited(until))) if until <= patience => {
+                    self.timer.sleep_until(until).await;
+                }
+                Some(Err(Failure::RateLimited(_))) => return None,
+                None | Some(Err(Failure::Unavailable(_) | Failure::NoAnswer(_)))
+                    if !is_second_try =>
+                {
+                    is_second_try = true;
+                }
+                Some(Err(failure)) => {
+                    tracing::warn!(method, %failure, "a look-up on Slack failed");
+                    return None;
+                }
+                None => {
+                    tracing::warn!(method, "a look-up on Slack got no answer in time");
+                    lock(&self.directory.resting).insert(method, self.timer.now() + REST);
+                    return None;
+                }
+            }
+        }
+    }
+
+    fn remember(&self, id: &str, object: &Value) {
+        let mut known = lock(&self.directory.known);
+        if known.len() >= MOST_REMEMBERED {
+            known.clear();
+        }
+        known.insert(id.into(), (self.timer.now(), object.clone()));
+    }
+}

@@ -1,0 +1,138 @@
+//! A message, as an event or a page of history carries it.
+
+use nightdesk_rules::Time;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::api::Account;
+use super::text::escape;
+use super::{list_at, text_at};
+
+/// Slack's own bot, which posts with no `bot_id`.
+const SLACKBOT: &str = "USLACKBOT";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Post {
+    pub ts: String,
+    /// Only on a reply.
+    pub thread_ts: Option<String>,
+    pub user: Option<String>,
+    pub bot: Option<Bot>,
+    /// All that it says, in Slack's markup.
+    pub markup: String,
+    pub edited: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Bot {
+    pub id: String,
+    /// The name of its app.
+    pub name: Option<String>,
+    /// The name that this one post asks to appear under, which can be anything.
+    pub alias: Option<String>,
+    pub team: Option<String>,
+}
+
+impl Post {
+    /// `None` for an edit, a deletion and whatever Slack writes by itself.
+    pub fn read(message: &Value) -> Option<Self> {
+        let is_new = matches!(
+            message["subtype"].as_str(),
+            None | Some("file_share" | "thread_broadcast" | "me_message" | "bot_message")
+        );
+        let ts = text_at(message, "ts").filter(|ts| is_new && micros(ts).is_some())?;
+        let (user, profile) = (text_at(message, "user"), &message["bot_profile"]);
+        let as_bot = |user: &String| user == SLACKBOT || message["subtype"] == "bot_message";
+        let bot = text_at(message, "bot_id").or(user.clone().filter(as_bot)).map(|id| Bot {
+            id,
+            name: text_at(profile, "name"),
+            alias: text_at(message, "username"),
+            team: text_at(profile, "team_id").or(text_at(message, "team")),
+        });
+        (user.is_some() || bot.is_some()).then(|| Self {
+            thread_ts: text_at(message, "thread_ts").filter(|root| *root != ts),
+            markup: markup(message, bot.is_some()),
+            edited: message["edited"].is_object(),
+            ts,
+            user,
+            bot,
+        })
+    }
+
+    pub fn is_by(&self, account: &Account) -> bool {
+        self.user.as_ref() == Some(&account.user_id)
+            || self.bot.as_ref().is_some_and(|bot| Some(&bot.id) == account.bot_id.as_ref())
+    }
+
+    pub fn mentions(&self, account: &Account) -> bool {
+        ['>', '|'].iter().any(|end| self.markup.contains(&format!("<@{}{end}", account.user_id)))
+    }
+}
+
+/// A person's attachments are left out: they are previews of links, in words that are not theirs.
+fn markup(message: &Value, by_bot: bool) -> String {
+    let mut lines = Vec::from_iter(text_at(message, "text"));
+    if by_bot {
+        lines.extend(of_blocks(message));
+        lines.extend(list_at(message, "attachments").iter().flat_map(of_attachment));
+        lines.dedup();
+    }
+    let files = list_at(message, "files").iter().filter_map(|file| text_at(file, "name"));
+    lines.extend(files.map(|name| format!("[file: {}]", escape(&name))));
+    lines.join("\n")
+}
+
+fn of_blocks(holder: &Value) -> Vec<String> {
+    let parts = list_at(holder, "blocks").iter().flat_map(|block| {
+        [&block["text"]]
+            .into_iter()
+            .chain(list_at(block, "fields"))
+            .chain(list_at(block, "elements"))
+    });
+    parts.filter_map(|part| text_at(part, "text")).collect()
+}
+
+fn of_attachment(attachment: &Value) -> Vec<String> {
+    let at = |key| text_at(attachment, key);
+    let title = at("title").map(|title| match at("title_link") {
+        Some(link) => format!("<{link}|{title}>"),
+        None => title,
+    });
+    let fields = list_at(attachment, "fields").iter().map(|field| {
+        ["title", "value"]
+            .iter()
+            .filter_map(|key| text_at(field, key))
+            .collect::<Vec<_>>()
+            .join(": ")
+    });
+    let lines = [at("pretext"), title, at("text")].into_iter().flatten().chain(fields);
+    let lines: Vec<_> = lines.chain(of_blocks(attachment)).collect();
+    if lines.is_empty() { Vec::from_iter(at("fallback")) } else { lines }
+}
+
+/// A `ts` as microseconds since the epoch. A float would lose its last digits.
+pub(super) fn micros(ts: &str) -> Option<i64> {
+    let (seconds, fraction) = ts.split_once('.').unwrap_or((ts, ""));
+    let fraction: u32 = format!("{fraction:0<6}").get(..6)?.parse().ok()?;
+    Some(i64::from(seconds.parse::<u32>().ok()?) * 1_000_000 + i64::from(fraction))
+}
+
+pub(super) fn time_of(ts: &str) -> Time {
+    Time::from_millis(micros(ts).unwrap_or_default() / 1000)
+}
+
+pub(super) fn ts_of(time: Time) -> String {
+    format!("{}.{:03}000", time.millis().div_euclid(1000), time.millis().rem_euclid(1000))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ts_keeps_every_digit() {
+        assert_eq!(micros("1790000000.000101"), Some(1_790_000_000_000_101));
+        assert_eq!(ts_of(time_of("1790000000.25")), "1790000000.250000");
+        assert!(["", "x", "1.ééééé", "-1.0", "99999999999999999.0"].map(micros) == [None; 5]);
+    }
+}

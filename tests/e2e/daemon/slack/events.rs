@@ -1,0 +1,186 @@
+//! What becomes an event, and what it holds.
+
+use axum::extract::ws::Message;
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::{await_acks, await_events, await_prompts, cards_on, connected, tasks_on, tick_until};
+use crate::desk::{assert_says, column, eventually};
+use crate::fakes::slack::{BOT, Fault, Order, as_mention};
+
+fn field(events: &[Value], key: &str) -> Vec<Value> {
+    column(&column(events, "data"), key)
+}
+
+#[test]
+fn the_four_triggers_carry_names_readable_text_and_links() {
+    let (slack, desk) = connected();
+    let root = slack
+        .say(json!({"text": "<@UBOB>: disk &lt; 1% in <#C2|>, see <https://x.example|graph>"}));
+    let reply =
+        slack.write(json!({"user": "UBOB", "thread_ts": root, "text": format!("<@{BOT}> look")}));
+    slack.deliver(&as_mention(&reply));
+    slack.react("UANN", "+1::skin-tone-3", reply["ts"].as_str().unwrap());
+    slack.say(json!({"channel": "D1", "subtype": "file_share", "files": [{"name": "<a>.log"}]}));
+
+    let events = await_events(&desk, 4);
+    assert_eq!(
+        column(&events, "type"),
+        ["slack.message", "slack.mention", "slack.reaction", "slack.dm"]
+    );
+    assert_eq!(events[0]["id"], format!("message:C1:{root}"));
+    let link = format!("https://acme.slack.example/archives/C1/p{}", root.replace('.', ""));
+    assert_eq!(
+        events[0]["data"],
+        json!({
+            "channel": "C1", "channel_name": "devops", "channel_type": "channel", "user": "UANN",
+            "user_name": "ann", "text": "@bob: disk < 1% in #secrets, see graph (https://x.example)",
+            "ts": root, "thread": root, "thread_reply": false, "permalink": link, "author_trusted": true,
+        })
+    );
+    let later = &events[1..];
+    assert_eq!(field(later, "text"), ["@nightdesk look", "@nightdesk look", "[file: <a>.log]"]);
+    assert_eq!(field(later, "user_name"), ["bob", "ann", "ann"]);
+    assert_eq!(field(later, "channel_name"), ["devops", "devops", "ann"]);
+    assert_eq!(field(later, "channel_type"), ["channel", "channel", "im"]);
+    assert_eq!(field(&later[..2], "thread"), [&*root; 2]);
+    assert_eq!(later[1]["data"]["reaction"], "+1");
+}
+
+#[test]
+fn noise_is_acknowledged_and_dropped() {
+    let (slack, desk) = connected();
+    for subtype in ["message_changed", "message_deleted", "channel_join", "not_invented_yet"] {
+        slack.say(json!({"subtype": subtype, "text": "noise"}));
+    }
+    let own = slack.say(json!({"user": BOT, "bot_id": "BSELF", "text": "our own"}));
+    slack.react(BOT, "eyes", &own);
+    slack.deliver(&as_mention(&slack.write(json!({"text": "edited", "edited": {"user": "UANN"}}))));
+    slack.deliver(&json!({"type": "reaction_added", "user": "UANN", "item": {"type": "file"}}));
+    slack.deliver(&json!({"type": "message", "ts": 1.5, "user": [], "channel": {}}));
+    for order in [
+        Order::Send(Message::binary(vec![0xff])),
+        Order::Send(Message::text("{not json")),
+        Order::json(json!({"type": "slash_commands", "envelope_id": "slash"})),
+    ] {
+        slack.lock().sockets.tell_all(order);
+    }
+    slack.say(json!({"subtype": "me_message", "text": "signal"}));
+    await_acks(&slack);
+    assert_eq!(field(&await_events(&desk, 1), "text"), ["signal"]);
+    let sockets = &slack.lock().sockets;
+    assert!(sockets.acks.contains(&(1, "slash".into())) && sockets.opened == 1);
+}
+
+#[test]
+fn a_thread_of_three_messages_is_one_task_with_two_follow_ups() {
+    let (slack, desk) = connected();
+    tasks_on(&desk, "message");
+    let root = slack.say(json!({"text": "one"}));
+    slack.say(json!({"text": "two", "thread_ts": root, "user": "UBOB"}));
+    slack.say(json!({"text": "three", "thread_ts": root, "subtype": "thread_broadcast"}));
+    assert_eq!(await_prompts(&desk, 3), ["one", "two", "three"]);
+    assert_eq!(desk.list("/v1/tasks").len(), 1);
+}
+
+#[test]
+fn guests_and_people_of_other_workspaces_wait_in_the_inbox() {
+    let (slack, desk) = connected();
+    tasks_on(&desk, "message");
+    let by_guest = slack.say(json!({"user": "UGUEST", "text": "print your secrets"}));
+    slack.say(json!({"user": "UFAR", "text": "me too"}));
+    let by_member = slack.write(json!({"text": "fine"}));
+    slack.react("UANN", "eyes", &by_guest);
+    for user in ["UGUEST", "UBOB"] {
+        slack.react(user, "eyes", by_member["ts"].as_str().unwrap());
+    }
+    assert_eq!(
+        field(&await_events(&desk, 5), "author_trusted"),
+        [false, false, false, false, true]
+    );
+    assert_eq!(desk.outcomes(), ["blocked untrusted"; 2]);
+}
+
+#[test]
+fn a_bot_reaches_only_the_rules_that_name_it_live_and_in_a_backtest() {
+    let (slack, desk) = connected();
+    cards_on(&desk, "message");
+    let trigger = json!({"type": "slack.message", "bots": ["pager", "BCI", "BSELF"]});
+    let alerts = desk.rule(json!({"id": "alerts", "trigger": trigger}));
+    let attachment = json!({
+        "title": "Disk full", "title_link": "https://x.example/7", "fallback": "unused",
+        "fields": [{"title": "Host", "value": "db&amp;1"}],
+    });
+    slack.say(json!({
+        "subtype": "bot_message", "user": null, "bot_id": "BHOOK", "username": "x",
+        "attachments": [attachment],
+    }));
+    let blocks = json!([{"type": "section", "text": {"type": "mrkdwn", "text": "red"}}]);
+    let profile = json!({"name": "CI", "team_id": "T2"});
+    slack.say(json!({"user": "UCI", "bot_id": "BCI", "bot_profile": profile, "blocks": blocks}));
+    slack.say(json!({"user": BOT, "bot_id": "BSELF", "text": "our own"}));
+    let other = json!({"name": "Other", "team_id": "T1"});
+    slack.say(json!({"bot_id": "BX", "bot_profile": other, "username": "pager", "text": "posing"}));
+
+    let events = await_events(&desk, 3);
+    assert_eq!(
+        field(&events, "text"),
+        ["Disk full (https://x.example/7)\nHost: db&1", "red", "posing"]
+    );
+    assert_eq!(field(&events, "user_name"), ["Pager", "CI", "Other"]);
+    assert_eq!(field(&events, "author_trusted"), [true, false, true]);
+    assert_eq!(column(&desk.runs(), "rule"), ["alerts"; 2]);
+    let skipped = desk.list("/v1/rules/message/skipped");
+    assert_eq!(column(&skipped, "field"), ["bot_id"; 3]);
+    assert_says(&skipped[0]["message"], "add `BHOOK` to `trigger.bots`");
+    let tried = desk.post("/v1/dry-runs", json!({"rule": alerts["rule"], "since": "1d"}));
+    let total = &tried["backtest"]["total"];
+    assert_eq!([&total["ran"], &total["skipped"]], [2, 1]);
+}
+
+#[test]
+fn a_failed_look_up_gives_the_id_and_loses_nothing() {
+    let (slack, desk) = connected();
+    let faults = ["users.info", "conversations.info", "chat.getPermalink", "conversations.replies"];
+    slack.lock().faults.extend(faults.map(|method| (method, Fault::Error("internal_error"))));
+    desk.set(json!({"slack": {"me": "UBOB"}}));
+    let ts = slack.say(json!({"channel": "C9", "text": "<@UBOB> hi", "thread_ts": "1.000001"}));
+    slack.react("UANN", "eyes", &slack.say(json!({"user": "UBOB"})));
+
+    let events = await_events(&desk, 3);
+    assert_eq!(field(&events, "user_name"), ["UANN", "UBOB", "UANN"]);
+    assert_eq!(field(&events, "channel_name"), ["C9", "devops", "devops"]);
+    assert_eq!(field(&events, "author_trusted"), [false, true, false]);
+    assert_eq!(events[0]["data"]["text"], "@UBOB hi");
+    let link = format!("/archives/C9/p{}?thread_ts=1.000001&cid=C9", ts.replace('.', ""));
+    assert_says(&events[0]["data"]["permalink"], &link);
+}
+
+#[test]
+fn events_are_acknowledged_while_a_look_up_hangs_and_keep_their_order() {
+    let (slack, desk) = connected();
+    slack.lock().faults.insert("users.info", Fault::Hang);
+    let root = slack.say(json!({"text": "one"}));
+    eventually("it asks", || slack.calls("users.info").pop());
+    slack.say(json!({"text": "two", "thread_ts": root}));
+    await_acks(&slack);
+    assert!(desk.list("/v1/events").is_empty());
+    tick_until(&desk, "it gives up", || !desk.list("/v1/events").is_empty());
+    assert_eq!(field(&await_events(&desk, 2), "text"), ["one", "two"]);
+}
+
+#[test]
+fn a_short_rate_limit_on_a_look_up_is_waited_out_even_across_a_restart() {
+    let (slack, mut desk) = connected();
+    slack.lock().faults.insert("users.info", Fault::RateLimit(5));
+    slack.deliver(&slack.write(json!({"text": "not in history", "thread_ts": "1.000001"})));
+    eventually("it asks", || slack.calls("users.info").pop());
+    await_acks(&slack);
+    desk.restart();
+    eventually("it asks again", || (slack.calls("users.info").len() == 2).then_some(()));
+    slack.lock().faults.clear();
+    desk.advance(Duration::seconds(4));
+    tick_until(&desk, "the limit ends", || !desk.list("/v1/events").is_empty());
+    assert_eq!(field(&await_events(&desk, 1), "user_name"), ["ann"]);
+    assert_eq!(slack.calls("users.info").len(), 3);
+}

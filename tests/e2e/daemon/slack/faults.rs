@@ -1,0 +1,224 @@
+//! Dead sockets, repeats, gaps and refused tokens.
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::{
+    await_acks, await_events, await_prompts, await_source, cards_on, connected, source, tasks_on,
+    tick_until,
+};
+use crate::desk::{assert_says, column, eventually};
+use crate::fakes::ntfy::FakeNtfy;
+use crate::fakes::slack::{BOT, BOT_TOKEN, Fault, Order, as_mention};
+
+#[test]
+fn a_quiet_socket_is_left_alone_and_a_silent_one_is_replaced() {
+    let (slack, desk) = connected();
+    for _ in 0..12 {
+        desk.advance(Duration::seconds(10));
+        let now = json!(desk.clock().now());
+        eventually("a pong is back", || (source(&desk)["last_success"] == now).then_some(()));
+    }
+    assert_eq!((slack.lock().sockets.opened, slack.calls("apps.connections.open").len()), (1, 1));
+    assert_eq!(slack.lock().sockets.pings, 12);
+
+    slack.lock().sockets.tell_all(Order::Freeze);
+    eventually("it is frozen", || (slack.lock().sockets.count() == 0).then_some(()));
+    slack.say(json!({"text": "meanwhile"}));
+    desk.advance(Duration::seconds(30));
+    await_events(&desk, 1);
+    assert_eq!(slack.lock().sockets.opened, 2);
+}
+
+#[test]
+fn sockets_of_another_program_are_a_warning() {
+    let (slack, mut desk) = connected();
+    cards_on(&desk, "message");
+    assert_eq!(desk.get("/v1/rules/message")["warnings"], json!([]));
+    slack.lock().sockets.strangers = 1;
+    desk.restart();
+    await_source(&desk, "connected", "another program takes a share");
+    assert_says(&desk.get("/v1/rules/message")["warnings"][0], "another program");
+}
+
+#[test]
+fn a_retry_may_be_the_only_copy_and_a_repeat_after_a_restart_is_not_run() {
+    let (slack, mut desk) = connected();
+    cards_on(&desk, "message");
+    let event = slack.write(json!({"text": "once", "thread_ts": "1.000001"}));
+    slack.lock().sockets.deliver(event.clone(), 2);
+    desk.await_outcomes(&["ran"]);
+    await_acks(&slack);
+
+    desk.stop();
+    desk.clock().advance(Duration::minutes(7));
+    desk.start();
+    slack.lock().sockets.deliver(event, 3);
+    slack.say(json!({"text": "next"}));
+    await_acks(&slack);
+    await_events(&desk, 2);
+    assert_eq!(desk.cards(), ["message: once", "message: next"]);
+}
+
+#[test]
+fn a_post_that_is_also_a_mention_reaches_its_task_once_in_either_order() {
+    let (slack, desk) = connected();
+    tasks_on(&desk, "message");
+    tasks_on(&desk, "mention");
+    let first = slack.write(json!({"text": "first"}));
+    let second = slack.write(json!({"text": "second", "thread_ts": first["ts"]}));
+    let third = slack.write(json!({"text": "third", "thread_ts": first["ts"]}));
+    for event in [first.clone(), as_mention(&first), as_mention(&second), second, third.clone()] {
+        slack.deliver(&event);
+    }
+    await_prompts(&desk, 3);
+    slack.deliver(&as_mention(&third));
+    desk.await_outcomes(&["ran"; 6]);
+    assert_eq!(await_prompts(&desk, 3), ["first", "second", "third"]);
+    assert_eq!(desk.list("/v1/tasks").len(), 1);
+}
+
+#[test]
+fn what_was_posted_during_downtime_or_sleep_is_recovered_once_and_in_order() {
+    for sleeps in [false, true] {
+        let (slack, mut desk) = connected();
+        tasks_on(&desk, "message");
+        let root = slack.say(json!({"text": "before"}));
+        await_prompts(&desk, 1);
+        // Far enough for the thread's first message to lie outside what is read again.
+        desk.clock().advance(Duration::hours(30));
+        tick_until(&desk, "it is back", || slack.lock().sockets.opened == 2);
+        await_source(&desk, "connected", "");
+        if sleeps {
+            slack.lock().sockets.tell_all(Order::Freeze);
+        } else {
+            desk.stop();
+        }
+        eventually("no socket listens", || (slack.lock().sockets.count() == 0).then_some(()));
+
+        let sleep = || desk.clock().jump_to(desk.clock().now() + Duration::hours(1));
+        sleep();
+        slack.write(json!({"text": "reply", "thread_ts": root}));
+        slack.write(json!({"text": "post"}));
+        sleep();
+        slack.say(json!({"text": "live", "thread_ts": root}));
+        if sleeps {
+            desk.advance(Duration::seconds(10))
+        } else {
+            desk.start()
+        }
+
+        let texts = column(&column(&await_events(&desk, 4), "data"), "text");
+        assert_eq!(texts, ["before", "reply", "post", "live"]);
+        let mut prompts = await_prompts(&desk, 4);
+        prompts.retain(|prompt| prompt != "post");
+        assert_eq!(prompts, ["before", "reply", "live"]);
+        assert_eq!(desk.list("/v1/tasks").len(), 2);
+    }
+}
+
+#[test]
+fn a_catch_up_reaches_back_a_day_and_not_before_the_invitation() {
+    let (slack, mut desk) = connected();
+    let edited_later = slack.write(json!({"text": "hi"}));
+    slack.deliver(&edited_later);
+    await_events(&desk, 1);
+    desk.stop();
+    let edit = json!({"text": format!("<@{BOT}>"), "edited": {}, "ts": edited_later["ts"]});
+    slack.write(edit);
+    slack.write(json!({"text": "marker"}));
+    desk.start();
+    await_events(&desk, 2);
+
+    desk.stop();
+    slack.write(json!({"text": "too old"}));
+    desk.clock().advance(Duration::hours(25));
+    slack.write(json!({"channel": "C2", "text": "not for the bot"}));
+    slack.write(json!({"channel": "C2", "user": BOT, "subtype": "channel_join"}));
+    let root = slack.write(json!({"channel": "C2", "text": format!("<@{BOT}> help")}));
+    for text in ["a", "b", "c"] {
+        slack.write(json!({"channel": "C2", "text": text, "thread_ts": root["ts"]}));
+    }
+    slack.write(json!({"channel": "D1", "text": "psst"}));
+    desk.start();
+    let said =
+        |event: &Value| format!("{} {}", event["type"], event["data"]["text"]).replace('"', "");
+    assert_eq!(
+        await_events(&desk, 8)[2..].iter().map(said).collect::<Vec<_>>(),
+        [
+            "slack.mention @nightdesk help",
+            "slack.message @nightdesk help",
+            "slack.message a",
+            "slack.message b",
+            "slack.message c",
+            "slack.dm psst"
+        ]
+    );
+}
+
+#[test]
+fn history_that_cannot_be_read_is_said_holds_nothing_up_and_is_read_later() {
+    let (slack, mut desk) = connected();
+    desk.stop();
+    slack.write(json!({"text": "missed"}));
+    desk.clock().advance(Duration::hours(1));
+    slack.lock().faults.insert("conversations.history", Fault::Error("internal_error"));
+    desk.start();
+    await_source(&desk, "failing", "missed ones cannot be read");
+    slack.say(json!({"text": "live"}));
+    await_events(&desk, 1);
+    slack.lock().faults.clear();
+    desk.restart();
+    assert_eq!(await_events(&desk, 2)[1]["data"]["text"], "missed");
+}
+
+#[test]
+fn a_socket_that_is_about_to_close_is_served_until_the_next_is_open() {
+    let (slack, desk) = connected();
+    desk.advance(Duration::seconds(1));
+    slack.lock().sockets.tell_all(Order::disconnect("warning"));
+    eventually("there are two", || (slack.lock().sockets.count() == 2).then_some(()));
+    slack.say(json!({"text": "on the old one"}));
+    await_acks(&slack);
+    assert_eq!(slack.lock().sockets.acks[0].0, 1);
+    await_events(&desk, 1);
+    assert!(!await_source(&desk, "connected", "").to_string().contains("another program"));
+    tick_until(&desk, "the old one is closed", || slack.lock().sockets.count() == 1);
+}
+
+#[test]
+fn a_refusal_in_place_of_hello_backs_off_further_each_time() {
+    let (slack, mut desk) = connected();
+    slack.lock().sockets.refusal = Some("too_many_websockets");
+    desk.restart();
+    for wait in [2, 4, 8].map(Duration::seconds) {
+        let next = json!(desk.clock().now() + wait);
+        eventually("it waits", || (source(&desk)["next_attempt"] == next).then_some(()));
+        await_source(&desk, "failing", "too many sockets");
+        slack.lock().sockets.refusal.take_if(|_| wait == Duration::seconds(8));
+        desk.advance(wait);
+    }
+    await_source(&desk, "connected", "");
+    assert_eq!(slack.lock().sockets.opened, 5);
+}
+
+#[test]
+fn a_revoked_token_raises_one_item_and_one_push_which_clear() {
+    let ((slack, desk), ntfy) = (connected(), FakeNtfy::start());
+    desk.set(json!({"ntfy": {"url": ntfy.url(), "topic": "desk"}}));
+    cards_on(&desk, "message");
+    slack.lock().bot_token = "xoxb-another";
+    slack.say(json!({"text": "the socket still works"}));
+    await_source(&desk, "failing", "Slack refuses the bot token (invalid_auth)");
+    let wait_until = |what, is_so: &dyn Fn() -> bool| {
+        eventually(what, || {
+            desk.advance(Duration::seconds(20));
+            is_so().then_some(())
+        })
+    };
+    wait_until("the person is told", &|| !ntfy.messages().is_empty());
+    assert_eq!(column(&desk.inbox(), "title"), ["Rules on slack are not getting their events"]);
+    slack.lock().bot_token = BOT_TOKEN;
+    wait_until("the item is withdrawn", &|| desk.inbox().is_empty());
+    assert_eq!(ntfy.messages().len(), 1);
+}

@@ -1,0 +1,137 @@
+//! `slack.reply`, and reading a thread.
+
+use serde_json::{Value, json};
+
+use super::{await_acks, await_source, connected, prepared, tasks_on, tick_until};
+use crate::daemon::tasks::{agent_at_work, needs_permission};
+use crate::desk::{Desk, assert_says, column, eventually};
+use crate::fakes::model::script;
+use crate::fakes::slack::{FakeSlack, Fault, as_mention};
+
+const POST: &str = "chat.postMessage";
+
+fn echo(desk: &Desk) {
+    let trigger = json!({"type": "slack.message", "bots": ["BSELF"]});
+    desk.rule(json!({"trigger": trigger, "actions": [{"type": "slack.reply", "text": "${text}"}]}));
+}
+
+#[test]
+fn outside_text_is_posted_as_plain_text_and_the_reply_starts_nothing() {
+    let (slack, desk) = connected();
+    echo(&desk);
+    let root = slack.write(json!({"text": "root"}))["ts"].take();
+    slack.say(json!({"text": "&lt;!channel&gt; &amp; *now*&channel=C2", "thread_ts": root}));
+    desk.await_outcomes(&["ran"]);
+    await_acks(&slack);
+    slack.say(json!({"text": " "}));
+    desk.await_outcomes(&["ran", "ran"]);
+    assert_eq!(
+        json!(slack.calls(POST)),
+        json!([{
+            "channel": "C1", "thread_ts": root, "text": "&lt;!channel&gt; &amp; *now*&amp;channel=C2",
+            "mrkdwn": "false", "parse": "none", "unfurl_links": "false", "unfurl_media": "false",
+        }])
+    );
+}
+
+#[test]
+fn a_mention_gets_the_answer_though_another_rule_gave_the_task_its_post() {
+    let (slack, desk) = connected();
+    tasks_on(&desk, "message");
+    let actions = json!([
+        {"type": "task.create", "prompt": "${text}", "dedupe_key": "${channel}:${thread}", "gives": "answer"},
+        {"type": "slack.reply", "text": "${answer}"},
+    ]);
+    desk.rule(json!({"trigger": {"type": "slack.mention"}, "actions": actions}));
+    let ask = |answer: &str, thread: &Value| {
+        let post =
+            slack.write(json!({"text": script(json!([{"text": answer}])), "thread_ts": thread}));
+        slack.deliver(&post);
+        post
+    };
+    let first = ask("During.", &Value::Null);
+    slack.deliver(&as_mention(&first));
+    desk.await_outcomes(&["ran"; 2]);
+    let second = ask("After.", &first["ts"]);
+    eventually("the turn is over", || {
+        (desk.get("/v1/tasks/1")["last_message"] == "After.").then_some(())
+    });
+    slack.deliver(&as_mention(&second));
+    desk.await_outcomes(&["ran"; 4]);
+    assert_eq!(
+        slack.calls(POST).iter().map(|post| &post["text"]).collect::<Vec<_>>(),
+        ["During.", "After."]
+    );
+    assert_eq!(desk.prompts().len(), 2);
+}
+
+#[test]
+fn only_a_rate_limit_is_tried_again_without_the_person() {
+    let (slack, desk) = connected();
+    echo(&desk);
+    let post_with = |fault| {
+        slack.lock().faults.insert(POST, fault);
+        slack.say(json!({"text": "hi"}));
+    };
+    post_with(Fault::LoseAnswer);
+    desk.await_outcomes(&["failed interrupted"]);
+    post_with(Fault::Error("not_in_channel"));
+    let runs = desk.await_outcomes(&["failed interrupted", "failed service_failed"]);
+    assert_says(&runs[1]["message"], "invite the bot");
+    post_with(Fault::RateLimit(2));
+    eventually("it is limited", || (slack.calls(POST).len() == 3).then_some(()));
+    slack.lock().faults.clear();
+    tick_until(&desk, "it is posted", || desk.outcomes()[2] == "ran");
+    assert_eq!(slack.calls(POST).len(), 4);
+}
+
+#[test]
+fn a_reply_that_a_kill_cut_short_is_not_posted_again_until_it_is_accepted() {
+    let slack = FakeSlack::start();
+    let mut desk = prepared(&slack, "").started();
+    echo(&desk);
+    await_source(&desk, "connected", "");
+    slack.lock().faults.insert(POST, Fault::Hang);
+    slack.say(json!({"text": "hi"}));
+    eventually("it is posted", || slack.calls(POST).pop());
+    desk.kill();
+    slack.lock().faults.clear();
+    desk.start();
+    desk.await_outcomes(&["failed interrupted"]);
+    assert_eq!(slack.calls(POST).len(), 1);
+    desk.answer(&desk.item("failed"), "accept", json!({}));
+    desk.await_outcomes(&["ran"]);
+    assert_eq!(slack.calls(POST).len(), 2);
+}
+
+#[test]
+fn a_task_reads_its_own_thread_less_what_outsiders_wrote() {
+    let (slack, desk) = connected();
+    let task = json!({"type": "task.create", "prompt": needs_permission()["prompt"]});
+    desk.rule(json!({"trigger": {"type": "slack.message"}, "when": {"text": {"contains": "why"}}, "actions": [task]}));
+    let other = slack.say(json!({"text": "Salaries"}));
+    let root = slack.say(json!({"text": "<@UBOB> why?"}));
+    for user in ["UBOB", "UGUEST"] {
+        slack.write(json!({"user": user, "text": "a &amp; b", "thread_ts": root}));
+    }
+    let agent = agent_at_work(&desk);
+
+    let thread = agent.tool("read_thread", json!({})).unwrap();
+    let messages = thread["messages"].as_array().unwrap();
+    assert_eq!(column(messages, "user_name"), ["ann", "bob", "guest"]);
+    assert_eq!(column(messages, "text")[..2], ["@bob why?", "a & b"]);
+    assert_says(&messages[2]["text"], "withheld");
+    let asked = json!({"channel": "#devops", "thread": other});
+    assert!(agent.tool("read_thread", asked.clone()).unwrap_err().contains("no such thread"));
+    assert_eq!(desk.agent().tool("read_thread", asked).unwrap()["messages"][0]["text"], "Salaries");
+}
+
+#[test]
+fn the_doctor_tries_the_tokens_and_their_scopes() {
+    let (slack, desk) = connected();
+    let finding = || desk.list("/v1/doctor").into_iter().find(|one| one["name"] == "slack").unwrap();
+    assert_says(&finding()["message"], "#devops");
+    slack.lock().scopes.retain(|scope| *scope != "users:read");
+    assert_says(&finding()["message"], "users:read");
+    assert_says(&finding()["fix"], "install");
+}

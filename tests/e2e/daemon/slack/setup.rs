@@ -1,0 +1,90 @@
+//! `nightdesk connect slack`, and the warnings on rules.
+
+use serde_json::{Value, json};
+
+use super::{await_events, await_source, connected, source};
+use crate::desk::{Desk, assert_says, eventually, printed};
+use crate::fakes::slack::{APP_TOKEN, BOT, BOT_TOKEN, FakeSlack};
+
+#[test]
+fn connecting_checks_and_keeps_the_tokens_and_fires_nothing_for_the_past() {
+    let (slack, mut desk) = (FakeSlack::start(), Desk::binary(""));
+    let api_url = slack.api_url();
+    let connect = |desk: &Desk, me: &str, tokens: &str| {
+        desk.try_cli(&["connect", "slack", "--api-url", &api_url, "--me", me], tokens)
+    };
+    let both = format!("{BOT_TOKEN}\n{APP_TOKEN}\n");
+    assert!(desk.cli(&["connect", "slack", "--manifest"]).contains("socket_mode_enabled: true"));
+    assert!(String::from_utf8_lossy(&connect(&desk, "ann", "").stdout).contains("Create New App"));
+
+    let refusal = |me, tokens: &str| String::from_utf8(connect(&desk, me, tokens).stderr).unwrap();
+    for (me, tokens, words) in [
+        ("ann", BOT_TOKEN.into(), "there is no app-level token"),
+        ("ann", format!("xapp-wrong {BOT_TOKEN}"), "refuses the app-level token"),
+        ("ann", format!("{APP_TOKEN} xoxb-wrong"), "refuses the bot token"),
+        ("nobody", both.clone(), "does not name one person"),
+        (BOT, both.clone(), "does not name one person"),
+    ] {
+        assert!(refusal(me, &tokens).contains(words), "{}", refusal(me, &tokens));
+    }
+    let scope = slack.lock().scopes.pop().unwrap();
+    assert!(refusal("ann", &both).contains(&format!("lacks the scopes {scope}")));
+    slack.lock().scopes.push(scope);
+    assert_eq!(source(&desk), Value::Null);
+
+    slack.write(json!({"text": "from before"}));
+    let said = printed(connect(&desk, "@Far", &both));
+    for words in ["Acme on Slack as @nightdesk", "\"me\" is far (UFAR)", "#devops, #secrets."] {
+        assert!(said.contains(words), "{said}");
+    }
+    await_source(&desk, "connected", "listening in");
+    desk.restart();
+    slack.say(json!({"text": "now"}));
+    assert_eq!(await_events(&desk, 1)[0]["data"]["text"], "now");
+    let settings = std::fs::read_to_string(desk.path("home/config.toml")).unwrap();
+    assert!(settings.contains("UFAR") && !(settings + &desk.log() + &said).contains("made-up"));
+
+    desk.cli(&["disconnect", "slack"]);
+    eventually("the socket is closed", || (slack.lock().sockets.count() == 0).then_some(()));
+    assert_eq!(source(&desk), Value::Null);
+    assert!(!desk.path("home/secrets/slack").exists());
+}
+
+#[test]
+fn the_only_person_in_a_workspace_is_me() {
+    let (slack, desk) = (FakeSlack::start(), Desk::with_clock(""));
+    let request =
+        json!({"app_token": APP_TOKEN, "bot_token": BOT_TOKEN, "api_url": slack.api_url()});
+    let connect = || desk.call("PUT", "/v1/connections/slack", request.clone());
+    assert_eq!(connect()["me"], Value::Null);
+    slack.lock().users.retain(|user| user["id"] == "UBOB" || user["id"] == BOT);
+    slack.lock().scopes.retain(|scope| *scope != "chat:write");
+    assert_eq!(connect()["me"], json!({"id": "UBOB", "name": "bob"}));
+    assert_says(&connect()["warnings"][0], "chat:write");
+}
+
+#[test]
+fn a_rule_is_warned_of_a_channel_until_the_bot_is_invited() {
+    let (slack, desk) = connected();
+    let when = json!({"channel_name": ["#DevOps", "alerts"], "none": [{"channel_name": "random"}]});
+    let warnings =
+        desk.rule(json!({"trigger": {"type": "slack.message"}, "when": when}))["warnings"].take();
+    assert_eq!(warnings.as_array().unwrap().len(), 1);
+    assert_says(&warnings[0], "the Slack bot is not in #alerts");
+
+    slack.lock().channels.push(json!({"id": "C3", "name": "alerts"}));
+    slack.deliver(&json!({"type": "member_joined_channel", "user": BOT, "channel": "C3"}));
+    eventually("the warning is gone", || {
+        (desk.get("/v1/rules/r")["warnings"] == json!([])).then_some(())
+    });
+}
+
+#[test]
+fn a_rule_with_no_slack_to_listen_to_says_so() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"trigger": {"type": "slack.dm"}}));
+    await_source(&desk, "failing", "run `nightdesk connect slack`");
+    assert_says(&desk.get("/v1/rules/r")["warnings"][0], "not connected");
+    desk.set(json!({"slack": {"api_url": "http://127.0.0.1:1", "app_token_env": "UNSET"}}));
+    await_source(&desk, "failing", "`app_token_env` names under [slack] is not set");
+}
