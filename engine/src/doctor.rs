@@ -21,7 +21,8 @@ type Finding = Result<String, (CheckState, Invalid)>;
 impl Engine {
     pub async fn doctor(&self) -> Result<Page<Check>> {
         let live = self.live();
-        let (slack, trackers, runners, projects) = tokio::join!(self.check_slack(),
+        let (slack, trackers, runners, projects) = tokio::join!(
+            self.check_slack(),
             join_all(TRACKERS.map(|tracker| self.try_tracker(&live, tracker))),
             join_all(
                 live.config.runners.iter().map(|(name, one)| self.try_runner(&live, name, one))
@@ -34,7 +35,8 @@ impl Engine {
         ];
         items.extend(projects);
         items.extend(runners);
-        items.extend(trackers.into_iter().flatten());items.extend(slack.map(|finding| check("slack", finding.map_err(failing))));
+        items.extend(trackers.into_iter().flatten());
+        items.extend(slack.map(|finding| check("slack", finding.map_err(failing))));
         for (name, settings) in &live.config.hooks {
             let finding = match (self.hook_secret(name, settings).await, self.hooks.trouble(name)) {
                 (Err(invalid), _) | (_, Some(invalid)) => Err(failing(invalid)),

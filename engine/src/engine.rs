@@ -237,7 +237,7 @@ impl Opened {
         engine.keep_running("following config.toml", settings::follow_file);
         engine.keep_running("following rule files", crate::rules::follow_files);
         engine.keep_running("listening to Slack", crate::slack::supervise);
-for tracker in TRACKERS {
+        for tracker in TRACKERS {
             engine.keep_running("polling", move |engine| sources::supervise(engine, tracker));
         }
         Ok(engine)

@@ -13,7 +13,7 @@ impl Engine {
         let (engine, live, now) = (self.clone(), self.live(), self.clock.now());
         self.read(move |db| {
             let (policy, count) = (&live.policy, |sql| db.count(sql, &[]));
-            
+
             Ok(Status {
                 version: env!("CARGO_PKG_VERSION").into(),
                 started: engine.started,
@@ -38,7 +38,8 @@ impl Engine {
     }
 
     pub(crate) fn all_sources(&self, db: Db<'_>, live: &Live) -> Result<Vec<Source>> {
-        let mut sources = self.sources.list(db, live)?;sources.extend(self.slack.borrow().listed(live));
+        let mut sources = self.sources.list(db, live)?;
+        sources.extend(self.slack.borrow().listed(live));
         for hook in live.config.hooks.keys() {
             sources.push(self.hooks.source(db, hook)?);
         }

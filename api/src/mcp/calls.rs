@@ -31,7 +31,9 @@ struct Arguments {
     note: Option<String>,
     column: Option<Column>,
     key: Option<String>,
-    url: Option<String>,channel: Option<String>, thread: Option<String>,
+    url: Option<String>,
+    channel: Option<String>,
+    thread: Option<String>,
 }
 
 pub(super) async fn call(
@@ -71,10 +73,10 @@ pub(super) async fn call(
         }
         "read_ticket" => Ok(json!(engine.read_ticket(call.arguments.key, caller).await?)),
         "read_thread" => {
-let Arguments { channel, thread, .. } = call.arguments;
-Ok(json!(engine.read_thread(channel, thread, caller).await?))
-}
-"read_check_log" => Ok(json!(engine.read_check_log(call.arguments.url, caller).await?)),
+            let Arguments { channel, thread, .. } = call.arguments;
+            Ok(json!(engine.read_thread(channel, thread, caller).await?))
+        }
+        "read_check_log" => Ok(json!(engine.read_check_log(call.arguments.url, caller).await?)),
         _ => Err(Error::NotFound(format!("tool `{name}`"))),
     }
 }

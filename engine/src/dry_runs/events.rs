@@ -60,18 +60,23 @@ impl Engine {
         let mut why = "no event that fits its trigger has come".to_owned();
         // A query of a task's choosing would read any ticket with the person's token.
         if let Some(poll) = live.policy.poll(rule).filter(|_| caller.task().is_none()) {
-            match self.sources.tickets(&poll, &rule.trigger.kind, TICKETS_SEARCHED.max(most as usize)).await {
+            match self
+                .sources
+                .tickets(&poll, &rule.trigger.kind, TICKETS_SEARCHED.max(most as usize))
+                .await
+            {
                 Ok(tickets) if tickets.is_empty() => {
                     why = "its query finds no ticket that fits now".into()
                 }
                 Ok(mut tickets) => {
-let me = live.policy.switches.me(rule);
-let passes = |data: &Data| rule.when.hold(Scope::of(&data.parse()), me);
-let mut older = tickets.split_off(tickets.len().min(most as usize));
-if !tickets.iter().any(passes) {
-    tickets.extend(older.iter().position(passes).map(|at| older.swap_remove(at)));
-}
-let events = (1..)
+                    let me = live.policy.switches.me(rule);
+                    let passes = |data: &Data| rule.when.hold(Scope::of(&data.parse()), me);
+                    let mut older = tickets.split_off(tickets.len().min(most as usize));
+                    if !tickets.iter().any(passes) {
+                        tickets
+                            .extend(older.iter().position(passes).map(|at| older.swap_remove(at)));
+                    }
+                    let events = (1..)
                         .zip(tickets.into_iter().rev())
                         .map(|(n, data)| made_up(rule, n, data, now));
                     let on =

@@ -25,7 +25,12 @@ pub struct ThreadText {
 
 impl Engine {
     /// The newest thread among the caller's events that fits `channel` and `thread`.
-    pub async fn read_thread(&self, channel: Option<String>, thread: Option<String>, caller: &Caller) -> Result<ThreadText> {
+    pub async fn read_thread(
+        &self,
+        channel: Option<String>,
+        thread: Option<String>,
+        caller: &Caller,
+    ) -> Result<ThreadText> {
         if caller.task().is_none() && thread.is_none() {
             return Err(Invalid::new("no thread started your work", "give a `thread`").into());
         }
@@ -42,7 +47,10 @@ impl Engine {
             Some((data["channel"].as_str()?, data["thread"].as_str()?, &data["channel_name"]))
         });
         let (channel, thread, channel_name) = found.ok_or_else(|| {
-            Error::forbidden("no such thread has reached you", "give the `channel` and `thread` of one of your events")
+            Error::forbidden(
+                "no such thread has reached you",
+                "give the `channel` and `thread` of one of your events",
+            )
         })?;
 
         let mut messages = self.slack_thread(channel, thread).await?;
@@ -52,13 +60,20 @@ impl Engine {
         }
         for message in &mut messages {
             // The person let in what an event said, not what it may have been edited to say.
-            let let_in = said.iter().rfind(|data| data["channel"] == channel && data["ts"] == message.ts);
+            let let_in =
+                said.iter().rfind(|data| data["channel"] == channel && data["ts"] == message.ts);
             let text = match message.author_trusted || reach.reads_outsiders {
                 true => &message.text,
                 false => let_in.and_then(|data| data["text"].as_str()).unwrap_or(WITHHELD),
             };
             message.text = shorten(text, MESSAGE_CHARS);
         }
-        Ok(ThreadText { channel: channel.into(), channel_name: channel_name.clone(), thread: thread.into(), messages, replies_left_out })
+        Ok(ThreadText {
+            channel: channel.into(),
+            channel_name: channel_name.clone(),
+            thread: thread.into(),
+            messages,
+            replies_left_out,
+        })
     }
 }

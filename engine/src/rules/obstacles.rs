@@ -19,11 +19,7 @@ impl Language {
     pub fn runnable() -> Self {
         let mut actions = action_reference();
         actions.retain(|action| executor(&action.blank).is_some());
-        Self {
-            event_types: EVENT_TYPES.iter().collect(),
-            trackers: TRACKERS.into(),
-            actions,
-        }
+        Self { event_types: EVENT_TYPES.iter().collect(), trackers: TRACKERS.into(), actions }
     }
 }
 

@@ -38,7 +38,11 @@ impl Timer for Clock {
 
 impl Engine {
     /// The messages of a thread, oldest first, as readable text with names.
-    pub(crate) async fn slack_thread(&self, channel: &str, thread_ts: &str) -> Result<Vec<ThreadMessage>> {
+    pub(crate) async fn slack_thread(
+        &self,
+        channel: &str,
+        thread_ts: &str,
+    ) -> Result<Vec<ThreadMessage>> {
         let client = self.slack_client().await.map_err(service_failed)?;
         client.thread(channel, thread_ts, me(&self.live())).await.map_err(service_failed)
     }

@@ -64,11 +64,17 @@ impl<'a> Session<'a> {
         }
     }
 
+    /// A refused token is tried again, since with no events coming nothing else would try it.
     async fn follow_token(&self) {
-        let mut signed_out = self.client.signed_out();
-        while signed_out.changed().await.is_ok() {
+        let (clock, mut signed_out) = (&self.engine.clock, self.client.signed_out());
+        loop {
             let why = signed_out.borrow_and_update().clone();
+            let retry = why.as_ref().map(|_| clock.now() + super::TOKEN_RETRY);
             self.engine.slack.send_modify(|standing| standing.signed_out = why);
+            tokio::select! {
+                _ = signed_out.changed() => {}
+                () = clock.sleep_until_any(retry) => self.gaps.send_modify(|gaps| gaps.open(clock.now())),
+            }
         }
     }
 

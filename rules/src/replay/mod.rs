@@ -256,8 +256,8 @@ impl<'a> Replay<'a> {
         let empty = || Queue { first: now, due: None, runs: VecDeque::new() };
         let queue = self.queues.entry(id.clone()).or_insert_with(empty);
         // By arrival, as the engine has them: a debounce can bring an earlier event here later.
-let place = queue.runs.partition_point(|earlier| earlier.order < run.order);
-queue.runs.insert(place, run);
+        let place = queue.runs.partition_point(|earlier| earlier.order < run.order);
+        queue.runs.insert(place, run);
         if let Some(old) = std::mem::replace(&mut queue.due, due) {
             self.timers.remove(&(old, id.clone()));
         }

@@ -41,10 +41,9 @@ fn every_route_needs_the_token() {
 fn nonsense_is_refused_in_one_format() {
     let desk = Desk::with_clock("");
     let bodies: [&[u8]; 5] = [b"{", b"[1]", b"\xff", br#"{"nonsense": 1}"#, b"null"];
-    for (method, path) in routes(&desk)
-        .into_iter()
-        .filter(|(method, path)| method != "GET" && !path.ends_with("ntfy"))
-    {
+    for (method, path) in routes(&desk).into_iter().filter(|(method, path)| {
+        method != "GET" && !(method == "DELETE" && path.contains("connections"))
+    }) {
         for body in bodies {
             let (status, refusal) = desk.client().try_send(&method, &path, body).unwrap();
             assert!(

@@ -64,7 +64,8 @@ fn every_schema_is_one_flat_object() {
     let desk = Desk::with_clock("");
     let tools = desk.agent().mcp("tools/list", json!({}))["tools"].as_array().unwrap().clone();
     let names = "list_triggers recent_events test_automation set_automation list_automations \
-                 get_automation remove_automation board_add board_list";
+                 get_automation remove_automation board_add board_list read_ticket read_thread \
+                 read_check_log";
     assert_eq!(column(&tools, "name"), Vec::from_iter(names.split_whitespace()));
     for tool in &tools {
         let schema = &tool["inputSchema"];
@@ -159,7 +160,7 @@ fn the_project_is_the_one_that_holds_the_folder() {
 fn an_agent_has_its_tools_before_the_daemon_starts_and_after_it_restarts() {
     let mut desk = Desk::prepare("");
     let mut session = Session::start(&desk, "app");
-    assert_eq!(session.ask("tools/list", json!({}))["tools"].as_array().unwrap().len(), 9);
+    assert_eq!(session.ask("tools/list", json!({}))["tools"].as_array().unwrap().len(), 12);
     assert_says(&session.tool("board_list", json!({}))["content"][0]["text"], "nightdesk serve");
     desk.start();
     assert_eq!(

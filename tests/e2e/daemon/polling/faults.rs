@@ -262,7 +262,7 @@ fn what_arrives_while_the_daemon_is_down_fires_when_it_is_back(service: &dyn Ser
 fn neither_a_comment_nor_a_close_makes_a_ticket_new(service: &dyn Service) {
     let key = service.add("old");
     let polling @ Polling { desk, .. } = &Polling::start(service, 0);
-    service.comment(&key, "Any news?", desk.clock().now());
+    service.comment(&key, "Any news?", desk.clock());
     polling.poll_after(1);
     service.close(&key);
     polling.poll_after(1);
@@ -331,7 +331,8 @@ fn a_proposal_is_withdrawn_with_its_ticket(service: &dyn Service) {
     assert_eq!(column(&polling.desk.inbox(), "title"), ["kept"]);
     let remarks = column(&polling.desk.list("/v1/inbox?state=answered"), "remark");
     assert!(remarks.contains(&json!(format!("{taken} is no longer yours"))), "{remarks:?}");
-    let ended = |remark: &Value| text(remark).starts_with(closed) && !text(remark).contains("yours");
+    let ended =
+        |remark: &Value| text(remark).starts_with(closed) && !text(remark).contains("yours");
     assert!(remarks.iter().any(ended), "{remarks:?}");
 }
 
@@ -343,6 +344,9 @@ fn an_agent_reads_a_ticket_of_its_events_and_no_other(service: &dyn Service) {
     polling.poll_after(5);
     let read = |key: &str| polling.desk.agent().tool("read_ticket", json!({"key": key}));
     let ticket = read(key).unwrap();
-    assert_eq!([&ticket["title"], &ticket["comments"][0]["body"]], ["Fix login", "It fails on Sundays."]);
+    assert_eq!(
+        [&ticket["title"], &ticket["comments"][0]["body"]],
+        ["Fix login", "It fails on Sundays."]
+    );
     assert!(read(&unheard_of).unwrap_err().contains("among your events or in your project"));
 }

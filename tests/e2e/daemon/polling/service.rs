@@ -71,9 +71,12 @@ impl Service for FakeGitHub {
         if to_me { self.assign(key) } else { self.unassign(key) }
     }
 
-    fn comment(&self, key: &str, text: &str, clock: &Clock) { self.keep_time_by(clock); self.comment(key, github::COLLEAGUE, text); }
+    fn comment(&self, key: &str, text: &str, clock: &Clock) {
+        self.keep_time_by(clock);
+        self.comment(key, github::COLLEAGUE, text);
+    }
 
-fn close(&self, key: &str) {
+    fn close(&self, key: &str) {
         self.close(key);
     }
 

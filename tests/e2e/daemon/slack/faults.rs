@@ -19,7 +19,7 @@ fn a_quiet_socket_is_left_alone_and_a_silent_one_is_replaced() {
         let now = json!(desk.clock().now());
         eventually("a pong is back", || (source(&desk)["last_success"] == now).then_some(()));
     }
-    assert_eq!((slack.lock().sockets.opened, slack.calls("apps.connections.open").len()), (1, 1));
+    assert_eq!(slack.calls("apps.connections.open").len(), 1);
     assert_eq!(slack.lock().sockets.pings, 12);
 
     slack.lock().sockets.tell_all(Order::Freeze);

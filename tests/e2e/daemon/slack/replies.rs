@@ -129,7 +129,8 @@ fn a_task_reads_its_own_thread_less_what_outsiders_wrote() {
 #[test]
 fn the_doctor_tries_the_tokens_and_their_scopes() {
     let (slack, desk) = connected();
-    let finding = || desk.list("/v1/doctor").into_iter().find(|one| one["name"] == "slack").unwrap();
+    let finding =
+        || desk.list("/v1/doctor").into_iter().find(|one| one["name"] == "slack").unwrap();
     assert_says(&finding()["message"], "#devops");
     slack.lock().scopes.retain(|scope| *scope != "users:read");
     assert_says(&finding()["message"], "users:read");
