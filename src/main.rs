@@ -2,6 +2,7 @@
 
 mod commands;
 mod daemon;
+mod demo;
 mod failure;
 mod files;
 mod serve;

@@ -1,16 +1,32 @@
 //! `nightdesk serve`: the daemon, until it is told to stop.
 
 use std::error::Error;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::net::SocketAddr;
 
 use nightdesk_api::Server;
-use nightdesk_engine::{Clock, Engine, Home};
-use nightdesk_mobile_schema::Status;
+use nightdesk_engine::{Clock, Engine, Home, Opened};
+use nightdesk_mobile_schema::{NewPairing, Status};
+use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-pub fn run(listen: Option<SocketAddr>) -> Result<(), Box<dyn Error>> {
+use crate::terminal::{Output, View};
+
+#[derive(Serialize)]
+struct Ready {
+    url: String,
+    home: String,
+    /// Signs one browser in.
+    sign_in_url: String,
+}
+
+pub fn run(listen: Option<SocketAddr>, out: Output) -> Result<(), Box<dyn Error>> {
+    start_logging();
+    until_stopped(Engine::open(Home::locate()?, Clock::system(), std::env::vars_os())?, listen, out)
+}
+
+pub fn start_logging() {
     tracing_subscriber::fmt()
         .with_env_filter(
             EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,nightdesk=info".into()),
@@ -20,8 +36,13 @@ pub fn run(listen: Option<SocketAddr>) -> Result<(), Box<dyn Error>> {
         .with_writer(std::io::stderr)
         .log_internal_errors(false)
         .init();
-    let opened = Engine::open(Home::locate()?, Clock::system(), std::env::vars_os())?;
+}
 
+pub fn until_stopped(
+    opened: Opened,
+    listen: Option<SocketAddr>,
+    out: Output,
+) -> Result<(), Box<dyn Error>> {
     // The work is the writer's and the agents'; more threads here would only cost memory.
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(4);
     let runtime =
@@ -33,11 +54,15 @@ pub fn run(listen: Option<SocketAddr>) -> Result<(), Box<dyn Error>> {
         let on_terminal = std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
         let mut hangup =
             signal(if on_terminal { SignalKind::hangup() } else { SignalKind::terminate() })?;
-        let server = Server::start(opened, listen).await?;
+        let server = Server::start(opened, listen, &[]).await?;
+        let ready = Ready {
+            url: server.url.clone(),
+            home: server.engine.home().folder().display().to_string(),
+            sign_in_url: server.engine.offer_pairing(NewPairing::default(), None).local_url,
+        };
+        let status = server.engine.status().await?;
         // Nobody may be reading, and that is no reason to stop.
-        std::io::stdout()
-            .write_all(greeting(&server, &server.engine.status().await?).as_bytes())
-            .ok();
+        out.show(&ready, |view, ready| greet(view, ready, &status)).ok();
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
@@ -52,22 +77,32 @@ pub fn run(listen: Option<SocketAddr>) -> Result<(), Box<dyn Error>> {
     served
 }
 
-fn greeting(server: &Server, status: &Status) -> String {
-    let next = if status.rules_on > 0 {
-        format!("Rules on: {}. Waiting in the Inbox: {}.", status.rules_on, status.inbox)
+fn greet(view: &mut View, Ready { url, home, sign_in_url }: &Ready, status: &Status) {
+    view.line(format!("Nightdesk {} listens on {url}", status.version));
+    view.line(format!("Its home is {home}"));
+    view.gap();
+    view.line("Open this link, which works once within 10 minutes; `nightdesk pair` gives more:");
+    view.line(format!("  {sign_in_url}"));
+    view.gap();
+    if status.demo {
+        view.line("This is a demo. All that it holds are samples, and Ctrl-C deletes them.");
+        view.line("No agent starts unless you accept a task. For the command line:");
+        view.line(format!("  export NIGHTDESK_HOME='{home}'; nightdesk inbox"));
+    } else if status.rules_on > 0 {
+        view.line(format!(
+            "Rules on: {}. Waiting in the Inbox: {}.",
+            status.rules_on, status.inbox
+        ));
     } else {
+        view.line("No rule is on yet. In another terminal:");
         let steps = [
             (status.projects == 0, "nightdesk project add ~/code/app"),
             (status.sources.is_empty(), "nightdesk connect github"),
             (true, "nightdesk rule add ticket.toml --enable"),
         ];
-        let steps =
-            steps.iter().filter(|(needed, _)| *needed).map(|(_, step)| format!("\n  {step}"));
-        format!("No rule is on yet. In another terminal:{}", steps.collect::<String>())
-    };
-    let home = server.engine.home().folder().display();
-    format!(
-        "Nightdesk {} listens on {}\nIts home is {home}\n\n{next}\n",
-        status.version, server.url
-    )
+        steps
+            .iter()
+            .filter(|(needed, _)| *needed)
+            .for_each(|(_, step)| view.line(format!("  {step}")));
+    }
 }

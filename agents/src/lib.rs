@@ -13,7 +13,9 @@ mod turn;
 pub use claude::Turn;
 pub use command::{CommandOutput, CommandSpec, Exit, probe, run_command};
 pub use environment::Environment;
-pub use git::{Branch, GitError, Repository, Worktree, WorktreeRequest, Worktrees, slug};
+pub use git::{
+    Branch, FileChange, GitError, Repository, Worktree, WorktreeRequest, Worktrees, slug,
+};
 pub use process::{ProcessError, ProcessTag, end_tagged};
 pub use turn::{
     AgentError, Answer, PermissionId, PermissionRequest, Question, Session, SessionId, ToolServer,

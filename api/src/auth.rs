@@ -9,7 +9,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::middleware::Next;
 use axum::response::Response;
 use nightdesk_engine::{Caller, Engine, Home, HomeError, random_token, write_private};
-use nightdesk_mobile_schema::Code;
+use nightdesk_mobile_schema::{Code, Me, Role};
 use subtle::ConstantTimeEq;
 
 use crate::refusal::Refused;
@@ -45,7 +45,8 @@ fn read_or_make(path: PathBuf) -> Result<Arc<str>, HomeError> {
     }
 }
 
-/// Lets a request through with its [`Caller`] attached, if that may use the route.
+/// Lets a request through with its [`Caller`] attached, and a person's with [`Me`], if that may use
+/// the route.
 pub(crate) async fn require(
     State((tokens, engine)): State<(Tokens, Engine)>,
     mut request: Request,
@@ -56,20 +57,34 @@ pub(crate) async fn require(
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
     let token = bearer.map(|(_, token)| token.trim());
-    let Some(caller) =
-        token.and_then(|token| tokens.caller(token).or_else(|| engine.task_with_token(token)))
-    else {
+    let known =
+        token.and_then(|token| tokens.caller(token).or_else(|| engine.task_with_token(token)));
+    let device = match token.filter(|_| known.is_none()) {
+        Some(token) => engine.device_with_token(token).await?,
+        None => None,
+    };
+    let Some(caller) = known.or(device.as_ref().map(|_| Caller::Person)) else {
         let problem = if token.is_some() {
             "this daemon does not know that token"
         } else {
             "there is no token"
         };
-        let fix = "send `Authorization: Bearer` with a token from the daemon's home";
+        let fix =
+            "send `Authorization: Bearer` with a token from the daemon's home, or pair this device";
         return Err(Refused::new(Code::Unauthorized, format!("{problem}: {fix}")));
     };
     let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
     if !may(&caller, request.method().as_str(), route) {
         return Err(Refused::new(Code::Forbidden, "only the person can do this: ask them to"));
+    }
+    let role = device.as_ref().map_or(Role::Control, |device| device.role);
+    if role == Role::Monitor && !may_monitor(request.method().as_str(), route) {
+        let message =
+            "this device may only look: pair it again with `nightdesk pair`, without --monitor";
+        return Err(Refused::new(Code::Forbidden, message));
+    }
+    if caller == Caller::Person {
+        request.extensions_mut().insert(Me { role, device });
     }
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
@@ -94,4 +109,11 @@ fn may(caller: &Caller, method: &str, route: &str) -> bool {
         Caller::Agent { .. } => proposes || manages_rules,
         Caller::Task { .. } => proposes,
     }
+}
+
+/// The settings are closed to it, since ntfy's topic leads to buttons that answer items.
+fn may_monitor(method: &str, route: &str) -> bool {
+    let is_its_own = route.starts_with("/v1/me") || route == "/v1/presence";
+    let is_private = matches!(route, "/mcp" | "/v1/settings" | "/v1/devices" | "/v1/doctor");
+    is_its_own || (method == "GET" && !is_private)
 }

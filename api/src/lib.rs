@@ -1,11 +1,14 @@
 //! The HTTP API: routes, authentication and the OpenAPI description. It knows no SQL.
 
 mod auth;
+mod client;
 mod extract;
+mod guard;
 pub mod mcp;
 mod openapi;
 mod refusal;
 mod routes;
 mod server;
 
+pub use client::ClientFile;
 pub use server::{ServeError, Server};

@@ -1,13 +1,13 @@
 //! What the OpenAPI description says beyond the routes' own annotations.
 
-use nightdesk_mobile_schema::{Refusal, Shelf};
+use nightdesk_mobile_schema::{Changed, Refusal, Shelf};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
     info(title = "Nightdesk", description = "Starts coding agents when something happens."),
-    components(schemas(Refusal, Shelf)),
+    components(schemas(Changed, Refusal, Shelf)),
     security(("token" = [])),
 )]
 pub(crate) struct Base;

@@ -31,6 +31,7 @@ impl From<Error> for Refused {
             Error::NotRunnable(problems) => (Code::NotRunnable, problems),
             Error::BadRequest(_) => return Self::new(Code::BadRequest, detail),
             Error::Unauthorized(_) => return Self::new(Code::Unauthorized, detail),
+            Error::RateLimited(_) => return Self::new(Code::RateLimited, detail),
             Error::Forbidden(_) => return Self::new(Code::Forbidden, detail),
             Error::NotFound(_) => return Self::new(Code::NotFound, detail),
             Error::VersionChanged { .. } => return Self::new(Code::VersionChanged, detail),
@@ -51,6 +52,7 @@ fn status(code: Code) -> StatusCode {
         Code::Forbidden => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+        Code::RateLimited => StatusCode::TOO_MANY_REQUESTS,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         Code::InvalidRule | Code::InvalidEvent | Code::InvalidSettings | Code::NotRunnable => {
             StatusCode::UNPROCESSABLE_ENTITY
@@ -85,6 +87,7 @@ impl IntoResponse for Refused {
             Code::Unauthorized => {
                 headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
             }
+            Code::RateLimited => headers.insert(header::RETRY_AFTER, HeaderValue::from(60)),
             Code::Unavailable => headers.insert(header::RETRY_AFTER, HeaderValue::from(5)),
             _ => None,
         };

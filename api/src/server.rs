@@ -8,10 +8,11 @@ use axum::serve::ListenerExt;
 use nightdesk_engine::{Door, Engine, HomeError, Opened, StartError, write_private};
 use nightdesk_mobile_schema::DaemonFile;
 use tokio::net::TcpListener;
-use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 
 use crate::auth::Tokens;
+use crate::client::ClientFile;
 
 /// How long requests that are under way get to finish.
 const LAST_REQUESTS: Duration = Duration::from_secs(3);
@@ -20,7 +21,7 @@ pub struct Server {
     pub engine: Engine,
     /// Where a client on this host reaches it.
     pub url: String,
-    stop: oneshot::Sender<()>,
+    stop: CancellationToken,
     serving: JoinHandle<io::Result<()>>,
 }
 
@@ -38,7 +39,11 @@ pub enum ServeError {
 
 impl Server {
     /// Starts the engine only once the address is ours. `daemon.json` appears when all is ready.
-    pub async fn start(opened: Opened, listen: Option<SocketAddr>) -> Result<Self, ServeError> {
+    pub async fn start(
+        opened: Opened,
+        listen: Option<SocketAddr>,
+        client: &[ClientFile],
+    ) -> Result<Self, ServeError> {
         let home = opened.home().clone();
         std::fs::remove_file(home.daemon_file()).ok();
         let address = listen.unwrap_or(opened.config().listen);
@@ -55,10 +60,13 @@ impl Server {
         let (tokens, url) = (Tokens::of(&home)?, format!("http://{local}"));
 
         let engine = opened.start(Door { url: url.clone(), mcp_url: format!("{url}/mcp") }).await?;
-        let (stop, stopped) = oneshot::channel();
+        let stop = CancellationToken::new();
         let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(socket, crate::routes::router(engine.clone(), tokens))
-            .with_graceful_shutdown(async { drop(stopped.await) });
+        let serving = axum::serve(
+            socket,
+            crate::routes::router(engine.clone(), tokens, client, stop.clone()),
+        )
+        .with_graceful_shutdown(stop.clone().cancelled_owned());
         let serving = tokio::spawn(serving.into_future());
 
         let ready = serde_json::json!(DaemonFile { url: url.clone(), pid: std::process::id() });
@@ -68,7 +76,7 @@ impl Server {
 
     pub async fn stop(self) {
         std::fs::remove_file(self.engine.home().daemon_file()).ok();
-        drop(self.stop);
+        self.stop.cancel();
         tokio::time::timeout(LAST_REQUESTS, self.serving).await.ok();
         self.engine.stop().await;
     }

@@ -206,7 +206,7 @@ fn authorization(token: &Secret, scheme: Scheme) -> Result<(HeaderValue, Secret)
     }
 }
 
-pub(crate) fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
         Some(Host::Ipv4(address)) => address.is_loopback(),

@@ -18,6 +18,7 @@ mod trackers;
 pub mod webhook;
 
 pub use futures_util::future::BoxFuture;
+pub use http::is_loopback;
 pub use push::{Ntfy, Push, PushSender, Sent};
 pub use secret::Secret;
 pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, examples, list};

@@ -1,7 +1,8 @@
 //! The board: cards in three columns.
 
 use nightdesk_mobile_schema::{
-    Author, BoardFilter, Card, CardChange, CardId, Column, NewCard, Page, Paging, RunId,
+    Author, BoardFilter, Card, CardChange, CardId, Column, NewCard, Page, Paging, RunId, Task,
+    TaskState,
 };
 use nightdesk_rules::{ProjectName, RuleId, limits, shorten};
 
@@ -11,6 +12,8 @@ use crate::error::{Error, Result, check_length, check_text};
 use crate::store::{Db, Listing, Row, Tx};
 
 const TITLE_CHARS: usize = 500;
+const SELECT: &str = "SELECT cards.*, coalesce(rank, cards.id) AS place, tasks.state AS task_state
+                      FROM cards LEFT JOIN tasks ON tasks.id = task";
 
 pub(crate) enum Origin {
     Author(Author),
@@ -31,8 +34,8 @@ pub(crate) fn add(
     };
     let (title, note) = (shorten(title, TITLE_CHARS), shorten(note, limits::TEXT_CHARS));
     tx.db.insert(
-        "INSERT INTO cards (title, note, lane, project, author, rule, run, created, updated)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?8, ?8)",
+        "INSERT INTO cards (title, note, lane, project, author, rule, run, created, updated, moved)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?8, ?8, ?8)",
         &[&title, &note, &Column::Todo, &project, &author, &rule, &run, &tx.now],
     )
 }
@@ -40,9 +43,8 @@ pub(crate) fn add(
 impl Engine {
     pub async fn board(&self, filter: BoardFilter, paging: Paging) -> Result<Page<Card>> {
         self.read(move |db| {
-            let listing =
-                Listing::new("SELECT * FROM cards", "id").with_any("lane = ?", &filter.column);
-            listing.with_any("project = ?", &filter.project).page(db, &paging, from_row)
+            let listing = Listing::new(SELECT, "cards.id").with_any("lane = ?", &filter.column);
+            listing.with_any("cards.project = ?", &filter.project).page(db, &paging, from_row)
         })
         .await
     }
@@ -59,23 +61,78 @@ impl Engine {
             let project = card.project.as_ref();
             project.map_or(Ok(()), |name| tx.live.config.project(name).map(drop))?;
             let note = card.note.unwrap_or_default();
-            view(tx.db, add(tx, &card.title, &note, project, Origin::Author(author))?)
+            let id = add(tx, &card.title, &note, project, Origin::Author(author))?;
+            if let Some(column) = card.column.filter(|_| author == Author::Person) {
+                put(tx, id, column, None)?;
+            }
+            view(tx.db, id)
         })
         .await
     }
 
     pub async fn change_card(&self, id: CardId, change: CardChange) -> Result<Card> {
-        let CardChange { title, note, column } = change;
+        let CardChange { title, note, project, column, before } = change;
         title.as_ref().map_or(Ok(()), |title| check_text("title", title, TITLE_CHARS))?;
         check_length("note", note.as_deref(), limits::TEXT_CHARS)?;
         self.write(move |tx| {
+            let card = view(tx.db, id)?;
+            project.iter().flatten().try_for_each(|name| tx.live.config.project(name).map(drop))?;
             tx.db.run(
-                "UPDATE cards SET title = coalesce(?, title), note = coalesce(?, note),
-                                  lane = coalesce(?, lane), updated = ?
-                 WHERE id = ?",
-                &[&title, &note, &column, &tx.now, &id],
+                "UPDATE cards SET title = ?, note = ?, project = ?, updated = ? WHERE id = ?",
+                &[
+                    &title.unwrap_or(card.title),
+                    &note.unwrap_or(card.note),
+                    &project.unwrap_or(card.project),
+                    &tx.now,
+                    &id,
+                ],
             )?;
+            let below = before.map(|before| view(tx.db, before)).transpose()?;
+            match (below, column) {
+                (Some(below), Some(column)) if below.column != column => {
+                    let message =
+                        format!("card {} is in {}, not in {column}", below.id, below.column);
+                    return Err(Error::conflict(message, "look at the board again"));
+                }
+                (Some(below), _) => put(tx, id, below.column, Some(below.rank))?,
+                (None, Some(column)) => put(tx, id, column, None)?,
+                (None, None) => {}
+            }
             view(tx.db, id)
+        })
+        .await
+    }
+
+    /// Starts an agent on the card, which moves to `doing`.
+    pub async fn start_card(&self, id: CardId) -> Result<Task> {
+        self.write(move |tx| {
+            let Card { title, note, project, column, task, task_state, .. } = view(tx.db, id)?;
+            if let Some(task) =
+                task.filter(|_| task_state.is_some_and(|state| state != TaskState::Closed))
+            {
+                return Err(Error::conflict(
+                    format!("task {task} is open for this card"),
+                    "follow it up, or close it",
+                ));
+            }
+            let project = project
+                .ok_or_else(|| Error::conflict("a task needs a project", "give the card one"))?;
+            let prompt = format!("{title}\n\n{note}");
+            let task = crate::tasks::start_by_hand(
+                tx,
+                crate::rules::built_in::TASK,
+                project,
+                &title,
+                prompt.trim(),
+            )?;
+            tx.db.run(
+                "UPDATE cards SET task = ?, updated = ? WHERE id = ?",
+                &[&task, &tx.now, &id],
+            )?;
+            if column != Column::Doing {
+                put(tx, id, Column::Doing, None)?;
+            }
+            crate::tasks::view(tx.db, task)
         })
         .await
     }
@@ -89,8 +146,23 @@ impl Engine {
     }
 }
 
+/// Puts a card just above the one of this rank, or at the bottom. The cards above make room by
+/// moving up, so no rank passes the newest id, and a new card is always last.
+fn put(tx: &Tx<'_>, id: CardId, column: Column, above: Option<i64>) -> Result<()> {
+    let rank: Option<i64> = match above {
+        Some(rank) => Some(rank - 1),
+        None => tx.db.cell("SELECT max(id) FROM cards", &[])?,
+    };
+    let make_room =
+        "UPDATE cards SET rank = coalesce(rank, id) - 1 WHERE lane = ? AND coalesce(rank, id) <= ?";
+    tx.db.run(make_room, &[&column, &rank])?;
+    let place =
+        "UPDATE cards SET moved = iif(lane = ?1, moved, ?2), lane = ?1, rank = ?3 WHERE id = ?4";
+    tx.db.run(place, &[&column, &tx.now, &rank, &id]).map(drop)
+}
+
 fn view(db: Db<'_>, id: CardId) -> Result<Card> {
-    db.row("SELECT * FROM cards WHERE id = ?", &[&id], from_row)?
+    db.row(&format!("{SELECT} WHERE cards.id = ?"), &[&id], from_row)?
         .ok_or_else(|| Error::not_found("card", id))
 }
 
@@ -100,6 +172,10 @@ fn from_row(row: &Row<'_>) -> Result<Card> {
         title: row.get("title")?,
         note: row.get("note")?,
         column: row.get("lane")?,
+        rank: row.get("place")?,
+        task: row.get("task")?,
+        task_state: row.get("task_state")?,
+        moved: row.get("moved")?,
         project: row.get("project")?,
         author: row.get("author")?,
         rule: row.get("rule")?,

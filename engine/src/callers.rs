@@ -54,9 +54,9 @@ impl TaskTokens {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn issue(&self, id: TaskId, project: ProjectName) -> Pass<'_> {
+    pub fn issue(&self, caller: Caller) -> Pass<'_> {
         let token = random_token();
-        self.lock().insert(token.clone(), Caller::Task { id, project });
+        self.lock().insert(token.clone(), caller);
         Pass { token, tokens: self }
     }
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use nightdesk_agents::{ProcessTag, end_tagged};
@@ -13,9 +14,11 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::callers::{Door, TaskTokens};
+use crate::changes::Changes;
 use crate::clock::Clock;
 use crate::config::{Config, ConfigError, TRACKERS};
 use crate::desk::Desk;
+use crate::devices::Pairings;
 use crate::error::{Error, Result};
 use crate::home::{Home, HomeError};
 use crate::hooks::Hooks;
@@ -53,6 +56,9 @@ pub struct Shared {
     pub(crate) secrets_changed: watch::Sender<u64>,
     pub(crate) broken_files: watch::Sender<Vec<BrokenFile>>,
     pub(crate) task_tokens: TaskTokens,
+    pub(crate) pairings: Pairings,
+    pub(crate) changes: Changes,
+    pub(crate) is_demo: AtomicBool,
     pub(crate) door: OnceLock<Door>,
     pub(crate) stopping: CancellationToken,
     background: TaskTracker,
@@ -99,7 +105,7 @@ impl Engine {
         let config = Config::parse(&text, &path)
             .map_err(|problems| ConfigError::Invalid { path, problems })?;
 
-        let connection = store::open(&home.database())?;
+        let mut connection = store::open(&home.database())?;
         let db = Db::new(&connection);
         let id = db
             .cell("SELECT id FROM home", &[])?
@@ -107,9 +113,17 @@ impl Engine {
         let live = Live::load(db, config)?;
         let host = Arc::new(Host { home, id, variables: variables.into_iter().collect() });
         let (to_do, effects) = mpsc::unbounded_channel();
+        let changes = Changes::of(&mut connection)?;
         let shared = Shared {
             started: clock.now(),
-            writer: Writer::start(connection, host.clone(), clock.clone(), live, to_do)?,
+            writer: Writer::start(
+                connection,
+                host.clone(),
+                clock.clone(),
+                live,
+                to_do,
+                changes.clone(),
+            )?,
             readers: Readers::new(host.home.database()),
             sources: Sources::default(),
             hooks: Hooks::default(),
@@ -123,6 +137,9 @@ impl Engine {
             secrets_changed: watch::Sender::new(0),
             broken_files: watch::Sender::default(),
             task_tokens: TaskTokens::default(),
+            pairings: Pairings::default(),
+            is_demo: AtomicBool::new(false),
+            changes,
             door: OnceLock::new(),
             stopping: CancellationToken::new(),
             background: TaskTracker::new(),
@@ -206,6 +223,11 @@ impl Opened {
 
     pub fn config(&self) -> Arc<Config> {
         self.engine.live().config.clone()
+    }
+
+    /// Has the status say that all it holds are samples.
+    pub fn mark_as_demo(&self) {
+        self.engine.is_demo.store(true, Ordering::Relaxed);
     }
 
     /// Takes up what the last daemon left, and starts polling, keeping time and sending.

@@ -15,6 +15,8 @@ pub enum Error {
     #[error("{0}")]
     Unauthorized(String),
     #[error(transparent)]
+    RateLimited(Invalid),
+    #[error(transparent)]
     Forbidden(Invalid),
     #[error("there is no {0}")]
     NotFound(String),

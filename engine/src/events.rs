@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{EventFilter, Page, Paging, Receipt};
 use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Event, Problem, limits, read_events, shorten};
+use nightdesk_rules::{Data, Event, Problem, Rule, limits, read_events, shorten};
 use serde_json::Value;
 
 use crate::callers::Caller;
@@ -84,6 +84,22 @@ pub(crate) fn take_in(tx: &mut Tx<'_>, mut event: Event) -> Result<bool> {
         }
     }
     Ok(true)
+}
+
+/// Stores an event that is for `rule` alone, without deciding it.
+pub(crate) fn store_by_hand(tx: &mut Tx<'_>, rule: &Rule, data: Data) -> Result<StoredEvent> {
+    let mut event = Event {
+        id: uuid::Uuid::new_v4().to_string(),
+        source: Event::RUN_NOW.into(),
+        kind: rule.trigger.kind.clone(),
+        subject: Some(rule.id.to_string()),
+        time: tx.now,
+        received: None,
+        data,
+    };
+    let seq = store(tx, &mut event)?
+        .ok_or_else(|| Error::Corrupt("a random id was used before".into()))?;
+    Ok(StoredEvent { seq, data: event.data.parse(), event })
 }
 
 /// Stamps and stores `event` without deciding it, unless it is a repeat.

@@ -89,6 +89,7 @@ impl Tx<'_> {
             crate::scheduler::sync(self, id)?;
         }
         crate::holds::try_blocked_again(self)?;
+        crate::inbox::wake_and_expire(self)?;
         crate::outbox::try_again(self)?;
         crate::tasks::fill_slots(self)
     }

@@ -1,5 +1,7 @@
 //! How the daemon is doing, at a glance.
 
+use std::sync::atomic::Ordering;
+
 use nightdesk_mobile_schema::{Source, Status};
 use nightdesk_rules::gate::History;
 
@@ -17,6 +19,7 @@ impl Engine {
             Ok(Status {
                 version: env!("CARGO_PKG_VERSION").into(),
                 started: engine.started,
+                demo: engine.is_demo.load(Ordering::Relaxed),
                 enabled: !policy.switches.paused,
                 quiet_until: policy.quiet_hours.and_then(|hours| hours.ends(now, &policy.zone)),
                 config_problem: engine.config_problem.borrow().clone(),
@@ -26,6 +29,7 @@ impl Engine {
                 rules: count("SELECT count(*) FROM rules WHERE NOT removed")?,
                 rules_on: count("SELECT count(*) FROM rules WHERE enabled")?,
                 inbox: crate::inbox::count_open(db, now)?,
+                decisions: crate::inbox::count_decisions(db, now)?,
                 tasks_working: count(
                     "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting')",
                 )?,

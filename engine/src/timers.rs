@@ -8,6 +8,7 @@ use crate::store::Tx;
 pub(crate) fn run_due(tx: &mut Tx<'_>) -> Result<()> {
     crate::holds::release_due(tx)?;
     crate::scheduler::fire_due(tx)?;
+    crate::inbox::wake_and_expire(tx)?;
     crate::tasks::close_idle(tx)
 }
 

@@ -6,7 +6,9 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nightdesk_agents::{Branch, Environment, Worktree, WorktreeRequest, Worktrees, slug};
+use nightdesk_agents::{
+    Branch, Environment, FileChange, Worktree, WorktreeRequest, Worktrees, slug,
+};
 use nightdesk_mobile_schema::ItemId;
 use nightdesk_rules::{ProjectName, Reason, Why};
 use tokio::sync::OwnedMutexGuard;
@@ -111,6 +113,11 @@ impl Engine {
         Ok(made.map_err(|error| {
             Why::new(Reason::Worktree, format!("no worktree could be made: {error}"))
         }))
+    }
+
+    pub(crate) async fn worktree_changes(&self, id: WorktreeId) -> Result<Vec<FileChange>> {
+        let changes = self.worktrees.git.changes(&self.worktree_request(id).await?).await;
+        changes.map_err(|error| Error::Service(error.to_string()))
     }
 
     pub(crate) async fn tidy_worktree(&self, id: WorktreeId) -> Result<()> {

@@ -26,6 +26,8 @@ words! {
         NotFound,
         MethodNotAllowed,
         TooLarge,
+        /// Too many tries. Wait, and try again.
+        RateLimited,
         InvalidRule,
         InvalidEvent,
         InvalidSettings,

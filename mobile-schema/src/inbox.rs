@@ -10,9 +10,13 @@ serial_id!(ItemId);
 pub struct Item {
     pub id: ItemId,
     pub kind: ItemKind,
+    /// Whether it waits for your word, as opposed to being for information.
+    pub decision: bool,
     pub title: String,
     /// Plain text, which may come from a ticket or an agent.
     pub body: String,
+    /// The ticket or message that it is about. Always http or https.
+    pub url: Option<String>,
     pub rule: Option<RuleId>,
     /// For a `rule`: the version that accepting switches on.
     pub version: Option<u32>,
@@ -60,6 +64,12 @@ words! {
     }
 }
 
+impl ItemKind {
+    pub fn is_decision(self) -> bool {
+        !matches!(self, Self::Failed | Self::Finished | Self::Notice)
+    }
+}
+
 words! {
     Resolution {
         Accepted,
@@ -67,6 +77,8 @@ words! {
         Done,
         /// Its cause went away.
         Withdrawn,
+        /// A proposal that nobody answered within `proposal_days`.
+        Expired,
     }
 }
 
@@ -95,6 +107,14 @@ pub struct Dismiss {
 pub struct Snooze {
     /// 08:00 on the next working day by default.
     pub until: Option<Time>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DismissAll {
+    /// Up to 500. Those that have been answered meanwhile are passed over.
+    pub items: Vec<ItemId>,
+    pub reason: Option<String>,
 }
 
 /// An item after it was accepted.

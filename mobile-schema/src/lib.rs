@@ -48,6 +48,8 @@ macro_rules! words {
 }
 
 mod board;
+mod changes;
+mod devices;
 mod dry_runs;
 mod error;
 mod events;
@@ -63,6 +65,8 @@ mod status;
 mod tasks;
 
 pub use board::*;
+pub use changes::*;
+pub use devices::*;
 pub use dry_runs::*;
 pub use error::*;
 pub use events::*;

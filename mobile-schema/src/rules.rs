@@ -1,4 +1,6 @@
-use nightdesk_rules::{Change, Description, Fire, Outcome, Problem, Reason, RuleId, Time, Tracker};
+use nightdesk_rules::{
+    Change, Description, Fire, Outcome, Problem, ProjectName, Reason, RuleId, Time, Tracker,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
@@ -154,4 +156,24 @@ pub struct StarterChoice {
     /// By default the first that is set up.
     #[param(inline)]
     pub tracker: Option<Tracker>,
+}
+
+/// What saving a rule would say.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct RuleCheck {
+    /// It can be saved if there are none.
+    pub problems: Vec<Problem>,
+    /// Null if it has problems.
+    pub description: Option<Description>,
+    pub warnings: Vec<String>,
+    pub next_fires: Vec<Fire>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EditRule {
+    /// What should change, in your words.
+    pub wish: String,
+    /// Where the agent works. By default the rule's project, or else the first.
+    pub project: Option<ProjectName>,
 }

@@ -17,6 +17,10 @@ pub struct Run {
     pub source: String,
     /// The event's id.
     pub event: String,
+    /// What the event is about, in a line, if it says.
+    pub about: Option<String>,
+    /// Its ticket or message. Always http or https.
+    pub url: Option<String>,
     pub outcome: Outcome,
     pub reason: Option<Reason>,
     pub message: Option<String>,
@@ -68,4 +72,35 @@ words! {
 pub struct RunFilter {
     pub rule: Option<String>,
     pub outcome: Option<Outcome>,
+    /// Only the runs that wait in this Inbox item.
+    #[param(value_type = Option<i64>)]
+    pub item: Option<ItemId>,
+}
+
+/// What the rules did in this hour and the 23 before it.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct Activity {
+    /// When the first hour began.
+    pub since: Time,
+    /// Those with a run in that time.
+    pub rules: Vec<RuleActivity>,
+    /// True if there were over 50,000 runs, and only the newest were counted.
+    pub partial: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct RuleActivity {
+    pub rule: RuleId,
+    /// 24, oldest first.
+    pub hours: Vec<HourOfRuns>,
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+pub struct HourOfRuns {
+    /// Those that are under way too.
+    pub ran: u32,
+    pub blocked: u32,
+    pub failed: u32,
+    /// Cancelled ones too. An event that fails a condition makes no run.
+    pub skipped: u32,
 }

@@ -8,6 +8,8 @@ use crate::BrokenFile;
 pub struct Status {
     pub version: String,
     pub started: Time,
+    /// True under `nightdesk demo`, whose project, rules and events are samples.
+    pub demo: bool,
     /// The master switch.
     pub enabled: bool,
     /// During quiet hours: when they end.
@@ -21,6 +23,8 @@ pub struct Status {
     pub rules_on: u32,
     /// Open items that are not snoozed.
     pub inbox: u32,
+    /// Those among them that wait for your word. This is the badge.
+    pub decisions: u32,
     pub tasks_working: u32,
     pub tasks_queued: u32,
     pub tasks_today: u32,

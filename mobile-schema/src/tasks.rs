@@ -47,6 +47,8 @@ words! {
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct TranscriptLine {
+    /// Rises from line to line.
+    pub id: i64,
     pub time: Time,
     pub kind: LineKind,
     /// For a tool call: the tool.
@@ -78,4 +80,23 @@ pub struct TaskFilter {
     /// Only tasks that are open, or with `false`, only closed ones.
     pub open: Option<bool>,
     pub project: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewTask {
+    pub project: ProjectName,
+    pub prompt: String,
+    /// The prompt's first line by default.
+    pub title: Option<String>,
+}
+
+/// A file that differs from the commit at which the task's branch began, committed or not.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+pub struct ChangedFile {
+    pub path: String,
+    /// Null for a binary file, and for one that git does not track yet.
+    pub lines_added: Option<u32>,
+    pub lines_removed: Option<u32>,
+    pub untracked: bool,
 }

@@ -44,13 +44,35 @@ enum Verb {
         #[arg(long, value_name = "NAME")]
         project: Option<ProjectName>,
     },
-    /// Move a card to another column
+    /// Move a card; its place in the column is its priority
     Move {
         /// The card's number
         id: CardId,
         /// Where it goes
         #[arg(value_parser = one_of::<Column>(COLUMNS))]
         column: Column,
+        /// Put it just above this card [default: at the bottom]
+        #[arg(long, value_name = "ID")]
+        before: Option<CardId>,
+    },
+    /// Change a card's title, text or project
+    Edit {
+        /// The card's number
+        id: CardId,
+        /// Its new title
+        #[arg(long, value_name = "TEXT")]
+        title: Option<String>,
+        /// Its new text
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+        /// Its new project
+        #[arg(long, value_name = "NAME")]
+        project: Option<ProjectName>,
+    },
+    /// Start an agent on a card, which moves to `doing`
+    Start {
+        /// The card's number
+        id: CardId,
     },
     /// Remove a card
     Remove {
@@ -69,10 +91,19 @@ impl Command {
                 return out.show(&cards, |view, cards| draw_list(view, column, cards));
             }
             Verb::Add { title, note, project } => {
-                daemon.post(&[&"board"], &NewCard { title, note, project })?
+                daemon.post(&[&"board"], &NewCard { title, note, project, column: None })?
             }
-            Verb::Move { id, column } => {
-                let change = CardChange { column: Some(column), ..CardChange::default() };
+            Verb::Edit { id, title, note, project } => {
+                let change =
+                    CardChange { title, note, project: project.map(Some), ..CardChange::default() };
+                daemon.patch(&[&"board", &id], &change)?
+            }
+            Verb::Start { id } => {
+                return out
+                    .show(&daemon.order(&[&"board", &id, &"start"])?, super::task::draw_started);
+            }
+            Verb::Move { id, column, before } => {
+                let change = CardChange { column: Some(column), before, ..CardChange::default() };
                 daemon.patch(&[&"board", &id], &change)?
             }
             Verb::Remove { id } => {
@@ -88,14 +119,21 @@ impl Command {
 
 fn draw_list(view: &mut View, only: Option<Column>, page: &Page<Card>) {
     let mut cards: Vec<&Card> = page.items.iter().collect();
-    cards.sort_by_key(|card| card.column as u8);
+    cards.sort_by_key(|card| (card.column as u8, card.rank));
     let rows = cards.iter().map(|card| {
         let (project, added) = (maybe(card.project.as_ref()), cell(relative(card.created)));
-        ([cell(card.id), cell(card.column), project, added, cell(&card.title)], card.note.clone())
+        let task = card.task.zip(card.task_state).map(|(task, state)| format!("{task} {state}"));
+        (
+            [cell(card.id), cell(card.column), project, added, maybe(task), cell(&card.title)],
+            card.note.clone(),
+        )
     });
     let empty = match only {
         Some(column) => format!("No card is in {column}. `nightdesk board` lists all."),
         None => "The board is empty. Add a card with `nightdesk board add TITLE`.".into(),
     };
-    view.list(Table::with_previews(["ID", "COLUMN", "PROJECT", "ADDED", "TITLE"], rows), &empty);
+    view.list(
+        Table::with_previews(["ID", "COLUMN", "PROJECT", "ADDED", "TASK", "TITLE"], rows),
+        &empty,
+    );
 }

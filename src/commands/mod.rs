@@ -25,12 +25,15 @@ macro_rules! commands {
 mod arguments;
 mod board;
 mod connect;
+mod demo;
+mod devices;
 mod disconnect;
 mod doctor;
 mod emit;
 mod events;
 mod inbox;
 mod mcp;
+mod pair;
 mod project;
 mod pushes;
 mod replay;
@@ -45,11 +48,14 @@ mod task;
 // In the order of `--help`.
 commands! {
     Serve in serve,
+    Demo in demo,
     Status in status,
     Doctor in doctor,
     Project in project,
     Connect in connect,
     Disconnect in disconnect,
+    Pair in pair,
+    Devices in devices,
     Rule in rule,
     Mcp in mcp,
     Inbox in inbox,

@@ -57,7 +57,8 @@ impl Command {
         let daemon = Daemon::find()?;
         match self.verb.unwrap_or(Verb::List(self.list)) {
             Verb::List(List { rule, outcome, amount }) => {
-                let filter = RunFilter { rule: rule.map(|rule| rule.to_string()), outcome };
+                let filter =
+                    RunFilter { rule: rule.map(|rule| rule.to_string()), outcome, item: None };
                 let runs = daemon.list(&[&"runs"], &filter, amount.count(out))?;
                 out.show(&runs, |view, runs| draw_list(view, &filter, runs))
             }

@@ -16,7 +16,7 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, _: Output) -> Result {
-        crate::serve::run(self.listen).map_err(Failure::Engine)
+    pub fn run(self, out: Output) -> Result {
+        crate::serve::run(self.listen, out).map_err(Failure::Engine)
     }
 }

@@ -1,8 +1,10 @@
 use std::num::NonZeroUsize;
 
 use nightdesk_mobile_schema::{
-    FollowUp, LineKind, Page, Task, TaskFilter, TaskId, TaskState, TranscriptLine,
+    ChangedFile, FollowUp, LineKind, NewTask, Page, Task, TaskFilter, TaskId, TaskState,
+    TranscriptLine,
 };
+use nightdesk_rules::ProjectName;
 
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
@@ -52,6 +54,18 @@ enum Verb {
         #[arg(long)]
         full: bool,
     },
+    /// List the files that it has changed, committed or not
+    Changes {
+        /// The task's number
+        id: TaskId,
+    },
+    /// Start an agent in a worktree of its own
+    Start {
+        /// The project to work in
+        project: ProjectName,
+        /// What to tell it
+        prompt: String,
+    },
     /// Send the agent a follow-up
     Send {
         /// The task's number
@@ -86,6 +100,15 @@ impl Command {
                 let log = daemon.list(&[&"tasks", &id, &"transcript"], &(), count)?;
                 return out.show(&log, |view, log| draw_log(view, log, full));
             }
+            Verb::Changes { id } => {
+                return out.show(&daemon.get(&[&"tasks", &id, &"changes"])?, draw_changes);
+            }
+            Verb::Start { project, prompt } => {
+                return out.show(
+                    &daemon.post(&[&"tasks"], &NewTask { project, prompt, title: None })?,
+                    draw_started,
+                );
+            }
             Verb::Send { id, text } => {
                 ("Sent to", daemon.post(&[&"tasks", &id, &"messages"], &FollowUp { text })?)
             }
@@ -94,6 +117,22 @@ impl Command {
         };
         out.show(&task, |view, task| view.line(format!("{did} task {}: {}", task.id, task.title)))
     }
+}
+
+pub(super) fn draw_started(view: &mut View, task: &Task) {
+    view.line(format!("Started task {}: {}", task.id, task.title));
+    view.hint(format!("`nightdesk task log {}` shows what it does.", task.id));
+}
+
+fn draw_changes(view: &mut View, files: &Page<ChangedFile>) {
+    let rows = files.items.iter().map(|file| {
+        let lines = match file.lines_added.zip(file.lines_removed) {
+            Some((added, removed)) => format!("+{added} -{removed}"),
+            None => if file.untracked { "new" } else { "binary" }.into(),
+        };
+        [cell(lines), cell(&file.path)]
+    });
+    view.list(Table::new(["LINES", "FILE"], rows), "It has changed no file.");
 }
 
 fn draw_list(view: &mut View, tasks: &Page<Task>, all: bool) {

@@ -65,6 +65,12 @@ impl View {
         self.lines.extend(quoted(text, self.room, PREVIEW_LINES));
     }
 
+    /// Black on white whatever the terminal's colours, as a camera expects.
+    pub fn picture(&mut self, blocks: &str) {
+        let ink = anstyle::Ansi256Color(16).on(anstyle::Ansi256Color(231));
+        self.lines.extend(blocks.lines().map(|line| format!("{ink}{line}{ink:#}")));
+    }
+
     pub fn table<const N: usize>(&mut self, table: Table<N>) {
         self.lines.extend(table.lines(self.room));
     }

@@ -57,6 +57,11 @@ impl<'a> Checkout<'a> {
         Ok(Some(record.base))
     }
 
+    /// The same, without mending or removing anything.
+    pub async fn base(&self) -> Option<String> {
+        Some(self.read_record().await?.base)
+    }
+
     /// Clears away a half-made worktree, and git's note of one whose folder was deleted.
     /// Unlike `git worktree prune`, it leaves the person's own worktrees alone.
     pub async fn clear_remains(&self) -> Result<(), GitError> {

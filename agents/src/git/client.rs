@@ -15,7 +15,9 @@ const LOCAL_TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 const SETTINGS: [&str; 4] =
     ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
 
-const NO_PROMPTS: [(&str, &str); 5] = [
+const VARIABLES: [(&str, &str); 6] = [
+    // Looking at a worktree must not take the index from under the agent that works in it.
+    ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_ASKPASS", ""),
     ("GCM_INTERACTIVE", "never"),
@@ -43,7 +45,7 @@ impl Git {
         Ok(Self {
             program: environment.find_program("git").ok_or(GitError::GitMissing)?,
             folder: folder.to_owned(),
-            environment: environment.clone().with(NO_PROMPTS),
+            environment: environment.clone().with(VARIABLES),
             tag: tag.clone(),
             time_limit: LOCAL_TIME_LIMIT,
         })

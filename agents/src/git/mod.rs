@@ -1,5 +1,6 @@
 //! Repositories, and the worktrees in which tasks work.
 
+mod changes;
 mod checkout;
 mod client;
 mod remote;
@@ -12,6 +13,7 @@ mod worktrees;
 use std::io;
 use std::path::PathBuf;
 
+pub use self::changes::FileChange;
 use crate::ProcessError;
 pub use repository::Repository;
 pub use slug::slug;

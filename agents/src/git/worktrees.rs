@@ -9,7 +9,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::checkout::{Checkout, common_folder};
 use super::client::Git;
-use super::{GitError, remote};
+use super::{FileChange, GitError, changes, remote};
 use crate::{Environment, ProcessError, ProcessTag};
 
 const NETWORK_TIME_LIMIT: Duration = Duration::from_secs(90);
@@ -86,6 +86,16 @@ impl Worktrees {
     pub async fn remove_if_untouched(&self, request: WorktreeRequest) -> Result<bool, GitError> {
         let job = self.take_turn(request).await?;
         to_the_end(async move { job.remove_if_untouched().await }).await
+    }
+
+    /// How the worktree differs from the commit that it started at. Empty if it is not there.
+    pub async fn changes(&self, request: &WorktreeRequest) -> Result<Vec<FileChange>, GitError> {
+        let git = Git::new(&request.repository, &self.environment, &self.tag)?
+            .within(QUESTION_TIME_LIMIT);
+        match Checkout::new(&git, &request.folder).await?.base().await {
+            Some(base) => changes::since(&git.at(&request.folder), &base).await,
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Whether `repository` can fetch from `url` with the person's credentials.

@@ -58,7 +58,10 @@ pub(super) async fn call(
             let (project, Arguments { title, note, .. }) = (call.named_project()?, call.arguments);
             Ok(json!(
                 engine
-                    .add_card(NewCard { title: needed("title", title)?, note, project }, caller)
+                    .add_card(
+                        NewCard { title: needed("title", title)?, note, project, column: None },
+                        caller
+                    )
                     .await?
             ))
         }
@@ -67,9 +70,10 @@ pub(super) async fn call(
                 column: call.arguments.column,
                 project: call.project_to_list().await?,
             };
-            Ok(trimmed(
-                json!({"items": engine.board(filter, first(call.arguments.limit.unwrap_or(50))).await?.items}),
-            ))
+            let mut cards = engine.board(filter, first(Paging::LARGEST_LIMIT)).await?.items;
+            cards.sort_by_key(|card| (card.column as u8, card.rank));
+            cards.truncate(call.arguments.limit.unwrap_or(50) as usize);
+            Ok(trimmed(json!({"items": cards})))
         }
         "read_ticket" => Ok(json!(engine.read_ticket(call.arguments.key, caller).await?)),
         "read_thread" => {

@@ -98,7 +98,7 @@ pub(super) fn all() -> Vec<Tool> {
         ),
         tool(
             "board_list",
-            "Lists the cards on the person's board, newest first.",
+            "Lists the cards on the person's board, by column and then by priority.",
             Effect::Reads,
             json!({
                 "column": {"type": "string", "enum": ["todo", "doing", "done"], "description": "Only this column."},

@@ -2,7 +2,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use nightdesk_engine::{Caller, Engine};
-use nightdesk_mobile_schema::{BoardFilter, Card, CardChange, CardId, NewCard, Page, Paging};
+use nightdesk_mobile_schema::{BoardFilter, Card, CardChange, CardId, NewCard, Page, Paging, Task};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -13,9 +13,10 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
         .routes(routes!(list_cards, add_card))
         .routes(routes!(change_card, remove_card))
+        .routes(routes!(start_card))
 }
 
-/// Lists the cards.
+/// Lists the cards, newest first. `rank` is their order on the board.
 #[utoipa::path(
     get, path = "/v1/board", tag = "board",
     params(BoardFilter, Paging),
@@ -29,7 +30,7 @@ async fn list_cards(
     Ok(Json(engine.board(filter, paging).await?))
 }
 
-/// Adds a todo card.
+/// Adds a card at the bottom of its column.
 #[utoipa::path(
     post, path = "/v1/board", tag = "board",
     request_body = NewCard,
@@ -43,7 +44,7 @@ async fn add_card(
     Ok((StatusCode::CREATED, Json(engine.add_card(request, &caller).await?)))
 }
 
-/// Edits a card, or moves it to another column.
+/// Edits a card, or moves it.
 #[utoipa::path(
     patch, path = "/v1/board/{id}", tag = "board",
     params(("id" = CardId, Path)),
@@ -70,4 +71,17 @@ async fn remove_card(
 ) -> Result<StatusCode, Refused> {
     engine.remove_card(id).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Starts a task with the card as its prompt, and moves the card to `doing`.
+#[utoipa::path(
+    post, path = "/v1/board/{id}/start", tag = "board",
+    params(("id" = CardId, Path)),
+    responses((status = 201, description = "Stored", body = Task)),
+)]
+async fn start_card(
+    State(engine): State<Engine>,
+    Path(id): Path<CardId>,
+) -> Result<(StatusCode, Json<Task>), Refused> {
+    Ok((StatusCode::CREATED, Json(engine.start_card(id).await?)))
 }

@@ -2,7 +2,7 @@ use axum::Json;
 use axum::extract::State;
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
-    Accept, Accepted, Dismiss, InboxFilter, Item, ItemId, Page, Paging, Push, Snooze,
+    Accept, Accepted, Dismiss, DismissAll, InboxFilter, Item, ItemId, Page, Paging, Snooze,
 };
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -18,7 +18,7 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
         .routes(routes!(dismiss_item))
         .routes(routes!(snooze_item))
         .routes(routes!(finish_item))
-        .routes(routes!(list_pushes))
+        .routes(routes!(dismiss_items))
 }
 
 /// Lists the open items.
@@ -100,15 +100,15 @@ async fn finish_item(State(engine): State<Engine>, Path(id): Path<ItemId>) -> An
     Ok(Json(engine.mark_done(id).await?))
 }
 
-/// Lists the pushes, and what became of each.
+/// Dismisses several items at once, and gives those that were still open.
 #[utoipa::path(
-    get, path = "/v1/pushes", tag = "inbox",
-    params(Paging),
-    responses((status = 200, description = "OK", body = Page<Push>)),
+    post, path = "/v1/inbox/dismiss", tag = "inbox",
+    request_body = DismissAll,
+    responses((status = 200, description = "OK", body = Page<Item>)),
 )]
-async fn list_pushes(
+async fn dismiss_items(
     State(engine): State<Engine>,
-    Query(paging): Query<Paging>,
-) -> Answer<Page<Push>> {
-    Ok(Json(engine.pushes(paging).await?))
+    Body(request): Body<DismissAll>,
+) -> Answer<Page<Item>> {
+    Ok(Json(engine.dismiss_all(request).await?))
 }

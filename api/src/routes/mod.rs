@@ -1,29 +1,37 @@
 //! Every route. A handler reads the request, calls the engine once and says nothing of its own.
 
 mod board;
+mod devices;
 mod events;
 mod hooks;
 mod inbox;
+mod pushes;
 mod rules;
 mod runs;
 mod settings;
 mod slack;
+mod stream;
 mod tasks;
 
 use axum::routing::get;
-use axum::{Json, Router, middleware};
+use axum::{Extension, Json, Router, middleware};
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::Code;
+use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::auth::{self, Tokens};
-use crate::openapi;
+use crate::client::ClientFile;
 use crate::refusal::Refused;
+use crate::{guard, openapi};
 
 fn described() -> OpenApiRouter<Engine> {
     OpenApiRouter::with_openapi(openapi::Base::openapi())
         .merge(board::router())
+        .merge(devices::router())
+        .merge(pushes::router())
+        .merge(stream::router())
         .merge(events::router())
         .merge(hooks::router())
         .merge(inbox::router())
@@ -36,14 +44,21 @@ fn described() -> OpenApiRouter<Engine> {
 
 /// Routes whose callers prove themselves in another way.
 fn without_token() -> OpenApiRouter<Engine> {
-    hooks::without_token()
+    devices::without_token()
 }
 
 pub(crate) fn description() -> utoipa::openapi::OpenApi {
-    openapi::complete(described().merge(without_token()).into_openapi())
+    openapi::complete(
+        described().merge(without_token()).merge(hooks::without_token()).into_openapi(),
+    )
 }
 
-pub(crate) fn router(engine: Engine, tokens: Tokens) -> Router {
+pub(crate) fn router(
+    engine: Engine,
+    tokens: Tokens,
+    client: &[ClientFile],
+    stopping: CancellationToken,
+) -> Router {
     let lost =
         |code, what| async move || Refused::new(code, format!("{what}: /openapi.json lists them"));
     let wrong_method = lost(Code::MethodNotAllowed, "this route takes other methods");
@@ -53,7 +68,12 @@ pub(crate) fn router(engine: Engine, tokens: Tokens) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state((tokens, engine.clone()), auth::require))
         .merge(Router::from(without_token()).method_not_allowed_fallback(wrong_method))
-        .route("/healthz", get(async || "ok\n"))
+        .merge(crate::client::router(client))
         .route("/openapi.json", get(async || Json(description())))
+        .layer(middleware::from_fn_with_state(engine.clone(), guard::check))
+        .layer(Extension(stream::Stopping(stopping)))
+        // These come through tunnels and load balancers of any name, and tell a page nothing.
+        .merge(Router::from(hooks::without_token()).method_not_allowed_fallback(wrong_method))
+        .route("/healthz", get(async || "ok\n"))
         .with_state(engine)
 }

@@ -3,8 +3,8 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use nightdesk_engine::{Caller, Engine, Error, Written};
 use nightdesk_mobile_schema::{
-    Diagnosis, Disable, DryRun, DryRunRequest, Enable, Page, Paging, Restore, RuleFilter,
-    RuleVersion, Run, RunNow, SavedRule, StarterChoice, TurnedAway,
+    Diagnosis, Disable, DryRun, DryRunRequest, EditRule, Enable, Page, Paging, Restore, RuleCheck,
+    RuleFilter, RuleVersion, Run, RunNow, SavedRule, StarterChoice, Task, TurnedAway,
 };
 use nightdesk_rules::{RuleId, Starter, Syntax, limits};
 use utoipa_axum::router::OpenApiRouter;
@@ -25,6 +25,8 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
         .routes(routes!(list_versions))
         .routes(routes!(restore_rule))
         .routes(routes!(dry_run))
+        .routes(routes!(check_rule))
+        .routes(routes!(edit_rule))
         .routes(routes!(list_starters))
 }
 
@@ -206,4 +208,31 @@ async fn list_starters(
     Query(choice): Query<StarterChoice>,
 ) -> Answer<Page<Starter>> {
     Ok(Json(engine.starters(choice)?))
+}
+
+/// Says what saving a rule would, and stores nothing. Broken JSON is one of its `problems`.
+#[utoipa::path(
+    post, path = "/v1/rule-checks", tag = "rules",
+    request_body = Object,
+    responses((status = 200, description = "OK", body = RuleCheck)),
+)]
+async fn check_rule(
+    State(engine): State<Engine>,
+    Text(rule): Text<{ limits::RULE_BYTES }>,
+) -> Answer<RuleCheck> {
+    Ok(Json(engine.check_rule(rule).await?))
+}
+
+/// Starts a task in which an agent rewrites the rule.
+#[utoipa::path(
+    post, path = "/v1/rules/{id}/edit", tag = "rules",
+    params(("id" = RuleId, Path)), request_body = EditRule,
+    responses((status = 201, description = "Stored", body = Task)),
+)]
+async fn edit_rule(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+    Body(request): Body<EditRule>,
+) -> Result<(StatusCode, Json<Task>), Refused> {
+    Ok((StatusCode::CREATED, Json(engine.edit_rule(id, request).await?)))
 }

@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::extract::State;
 use nightdesk_engine::Engine;
-use nightdesk_mobile_schema::{Page, Paging, Run, RunFilter, RunId};
+use nightdesk_mobile_schema::{Activity, Page, Paging, Run, RunFilter, RunId};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -13,6 +13,7 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
         .routes(routes!(list_runs))
         .routes(routes!(get_run))
         .routes(routes!(cancel_run))
+        .routes(routes!(get_activity))
 }
 
 /// Lists the runs.
@@ -47,4 +48,13 @@ async fn get_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> Answer<
 )]
 async fn cancel_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> Answer<Run> {
     Ok(Json(engine.cancel_run(id).await?))
+}
+
+/// Counts the last day's runs by rule and hour.
+#[utoipa::path(
+    get, path = "/v1/activity", tag = "runs",
+    responses((status = 200, description = "OK", body = Activity)),
+)]
+async fn get_activity(State(engine): State<Engine>) -> Answer<Activity> {
+    Ok(Json(engine.activity().await?))
 }

@@ -1,16 +1,20 @@
 use axum::Json;
 use axum::extract::State;
+use axum::http::StatusCode;
 use nightdesk_engine::Engine;
-use nightdesk_mobile_schema::{FollowUp, Page, Paging, Task, TaskFilter, TaskId, TranscriptLine};
+use nightdesk_mobile_schema::{
+    ChangedFile, FollowUp, NewTask, Page, Paging, Task, TaskFilter, TaskId, TranscriptLine,
+};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::extract::{Body, Path, Query};
-use crate::refusal::Answer;
+use crate::refusal::{Answer, Refused};
 
 pub(super) fn router() -> OpenApiRouter<Engine> {
     OpenApiRouter::new()
-        .routes(routes!(list_tasks))
+        .routes(routes!(list_tasks, start_task))
+        .routes(routes!(list_changed_files))
         .routes(routes!(get_task))
         .routes(routes!(get_transcript))
         .routes(routes!(follow_up_task))
@@ -89,4 +93,30 @@ async fn stop_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Answ
 )]
 async fn close_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Answer<Task> {
     Ok(Json(engine.close_task(id).await?))
+}
+
+/// Starts a task by hand. No limit holds it back, though it may queue.
+#[utoipa::path(
+    post, path = "/v1/tasks", tag = "tasks",
+    request_body = NewTask,
+    responses((status = 201, description = "Stored", body = Task)),
+)]
+async fn start_task(
+    State(engine): State<Engine>,
+    Body(request): Body<NewTask>,
+) -> Result<(StatusCode, Json<Task>), Refused> {
+    Ok((StatusCode::CREATED, Json(engine.start_task(request).await?)))
+}
+
+/// Lists the first 500 files that differ in a task's worktree, by path.
+#[utoipa::path(
+    get, path = "/v1/tasks/{id}/changes", tag = "tasks",
+    params(("id" = TaskId, Path)),
+    responses((status = 200, description = "OK", body = Page<ChangedFile>)),
+)]
+async fn list_changed_files(
+    State(engine): State<Engine>,
+    Path(id): Path<TaskId>,
+) -> Answer<Page<ChangedFile>> {
+    Ok(Json(engine.changed_files(id).await?))
 }

@@ -10,6 +10,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
+pub(crate) use nightdesk_connectors::is_loopback;
 use nightdesk_connectors::{Connection, Secret};
 use nightdesk_rules::{
     Autonomy, Conditions, DEFAULT_RUNNER, DailyHours, Duration, Invalid, Policy, ProjectName,
@@ -35,10 +36,15 @@ pub struct Config {
     pub listen: SocketAddr,
     #[schemars(with = "Option<String>", url)]
     pub(crate) public_url: Option<Url>,
+    /// More names that clients may reach the daemon by.
+    pub(crate) allowed_hosts: Vec<String>,
     pub(crate) timezone: Option<Zone>,
     pub(crate) poll_interval: Duration,
     #[schemars(range(min = 7, max = 365))]
     pub(crate) history_days: u32,
+    /// 0 is never.
+    #[schemars(range(max = 365))]
+    pub(crate) proposal_days: u32,
     pub(crate) secret_store: SecretStore,
     pub(crate) trust_rule_files: bool,
     pub(crate) limits: Limits,
@@ -172,9 +178,11 @@ impl Default for Config {
         Self {
             listen: (Ipv4Addr::LOCALHOST, 7733).into(),
             public_url: None,
+            allowed_hosts: Vec::new(),
             timezone: None,
             poll_interval: Duration::seconds(60),
             history_days: 90,
+            proposal_days: 7,
             secret_store: SecretStore::Auto,
             trust_rule_files: false,
             limits: Limits::default(),
@@ -285,11 +293,7 @@ impl Config {
     }
 
     pub(crate) fn poll_interval(&self, tracker: Tracker) -> Duration {
-        let loopback = self.tracker(tracker).api_url.is_some_and(|url| match url.host() {
-            Some(url::Host::Ipv4(address)) => address.is_loopback(),
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(url::Host::Domain("localhost")),
-        });
+        let loopback = self.tracker(tracker).api_url.as_ref().is_some_and(is_loopback);
         if loopback { self.poll_interval } else { self.poll_interval.max(SHORTEST_POLL) }
     }
 

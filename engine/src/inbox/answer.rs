@@ -4,7 +4,8 @@ use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
 use nightdesk_agents::Answer;
 use nightdesk_mobile_schema::{
-    Accept, Accepted, Dismiss, Item, ItemId, ItemKind, Resolution, RunId, Snooze,
+    Accept, Accepted, Dismiss, DismissAll, Item, ItemId, ItemKind, Page, Paging, Resolution, RunId,
+    Snooze,
 };
 use nightdesk_rules::gate::Occasion;
 use nightdesk_rules::{Invalid, Outcome, ProjectName, Reason, RuleId, Time, Why, limits, suggest};
@@ -44,6 +45,31 @@ impl Engine {
         .await
     }
 
+    /// Gives the items that this dismissed.
+    pub async fn dismiss_all(
+        &self,
+        DismissAll { items, reason }: DismissAll,
+    ) -> Result<Page<Item>> {
+        check_length("reason", reason.as_deref(), REMARK_CHARS)?;
+        if items.len() > Paging::LARGEST_LIMIT as usize {
+            let message = format!("`items` has over {} items", Paging::LARGEST_LIMIT);
+            return Err(Invalid::new(message, "send them in parts").into());
+        }
+        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        self.write(move |tx| {
+            let mut dismissed = Vec::new();
+            for id in items {
+                let stored = load(tx.db, id)?;
+                if stored.item.resolution.is_none() {
+                    put_away(tx, stored, Resolution::Dismissed, reason.as_deref())?;
+                    dismissed.push(view(tx.db, id)?);
+                }
+            }
+            Ok(Page { items: dismissed, next: None })
+        })
+        .await
+    }
+
     /// For what the person has dealt with by hand.
     pub async fn mark_done(&self, id: ItemId) -> Result<Item> {
         self.write(move |tx| {
@@ -66,6 +92,7 @@ impl Engine {
                 return Err(Invalid::new("`until` has passed", "give a time in the future").into());
             }
             tx.db.run("UPDATE items SET snoozed_until = ? WHERE id = ?", &[&until, &id])?;
+            until.into_iter().for_each(|until| tx.wake_at(until));
             crate::outbox::withdraw_for(tx, id)?;
             view(tx.db, id)
         })
@@ -78,6 +105,7 @@ fn open(tx: &Tx<'_>, id: ItemId) -> Result<Stored> {
     match stored.item.resolution {
         None => Ok(stored),
         Some(Resolution::Done) => Err(Error::AlreadyAnswered(format!("item {id} is already done"))),
+        Some(Resolution::Expired) => Err(Error::AlreadyAnswered(format!("item {id} has expired"))),
         Some(how) => Err(Error::AlreadyAnswered(format!("item {id} was already {how}"))),
     }
 }

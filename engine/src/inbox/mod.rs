@@ -1,6 +1,7 @@
 //! The Inbox: everything that waits for a person, or that they should know.
 
 mod answer;
+mod expiry;
 mod folds;
 mod read;
 
@@ -10,8 +11,9 @@ use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, shorten}
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::answer::dismiss_all_of;
+pub(crate) use self::expiry::wake_and_expire;
 pub(crate) use self::folds::{fold_in, run_left};
-pub(crate) use self::read::count_open;
+pub(crate) use self::read::{count_decisions, count_open};
 use crate::error::Result;
 use crate::outbox::{self, NewPush};
 use crate::runs::RunRecord;
@@ -122,6 +124,9 @@ impl NewItem {
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11, ?11)",
             &[kind, key, title, body, rule, project, reason, run, task, detail, &tx.now],
         )?;
+        if *kind == ItemKind::Proposal {
+            expiry::watch_proposal(tx, tx.now);
+        }
         if alert == Alert::Push {
             push(tx, id, title, body)?;
         }
@@ -162,10 +167,17 @@ pub(crate) fn resolve_by_key(
     find_open(tx.db, key)?.map_or(Ok(false), |id| resolve(tx, id, how, Some(why)).map(|()| true))
 }
 
+/// Whether the person has answered an item with this task's result, and so is following it.
+pub(crate) fn has_seen_result(db: Db<'_>, task: TaskId) -> Result<bool> {
+    let newest = "SELECT resolution NOT NULL FROM items INDEXED BY items_by_task
+                  WHERE task = ? AND kind = 'finished' ORDER BY id DESC";
+    Ok(db.cell(newest, &[&task])?.unwrap_or_default())
+}
+
 /// Whoever closes a task has seen its result.
 pub(crate) fn done_with_task(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {
     let open =
-        "SELECT id FROM items INDEXED BY items_open_by_task WHERE resolution IS NULL AND task = ?";
+        "SELECT id FROM items INDEXED BY items_by_task WHERE resolution IS NULL AND task = ?";
     let items = tx.db.cells(open, &[&task])?;
     items
         .into_iter()

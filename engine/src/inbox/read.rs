@@ -1,6 +1,6 @@
 //! Items, as the API shows them.
 
-use nightdesk_mobile_schema::{InboxFilter, Item, ItemId, Page, Paging, RunId, Shelf};
+use nightdesk_mobile_schema::{InboxFilter, Item, ItemId, ItemKind, Page, Paging, RunId, Shelf};
 use nightdesk_rules::Time;
 
 use super::Detail;
@@ -44,6 +44,13 @@ pub(crate) fn count_open(db: Db<'_>, now: Time) -> Result<u32> {
     db.count(open, &[&now])
 }
 
+pub(crate) fn count_decisions(db: Db<'_>, now: Time) -> Result<u32> {
+    let open = "SELECT kind, count(*) FROM items
+                WHERE resolution IS NULL AND coalesce(snoozed_until, 0) <= ? GROUP BY kind";
+    let kinds = db.rows(open, &[&now], |row| Ok((row.get::<ItemKind>(0)?, row.get::<u32>(1)?)))?;
+    Ok(kinds.into_iter().filter(|(kind, _)| kind.is_decision()).map(|(_, count)| count).sum())
+}
+
 pub(super) fn view(db: Db<'_>, id: ItemId) -> Result<Item> {
     Ok(load(db, id)?.item)
 }
@@ -57,9 +64,12 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Stored> {
     let (id, run): (ItemId, Option<RunId>) = (row.get("id")?, row.get("run")?);
     let Json::<Detail>(detail) = row.get("detail")?;
     let waiting = db.cells("SELECT id FROM runs WHERE item = ? ORDER BY id LIMIT 100", &[&id])?;
+    let kind: ItemKind = row.get("kind")?;
     let item = Item {
         id,
-        kind: row.get("kind")?,
+        kind,
+        decision: kind.is_decision(),
+        url: run.map(|run| crate::runs::url_of(db, run)).transpose()?.flatten(),
         title: row.get("title")?,
         body: row.get("body")?,
         rule: row.get("rule")?,

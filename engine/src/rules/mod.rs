@@ -1,6 +1,7 @@
 //! Saving rules, and switching them. Every change is a new version, and old ones stay.
 
 mod approval;
+pub(crate) mod built_in;
 mod diagnosis;
 mod files;
 mod obstacles;
@@ -19,7 +20,7 @@ pub(crate) use self::files::follow_files;
 pub use self::obstacles::Language;
 use self::obstacles::obstacles;
 pub use self::save::Written;
-pub(crate) use self::save::is_saved_as;
+pub(crate) use self::save::{editable, is_saved_as};
 pub(crate) use self::switch::{disable, enable};
 use crate::error::{Error, Result};
 use crate::store::{Db, Json};

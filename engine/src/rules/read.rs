@@ -1,7 +1,9 @@
 //! Rules, as the API shows them.
 
-use nightdesk_mobile_schema::{LastRun, Page, Paging, RuleFilter, SavedRule, SourceState};
-use nightdesk_rules::{Family, Fire, Rule, RuleId};
+use nightdesk_mobile_schema::{
+    LastRun, Page, Paging, RuleCheck, RuleFilter, SavedRule, SourceState,
+};
+use nightdesk_rules::{Family, Fire, Problems, Rule, RuleId, Syntax, check_rule};
 
 use super::obstacles;
 use crate::engine::Engine;
@@ -30,6 +32,27 @@ impl Engine {
             let select = format!("{SELECT} WHERE id = ? AND NOT removed");
             db.row(&select, &[&id], |row| engine.saved_rule(db, row))?
                 .ok_or_else(|| Error::not_found("rule", id))
+        })
+        .await
+    }
+
+    /// What saving this JSON text would say. Nothing is stored.
+    pub async fn check_rule(&self, text: String) -> Result<RuleCheck> {
+        let engine = self.clone();
+        self.read(move |db| {
+            Ok(match Syntax::Json.parse(&text).map_err(Problems::from).and_then(check_rule) {
+                Err(Problems(problems)) => RuleCheck { problems, ..RuleCheck::default() },
+                Ok(checked) => RuleCheck {
+                    problems: Vec::from_iter(
+                        super::built_in::check_not_reserved(&checked.rule.id)
+                            .err()
+                            .map(|why| why.at("id")),
+                    ),
+                    description: Some(checked.rule.describe()),
+                    warnings: engine.warnings(db, &checked.rule)?,
+                    next_fires: engine.next_fires(&checked.rule),
+                },
+            })
         })
         .await
     }

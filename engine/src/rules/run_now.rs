@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{Run, RunNow};
 use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Data, Event, Family, Fire, Problems, Reason, Rule, RuleId};
+use nightdesk_rules::{Data, Family, Fire, Problems, Reason, Rule, RuleId};
 use serde_json::{Value, json};
 
 use super::{head, obstacles};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::events::{self, StoredEvent};
+use crate::events;
 use crate::runs::{self, RunRecord};
 
 impl Engine {
@@ -29,18 +29,7 @@ impl Engine {
             None => self.data_of_now(&version.rule).await?,
         };
         let run = self.write(move |tx| {
-            let mut event = Event {
-                id: uuid::Uuid::new_v4().to_string(),
-                source: Event::RUN_NOW.into(),
-                kind: version.rule.trigger.kind.clone(),
-                subject: Some(id.to_string()),
-                time: tx.now,
-                received: None,
-                data,
-            };
-            let seq = events::store(tx, &mut event)?;
-            let seq = seq.ok_or_else(|| Error::Corrupt("a random id was used before".into()))?;
-            let event = Arc::new(StoredEvent { seq, data: event.data.parse(), event });
+            let event = Arc::new(events::store_by_hand(tx, &version.rule, data)?);
             let mut run = RunRecord::create(tx, version, event, None)?;
             crate::admission::judge(tx, &mut run, Occasion::Arrived)?;
             runs::view(tx.db, run.id)

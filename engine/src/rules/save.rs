@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{Author, Resolution, SavedRule, TaskId};
 use nightdesk_rules::{
-    CheckedRule, Problem, ProjectName, RuleId, check_rule, limits, only_narrows,
+    CheckedRule, Problem, ProjectName, Rule, RuleId, check_rule, limits, only_narrows,
 };
 use serde_json::Value;
 
@@ -202,6 +202,7 @@ pub(super) fn remove(tx: &mut Tx<'_>, id: &RuleId, editor: &Editor) -> Result<()
 }
 
 fn check_may_write(db: Db<'_>, id: &RuleId, head: Option<&Head>, editor: &Editor) -> Result<()> {
+    super::built_in::check_not_reserved(id)?;
     if let Some(task) = editor.task {
         // It may mend its own proposal for as long as nobody else has touched it.
         let anothers = "SELECT 1 FROM rule_versions WHERE rule = ?1 AND task IS NOT ?2
@@ -231,6 +232,13 @@ fn check_may_write(db: Db<'_>, id: &RuleId, head: Option<&Head>, editor: &Editor
         }
         _ => Ok(()),
     }
+}
+
+/// The rule, if an agent could rewrite it.
+pub(crate) fn editable(tx: &Tx<'_>, id: &RuleId) -> Result<Arc<Rule>> {
+    let head = head(tx.db, id)?;
+    check_may_write(tx.db, id, Some(&head), &Editor::from(&Caller::Agent { folder: None }))?;
+    Ok(tx.live.version(tx.db, id, head.version)?.rule)
 }
 
 fn only_proposes() -> Error {

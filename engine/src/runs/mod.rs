@@ -1,5 +1,6 @@
 //! A run: what one rule does with one event, step by step and across restarts.
 
+mod activity;
 mod control;
 mod read;
 mod steps;
@@ -14,7 +15,7 @@ use nightdesk_rules::{
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::control::{cut_short, recover};
-pub(crate) use self::read::view;
+pub(crate) use self::read::{url_of, view};
 pub(crate) use self::steps::{StepEnd, StepRef, blame, end_step};
 use crate::error::{Error, Result};
 use crate::events::StoredEvent;

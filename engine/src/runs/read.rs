@@ -1,19 +1,25 @@
 //! The history of runs.
 
 use nightdesk_mobile_schema::{Page, Paging, Run, RunFilter, RunId, RunStep};
+use nightdesk_rules::{limits, shorten, web_url};
+use serde_json::Value;
 
 use super::{Progress, StepRecord};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::store::{Db, Json, Listing, Row};
 
-const SELECT: &str = "SELECT runs.*, events.source, events.id AS event_id
+/// Very large data is not worth reading for a caption.
+const SELECT: &str = "SELECT runs.*, events.source, events.id AS event_id,
+                             iif(octet_length(data) < 262144, data, NULL) AS data
                       FROM runs LEFT JOIN events ON events.seq = runs.event";
 
 impl Engine {
     pub async fn runs(&self, filter: RunFilter, paging: Paging) -> Result<Page<Run>> {
         self.read(move |db| {
-            let listing = Listing::new(SELECT, "runs.id").with_any("rule = ?", &filter.rule);
+            let listing = Listing::new(SELECT, "runs.id")
+                .with_any("rule = ?", &filter.rule)
+                .with_any("item = ?", &filter.item);
             listing.with_any("outcome = ?", &filter.outcome).page(db, &paging, from_row)
         })
         .await
@@ -29,6 +35,28 @@ pub(crate) fn view(db: Db<'_>, id: RunId) -> Result<Run> {
     run.ok_or_else(|| Error::not_found("run", id))
 }
 
+/// The page of the ticket or message that a run is about.
+pub(crate) fn url_of(db: Db<'_>, id: RunId) -> Result<Option<String>> {
+    let data = db.row(&format!("{SELECT} WHERE runs.id = ?"), &[&id], data_of)?;
+    Ok(data.as_ref().and_then(url))
+}
+
+fn data_of(row: &Row<'_>) -> Result<Value> {
+    Ok(row.get::<Option<Json<Value>>>("data")?.map(|Json(data)| data).unwrap_or_default())
+}
+
+fn about(data: &Value) -> Option<String> {
+    let first = |keys: &[&str]| keys.iter().find_map(|key| data[key].as_str());
+    let said = first(&["issue_title", "title", "text"])?.trim().lines().next()?;
+    let whose = first(&["issue_key", "user_name"]).map(|whose| format!("{whose}: "));
+    Some(shorten(&(whose.unwrap_or_default() + said), limits::NAME_CHARS))
+}
+
+fn url(data: &Value) -> Option<String> {
+    let keys = ["comment_url", "issue_check_url", "issue_url", "permalink", "url"];
+    keys.iter().find_map(|key| web_url(data[key].as_str()?).ok()).map(String::from)
+}
+
 fn from_row(row: &Row<'_>) -> Result<Run> {
     let Json(Progress { steps, tried, .. }) = row.get("progress")?;
     let stored = row.get::<Option<String>>("source")?.zip(row.get("event_id")?);
@@ -38,8 +66,11 @@ fn from_row(row: &Row<'_>) -> Result<Run> {
             steps.iter().filter_map(|step| step.message.as_deref()?.lines().next()).collect();
         (!said.is_empty()).then(|| said.join("; "))
     };
+    let data = data_of(row)?;
     Ok(Run {
         id: row.get("id")?,
+        about: about(&data),
+        url: url(&data),
         rule: row.get("rule")?,
         version: row.get("version")?,
         source,

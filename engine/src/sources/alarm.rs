@@ -1,6 +1,6 @@
 //! One item and one push for each outage that lasts, withdrawn when it ends.
 
-use nightdesk_mobile_schema::{Source, SourceState};
+use nightdesk_mobile_schema::{Source, SourceState, Topic};
 use nightdesk_rules::{Duration, Time};
 
 use crate::engine::Engine;
@@ -30,6 +30,7 @@ impl Alarm {
         source: Source,
         is_needed: bool,
     ) -> Result<Option<Time>> {
+        engine.changes.announce(&[Topic::Status, Topic::Rules]);
         let (key, now) = (format!("source {}", source.name), engine.clock.now());
         let well = !is_needed || source.state == SourceState::Connected;
         *self = match *self {

@@ -219,7 +219,8 @@ CREATE UNIQUE INDEX items_by_key ON items (key) WHERE resolution IS NULL AND key
 CREATE INDEX items_open ON items (id) WHERE resolution IS NULL;
 CREATE INDEX items_open_by_kind ON items (kind) WHERE resolution IS NULL;
 CREATE INDEX items_open_by_run ON items (run) WHERE resolution IS NULL;
-CREATE INDEX items_open_by_task ON items (task) WHERE resolution IS NULL;
+CREATE INDEX items_by_task ON items (task) WHERE task IS NOT NULL;
+CREATE INDEX items_snoozed ON items (snoozed_until) WHERE snoozed_until IS NOT NULL;
 
 CREATE TABLE cards (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -230,8 +231,21 @@ CREATE TABLE cards (
     author  TEXT,
     rule    TEXT,
     run     INTEGER,
+    -- Its place in its lane, lowest first. Until it is moved, that is its id.
+    rank    INTEGER,
+    task    INTEGER,
     created INTEGER NOT NULL,
-    updated INTEGER NOT NULL
+    updated INTEGER NOT NULL,
+    moved   INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE devices (
+    id           INTEGER PRIMARY KEY AUTOINCREMENT,
+    name         TEXT NOT NULL,
+    role         TEXT NOT NULL,
+    token_sha256 TEXT NOT NULL UNIQUE,
+    created      INTEGER NOT NULL,
+    last_seen    INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE pushes (

@@ -227,8 +227,15 @@ macro_rules! stored_as_text {
 pub(crate) use {stored_as_number, stored_as_text};
 
 stored_as_is!(bool, u32, i64, f64);
-stored_as_number!(wire::RunId, wire::ItemId, wire::TaskId, wire::CardId, wire::PushId);
+stored_as_number!(
+    wire::RunId,
+    wire::ItemId,
+    wire::TaskId,
+    wire::CardId,
+    wire::PushId,
+    wire::DeviceId
+);
 stored_as_text!(rules::RuleId, rules::ProjectName, rules::Outcome, rules::Reason);
 stored_as_text!(rules::gate::MarkKind, nightdesk_agents::SessionId);
 stored_as_text!(wire::Author, wire::Column, wire::ItemKind, wire::Resolution);
-stored_as_text!(wire::LineKind, wire::PushState, wire::TaskState);
+stored_as_text!(wire::LineKind, wire::PushState, wire::TaskState, wire::Role);

@@ -6,11 +6,13 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use nightdesk_mobile_schema::Topic;
 use nightdesk_rules::{Duration, Time};
 use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::sql::Db;
+use crate::changes::Changes;
 use crate::clock::Clock;
 use crate::effects::Effect;
 use crate::error::{Error, Result};
@@ -94,6 +96,7 @@ struct Thread {
     live: watch::Sender<Arc<Live>>,
     deadline: watch::Sender<Option<Time>>,
     effects: mpsc::UnboundedSender<Effect>,
+    changes: Changes,
 }
 
 impl Writer {
@@ -103,13 +106,15 @@ impl Writer {
         clock: Clock,
         live: Live,
         effects: mpsc::UnboundedSender<Effect>,
+        changes: Changes,
     ) -> Result<Self> {
         let newest = "SELECT received FROM events ORDER BY seq DESC LIMIT 1";
         let last_received = Db(&connection).cell(newest, &[])?.unwrap_or_default();
         let (messages, inbox) = mpsc::channel(QUEUE_LENGTH);
         let (live, deadline) = (watch::Sender::new(Arc::new(live)), watch::Sender::new(None));
         let writer = Self { messages, live: live.subscribe(), deadline: deadline.subscribe() };
-        let thread = Thread { connection, host, clock, last_received, live, deadline, effects };
+        let thread =
+            Thread { connection, host, clock, last_received, live, deadline, effects, changes };
         let started = std::thread::Builder::new().name("writer".into()).spawn(|| thread.run(inbox));
         started.map_err(|error| Error::Storage(error.to_string()))?;
         Ok(writer)
@@ -191,11 +196,16 @@ impl Thread {
         match &committed {
             Ok(()) => {
                 self.last_received = tx.last_received;
+                let has_new_settings = !Arc::ptr_eq(&self.live.borrow().config, &tx.live.config);
                 self.live.send_if_modified(|live| {
                     !Arc::ptr_eq(&std::mem::replace(live, tx.live.clone()), &tx.live)
                 });
                 self.deadline
                     .send_if_modified(|due| std::mem::replace(due, tx.deadline) != tx.deadline);
+                if has_new_settings {
+                    self.changes.announce(&[Topic::Settings, Topic::Status, Topic::Rules]);
+                }
+                self.changes.committed();
                 // The receiver is gone only while stopping; the next start picks the work up.
                 tx.effects.into_iter().for_each(|effect| drop(self.effects.send(effect)));
             }

@@ -58,7 +58,8 @@ fn finish(tx: &mut Tx<'_>, prompt: &Prompt, last_message: String) -> Result<()> 
     let task = prompt.task(tx)?;
     prompt.set_state(tx, PromptState::Done)?;
     tx.db.run("UPDATE tasks SET last_message = ? WHERE id = ?", &[&last_message, &task.id])?;
-    if task.setup.inbox_on_done {
+    let is_followed = prompt.step.is_none() && crate::inbox::has_seen_result(tx.db, task.id)?;
+    if task.setup.inbox_on_done && !is_followed {
         let item = NewItem {
             key: Some(format!("finished {}", task.id)),
             body: last_message.clone(),

@@ -1,5 +1,6 @@
 //! Tasks: conversations with an agent, and the queue in which their turns wait for a slot.
 
+mod by_hand;
 mod control;
 mod ending;
 mod permissions;
@@ -13,10 +14,12 @@ use nightdesk_rules::gate::TaskAddress;
 use nightdesk_rules::{Autonomy, Notify, ProjectName, Reason, Rule, RuleId, Switches, Why};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::by_hand::start as start_by_hand;
 pub(crate) use self::control::{close_because, close_idle, drop_prompts_of};
 pub(crate) use self::ending::{cut_short, recover};
 pub(crate) use self::permissions::answer as answer_permission;
 pub(crate) use self::prompts::{NewPrompt, PromptId, has_unfinished_prompts, queue_again};
+pub(crate) use self::read::view;
 pub(crate) use self::turn::take_turn;
 use crate::config::{Config, Protocol, Runner};
 use crate::effects::Effect;

@@ -1,6 +1,8 @@
 //! Tasks and their transcripts, as the API shows them.
 
-use nightdesk_mobile_schema::{Page, Paging, Task, TaskFilter, TaskId, TranscriptLine};
+use nightdesk_mobile_schema::{
+    ChangedFile, Page, Paging, Task, TaskFilter, TaskId, TranscriptLine,
+};
 
 use super::TaskRecord;
 use crate::engine::Engine;
@@ -24,6 +26,21 @@ impl Engine {
         self.read(move |db| view(db, id)).await
     }
 
+    /// The first 500, by path. There are none before its worktree is made, or after it has gone.
+    pub async fn changed_files(&self, id: TaskId) -> Result<Page<ChangedFile>> {
+        let task = self.read(move |db| TaskRecord::load(db, id)).await?;
+        let files = self
+            .worktree_changes(task.worktree)
+            .await?
+            .into_iter()
+            .take(Paging::LARGEST_LIMIT as usize);
+        let items = files.map(|file| {
+            let (lines_added, lines_removed) = file.lines.unzip();
+            ChangedFile { path: file.path, lines_added, lines_removed, untracked: file.untracked }
+        });
+        Ok(Page { items: items.collect(), next: None })
+    }
+
     pub async fn transcript(&self, id: TaskId, paging: Paging) -> Result<Page<TranscriptLine>> {
         self.read(move |db| {
             TaskRecord::load(db, id)?;
@@ -33,6 +50,7 @@ impl Engine {
                 |row| {
                     let (time, kind) = (row.get("time")?, row.get("kind")?);
                     Ok(TranscriptLine {
+                        id: row.get("id")?,
                         time,
                         kind,
                         tool: row.get("tool")?,
@@ -45,7 +63,7 @@ impl Engine {
     }
 }
 
-pub(super) fn view(db: Db<'_>, id: TaskId) -> Result<Task> {
+pub(crate) fn view(db: Db<'_>, id: TaskId) -> Result<Task> {
     let task = db.row(&format!("{SELECT} WHERE tasks.id = ?"), &[&id], from_row)?;
     task.ok_or_else(|| Error::not_found("task", id))
 }

@@ -11,6 +11,7 @@ use nightdesk_rules::{Duration, Why};
 use super::ending::{self, Ending, end_turn};
 use super::prompts::{self, Prompt, PromptState};
 use super::{TaskRecord, permissions, set_message, transcribe};
+use crate::callers::Caller;
 use crate::effects::{Order, Orders};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -28,6 +29,8 @@ struct Brief {
     opening: Option<Prompt>,
     /// Whether the agent has taken any prompt of the task.
     has_begun: bool,
+    /// It then has the reach of an agent that the person runs.
+    edits_a_rule: bool,
 }
 
 pub(crate) async fn take_turn(engine: Engine, id: TaskId, mut orders: Orders) -> Result<()> {
@@ -37,7 +40,11 @@ pub(crate) async fn take_turn(engine: Engine, id: TaskId, mut orders: Orders) ->
     let Some(brief) = engine.persist(move |tx| take_prompt(tx, id, stale.as_deref())).await? else {
         return Ok(());
     };
-    let pass = engine.task_tokens.issue(id, brief.task.project.clone());
+    let folder = made.as_ref().ok().map(|worktree| worktree.folder.clone());
+    let pass = engine.task_tokens.issue(match brief.edits_a_rule {
+        true => Caller::Agent { folder },
+        false => Caller::Task { id, project: brief.task.project.clone() },
+    });
     let ending = match made.and_then(|worktree| spec(&engine, &brief, worktree.folder, &pass.token))
     {
         Ok(spec) => converse(&engine, &brief, spec, &mut orders).await?,
@@ -66,7 +73,8 @@ fn take_prompt(tx: &mut Tx<'_>, id: TaskId, fetch_problem: Option<&str>) -> Resu
     }
     let opening = prompts::first(tx.db, id)?.filter(|first| first.id != prompt.id);
     let (task, has_begun) = (TaskRecord::load(tx.db, id)?, prompts::any_delivered(tx.db, id)?);
-    Ok(Some(Brief { task, prompt, opening, has_begun }))
+    let edits_a_rule = super::by_hand::only_edits_a_rule(tx.db, id)?;
+    Ok(Some(Brief { task, prompt, opening, has_begun, edits_a_rule }))
 }
 
 fn spec(engine: &Engine, brief: &Brief, folder: PathBuf, token: &str) -> Result<TurnSpec, Why> {

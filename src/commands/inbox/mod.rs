@@ -2,7 +2,7 @@ mod draw;
 
 use jiff::tz::TimeZone;
 use nightdesk_mobile_schema::{
-    Accept, Accepted, Dismiss, InboxFilter, Item, ItemId, RunId, Shelf, Snooze,
+    Accept, Accepted, Dismiss, DismissAll, InboxFilter, Item, ItemId, Page, RunId, Shelf, Snooze,
 };
 
 use super::arguments::{Amount, Moment};
@@ -55,8 +55,9 @@ enum Verb {
     /// Turn an item down, or deny an agent's request
     #[command(visible_alias = "deny")]
     Dismiss {
-        /// The item's number
-        id: ItemId,
+        /// The item's number, or several
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<ItemId>,
         /// Kept with the item; an agent that is denied reads it
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
@@ -104,9 +105,16 @@ impl Command {
             Verb::List(list) => return list.show(&daemon, out),
             Verb::Show { id } => return out.show(&daemon.get(&[&"inbox", &id])?, draw::one),
             Verb::Accept(accepting) => return out.show(&accepting.send(&daemon)?, draw::accepted),
-            Verb::Dismiss { id, reason } => {
-                daemon.post(&[&"inbox", &id, &"dismiss"], &Dismiss { reason })?
-            }
+            Verb::Dismiss { ids, reason } => match ids[..] {
+                [id] => daemon.post(&[&"inbox", &id, &"dismiss"], &Dismiss { reason })?,
+                _ => {
+                    let items: Page<Item> =
+                        daemon.post(&[&"inbox", &"dismiss"], &DismissAll { items: ids, reason })?;
+                    return out.show(&items, |view, items| {
+                        view.line(format!("Dismissed {}.", count(items.items.len(), "item")))
+                    });
+                }
+            },
             Verb::Snooze { id, until } => {
                 let until = until.map(|until| until.in_zone(&TimeZone::system())).transpose()?;
                 daemon.post(&[&"inbox", &id, &"snooze"], &Snooze { until })?

@@ -5,7 +5,7 @@ mod test;
 use std::path::PathBuf;
 
 use nightdesk_mobile_schema::{
-    Author, Code, Disable, Enable, Page, Restore, RuleFilter, RunNow, SavedRule, Status,
+    Author, Code, Disable, EditRule, Enable, Page, Restore, RuleFilter, RunNow, SavedRule, Status,
 };
 use nightdesk_rules::{CheckedRule, Description, Invalid, RuleId, rule_schema};
 use serde::Serialize;
@@ -63,6 +63,13 @@ enum Verb {
         /// Switch them on too. Without this a new rule is off, and a known one keeps its switch
         #[arg(long)]
         enable: bool,
+    },
+    /// Have an agent rewrite a rule; its version then waits for your approval
+    Edit {
+        /// The rule's id
+        id: RuleId,
+        /// What should change
+        wish: String,
     },
     /// List ready-made rules, and add them
     Starters(starters::Starters),
@@ -143,6 +150,11 @@ impl Command {
             Verb::Show { id } => out.show(&Daemon::find()?.get(&[&"rules", &id])?, draw::one),
             Verb::Check { files } => check(&files, out),
             Verb::Add { files, enable } => add(&files, enable, out),
+            Verb::Edit { id, wish } => {
+                let task = Daemon::find()?
+                    .post(&[&"rules", &id, &"edit"], &EditRule { wish, project: None })?;
+                out.show(&task, super::task::draw_started)
+            }
             Verb::Starters(starters) => starters.run(out),
             Verb::Test(test) => test.run(out),
             Verb::Enable { id, version } => enable(&id, version, out),

@@ -119,7 +119,7 @@ impl Desk {
             Some(clock) => {
                 let home = Home::at(self.path("home")).unwrap();
                 let opened = Engine::open(home, clock.clone(), self.variables.clone()).unwrap();
-                Daemon::Here(self.runtime.block_on(Server::start(opened, None)).unwrap())
+                Daemon::Here(self.runtime.block_on(Server::start(opened, None, &[])).unwrap())
             }
             None => {
                 let log =

@@ -1,0 +1,42 @@
+//! What has changed in a worktree.
+
+use super::GitError;
+use super::client::Git;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: String,
+    /// Added and removed, unless it is binary or untracked.
+    pub lines: Option<(u32, u32)>,
+    pub untracked: bool,
+}
+
+/// By path, committed or not.
+pub(super) async fn since(git: &Git, base: &str) -> Result<Vec<FileChange>, GitError> {
+    let diff = [
+        "diff",
+        "--numstat",
+        "-z",
+        "--no-renames",
+        "--no-ext-diff",
+        "--no-textconv",
+        "--end-of-options",
+        base,
+        "--",
+    ];
+    let tracked = git.run(&diff).await?;
+    let tracked = tracked.split('\0').filter_map(|line| {
+        let mut fields = line.splitn(3, '\t');
+        let lines = fields.next()?.parse().ok().zip(fields.next()?.parse().ok());
+        Some(FileChange { path: fields.next()?.into(), lines, untracked: false })
+    });
+    let others = git.run(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+    let others = others.split_terminator('\0').map(|path| FileChange {
+        path: path.into(),
+        lines: None,
+        untracked: true,
+    });
+    let mut changes: Vec<_> = tracked.chain(others).collect();
+    changes.sort_by(|left, right| left.path.cmp(&right.path));
+    Ok(changes)
+}

@@ -1,0 +1,21 @@
+use std::net::SocketAddr;
+
+use crate::failure::{Failure, Result};
+use crate::terminal::Output;
+
+/// Try it with a morning of samples, in a temporary home; needs no account
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  nightdesk demo")]
+pub struct Command {
+    /// The address and port; port 0 picks one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
+    listen: SocketAddr,
+}
+
+impl Command {
+    pub fn run(self, out: Output) -> Result {
+        crate::demo::run(self.listen, out).map_err(Failure::Engine)
+    }
+}
