@@ -113,7 +113,7 @@ fn may(caller: &Caller, method: &str, route: &str) -> bool {
 
 /// The settings are closed to it, since ntfy's topic leads to buttons that answer items.
 fn may_monitor(method: &str, route: &str) -> bool {
-    let is_its_own = route.starts_with("/v1/me") || route == "/v1/presence";
+    let is_its_own = matches!(route, "/v1/me" | "/v1/presence") || route.starts_with("/v1/me/");
     let is_private = matches!(route, "/mcp" | "/v1/settings" | "/v1/devices" | "/v1/doctor");
     is_its_own || (method == "GET" && !is_private)
 }

@@ -63,7 +63,7 @@ pub(crate) fn answer(
     go_on_if_answered(tx, task)
 }
 
-const OPEN_REQUESTS: &str = "SELECT key FROM items INDEXED BY items_open_by_task
+const OPEN_REQUESTS: &str = "SELECT key FROM items INDEXED BY items_by_task
                              WHERE resolution IS NULL AND task = ? AND kind = 'permission'";
 
 fn go_on_if_answered(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {

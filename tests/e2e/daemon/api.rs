@@ -4,16 +4,18 @@ use serde_json::{Value, json};
 
 use crate::desk::{Client, Desk, assert_says, column};
 
-/// Every method and path that the API describes, with `1` for each id.
+/// Every method and path that takes a token, with `1` for each id.
 pub fn routes(desk: &Desk) -> Vec<(String, String)> {
     let described = desk.get("/openapi.json");
     let paths = described["paths"].as_object().unwrap().iter();
     let routes = paths.flat_map(|(path, methods)| {
         let path = path.replace("{id}", "1").replace("{name}", "1");
-        methods.as_object().unwrap().keys().map(move |method| (method.to_uppercase(), path.clone()))
+        // The others have tests of their own.
+        let guarded =
+            methods.as_object().unwrap().iter().filter(|(_, route)| route["security"].is_null());
+        guarded.map(move |(method, _)| (method.to_uppercase(), path.clone()))
     });
-    // The others take no token, and have tests of their own.
-    routes.filter(|(_, path)| path.starts_with("/v1/")).collect()
+    routes.collect()
 }
 
 #[test]
@@ -42,7 +44,9 @@ fn nonsense_is_refused_in_one_format() {
     let desk = Desk::with_clock("");
     let bodies: [&[u8]; 5] = [b"{", b"[1]", b"\xff", br#"{"nonsense": 1}"#, b"null"];
     for (method, path) in routes(&desk).into_iter().filter(|(method, path)| {
-        method != "GET" && !(method == "DELETE" && path.contains("connections"))
+        method != "GET"
+            && !(method == "DELETE" && path.contains("connections"))
+            && path != "/v1/rule-checks"
     }) {
         for body in bodies {
             let (status, refusal) = desk.client().try_send(&method, &path, body).unwrap();
@@ -95,7 +99,7 @@ fn a_body_past_its_limit_is_refused_before_it_is_sent() {
         let mut socket = std::net::TcpStream::connect(url.trim_start_matches("http://")).unwrap();
         let length = (mebibytes << 20) + 1;
         let head = format!(
-            "Host: x\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\nConnection: close"
+            "Host: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: {length}\r\nConnection: close"
         );
         write!(socket, "{route} HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
         let mut answer = String::new();

@@ -109,3 +109,30 @@ fn removing_a_rule_dismisses_its_items_and_keeps_its_history() {
     assert!(desk.inbox().is_empty());
     assert_eq!(desk.outcomes(), ["cancelled dismissed", "blocked throttled"]);
 }
+
+#[test]
+fn a_proposal_expires_unless_it_was_put_off() {
+    let desk = Desk::with_clock("proposal_days = 2");
+    let card = json!({"type": "board.add", "title": "t"});
+    desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "t", "actions": [card]}]}));
+    desk.go(2);
+    desk.post("/v1/inbox/2/snooze", json!({"until": "2027-01-07T10:00:00Z"}));
+    let resolutions =
+        || [1, 2].map(|id| desk.get(&format!("/v1/inbox/{id}"))["resolution"].clone());
+    desk.advance_to("2027-01-08T10:00:00Z");
+    assert_eq!(resolutions(), [json!("expired"), Value::Null]);
+    desk.refused("POST", "/v1/inbox/1/accept", Value::Null, (409, "already_answered"));
+    desk.advance_to("2027-01-09T10:00:00Z");
+    assert_eq!(resolutions(), ["expired"; 2]);
+}
+
+#[test]
+fn dismissing_many_passes_over_those_that_are_answered() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [{"type": "ask", "question": "Now?"}]}));
+    desk.go(4);
+    desk.post("/v1/inbox/2/accept", json!({"answer": "yes"}));
+    let dismissed = desk.post("/v1/inbox/dismiss", json!({"items": [1, 2, 3], "reason": "Later"}));
+    assert_eq!(column(dismissed["items"].as_array().unwrap(), "remark"), ["Later"; 2]);
+    desk.await_outcomes(&["cancelled dismissed", "ran", "cancelled dismissed", "waiting answer"]);
+}

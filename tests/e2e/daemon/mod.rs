@@ -2,9 +2,13 @@
 
 mod api;
 mod approval;
+mod board;
+mod by_hand;
 mod checks;
 mod comments;
 mod crashes;
+mod demo;
+mod devices;
 mod doctor;
 mod dry_runs;
 mod endings;
@@ -25,6 +29,7 @@ mod slack;
 mod starters;
 mod steps;
 pub mod story;
+mod stream;
 pub mod tasks;
 mod time;
 mod trackers;

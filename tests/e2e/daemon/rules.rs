@@ -95,3 +95,20 @@ fn every_skip_is_explained_by_what_was_in_force_then() {
     assert_eq!(skipped[1]["message"], r#"the rule needs: colour is "red"; the event has: "blue""#);
     assert_eq!(desk.outcomes(), ["ran", "skipped duplicate"]);
 }
+
+#[test]
+fn activity_counts_a_day_of_runs_by_hour() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"throttle": {"max": 1, "per": "1h"}}));
+    desk.go(1);
+    desk.advance_to("2027-01-04T11:30:00Z");
+    desk.go(3);
+    desk.advance_to("2027-01-05T10:05:00Z");
+    desk.go(1);
+    let activity = desk.get("/v1/activity");
+    assert_eq!(activity["since"], "2027-01-04T11:00:00Z");
+    let hours = activity["rules"][0]["hours"].as_array().unwrap().iter().enumerate();
+    let counts = hours
+        .map(|(at, hour)| (at, hour["ran"].as_u64().unwrap(), hour["blocked"].as_u64().unwrap()));
+    assert_eq!(counts.filter(|(_, ran, _)| *ran > 0).collect::<Vec<_>>(), [(0, 1, 2), (23, 1, 0)]);
+}

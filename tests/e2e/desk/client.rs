@@ -50,6 +50,13 @@ impl Client {
         self.runtime.block_on(async {
             let response = request.send().await?;
             let status = response.status().as_u16();
+            if response
+                .headers()
+                .get("content-type")
+                .is_some_and(|kind| kind == "text/event-stream")
+            {
+                return Ok((status, Value::Null));
+            }
             Ok((status, serde_json::from_slice(&response.bytes().await?).unwrap_or_default()))
         })
     }

@@ -50,6 +50,14 @@ impl Desk {
         self.call("PATCH", "/v1/settings", patch);
     }
 
+    /// A newly paired device with this role.
+    pub fn device(&self, role: &str) -> super::Client {
+        let code = self.post("/v1/pairings", json!({"role": role}))["code"].clone();
+        let paired = self
+            .post("/v1/pairings/redeem", json!({"code": code, "name": format!("A {role} phone")}));
+        self.client().with_token(text(&paired["token"]))
+    }
+
     pub fn runs(&self) -> Vec<Value> {
         self.list("/v1/runs")
     }

@@ -1,0 +1,148 @@
+//! Pairing, what a device may do, and which names and pages the daemon answers.
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::api::routes;
+use crate::desk::{Desk, assert_says, column, text};
+
+fn redeem(desk: &Desk, code: &str) -> (u16, Value) {
+    let body = json!({"code": code, "name": "Phone"}).to_string();
+    desk.client().send_bare("POST", "/v1/pairings/redeem", &[], body).unwrap()
+}
+
+fn code(desk: &Desk) -> String {
+    text(&desk.post("/v1/pairings", Value::Null)["code"]).to_owned()
+}
+
+#[test]
+fn a_code_works_once_however_it_is_typed_and_not_for_long() {
+    let desk = Desk::with_clock("");
+    let (first, second) = (code(&desk), code(&desk));
+    let typed =
+        format!(" {} ", first.to_lowercase().replace('-', " ").replace('0', "o").replace('1', "l"));
+    let (status, paired) = redeem(&desk, &typed);
+    assert_eq!((status, &paired["device"]["role"]), (200, &json!("control")));
+    assert_eq!(redeem(&desk, &first).0, 401);
+    desk.advance(Duration::minutes(10));
+    assert_says(&redeem(&desk, &second).1["detail"], "nightdesk pair");
+    assert_eq!(desk.list("/v1/devices").len(), 1);
+}
+
+#[test]
+fn guessing_is_slowed_and_costs_no_code() {
+    let desk = Desk::with_clock("");
+    let right = code(&desk);
+    assert_eq!([0; 5].map(|_| redeem(&desk, "AAAA-AAAA").0), [401; 5]);
+    let (status, refusal) = redeem(&desk, &right);
+    assert_eq!((status, text(&refusal["code"])), (429, "rate_limited"));
+    desk.advance(Duration::minutes(1));
+    assert_eq!(redeem(&desk, &right).0, 200);
+}
+
+#[test]
+fn a_token_is_not_stored_and_ends_with_its_device() {
+    let mut desk = Desk::with_clock("");
+    let phone = desk.device("control");
+    desk.restart();
+    let phone = desk.client().with_token(&phone.token);
+    assert_eq!(phone.send("GET", "/v1/me", Value::Null).1["device"]["id"], 1);
+    for file in std::fs::read_dir(desk.path("home")).unwrap() {
+        let bytes = std::fs::read(file.unwrap().path()).unwrap_or_default();
+        assert!(!String::from_utf8_lossy(&bytes).contains(&phone.token));
+    }
+
+    let offered = phone.send("POST", "/v1/pairings", Value::Null).1;
+    assert!(desk.cli(&["devices"]).contains("A control phone"));
+    desk.cli(&["devices", "revoke", "1"]);
+    assert_eq!(phone.send("GET", "/v1/inbox", Value::Null).0, 401);
+    assert_eq!(redeem(&desk, text(&offered["code"])).0, 401);
+
+    let next = desk.device("monitor");
+    assert_eq!(column(&desk.list("/v1/devices"), "id"), [2]);
+    assert_eq!(next.send("DELETE", "/v1/me", Value::Null).0, 204);
+    assert!(desk.list("/v1/devices").is_empty());
+}
+
+#[test]
+fn a_monitor_only_looks() {
+    let desk = Desk::with_clock("");
+    let monitor = desk.device("monitor");
+    let others = routes(&desk).into_iter().filter(|(_, path)| !path.starts_with("/v1/me"));
+    let (open, closed): (Vec<_>, Vec<_>) =
+        others.partition(|(method, path)| monitor.send(method, path, json!({})).0 != 403);
+    let paths = |routes: Vec<(String, String)>, reads: bool| -> Vec<String> {
+        routes
+            .into_iter()
+            .filter(|(method, _)| (method == "GET") == reads)
+            .map(|(_, path)| path)
+            .collect()
+    };
+    assert_eq!(paths(open, false), ["/v1/presence"]);
+    assert_eq!(paths(closed, true), ["/v1/devices", "/v1/doctor", "/v1/settings"]);
+    assert_eq!(monitor.send("POST", "/mcp", json!({})).0, 403);
+}
+
+#[test]
+fn two_devices_that_answer_at_once_act_once() {
+    let desk = Desk::with_clock("");
+    let card = json!({"type": "board.add", "title": "Once"});
+    desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "t", "actions": [card]}]}));
+    desk.go(1);
+    let phones = [desk.device("control"), desk.device("control")];
+    let mut statuses = std::thread::scope(|scope| {
+        let taps = phones
+            .each_ref()
+            .map(|phone| scope.spawn(|| phone.send("POST", "/v1/inbox/1/accept", Value::Null).0));
+        taps.map(|tap| tap.join().unwrap())
+    });
+    statuses.sort_unstable();
+    assert_eq!((statuses, desk.cards()), ([200, 409], vec!["Once".to_owned()]));
+}
+
+#[test]
+fn only_known_names_and_their_own_pages_are_answered() {
+    let desk = Desk::with_clock("public_url = 'https://desk.example'\nallowed_hosts = ['box']");
+    let client = desk.client();
+    let status = |path: &str, host: &str, origin: Option<&str>| {
+        let mut headers =
+            vec![("authorization", format!("Bearer {}", client.token)), ("host", host.into())];
+        headers.extend(origin.map(|origin| ("origin", origin.into())));
+        client.send_bare("GET", path, &headers, "").unwrap().0
+    };
+    for (host, origin, expected) in [
+        ("localhost:7733", Some("http://localhost:7733"), 200),
+        ("[::1]:7733", None, 200),
+        ("Desk.example", Some("https://desk.example"), 200),
+        ("127.0.0.1:7733", Some("https://desk.example"), 200),
+        ("box:7733", None, 200),
+        ("rebound.example", Some("http://rebound.example"), 403),
+        ("desk.example.other.example", None, 403),
+        ("localhost:7733", Some("http://localhost:3000"), 403),
+        ("localhost:7733", Some("null"), 403),
+    ] {
+        assert_eq!(status("/v1/status", host, origin), expected, "{host} {origin:?}");
+    }
+    assert_eq!(status("/healthz", "probe.example", None), 200);
+}
+
+#[test]
+fn pair_shows_a_phone_no_address_that_it_cannot_reach() {
+    let desk = Desk::with_clock("");
+    let said = desk.cli(&["pair"]);
+    assert!(said.contains("tailscale serve") && !said.contains("127.0.0.1"), "{said}");
+    desk.set(json!({"public_url": "https://desk.example/"}));
+    let said = desk.cli(&["pair", "--monitor"]);
+    assert!(said.contains('█'), "{said}");
+    let code = &said.split_once("https://desk.example/#/pair/").unwrap().1[..9];
+    assert_eq!(redeem(&desk, code).1["device"]["role"], "monitor");
+}
+
+#[test]
+fn serve_prints_a_link_that_signs_in_once() {
+    let desk = Desk::binary("");
+    let code = crate::desk::eventually("the link is printed", || {
+        Some(desk.log().split_once("/#/pair/")?.1.get(..9)?.to_owned())
+    });
+    assert_eq!([0; 2].map(|_| redeem(&desk, &code).0), [200, 401]);
+}
