@@ -41,6 +41,8 @@ pub struct Ticket {
 /// Where a pull request comes from and goes to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Branches {
+    /// The one that has `branch`. By default the ticket's own; empty for a fork that is deleted or hidden.
+    pub repository: Option<String>,
     pub branch: String,
     pub base: String,
     pub sha: String,
@@ -121,7 +123,8 @@ impl Ticket {
     fn fields_with(&self, changed: &[&str], branches: Option<&Branches>) -> Value {
         let mut data = self.fields();
         data["issue_changed"] = json!(changed);
-        if let Some(Branches { branch, base, sha }) = branches {
+        if let Some(Branches { repository, branch, base, sha }) = branches {
+            data["pr_repo"] = json!(repository.as_ref().or(self.repo.as_ref()));
             data["pr_branch"] = json!(branch);
             data["pr_base"] = json!(base);
             data["pr_sha"] = json!(sha);

@@ -1,6 +1,8 @@
 //! Puts a run before the gate, and carries out the verdict.
 
-use nightdesk_rules::gate::{Block, Case, History, Mark, Occasion, TaskAddress, Verdict, decide};
+use nightdesk_rules::gate::{
+    Block, Case, History, Mark, Occasion, TaskAddress, Verdict, decide, place,
+};
 use nightdesk_rules::{Outcome, RuleId, Time, WhenBlocked};
 
 use crate::error::{Error, Result};
@@ -10,6 +12,12 @@ use crate::{holds, inbox, tasks};
 
 pub(crate) fn judge(tx: &mut Tx<'_>, run: &mut RunRecord, occasion: Occasion) -> Result<()> {
     let now = tx.gate_clock();
+    if run.rule.is_unplaced()
+        && let Some(project) =
+            place(&run.rule, &run.event.data, &tx.live.policy, &tx.db)?.known_project()
+    {
+        run.place_in(project.clone());
+    }
     let (rule, stored) = (run.rule.clone(), run.event.clone());
     let case = Case { rule: &rule, event: &stored.event, data: &stored.data, occasion, now };
     let decision = decide(case, &tx.live.policy, &tx.db)?;

@@ -74,6 +74,7 @@ const TICKET: &[Field] = &[
     field("issue_changed", TextList, "The fields that changed", r#"["issue_labels"]"#),
     field("author_trusted", Boolean, "Whether you or a member wrote it", "true"),
     field("pr_branch", Text, "On a pull request, its branch", "fix-login"),
+    field("pr_repo", Text, "On a pull request, the repository that has its branch; empty if that is a fork out of sight", "acme/app"),
     field("pr_base", Text, "On a pull request, the branch that it merges into", "main"),
     field("pr_sha", Text, "On a pull request, its newest commit", "4f2a9c1"),
     field("issue_check", Text, "With `checks:failure`, the check that failed", "test"),

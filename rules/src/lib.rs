@@ -4,6 +4,7 @@
 
 pub mod action;
 mod bots;
+mod branches;
 mod catalog;
 mod check;
 mod condition;

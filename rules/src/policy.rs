@@ -52,7 +52,7 @@ impl Switches {
 }
 
 impl Policy {
-    fn project(&self, rule: &Rule) -> Option<&ProjectPolicy> {
+    pub(crate) fn project(&self, rule: &Rule) -> Option<&ProjectPolicy> {
         self.projects.get(rule.project.as_ref()?)
     }
 

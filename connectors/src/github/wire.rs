@@ -64,15 +64,33 @@ struct Merge {
 
 #[derive(Deserialize)]
 pub(super) struct PullRequest {
-    head: Tip,
-    base: Tip,
+    head: Head,
+    base: Base,
 }
 
 #[derive(Deserialize)]
-struct Tip {
+struct Head {
     #[serde(rename = "ref")]
     branch: String,
     sha: String,
+    /// Null for a deleted fork.
+    #[serde(default = "unnamed")]
+    repo: Option<Repository>,
+}
+
+#[derive(Deserialize)]
+struct Base {
+    #[serde(rename = "ref")]
+    branch: String,
+}
+
+#[derive(Deserialize)]
+struct Repository {
+    full_name: Option<String>,
+}
+
+fn unnamed() -> Option<Repository> {
+    Some(Repository { full_name: None })
 }
 
 /// What a ticket's web address says about it.
@@ -171,7 +189,8 @@ impl From<User> for Identity {
 
 impl From<PullRequest> for Branches {
     fn from(PullRequest { head, base }: PullRequest) -> Self {
-        Self { branch: head.branch, base: base.branch, sha: head.sha }
+        let repository = head.repo.map_or(Some(String::new()), |repo| repo.full_name);
+        Self { repository, branch: head.branch, base: base.branch, sha: head.sha }
     }
 }
 
@@ -180,6 +199,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_pull_request_needs_neither_its_base_commit_nor_its_fork() {
+        let pull =
+            json!({"head": {"ref": "fix", "sha": "1", "repo": null}, "base": {"ref": "main"}});
+        let read = Branches::from(serde_json::from_value::<PullRequest>(pull).unwrap());
+        assert_eq!([read.repository.unwrap(), read.branch, read.base], ["", "fix", "main"]);
+    }
 
     #[test]
     fn loose_fields_may_be_null_and_my_own_ticket_is_trusted_anywhere() {

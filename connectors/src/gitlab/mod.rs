@@ -132,6 +132,20 @@ impl GitLab {
         self.client.one(self.client.url(&place.path(None))).await
     }
 
+    async fn branches_of(&self, place: &Place<'_>) -> Result<Option<Branches>, Failure> {
+        let Some(item) = self.item(place).await? else { return Ok(None) };
+        let repository = match item.source_project_id {
+            _ if !item.is_from_a_fork() => None,
+            Some(fork) => {
+                let url = self.client.url(&["projects", &fork.to_string()]);
+                let fork: Option<wire::Project> = self.client.one(url).await?;
+                Some(fork.map(|fork| fork.path_with_namespace).unwrap_or_default())
+            }
+            None => Some(String::new()),
+        };
+        Ok(item.branches(repository))
+    }
+
     async fn notes(
         &self,
         me: &Identity,
@@ -207,9 +221,7 @@ impl TicketSource for GitLab {
     ) -> BoxFuture<'a, Result<Option<Branches>, Failure>> {
         Box::pin(async {
             match Place::of(&ticket.key) {
-                Ok(place) if place.kind == Kind::MergeRequest => {
-                    Ok(self.item(&place).await?.and_then(wire::Item::branches))
-                }
+                Ok(place) if place.kind == Kind::MergeRequest => self.branches_of(&place).await,
                 _ => Ok(None),
             }
         })

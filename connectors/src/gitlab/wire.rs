@@ -43,9 +43,17 @@ pub(super) struct Item {
     service_desk_reply_to: Option<String>,
     imported: Option<bool>,
     draft: Option<bool>,
+    project_id: Option<u64>,
+    /// Null once a fork is deleted.
+    pub source_project_id: Option<u64>,
     source_branch: Option<String>,
     target_branch: Option<String>,
     sha: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Project {
+    pub path_with_namespace: String,
 }
 
 #[derive(Deserialize)]
@@ -82,6 +90,10 @@ impl Member {
 impl Item {
     pub fn is_draft(&self) -> bool {
         self.draft == Some(true)
+    }
+
+    pub fn is_from_a_fork(&self) -> bool {
+        self.source_project_id != self.project_id
     }
 
     fn project(&self) -> &str {
@@ -122,9 +134,9 @@ impl Item {
     }
 
     /// A merge request has no `sha` while its branch has no commits.
-    pub fn branches(self) -> Option<Branches> {
+    pub fn branches(self, repository: Option<String>) -> Option<Branches> {
         let sha = self.sha.unwrap_or_default();
-        Some(Branches { branch: self.source_branch?, base: self.target_branch?, sha })
+        Some(Branches { repository, branch: self.source_branch?, base: self.target_branch?, sha })
     }
 }
 

@@ -10,15 +10,24 @@ use crate::error::Result;
 use crate::runs::{RunRecord, StepEnd, StepRef};
 use crate::store::Tx;
 use crate::tasks::{self, NewPrompt, NewTask, Setup, TaskRecord};
-use crate::worktrees;
+use crate::{sources, worktrees};
 
 impl Executor for TaskCreate {
     fn begin(&self, tx: &mut Tx<'_>, run: &mut RunRecord, position: u32) -> Result<Begun> {
         let variables = run.rule.variables(run.scope());
+        let mut branch = run.render_any(&self.branch);
+        let foreign = branch
+            .take_if(|name| tx.live.policy.is_foreign_branch(&run.rule, &run.event.data, name))
+            .map(|name| {
+                format!(
+                    "the branch `{}` is in another repository than the project's",
+                    shorten(&name, 100)
+                )
+            });
         let address = TaskAddress {
             project: run.rule.project.clone(),
             key: self.dedupe_key.as_ref().and_then(|key| key.render_key(variables)),
-            branch: run.render_any(&self.branch),
+            branch,
         };
         let prompt = with_what_the_person_said(run, position, run.render(&self.prompt));
         if let Err(why) = check_prompt(&prompt) {
@@ -32,7 +41,15 @@ impl Executor for TaskCreate {
         let (task, did) = match earlier.or(tasks::find_open(tx.db, &address)?) {
             Some(task) => (task, "followed up"),
             None if self.only_follow_up => {
-                return Ok(Begun::PassedOver("there is no open task to follow up".into()));
+                let none = || "there is no open task to follow up".into();
+                return Ok(Begun::PassedOver(foreign.unwrap_or_else(none)));
+            }
+            None if foreign.is_some() => {
+                let message = format!(
+                    "{}: hold the rule to the project's own, as with a condition on `pr_repo`",
+                    foreign.unwrap_or_default()
+                );
+                return Ok(Why::new(Reason::BadValue, message).into());
             }
             None => match start(self, tx, run, address, &prompt)? {
                 Ok(task) => (task, "started"),
@@ -116,7 +133,10 @@ fn start(
             notify: rule.notify,
         },
     };
-    task.insert(tx, run).map(Ok)
+    let key = task.dedupe_key.clone().filter(|_| run.progress.go.is_none());
+    let task = task.insert(tx, run)?;
+    key.map(|key| sources::overtaken(tx, run, &key, task)).transpose()?;
+    Ok(Ok(task))
 }
 
 fn send(

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nightdesk_connectors::polling::Awaited;
 use nightdesk_mobile_schema::{ItemId, TaskId};
-use nightdesk_rules::{Poll, Query, Tracker};
+use nightdesk_rules::action::TaskCreate;
+use nightdesk_rules::{Action, Poll, Query, Step, Tracker};
 
 use crate::error::Result;
 use crate::live::Live;
+use crate::runs::RunRecord;
 use crate::store::{Db, Row, Tx};
 use crate::{inbox, tasks};
 
@@ -70,6 +72,33 @@ pub(super) fn departed(tx: &mut Tx<'_>, from: &Poll, keys: &[String]) -> Result<
     Ok(())
 }
 
+/// A rule has started `task` by itself. Another's proposal to start that very task, for the same
+/// ticket, has nothing left to ask.
+pub(crate) fn overtaken(tx: &mut Tx<'_>, by: &RunRecord, key: &str, task: TaskId) -> Result<()> {
+    let Some(ticket) = by.event.ticket() else { return Ok(()) };
+    let select = "SELECT items.id, items.run FROM items INDEXED BY items_open_by_kind
+         CROSS JOIN runs ON runs.id = items.run CROSS JOIN events ON seq = runs.event
+         WHERE resolution IS NULL AND kind = 'proposal' AND runs.rule != ?
+           AND +events.type = 'issue.created' AND data ->> 'issue_key' = ?";
+    let open = tx.db.rows(select, &[&by.rule.id, &ticket], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    for (item, run) in open {
+        let run = tx.run(run)?;
+        let variables = run.rule.variables(run.scope());
+        let starts_it = |step: &Step| match &step.action {
+            Action::TaskCreate(TaskCreate { dedupe_key: Some(theirs), .. }) => {
+                theirs.render_key(variables).as_deref() == Some(key)
+            }
+            _ => false,
+        };
+        let mut proposed = run.rule.actions.iter().flat_map(|step| step.action.proposed());
+        if run.rule.project == by.rule.project && proposed.any(starts_it) {
+            let why = format!("the rule `{}` has started task {task} for {ticket}", by.rule.id);
+            inbox::withdraw_item(tx, item, &why)?;
+        }
+    }
+    Ok(())
+}
+
 fn proposals(db: Db<'_>, live: &Live) -> Result<Vec<(ItemId, Tie)>> {
     let select = format!(
         "SELECT items.id, {TIE} FROM items INDEXED BY items_open_by_kind
@@ -85,7 +114,7 @@ fn proposals(db: Db<'_>, live: &Live) -> Result<Vec<(ItemId, Tie)>> {
 fn open_tasks(db: Db<'_>, live: &Live) -> Result<Vec<(TaskId, Tie)>> {
     let select = format!(
         "SELECT tasks.id, {TIE},
-                data ->> 'pr_branch' IS worktrees.branch AS is_its_pull_request,
+                runs.id AS run, worktrees.branch, data ->> 'pr_branch' IS worktrees.branch AS names_its_branch,
                 data ->> 'issue_key' IS tasks.ticket AS started_it
          FROM tasks INDEXED BY tasks_open
          CROSS JOIN worktrees ON worktrees.id = tasks.worktree
@@ -95,8 +124,11 @@ fn open_tasks(db: Db<'_>, live: &Live) -> Result<Vec<(TaskId, Tie)>> {
     );
     let (mut newest, mut shared) = (BTreeMap::new(), BTreeSet::new());
     db.visit(&select, &[], |row| {
-        let (task, is_its_pull_request): (TaskId, bool) =
-            (row.get("id")?, row.get("is_its_pull_request")?);
+        let task: TaskId = row.get("id")?;
+        let is_its_pull_request = row.get("names_its_branch")? && {
+            let RunRecord { rule, event, .. } = RunRecord::load(db, live, row.get("run")?)?;
+            !live.policy.is_foreign_branch(&rule, &event.data, &row.get::<String>("branch")?)
+        };
         if !is_its_pull_request && !row.get::<bool>("started_it")? {
             shared.insert(task);
         } else if let Some(tie) = Tie::read(db, live, row)? {

@@ -14,6 +14,7 @@ use nightdesk_mobile_schema::{Source, SourceState};
 use nightdesk_rules::{Data, Poll, Time, Tracker};
 
 pub(crate) use self::alarm::Alarm;
+pub(crate) use self::endings::overtaken;
 pub(crate) use self::ledger::sync_polls;
 pub(crate) use self::supervisor::supervise;
 use crate::error::{Error, Result};

@@ -1,7 +1,10 @@
 //! What the gate needs to know of the past.
 
+use serde_json::Value;
+
 use crate::action::TaskCreate;
 use crate::name::{ProjectName, RuleId};
+use crate::policy::Policy;
 use crate::rule::Rule;
 use crate::template::Template;
 use crate::time::{Duration, Time};
@@ -64,12 +67,14 @@ pub struct TaskAddress {
 
 impl TaskAddress {
     /// The address that a step names, once its templates are filled in.
-    pub(crate) fn of(rendered: &TaskCreate, rule: &Rule) -> Self {
+    /// A branch of another repository leads to no task.
+    pub(crate) fn of(rendered: &TaskCreate, rule: &Rule, data: &Value, policy: &Policy) -> Self {
         let text = |template: &Option<Template>| {
             template.as_ref().map(ToString::to_string).filter(|text| !text.is_empty())
         };
-        let (key, branch) = (text(&rendered.dedupe_key), text(&rendered.branch));
-        Self { project: rule.project.clone(), key, branch }
+        let branch =
+            text(&rendered.branch).filter(|name| !policy.is_foreign_branch(rule, data, name));
+        Self { project: rule.project.clone(), key: text(&rendered.dedupe_key), branch }
     }
 
     /// Whether a step with this address would follow up the task that `other` started.

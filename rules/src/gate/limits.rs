@@ -1,13 +1,14 @@
 //! The lines of the gate that block a run.
 
+use super::follow_ups::Outlook;
 use super::{Block, Case, History, Mark, MarkKind, Occasion, TaskAddress};
 use crate::action::Action;
 use crate::catalog::Family;
 use crate::outcome::{Reason, Why};
 use crate::policy::Policy;
-use crate::preview::preview;
+
 use crate::problem::quoted;
-use crate::rule::{Autonomy, Trust};
+use crate::rule::{Autonomy, Trust, WhenBlocked};
 use crate::selector::Scope;
 use crate::time::{Duration, Time};
 
@@ -20,8 +21,8 @@ pub(super) struct Limits<'a, H> {
     case: Case<'a>,
     policy: &'a Policy,
     past: &'a H,
-    /// Its actions, less those that the event alone passes over.
     actions: Vec<Action>,
+    is_idle: bool,
     pub(super) new_tasks: u32,
     pub(super) ticket: Option<Mark>,
     pub(super) throttle: Option<Mark>,
@@ -32,13 +33,12 @@ type Blocked = Option<(Why, Option<Time>)>;
 impl<'a, H: History> Limits<'a, H> {
     pub(super) fn new(case: Case<'a>, policy: &'a Policy, past: &'a H) -> Result<Self, H::Error> {
         let (rule, scope) = (case.rule, Scope::of(case.data));
-        let steps = preview(rule, &rule.actions, scope, policy.switches.me(rule)).into_iter();
-        let actions: Vec<_> = steps.filter(|s| !s.passed_over).map(|s| s.step.action).collect();
+        let Outlook { actions, is_idle } = Outlook::of(case, policy, past)?;
 
         let mut started: Vec<TaskAddress> = Vec::new();
         for action in &actions {
             let Action::TaskCreate(task) = action else { continue };
-            let address = TaskAddress::of(task, rule);
+            let address = TaskAddress::of(task, rule, case.data, policy);
             let follows_up = task.only_follow_up
                 || started.iter().any(|earlier| address.reaches(earlier))
                 || past.has_open_task(&address)?;
@@ -48,18 +48,19 @@ impl<'a, H: History> Limits<'a, H> {
         }
         let new_tasks = u32::try_from(started.len()).unwrap_or(u32::MAX);
 
-        let ticket = case.data["issue_key"].as_str();
+        // A run with nothing to do uses up nothing.
+        let ticket = case.data["issue_key"].as_str().filter(|_| !is_idle);
         let ticket = ticket.filter(|_| rule.trigger.family() == Family::Ticket).map(|key| Mark {
             kind: MarkKind::Ticket,
             key: key.to_owned(),
             window: Duration::hours(1),
         });
-        let throttle = rule.throttle.as_ref().map(|throttle| Mark {
+        let throttle = rule.throttle.as_ref().filter(|_| !is_idle).map(|throttle| Mark {
             kind: MarkKind::Throttle,
             key: throttle.key.as_ref().map(|k| k.render(rule.variables(scope))).unwrap_or_default(),
             window: throttle.per,
         });
-        Ok(Self { case, policy, past, actions, new_tasks, ticket, throttle })
+        Ok(Self { case, policy, past, actions, is_idle, new_tasks, ticket, throttle })
     }
 
     pub(super) fn first_block(&self) -> Result<Option<Block>, H::Error> {
@@ -105,6 +106,10 @@ impl<'a, H: History> Limits<'a, H> {
     }
 
     fn quiet_hours(&self) -> Result<Blocked, H::Error> {
+        // A follow-up that waits may find its task in the morning. To ask about it would be noise.
+        if self.is_idle && self.case.rule.when_blocked != WhenBlocked::Wait {
+            return Ok(None);
+        }
         let Some(hours) = self.policy.quiet_hours_of(self.case.rule) else { return Ok(None) };
         Ok(hours.ends(self.case.now, &self.policy.zone).map(|end| {
             (

@@ -3,6 +3,7 @@
 //! Live runs, replays and dry runs all call [`decide`]. It reads the past through [`History`] and
 //! changes nothing: what is to be remembered comes back as [`Mark`]s.
 
+mod follow_ups;
 mod history;
 mod limits;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod tests;
 
 use serde_json::Value;
 
+pub use self::follow_ups::place;
 pub use self::history::{History, Mark, MarkKind, TaskAddress};
 use self::limits::Limits;
 use crate::catalog::Family;
@@ -23,7 +25,7 @@ use crate::time::Time;
 /// An event before a rule whose trigger fits it.
 #[derive(Debug, Clone, Copy)]
 pub struct Case<'a> {
-    /// In its project, as [`Policy::place`] gives it.
+    /// In its project, as [`place`] gives it.
     pub rule: &'a Rule,
     pub event: &'a Event,
     /// The event's data, parsed.

@@ -144,3 +144,56 @@ fn me_is_only_special_on_fields_that_name_a_person() {
     let custom = json!({"when": {"user": "me"}});
     assert_eq!(timeline(custom, &policy, &[(0, json!({"user": "me"}))]), ["at 0"]);
 }
+
+/// A message opens a task under its key. A reply only follows that up, and is answered.
+fn thread_rule() -> Value {
+    json!({"actions": [
+        {"type": "task.create", "prompt": "p", "dedupe_key": "${k}", "if": {"opens": true}},
+        {"type": "task.create", "prompt": "p", "dedupe_key": "${k}", "only_follow_up": true, "gives": "answer"},
+        {"type": "push", "title": "${answer}", "if": {"answer": {"exists": true}}},
+    ]})
+}
+
+#[test]
+fn a_follow_up_with_no_task_asks_nothing_and_uses_up_nothing() {
+    let outsider = |minute, key| (minute, json!({"k": key, "author_trusted": false}));
+    let events = [
+        outsider(0, "a"),
+        (60, json!({"k": "a", "opens": true})),
+        outsider(61, "b"),
+        outsider(62, "a"),
+    ];
+    let mut rule = thread_rule();
+    rule["throttle"] = json!({"max": 1, "per": "2h"});
+    let policy = Policy { quiet_hours: "00:00-01:00".parse().ok(), ..policy() };
+    assert_eq!(timeline(rule, &policy, &events), ["at 0", "at 60", "at 61", "untrusted"]);
+}
+
+#[test]
+fn an_outsider_is_held_back_if_a_task_could_open_before_the_follow_up_is_reached() {
+    let rule = json!({"actions": [
+        {"type": "ask", "question": "Go?"},
+        {"type": "task.create", "prompt": "p", "dedupe_key": "k", "only_follow_up": true},
+    ]});
+    assert_eq!(timeline(rule, &policy(), &[(0, json!({"author_trusted": false}))]), ["untrusted"]);
+}
+
+#[test]
+fn a_branch_in_a_delivery_counts_only_in_the_projects_repository() {
+    let repositories = [(Tracker::Github, "acme/app".to_owned())].into();
+    let mut policy = policy();
+    policy
+        .projects
+        .insert("app".parse().unwrap(), ProjectPolicy { repositories, ..Default::default() });
+    let rule = json!({
+        "id": "r", "project": "app", "trigger": {"type": "webhook", "hook": "h"},
+        "actions": [{"type": "task.create", "prompt": "p"}],
+    });
+    let rule = check_rule(rule).unwrap().rule;
+    let is_foreign = |from, branch| {
+        let head = json!({"ref": "fix", "repo": {"full_name": from}});
+        policy.is_foreign_branch(&rule, &json!({"body": {"pull_request": {"head": head}}}), branch)
+    };
+    assert!(is_foreign("octocat/app", "fix"));
+    assert!(!is_foreign("Acme/App", "fix") && !is_foreign("octocat/app", "named-by-the-rule"));
+}

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use self::past::Past;
 use crate::event::Event;
-use crate::gate::{Case, Occasion, Verdict, decide};
+use crate::gate::{Case, Occasion, Verdict, decide, place};
 use crate::name::RuleId;
 use crate::outcome::{Outcome, Reason, Why};
 use crate::policy::{Policy, trigger_fits};
@@ -198,7 +198,7 @@ impl<'a> Replay<'a> {
         occasion: Occasion,
         now: Time,
     ) {
-        let rule = self.policy.place(&self.rules[position].rule, data);
+        let Ok(rule) = place(&self.rules[position].rule, data, self.policy, &self.past);
         let case = Case { rule: &rule, event: &run.event, data, occasion, now };
         let Ok(decision) = decide(case, self.policy, &self.past);
         self.past.remember(&rule, decision.marks, now);
@@ -223,7 +223,7 @@ impl<'a> Replay<'a> {
             Verdict::Start { .. } => {
                 let steps =
                     preview(&rule, &rule.actions, Scope::of(data), self.policy.switches.me(&rule));
-                self.past.start_tasks(&rule, &steps, now);
+                self.past.start_tasks(case, &steps, self.policy);
                 let line = &mut run.line;
                 line.started = Some(now);
                 line.actions = Some(steps.iter().map(PreviewedStep::to_json).collect());

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
 
 use crate::action::Action;
-use crate::gate::{History, Mark, MarkKind, TaskAddress};
+use crate::gate::{Case, History, Mark, MarkKind, TaskAddress};
 use crate::name::{ProjectName, RuleId};
+use crate::policy::Policy;
 use crate::preview::PreviewedStep;
 use crate::rule::Rule;
 use crate::time::Time;
@@ -26,10 +27,15 @@ impl Past {
         }
     }
 
-    pub fn start_tasks(&mut self, rule: &Rule, steps: &[PreviewedStep], now: Time) {
+    pub fn start_tasks(
+        &mut self,
+        Case { rule, data, now, .. }: Case<'_>,
+        steps: &[PreviewedStep],
+        policy: &Policy,
+    ) {
         for previewed in steps.iter().filter(|step| !step.passed_over) {
             let Action::TaskCreate(task) = &previewed.step.action else { continue };
-            let address = TaskAddress::of(task, rule);
+            let address = TaskAddress::of(task, rule, data, policy);
             if !task.only_follow_up && self.has_open_task(&address) == Ok(false) {
                 let TaskAddress { project, key, branch } = address;
                 self.task_starts.push(now);

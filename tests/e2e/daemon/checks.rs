@@ -182,3 +182,46 @@ fn a_failure_goes_back_to_the_task_that_wrote_the_branch_until_it_is_merged() {
     watched.poll();
     assert_eq!(desk.await_tasks(&["closed", "idle"])[0]["message"], "acme/app#3 is merged");
 }
+
+#[test]
+fn a_branch_of_the_same_name_in_another_repository_neither_reaches_nor_ends_a_task() {
+    let watched @ Watched { desk, github } = &Watched::start();
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "Go", "branch": "fix"}]}));
+    desk.go(1);
+    desk.await_tasks(&["idle"]);
+    let back = |only| json!({"type": "task.create", "prompt": "${pr_repo}", "branch": "${pr_branch}", "only_follow_up": only});
+    watched.rule("red", trigger("issue.updated"), back(true));
+    let fail = |repo: &str, fork: Option<&str>| {
+        let pull = Ticket { repo: repo.into(), fork: fork.map(String::from), ..my_pull("fix") };
+        let key = github.add(pull);
+        github.check(&key, CI, "test", RED);
+        watched.poll();
+        key
+    };
+    let merge = |key: &str| {
+        github.edit(key, |pull| (pull.open, pull.merged) = (false, true));
+        watched.poll_after(10);
+    };
+
+    // A project with no remote can tell a fork, and nothing else.
+    let fork = &fail("acme/app", Some("octocat/app"));
+    let remote = format!("{}/acme/app.git", github.api_url());
+    desk.set(json!({"projects": {"app": {"remote": remote}}}));
+    let other = &fail("acme/other", None);
+    for run in &desk.await_outcomes(&["ran"; 3])[1..] {
+        let run = desk.get(&format!("/v1/runs/{}", run["id"]));
+        assert_says(&run["steps"][0]["message"], "another repository");
+    }
+    merge(fork);
+    merge(other);
+    assert_eq!(desk.await_tasks(&["idle"])[0]["turns"], 1);
+
+    // Nor is the project's branch checked out for it.
+    watched.rule("red", trigger("issue.updated"), back(false));
+    fail("acme/other", None);
+    desk.await_outcomes(&["ran", "ran", "ran", "failed bad_value"]);
+
+    // The project's remote may itself be the fork.
+    merge(&fail("upstream/app", Some("acme/app")));
+    desk.await_tasks(&["closed"]);
+}

@@ -62,3 +62,30 @@ fn with_no_project_that_fits_each_event_asks_and_the_answer_outlives_a_restart()
     desk.await_outcomes(&["blocked no_project", "ran"]);
     assert_eq!(desk.cards(), ["2 in docs"]);
 }
+
+#[test]
+fn a_reply_finds_its_task_in_any_project_and_without_one_asks_nothing() {
+    let desk = two_projects();
+    let follows = |kind, only| {
+        let task = json!({"type": "task.create", "prompt": "in ${project}", "dedupe_key": "${thread}", "only_follow_up": only});
+        desk.rule(json!({"id": kind, "project": "auto", "trigger": {"type": format!("slack.{kind}")}, "actions": [task]}));
+    };
+    follows("mention", false);
+    follows("message", true);
+    let post = |ts, kind, thread, trusted| {
+        let data = json!({"ts": ts, "thread": thread, "author_trusted": trusted});
+        desk.post("/v1/events", json!({"id": ts, "source": "slack", "type": kind, "data": data}));
+    };
+    post("1", "slack.message", "other", true);
+    post("2", "slack.message", "other", false);
+    assert!(desk.inbox().is_empty());
+
+    post("3", "slack.mention", "3", true);
+    desk.answer(&desk.inbox()[0], "accept", json!({"answer": "docs"}));
+    post("4", "slack.message", "3", true);
+    post("5", "slack.mention", "3", true);
+    post("6", "slack.message", "3", false);
+    desk.await_outcomes(&["ran", "ran", "ran", "ran", "ran", "blocked untrusted"]);
+    desk.await_tasks(&["idle"]);
+    assert_eq!(desk.prompts(), ["in docs"; 3]);
+}

@@ -61,5 +61,6 @@ fn an_urgent_ticket_starts_a_task_and_any_other_is_proposed() {
     assert!(column(&desk.list("/v1/pushes"), "title").contains(&json!("Working on APP-2")));
     let proposals: Vec<_> =
         desk.inbox().into_iter().filter(|item| item["kind"] == "proposal").collect();
+    assert_eq!(column(&proposals, "title"), ["APP-1 Login"]);
     assert_says(&proposals[0]["brief"], "Work on APP-1");
 }

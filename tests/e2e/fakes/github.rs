@@ -50,6 +50,8 @@ pub struct Ticket {
     pub merged: bool,
     /// A pull request has one.
     pub branch: Option<String>,
+    /// The repository that has the branch, if that is not `repo`.
+    pub fork: Option<String>,
 }
 
 impl Ticket {
@@ -66,6 +68,7 @@ impl Ticket {
             open: true,
             merged: false,
             branch: None,
+            fork: None,
         }
     }
 

@@ -32,6 +32,7 @@ fn answer(world: &World, request: &Request) -> Reply {
         ["user"] => Reply::new(200, user(Person::Me)),
         [kind @ ("issues" | "merge_requests")] => list(world, request, kind, None),
         ["groups", "acme", kind] => list(world, request, kind, Some("")),
+        ["projects", "43"] => Reply::new(200, json!({"path_with_namespace": "guest/app"})),
         ["projects", project, ref rest @ ..] => match project.strip_prefix("acme%2F") {
             Some(project @ ("app" | "site")) => in_project(world, request, project, rest),
             _ => error(404, "404 Project Not Found"),
@@ -143,7 +144,10 @@ fn item(world: &World, Stored { ticket, key, number, updated, comments }: &Store
     });
     let particular = match ticket.branch {
         Some(branch) => {
-            json!({"source_branch": branch, "target_branch": "main", "sha": "4f2a9c1", "draft": null})
+            json!({
+                "source_branch": branch, "target_branch": "main", "sha": "4f2a9c1", "draft": null,
+                "project_id": 42, "source_project_id": 42,
+            })
         }
         None => json!({"issue_type": "issue", "type": "ISSUE", "service_desk_reply_to": null}),
     };

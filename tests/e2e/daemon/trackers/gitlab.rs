@@ -30,7 +30,7 @@ async fn an_issue_and_a_merge_request_of_one_number_are_two_tickets() {
     assert_eq!(issue, &expected);
     let expected = json!({
         "issue_key": "acme/app!1", "issue_type": "merge_request", "issue_body": "",
-        "pr_branch": "fix", "pr_base": "main", "pr_sha": "4f2a9c1",
+        "pr_repo": "acme/app", "pr_branch": "fix", "pr_base": "main", "pr_sha": "4f2a9c1",
     });
     assert_has(request, expected);
 }
@@ -131,4 +131,13 @@ async fn a_missing_scope_is_named() {
     let refusal = json!({"error": "insufficient_scope", "error_description": "Needs more."});
     let failure = failure(&FakeTracker::start(&GITLAB), Fault::Answers(403, vec![], refusal)).await;
     assert!(matches!(&failure, Failure::SignedOut(why) if why.fix.contains("`read_api`")));
+}
+
+#[tokio::test]
+async fn a_merge_request_from_a_fork_names_it_unless_it_is_out_of_sight() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    for fork in [json!(43), json!(44), Value::Null] {
+        gitlab.add(Ticket { wire: json!({"source_project_id": fork}), ..merge_request("Fix it") });
+    }
+    assert_eq!(crate::desk::column(&data(&gitlab).await, "pr_repo"), ["guest/app", "", ""]);
 }

@@ -54,8 +54,8 @@ impl Site {
     pub fn pull_request(&self, stored: &Stored) -> Value {
         let ticket = &stored.ticket;
         let url = format!("{}/repos/{}/pulls/{}", self.api, ticket.repo, stored.number);
-        let repository = self.repository(&ticket.repo);
-        let tip = |branch: Option<&str>, sha: String| {
+        let tip = |repo: &str, branch: Option<&str>, sha: String| {
+            let repository = self.repository(repo);
             json!({
                 "ref": branch, "label": branch, "sha": sha,
                 "repo": repository, "user": repository["owner"],
@@ -72,8 +72,8 @@ impl Site {
                 "id": stored.id + 1_000_000,
                 "url": url,
                 "user": self.user(ticket.author.unwrap_or(GHOST)),
-                "head": tip(ticket.branch.as_deref(), stored.sha()),
-                "base": tip(Some("main"), "0".repeat(40)),
+                "head": tip(ticket.fork.as_ref().unwrap_or(&ticket.repo), ticket.branch.as_deref(), stored.sha()),
+                "base": tip(&ticket.repo, Some("main"), "0".repeat(40)),
                 "merged": ticket.merged,
                 "merged_at": ticket.merged.then_some(stored.updated),
                 "mergeable_state": "unknown",
