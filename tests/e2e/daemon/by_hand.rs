@@ -25,7 +25,7 @@ fn a_task_by_hand_passes_the_limits_and_shows_its_changes() {
         "POST",
         "/v1/tasks",
         json!({"project": "none", "prompt": "p"}),
-        (404, "not_found"),
+        (400, "bad_request"),
     );
     desk.refused(
         "POST",
