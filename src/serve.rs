@@ -4,7 +4,7 @@ use std::error::Error;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 
-use nightdesk_api::Server;
+use nightdesk_api::{ClientFile, Server};
 use nightdesk_engine::{Clock, Engine, Home, Opened};
 use nightdesk_mobile_schema::{NewPairing, Status};
 use serde::Serialize;
@@ -54,7 +54,7 @@ pub fn until_stopped(
         let on_terminal = std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
         let mut hangup =
             signal(if on_terminal { SignalKind::hangup() } else { SignalKind::terminate() })?;
-        let server = Server::start(opened, listen, &[]).await?;
+        let server = Server::start(opened, listen, &client()).await?;
         let ready = Ready {
             url: server.url.clone(),
             home: server.engine.home().folder().display().to_string(),
@@ -75,6 +75,22 @@ pub fn until_stopped(
     // A keychain's dialog may still be open on another thread.
     runtime.shutdown_background();
     served
+}
+
+#[cfg(feature = "web")]
+fn client() -> Vec<ClientFile> {
+    let served = |&nightdesk_web::File { path, content_type, bytes, gzipped }| ClientFile {
+        path,
+        content_type,
+        bytes,
+        gzipped,
+    };
+    nightdesk_web::FILES.iter().map(served).collect()
+}
+
+#[cfg(not(feature = "web"))]
+fn client() -> Vec<ClientFile> {
+    Vec::new()
 }
 
 fn greet(view: &mut View, Ready { url, home, sign_in_url }: &Ready, status: &Status) {

@@ -32,6 +32,8 @@ pub struct Item {
     pub actions: Vec<String>,
     /// The prompt that accepting would start a task with.
     pub brief: Option<String>,
+    /// Whether accepting takes an `answer`.
+    pub needs_answer: bool,
     /// The answers to choose from.
     pub options: Vec<String>,
     pub created: Time,

@@ -117,7 +117,7 @@ fn accept(
     request: Accept,
 ) -> Result<Vec<RunId>> {
     let Accept { runs, answer, brief, note } = request;
-    let asks = item.kind == ItemKind::Question || detail.needs_answer;
+    let asks = item.needs_answer;
     let is_fold =
         matches!(item.kind, ItemKind::Blocked | ItemKind::Failed) && detail.prompt.is_none();
     let unwanted = |key: &str, lacks: &str| {

@@ -81,6 +81,7 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Stored> {
         task: row.get("task")?,
         actions: detail.actions.clone(),
         brief: detail.brief.clone(),
+        needs_answer: kind == ItemKind::Question || detail.needs_answer,
         options: detail.options.clone(),
         created: row.get("created")?,
         updated: row.get("updated")?,

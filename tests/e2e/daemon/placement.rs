@@ -51,6 +51,7 @@ fn with_no_project_that_fits_each_event_asks_and_the_answer_outlives_a_restart()
     desk.restart();
     let item = &desk.inbox()[1];
     assert_eq!(item["options"], json!(["app", "docs"]));
+    assert_eq!(item["needs_answer"], true);
     let accept = format!("/v1/inbox/{}/accept", item["id"]);
     assert_says(
         &desk.refused("POST", &accept, Value::Null, (400, "bad_request"))["detail"],

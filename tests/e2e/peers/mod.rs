@@ -9,6 +9,7 @@ mod server;
 mod slack;
 mod story;
 mod trackers;
+mod web;
 mod webhook_examples;
 
 use std::path::PathBuf;

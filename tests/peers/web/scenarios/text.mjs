@@ -1,0 +1,64 @@
+import assert from "node:assert/strict";
+import { desk, press, script, sees, variable } from "../helpers.mjs";
+import { visit } from "../morning.mjs";
+
+const TAG = '<img id="planted" src="/icon.svg"><script>document.title=1</script>';
+const TEXT = `${TAG} [go](javascript:void(0)) javascript:void(0) \`id\` https://example.com/a?b="c".`;
+
+export default async function ({ signedIn }) {
+  const [title, text] = [variable("issue_title"), variable("issue_body")];
+  await desk.rule("tickets", {
+    name: TAG,
+    actions: [
+      { type: "board.add", title, note: text },
+      {
+        type: "inbox.propose",
+        title,
+        body: text,
+        actions: [{ type: "task.create", prompt: text }],
+      },
+      { type: "ask", question: title, options: [title] },
+    ],
+  });
+  await desk.emit("tickets", {
+    issue_title: TAG,
+    issue_body: TEXT,
+    issue_url: "javascript:void(0)",
+  });
+  const prompt = script({ tool: "Bash", input: { command: `echo '${TAG}'` } }, { text: TEXT });
+  await desk.post("/v1/tasks", { project: "app", title: TAG, prompt });
+  const [proposal, question] = [await desk.item("proposal"), await desk.item("question")];
+  const finished = await desk.item("finished");
+
+  const page = await signedIn();
+  const staysText = async (whole) => {
+    await sees(page, whole);
+    assert.equal(await page.locator("#planted, body script").count(), 0, page.url());
+    const links = await page
+      .locator("a")
+      .evaluateAll((all) => all.map((a) => a.getAttribute("href")));
+    const outside = links.filter((href) => !href.startsWith("#/"));
+    assert.deepEqual(
+      outside.filter((href) => href !== "https://example.com/a?b="),
+      [],
+    );
+  };
+  for (const [path, whole] of [
+    [`inbox/${proposal.id}`, TEXT],
+    [`inbox/${question.id}`, TAG],
+    [`inbox/${finished.id}`, TEXT],
+    [`tasks/${finished.task}`, TEXT],
+    ["board/1", TEXT],
+    [`runs/${proposal.runs[0]}`, TAG],
+    ["rules", TAG],
+    ["rules/tickets/history", TAG],
+    ["rules/tickets/test", TAG],
+  ]) {
+    await visit(page, path);
+    await staysText(whole);
+  }
+  await press(page, "Dry run");
+  await staysText("Would run");
+  await page.keyboard.press("Control+k");
+  await staysText(TAG);
+}

@@ -1,0 +1,145 @@
+import type { VNode } from "preact";
+import { api, type Card, type Column, type TaskState } from "../../api";
+import { attempt } from "../../state/actions";
+import { link } from "../../state/route";
+import { useControl } from "../../state/session";
+import { StateBadge } from "../../ui/Badge";
+import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
+import { Choices } from "../../ui/Choices";
+import { Dialog, FormDialog } from "../../ui/Dialog";
+import { Field } from "../../ui/Form";
+import { ProjectSelect, ProjectTag } from "../../ui/Project";
+import { Text } from "../../ui/Text";
+import { Ago } from "../../ui/Time";
+import { useOpenedWith } from "../../ui/useOpenedWith";
+import { RuleLink } from "../rules/RuleLink";
+import { COLUMNS } from "./order";
+
+const TASK_STATES: Record<TaskState, string> = {
+  queued: "Task is queued",
+  working: "Agent at work",
+  waiting: "Agent needs you",
+  idle: "Ready to look at",
+  failed: "Task failed",
+  closed: "Task is closed",
+};
+
+interface CardProps {
+  card: Card;
+  close: () => void;
+}
+
+export function CardTask({ card: { task_state } }: { card: Card }): VNode | null {
+  return task_state ? <StateBadge state={task_state} label={TASK_STATES[task_state]} /> : null;
+}
+
+export function CardDialog({ card, close }: CardProps): VNode {
+  const hasControl = useControl();
+  const canStart = hasControl && (!card.task_state || card.task_state === "closed");
+  return (
+    <Dialog title={card.title} close={close}>
+      <div class="meta">
+        <ProjectTag name={card.project} />
+        <span>
+          Added by {card.rule ? "a rule" : card.author === "agent" ? "an agent" : "you"},{" "}
+          <Ago time={card.created} />
+        </span>
+        <RuleLink id={card.rule} />
+        <CardTask card={card} />
+      </div>
+      {card.note && <Text text={card.note} />}
+      {hasControl && (
+        <Choices
+          label="Column"
+          options={COLUMNS}
+          value={card.column}
+          choose={(column) => {
+            if (column !== card.column) void attempt(() => api.changeCard(card.id, { column }));
+          }}
+        />
+      )}
+      {canStart && !card.project && (
+        <small>Give this card a project to start a task from it.</small>
+      )}
+      <div class="row wrap">
+        {canStart && card.project && (
+          <ActionButton kind="primary" icon="play" action={() => api.startCard(card.id)}>
+            Start task
+          </ActionButton>
+        )}
+        {card.task && <LinkButton href={link("tasks", card.task)}>Open task</LinkButton>}
+        <span class="grow" />
+        {hasControl && (
+          <>
+            <DialogButton kind="quiet" dialog={(close) => <EditDialog {...{ card, close }} />}>
+              Edit
+            </DialogButton>
+            <DialogButton
+              kind="quiet"
+              dialog={(cancel) => (
+                <FormDialog
+                  title="Delete the card for good?"
+                  submit="Delete"
+                  isDangerous
+                  action={() => api.deleteCard(card.id).then(close)}
+                  close={cancel}
+                />
+              )}
+            >
+              Delete
+            </DialogButton>
+          </>
+        )}
+      </div>
+    </Dialog>
+  );
+}
+
+function CardFields({ card }: { card?: Card }): VNode {
+  return (
+    <>
+      <Field label="Title" name="title" value={card?.title} required autofocus />
+      <Field label="Note" name="note" value={card?.note} rows={4} />
+      <ProjectSelect value={card && (card.project ?? "")} none="No project" />
+    </>
+  );
+}
+
+function EditDialog({ card, close }: CardProps): VNode {
+  return (
+    <FormDialog
+      title="Edit card"
+      submit="Save"
+      close={close}
+      action={(fields) =>
+        api.changeCard(card.id, {
+          title: fields("title"),
+          note: fields("note"),
+          project: fields("project") || null,
+        })
+      }
+    >
+      <CardFields card={useOpenedWith(card)} />
+    </FormDialog>
+  );
+}
+
+export function NewCardDialog({ column, close }: { column: Column; close: () => void }): VNode {
+  return (
+    <FormDialog
+      title="New card"
+      submit="Add card"
+      close={close}
+      action={(fields) =>
+        api.addCard({
+          column,
+          title: fields("title"),
+          note: fields("note"),
+          project: fields("project") || null,
+        })
+      }
+    >
+      <CardFields />
+    </FormDialog>
+  );
+}

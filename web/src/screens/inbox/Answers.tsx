@@ -1,0 +1,134 @@
+import type { VNode } from "preact";
+import { type Accept, api, type Item } from "../../api";
+import { say } from "../../state/actions";
+import { link } from "../../state/route";
+import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
+import { count, moment } from "../../ui/format";
+import { AnswerDialog, BriefDialog, DismissDialog } from "./dialogs";
+import type { Fold } from "./FoldedRuns";
+import { isSnoozed, KINDS } from "./kinds";
+
+interface AnswersProps {
+  item: Item;
+  fold?: Fold;
+  /** Called once the item has left the list. */
+  moveOn?: () => void;
+  hasKeys?: boolean;
+}
+
+/** Every way to answer an open item. */
+export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
+  const { id, kind, options } = item;
+  const key = (hotkey: string): string | undefined => (hasKeys ? hotkey : undefined);
+  const runs = fold?.chosen ?? item.runs;
+  const holdsRuns = (kind === "blocked" || kind === "failed") && runs.length > 0;
+
+  const accept = async (request: Accept): Promise<void> => {
+    const { started, resolution } = await api.accept(id, {
+      runs: holdsRuns ? runs : undefined,
+      ...request,
+    });
+    const [only] = started.length === 1 ? started : [];
+    const follow = only === undefined ? undefined : { label: "Follow", href: link("runs", only) };
+    say(started.length > 1 ? `Accepted ${started.length} runs.` : "Accepted.", follow);
+    if (resolution) moveOn?.();
+  };
+  const putAway = async (call: Promise<Item>, said: string): Promise<void> => {
+    const until = (await call).snoozed_until;
+    say(said === "Snoozed" && until ? `Snoozed until ${moment(until)}.` : `${said}.`);
+    moveOn?.();
+  };
+  const dismiss = (reason?: string): Promise<void> =>
+    putAway(api.dismiss(id, reason), kind === "permission" ? "Denied" : "Dismissed");
+
+  const asks = item.needs_answer;
+  const label = fold ? `Run ${count(runs.length, "selected", "selected")}` : KINDS[kind].accept;
+  const isHeldUp = kind === "question" || kind === "permission";
+  const isInformation = kind === "finished" || kind === "notice";
+  return (
+    <div class="answers">
+      <div class="row wrap">
+        {options.map((answer) => (
+          <ActionButton key={answer} kind="primary" action={() => accept({ answer })}>
+            {answer}
+          </ActionButton>
+        ))}
+        {asks && (options.length === 0 || kind === "permission") && (
+          <DialogButton
+            kind={options.length === 0 ? "primary" : undefined}
+            hotkey={key("A")}
+            dialog={(close) => <AnswerDialog {...{ item, accept, close }} />}
+          >
+            Write an answer
+          </DialogButton>
+        )}
+        {!asks && label && (
+          <ActionButton
+            kind="primary"
+            hotkey={key("A")}
+            disabled={fold && runs.length === 0}
+            action={() => accept({})}
+          >
+            {label}
+          </ActionButton>
+        )}
+        {!asks && typeof item.brief === "string" && runs.length <= 1 && holdsOldest(item, fold) && (
+          <DialogButton
+            hotkey={key("b")}
+            dialog={(close) => (
+              <BriefDialog {...{ item, accept, close }} runs={holdsRuns ? runs : undefined} />
+            )}
+          >
+            Edit brief
+          </DialogButton>
+        )}
+        {kind === "finished" && item.task && (
+          <LinkButton kind="primary" href={link("tasks", item.task)}>
+            Open task
+          </LinkButton>
+        )}
+      </div>
+      <div class="row">
+        {item.decision && kind !== "permission" && !isSnoozed(item) && (
+          <ActionButton
+            kind="quiet"
+            icon="clock"
+            hotkey={key("s")}
+            action={() => putAway(api.snooze(id), "Snoozed")}
+          >
+            Snooze
+          </ActionButton>
+        )}
+        {!isHeldUp && kind !== "rule" && (
+          <ActionButton
+            kind="quiet"
+            icon="check"
+            hotkey={key("e")}
+            action={() => putAway(api.markDone(id), "Marked as done")}
+          >
+            Done
+          </ActionButton>
+        )}
+        {isInformation ? (
+          <ActionButton kind="quiet" icon="close" hotkey={key("d")} action={() => dismiss()}>
+            Dismiss
+          </ActionButton>
+        ) : (
+          <DialogButton
+            kind="quiet"
+            icon="close"
+            hotkey={key("d")}
+            dialog={(close) => <DismissDialog {...{ item, dismiss, close }} />}
+          >
+            {kind === "permission" ? "Deny" : "Dismiss"}
+          </DialogButton>
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** An item's brief is that of its oldest run. */
+function holdsOldest(item: Item, fold: Fold | undefined): boolean {
+  return !fold || fold.chosen[0] === item.runs[0];
+}

@@ -1,0 +1,97 @@
+import type { VNode } from "preact";
+import { api, type Item } from "../../api";
+import { link } from "../../state/route";
+import { useControl } from "../../state/session";
+import { Badge } from "../../ui/Badge";
+import { DialogButton } from "../../ui/Button";
+import { FormDialog } from "../../ui/Dialog";
+import { capitalized, count, moment, words } from "../../ui/format";
+import { Icon } from "../../ui/Icon";
+import { ProjectTag } from "../../ui/Project";
+import { Ago } from "../../ui/Time";
+import { useOpenedWith } from "../../ui/useOpenedWith";
+import { type Group, grouped, isSnoozed, KINDS, titleOf } from "./kinds";
+
+const MOST_IN_A_REQUEST = 500;
+
+interface ListProps {
+  items: Item[];
+  current?: number;
+}
+
+export function Groups({ items, current }: ListProps): VNode {
+  const hasControl = useControl();
+  return (
+    <>
+      {grouped(items).map((group) => (
+        <section key={group.kind.group} class="group section">
+          <div class="row spread">
+            <h2>{group.kind.group}</h2>
+            {hasControl && group.kind.canDismissAll && group.items.length > 1 && (
+              <DialogButton kind="quiet" dialog={(close) => <DismissAll {...{ group, close }} />}>
+                Dismiss all
+              </DialogButton>
+            )}
+          </div>
+          <Entries items={group.items} current={current} />
+        </section>
+      ))}
+    </>
+  );
+}
+
+function DismissAll({ group, close }: { group: Group; close: () => void }): VNode {
+  const ids = useOpenedWith(group.items).map((item) => item.id);
+  const dismiss = async (): Promise<void> => {
+    for (let at = 0; at < ids.length; at += MOST_IN_A_REQUEST) {
+      await api.dismissAll(ids.slice(at, at + MOST_IN_A_REQUEST));
+    }
+  };
+  return (
+    <FormDialog
+      title={`Clear ${group.kind.group.toLowerCase()}`}
+      submit={`Dismiss ${count(ids.length, "item")}`}
+      action={dismiss}
+      close={close}
+    >
+      <p>They move to Answered, and nothing is run.</p>
+    </FormDialog>
+  );
+}
+
+export function Entries({ items, current }: ListProps): VNode {
+  return (
+    <ul>
+      {items.map((item) => (
+        <li key={item.id}>
+          <a
+            class="entry"
+            href={link("inbox", item.id)}
+            aria-current={item.id === current || undefined}
+          >
+            <span class={`toned ${KINDS[item.kind].tone}`}>
+              <Icon name={KINDS[item.kind].icon} />
+            </span>
+            <div class="grow">
+              <div class="row">
+                <span class="entry-title">{titleOf(item)}</span>
+                {item.count > 1 && <Badge>{count(item.count, "run")}</Badge>}
+              </div>
+              <div class="meta">
+                <ProjectTag name={item.project} />
+                <span class="grow clipped">{gist(item)}</span>
+                <Ago time={item.updated} />
+              </div>
+            </div>
+          </a>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function gist(item: Item): string {
+  if (item.resolution) return capitalized(item.resolution);
+  if (isSnoozed(item)) return `Until ${moment(item.snoozed_until ?? "")}`;
+  return item.reason ? capitalized(words(item.reason)) : item.body.slice(0, 120);
+}

@@ -1,0 +1,100 @@
+import type { VNode } from "preact";
+import { type Item, reads } from "../../api";
+import { useQuery } from "../../state/queries";
+import { link } from "../../state/route";
+import { useControl } from "../../state/session";
+import { capitalized, moment } from "../../ui/format";
+import { Loaded } from "../../ui/Loaded";
+import { Notice } from "../../ui/Notice";
+import { Pane, Section } from "../../ui/Pane";
+import { ProjectTag } from "../../ui/Project";
+import { Outside, Text } from "../../ui/Text";
+import { Ago } from "../../ui/Time";
+import { RuleLink } from "../rules/RuleLink";
+import { Answers } from "./Answers";
+import { FoldedRuns, useFold } from "./FoldedRuns";
+import { isSnoozed, KINDS, titleOf } from "./kinds";
+
+interface ItemPaneProps {
+  id: number;
+  /** From the list, which has every open item. */
+  known: Item | undefined;
+  moveOn: () => void;
+}
+
+export function ItemPane({ id, known, moveOn }: ItemPaneProps): VNode {
+  const reading = useQuery(reads.item(id));
+  const item = known ?? reading.data;
+  if (item) return <Shown item={item} moveOn={moveOn} />;
+  return (
+    <Pane title="Item" back={link("inbox")}>
+      <Loaded reading={reading}>{() => null}</Loaded>
+    </Pane>
+  );
+}
+
+function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
+  const fold = useFold(item);
+  const canAnswer = useControl() && !item.resolution;
+  return (
+    <Pane
+      title={KINDS[item.kind].name}
+      back={link("inbox")}
+      footer={canAnswer && <Answers {...{ item, fold, moveOn }} hasKeys />}
+    >
+      <div class="stack tight">
+        <h2 class="headline">{titleOf(item)}</h2>
+        <Origin item={item} />
+      </div>
+      <Standing item={item} />
+      {item.body && <Body item={item} />}
+      {fold && <FoldedRuns item={item} fold={fold} canChoose={canAnswer} />}
+      {item.actions.length > 0 && (
+        <Section title={fold ? "What the oldest would do" : "What accepting does"}>
+          <ol class="rows">
+            {item.actions.map((action, at) => (
+              <li key={at}>
+                <Text text={capitalized(action)} />
+              </li>
+            ))}
+          </ol>
+        </Section>
+      )}
+    </Pane>
+  );
+}
+
+export function Body({ item }: { item: Item }): VNode {
+  const isOutput = item.kind === "permission" || item.reason === "command_failed";
+  if (isOutput) return <pre class="box">{item.body}</pre>;
+  return <Text text={item.reason ? capitalized(item.body) : item.body} />;
+}
+
+function Origin({ item }: { item: Item }): VNode {
+  const [run] = item.count === 1 ? item.runs : [];
+  const isUpdated = item.updated !== item.created;
+  return (
+    <div class="meta">
+      <ProjectTag name={item.project} />
+      <span>
+        {isUpdated && "Updated "}
+        <Ago time={item.updated} />
+      </span>
+      <RuleLink id={item.rule} />
+      {run !== undefined && <a href={link("runs", run)}>Run {run}</a>}
+      {item.task && <a href={link("tasks", item.task)}>Task {item.task}</a>}
+      {item.url && <Outside href={item.url}>Source</Outside>}
+    </div>
+  );
+}
+
+function Standing({ item }: { item: Item }): VNode | null {
+  if (isSnoozed(item)) return <Notice>Snoozed until {moment(item.snoozed_until ?? "")}.</Notice>;
+  if (!item.resolution) return null;
+  return (
+    <Notice tone={item.resolution === "accepted" ? "good" : "plain"}>
+      <strong>{capitalized(item.resolution)}</strong>
+      {item.remark && `: ${item.remark}`}
+    </Notice>
+  );
+}

@@ -1,0 +1,84 @@
+import type { Item, ItemKind } from "../../api";
+import type { Tone } from "../../ui/Badge";
+import type { IconName } from "../../ui/Icon";
+
+interface Kind {
+  name: string;
+  group: string;
+  icon: IconName;
+  tone: Tone;
+  /** The label of accepting, where that does something. */
+  accept?: string;
+  canDismissAll?: boolean;
+}
+
+/** In the order of the list. */
+export const KINDS: Record<ItemKind, Kind> = {
+  permission: {
+    name: "An agent waits",
+    group: "Agents waiting for you",
+    icon: "key",
+    tone: "warn",
+    accept: "Allow once",
+  },
+  question: { name: "Question", group: "Questions", icon: "question", tone: "accent" },
+  proposal: {
+    name: "Proposal",
+    group: "Proposals",
+    icon: "spark",
+    tone: "accent",
+    accept: "Accept",
+  },
+  rule: {
+    name: "Rule to approve",
+    group: "Rules to approve",
+    icon: "rules",
+    tone: "accent",
+    accept: "Switch on",
+  },
+  blocked: {
+    name: "Blocked run",
+    group: "Blocked runs",
+    icon: "blocked",
+    tone: "warn",
+    accept: "Run it",
+    canDismissAll: true,
+  },
+  failed: {
+    name: "Failure",
+    group: "Failures",
+    icon: "alert",
+    tone: "bad",
+    accept: "Try again",
+    canDismissAll: true,
+  },
+  finished: {
+    name: "Finished task",
+    group: "Finished tasks",
+    icon: "done",
+    tone: "good",
+    canDismissAll: true,
+  },
+  notice: { name: "Notice", group: "Notices", icon: "info", tone: "plain", canDismissAll: true },
+};
+
+export interface Group {
+  kind: Kind;
+  items: Item[];
+}
+
+export function grouped(items: Item[]): Group[] {
+  const newestFirst = items.toSorted((a, b) => Date.parse(b.updated) - Date.parse(a.updated));
+  return Object.entries(KINDS)
+    .map(([name, kind]) => ({ kind, items: newestFirst.filter((item) => item.kind === name) }))
+    .filter((group) => group.items.length > 0);
+}
+
+/** Without the "Blocked: " that a push needs, and that the group or the heading says here. */
+export function titleOf({ kind, title }: Item): string {
+  return kind === "blocked" || kind === "failed" ? title.replace(/^(Blocked|Failed): /, "") : title;
+}
+
+export function isSnoozed({ snoozed_until, resolution }: Item): boolean {
+  return !resolution && Date.parse(snoozed_until ?? "") > Date.now();
+}

@@ -1,0 +1,80 @@
+import type { VNode } from "preact";
+import { reads, type SavedRule } from "../../api";
+import { Refused } from "../../api/errors";
+import { useList, useQuery } from "../../state/queries";
+import { link } from "../../state/route";
+import { useControl } from "../../state/session";
+import { Tabs } from "../../ui/Choices";
+import { Loaded } from "../../ui/Loaded";
+import { Notice } from "../../ui/Notice";
+import { Pane } from "../../ui/Pane";
+import { RunList } from "../runs/RunList";
+import { RuleSwitch } from "./controls";
+import { ruleTitle } from "./document";
+import { EditRule } from "./Editor";
+import { Overview } from "./Overview";
+import { Trials } from "./Trials";
+import { TurnedAway } from "./TurnedAway";
+import { Versions } from "./Versions";
+
+interface Tab {
+  name: string;
+  title: string;
+  View: (props: { rule: SavedRule }) => VNode;
+  needsControl?: boolean;
+}
+
+const TABS: Tab[] = [
+  { name: "", title: "Overview", View: Overview },
+  { name: "json", title: "JSON", View: EditRule },
+  {
+    name: "test",
+    title: "Test",
+    View: ({ rule }) => <Trials rule={rule.id} />,
+    needsControl: true,
+  },
+  { name: "history", title: "History", View: ({ rule }) => <RunList rule={rule.id} /> },
+  { name: "why", title: "Why not?", View: TurnedAway },
+  { name: "versions", title: "Versions", View: Versions },
+];
+
+export function RulePage({ id, tab = "" }: { id: string; tab?: string }): VNode {
+  const reading = useQuery(reads.rule(id));
+  const listed = useList(reads.rules).data?.find((rule) => rule.id === id);
+  const hasControl = useControl();
+  const isGone = reading.error instanceof Refused && reading.error.code === "not_found";
+  const rule = isGone ? undefined : (reading.data ?? listed);
+  if (!rule) {
+    return (
+      <Pane title={id} back={link("rules")}>
+        {isGone ? (
+          <>
+            <Notice>There is no such rule now. If it was deleted, its runs are still here.</Notice>
+            <RunList rule={id} />
+          </>
+        ) : (
+          <Loaded reading={reading}>{() => null}</Loaded>
+        )}
+      </Pane>
+    );
+  }
+
+  const tabs = TABS.filter(({ needsControl }) => hasControl || !needsControl);
+  const current = tabs.find(({ name }) => name === tab);
+  const View = current?.View ?? Overview;
+  const links = tabs.map(({ name, title }) => ({
+    title,
+    href: name ? link("rules", id, name) : link("rules", id),
+    isCurrent: name === (current?.name ?? ""),
+  }));
+  return (
+    <Pane
+      title={ruleTitle(rule)}
+      back={link("rules")}
+      actions={<RuleSwitch rule={rule} />}
+      toolbar={<Tabs label="This rule" tabs={links} />}
+    >
+      <View rule={rule} />
+    </Pane>
+  );
+}

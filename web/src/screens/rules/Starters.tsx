@@ -1,0 +1,69 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { api, reads, type Starter } from "../../api";
+import { Refused } from "../../api/errors";
+import { say } from "../../state/actions";
+import { useList, useQuery } from "../../state/queries";
+import { FormDialog } from "../../ui/Dialog";
+import type { Fields } from "../../ui/Form";
+import { count } from "../../ui/format";
+import { Loaded } from "../../ui/Loaded";
+import { ProjectSelect } from "../../ui/Project";
+import { pretty, ruleTitle, textAt } from "./document";
+import { InWords } from "./InWords";
+
+const idOf = (starter: Starter): string => textAt(starter.rule, "id") ?? starter.name;
+
+export async function ruleExists(id: string): Promise<boolean> {
+  try {
+    await api.findRule(id);
+    return true;
+  } catch (error) {
+    if (error instanceof Refused && error.code === "not_found") return false;
+    throw error;
+  }
+}
+
+export function Starters({ close }: { close: () => void }): VNode {
+  const [chosen, setProject] = useState<string>();
+  const projects = useQuery(reads.projects).data ?? [];
+  const reading = useQuery(reads.starters(chosen ?? projects[0]?.name));
+  const saved = new Set(useList(reads.rules).data?.map((rule) => rule.id));
+
+  const add = async (fields: Fields): Promise<void> => {
+    const ticked = reading.data?.filter((starter) => fields(starter.name)) ?? [];
+    if (ticked.length === 0) throw new Error("tick at least one rule.");
+    for (const starter of ticked) {
+      // One that is there already may hold the person's changes.
+      if (await ruleExists(idOf(starter))) continue;
+      const { id, version } = await api.saveRule(idOf(starter), pretty(starter.rule));
+      await api.enableRule(id, version);
+    }
+    say(`Switched on ${count(ticked.length, "new rule")}.`);
+  };
+  return (
+    <FormDialog title="Starter rules" submit="Add and switch on" action={add} close={close}>
+      {projects.length > 0 && <ProjectSelect onChange={setProject} />}
+      <Loaded reading={reading}>
+        {(starters) => (
+          <ul class="rows">
+            {starters.map((starter) => (
+              <li key={idOf(starter)} class="starter">
+                <label class="row">
+                  <input type="checkbox" name={starter.name} disabled={saved.has(idOf(starter))} />
+                  <span class="grow strong">{ruleTitle(starter)}</span>
+                  {saved.has(idOf(starter)) && <small>Added</small>}
+                </label>
+                <details>
+                  <summary>What it does</summary>
+                  <InWords description={starter.description} />
+                </details>
+              </li>
+            ))}
+          </ul>
+        )}
+      </Loaded>
+      <small>Tickets that already match start nothing. Only new ones do.</small>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,91 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { type Outcome, type Run, reads } from "../../api";
+import { useList } from "../../state/queries";
+import { link } from "../../state/route";
+import { StateBadge } from "../../ui/Badge";
+import { More } from "../../ui/Button";
+import { Choices } from "../../ui/Choices";
+import { capitalized, dollars, length } from "../../ui/format";
+import { Loaded } from "../../ui/Loaded";
+import { Empty } from "../../ui/Notice";
+import { Ago } from "../../ui/Time";
+import { isBuiltIn } from "../rules/RuleLink";
+
+const FILTERS: [Outcome | undefined, string][] = [
+  [undefined, "All"],
+  ["ran", "Ran"],
+  ["blocked", "Blocked"],
+  ["failed", "Failed"],
+  ["skipped", "Skipped"],
+];
+
+/** The history of one rule, or of all. */
+export function RunList({ rule }: { rule?: string }): VNode {
+  const [outcome, setOutcome] = useState<Outcome>();
+  const reading = useList(reads.runs({ rule, outcome }));
+  return (
+    <div class="stack">
+      <Choices label="Outcome" look="chips" options={FILTERS} value={outcome} choose={setOutcome} />
+      <Loaded reading={reading}>
+        {(runs) =>
+          runs.length === 0 ? (
+            <Empty
+              icon="clock"
+              title="No runs"
+              hint="Each event that passes a rule's conditions makes one."
+            />
+          ) : (
+            <ul class="rows">
+              {runs.map((run) => (
+                <Row key={run.id} run={run} namesRule={!rule} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      <More more={reading.more} />
+    </div>
+  );
+}
+
+function Row({ run, namesRule }: { run: Run; namesRule: boolean }): VNode {
+  const task = run.steps.find((step) => step.task)?.task;
+  return (
+    <li>
+      <div class="row spread">
+        <a class="covering clipped" href={link("runs", run.id)}>
+          {runTitle(run)}
+        </a>
+        <StateBadge state={run.outcome} />
+      </div>
+      {run.message && <p class="muted clipped">{capitalized(run.message)}</p>}
+      <div class="meta">
+        <Ago time={run.created} />
+        {namesRule && !isBuiltIn(run.rule) && <span>{run.rule}</span>}
+        <Effort run={run} />
+        {run.parent && <span>Accepted in the Inbox</span>}
+        {task && (
+          <a class="above" href={link("tasks", task)}>
+            Task {task}
+          </a>
+        )}
+      </div>
+    </li>
+  );
+}
+
+export function runTitle({ about, id }: Run): string {
+  return about ?? `Run ${id}`;
+}
+
+/** The time and the money that a run took, where they are known. */
+export function Effort({ run: { started, ended, cost_usd } }: { run: Run }): VNode {
+  const took = started && ended ? Date.parse(ended) - Date.parse(started) : 0;
+  return (
+    <>
+      {took >= 500 && <span>Took {length(took)}</span>}
+      {cost_usd > 0 && <span>{dollars(cost_usd)}</span>}
+    </>
+  );
+}

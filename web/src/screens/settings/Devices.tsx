@@ -1,0 +1,120 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { encode } from "uqr";
+import { api, type Device, type Pairing, type Role, reads } from "../../api";
+import { useQuery } from "../../state/queries";
+import { session } from "../../state/session";
+import { Badge } from "../../ui/Badge";
+import { DialogButton } from "../../ui/Button";
+import { Dialog, FormDialog } from "../../ui/Dialog";
+import { Form, Select } from "../../ui/Form";
+import { moment } from "../../ui/format";
+import { Loaded } from "../../ui/Loaded";
+import { Notice } from "../../ui/Notice";
+import { Section } from "../../ui/Pane";
+import { Prose } from "../../ui/Text";
+import { Ago } from "../../ui/Time";
+
+const ROLES: [Role, string][] = [
+  ["control", "Do everything"],
+  ["monitor", "Only look, and get pushes"],
+];
+
+export function Devices(): VNode {
+  return (
+    <Section
+      title="Signed in"
+      actions={
+        <DialogButton icon="plus" dialog={(close) => <Pair close={close} />}>
+          Pair a device
+        </DialogButton>
+      }
+    >
+      <Loaded reading={useQuery(reads.devices)}>
+        {(devices) => (
+          <ul class="rows">
+            {devices.map((device) => (
+              <Row key={device.id} device={device} />
+            ))}
+          </ul>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+function Row({ device: { id, name, role, last_seen } }: { device: Device }): VNode {
+  const revoke = (close: () => void): VNode => (
+    <FormDialog
+      title={`Revoke ${name}?`}
+      submit="Revoke"
+      isDangerous
+      action={() => api.revoke(id)}
+      close={close}
+    >
+      <p>It is signed out at once, and gets no more pushes.</p>
+    </FormDialog>
+  );
+  return (
+    <li class="row">
+      <div class="grow">
+        <span class="strong">{name}</span> {role === "monitor" && <Badge>Only looks</Badge>}
+        <div class="meta">
+          <span>
+            Seen <Ago time={last_seen} />
+          </span>
+        </div>
+      </div>
+      {id === session.value?.deviceId ? (
+        <Badge tone="accent">This device</Badge>
+      ) : (
+        <DialogButton label={`Revoke ${name}`} dialog={revoke}>
+          Revoke
+        </DialogButton>
+      )}
+    </li>
+  );
+}
+
+function Pair({ close }: { close: () => void }): VNode {
+  const [pairing, setPairing] = useState<Pairing>();
+  return (
+    <Dialog title="Pair a device" close={close}>
+      {pairing ? (
+        <div class="pairing stack">
+          {pairing.url && <QrCode text={pairing.url} />}
+          <p class="pairing-code to-copy">{pairing.code}</p>
+          <p class="muted">
+            {pairing.url ? "Scan this, or type the code" : "Type this code"} in Nightdesk on the
+            other device. It works once, until {moment(pairing.expires)}.
+          </p>
+          {!pairing.url && (
+            <Notice>
+              <Prose text="A phone needs an HTTPS address to reach Nightdesk, such as the one from `tailscale serve` or a reverse proxy. Set it as `public_url`, and a QR code shows here." />
+            </Notice>
+          )}
+        </div>
+      ) : (
+        <Form
+          submit="Make a code"
+          action={(fields) => api.offerPairing(fields("role") as Role).then(setPairing)}
+          cancel={close}
+        >
+          <Select label="The device may" name="role" options={ROLES} />
+        </Form>
+      )}
+    </Dialog>
+  );
+}
+
+function QrCode({ text }: { text: string }): VNode {
+  const { size, data } = encode(text, { border: 4 });
+  const squares = data.flatMap((row, y) =>
+    row.map((isDark, x) => (isDark ? `M${x} ${y}h1v1h-1z` : "")),
+  );
+  return (
+    <svg class="qr" viewBox={`0 0 ${size} ${size}`} role="img" aria-label="A QR code that signs in">
+      <path d={squares.join("")} />
+    </svg>
+  );
+}

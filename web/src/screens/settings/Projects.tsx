@@ -1,0 +1,84 @@
+import type { VNode } from "preact";
+import { api, type Project, reads } from "../../api";
+import { useQuery } from "../../state/queries";
+import { DialogButton } from "../../ui/Button";
+import { FormDialog } from "../../ui/Dialog";
+import { Field } from "../../ui/Form";
+import { Loaded } from "../../ui/Loaded";
+import { Empty } from "../../ui/Notice";
+import { Section } from "../../ui/Pane";
+import { ProjectTag } from "../../ui/Project";
+
+export function Projects(): VNode {
+  const add = (close: () => void): VNode => (
+    <FormDialog
+      title="Add a project"
+      submit="Add"
+      action={(fields) => api.addProject(fields("name"), fields("path"))}
+      close={close}
+    >
+      <Field label="Name" name="name" kind="code" hint="What rules call it." required autofocus />
+      <Field
+        label="Folder"
+        name="path"
+        kind="code"
+        hint="A git checkout on the host where Nightdesk runs, like `~/code/app`."
+        required
+      />
+    </FormDialog>
+  );
+  return (
+    <Section
+      title="Where agents work"
+      actions={
+        <DialogButton icon="plus" dialog={add}>
+          Add a project
+        </DialogButton>
+      }
+    >
+      <Loaded reading={useQuery(reads.projects)}>
+        {(projects) =>
+          projects.length === 0 ? (
+            <Empty icon="tasks" title="No projects yet" hint="Tasks and commands need one." />
+          ) : (
+            <ul class="rows">
+              {projects.map((project) => (
+                <Row key={project.name} project={project} />
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+    </Section>
+  );
+}
+
+function Row({ project: { name, path, commands } }: { project: Project }): VNode {
+  const remove = (close: () => void): VNode => (
+    <FormDialog
+      title={`Remove ${name}?`}
+      submit="Remove"
+      isDangerous
+      action={() => api.removeProject(name)}
+      close={close}
+    >
+      <p>Its folder is not touched. Rules that work in it can no longer run.</p>
+    </FormDialog>
+  );
+  return (
+    <li class="row">
+      <div class="grow">
+        <div class="strong">
+          <ProjectTag name={name} />
+        </div>
+        <div class="meta">
+          <span>{path}</span>
+          {Object.keys(commands).map((command) => (
+            <code key={command}>{command}</code>
+          ))}
+        </div>
+      </div>
+      <DialogButton kind="quiet" icon="trash" label={`Remove ${name}`} dialog={remove} />
+    </li>
+  );
+}

@@ -1,0 +1,41 @@
+// Every screen. The router, the navigation, the palette and the keys all read this list.
+
+import type { VNode } from "preact";
+import { Board } from "../screens/board/Board";
+import { Inbox } from "../screens/inbox/Inbox";
+import { NewRule } from "../screens/rules/Editor";
+import { Rules } from "../screens/rules/Rules";
+import { Runs } from "../screens/runs/Runs";
+import { Settings } from "../screens/settings/Settings";
+import { Tasks } from "../screens/tasks/Tasks";
+import type { IconName } from "../ui/Icon";
+
+export interface Screen {
+  /** The first part of its address. `path` is the rest. */
+  name: string;
+  title: string;
+  icon: IconName;
+  View: (props: { path: string[] }) => VNode;
+  /** Pressed after `g`. */
+  key?: string;
+  /** For a screen with no tab of its own: the tab that it belongs to. */
+  under?: string;
+  needsControl?: boolean;
+}
+
+export const SCREENS: Screen[] = [
+  { name: "inbox", title: "Inbox", icon: "inbox", View: Inbox, key: "i" },
+  { name: "board", title: "Board", icon: "board", View: Board, key: "b" },
+  { name: "rules", title: "Rules", icon: "rules", View: Rules, key: "r" },
+  { name: "tasks", title: "Tasks", icon: "tasks", View: Tasks, key: "t" },
+  { name: "settings", title: "Settings", icon: "settings", View: Settings, key: "s" },
+  { name: "runs", title: "History", icon: "clock", View: Runs, key: "h", under: "rules" },
+  {
+    name: "new-rule",
+    title: "New rule",
+    icon: "plus",
+    View: NewRule,
+    under: "rules",
+    needsControl: true,
+  },
+];

@@ -1,0 +1,28 @@
+import type { ComponentChildren, VNode } from "preact";
+import type { Outcome, SourceState, TaskState } from "../api";
+import { capitalized, words } from "./format";
+
+export type Tone = "plain" | "accent" | "good" | "warn" | "bad";
+
+export function Badge({ tone, children }: { tone?: Tone; children: ComponentChildren }): VNode {
+  return <span class={`badge ${tone ?? "plain"}`}>{children}</span>;
+}
+
+type State = Outcome | TaskState | SourceState;
+
+const TONES: Partial<Record<State, Tone>> = {
+  ran: "good",
+  idle: "good",
+  connected: "good",
+  running: "accent",
+  working: "accent",
+  blocked: "warn",
+  waiting: "warn",
+  rate_limited: "warn",
+  failed: "bad",
+  failing: "bad",
+};
+
+export function StateBadge({ state, label }: { state: State; label?: string }): VNode {
+  return <Badge tone={TONES[state]}>{label ?? capitalized(words(state))}</Badge>;
+}

@@ -1,0 +1,36 @@
+import type { VNode } from "preact";
+import { useAction } from "../state/actions";
+
+interface SwitchProps {
+  label: string;
+  isOn: boolean;
+  /** The switch moves only once `isOn` does, so it never shows what is not so. */
+  flip: () => Promise<unknown>;
+}
+
+export function Switch({ label, isOn, flip }: SwitchProps): VNode {
+  const { isBusy, run } = useAction();
+  return (
+    <button
+      type="button"
+      role="switch"
+      class="switch"
+      aria-label={label}
+      aria-checked={isOn}
+      aria-busy={isBusy}
+      onClick={() => void run(flip)}
+    />
+  );
+}
+
+export function SwitchRow({ hint, ...props }: SwitchProps & { hint: string }): VNode {
+  return (
+    <div class="row spread">
+      <div>
+        <div class="strong">{props.label}</div>
+        <small>{hint}</small>
+      </div>
+      <Switch {...props} />
+    </div>
+  );
+}

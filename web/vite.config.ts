@@ -1,0 +1,31 @@
+import { defineConfig, type Plugin } from "vite";
+
+/** Tells the service worker which files to keep. Their names change with their bytes, so it does too. */
+function listAssets(): Plugin {
+  return {
+    name: "list-assets",
+    enforce: "post",
+    generateBundle(_options, bundle): void {
+      const assets = Object.keys(bundle).filter((name) => name.startsWith("assets/"));
+      const worker = bundle["sw.js"];
+      if (worker?.type !== "chunk") this.error("the service worker was not built");
+      worker.code = `const ASSETS=${JSON.stringify(assets.map((name) => `/${name}`))};${worker.code}`;
+    },
+  };
+}
+
+export default defineConfig({
+  plugins: [listAssets()],
+  build: {
+    // The content security policy admits no `data:` address.
+    assetsInlineLimit: 0,
+    modulePreload: false,
+    rolldownOptions: {
+      input: { app: "index.html", sw: "worker/index.ts" },
+      output: {
+        entryFileNames: ({ name }) => (name === "sw" ? "sw.js" : "assets/[name]-[hash].js"),
+      },
+    },
+  },
+  server: { proxy: { "/v1": { target: process.env.NIGHTDESK_URL ?? "http://127.0.0.1:7733" } } },
+});
