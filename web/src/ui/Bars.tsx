@@ -35,6 +35,7 @@ export function Bars({ title, bars }: { title: string; bars: Bar[] }): VNode {
 
 /** The same, large and with its totals. */
 export function Chart({ title, bars }: { title: string; bars: Bar[] }): VNode {
+  if (total(bars, SERIES) === 0) return <p class="box muted">Nothing in this time.</p>;
   return (
     <figure class="chart box stack tight">
       <Bars title={title} bars={bars} />

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 
 interface ChoicesProps<T> {
   label: string;
@@ -32,8 +33,15 @@ interface TabsProps {
 }
 
 export function Tabs({ label, tabs }: TabsProps): VNode {
+  const element = useRef<HTMLElement>(null);
+  const current = tabs.find((tab) => tab.isCurrent)?.href;
+  // A phone has no room for them all.
+  useEffect(() => {
+    const tab = element.current?.querySelector(`[href="${current}"]`);
+    tab?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [current]);
   return (
-    <nav class="tabs" aria-label={label}>
+    <nav class="tabs" aria-label={label} ref={element}>
       {tabs.map(({ title, href, isCurrent }) => (
         <a key={href} href={href} aria-current={isCurrent ? "page" : undefined}>
           {title}

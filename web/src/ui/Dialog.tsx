@@ -23,7 +23,8 @@ export function Dialog({ title, close, children }: DialogProps): VNode {
     <dialog
       ref={element}
       aria-labelledby={heading}
-      onClose={close}
+      // Leaving the page closes it too, and that is not the person's wish to go back.
+      onClose={({ currentTarget }) => currentTarget.isConnected && close()}
       onPointerDown={({ target }) => {
         // A stray tap beside it must not throw away what was typed.
         if (target === element.current && !element.current?.querySelector("textarea")) close();

@@ -90,6 +90,9 @@ export default async function ({ signedIn }) {
   await press(page, "Start task");
   await sees(dialog(page), "Ready to look at");
   assert.deepEqual(await desk.cards("doing"), ["B", "Loose"]);
+  await follow(page, "Open task");
+  await sees(page.getByRole("log"), "Some detail");
+  await page.goBack();
   await press(page, "Delete");
   await confirm(page, "Delete");
   await isArranged(["A"], ["B"], ["C"]);

@@ -3,7 +3,7 @@ import { type Accept, api, type Item } from "../../api";
 import { say } from "../../state/actions";
 import { link } from "../../state/route";
 import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
-import { count, moment } from "../../ui/format";
+import { moment } from "../../ui/format";
 import { AnswerDialog, BriefDialog, DismissDialog } from "./dialogs";
 import type { Fold } from "./FoldedRuns";
 import { isSnoozed, KINDS } from "./kinds";
@@ -33,16 +33,20 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
     say(started.length > 1 ? `Accepted ${started.length} runs.` : "Accepted.", follow);
     if (resolution) moveOn?.();
   };
-  const putAway = async (call: Promise<Item>, said: string): Promise<void> => {
-    const until = (await call).snoozed_until;
-    say(said === "Snoozed" && until ? `Snoozed until ${moment(until)}.` : `${said}.`);
+  const left = (how: string): void => {
+    say(how);
     moveOn?.();
   };
+  const snooze = (): Promise<void> =>
+    api
+      .snooze(id)
+      .then(({ snoozed_until }) => left(`Snoozed until ${moment(snoozed_until ?? "")}.`));
+  const markDone = (): Promise<void> => api.markDone(id).then(() => left("Marked as done."));
   const dismiss = (reason?: string): Promise<void> =>
-    putAway(api.dismiss(id, reason), kind === "permission" ? "Denied" : "Dismissed");
+    api.dismiss(id, reason).then(() => left(kind === "permission" ? "Denied." : "Dismissed."));
 
   const asks = item.needs_answer;
-  const label = fold ? `Run ${count(runs.length, "selected", "selected")}` : KINDS[kind].accept;
+  const label = fold ? `Run ${runs.length} selected` : KINDS[kind].accept;
   const isHeldUp = kind === "question" || kind === "permission";
   const isInformation = kind === "finished" || kind === "notice";
   return (
@@ -90,22 +94,12 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
       </div>
       <div class="row">
         {item.decision && kind !== "permission" && !isSnoozed(item) && (
-          <ActionButton
-            kind="quiet"
-            icon="clock"
-            hotkey={key("s")}
-            action={() => putAway(api.snooze(id), "Snoozed")}
-          >
+          <ActionButton kind="quiet" icon="clock" hotkey={key("s")} action={snooze}>
             Snooze
           </ActionButton>
         )}
         {!isHeldUp && kind !== "rule" && (
-          <ActionButton
-            kind="quiet"
-            icon="check"
-            hotkey={key("e")}
-            action={() => putAway(api.markDone(id), "Marked as done")}
-          >
+          <ActionButton kind="quiet" icon="check" hotkey={key("e")} action={markDone}>
             Done
           </ActionButton>
         )}

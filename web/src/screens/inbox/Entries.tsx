@@ -93,5 +93,6 @@ export function Entries({ items, current }: ListProps): VNode {
 function gist(item: Item): string {
   if (item.resolution) return capitalized(item.resolution);
   if (isSnoozed(item)) return `Until ${moment(item.snoozed_until ?? "")}`;
-  return item.reason ? capitalized(words(item.reason)) : item.body.slice(0, 120);
+  if (item.reason) return capitalized(words(item.reason));
+  return item.body === item.title ? item.options.join(" · ") : item.body.slice(0, 120);
 }

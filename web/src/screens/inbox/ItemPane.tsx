@@ -47,7 +47,7 @@ function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
         <Origin item={item} />
       </div>
       <Standing item={item} />
-      {item.body && <Body item={item} />}
+      {item.body && item.body !== item.title && <Body item={item} />}
       {fold && <FoldedRuns item={item} fold={fold} canChoose={canAnswer} />}
       {item.actions.length > 0 && (
         <Section title={fold ? "What the oldest would do" : "What accepting does"}>

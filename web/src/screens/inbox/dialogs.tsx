@@ -22,7 +22,7 @@ export function AnswerDialog({ item, accept, close }: AcceptProps): VNode {
       action={(fields) => accept({ answer: fields("answer") })}
       close={close}
     >
-      {item.body && <Text text={item.body} />}
+      {item.body !== item.title && <Text text={item.body} />}
       <Field label="Your answer" name="answer" rows={3} required autofocus />
     </FormDialog>
   );

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import type { Description, Fire } from "../../api";
-import { capitalized, moment } from "../../ui/format";
+import { moment } from "../../ui/format";
 import { Section } from "../../ui/Pane";
-import { Text } from "../../ui/Text";
+import { Prose, Text } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
 
 export function InWords({ description }: { description: Description }): VNode {
@@ -20,9 +20,13 @@ export function InWords({ description }: { description: Description }): VNode {
           <div key={term}>
             <dt>{term}</dt>
             <dd class="stack tight">
-              {lines.map((line, at) => (
-                <Text key={at} text={term === "Also" ? capitalized(line) : line} />
-              ))}
+              {lines.map((line, at) =>
+                term === "When" || term === "If" ? (
+                  <Prose key={at} text={line} />
+                ) : (
+                  <Text key={at} text={line} />
+                ),
+              )}
             </dd>
           </div>
         ))}

@@ -52,7 +52,7 @@ function Line({ line: { kind, tool, text, time } }: { line: TranscriptLine }): V
   return (
     <details class={classes("tool", kind === "tool_error" && "bad")}>
       <summary class="clipped">
-        <strong>{label}</strong> <span class="code">{text.slice(0, 200)}</span>
+        <strong>{label}</strong> <span class="code">{text.slice(0, 200) || "(nothing)"}</span>
       </summary>
       <pre class="box">{text}</pre>
     </details>
