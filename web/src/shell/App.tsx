@@ -8,7 +8,7 @@ import { theme } from "../state/device";
 import { followChanges } from "../state/live";
 import { reportPresence } from "../state/presence";
 import { prefetch, useQuery } from "../state/queries";
-import { link, redirect, route } from "../state/route";
+import { link, route } from "../state/route";
 import { session } from "../state/session";
 import { LinkButton } from "../ui/Button";
 import { Empty } from "../ui/Notice";
@@ -48,7 +48,6 @@ function Shell(): VNode {
   useEffect(reportPresence, []);
   useEffect(listenForKeys, []);
   useEffect(() => {
-    if (route.value.length === 0) redirect(link("inbox"));
     // So that each tab has a last state, even if it is first opened offline.
     [reads.openItems, reads.board, reads.rules(1), reads.tasks(true)(1)].forEach(prefetch);
   }, []);

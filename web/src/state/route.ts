@@ -2,9 +2,10 @@ import { Cell } from "./cell";
 
 function parse(): string[] {
   try {
-    return location.hash.slice(1).split("/").filter(Boolean).map(decodeURIComponent);
+    const parts = location.hash.slice(1).split("/").filter(Boolean).map(decodeURIComponent);
+    return parts.length > 0 ? parts : ["inbox"];
   } catch {
-    return [];
+    return ["inbox"];
   }
 }
 
@@ -24,4 +25,9 @@ export function go(address: string): void {
 export function redirect(address: string): void {
   history.replaceState(null, "", address);
   route.set(parse());
+}
+
+/** For what happens later: by then the person may have gone elsewhere. */
+export function isAt(address: string): boolean {
+  return link(...parse()) === address;
 }

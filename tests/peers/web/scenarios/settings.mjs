@@ -30,7 +30,9 @@ export default async function ({ signedIn }) {
   await page.getByRole("switch", { name: "Let rules run" }).click();
   await sees(page, "All rules are paused");
 
-  const ntfy = http.createServer((_, response) => response.end('{"id":"m1","event":"message"}'));
+  const ntfy = http.createServer((_, response) =>
+    response.end('{"id":"m1","event":"message","topic":"desk"}'),
+  );
   await once(ntfy.listen(0, "127.0.0.1"), "listening");
   await follow(page, "Connections");
   await press(page, "Connect ntfy");

@@ -25,7 +25,10 @@ export default async function ({ signedIn }) {
     issue_body: TEXT,
     issue_url: "javascript:void(0)",
   });
-  const prompt = script({ tool: "Bash", input: { command: `echo '${TAG}'` } }, { text: TEXT });
+  const prompt = script(
+    { tool: "Bash", input: { command: "echo '<b id=planted>'" } },
+    { text: TEXT },
+  );
   await desk.post("/v1/tasks", { project: "app", title: TAG, prompt });
   const [proposal, question] = [await desk.item("proposal"), await desk.item("question")];
   const finished = await desk.item("finished");

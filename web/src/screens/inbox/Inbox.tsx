@@ -5,7 +5,7 @@ import { type Item, reads, type Shelf } from "../../api";
 import { remembered, useCell } from "../../state/cell";
 import { isWide } from "../../state/device";
 import { useList, useQuery } from "../../state/queries";
-import { link, redirect, route } from "../../state/route";
+import { isAt, link, redirect } from "../../state/route";
 import { More } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
 import { Icon } from "../../ui/Icon";
@@ -42,12 +42,12 @@ export function Inbox({ path: [part] }: { path: string[] }): VNode {
   // The address holds the item, so that one which arrives cannot slip under the pointer.
   const first = useCell(isWide) && id === undefined ? order[0] : undefined;
   useEffect(() => {
-    if (first !== undefined && route.value[0] === "inbox") redirect(link("inbox", first));
+    if (first !== undefined && isAt(link("inbox"))) redirect(link("inbox", first));
   }, [first]);
 
   const moveOn = (): void => {
-    if (route.value.join() !== `inbox,${id}`) return;
-    const at = order.indexOf(id ?? -1);
+    if (id === undefined || !isAt(link("inbox", id))) return;
+    const at = order.indexOf(id);
     const next = isWide.value ? (order[at + 1] ?? order[at - 1]) : undefined;
     redirect(next === undefined ? link("inbox") : link("inbox", next));
   };
