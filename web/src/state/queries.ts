@@ -10,6 +10,8 @@ import { session } from "./session";
 export interface Reading<T> {
   data?: T;
   error?: Error;
+  /** True until the daemon has first been asked: `data` is then from an earlier visit. */
+  isKept?: boolean;
 }
 
 interface Entry {
@@ -60,7 +62,7 @@ session.follow(() => {
 function entryOf(query: Query<unknown>): Entry {
   const entry = entries.get(query.key) ?? {
     query,
-    reading: new Cell<Reading<unknown>>({ data: stored.get(query.key) }),
+    reading: new Cell<Reading<unknown>>({ data: stored.get(query.key), isKept: true }),
     isStale: true,
   };
   entries.delete(query.key);

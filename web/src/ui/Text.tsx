@@ -1,8 +1,11 @@
 // Text from outside is only ever a text node, and only http and https addresses become links.
 
 import type { ComponentChildren, VNode } from "preact";
+import { moment } from "./format";
 
-const ADDRESS = /(https?:\/\/[^\s<>"'`]*[^\s<>"'`.,;:!?)\]}])/;
+const ADDRESS = /(https?:\/\/[^\s<>"'`\\]*[^\s<>"'`\\.,;:!?)\]}])/;
+
+const INSTANT = /(?<= (?:at|since|until) )\d{4}-\d\d-\d\dT[\d:.]+Z/g;
 
 /** Character for character, with its line breaks. */
 export function Text({ text }: { text: string }): VNode {
@@ -22,9 +25,9 @@ export function Text({ text }: { text: string }): VNode {
   );
 }
 
-/** One of Nightdesk's own messages, whose backticks set off code. Never for what is to be approved. */
+/** One of Nightdesk's own messages, with code set off and local times. Never for what is to be approved. */
 export function Prose({ text }: { text: string }): VNode {
-  const parts = text.split(/`([^`\n]+)`/);
+  const parts = text.replace(INSTANT, (time) => moment(time)).split(/`([^`\n]+)`/);
   return (
     <span class="text">
       {parts.map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}

@@ -68,7 +68,6 @@ export default async function ({ signedIn }) {
     [true, "haiku", false],
   );
 
-  await press(page, "Hide message");
   await follow(page, "Versions");
   await press(page.getByRole("article").filter({ hasText: "Version 1" }), "Restore");
   await confirm(page, "Restore");
@@ -90,7 +89,6 @@ export default async function ({ signedIn }) {
   await confirm(page, "Add and switch on");
   await sees(page, "1 of 1 on");
 
-  await press(page, "Hide message");
   await follow(page, "New rule");
   await sees(page, "Next times");
   await press(page, "Save");

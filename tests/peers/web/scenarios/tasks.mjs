@@ -38,7 +38,6 @@ export default async function ({ signedIn }) {
   await press(request, "Green");
   await sees(page, "The agent is working");
   await becomes(() => field(page, "Follow-up").inputValue(), "");
-  await press(page, "Hide message");
   await press(page, "Stop");
   await becomes(state, "idle");
   await press(page, "Close task");

@@ -40,7 +40,7 @@ export function Inbox({ path: [part] }: { path: string[] }): VNode {
   const order = grouped(listed).flatMap((group) => group.items.map((item) => item.id));
 
   // The address holds the item, so that one which arrives cannot slip under the pointer.
-  const first = useCell(isWide) && id === undefined ? order[0] : undefined;
+  const first = useCell(isWide) && id === undefined && !reading.isKept ? order[0] : undefined;
   useEffect(() => {
     if (first !== undefined && isAt(link("inbox"))) redirect(link("inbox", first));
   }, [first]);

@@ -36,11 +36,15 @@ function RuleList(): VNode {
   const starters = (close: () => void): VNode => <Starters close={close} />;
   const actions = (
     <>
-      <LinkButton kind="quiet" icon="clock" label="History" href={link("runs")} />
+      <LinkButton kind="quiet" icon="clock" label="History" href={link("runs")}>
+        <span class="wide-only">History</span>
+      </LinkButton>
       {hasControl && (
         <>
           <DialogButton dialog={starters}>Starters</DialogButton>
-          <LinkButton icon="plus" hotkey="n" label="New rule" href={link("new-rule")} />
+          <LinkButton icon="plus" hotkey="n" label="New rule" href={link("new-rule")}>
+            <span class="wide-only">New rule</span>
+          </LinkButton>
         </>
       )}
     </>
@@ -61,7 +65,7 @@ function RuleList(): VNode {
   return (
     <Pane
       title="Rules"
-      summary={status && `${status.rules_on} of ${status.rules} on`}
+      summary={status?.rules ? `${status.rules_on} of ${status.rules} on` : undefined}
       body="wide"
       actions={actions}
     >

@@ -31,7 +31,7 @@ export function TurnedAway({ rule }: { rule: SavedRule }): VNode {
               <ul class="rows">
                 {events.map(({ source, event, received, message }) => (
                   <li key={`${source} ${event}`}>
-                    <Prose text={message} />
+                    <Prose text={capitalized(message)} />
                     <div class="meta">
                       <span>{event}</span>
                       <Ago time={received} />
