@@ -9,6 +9,8 @@ import { refresh } from "./queries";
 const LONGEST_SILENCE = 40_000;
 const FIRST_WAIT = 500;
 const LONGEST_WAIT = 10_000;
+/** A browser has six connections for a site, so a hidden tab only looks in now and then. */
+const WAIT_WHILE_HIDDEN = 30_000;
 
 export const isOffline = new Cell(false);
 
@@ -28,8 +30,7 @@ export function followChanges(): () => void {
   const options = { signal: stop.signal };
   addEventListener("online", reconnect, options);
   addEventListener("offline", reconnect, options);
-  // A phone freezes a hidden page, and the connection may have died meanwhile with no error.
-  document.addEventListener("visibilitychange", () => document.hidden || reconnect(), options);
+  document.addEventListener("visibilitychange", reconnect, options);
   void keepListening(stop.signal);
   return () => {
     stop.abort();
@@ -46,13 +47,14 @@ async function keepListening(stopped: AbortSignal): Promise<void> {
       [place, wait, wasHeard] = [id, FIRST_WAIT, true];
       isOffline.set(false);
       void refresh(topics);
+      if (document.hidden) interrupt();
     });
     if (stopped.aborted) return;
     // One dropped connection is no news, unless the next fails too.
     isOffline.set(!wasHeard);
     await new Promise<void>((resolve) => {
       interrupt = resolve;
-      setTimeout(resolve, wait);
+      setTimeout(resolve, document.hidden ? WAIT_WHILE_HIDDEN : wait);
     });
     wait = Math.min(wait * 2, LONGEST_WAIT);
   }

@@ -19,7 +19,7 @@ export function capitalized(text: string): string {
 export function length(span: number): string {
   if (span < MINUTE) return `${Math.round(span / 1000)} s`;
   if (span < HOUR) return `${Math.floor(span / MINUTE)} min`;
-  return span < 2 * DAY ? `${Math.floor(span / HOUR)} h` : `${Math.floor(span / DAY)} days`;
+  return span < 2 * DAY ? `${Math.floor(span / HOUR)} h` : `${Math.round(span / DAY)} days`;
 }
 
 export function relative(time: string | number, now: number): string {

@@ -51,6 +51,7 @@ export default async function ({ signedIn, isPhone }) {
 
   await open("Edited bug");
   await sees(page, "Fix Edited bug");
+  await sees(page, "Expires in 7 days");
   await press(page, "Edit brief");
   await field(page, "Brief").fill("Mend it");
   await field(page, "Note").fill("with care");

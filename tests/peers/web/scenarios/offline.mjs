@@ -44,7 +44,7 @@ export default async function ({ signedIn }) {
   await page.getByText("Offline.").waitFor({ state: "detached" });
   assert.match(line.sent, /last-event-id: \w+-\d+/i);
 
-  // It opens with no daemon too, even on a screen that it had not shown.
+  // It opens with no daemon too, and has a last state even of a screen that it had not shown.
   await desk.post("/v1/rules/alerts/disable");
   await follow(page, "Rules");
   const toggle = (checked) => page.getByRole("switch", { name: "Alerts", checked });
@@ -71,4 +71,15 @@ export default async function ({ signedIn }) {
   await sees(page, "Started meanwhile");
   assert.equal((await desk.get("/v1/rules/alerts")).enabled, false);
   assert.deepEqual(await desk.cards("doing"), []);
+
+  // Hidden tabs let go of their streams, or six of them would leave no connection for a seventh.
+  await page
+    .context()
+    .addInitScript(() => Object.defineProperty(document, "hidden", { value: true }));
+  for (const tab of [1, 2, 3, 4, 5, 6]) {
+    await desk.post("/v1/board", { title: `Tab ${tab}` });
+    const hidden = await page.context().newPage();
+    await hidden.goto("/#/board");
+    await sees(hidden, `Tab ${tab}`);
+  }
 }

@@ -3,7 +3,7 @@ import { type Item, reads } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
 import { useControl } from "../../state/session";
-import { capitalized, moment } from "../../ui/format";
+import { capitalized, DAY, moment } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { Pane, Section } from "../../ui/Pane";
@@ -67,11 +67,21 @@ function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
 export function Body({ item }: { item: Item }): VNode {
   const isOutput = item.kind === "permission" || item.reason === "command_failed";
   if (isOutput) return <pre class="box">{item.body}</pre>;
+  if (item.reason === "untrusted") {
+    const [why = "", ...written] = item.body.split("\n\n");
+    return (
+      <>
+        <Notice tone="warn">{capitalized(why)}. Read it before you let it in.</Notice>
+        <pre class="box">{written.join("\n\n")}</pre>
+      </>
+    );
+  }
   return <Text text={item.reason ? capitalized(item.body) : item.body} />;
 }
 
 function Origin({ item }: { item: Item }): VNode {
   const [run] = item.count === 1 ? item.runs : [];
+  const hasControl = useControl();
   const isUpdated = item.updated !== item.created;
   return (
     <div class="meta">
@@ -80,6 +90,7 @@ function Origin({ item }: { item: Item }): VNode {
         {isUpdated && "Updated "}
         <Ago time={item.updated} />
       </span>
+      {hasControl && item.kind === "proposal" && <Expiry item={item} />}
       <RuleLink id={item.rule} />
       {run !== undefined && <a href={link("runs", run)}>Run {run}</a>}
       {item.task && <a href={link("tasks", item.task)}>Task {item.task}</a>}
@@ -96,5 +107,15 @@ function Standing({ item }: { item: Item }): VNode | null {
       <strong>{capitalized(item.resolution)}</strong>
       {item.remark && `: ${item.remark}`}
     </Notice>
+  );
+}
+
+function Expiry({ item }: { item: Item }): VNode | null {
+  const days = useQuery(reads.settings).data?.settings.proposal_days;
+  if (typeof days !== "number" || days === 0 || item.resolution || isSnoozed(item)) return null;
+  return (
+    <span>
+      Expires <Ago time={Date.parse(item.updated) + days * DAY} />
+    </span>
   );
 }
