@@ -1,13 +1,13 @@
 //! What the OpenAPI description says beyond the routes' own annotations.
 
-use nightdesk_mobile_schema::{Changed, Refusal, Shelf};
+use nightdesk_mobile_schema::{ApnsPayload, Changed, Refusal, Shelf, WebPushPayload};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
     info(title = "Nightdesk", description = "Starts coding agents when something happens."),
-    components(schemas(Changed, Refusal, Shelf)),
+    components(schemas(ApnsPayload, Changed, Refusal, Shelf, WebPushPayload)),
     security(("token" = [])),
 )]
 pub(crate) struct Base;

@@ -27,6 +27,8 @@ pub(crate) struct Server {
     headers: HeaderMap,
     /// Built on first use, because it loads the system's certificates.
     client: OnceLock<Client>,
+    most_redirects: usize,
+    largest_answer_mib: usize,
 }
 
 /// How the `Authorization` header carries a token.
@@ -68,7 +70,20 @@ impl Server {
             headers.insert(AUTHORIZATION, header);
             secrets = vec![as_sent, token];
         }
-        Ok(Self { base, secrets, headers, client: OnceLock::new() })
+        let (most_redirects, largest_answer_mib) = (MOST_REDIRECTS, LARGEST_ANSWER_MIB);
+        Ok(Self {
+            base,
+            secrets,
+            headers,
+            client: OnceLock::new(),
+            most_redirects,
+            largest_answer_mib,
+        })
+    }
+
+    /// For an address that a device gave: it may not redirect, nor say much.
+    pub fn wary(base: Url) -> Result<Self, Invalid> {
+        Ok(Self { most_redirects: 0, largest_answer_mib: 1, ..Self::new(base, None)? })
     }
 
     /// The address, without a closing slash.
@@ -95,9 +110,13 @@ impl Server {
         let mut response = request(client).send().await.map_err(unreachable)?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-            if body.len() + chunk.len() > LARGEST_ANSWER_MIB << 20 {
+            if body.len() + chunk.len() > self.largest_answer_mib << 20 {
                 return Err(Invalid::new(
-                    format!("{} answered with more than {LARGEST_ANSWER_MIB} MiB", self.address()),
+                    format!(
+                        "{} answered with more than {} MiB",
+                        self.address(),
+                        self.largest_answer_mib
+                    ),
                     "check the address",
                 ));
             }
@@ -118,14 +137,14 @@ impl Server {
         if let Some(client) = self.client.get() {
             return Ok(client);
         }
-        let origin = self.base.origin();
+        let (origin, most_redirects) = (self.base.origin(), self.most_redirects);
         let mut builder = Client::builder()
             .user_agent(concat!("nightdesk/", env!("CARGO_PKG_VERSION")))
             .default_headers(self.headers.clone())
             .connect_timeout(CONNECT_TIMEOUT.into())
             .timeout(ANSWER_TIMEOUT.into())
             .redirect(Policy::custom(move |attempt| {
-                if attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+                if attempt.url().origin() == origin && attempt.previous().len() <= most_redirects {
                     attempt.follow()
                 } else {
                     attempt.stop()

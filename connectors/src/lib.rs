@@ -9,7 +9,7 @@ mod http;
 mod jira;
 mod linear;
 pub mod polling;
-mod push;
+pub mod push;
 mod secret;
 pub mod slack;
 mod source;
@@ -19,7 +19,7 @@ pub mod webhook;
 
 pub use futures_util::future::BoxFuture;
 pub use http::is_loopback;
-pub use push::{Ntfy, Push, PushSender, Sent};
+
 pub use secret::Secret;
 pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, examples, list};
 pub use ticket::{Branches, Checks, Comment, FailedCheck, Identity, Link, Ticket};

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use nightdesk_agents::{CommandOutput, Exit, Repository, probe};
 use nightdesk_connectors::{Failure, connect};
-use nightdesk_mobile_schema::{Check, CheckState, Page, PushState, SourceState};
+use nightdesk_mobile_schema::{Check, CheckState, Page, SourceState};
 use nightdesk_rules::{DEFAULT_RUNNER, Invalid, ProjectName, Tracker, shorten};
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ use crate::store::Db;
 const LEAST_FREE_MIB: u64 = 500;
 
 /// What was found, or what is wrong and how badly.
-type Finding = Result<String, (CheckState, Invalid)>;
+pub(crate) type Finding = Result<String, (CheckState, Invalid)>;
 
 impl Engine {
     pub async fn doctor(&self) -> Result<Page<Check>> {
@@ -46,6 +46,8 @@ impl Engine {
             };
             items.push(check(format!("webhook {name}"), finding));
         }
+        items
+            .extend(self.check_pushes().await?.into_iter().map(|(name, found)| check(name, found)));
         let engine = self.clone();
         items.extend(self.read(move |db| engine.check_stored(db, &live)).await?);
         Ok(Page { items, next: None })
@@ -169,9 +171,9 @@ impl Engine {
         Some(check(tracker.to_string(), finding.await))
     }
 
-    /// The pushes, and the rules.
+    /// The rules.
     fn check_stored(&self, db: Db<'_>, live: &Live) -> Result<Vec<Check>> {
-        let mut checks = vec![check("pushes", try_pushes(db, live)?)];
+        let mut checks = Vec::new();
         for file in self.broken_files.borrow().iter() {
             let problems = file.problems.iter().map(|problem| {
                 Invalid::new(format!("{}: {}", problem.at, problem.message), &problem.fix)
@@ -200,29 +202,11 @@ impl Engine {
     }
 }
 
-fn try_pushes(db: Db<'_>, live: &Live) -> Result<Finding> {
-    if live.config.ntfy.is_none() {
-        return Ok(Err(warning(Invalid::new(
-            "nothing can reach your phone",
-            "run `nightdesk connect ntfy`",
-        ))));
-    }
-    let newest = "SELECT state, message FROM pushes WHERE attempts > 0 ORDER BY id DESC";
-    Ok(match db.row(newest, &[], |row| Ok((row.get(0)?, row.get::<Option<String>>(1)?)))? {
-        Some((PushState::Failed | PushState::Pending, Some(why))) => Err(failing(Invalid::new(
-            format!("the last one did not go through ({why})"),
-            "connect the channel again",
-        ))),
-        Some(_) => Ok("the last one went through".into()),
-        None => Ok("none has been sent yet".into()),
-    })
-}
-
-fn failing(invalid: Invalid) -> (CheckState, Invalid) {
+pub(crate) fn failing(invalid: Invalid) -> (CheckState, Invalid) {
     (CheckState::Failing, invalid)
 }
 
-fn warning(invalid: Invalid) -> (CheckState, Invalid) {
+pub(crate) fn warning(invalid: Invalid) -> (CheckState, Invalid) {
     (CheckState::Warning, invalid)
 }
 

@@ -89,7 +89,7 @@ impl Workers {
             Effect::Tidy(worktree) => {
                 self.spawn(None, async move { engine.tidy_worktree(worktree).await })
             }
-            Effect::SendPushes => engine.pushes_due.notify_one(),
+            Effect::SendPushes => engine.outbox.due.notify_one(),
         }
     }
 

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use nightdesk_agents::{ProcessTag, end_tagged};
 use nightdesk_mobile_schema::BrokenFile;
 use nightdesk_rules::Time;
-use tokio::sync::{Notify, Semaphore, mpsc, watch};
+use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -48,7 +48,7 @@ pub struct Shared {
     pub(crate) slack: watch::Sender<crate::slack::Standing>,
     pub(crate) worktrees: worktrees::Keeper,
     pub(crate) step_slots: Semaphore,
-    pub(crate) pushes_due: Notify,
+    pub(crate) outbox: outbox::Outbox,
     /// The text of the settings in force. Whoever changes them holds this.
     pub(crate) config_text: tokio::sync::Mutex<String>,
     pub(crate) config_problem: watch::Sender<Option<String>>,
@@ -131,7 +131,7 @@ impl Engine {
             slack: watch::Sender::default(),
             worktrees: worktrees::Keeper::new(&host),
             step_slots: Semaphore::new(MOST_COMMANDS),
-            pushes_due: Notify::new(),
+            outbox: outbox::Outbox::default(),
             config_text: text.into(),
             config_problem: watch::Sender::new(None),
             secrets_changed: watch::Sender::new(0),

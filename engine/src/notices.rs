@@ -39,6 +39,7 @@ pub(crate) fn went_well(tx: &mut Tx<'_>, run: &RunRecord, said: Option<String>) 
         collapse_key: format!("run-{}", run.id),
         title: format!("{verb}: {}", run.caption()),
         body: said.unwrap_or_default(),
+        task: tx.db.cell("SELECT task FROM prompts WHERE run = ? ORDER BY id DESC", &[&run.id])?,
         run: Some(run.id),
         ..NewPush::default()
     };

@@ -2,6 +2,8 @@ use nightdesk_rules::Time;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Subscription;
+
 serial_id!(DeviceId);
 
 /// A phone or a browser that has been paired.
@@ -13,6 +15,8 @@ pub struct Device {
     pub created: Time,
     /// To within five minutes.
     pub last_seen: Time,
+    /// Null if it has not subscribed to pushes.
+    pub push: Option<Subscription>,
 }
 
 words! {

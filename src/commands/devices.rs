@@ -2,7 +2,7 @@ use nightdesk_mobile_schema::{Device, DeviceId, Page};
 
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, relative};
+use crate::terminal::{Output, Table, View, cell, relative, state};
 
 /// List the paired phones and browsers, and revoke them
 #[derive(clap::Args)]
@@ -40,12 +40,12 @@ impl Command {
 }
 
 fn draw(view: &mut View, devices: &Page<Device>) {
-    let rows = devices
-        .items
-        .iter()
-        .map(|one| [cell(one.id), cell(one.role), cell(relative(one.last_seen)), cell(&one.name)]);
+    let rows = devices.items.iter().map(|one| {
+        let pushes = one.push.as_ref().map_or_else(|| cell("off"), |push| state(push.state));
+        [cell(one.id), cell(one.role), cell(relative(one.last_seen)), pushes, cell(&one.name)]
+    });
     view.list(
-        Table::new(["ID", "ROLE", "SEEN", "NAME"], rows),
+        Table::new(["ID", "ROLE", "SEEN", "PUSHES", "NAME"], rows),
         "No device is paired. `nightdesk pair` adds one.",
     );
 }

@@ -35,7 +35,7 @@ mod inbox;
 mod mcp;
 mod pair;
 mod project;
-mod pushes;
+mod push;
 mod replay;
 mod rule;
 mod runs;
@@ -64,7 +64,7 @@ commands! {
     Board in board,
     Emit in emit,
     Events in events,
-    Pushes in pushes,
+    Push in push,
     Settings in settings,
     Schedule in schedule,
     Replay in replay,

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
-use nightdesk_mobile_schema::{CheckState, ItemKind, PushState, SourceState, StepState, TaskState};
+use nightdesk_mobile_schema::{
+    CheckState, ItemKind, PushState, SourceState, StepState, SubscriptionState, TaskState,
+};
 use nightdesk_rules::Outcome;
 
 use super::{Cell, cell};
@@ -60,4 +62,5 @@ tones! {
     SourceState { Connected => Good, RateLimited => Notable, Failing => Bad }
     CheckState { Ok => Good, Warning => Notable, Failing => Bad }
     PushState { Sent => Good, Failed => Bad, Withdrawn => Faint }
+    SubscriptionState { Active => Good, Failing | Expired => Bad }
 }

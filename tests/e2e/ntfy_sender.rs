@@ -1,7 +1,9 @@
 //! The ntfy sender, over HTTP, against the fake.
 
 use axum::Router;
-use nightdesk_connectors::{Ntfy, Push, PushSender, Secret, Sent};
+use nightdesk_connectors::Secret;
+use nightdesk_connectors::push::Sent;
+use nightdesk_connectors::push::ntfy::{Ntfy, Push};
 use nightdesk_rules::Duration;
 
 use crate::fakes::loopback::Loopback;
@@ -16,6 +18,7 @@ pub fn push() -> Push {
         url: Some("https://box.example/#/inbox".into()),
         collapse_key: "item-7".into(),
         urgent: true,
+        buttons: Vec::new(),
     }
 }
 

@@ -44,7 +44,7 @@ fn described() -> OpenApiRouter<Engine> {
 
 /// Routes whose callers prove themselves in another way.
 fn without_token() -> OpenApiRouter<Engine> {
-    devices::without_token()
+    devices::without_token().merge(pushes::without_token())
 }
 
 pub(crate) fn description() -> utoipa::openapi::OpenApi {

@@ -1,14 +1,13 @@
 //! Pushes through an ntfy server.
 
-use futures_util::future::BoxFuture;
 use nightdesk_rules::{Duration, Invalid};
 use reqwest::StatusCode;
 use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 
-use super::{Push, PushSender, Sent};
+use super::{Sent, cut, fit};
 use crate::digest::digest;
 use crate::http::{Answer, Server};
 use crate::secret::Secret;
@@ -21,6 +20,28 @@ const TITLE_BYTES: usize = 250;
 const URL_BYTES: usize = 2000;
 /// ntfy names no wait when it throttles. By default it admits one message every five seconds.
 const THROTTLED_WAIT: Duration = Duration::seconds(10);
+
+/// Texts that are too long are cut.
+#[derive(Debug, Clone, Default)]
+pub struct Push {
+    pub title: String,
+    pub body: String,
+    /// What a tap opens.
+    pub url: Option<String>,
+    /// Any text. A later push with the same key replaces this one.
+    pub collapse_key: String,
+    pub urgent: bool,
+    /// ntfy takes three at most.
+    pub buttons: Vec<Button>,
+}
+
+/// Has the phone post some JSON.
+#[derive(Debug, Clone)]
+pub struct Button {
+    pub label: String,
+    pub url: String,
+    pub json: Secret,
+}
 
 pub struct Ntfy {
     server: Server,
@@ -79,21 +100,17 @@ impl Ntfy {
             },
         }
     }
-}
 
-impl PushSender for Ntfy {
-    fn send<'a>(&'a self, push: &'a Push) -> BoxFuture<'a, Sent> {
-        Box::pin(async move {
-            // JSON goes to the root. Sent to the topic's own URL, it would be shown as text.
-            let (root, body) = (self.server.url(&[""]), request(self.topic.expose(), push));
-            let sent = self.server.send(|client| {
-                client.post(root).header(CONTENT_TYPE, "application/json").body(body)
-            });
-            match sent.await {
-                Ok(answer) => self.judge(&answer),
-                Err(why) => Sent::Retry { after: None, why: why.to_string() },
-            }
-        })
+    pub async fn send(&self, push: &Push) -> Sent {
+        // JSON goes to the root. Sent to the topic's own URL, it would be shown as text.
+        let (root, body) = (self.server.url(&[""]), request(self.topic.expose(), push));
+        let sent = self
+            .server
+            .send(|client| client.post(root).header(CONTENT_TYPE, "application/json").body(body));
+        match sent.await {
+            Ok(answer) => self.judge(&answer),
+            Err(why) => Sent::Retry { after: None, why: why.to_string() },
+        }
     }
 }
 
@@ -117,23 +134,20 @@ fn request(topic: &str, push: &Push) -> String {
         key if is_name(key) => request["sequence_id"] = json!(key),
         key => request["sequence_id"] = json!(digest(key)),
     }
-    let mut room = MESSAGE_BYTES;
-    loop {
-        request["message"] = json!(cut(message, room));
-        let text = request.to_string();
-        if text.len() <= REQUEST_BYTES {
-            return text;
-        }
-        room -= room / 8;
+    if !push.buttons.is_empty() {
+        request["actions"] = push.buttons.iter().map(action).collect();
     }
+    fit(&cut(message, MESSAGE_BYTES), REQUEST_BYTES, |message| {
+        request["message"] = json!(message);
+        request.to_string()
+    })
 }
 
-/// At most `bytes` of `text`, with an ellipsis where it was cut.
-fn cut(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes {
-        return text.to_owned();
-    }
-    format!("{}…", &text[..text.floor_char_boundary(bytes - '…'.len_utf8())])
+fn action(button: &Button) -> Value {
+    json!({
+        "action": "http", "label": button.label, "url": button.url, "method": "POST",
+        "headers": {"Content-Type": "application/json"}, "body": button.json.expose(), "clear": true,
+    })
 }
 
 /// Whether ntfy takes it as a topic or a sequence id.
@@ -144,8 +158,6 @@ fn is_name(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
-
     use super::*;
 
     fn sent(push: Push) -> Value {

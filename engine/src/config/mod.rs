@@ -25,6 +25,7 @@ pub use self::read::ConfigError;
 pub(crate) use self::read::with_home;
 use crate::desk::DeskSettings;
 use crate::hooks::HookSettings;
+use crate::outbox::{ApnsSettings, NtfySettings, WebPushSettings};
 
 pub(crate) const TRACKERS: [Tracker; 4] =
     [Tracker::Github, Tracker::Gitlab, Tracker::Jira, Tracker::Linear];
@@ -56,6 +57,8 @@ pub struct Config {
     pub(crate) jira: Option<JiraSettings>,
     pub(crate) slack: Option<SlackSettings>,
     pub(crate) ntfy: Option<NtfySettings>,
+    pub(crate) web_push: WebPushSettings,
+    pub(crate) apns: Option<ApnsSettings>,
     pub(crate) hooks: BTreeMap<String, HookSettings>,
     pub(crate) desk: DeskSettings,
 }
@@ -149,16 +152,6 @@ pub(crate) struct SlackSettings {
     pub me: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct NtfySettings {
-    /// The server, like `https://ntfy.sh`.
-    #[schemars(with = "String", url)]
-    pub url: Url,
-    /// What your phone subscribes to.
-    pub topic: String,
-    pub token_env: Option<String>,
-}
-
 impl TrackerSettings {
     /// `None` if there is no address.
     pub fn connection(&self, token: Secret) -> Option<Connection> {
@@ -194,6 +187,8 @@ impl Default for Config {
             jira: None,
             slack: None,
             ntfy: None,
+            web_push: WebPushSettings::default(),
+            apns: None,
             hooks: BTreeMap::new(),
             desk: DeskSettings::default(),
         }

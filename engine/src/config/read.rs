@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use nightdesk_agents::Repository;
+use nightdesk_connectors::push::ntfy::Ntfy;
 use nightdesk_rules::{
     Conditions, DEFAULT_RUNNER, HookName, Invalid, Problem, Problems, ProjectName, Shape, Syntax,
 };
@@ -74,7 +75,7 @@ impl Config {
             problems.push(Problem::new("jira.url", "it is missing", fix));
         }
         if let Some(ntfy) = &self.ntfy {
-            let sender = nightdesk_connectors::Ntfy::new(ntfy.url.clone(), &ntfy.topic, None);
+            let sender = Ntfy::new(ntfy.url.clone(), &ntfy.topic, None);
             problems.extend(sender.err().map(|invalid| invalid.at("ntfy")));
         }
         if problems.is_empty() { Ok(()) } else { Err(Problems(problems)) }

@@ -29,6 +29,7 @@ impl Engine {
     pub async fn revoke_device(&self, id: DeviceId) -> Result<()> {
         self.write(move |tx| {
             view(tx.db, id)?;
+            crate::outbox::end_subscription(tx, id, "the device was revoked")?;
             tx.db.run("DELETE FROM devices WHERE id = ?", &[&id])
         })
         .await?;
@@ -68,5 +69,6 @@ fn from_row(row: &Row<'_>) -> Result<Device> {
         role: row.get("role")?,
         created: row.get("created")?,
         last_seen: row.get("last_seen")?,
+        push: crate::outbox::subscription_in(row)?,
     })
 }

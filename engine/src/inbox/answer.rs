@@ -100,7 +100,7 @@ impl Engine {
     }
 }
 
-fn open(tx: &Tx<'_>, id: ItemId) -> Result<Stored> {
+pub(super) fn open(tx: &Tx<'_>, id: ItemId) -> Result<Stored> {
     let stored = load(tx.db, id)?;
     match stored.item.resolution {
         None => Ok(stored),
@@ -111,7 +111,7 @@ fn open(tx: &Tx<'_>, id: ItemId) -> Result<Stored> {
 }
 
 /// Gives the runs that it started or let go on.
-fn accept(
+pub(super) fn accept(
     tx: &mut Tx<'_>,
     Stored { item, detail, run }: Stored,
     request: Accept,
@@ -231,7 +231,12 @@ fn run_anyway(
 }
 
 /// Resolves an item without running it.
-fn put_away(tx: &mut Tx<'_>, stored: Stored, how: Resolution, reason: Option<&str>) -> Result<()> {
+pub(super) fn put_away(
+    tx: &mut Tx<'_>,
+    stored: Stored,
+    how: Resolution,
+    reason: Option<&str>,
+) -> Result<()> {
     let Stored { item, detail, run } = stored;
     resolve(tx, item.id, how, reason)?;
     let because = reason.map(|reason| format!(": {reason}")).unwrap_or_default();

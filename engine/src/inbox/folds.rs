@@ -27,7 +27,7 @@ pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
             let grow = "UPDATE items SET count = count + 1, title = ?, updated = ? WHERE id = ?";
             tx.db.run(grow, &[&title, &tx.now, &item])?;
             if news && run.outcome == Outcome::Failed && run.rule.notify != Notify::Failure {
-                super::push(tx, item, &title, &message)?;
+                super::push(tx, item, Some(run.id), &title, &message)?;
             }
             item
         }
@@ -58,7 +58,7 @@ pub(super) fn recount(
     let Some(oldest) = oldest else { return resolve(tx, item, if_empty, remark) };
     tx.db.run(
         "UPDATE items SET count = (SELECT count(*) FROM runs WHERE item = ?1), run = ?2, detail = ?3, updated = ?4,
-                          body = (SELECT message FROM runs WHERE id = ?2)
+                          body = (SELECT message FROM runs WHERE id = ?2), revision = revision + 1
          WHERE id = ?1",
         &[&item, &oldest, &Json(detail(tx, &tx.run(oldest)?)), &tx.now],
     )?;

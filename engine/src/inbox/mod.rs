@@ -1,6 +1,7 @@
 //! The Inbox: everything that waits for a person, or that they should know.
 
 mod answer;
+mod buttons;
 mod expiry;
 mod folds;
 mod read;
@@ -11,6 +12,7 @@ use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, shorten}
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::answer::dismiss_all_of;
+pub(crate) use self::buttons::{Button, Shown, offer, press};
 pub(crate) use self::expiry::wake_and_expire;
 pub(crate) use self::folds::{fold_in, run_left};
 pub(crate) use self::read::{count_decisions, count_open};
@@ -115,7 +117,9 @@ impl NewItem {
         let Self { kind, key, body, rule, project, reason, run, task, .. } = &self;
         let (title, detail) = (&one_line(&self.title), &Json(&self.detail));
         if let Some(open) = key.as_ref().map(|key| find_open(tx.db, key)).transpose()?.flatten() {
-            let refresh = "UPDATE items SET title = ?, body = ?, reason = ?, detail = ?, updated = ? WHERE id = ?";
+            let refresh =
+                "UPDATE items SET title = ?, body = ?, reason = ?, detail = ?, updated = ?,
+                                            revision = revision + 1 WHERE id = ?";
             tx.db.run(refresh, &[title, body, reason, detail, &tx.now, &open])?;
             return Ok(open);
         }
@@ -128,16 +132,19 @@ impl NewItem {
             expiry::watch_proposal(tx, tx.now);
         }
         if alert == Alert::Push {
-            push(tx, id, title, body)?;
+            push(tx, id, *run, title, body)?;
         }
         Ok(id)
     }
 }
 
-fn push(tx: &mut Tx<'_>, item: ItemId, title: &str, body: &str) -> Result<()> {
+fn push(tx: &mut Tx<'_>, item: ItemId, run: Option<RunId>, title: &str, body: &str) -> Result<()> {
     let (collapse_key, title, body) = (format!("item-{item}"), title.into(), body.into());
-    outbox::add(tx, NewPush { collapse_key, title, body, item: Some(item), ..NewPush::default() })
-        .map(drop)
+    outbox::add(
+        tx,
+        NewPush { collapse_key, title, body, item: Some(item), run, ..NewPush::default() },
+    )
+    .map(drop)
 }
 
 fn one_line(title: &str) -> String {

@@ -1,6 +1,8 @@
 //! Connecting services. Nothing is stored until the service has taken the token.
 
-use nightdesk_connectors::{Ntfy, Push, PushSender, Secret, Sent, connect};
+use nightdesk_connectors::push::Sent;
+use nightdesk_connectors::push::ntfy::{Ntfy, Push};
+use nightdesk_connectors::{Secret, connect};
 use nightdesk_mobile_schema::{ConnectNtfy, ConnectTracker, Connected};
 use nightdesk_rules::{Invalid, Tracker, web_url};
 use serde_json::{Value, json};
@@ -40,7 +42,9 @@ impl Engine {
         };
         match Ntfy::new(url.clone(), &request.topic, token.clone())?.send(&hello).await {
             Sent::Done => {}
-            Sent::Retry { why, .. } | Sent::Refused { why } => return Err(Error::Service(why)),
+            Sent::Retry { why, .. } | Sent::Refused { why } | Sent::Gone { why } => {
+                return Err(Error::Service(why));
+            }
         }
         let section = json!({"url": url, "topic": request.topic.trim(), "token_env": null});
         let token_kept_in = self.keep("ntfy", section, token.map(|token| (url, token))).await?;

@@ -206,6 +206,8 @@ CREATE TABLE items (
     project       TEXT,
     reason        TEXT,
     count         INTEGER NOT NULL DEFAULT 1,
+    -- Rises when it comes to say something else, or loses a run. Gaining one is no new revision.
+    revision      INTEGER NOT NULL DEFAULT 1,
     run           INTEGER,
     task          INTEGER,
     detail        TEXT NOT NULL,
@@ -245,17 +247,28 @@ CREATE TABLE devices (
     role         TEXT NOT NULL,
     token_sha256 TEXT NOT NULL UNIQUE,
     created      INTEGER NOT NULL,
-    last_seen    INTEGER NOT NULL
+    last_seen    INTEGER NOT NULL,
+    -- Its subscription to pushes, if it has one. The address is in a form of the channel's own.
+    push_channel TEXT,
+    push_address TEXT,
+    push_origin  TEXT,
+    push_state   TEXT,
+    push_message TEXT,
+    push_sent    INTEGER
 ) STRICT;
 
 CREATE TABLE pushes (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
     channel      TEXT,
+    device       INTEGER,
     collapse_key TEXT NOT NULL,
     title        TEXT NOT NULL,
     body         TEXT NOT NULL,
     url          TEXT,
     item         INTEGER,
+    -- The revision of the item that it shows.
+    revision     INTEGER,
+    task         INTEGER,
     run          INTEGER,
     state        TEXT NOT NULL,
     message      TEXT,
@@ -265,6 +278,18 @@ CREATE TABLE pushes (
 ) STRICT;
 CREATE INDEX pushes_pending ON pushes (next_attempt) WHERE state = 'pending';
 CREATE INDEX pushes_pending_by_item ON pushes (item) WHERE state = 'pending';
+CREATE INDEX pushes_pending_by_lane ON pushes (channel, device, next_attempt) WHERE state = 'pending';
+
+-- What each button of a push does.
+CREATE TABLE push_tokens (
+    token_sha256 TEXT PRIMARY KEY,
+    -- A digest of where it was sent.
+    holder       TEXT NOT NULL,
+    shown        TEXT NOT NULL,
+    button       TEXT NOT NULL,
+    expires      INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX push_tokens_by_expiry ON push_tokens (expires);
 
 -- Sources ------------------------------------------------------------------------------------
 

@@ -19,7 +19,7 @@ mod mcp;
 mod placement;
 mod polling;
 mod presence;
-mod pushes;
+pub mod pushes;
 mod reading;
 mod roles;
 mod rule_files;

@@ -1,10 +1,34 @@
 //! The outbox.
 
+mod buttons;
+mod devices;
+
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, column, eventually};
+use crate::desk::{Client, Desk, assert_says, column, eventually};
 use crate::fakes::ntfy::FakeNtfy;
+use crate::fakes::push_service::FakePushService;
+
+pub const PUBLIC_URL: &str = "https://box.example";
+
+pub fn public(settings: &str) -> String {
+    format!("public_url = '{PUBLIC_URL}'\n{settings}")
+}
+
+/// Has one run add the card `0`, and `blocked` more wait to add `1`, `2` and so on.
+pub fn throttle(desk: &Desk, blocked: u32) {
+    let card = json!({"type": "board.add", "title": "${n}"});
+    desk.rule(json!({"throttle": {"max": 1, "per": "30d"}, "actions": [card]}));
+    (0..=blocked).for_each(|n| drop(desk.emit(json!({"n": n}))));
+}
+
+/// With one device, `phone`, that has subscribed.
+fn with_phone(settings: &str) -> (Desk, FakePushService, Client) {
+    let (desk, service) = (Desk::with_clock(&public(settings)), FakePushService::start());
+    let phone = desk.subscribed_phone(&service, "phone");
+    (desk, service, phone)
+}
 
 fn with_ntfy(limits: &str) -> (Desk, FakeNtfy) {
     let ntfy = FakeNtfy::start();
@@ -22,7 +46,7 @@ fn pushing() -> Value {
 }
 
 #[track_caller]
-fn await_pushes(desk: &Desk, key: &str, expected: &[Value]) {
+pub fn await_pushes(desk: &Desk, key: &str, expected: &[Value]) {
     eventually(&format!("the pushes have {expected:?}"), || {
         (column(&desk.list("/v1/pushes"), key) == expected).then_some(())
     });

@@ -1,6 +1,7 @@
 //! A daemon in a temporary home, with a git repository as its project `app`.
 
 mod client;
+mod phones;
 mod shorthand;
 
 use std::ffi::OsString;

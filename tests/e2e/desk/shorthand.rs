@@ -52,10 +52,7 @@ impl Desk {
 
     /// A newly paired device with this role.
     pub fn device(&self, role: &str) -> super::Client {
-        let code = self.post("/v1/pairings", json!({"role": role}))["code"].clone();
-        let paired = self
-            .post("/v1/pairings/redeem", json!({"code": code, "name": format!("A {role} phone")}));
-        self.client().with_token(text(&paired["token"]))
+        self.paired(&format!("A {role} phone"), role)
     }
 
     pub fn runs(&self) -> Vec<Value> {

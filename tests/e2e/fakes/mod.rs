@@ -1,6 +1,7 @@
 //! Stand-ins for the programs and services that Nightdesk talks to, all on loopback.
 
 pub mod agent;
+pub mod apns;
 pub mod github;
 pub mod gitlab;
 pub mod jira;
@@ -8,5 +9,7 @@ pub mod linear;
 pub mod loopback;
 pub mod model;
 pub mod ntfy;
+pub mod push_service;
 pub mod slack;
+pub mod tls;
 pub mod tracker;

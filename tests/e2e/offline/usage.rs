@@ -61,8 +61,7 @@ fn broken_input_is_refused_before_a_daemon_is_looked_for() {
 fn without_a_daemon_it_says_how_to_start_one() {
     let desk = Desk::new();
     for command in [
-        "status", "project", "rule", "inbox", "task", "runs", "board", "events", "pushes",
-        "settings",
+        "status", "project", "rule", "inbox", "task", "runs", "board", "events", "push", "settings",
     ] {
         assert!(desk.run(&[command]).failure(1).contains("`nightdesk serve`"), "{command}");
     }

@@ -1,5 +1,6 @@
 //! Tests against real peers, which `tests/peers/run` installs and cuts off from the network.
 
+mod apns;
 mod claude;
 mod github;
 mod mcp;
@@ -10,6 +11,7 @@ mod slack;
 mod story;
 mod trackers;
 mod web;
+pub mod web_push;
 mod webhook_examples;
 
 use std::path::PathBuf;

@@ -2,12 +2,15 @@
 
 use std::process::Command;
 
-use nightdesk_connectors::{Push, Sent};
-use serde_json::Value;
+use nightdesk_connectors::push::Sent;
+use nightdesk_connectors::push::ntfy::Push;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::installed;
 use super::server::{Server, http};
+use crate::daemon::pushes::{PUBLIC_URL, await_pushes, public, throttle};
+use crate::desk::{Desk, column, text};
 use crate::ntfy_sender::{TOPIC, push, send};
 
 fn start(home: &TempDir, settings: &str) -> Server {
@@ -82,4 +85,25 @@ async fn a_closed_ntfy_takes_only_the_right_token() {
         assert!(matches!(&sent, Sent::Refused { why } if why.contains("token_env")), "{sent:?}");
     }
     assert_eq!(send(&ntfy.url, Some(&token), &push()).await, Sent::Done);
+}
+
+#[test]
+#[ignore = "needs the peers: run tests/peers/run"]
+fn a_throttled_run_reaches_ntfy_with_buttons_that_answer_it() {
+    let home = TempDir::new().unwrap();
+    let ntfy = start(&home, "");
+    let desk = Desk::binary(&public(&format!("[ntfy]\nurl = '{}'\ntopic = '{TOPIC}'", ntfy.url)));
+    throttle(&desk, 1);
+    await_pushes(&desk, "state", &[json!("sent")]);
+
+    let message = tokio::runtime::Runtime::new().unwrap().block_on(stored(&ntfy)).remove(0);
+    let (item, buttons) = (desk.item("blocked"), message["actions"].as_array().unwrap());
+    assert_eq!(message["title"], item["title"]);
+    assert_eq!(message["click"], format!("{PUBLIC_URL}/#/inbox/{}", item["id"]));
+    assert_eq!(column(buttons, "label"), ["Run now", "Dismiss"]);
+    let [method, url, body] = ["method", "url", "body"].map(|key| text(&buttons[0][key]));
+    let press =
+        || desk.client().send_bare(method, url.strip_prefix(PUBLIC_URL).unwrap(), &[], body);
+    assert_eq!([press().unwrap().0, press().unwrap().0], [200, 409]);
+    assert_eq!(desk.cards(), ["0", "1"]);
 }

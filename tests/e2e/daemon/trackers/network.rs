@@ -4,17 +4,15 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Runtime;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
-use tokio_rustls::{TlsAcceptor, rustls};
+use tokio_rustls::TlsAcceptor;
 
 use crate::desk::Desk;
 use crate::fakes::gitlab::GITLAB;
+use crate::fakes::tls::certify;
 use crate::fakes::tracker::{FakeTracker, TOKEN};
 
 /// It leads to loopback without being called that, so the proxy applies and no name is looked up.
@@ -37,7 +35,7 @@ struct Office {
 impl Office {
     fn start(certified_name: &str) -> Self {
         let (gitlab, runtime) = (FakeTracker::start(&GITLAB), Runtime::new().unwrap());
-        let (authority, acceptor) = certify(certified_name);
+        let (authority, acceptor) = certify(&[certified_name], &[]);
         let authorities = TempDir::new().unwrap();
         fs::write(authorities.path().join("ca.pem"), authority).unwrap();
 
@@ -78,22 +76,6 @@ impl Office {
     fn take_tunnels(&self) -> Vec<String> {
         std::mem::take(&mut self.tunnels.lock().unwrap())
     }
-}
-
-/// A new authority's PEM, and a server that shows its certificate for `name`.
-fn certify(name: &str) -> (String, TlsAcceptor) {
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "Office authority");
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    let key = KeyPair::generate().unwrap();
-    let leaf = CertificateParams::new([name.into()]).unwrap().signed_by(&key, &authority).unwrap();
-    let config = rustls::ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![leaf.into()], PrivatePkcs8KeyDer::from(key.serialize_der()).into());
-    (authority.pem(), Arc::new(config.unwrap()).into())
 }
 
 /// Gives the port.

@@ -1,0 +1,193 @@
+//! Answering from a push.
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::{await_pushes, public, throttle, with_phone};
+use crate::daemon::tasks::{needs_permission, relay};
+use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::fakes::ntfy::FakeNtfy;
+use crate::fakes::push_service::{Behaviour, FakePushService};
+
+fn buttons(service: &FakePushService, browser: &str, number: usize) -> Vec<Value> {
+    let payload = service.delivery(browser, number).payload();
+    payload["notification"]["data"]["actions"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_button_works_once_on_all_devices_together_and_only_its_digest_is_kept() {
+    let (desk, service, _) = with_phone("");
+    desk.subscribed_phone(&service, "tablet");
+    let card = json!({"type": "board.add", "title": "card"});
+    desk.rule(
+        json!({"actions": [{"type": "inbox.propose", "title": "Do it?", "actions": [card]}]}),
+    );
+    desk.go(1);
+    let [phone, tablet] = ["phone", "tablet"].map(|browser| buttons(&service, browser, 0));
+    assert_eq!(column(&phone, "title"), ["Accept", "Dismiss"]);
+    let token = text(&phone[0]["token"]);
+    for file in ["home/nightdesk.db", "home/nightdesk.db-wal"] {
+        assert!(!String::from_utf8_lossy(&std::fs::read(desk.path(file)).unwrap()).contains(token));
+    }
+    assert_eq!(desk.client().with_token(token).send("GET", "/v1/inbox", Value::Null).0, 401);
+
+    let mut statuses = std::thread::scope(|scope| {
+        let other = scope.spawn(|| desk.press(&tablet[0]).0);
+        [desk.press(&phone[0]).0, other.join().unwrap()]
+    });
+    statuses.sort();
+    assert_eq!(statuses, [200, 409]);
+    assert_eq!([&phone[0], &phone[1]].map(|button| desk.press(button).0), [409, 409]);
+    assert_eq!(desk.press(&json!({"token": "made up"})).0, 401);
+    assert_eq!(desk.cards(), ["card"]);
+}
+
+#[test]
+fn a_button_covers_only_the_run_that_its_push_showed() {
+    let (desk, service, _) = with_phone("");
+    throttle(&desk, 1);
+    let shown = buttons(&service, "phone", 0);
+    (2..=3).for_each(|n| drop(desk.emit(json!({"n": n}))));
+
+    let (status, refusal) = desk.press(&shown[1]);
+    assert_eq!((status, &desk.item("blocked")["count"]), (409, &json!(3)));
+    assert_says(&refusal["detail"], "grown to 3 runs");
+    assert_eq!([desk.press(&shown[0]).0, desk.press(&shown[0]).0], [200, 409]);
+    assert_eq!(desk.cards(), ["0", "1"]);
+    assert_eq!(desk.item("blocked")["count"], 2);
+}
+
+#[test]
+fn a_run_that_fails_again_is_not_retried_by_the_same_button() {
+    let (desk, service, _) = with_phone("");
+    desk.rule(json!({"actions": [{"type": "push", "title": "t", "url": "${url}"}]}));
+    desk.emit(json!({"url": "bad"}));
+    let again = &buttons(&service, "phone", 0)[0];
+    desk.emit(json!({"url": "bad"}));
+    assert_eq!([desk.press(again).0, desk.press(again).0], [200, 409]);
+    assert_eq!(desk.item("failed")["runs"], json!([1, 2]));
+}
+
+#[test]
+fn a_push_that_waited_says_how_the_fold_has_grown() {
+    let (desk, service, _) = with_phone("[limits]\nquiet_pushes = '09:00-12:00'");
+    throttle(&desk, 3);
+    desk.advance(Duration::hours(2));
+    assert_says(&service.delivery("phone", 0).payload()["notification"]["body"], "2 more like it");
+    assert_eq!(column(&buttons(&service, "phone", 0), "title"), ["Run now"]);
+}
+
+#[test]
+fn a_button_outlasts_a_restart_but_not_a_day() {
+    let (mut desk, service, _) = with_phone("");
+    desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "Do it?"}]}));
+    desk.go(2);
+    await_pushes(&desk, "state", &[json!("sent"), json!("sent")]);
+    desk.restart();
+    desk.advance(Duration::hours(23));
+    assert_eq!(desk.press(&buttons(&service, "phone", 0)[1]).1["resolution"], "dismissed");
+    desk.advance(Duration::hours(1));
+    assert_eq!(desk.press(&buttons(&service, "phone", 1)[1]).0, 401);
+    assert_eq!(desk.inbox().len(), 1);
+}
+
+#[test]
+fn revoking_or_unsubscribing_ends_a_devices_pushes_and_buttons() {
+    for revokes in [true, false] {
+        let (desk, service, phone) = with_phone("");
+        desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "Do it?"}]}));
+        desk.go(1);
+        let accept = &buttons(&service, "phone", 0)[0];
+        service.set("phone", Behaviour::Answers(503));
+        desk.go(1);
+        await_pushes(&desk, "attempts", &[json!(1), json!(1)]);
+
+        let (by, path) =
+            if revokes { (desk.client(), "/v1/devices/1") } else { (phone, "/v1/me/push") };
+        assert_eq!(by.send("DELETE", path, Value::Null).0, 204);
+        assert_eq!(desk.press(accept).0, 401);
+        desk.go(1);
+        let pushes = desk.list("/v1/pushes");
+        assert_eq!(column(&pushes, "state"), ["sent", "withdrawn", "failed"]);
+        assert_says(&pushes[2]["message"], "nowhere to push to");
+    }
+}
+
+#[test]
+fn a_monitor_gets_the_push_and_no_buttons() {
+    let (desk, service, _) = with_phone("[web_push]\nhosts = ['127.0.0.1']");
+    let wall = desk.paired("wall", "monitor");
+    assert_eq!(wall.send("PUT", "/v1/me/push", service.subscription("wall")).0, 200);
+    throttle(&desk, 1);
+    assert_eq!(["phone", "wall"].map(|browser| buttons(&service, browser, 0).len()), [2, 0]);
+}
+
+#[test]
+fn a_question_has_its_options_as_buttons_if_they_all_fit() {
+    let (desk, service, _) = with_phone("");
+    let ask = |options: Value| json!({"type": "ask", "question": "Where?", "options": options, "gives": "to"});
+    let card = json!({"type": "board.add", "title": "${to}"});
+    desk.rule(json!({"actions": [ask(json!(["staging", "live"])), card]}));
+    desk.go(1);
+    let options = buttons(&service, "phone", 0);
+    assert_eq!(column(&options, "title"), ["staging", "live"]);
+    assert_eq!(desk.press(&options[1]).0, 200);
+    assert_eq!(desk.cards(), ["live"]);
+
+    for (number, options) in [(1, json!(["a", "b", "c", "d"])), (2, json!(["a", "b".repeat(41)]))] {
+        desk.rule(json!({"actions": [ask(options)]}));
+        desk.go(1);
+        assert!(buttons(&service, "phone", number).is_empty());
+    }
+}
+
+#[test]
+fn a_permission_is_allowed_from_its_push() {
+    let (desk, service, _) = with_phone("");
+    relay(&desk);
+    desk.emit(needs_permission());
+    assert_says(&service.delivery("phone", 0).payload()["notification"]["body"], "uname > asked");
+    let shown = buttons(&service, "phone", 0);
+    assert_eq!(column(&shown, "title"), ["Allow", "Deny"]);
+    assert_eq!(desk.press(&shown[0]).0, 200);
+    let task = &desk.await_tasks(&["idle"])[0];
+    assert!(std::path::Path::new(text(&task["worktree"])).join("asked").exists());
+}
+
+#[test]
+fn what_must_be_read_in_full_cannot_be_accepted_from_a_push() {
+    let (desk, service, _) = with_phone("");
+    desk.rule(
+        json!({"actions": [{"type": "inbox.propose", "title": "Long", "body": "a".repeat(1500)}]}),
+    );
+    desk.go(1);
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "p"}]}));
+    desk.emit(json!({"author_trusted": false}));
+    desk.agent().send("PUT", "/v1/rules/new", Desk::whole_rule(json!({"id": "new"})));
+    assert_eq!(column(&desk.inbox(), "kind"), ["proposal", "blocked", "rule"]);
+    let titles = |number| json!(column(&buttons(&service, "phone", number), "title"));
+    assert_eq!(json!([0, 1, 2].map(titles)), json!([["Dismiss"], ["Dismiss"], []]));
+}
+
+#[test]
+fn ntfys_buttons_need_a_public_address_and_end_with_their_topic() {
+    let ntfy = FakeNtfy::start();
+    let desk =
+        Desk::with_clock(&public(&format!("[ntfy]\nurl = '{}'\ntopic = 'desk'", ntfy.url())));
+    desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "Do it?"}]}));
+    let next_buttons = |number: usize| {
+        desk.go(1);
+        eventually("ntfy has it", || Some(ntfy.messages().get(number)?["actions"].clone()))
+    };
+    let press =
+        |buttons: Value| desk.press(&serde_json::from_str(text(&buttons[0]["body"])).unwrap()).0;
+    assert_eq!(press(next_buttons(0)), 200);
+
+    let earlier = [next_buttons(1), next_buttons(2)];
+    desk.set(json!({"ntfy": {"buttons": false}}));
+    assert_eq!((press(earlier[0].clone()), next_buttons(3)), (401, Value::Null));
+    desk.set(json!({"ntfy": {"buttons": true, "topic": "moved"}}));
+    assert_eq!(press(earlier[1].clone()), 401);
+    desk.set(json!({"public_url": null}));
+    assert_eq!(next_buttons(4), Value::Null);
+}
