@@ -10,7 +10,7 @@ pub(crate) type Answer<T> = Result<axum::Json<T>, Refused>;
 
 #[derive(Debug)]
 pub(crate) struct Refused {
-    code: Code,
+    pub code: Code,
     detail: String,
     problems: Vec<Problem>,
 }

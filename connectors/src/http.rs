@@ -39,6 +39,15 @@ pub(crate) enum Scheme<'a> {
     Bare,
 }
 
+/// What is kept of an answer's body.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keep {
+    /// One that is too large is refused.
+    All,
+    /// One that is too large loses its beginning.
+    End,
+}
+
 pub(crate) struct Answer {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -105,20 +114,31 @@ impl Server {
         &self,
         request: impl FnOnce(&Client) -> RequestBuilder,
     ) -> Result<Answer, Invalid> {
+        self.send_keeping(Keep::All, request).await
+    }
+
+    pub async fn send_keeping(
+        &self,
+        keep: Keep,
+        request: impl FnOnce(&Client) -> RequestBuilder,
+    ) -> Result<Answer, Invalid> {
         let unreachable = |error| self.unreachable(error);
         let client = self.client().map_err(unreachable)?;
         let mut response = request(client).send().await.map_err(unreachable)?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
             if body.len() + chunk.len() > self.largest_answer_mib << 20 {
-                return Err(Invalid::new(
-                    format!(
-                        "{} answered with more than {} MiB",
-                        self.address(),
-                        self.largest_answer_mib
-                    ),
-                    "check the address",
-                ));
+                if keep == Keep::All {
+                    return Err(Invalid::new(
+                        format!(
+                            "{} answered with more than {} MiB",
+                            self.address(),
+                            self.largest_answer_mib
+                        ),
+                        "check the address",
+                    ));
+                }
+                body.drain(..body.len() / 2);
             }
             body.extend_from_slice(&chunk);
         }

@@ -59,6 +59,11 @@ pub trait TicketSource: Send + Sync {
         false
     }
 
+    /// How long after a comment on `ticket` another may still turn out to belong to it.
+    fn comments_join_within(&self, _ticket: &Ticket) -> Option<Duration> {
+        None
+    }
+
     /// `None` if the pull request is gone.
     fn checks<'a>(&'a self, _ticket: &'a Ticket) -> BoxFuture<'a, Result<Option<Checks>, Failure>> {
         Box::pin(async { Ok(None) })
@@ -97,6 +102,9 @@ pub enum Failure {
     /// An outage, or an answer that cannot be read.
     #[error(transparent)]
     Unavailable(Invalid),
+    /// An outage, in which the tracker says how long to leave it alone.
+    #[error("{0}")]
+    Down(Invalid, Duration),
     #[error(transparent)]
     BadQuery(Invalid),
     /// More results than the tracker will list.
@@ -113,6 +121,13 @@ pub enum Reset {
     At(Time),
     After(Duration),
     Unknown,
+}
+
+impl Failure {
+    /// Whether every request must wait, and not only the one that met it.
+    pub(crate) fn holds_all(&self) -> bool {
+        matches!(self, Self::SignedOut(_) | Self::RateLimited(_) | Self::Down(..))
+    }
 }
 
 impl std::fmt::Display for Reset {

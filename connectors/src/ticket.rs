@@ -99,6 +99,18 @@ impl Ticket {
         Data::from(&self.fields_with(changed, branches))
     }
 
+    /// The `data` of `issue.updated`.
+    pub(crate) fn update_data(
+        &self,
+        changed: &[&str],
+        labels_added: &[String],
+        branches: Option<&Branches>,
+    ) -> Data {
+        let mut data = self.fields_with(changed, branches);
+        data["issue_labels_added"] = json!(labels_added);
+        Data::from(&data)
+    }
+
     /// The `data` of `issue.commented`.
     pub(crate) fn comment_data(&self, comment: &Comment, branches: Option<&Branches>) -> Data {
         let (mut data, author) = (self.fields_with(&[], branches), comment.author.as_ref());

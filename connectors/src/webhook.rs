@@ -88,6 +88,11 @@ pub fn new_secret(random: &[u8; 32]) -> Secret {
 }
 
 impl Delivery<'_> {
+    /// Whether it claims to come from the hook's sender, rightly or not.
+    pub fn offers(&self, accepted: &[Proof]) -> bool {
+        accepted.iter().any(|proof| self.first(proof.headers()).is_some())
+    }
+
     /// Checks the first of the `accepted` proofs that the delivery offers.
     pub fn verify(&self, accepted: &[Proof], secret: &Secret, now: Time) -> Result<(), Unproven> {
         let offered = accepted.iter().find_map(|proof| Some((proof, self.first(proof.headers())?)));

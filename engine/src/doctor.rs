@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 use nightdesk_agents::{CommandOutput, Exit, Repository, probe};
-use nightdesk_connectors::{Failure, connect};
+use nightdesk_connectors::{Failure, Reset, connect};
 use nightdesk_mobile_schema::{Check, CheckState, Page, SourceState};
 use nightdesk_rules::{DEFAULT_RUNNER, Invalid, ProjectName, Tracker, shorten};
 use serde_json::Value;
@@ -156,16 +156,28 @@ impl Engine {
         };
         let finding = async {
             let source = source.map_err(failing)?;
+            let polled = self.sources.state_of(tracker);
+            if let (SourceState::RateLimited, Some(end)) = (polled.state, polled.next_attempt) {
+                return Err(limited(Reset::At(end)));
+            }
             let me = source.whoami().await.map_err(|failure| match failure {
-                Failure::RateLimited(reset) => {
-                    warning(Invalid::new("its rate limit is used up", format!("try again {reset}")))
-                }
+                Failure::RateLimited(reset) => limited(reset),
                 Failure::SignedOut(why)
                 | Failure::Unavailable(why)
+                | Failure::Down(why, _)
                 | Failure::BadQuery(why)
                 | Failure::TooMany(why)
                 | Failure::Partial(why) => failing(why),
             })?;
+            self.sources.refresh(tracker).await;
+            let polled = self.sources.state_of(tracker);
+            if polled.state == SourceState::Failing {
+                let message = format!("the token works, but {}", polled.message);
+                return Err(failing(Invalid::new(
+                    message,
+                    "`nightdesk status` gives the next attempt",
+                )));
+            }
             Ok(format!("signed in to {} as {}", source.site(), me.login))
         };
         Some(check(tracker.to_string(), finding.await))
@@ -200,6 +212,10 @@ impl Engine {
         }
         Ok(checks)
     }
+}
+
+fn limited(reset: Reset) -> (CheckState, Invalid) {
+    warning(Invalid::new("its rate limit is used up", format!("try again {reset}")))
 }
 
 pub(crate) fn failing(invalid: Invalid) -> (CheckState, Invalid) {

@@ -5,8 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nightdesk_connectors::Secret;
 use nightdesk_connectors::webhook::{self, Content, Delivery, HeaderMap, Proof, Unproven};
-use nightdesk_mobile_schema::{Hook, HookSender, NewHook, Receipt, Source, SourceState};
-use nightdesk_rules::{Data, Event, HookName, Invalid, Time};
+use nightdesk_mobile_schema::{Hook, HookSender, NewHook, Receipt, Source, SourceState, Topic};
+use nightdesk_rules::{Data, Event, HookName, Invalid, Time, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -21,6 +21,8 @@ use crate::store::Db;
 /// This many refusals in a row are a sender with an old secret rather than a slip.
 const REFUSALS_BEFORE_NOTICE: u32 = 3;
 const SHORTEST_SECRET: usize = 8;
+/// Where a hook's state shows.
+const STANDING: &[Topic] = &[Topic::Status, Topic::Rules];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct HookSettings {
@@ -156,6 +158,21 @@ impl Engine {
         Err(refusal)
     }
 
+    /// Counts a delivery that was refused unread, for its size.
+    pub async fn note_oversized_delivery(
+        &self,
+        hook: &HookName,
+        headers: &HeaderMap,
+    ) -> Result<()> {
+        let settings = self.live().config.hooks.get(&**hook).cloned();
+        let delivery = Delivery { headers, body: &[] };
+        if !settings.is_some_and(|settings| delivery.offers(accepted(settings.sender))) {
+            return Ok(());
+        }
+        let message = format!("its body is over the limit of {} MiB", limits::EVENT_BYTES >> 20);
+        self.note_delivery(hook, Some(Invalid::new(message, "have the sender send less"))).await
+    }
+
     pub(crate) async fn hook_secret(
         &self,
         hook: &str,
@@ -188,12 +205,12 @@ impl Engine {
     async fn take_delivery(&self, hook: &str, event: Event) -> Result<Receipt> {
         self.hooks.lock().entry(hook.into()).and_modify(Standing::recover);
         let key = source_name(hook);
-        self.write(move |tx| {
+        let receipt = self.write(move |tx| {
             inbox::withdraw(tx, &key, "it works again")?;
             let stored = crate::events::take_in(tx, event)?;
             Ok(Receipt { stored: stored.into(), repeats: (!stored).into() })
-        })
-        .await
+        });
+        receipt.await.inspect(|_| self.changes.announce(STANDING))
     }
 
     /// Counts a refusal, or with `None` starts afresh.
@@ -201,6 +218,7 @@ impl Engine {
         let key = source_name(hook);
         let Some(refusal) = refusal else {
             self.hooks.lock().remove(hook);
+            self.changes.announce(STANDING);
             return self.write(move |tx| inbox::withdraw(tx, &key, "the hook was changed")).await;
         };
         let refusals = {
@@ -210,6 +228,7 @@ impl Engine {
             standing.refusals_in_a_row = standing.refusals_in_a_row.saturating_add(1);
             standing.refusals_in_a_row
         };
+        self.changes.announce(STANDING);
         if refusals != REFUSALS_BEFORE_NOTICE {
             return Ok(());
         }

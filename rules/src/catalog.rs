@@ -72,6 +72,7 @@ const TICKET: &[Field] = &[
     field("issue_author_id", Text, "The id of its author", "7"),
     field("issue_author", Text, "The name of its author", "octocat"),
     field("issue_changed", TextList, "The fields that changed", r#"["issue_labels"]"#),
+    field("issue_labels_added", TextList, "On a change, the labels that it did not have before", r#"["bug"]"#),
     field("author_trusted", Boolean, "Whether you or a member wrote it", "true"),
     field("pr_branch", Text, "On a pull request, its branch", "fix-login"),
     field("pr_repo", Text, "On a pull request, the repository that has its branch; empty if that is a fork out of sight", "acme/app"),

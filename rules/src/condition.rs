@@ -134,7 +134,7 @@ impl Conditions {
     }
 
     /// Whether a key at any depth is one of these plain names.
-    pub(crate) fn mentions(&self, names: &[String]) -> bool {
+    pub fn mentions(&self, names: &[String]) -> bool {
         self.any_test(&|selector, _| names.iter().any(|name| selector.field() == Some(name)))
     }
 

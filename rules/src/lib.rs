@@ -58,7 +58,7 @@ pub use ruleset::RuleSet;
 pub use schedule::{Fire, Schedule};
 pub use selector::{Given, Scope};
 pub use shape::{Shape, web_url};
-pub use starters::{Starter, starters};
+pub use starters::{Fitting, Starter, starters};
 pub use template::{Template, Variables};
 pub use time::{DailyHours, Duration, Time, Zone};
 

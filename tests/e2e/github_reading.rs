@@ -98,3 +98,14 @@ async fn the_log_of_each_kind_of_check_is_read_or_its_lack_explained() {
     let of_workflow = log(&pages().await[0]).await.unwrap();
     assert_eq!(of_workflow, "The job `test` failed:\ntest went wrong\n##[error]Exit code 1");
 }
+
+#[tokio::test]
+async fn a_log_too_long_to_hold_keeps_its_end() {
+    let github = FakeGitHub::start();
+    let key = github.add(Ticket::pull_request("acme/app", "Fix it", "fix"));
+    github.check(&key, Reporter::Workflow("CI"), "chatty", Some("failure"));
+    let (source, _, ticket) = open(&github, &key).await;
+    let page = source.checks(&ticket).await.unwrap().unwrap().failed.remove(0).url.unwrap();
+    let log = source.check_log(&ticket, &page).await.unwrap().unwrap();
+    assert!(log.ends_with("chatty went wrong\n##[error]Exit code 1"));
+}

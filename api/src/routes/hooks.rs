@@ -2,7 +2,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use nightdesk_engine::Engine;
-use nightdesk_mobile_schema::{Hook, NewHook, Receipt};
+use nightdesk_mobile_schema::{Code, Hook, NewHook, Receipt};
 use nightdesk_rules::{HookName, limits};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -53,8 +53,12 @@ async fn deliver(
     State(engine): State<Engine>,
     Path(name): Path<HookName>,
     headers: HeaderMap,
-    Bytes(body): Bytes<{ limits::EVENT_BYTES }>,
+    body: Result<Bytes<{ limits::EVENT_BYTES }>, Refused>,
 ) -> Answer<Receipt> {
+    if body.as_ref().is_err_and(|refused| refused.code == Code::TooLarge) {
+        engine.note_oversized_delivery(&name, &headers).await?;
+    }
+    let Bytes(body) = body?;
     // Not 202, since Linear counts anything but 200 as a failure.
     Ok(Json(engine.deliver(name, &headers, &body).await?))
 }

@@ -12,7 +12,7 @@ use url::Url;
 
 use super::failure::{self, Asked};
 use super::wire::Place;
-use crate::http::{Answer, Server};
+use crate::http::{Answer, Keep, Server};
 use crate::source::Failure;
 
 /// The newest version that every supported Enterprise Server knows.
@@ -44,7 +44,11 @@ impl Client {
     }
 
     pub async fn get(&self, url: Url) -> Result<Answer, Failure> {
-        self.get_with(url, HeaderMap::new()).await
+        self.get_with(url, HeaderMap::new(), Keep::All).await
+    }
+
+    pub async fn get_end(&self, url: Url) -> Result<Answer, Failure> {
+        self.get_with(url, HeaderMap::new(), Keep::End).await
     }
 
     pub fn read<T: DeserializeOwned>(&self, answer: &Answer, asked: Asked) -> Result<T, Failure> {
@@ -102,15 +106,15 @@ impl Client {
         let kept = self.kept().answers.get(&url).cloned();
         let etag = kept.as_ref().and_then(|answer| answer.headers.get(ETAG));
         let headers = etag.into_iter().map(|etag| (IF_NONE_MATCH, etag.clone())).collect();
-        let answer = Arc::new(self.get_with(url.clone(), headers).await?);
+        let answer = Arc::new(self.get_with(url.clone(), headers, Keep::All).await?);
         if answer.status == StatusCode::OK && answer.headers.contains_key(ETAG) {
             self.kept().insert(url, answer.clone());
         }
         Ok(kept.filter(|_| answer.status == StatusCode::NOT_MODIFIED).unwrap_or(answer))
     }
 
-    async fn get_with(&self, url: Url, headers: HeaderMap) -> Result<Answer, Failure> {
-        let sent = self.server.send(|client| {
+    async fn get_with(&self, url: Url, headers: HeaderMap, keep: Keep) -> Result<Answer, Failure> {
+        let sent = self.server.send_keeping(keep, |client| {
             client
                 .get(url)
                 .headers(headers)

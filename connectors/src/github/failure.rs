@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::http::{Answer, Server};
 use crate::source::{Failure, Reset};
+use crate::trackers::api::outage;
 
 const NEW_TOKEN: &str = "run `nightdesk connect github` with a new personal access token";
 const CHECK_ADDRESS: &str =
@@ -48,7 +49,7 @@ pub(super) fn classify(server: &Server, answer: &Answer, asked: Asked) -> Failur
         (422, Asked::Search) => Failure::BadQuery(why(
             "mend the query, and check that the token can see each repository that it names",
         )),
-        (408 | 500.., _) => Failure::Unavailable(why("wait for GitHub to recover")),
+        (408 | 500.., _) => outage(answer, why("wait for GitHub to recover")),
         _ => Failure::Unavailable(why(CHECK_ADDRESS)),
     }
 }

@@ -8,9 +8,10 @@ use url::{Position, Url};
 use super::checks::is_red;
 use super::client::Client;
 use super::failure::{Asked, classify};
-use super::wire::{Place, is_number};
-use crate::http::{Answer, Server, is_loopback};
+use super::wire::Place;
+use crate::http::{Answer, Keep, Server, is_loopback};
 use crate::source::Failure;
+use crate::trackers::api::is_number;
 
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 500;
@@ -94,7 +95,7 @@ async fn of_workflow_run(
 async fn of_job(client: &Client, place: Place<'_>, job: &str) -> Result<String, Failure> {
     let url = client.url(place, &["actions", "jobs", job, "logs"]);
     let may_be_plain = is_loopback(&url);
-    let answer = client.get(url).await?;
+    let answer = client.get_end(url).await?;
     let stored_at = answer.header("location").and_then(|location| location.parse::<Url>().ok());
     let log = match (answer.status, stored_at) {
         (StatusCode::OK, _) => answer,
@@ -117,7 +118,7 @@ async fn download(url: Url) -> Result<Answer, Invalid> {
     let again = |message: String| Invalid::new(message, "ask for the log again");
     let origin = url[..Position::BeforePath].parse::<Url>();
     let store = Server::new(origin.map_err(|error| again(error.to_string()))?, None)?;
-    let answer = store.send(|client| client.get(url)).await?;
+    let answer = store.send_keeping(Keep::End, |client| client.get(url)).await?;
     if answer.status != StatusCode::OK {
         return Err(again(format!("{} answered {}", store.address(), answer.status)));
     }

@@ -4,6 +4,7 @@ use nightdesk_rules::{Invalid, Query, shorten};
 
 use super::remote::is_repository;
 use crate::ticket::Identity;
+use crate::trackers::api::refuse;
 
 const LONGEST_QUERY: usize = 2000;
 const LONGEST_FREE_TEXT: usize = 256;
@@ -217,10 +218,6 @@ fn join<'a>(terms: impl IntoIterator<Item = &'a str>) -> String {
         text.push_str(term);
     }
     text
-}
-
-fn refuse<T>(message: impl Into<String>, fix: &str) -> Result<T, Invalid> {
-    Err(Invalid::new(message, fix))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::remote::is_repository;
 use crate::ticket::{Branches, Identity, Ticket};
+use crate::trackers::api::is_number;
 
 pub(crate) const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 
@@ -127,10 +128,6 @@ impl<'a> Place<'a> {
     pub fn key(&self) -> String {
         format!("{}/{}#{}", self.owner, self.name, self.number)
     }
-}
-
-pub(super) fn is_number(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 impl Author {

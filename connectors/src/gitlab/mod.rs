@@ -9,7 +9,7 @@ mod wire;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use nightdesk_rules::{Invalid, Query, Time};
+use nightdesk_rules::{Duration, Invalid, Query, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -246,6 +246,11 @@ impl TicketSource for GitLab {
         since: Option<Time>,
     ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>> {
         Box::pin(self.notes(me, ticket, since))
+    }
+
+    fn comments_join_within(&self, ticket: &Ticket) -> Option<Duration> {
+        let kind = Place::of(&ticket.key).ok()?.kind;
+        (kind == Kind::MergeRequest).then_some(notes::ONE_REVIEW)
     }
 
     fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>> {

@@ -12,7 +12,7 @@ use crate::ticket::{Comment, Identity};
 use crate::trackers::api::marked_if_restricted;
 
 /// The API does not say which notes were submitted as one review, but they appear this close.
-const ONE_REVIEW: Duration = Duration::seconds(5);
+pub(super) const ONE_REVIEW: Duration = Duration::seconds(5);
 /// How far before `since` a review that ends after it may have begun.
 const LONGEST_REVIEW: Duration = Duration::minutes(1);
 const NEWEST: usize = 20;
@@ -44,7 +44,7 @@ pub(super) struct Wanted {
 
 /// One comment, or one review.
 pub(super) struct Remark {
-    /// It names the remark. So if a poll catches half of a review, the whole is still new.
+    /// It names the remark. So if half of a review is ever taken for all of it, the rest is not lost.
     last: Note,
     texts: Vec<String>,
     review_state: Option<&'static str>,

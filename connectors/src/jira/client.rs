@@ -123,6 +123,11 @@ impl Client {
         match answer.status.as_u16() {
             200 => self.api.read(&answer).map(Some),
             403 | 404 => self.myself().await.map(|_| None),
+            400 => {
+                self.myself().await?;
+                let fix = "leave that ticket out of the query";
+                Err(Failure::BadQuery(self.api.why(&answer, &messages(&answer.body), fix)))
+            }
             _ => Err(self.api.unavailable(&answer, &messages(&answer.body))),
         }
     }
@@ -149,7 +154,7 @@ impl Client {
         }
         match (answer.status.as_u16(), answer.retry_after()) {
             (401, _) => Err(self.signed_out(answer, &messages(&answer.body))),
-            (429 | 503, Some(wait)) => Err(Failure::RateLimited(Reset::After(wait))),
+            (429, Some(wait)) => Err(Failure::RateLimited(Reset::After(wait))),
             (429, None) => {
                 let reset = answer.header("x-ratelimit-reset").and_then(|time| time.parse().ok());
                 Err(Failure::RateLimited(reset.map_or(Reset::Unknown, Reset::At)))

@@ -43,8 +43,20 @@ impl Thread {
         self.read != Some(version(ticket)) || self.again.is_some_and(|again| again <= now)
     }
 
-    /// Takes note of `comments`, and gives the new ones.
-    pub fn read(&mut self, ticket: &Ticket, mut comments: Vec<Comment>, now: Time) -> Vec<Comment> {
+    /// Takes note of `comments`, and gives the new ones. One that another may yet join, being younger
+    /// than `joins_within`, is left for the next look.
+    pub fn read(
+        &mut self,
+        ticket: &Ticket,
+        mut comments: Vec<Comment>,
+        joins_within: Option<Duration>,
+        now: Time,
+    ) -> Vec<Comment> {
+        // Far in the future is a wrong clock, which must not hold a comment back.
+        let is_growing = |Comment { created, .. }: &mut Comment| {
+            joins_within.is_some_and(|window| (now - window..now + SETTLES_IN).contains(created))
+        };
+        let growing = comments.extract_if(.., is_growing).count();
         comments.retain(|Comment { id, created, .. }| {
             *created >= self.from && self.known.insert(id.clone(), *created).is_none()
         });
@@ -54,6 +66,9 @@ impl Thread {
         self.known.retain(|_, created| *created >= self.from);
         let changed = self.read.replace(version(ticket)) != self.read;
         self.again = changed.then(|| now + SETTLES_IN);
+        if growing > 0 {
+            self.read = None;
+        }
         comments
     }
 }

@@ -1,6 +1,6 @@
 //! What a whole listing means, given what was seen before. Pure.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use nightdesk_rules::{Duration, Time};
 use serde::{Deserialize, Serialize};
@@ -35,6 +35,8 @@ pub(super) struct Seen {
     updated: Time,
     /// A digest of each field.
     fields: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    labels: BTreeSet<String>,
     /// Versions that had this same `updated`. Trackers count in seconds, so the time alone
     /// cannot tell a lagging copy from a second edit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -51,7 +53,7 @@ pub(super) struct Seen {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Change {
     Created,
-    Updated(Vec<&'static str>),
+    Updated { fields: Vec<&'static str>, labels_added: Vec<String> },
 }
 
 #[derive(Debug, Default)]
@@ -113,6 +115,7 @@ impl Seen {
             key: ticket.key.clone(),
             updated: ticket.updated,
             fields: fields.collect(),
+            labels: ticket.labels.iter().cloned().collect(),
             superseded: vec![],
             missed: None,
             thread: None,
@@ -136,7 +139,8 @@ impl Seen {
             Some(Change::Created)
         } else {
             let fields = CONTENT_FIELDS.into_iter().chain(PLACE_FIELDS);
-            Some(Change::Updated(fields.filter(differs).collect()))
+            let labels_added = listed.labels.difference(&self.labels).cloned().collect();
+            Some(Change::Updated { fields: fields.filter(differs).collect(), labels_added })
         };
         if same_time {
             let newly = edited.then(|| self.version());

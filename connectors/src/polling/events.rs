@@ -13,13 +13,15 @@ pub(super) struct Events<'a> {
 
 impl Events<'_> {
     pub fn changed(&self, change: &Change, branches: Option<&Branches>, now: Time) -> Event {
-        let (verb, changed) = match change {
-            Change::Created => ("created", &[][..]),
-            Change::Updated(fields) => ("updated", &fields[..]),
+        let (verb, data) = match change {
+            Change::Created => ("created", self.ticket.data(&[], branches)),
+            Change::Updated { fields, labels_added } => {
+                ("updated", self.ticket.update_data(fields, labels_added, branches))
+            }
         };
         // With the time in it, a ticket that leaves and returns unchanged is not taken for a repeat.
         let what = format!("{}:{}", Seen::of(self.ticket).version(), now.millis());
-        self.event(verb, &what, self.ticket.updated, self.ticket.data(changed, branches))
+        self.event(verb, &what, self.ticket.updated, data)
     }
 
     pub fn commented(&self, comment: &Comment, branches: Option<&Branches>) -> Event {

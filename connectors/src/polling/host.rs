@@ -50,8 +50,25 @@ pub trait Host: Send + Sync {
         async { Ok(()) }
     }
 
+    /// What an earlier loop on this tracker knew. Asked once, at the start.
+    fn past(&self) -> Past {
+        Past::default()
+    }
+
+    /// Ends when what has failed is to be tried again at once. The loop may drop this future.
+    fn retry_wanted(&self) -> impl Future<Output = ()> + Send {
+        std::future::pending()
+    }
+
     /// Called at the start, and after every attempt and change of plan.
     fn report(&self, health: Health);
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Past {
+    pub last_success: Option<Time>,
+    /// When the rate limit ends that it had met.
+    pub limited_until: Option<Time>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

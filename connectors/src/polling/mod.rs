@@ -16,6 +16,6 @@ mod schedule;
 mod tests;
 
 pub use host::{
-    Awaited, Changes, Health, Host, HostError, Ledger, LedgerToken, Marks, Plan, State,
+    Awaited, Changes, Health, Host, HostError, Ledger, LedgerToken, Marks, Past, Plan, State,
 };
 pub use poller::run;

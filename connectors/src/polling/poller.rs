@@ -18,7 +18,7 @@ const VOUCHED_FOR: Duration = Duration::minutes(10);
 
 /// Serves every poll of `plan` until its sender is dropped. It is safe to cancel at any point.
 pub async fn run(source: Arc<dyn TicketSource>, mut plan: watch::Receiver<Plan>, host: impl Host) {
-    let (schedule, endings) = Default::default();
+    let (schedule, endings) = (Schedule::resuming(host.past(), host.now()), Endings::default());
     let mut poller = Poller { source, host, schedule, endings, me: None, vouched: None };
     plan.mark_changed();
     let mut next_attempt = None;
@@ -38,6 +38,7 @@ pub async fn run(source: Arc<dyn TicketSource>, mut plan: watch::Receiver<Plan>,
                 let latest = plan.borrow_and_update().clone();
                 poller.follow(&latest).await;
             }
+            () = poller.host.retry_wanted() => poller.schedule.hurry(),
             () = due => poller.attempt().await,
         }
         let health = poller.schedule.health(poller.me.as_ref(), poller.host.now());
@@ -94,11 +95,7 @@ impl<H: Host> Poller<H> {
         let now = self.host.now();
         match result {
             Ok(()) => self.schedule.succeeded(&poll, now),
-            Err(PollError::Tracker(
-                failure @ (Failure::SignedOut(_) | Failure::RateLimited(_)),
-            )) => {
-                self.hold(&failure);
-            }
+            Err(PollError::Tracker(failure)) if failure.holds_all() => self.hold(&failure),
             Err(error @ PollError::Host(HostError::Stale)) => {
                 self.schedule.discarded(&poll, error.to_string(), now);
             }
@@ -156,9 +153,7 @@ impl<H: Host> Poller<H> {
                 Ok(Some(ticket)) if ticket.done => self.host.ended(key, ticket.status).await?,
                 // One that cannot be found may only be hidden from this token.
                 Ok(_) => {}
-                Err(failure @ (Failure::SignedOut(_) | Failure::RateLimited(_))) => {
-                    return Err(failure.into());
-                }
+                Err(failure) if failure.holds_all() => return Err(failure.into()),
                 Err(failure) => tracing::warn!(key, %failure, "a ticket will be asked for again"),
             }
         }

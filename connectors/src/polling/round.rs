@@ -91,7 +91,9 @@ impl Round<'_> {
             return Ok(Vec::new());
         }
         let comments = self.source.comments(self.me, ticket, Some(thread.from)).await?;
-        let new = thread.read(ticket, comments, self.now);
+        let joins_within =
+            self.source.comments_join_within(ticket).filter(|_| !self.is_baseline_of_comments());
+        let new = thread.read(ticket, comments, joins_within, self.now);
         Ok(if self.is_baseline_of_comments() { Vec::new() } else { new })
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nightdesk_rules::{Duration, Poll, Time, shorten};
 
-use super::host::{Health, Plan, State};
+use super::host::{Health, Past, Plan, State};
 use crate::source::{Failure, Reset};
 use crate::ticket::Identity;
 
@@ -29,6 +29,8 @@ pub(super) struct Schedule {
 struct Standing {
     has_baseline: bool,
     was_discarded: bool,
+    /// It is not to wait out its interval or its back-off.
+    is_hurried: bool,
     tried: Option<Time>,
     failures_in_a_row: u32,
     failure: Option<String>,
@@ -44,11 +46,32 @@ struct Hold {
 #[derive(Clone, Copy, PartialEq)]
 enum Cause {
     Outage,
+    /// An outage whose end the tracker has named.
+    Downtime,
     SignedOut,
     RateLimit,
 }
 
 impl Schedule {
+    pub fn resuming(Past { last_success, limited_until }: Past, now: Time) -> Self {
+        let mut schedule = Self { last_success, ..Self::default() };
+        if let Some(until) = limited_until.filter(|until| *until > now) {
+            schedule.hold(&Failure::RateLimited(Reset::At(until)), now);
+        }
+        schedule
+    }
+
+    /// Makes all that has failed due now. Only a rate limit still holds.
+    pub fn hurry(&mut self) {
+        if let Some(hold) = self.hold.as_mut().filter(|hold| hold.cause != Cause::RateLimit) {
+            hold.until = Time::default();
+        }
+        let is_held = self.hold.is_some();
+        for standing in self.polls.values_mut() {
+            standing.is_hurried = is_held || standing.failure.is_some();
+        }
+    }
+
     /// Takes on a plan. A poll that is new in it is due at once.
     pub fn follow(&mut self, plan: &Plan) {
         self.interval = plan.interval;
@@ -81,7 +104,7 @@ impl Schedule {
 
     /// The poll that is due first, and when. So one that a rate limit cut short keeps its turn.
     pub fn next(&self) -> Option<(&Poll, Time)> {
-        let due = |standing: &Standing| match standing.tried {
+        let due = |standing: &Standing| match standing.tried.filter(|_| !standing.is_hurried) {
             Some(tried) => tried + back_off(self.interval, standing.failures_in_a_row),
             None => Time::default(),
         };
@@ -125,7 +148,7 @@ impl Schedule {
         self.hold = None;
         self.holds_in_a_row = 0;
         let standing = self.polls.entry(poll.clone()).or_default();
-        standing.tried = Some(now);
+        (standing.tried, standing.is_hurried) = (Some(now), false);
         standing
     }
 
@@ -145,6 +168,9 @@ impl Schedule {
                 let until = if named > now { named } else { growing(self.interval) };
                 (Cause::RateLimit, until.min(now + LONGEST_LIMIT))
             }
+            Failure::Down(_, wait) => {
+                (Cause::Downtime, growing(self.interval).max(now + wait.min(LONGEST_LIMIT)))
+            }
             _ => (Cause::Outage, growing(self.interval)),
         };
         let message = match cause {
@@ -152,7 +178,7 @@ impl Schedule {
                 "the rate limit is used up, and polling goes on at {until}: \
                  if this happens often, raise `poll_interval` or use fewer queries"
             ),
-            Cause::Outage | Cause::SignedOut => failure.to_string(),
+            Cause::Outage | Cause::Downtime | Cause::SignedOut => failure.to_string(),
         };
         self.hold = Some(Hold { cause, until, message });
     }

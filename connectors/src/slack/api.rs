@@ -66,6 +66,9 @@ pub enum Failure {
     /// Slack will not do this for this channel, message or person.
     #[error(transparent)]
     Refused(Invalid),
+    /// The channel, message or person is not there, or not for the bot.
+    #[error(transparent)]
+    Gone(Invalid),
     #[error("Slack's rate limit is used up: try again at {0}")]
     RateLimited(Time),
     /// Slack answered with an error of its own, and may have acted all the same.
@@ -78,9 +81,9 @@ pub enum Failure {
 
 impl From<Failure> for Invalid {
     fn from(failure: Failure) -> Self {
-        use Failure::{NoAnswer, RateLimited, Refused, SignedOut, Unavailable};
+        use Failure::{Gone, NoAnswer, RateLimited, Refused, SignedOut, Unavailable};
         match failure {
-            SignedOut(why) | Refused(why) | Unavailable(why) | NoAnswer(why) => why,
+            SignedOut(why) | Refused(why) | Gone(why) | Unavailable(why) | NoAnswer(why) => why,
             RateLimited(until) => {
                 Self::new("Slack's rate limit is used up", format!("try again at {until}"))
             }
@@ -263,8 +266,7 @@ impl Client {
 
 fn classify(method: &str, code: &str, body: &Value, server: &Server) -> Failure {
     let token = if method == OPEN_SOCKET { "app-level token" } else { "bot token" };
-    let refused =
-        |fix| Failure::Refused(Invalid::new(format!("Slack refuses `{method}` ({code})"), fix));
+    let why = |fix| Invalid::new(format!("Slack refuses `{method}` ({code})"), fix);
     match code {
         "not_authed"
         | "invalid_auth"
@@ -287,8 +289,15 @@ fn classify(method: &str, code: &str, body: &Value, server: &Server) -> Failure 
         "internal_error" | "fatal_error" | "service_unavailable" | "request_timeout" => {
             outage(code)
         }
-        "not_in_channel" | "channel_not_found" => refused("invite the bot to the channel"),
-        _ => refused("check that the channel and the message are still there"),
+        "not_in_channel" | "channel_not_found" => {
+            Failure::Gone(why("invite the bot to the channel"))
+        }
+        _ if code == "is_archived" || code.ends_with("_not_found") => {
+            Failure::Gone(why("check that the channel and the message are still there"))
+        }
+        _ => Failure::Refused(why(
+            "ask the workspace's admin to allow it, or take the bot out of the channel",
+        )),
     }
 }
 

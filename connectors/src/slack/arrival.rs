@@ -11,7 +11,7 @@ use super::text_at;
 /// An event to be, with ids where it will have names.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Arrival {
-    pub(super) channel: String,
+    pub channel: String,
     pub(super) channel_type: Option<String>,
     pub(super) what: What,
 }

@@ -1,14 +1,16 @@
 //! Giving messages their names, readable text and links. Where a look-up fails, the id stands in.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
 
 use nightdesk_rules::{Duration, Event, Time, shorten};
 use serde::Serialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::{Account, Client, Failure};
+use super::api::{Account, Client, Failure, lock};
 use super::arrival::{Arrival, What};
+use super::directory::{Miss, Person};
 use super::post::{Post, time_of};
 use super::text::{Named, names_in, readable};
 use super::{list_at, text_at};
@@ -31,6 +33,12 @@ pub struct ThreadMessage {
     pub text: String,
 }
 
+pub struct Described {
+    pub event: Event,
+    /// The fields that a failed look-up has left wrong or empty, and a later one may get right.
+    pub doubtful: BTreeSet<&'static str>,
+}
+
 struct Author {
     id: String,
     name: String,
@@ -45,6 +53,7 @@ struct Reader<'a> {
     channel: &'a str,
     me: Option<&'a str>,
     patience: Time,
+    doubtful: Mutex<BTreeSet<&'static str>>,
 }
 
 impl Client {
@@ -55,11 +64,12 @@ impl Client {
         account: &Account,
         me: Option<&str>,
         patience: Time,
-    ) -> Event {
-        let reader = Reader { client: self, account, channel: &arrival.channel, me, patience };
+    ) -> Described {
+        let (channel, doubtful) = (&arrival.channel, Mutex::default());
+        let reader = Reader { client: self, account, channel, me, patience, doubtful };
         let mut data = reader.data(arrival).await;
         data.as_object_mut().into_iter().for_each(|data| data.retain(|_, value| !value.is_null()));
-        Event {
+        let event = Event {
             id: arrival.id(),
             source: "slack".into(),
             kind: format!("slack.{}", arrival.kind()),
@@ -67,7 +77,9 @@ impl Client {
             time: arrival.time(),
             received: None,
             data: (&data).into(),
-        }
+        };
+        let doubtful = lock(&reader.doubtful).clone();
+        Described { event, doubtful }
     }
 
     /// The messages of a thread, oldest first.
@@ -85,7 +97,8 @@ impl Client {
         posts.sort_by(|left, right| left.ts.cmp(&right.ts));
         posts.dedup_by(|left, right| left.ts == right.ts);
 
-        let reader = Reader { client: self, account, channel, me, patience };
+        let reader =
+            Reader { client: self, account, channel, me, patience, doubtful: Mutex::default() };
         let mut messages = Vec::new();
         for post in posts {
             let author = reader.author(&post).await;
@@ -95,7 +108,7 @@ impl Client {
                 user_name: author.name,
                 bot_id: author.bot_id,
                 author_trusted: author.is_trusted,
-                text: reader.text(&post.markup).await,
+                text: reader.text(&post.whole_markup()).await,
                 ts: post.ts,
             });
         }
@@ -121,16 +134,23 @@ impl Reader<'_> {
         };
         let given_link = self.permalink(ts).await;
         let (text, thread_ts) = match post {
-            Some(post) => (Some(self.text(&post.markup).await), post.thread_ts),
+            Some(post) => (Some(self.text(&post.whole_markup()).await), post.thread_ts),
             None => (None, given_link.as_deref().and_then(thread_in).filter(|root| root != ts)),
         };
         let channel = self.client.channel(self.channel, self.patience).await;
+        let channel = self.found(channel, &["channel_name", "channel_type"]);
         let channel_type = match arrival.channel_type.as_deref() {
             Some("app_home") => Some("im"),
             given => given.or(channel.as_ref().map(|channel| channel.kind)),
         };
         let channel_name = match channel_type {
-            Some("im") => Some(actor.name.clone()),
+            Some("im") => {
+                let mut doubtful = lock(&self.doubtful);
+                if doubtful.contains("user_name") {
+                    doubtful.insert("channel_name");
+                }
+                Some(actor.name.clone())
+            }
             _ => channel.and_then(|channel| channel.name),
         };
         json!({
@@ -151,33 +171,56 @@ impl Reader<'_> {
         })
     }
 
+    /// What a look-up gave. If it gave nothing for now, `fields` are in doubt.
+    fn found<T>(&self, result: Result<T, Miss>, fields: &[&'static str]) -> Option<T> {
+        if result.as_ref().is_err_and(|miss| *miss == Miss::ForNow) {
+            lock(&self.doubtful).extend(fields);
+        }
+        result.ok()
+    }
+
+    async fn profile(&self, id: &str) -> Option<Person> {
+        let decides = ["user_name", "author_trusted"];
+        let decides = if self.me == Some(id) { &decides[..1] } else { &decides[..] };
+        self.found(self.client.person(id, self.account, self.patience).await, decides)
+    }
+
     async fn person(&self, id: &str) -> Author {
-        let person = self.client.person(id, self.account, self.patience).await;
+        let person = self.profile(id).await;
         let is_trusted = self.me == Some(id) || person.as_ref().is_some_and(|one| one.is_member);
         let (name, bot_id) = person.map_or((id.into(), None), |one| (one.name, one.bot_id));
         Author { id: id.into(), name, bot_id, is_trusted }
     }
 
+    /// Whoever posted it. They are trusted only if all whose words they forward are too.
     async fn author(&self, post: &Post) -> Author {
+        let mut author = self.poster(post).await;
+        for quoted in post.forwarded.iter().flat_map(|one| &one.author) {
+            author.is_trusted &= self.person(quoted).await.is_trusted;
+        }
+        author
+    }
+
+    async fn poster(&self, post: &Post) -> Author {
         let Some(bot) = &post.bot else {
             return self.person(post.user.as_deref().unwrap_or_default()).await;
         };
         let name = match &bot.name {
             Some(name) => Some(name.clone()),
-            None => self.client.bot_name(&bot.id, self.patience).await,
+            None => self.found(self.client.bot_name(&bot.id, self.patience).await, &["user_name"]),
         };
         let is_ours = match &bot.team {
             Some(team) => *team == self.account.team_id,
             None => {
                 let channel = self.client.channel(self.channel, self.patience).await;
-                channel.is_some_and(|channel| !channel.is_shared)
+                self.found(channel, &["author_trusted"]).is_some_and(|channel| !channel.is_shared)
             }
         };
         // An app can post in a person's name, and a guest can be that person.
         let for_outsider = match &post.user {
             Some(user) => {
                 let person = self.client.person(user, self.account, self.patience).await;
-                person.is_some_and(|person| !person.is_member)
+                person.is_ok_and(|person| !person.is_member)
             }
             None => false,
         };
@@ -193,11 +236,14 @@ impl Reader<'_> {
         let mut names = HashMap::new();
         for named in names_in(markup).into_iter().take(MOST_NAMES) {
             let name = match named {
-                Named::Person(id) => {
-                    self.client.person(id, self.account, self.patience).await.map(|one| one.name)
-                }
+                Named::Person(id) => self
+                    .client
+                    .person(id, self.account, self.patience)
+                    .await
+                    .ok()
+                    .map(|one| one.name),
                 Named::Channel(id) => {
-                    self.client.channel(id, self.patience).await.and_then(|one| one.name)
+                    self.client.channel(id, self.patience).await.ok().and_then(|one| one.name)
                 }
             };
             names.extend(name.map(|name| (named, name)));
@@ -207,15 +253,16 @@ impl Reader<'_> {
 
     async fn post(&self, ts: &str) -> Option<Post> {
         let arguments = [("channel", self.channel), ("ts", ts), ("limit", "1")];
-        let answer =
-            self.client.look_up("conversations.replies", &arguments, self.patience).await?;
+        let answer = self.client.look_up("conversations.replies", &arguments, self.patience).await;
+        let answer = self.found(answer, &["text", "author_trusted"])?;
         Post::read(list_at(&answer, "messages").iter().find(|message| message["ts"] == ts)?)
     }
 
     /// It is not worth a wait, since [`Self::likely_link`] is nearly as good.
     async fn permalink(&self, ts: &str) -> Option<String> {
         let arguments = [("channel", self.channel), ("message_ts", ts)];
-        let answer = self.client.look_up("chat.getPermalink", &arguments, Time::default()).await?;
+        let answer =
+            self.client.look_up("chat.getPermalink", &arguments, Time::default()).await.ok()?;
         text_at(&answer, "permalink")
     }
 

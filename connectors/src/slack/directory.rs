@@ -1,4 +1,4 @@
-//! People, bots and channels by id. A look-up that fails gives what was known before, or nothing.
+//! People, bots and channels by id. A look-up that fails gives what was known before, if anything.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -21,6 +21,14 @@ pub(super) struct Directory {
     /// Slack's objects by id, with when each was fetched.
     known: Mutex<HashMap<String, (Time, Value)>>,
     resting: Mutex<HashMap<&'static str, Time>>,
+}
+
+/// Why a look-up gave nothing.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Miss {
+    /// A later one may work.
+    ForNow,
+    ForGood,
 }
 
 #[derive(Debug, Clone)]
@@ -97,16 +105,18 @@ impl Client {
         id: &str,
         account: &Account,
         patience: Time,
-    ) -> Option<Person> {
+    ) -> Result<Person, Miss> {
         Person::read(&self.object("users.info", "user", id, patience).await?, account)
+            .ok_or(Miss::ForGood)
     }
 
-    pub(super) async fn channel(&self, id: &str, patience: Time) -> Option<Channel> {
+    pub(super) async fn channel(&self, id: &str, patience: Time) -> Result<Channel, Miss> {
         Channel::read(&self.object("conversations.info", "channel", id, patience).await?)
+            .ok_or(Miss::ForGood)
     }
 
-    pub(super) async fn bot_name(&self, id: &str, patience: Time) -> Option<String> {
-        text_at(&self.object("bots.info", "bot", id, patience).await?, "name")
+    pub(super) async fn bot_name(&self, id: &str, patience: Time) -> Result<String, Miss> {
+        text_at(&self.object("bots.info", "bot", id, patience).await?, "name").ok_or(Miss::ForGood)
     }
 
     /// `key` names the id in the request, and the object in the answer.
@@ -116,16 +126,16 @@ impl Client {
         key: &str,
         id: &str,
         patience: Time,
-    ) -> Option<Value> {
+    ) -> Result<Value, Miss> {
         let known = lock(&self.directory.known).get(id).cloned();
         if let Some((fetched, object)) = &known
             && self.timer.now() < *fetched + FRESH_FOR
         {
-            return Some(object.clone());
+            return Ok(object.clone());
         }
         match self.look_up(method, &[(key, id)], patience).await {
-            Some(answer) => Some(answer[key].clone()).inspect(|object| self.remember(id, object)),
-            None => known.map(|(_, object)| object),
+            Ok(answer) => Ok(answer[key].clone()).inspect(|object| self.remember(id, object)),
+            Err(miss) => known.map(|(_, object)| object).ok_or(miss),
         }
     }
 
@@ -135,20 +145,20 @@ impl Client {
         method: &'static str,
         arguments: &[(&str, &str)],
         patience: Time,
-    ) -> Option<Value> {
+    ) -> Result<Value, Miss> {
         let rests = lock(&self.directory.resting).get(method).copied();
         if rests.is_some_and(|until| until > self.timer.now()) {
-            return None;
+            return Err(Miss::ForNow);
         }
         let mut is_second_try = false;
         loop {
             let deadline = self.timer.now() + LOOK_UP_TIMEOUT;
             match self.timer.before(deadline, self.call(method, arguments)).await {
-                Some(Ok(answer)) => return Some(answer),
+                Some(Ok(answer)) => return Ok(answer),
                 Some(Err(Failure::RateLimited(until))) if until <= patience => {
                     self.timer.sleep_until(until).await;
                 }
-                Some(Err(Failure::RateLimited(_))) => return None,
+                Some(Err(Failure::RateLimited(_))) => return Err(Miss::ForNow),
                 None | Some(Err(Failure::Unavailable(_) | Failure::NoAnswer(_)))
                     if !is_second_try =>
                 {
@@ -156,12 +166,14 @@ impl Client {
                 }
                 Some(Err(failure)) => {
                     tracing::warn!(method, %failure, "a look-up on Slack failed");
-                    return None;
+                    let may_pass =
+                        matches!(failure, Failure::Unavailable(_) | Failure::NoAnswer(_));
+                    return Err(if may_pass { Miss::ForNow } else { Miss::ForGood });
                 }
                 None => {
                     tracing::warn!(method, "a look-up on Slack got no answer in time");
                     lock(&self.directory.resting).insert(method, self.timer.now() + REST);
-                    return None;
+                    return Err(Miss::ForNow);
                 }
             }
         }

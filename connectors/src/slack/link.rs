@@ -27,6 +27,8 @@ const PING_EVERY: Duration = Duration::seconds(10);
 const LONGEST_SILENCE: Duration = Duration::seconds(30);
 /// Slack leaves TCP open after the closing handshake, so that is not waited for.
 const CLOSE_TIMEOUT: Duration = Duration::seconds(1);
+/// A socket that is still heard this long after `hello` is one that works.
+const PROVEN_AFTER: Duration = Duration::seconds(15);
 const MOST_FRAMES_PER_COMMIT: usize = 256;
 
 type Socket = WebSocketStream<Upgraded>;
@@ -35,7 +37,10 @@ pub(super) struct Link<'a> {
     socket: Socket,
     timer: &'a (dyn Timer + 'static),
     account: &'a Account,
+    greeted: Time,
     last_heard: Time,
+    next_ping: Time,
+    has_delivered: bool,
     /// How many sockets the app had open at `hello`, with this one.
     pub connections: u64,
 }
@@ -67,31 +72,49 @@ impl<'a> Link<'a> {
         let (socket, connections) =
             greeted.await.ok_or_else(|| lost("Slack sent no greeting"))??;
         let connections = connections.unwrap_or(1);
-        Ok(Self { socket, timer, account, last_heard: timer.now(), connections })
+        let greeted = timer.now();
+        Ok(Self {
+            socket,
+            timer,
+            account,
+            greeted,
+            last_heard: greeted,
+            next_ping: greeted + PING_EVERY,
+            has_delivered: false,
+            connections,
+        })
+    }
+
+    /// Whether it has done more than say `hello`.
+    pub fn is_proven(&self) -> bool {
+        self.has_delivered || self.last_heard.since(self.greeted) >= PROVEN_AFTER
     }
 
     pub async fn serve(&mut self, host: &impl Host) -> End {
-        let mut next_ping = self.timer.now() + PING_EVERY;
         loop {
-            let deadline = self.last_heard + LONGEST_SILENCE;
-            let first = self.timer.before(next_ping.min(deadline), self.socket.next()).await;
-            let now = self.timer.now();
-            // Also if there is a frame, which may have waited in a buffer through a sleep.
-            if now >= deadline {
-                return End::Silent;
-            }
-            let served = match first {
-                Some(first) => {
-                    self.last_heard = now;
-                    self.take(first, host).await
-                }
-                None => {
-                    next_ping = now + PING_EVERY;
-                    self.send(vec![Message::Ping(Default::default())]).await
-                }
-            };
-            if let Err(end) = served {
+            if let Err(end) = self.serve_once(host).await {
                 return end;
+            }
+        }
+    }
+
+    /// Takes the next frames, or sends a ping if that is due first.
+    pub async fn serve_once(&mut self, host: &impl Host) -> Result<(), End> {
+        let deadline = self.last_heard + LONGEST_SILENCE;
+        let first = self.timer.before(self.next_ping.min(deadline), self.socket.next()).await;
+        let now = self.timer.now();
+        // Also if there is a frame, which may have waited in a buffer through a sleep.
+        if now >= deadline {
+            return Err(End::Silent);
+        }
+        match first {
+            Some(first) => {
+                self.last_heard = now;
+                self.take(first, host).await
+            }
+            None => {
+                self.next_ping = now + PING_EVERY;
+                self.send(vec![Message::Ping(Default::default())]).await
             }
         }
     }
@@ -135,6 +158,7 @@ impl<'a> Link<'a> {
         }
         if !acks.is_empty() {
             host.keep(delivery).await.map_err(|why| End::Lost(Failure::Unavailable(why)))?;
+            self.has_delivered = true;
         }
         let sent = self.send(acks).await;
         end.map_or(sent, Err)

@@ -8,10 +8,12 @@ use super::api::{Account, Client, Failure};
 use super::arrival::Delivery;
 use super::link::{End, Link, lost};
 
-/// The least time from one attempt to the next. It doubles with each that gets no `hello`.
+/// The least time from one attempt to the next. It doubles with each that gets no further than `hello`.
 const FIRST_BACK_OFF: Duration = Duration::seconds(1);
 const LONGEST_BACK_OFF: Duration = Duration::minutes(1);
 const SIGNED_OUT_WAIT: Duration = Duration::minutes(10);
+/// After this many sockets in a row that only said `hello`, a new one must prove itself.
+const BRIEF_BEFORE_DOUBT: u32 = 3;
 
 /// What listening needs from the program around it.
 pub trait Host: Sync {
@@ -46,7 +48,8 @@ pub enum State {
 pub async fn listen(client: &Client, host: &impl Host) {
     let timer = &*client.timer;
     let mut retiring = FuturesUnordered::new();
-    let (mut next_attempt, mut failures) = (timer.now(), 0);
+    // Attempts in a row that got no `hello`, and sockets in a row that gave no more than that.
+    let (mut next_attempt, mut failures, mut brief) = (timer.now(), 0, 0);
     // Whether Slack may still count the last socket.
     let mut left_one_behind = false;
     loop {
@@ -62,15 +65,25 @@ pub async fn listen(client: &Client, host: &impl Host) {
                 let ours = 1 + retiring.len().max(left_one_behind.into()) as u64;
                 let strangers = link.connections.saturating_sub(ours);
                 host.heard(timer.now());
-                host.report(State::Connected { account, strangers });
-
-                let end = alongside(&mut retiring, link.serve(host)).await;
-                (next_attempt, failures, left_one_behind) = (began + FIRST_BACK_OFF, 0, true);
+                let served = alongside(&mut retiring, async {
+                    while brief >= BRIEF_BEFORE_DOUBT && !link.is_proven() {
+                        if let Err(end) = link.serve_once(host).await {
+                            return end;
+                        }
+                    }
+                    host.report(State::Connected { account, strangers });
+                    link.serve(host).await
+                });
+                let end = served.await;
+                brief = if link.is_proven() { 0 } else { u32::saturating_add(brief, 1) };
+                next_attempt = began + back_off(brief.saturating_sub(1));
+                (failures, left_one_behind) = (0, true);
                 let failure = match end {
-                    End::Retiring => {
+                    End::Retiring if brief < BRIEF_BEFORE_DOUBT => {
                         retiring.push(link.drain(host));
                         continue;
                     }
+                    End::Retiring => lost("Slack retires each socket as soon as it is open"),
                     End::Silent => lost("the socket to Slack fell silent"),
                     End::Lost(failure) => failure,
                 };
@@ -79,8 +92,7 @@ pub async fn listen(client: &Client, host: &impl Host) {
             }
             Err(failure) => {
                 failures = u32::saturating_add(failures, 1);
-                let wait = FIRST_BACK_OFF.times(2_u32.saturating_pow(failures));
-                next_attempt = timer.now() + wait.min(LONGEST_BACK_OFF);
+                next_attempt = timer.now() + back_off(failures);
                 failure
             }
         };
@@ -92,6 +104,10 @@ pub async fn listen(client: &Client, host: &impl Host) {
         tracing::warn!(%failure, "Slack is not connected");
         host.report(State::Down { failure, next_attempt });
     }
+}
+
+fn back_off(doublings: u32) -> Duration {
+    FIRST_BACK_OFF.times(2_u32.saturating_pow(doublings)).min(LONGEST_BACK_OFF)
 }
 
 /// Does `work`, and meanwhile lets `others` go on.

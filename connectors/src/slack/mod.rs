@@ -8,6 +8,7 @@ mod history;
 mod link;
 mod listen;
 mod post;
+mod rich_text;
 mod setup;
 mod text;
 
@@ -16,8 +17,9 @@ use nightdesk_rules::Time;
 
 pub use self::api::{Account, Client, Failure, Tokens};
 pub use self::arrival::{Arrival, Delivery};
-pub use self::describe::ThreadMessage;
+pub use self::describe::{Described, ThreadMessage};
 pub use self::directory::{Channel, Person};
+pub use self::history::Missed;
 pub use self::listen::{Host, State, listen};
 pub use self::setup::{Inspection, MANIFEST};
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::api::Account;
 use super::text::escape;
-use super::{list_at, text_at};
+use super::{list_at, rich_text, text_at};
 
 /// Slack's own bot, which posts with no `bot_id`.
 const SLACKBOT: &str = "USLACKBOT";
@@ -18,9 +18,19 @@ pub(super) struct Post {
     pub thread_ts: Option<String>,
     pub user: Option<String>,
     pub bot: Option<Bot>,
-    /// All that it says, in Slack's markup.
+    /// All that it says itself, in Slack's markup.
     pub markup: String,
+    #[serde(default)]
+    pub forwarded: Vec<Forwarded>,
     pub edited: bool,
+}
+
+/// Another message that a post passes on.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Forwarded {
+    /// A member id. What an integration wrote has none.
+    pub author: Option<String>,
+    pub markup: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,11 +62,18 @@ impl Post {
         (user.is_some() || bot.is_some()).then(|| Self {
             thread_ts: text_at(message, "thread_ts").filter(|root| *root != ts),
             markup: markup(message, bot.is_some()),
+            forwarded: list_at(message, "attachments").iter().filter_map(Forwarded::read).collect(),
             edited: message["edited"].is_object(),
             ts,
             user,
             bot,
         })
+    }
+
+    /// With what it forwards.
+    pub fn whole_markup(&self) -> String {
+        let parts = [&self.markup].into_iter().chain(self.forwarded.iter().map(|one| &one.markup));
+        parts.filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n")
     }
 
     pub fn is_by(&self, account: &Account) -> bool {
@@ -69,12 +86,44 @@ impl Post {
     }
 }
 
+impl Forwarded {
+    fn read(attachment: &Value) -> Option<Self> {
+        if !is_forwarded(attachment) {
+            return None;
+        }
+        let mut lines = Vec::from_iter(text_at(attachment, "text"));
+        if lines.is_empty() {
+            let originals = list_at(attachment, "message_blocks").iter();
+            lines.extend(originals.map(|one| markup(&one["message"], true)));
+        }
+        if lines.concat().is_empty() {
+            lines = of_attachment(attachment);
+        }
+        let name =
+            text_at(attachment, "author_name").map(|name| format!(" from {}", escape(&name)));
+        Some(Self {
+            author: text_at(attachment, "author_id").filter(|id| id.starts_with(['U', 'W'])),
+            markup: format!("[forwarded{}] {}", name.unwrap_or_default(), lines.join("\n")),
+        })
+    }
+}
+
+fn is_forwarded(attachment: &Value) -> bool {
+    attachment["is_share"] == true
+}
+
 /// A person's attachments are left out: they are previews of links, in words that are not theirs.
 fn markup(message: &Value, by_bot: bool) -> String {
     let mut lines = Vec::from_iter(text_at(message, "text"));
+    // Mostly these blocks are the same words again, in another form.
+    let rich = rich_text::markup(message);
+    let letters = |text: &str| text.replace(|c: char| !c.is_alphabetic(), "");
+    let adds = lines.first().is_none_or(|text| by_bot && !letters(text).contains(&letters(&rich)));
+    lines.extend(Some(rich).filter(|rich| adds && !rich.is_empty()));
     if by_bot {
         lines.extend(of_blocks(message));
-        lines.extend(list_at(message, "attachments").iter().flat_map(of_attachment));
+        let own = list_at(message, "attachments").iter().filter(|one| !is_forwarded(one));
+        lines.extend(own.flat_map(of_attachment));
         lines.dedup();
     }
     let files = list_at(message, "files").iter().filter_map(|file| text_at(file, "name"));
@@ -105,8 +154,9 @@ fn of_attachment(attachment: &Value) -> Vec<String> {
             .collect::<Vec<_>>()
             .join(": ")
     });
+    let rich = Some(rich_text::markup(attachment)).filter(|rich| !rich.is_empty());
     let lines = [at("pretext"), title, at("text")].into_iter().flatten().chain(fields);
-    let lines: Vec<_> = lines.chain(of_blocks(attachment)).collect();
+    let lines: Vec<_> = lines.chain(of_blocks(attachment)).chain(rich).collect();
     if lines.is_empty() { Vec::from_iter(at("fallback")) } else { lines }
 }
 

@@ -53,7 +53,7 @@ impl Client {
             && wanted.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
         let users = if is_id {
             match self.call("users.info", &[("user", wanted)]).await {
-                Err(Failure::Refused(_)) => Vec::new(),
+                Err(Failure::Refused(_) | Failure::Gone(_)) => Vec::new(),
                 answer => vec![answer?["user"].clone()],
             }
         } else {

@@ -54,10 +54,18 @@ impl Api {
 
     /// For an error that is the fault of neither the token nor the query.
     pub fn unavailable(&self, answer: &Answer, said: &str) -> Failure {
-        Failure::Unavailable(match answer.status.as_u16() {
-            408 | 500.. => self.why(answer, said, &format!("wait for {} to recover", self.name)),
-            _ => self.why(answer, said, self.check_address),
-        })
+        let recover = || self.why(answer, said, &format!("wait for {} to recover", self.name));
+        match answer.status.as_u16() {
+            408 | 500.. => outage(answer, recover()),
+            _ => Failure::Unavailable(self.why(answer, said, self.check_address)),
+        }
+    }
+}
+
+pub(crate) fn outage(answer: &Answer, why: Invalid) -> Failure {
+    match answer.retry_after() {
+        Some(wait) => Failure::Down(why, wait),
+        None => Failure::Unavailable(why),
     }
 }
 

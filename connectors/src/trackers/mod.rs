@@ -9,6 +9,7 @@ use std::sync::Arc;
 use nightdesk_rules::{Invalid, Tracker};
 use url::Url;
 
+use crate::digest::digest;
 use crate::http::is_loopback;
 use crate::secret::Secret;
 use crate::source::TicketSource;
@@ -30,6 +31,11 @@ pub struct Connection {
 impl Connection {
     pub fn new(api_url: Url, token: Secret) -> Self {
         Self { api_url, token, email: None, site_url: None }
+    }
+
+    /// Tells it from others, and can be stored without giving the token away.
+    pub fn fingerprint(&self) -> String {
+        digest(&format!("{} {}", self.api_url, self.token.expose()))
     }
 }
 

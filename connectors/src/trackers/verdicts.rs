@@ -37,7 +37,14 @@ impl Verdicts {
         if let Some(verdict) = known.filter(|verdict| *written <= verdict.holds_until) {
             return Ok(verdict.trusted);
         }
-        let trusted = ask.await?;
+        let trusted = match ask.await {
+            // One account that cannot be looked up must not stop everybody's tickets.
+            Err(Failure::BadQuery(why)) => {
+                tracing::warn!(who, cause = why.message, "an author counts as an outsider");
+                false
+            }
+            answer => answer?,
+        };
         let theirs = batch.iter().filter(|(other, _)| other == who);
         let holds_until = theirs.map(|(_, time)| *time).fold(*written, Time::max);
         let mut kept = self.lock();

@@ -1,7 +1,7 @@
 //! The ready-made rules, fitted to these settings.
 
 use nightdesk_mobile_schema::{Page, StarterChoice};
-use nightdesk_rules::{ProjectName, Starter, starters};
+use nightdesk_rules::{Fitting, ProjectName, Starter, starters};
 
 use crate::config::TRACKERS;
 use crate::engine::Engine;
@@ -19,9 +19,12 @@ impl Engine {
         if !project.is_auto() {
             config.project(&project)?;
         }
-        let set_up =
-            TRACKERS.into_iter().find(|&tracker| config.tracker_section(tracker).is_some());
-        let items = starters(&project, tracker.or(set_up).unwrap_or_default())
+        let policy = self.live().policy.projects.get(&project).cloned().unwrap_or_default();
+        let repositories = &policy.repositories;
+        let set_up = TRACKERS.into_iter().filter(|&one| config.tracker_section(one).is_some());
+        let likeliest = set_up.min_by_key(|one| !repositories.contains_key(one));
+        let tracker = tracker.or(likeliest).unwrap_or_default();
+        let items = starters(&Fitting { project: &project, tracker, repositories })
             .map_err(Error::InvalidRule)?;
         Ok(Page { items, next: None })
     }

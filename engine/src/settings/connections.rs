@@ -71,6 +71,7 @@ impl Engine {
         };
         let kept = self.edit_config(json!({service: section}), keep_token).await;
         self.secrets_changed.send_modify(|changes| *changes += 1);
+        self.sources.signals.renew(service);
         kept
     }
 

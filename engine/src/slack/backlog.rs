@@ -29,10 +29,12 @@ pub(super) fn add(tx: &Tx<'_>, arrivals: &[Arrival]) -> Result<()> {
     Ok(())
 }
 
-/// Those that happened first, each with when it was stored.
-pub(super) fn oldest(db: Db<'_>) -> Result<Vec<(Arrival, Time)>> {
-    let select = "SELECT arrival, stored FROM slack_arrivals ORDER BY place, rowid LIMIT ?";
-    db.rows(select, &[&BATCH], |row| Ok((row.get::<Json<_>>(0)?.0, row.get(1)?)))
+/// Those that happened first outside the channels that are `put_off`, each with when it was stored.
+pub(super) fn oldest(db: Db<'_>, put_off: &[String]) -> Result<Vec<(Arrival, Time)>> {
+    let select = "SELECT arrival, stored FROM slack_arrivals
+                  WHERE arrival ->> 'channel' NOT IN (SELECT value FROM json_each(?))
+                  ORDER BY place, rowid LIMIT ?";
+    db.rows(select, &[&Json(put_off), &BATCH], |row| Ok((row.get::<Json<_>>(0)?.0, row.get(1)?)))
 }
 
 /// Replaces arrivals by their events, and runs the rules.

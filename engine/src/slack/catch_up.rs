@@ -1,6 +1,6 @@
 //! After each new socket, reading from history what no socket delivered.
 
-use nightdesk_connectors::slack::{Channel, Failure};
+use nightdesk_connectors::slack::{Channel, Failure, Missed};
 use nightdesk_rules::{Duration, Time};
 
 use super::backlog;
@@ -15,6 +15,8 @@ const LONGEST_HOLD: Duration = Duration::seconds(30);
 /// Enough for a workspace in which Slack allows one call a minute.
 const RATE_LIMIT_PATIENCE: Duration = Duration::hours(6);
 const RETRY: Duration = Duration::minutes(1);
+/// Only a person can lift a refusal.
+const REFUSED_RETRY: Duration = Duration::minutes(10);
 
 /// The stretches in which events may have been missed, by their count.
 #[derive(Clone, Copy, Default)]
@@ -51,8 +53,10 @@ impl Session<'_> {
         loop {
             gaps.wait_for(|gaps| !gaps.are_filled()).await.ok();
             let (opened, began) = (gaps.borrow_and_update().opened, clock.now());
-            let behind =
-                self.read_history(began).await?.err().map(|why| (why, clock.now() + RETRY));
+            let behind = self.read_history(began).await?.err().map(|why| {
+                let wait = if matches!(why, Failure::Refused(_)) { REFUSED_RETRY } else { RETRY };
+                (why, clock.now() + wait)
+            });
             self.engine.slack.send_modify(|standing| standing.behind = behind.clone());
             match behind {
                 None => {
@@ -95,10 +99,12 @@ impl Session<'_> {
             let its_threads = threads.iter().filter(|(within, _)| *within == channel.id);
             let its_threads: Vec<_> = its_threads.map(|(_, thread)| thread.clone()).collect();
             match self.client.missed(channel, since, its_threads, now + RATE_LIMIT_PATIENCE).await {
-                Ok(arrivals) if arrivals.is_empty() => {}
-                Ok(arrivals) => {
-                    self.engine.persist(move |tx| backlog::add(tx, &arrivals)).await?;
-                    self.arrived.notify_one();
+                Ok(Missed { arrivals, refusal }) => {
+                    if !arrivals.is_empty() {
+                        self.engine.persist(move |tx| backlog::add(tx, &arrivals)).await?;
+                        self.arrived.notify_one();
+                    }
+                    outcome = outcome.and(refusal.map(Failure::Refused).map_or(Ok(()), Err));
                 }
                 Err(failure @ Failure::NoAnswer(_)) => return Ok(Err(failure)),
                 Err(failure) => outcome = Err(failure),

@@ -57,10 +57,10 @@ impl Engine {
 
 /// Listens to Slack, and starts over whenever its settings or tokens change.
 pub(crate) async fn supervise(engine: Engine) -> Result<()> {
-    let (mut live, mut secrets) = (engine.writer.live.clone(), engine.secrets_changed.subscribe());
+    let mut live = engine.writer.live.clone();
     let (mut standing, mut alarm) = (engine.slack.subscribe(), Alarm::default());
     loop {
-        secrets.mark_unchanged();
+        let mut renewal = std::pin::pin!(engine.sources.signals.renewal(NAME));
         let (access, setup) = connection::set_up(&engine).await;
         engine.slack.send_replace(Standing::new(setup.clone()));
         let work = async {
@@ -85,7 +85,7 @@ pub(crate) async fn supervise(engine: Engine) -> Result<()> {
                     return Ok::<_, Error>(());
                 }
                 tokio::select! {
-                    _ = secrets.changed() => return Ok(()),
+                    () = &mut renewal => return Ok(()),
                     _ = standing.changed() => {}
                     () = engine.clock.sleep_until_any(rings) => {}
                     changed = live.changed() => changed.map_err(|_| Error::Stopping)?,

@@ -1,16 +1,23 @@
 //! Listening with one pair of tokens: store, acknowledge, and only then look up names and decide.
 
-use nightdesk_connectors::slack::{Account, Client, Delivery, Host, State, listen};
-use nightdesk_rules::{Duration, Invalid, Time};
+use std::collections::HashMap;
+
+use nightdesk_connectors::slack::{Account, Client, Delivery, Described, Host, State, listen};
+use nightdesk_rules::{Duration, Invalid, Rule, Time, Trust};
 use tokio::sync::{Notify, watch};
 
 use super::catch_up::{Gaps, LATEST_RETRY};
 use super::{backlog, me};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::live::Live;
 
 /// How long an event waits for rate limits on its look-ups, before ids stand in for the names.
 const NAME_PATIENCE: Duration = Duration::minutes(1);
+/// How long it is tried again if a look-up has failed that a rule's decision turns on.
+const DECISIVE_PATIENCE: Duration = Duration::minutes(30);
+const FIRST_RETRY: Duration = Duration::seconds(2);
+const LONGEST_RETRY: Duration = Duration::minutes(1);
 
 pub(super) struct Session<'a> {
     pub engine: &'a Engine,
@@ -37,28 +44,43 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Turns arrivals into events, one after the other, so that each thread keeps its order.
+    /// Turns arrivals into events, one after the other, so that each thread keeps its order. One that
+    /// waits for a look-up holds up its own channel only.
     async fn decide(&self) -> Result<()> {
         let Self { engine, client, .. } = self;
         let mut gaps = self.gaps.subscribe();
         // A socket has been greeted by then, so the account is known.
         gaps.wait_for(Gaps::has_listened).await.ok();
         let account = client.account().await.map_err(super::service_failed)?;
+        let (began, mut put_off) = (engine.clock.now(), HashMap::<String, Time>::new());
         loop {
-            let batch = engine.read(backlog::oldest).await?;
+            put_off.retain(|_, until| *until > engine.clock.now());
+            let channels: Vec<String> = put_off.keys().cloned().collect();
+            let batch = engine.read(move |db| backlog::oldest(db, &channels)).await?;
             let held = gaps.borrow_and_update().holds_events_until(engine.clock.now());
             if batch.is_empty() || held.is_some() {
+                let next = put_off.values().copied().chain(held).min();
                 tokio::select! {
                     () = self.arrived.notified(), if held.is_none() => {}
                     _ = gaps.changed() => {}
-                    () = engine.clock.sleep_until_any(held) => {}
+                    () = engine.clock.sleep_until_any(next) => {}
                 }
                 continue;
             }
             let (live, mut events) = (engine.live(), Vec::new());
             for (arrival, stored) in batch {
+                if put_off.contains_key(&arrival.channel) {
+                    continue;
+                }
                 let patience = stored + NAME_PATIENCE;
-                events.push(client.describe(&arrival, account, me(&live), patience).await);
+                let described = client.describe(&arrival, account, me(&live), patience).await;
+                let now = engine.clock.now();
+                let waited = now.since(stored.max(began));
+                if waited < DECISIVE_PATIENCE && turns_on_doubt(&described, &live) {
+                    put_off.insert(arrival.channel, now + waited.clamp(FIRST_RETRY, LONGEST_RETRY));
+                } else {
+                    events.push(described.event);
+                }
             }
             engine.persist(move |tx| backlog::decide(tx, &events)).await?;
         }
@@ -133,6 +155,28 @@ impl Host for Session<'_> {
             tracing::warn!("{warning}");
         }
     }
+}
+
+/// Whether a rule would miss the event, lack its text or take its author for an outsider, only
+/// because a look-up has failed.
+fn turns_on_doubt(Described { event, doubtful }: &Described, live: &Live) -> bool {
+    if doubtful.is_empty() {
+        return false;
+    }
+    let fields: Vec<String> = doubtful.iter().map(ToString::to_string).collect();
+    let asks = |rule: &Rule| {
+        rule.trigger.kind == event.kind
+            && (rule.when.mentions(&fields)
+                || rule.all_steps().any(|step| step.only_if.mentions(&fields)))
+    };
+    let suffers = |rule: &Rule| {
+        doubtful.contains("text")
+            || doubtful.contains("author_trusted")
+                && rule.trust == Trust::Members
+                && rule.actions.iter().any(|step| step.action.needs_project())
+    };
+    live.rules.values().any(|on| asks(&on.rule))
+        || live.matcher().matching(event).any(|rule| suffers(rule))
 }
 
 fn not_stored(error: Error) -> Invalid {

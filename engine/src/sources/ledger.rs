@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use nightdesk_connectors::Identity;
 use nightdesk_connectors::polling::{
-    Awaited, Changes, Health, Host, HostError, Ledger, LedgerToken,
+    Awaited, Changes, Health, Host, HostError, Ledger, LedgerToken, Past,
 };
 use nightdesk_rules::{Poll, Time, Tracker};
 use tokio::sync::watch;
@@ -40,6 +40,7 @@ pub(crate) fn sync_polls(tx: &mut Tx<'_>) -> Result<()> {
 pub(super) struct Store {
     pub engine: Engine,
     pub tracker: Tracker,
+    pub past: Past,
     pub reported: watch::Sender<()>,
 }
 
@@ -131,9 +132,21 @@ impl Host for Store {
         Ok(self.engine.write(move |tx| endings::ended(tx, tracker, &key, &status)).await?)
     }
 
+    fn past(&self) -> Past {
+        self.past
+    }
+
+    async fn retry_wanted(&self) {
+        self.engine.sources.signals.take_retry(self.tracker).await;
+    }
+
     fn report(&self, health: Health) {
+        let is_at_rest = health.next_attempt.is_none_or(|next| next > self.now());
         if let Some(Standing::Polled(_, last)) = self.engine.sources.lock().get_mut(&self.tracker) {
             *last = Some(health);
+        }
+        if is_at_rest {
+            self.engine.sources.signals.nothing_is_due(self.tracker);
         }
         self.reported.send_replace(());
     }

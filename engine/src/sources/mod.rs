@@ -3,6 +3,8 @@
 mod alarm;
 mod endings;
 mod ledger;
+mod setback;
+mod signals;
 mod supervisor;
 
 use std::collections::BTreeMap;
@@ -16,6 +18,7 @@ use nightdesk_rules::{Data, Poll, Time, Tracker};
 pub(crate) use self::alarm::Alarm;
 pub(crate) use self::endings::overtaken;
 pub(crate) use self::ledger::sync_polls;
+use self::signals::Signals;
 pub(crate) use self::supervisor::supervise;
 use crate::error::{Error, Result};
 use crate::live::Live;
@@ -24,7 +27,10 @@ use crate::store::{Db, Json};
 const COMMENTED: &str = "issue.commented";
 
 #[derive(Default)]
-pub(crate) struct Sources(Mutex<BTreeMap<Tracker, Standing>>);
+pub(crate) struct Sources {
+    standings: Mutex<BTreeMap<Tracker, Standing>>,
+    pub signals: Signals,
+}
 
 #[derive(Clone)]
 enum Standing {
@@ -37,11 +43,23 @@ enum Standing {
 
 impl Sources {
     fn lock(&self) -> MutexGuard<'_, BTreeMap<Tracker, Standing>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.standings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn standing(&self, tracker: Tracker) -> Option<Standing> {
         self.lock().get(&tracker).cloned()
+    }
+
+    pub fn state_of(&self, tracker: Tracker) -> Source {
+        describe(tracker, self.standing(tracker))
+    }
+
+    /// For a tracker that has just answered: has its loop try again now, if that is failing.
+    pub async fn refresh(&self, tracker: Tracker) {
+        if matches!(self.standing(tracker), Some(Standing::Polled(_, Some(health))) if health.state == State::Failing)
+        {
+            self.signals.retry(tracker).await;
+        }
     }
 
     /// Every tracker that is set up, or that a rule listens to.

@@ -1,12 +1,13 @@
 //! Runs one tracker's polling loop with the token and the queries in force.
 
-use nightdesk_connectors::connect;
 use nightdesk_connectors::polling::{self, Plan};
+use nightdesk_connectors::{Connection, connect};
 use nightdesk_rules::{Duration, Invalid, Tracker};
 use tokio::sync::watch;
 
 use super::ledger::Store;
-use super::{Alarm, Standing, describe};
+use super::setback::Memory;
+use super::{Alarm, Standing};
 use crate::config::TrackerSettings;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -16,17 +17,18 @@ use crate::live::Live;
 const TOKEN_RETRY: Duration = Duration::minutes(10);
 
 pub(crate) async fn supervise(engine: Engine, tracker: Tracker) -> Result<()> {
-    let (mut live, mut secrets) = (engine.writer.live.clone(), engine.secrets_changed.subscribe());
-    let mut alarm = Alarm::default();
+    let (mut live, mut alarm) = (engine.writer.live.clone(), Alarm::default());
+    let mut memory = Memory::load(&engine, tracker).await?;
     loop {
-        secrets.mark_unchanged();
+        let mut renewal = std::pin::pin!(engine.sources.signals.renewal(tracker.into()));
         live.mark_unchanged();
-        let (settings, standing) = stand(&engine, tracker).await;
+        let (settings, standing, fingerprint) = stand(&engine, tracker).await;
+        let past = memory.hand_to(fingerprint);
         engine.sources.lock().insert(tracker, standing.clone());
 
         let plan = watch::Sender::new(plan_for(&engine.live(), tracker));
         let (reported, mut reports) = watch::channel(());
-        let store = Store { engine: engine.clone(), tracker, reported: reported.clone() };
+        let store = Store { engine: engine.clone(), tracker, past, reported: reported.clone() };
         let mut polling = std::pin::pin!(async {
             match standing {
                 Standing::Polled(source, _) => polling::run(source, plan.subscribe(), store).await,
@@ -38,11 +40,12 @@ pub(crate) async fn supervise(engine: Engine, tracker: Tracker) -> Result<()> {
         });
         loop {
             let has_polls = !plan.borrow().polls.is_empty();
-            let source = describe(tracker, engine.sources.standing(tracker));
+            let source = engine.sources.state_of(tracker);
+            memory.follow(&engine, &source).await?;
             let rings = alarm.follow(&engine, source, has_polls).await?;
             tokio::select! {
                 () = &mut polling => break,
-                _ = secrets.changed() => break,
+                () = &mut renewal => break,
                 _ = reports.changed() => {}
                 () = engine.clock.sleep_until_any(rings) => {}
                 changed = live.changed() => {
@@ -63,14 +66,17 @@ fn plan_for(live: &Live, tracker: Tracker) -> Plan {
     Plan { polls, interval: live.config.poll_interval(tracker) }
 }
 
-async fn stand(engine: &Engine, tracker: Tracker) -> (TrackerSettings, Standing) {
+/// With the fingerprint of its connection, if it has one.
+async fn stand(engine: &Engine, tracker: Tracker) -> (TrackerSettings, Standing, String) {
     let unusable = |invalid: Invalid| Standing::Unusable(invalid.to_string());
     let (settings, token) = engine.tracker_with_token(tracker).await;
-    let standing = match token.map(|token| settings.connection(token?)) {
+    let connection = token.map(|token| settings.connection(token?));
+    let fingerprint = connection.iter().flatten().map(Connection::fingerprint).collect();
+    let standing = match connection {
         Ok(Some(connection)) => connect(tracker, connection)
             .map_or_else(unusable, |source| Standing::Polled(source, None)),
         Ok(None) => Standing::Absent,
         Err(invalid) => unusable(invalid),
     };
-    (settings, standing)
+    (settings, standing, fingerprint)
 }

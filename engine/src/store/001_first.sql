@@ -295,6 +295,15 @@ CREATE INDEX push_tokens_by_expiry ON push_tokens (expires);
 
 CREATE TABLE identities (service TEXT PRIMARY KEY, id TEXT NOT NULL) STRICT, WITHOUT ROWID;
 
+-- What a restart must not forget of a tracker that is limited or failing.
+CREATE TABLE setbacks (
+    tracker       TEXT PRIMARY KEY,
+    -- The fingerprint of the address and token that met it.
+    connection    TEXT NOT NULL,
+    last_success  INTEGER,
+    limited_until INTEGER
+) STRICT, WITHOUT ROWID;
+
 -- What Slack was told is stored. Each becomes an event once its names are looked up.
 CREATE TABLE slack_arrivals (
     id      TEXT NOT NULL UNIQUE,

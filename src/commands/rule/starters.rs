@@ -20,7 +20,7 @@ pub struct Starters {
     /// Where they work [default: the only project, or else `auto`]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
-    /// Where your tickets are [default: the first that is connected]
+    /// Where your tickets are [default: where the project's remote is, or the first that is connected]
     #[arg(long, value_parser = one_of::<Tracker>(&["github", "gitlab", "jira", "linear"]))]
     tracker: Option<Tracker>,
 }
@@ -34,8 +34,14 @@ impl Starters {
         if names.is_empty() {
             return out.show(&all, draw_list);
         }
-        let items =
+        let named =
             names.iter().map(|name| find(&all.items, name)).collect::<Result<Vec<_>, _>>()?;
+        let is_wanted = |one: &Starter| {
+            named
+                .iter()
+                .any(|wanted| wanted.name == one.name || wanted.companions.contains(&one.name))
+        };
+        let items: Vec<_> = all.items.into_iter().filter(is_wanted).collect();
         if !(add || enable) {
             return out.show(&Page { items, next: None }, draw_each);
         }
@@ -47,7 +53,7 @@ impl Starters {
 fn find(all: &[Starter], name: &str) -> Result<Starter, Invalid> {
     all.iter().find(|starter| starter.name == name).cloned().ok_or_else(|| {
         Invalid::new(
-            format!("there is no starter `{name}`"),
+            format!("there is no starter `{name}` for this tracker"),
             suggest(name, all.iter().map(|one| &*one.name)),
         )
     })

@@ -186,3 +186,34 @@ fn an_outsiders_comment_that_github_delivers_waits_for_you() {
     }
     desk.await_outcomes(&["blocked untrusted", "ran"]);
 }
+
+#[test]
+fn a_delivery_that_is_too_large_shows_in_the_status_and_on_the_stream() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let (desk, secret) = hooked(&[]);
+    let address = desk.client().url.trim_start_matches("http://").to_owned();
+    let answer = |head: String| {
+        let mut socket = std::net::TcpStream::connect(&address).unwrap();
+        socket.set_read_timeout(Some(Duration::minutes(1).into())).unwrap();
+        write!(socket, "{head}\r\nHost: {address}\r\n\r\n").unwrap();
+        BufReader::new(socket).lines().map(Result::unwrap)
+    };
+    let oversized = |proof: &str| {
+        let head = format!("POST /hooks/ci HTTP/1.1\r\nContent-Length: 6000000{proof}");
+        assert!(answer(head).next().unwrap().contains("413"));
+        let sources = desk.get("/v1/status")["sources"].take();
+        sources.as_array().unwrap().iter().find(|one| one["name"] == "webhook/ci").cloned().unwrap()
+    };
+    assert_eq!(oversized("")["state"], "connected");
+
+    let token = std::fs::read_to_string(desk.path("home/token")).unwrap();
+    let stream =
+        answer(format!("GET /v1/stream HTTP/1.1\r\nAuthorization: Bearer {}", token.trim()));
+    let mut changes = stream.filter(|line| line.starts_with("data:"));
+    changes.next();
+    let source = oversized(&format!("\r\nAuthorization: Bearer {secret}"));
+    assert_eq!(source["state"], "failing");
+    assert_says(&source["message"], "over the limit of 5 MiB");
+    assert!(changes.any(|change| change.contains("status")));
+}

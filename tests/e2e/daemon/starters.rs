@@ -3,7 +3,9 @@
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
+use super::watched::{Watched, my_pull};
 use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::fakes::github::{COLLEAGUE, ME, Ticket};
 
 fn desk_whose_tests(run: &str) -> Desk {
     Desk::with_clock(&format!("[projects.app]\npath = '../app'\ncommands = {{ test = '{run}' }}"))
@@ -63,4 +65,79 @@ fn an_urgent_ticket_starts_a_task_and_any_other_is_proposed() {
         desk.inbox().into_iter().filter(|item| item["kind"] == "proposal").collect();
     assert_eq!(column(&proposals, "title"), ["APP-1 Login"]);
     assert_says(&proposals[0]["brief"], "Work on APP-1");
+}
+
+#[test]
+fn a_ticket_that_becomes_urgent_starts_its_task_once_in_place_of_the_proposal() {
+    let watched @ Watched { desk, github } = &Watched::start();
+    desk.cli(&["rule", "starters", "propose-ticket", "urgent-ticket", "--enable"]);
+    watched.poll();
+    let key = &github.add(Ticket::issue("acme/app", "Fix login").mine());
+    watched.poll();
+    desk.item("proposal");
+    for label in ["urgent", "in progress"] {
+        github.edit(key, |ticket| ticket.labels.push(label.into()));
+        watched.poll();
+    }
+    assert_eq!(desk.await_tasks(&["idle"])[0]["turns"], 1);
+    assert_says(&desk.list("/v1/inbox?state=answered")[0]["remark"], "has started task 1");
+
+    let data = json!({"issue_key": "APP-1", "issue_priority": "Highest", "issue_changed": ["issue_priority"]});
+    desk.post(
+        "/v1/events",
+        json!({"id": "1", "source": "jira", "type": "issue.updated", "data": data}),
+    );
+    desk.await_tasks(&["idle", "idle"]);
+}
+
+#[test]
+fn reviews_reach_the_task_unless_they_are_mine_or_a_bare_approval() {
+    let watched @ Watched { desk, github } = &Watched::start();
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "Go", "branch": "fix"}]}));
+    desk.go(1);
+    desk.cli(&["rule", "starters", "review-comment", "--enable"]);
+    let key = &github.add(my_pull("fix"));
+    watched.poll();
+    github.comment(key, ME, "Thanks.");
+    github.review(key, COLLEAGUE, "APPROVED", "", &[]);
+    github.review(key, COLLEAGUE, "APPROVED", "", &["Name this."]);
+    watched.poll();
+    assert_eq!((watched.events("issue.commented").len(), desk.runs().len()), (3, 2));
+    let prompt = eventually("it is told", || desk.prompts().get(1).cloned());
+    assert!(prompt.contains("Name this."), "{prompt}");
+}
+
+#[test]
+fn the_starters_on_pull_requests_fit_the_repository_and_its_host() {
+    let desk = Desk::with_clock(
+        "[projects.app]\npath = '../app'\nremote = 'git@github.com:acme/app.git'\n\
+         [projects.site]\npath = '../app'\nremote = 'git@gitlab.com:acme/web/site.git'",
+    );
+    let trigger = |choice: &str, name: &str| {
+        let all = desk.get(&format!("/v1/starters?{choice}"))["items"].take();
+        let found = all.as_array().unwrap().iter().find(|one| one["name"] == name);
+        found.map(|one| {
+            [&one["rule"]["trigger"]["tracker"], &one["rule"]["trigger"]["query"]]
+                .map(text)
+                .join(" ")
+        })
+    };
+    let on_github = "github is:pr is:open author:@me repo:acme/app";
+    assert_eq!(trigger("project=app", "review-comment").unwrap(), on_github);
+    assert!(trigger("project=app", "red-check").unwrap().ends_with("repo:acme/app"));
+    let on_gitlab = "gitlab merge_requests?scope=created_by_me&state=opened&project=acme/web/site";
+    for choice in ["project=site&tracker=gitlab", "project=site&tracker=jira"] {
+        assert_eq!(trigger(choice, "review-comment").unwrap(), on_gitlab);
+        assert_eq!(trigger(choice, "red-check"), None);
+    }
+    desk.cli(&[
+        "rule",
+        "starters",
+        "review-comment",
+        "--project",
+        "site",
+        "--tracker",
+        "gitlab",
+        "--enable",
+    ]);
 }

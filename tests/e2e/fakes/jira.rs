@@ -104,6 +104,9 @@ impl Jira<'_> {
 
     fn account(&self, request: &Request) -> Reply {
         let by = if self.is_cloud { "accountId" } else { "key" };
+        if request.text(by) == Some("unknown") {
+            return error(400, "The account id is not valid.");
+        }
         let named = |person: &Person| self.user(*person)[by].as_str() == request.text(by);
         let Some(person) = Person::ALL.into_iter().find(named) else {
             return error(404, "The user does not exist");

@@ -37,6 +37,9 @@ macro_rules! suite {
                 every_ticket_on_every_page_fires,
                 an_expired_token_is_one_item_until_it_is_replaced,
                 a_rate_limit_is_shown_and_waited_out,
+                a_rate_limit_outlasts_another_secret_a_restart_and_the_doctor,
+                a_rate_limit_that_never_lifts_is_one_item,
+                the_doctor_ends_the_wait_after_an_outage,
                 what_arrives_while_the_daemon_is_down_fires_when_it_is_back,
                 a_new_comment_fires_once_through_an_outage_and_a_restart,
                 a_proposal_is_withdrawn_with_its_ticket,
@@ -55,13 +58,15 @@ suite!(
     on_gitlab,
     FakeTracker::start(&gitlab::GITLAB),
     the_zone_of_the_account_does_not_matter,
-    pages_that_go_round_end_in_a_visible_error
+    pages_that_go_round_end_in_a_visible_error,
+    an_outage_that_names_a_wait_is_waited_out_and_told
 );
 suite!(
     on_jira_cloud,
     FakeTracker::start(&jira::CLOUD),
     the_zone_of_the_account_does_not_matter,
     pages_that_go_round_end_in_a_visible_error,
+    an_outage_that_names_a_wait_is_waited_out_and_told,
     an_expired_token_is_noticed_without_the_header_that_says_so
 );
 suite!(
@@ -69,9 +74,15 @@ suite!(
     FakeTracker::start(&jira::DATA_CENTER),
     the_zone_of_the_account_does_not_matter,
     pages_that_go_round_end_in_a_visible_error,
+    an_outage_that_names_a_wait_is_waited_out_and_told,
     an_expired_token_is_noticed_without_the_header_that_says_so
 );
-suite!(on_linear, FakeTracker::start(&linear::LINEAR), pages_that_go_round_end_in_a_visible_error);
+suite!(
+    on_linear,
+    FakeTracker::start(&linear::LINEAR),
+    pages_that_go_round_end_in_a_visible_error,
+    an_outage_that_names_a_wait_is_waited_out_and_told
+);
 
 fn a_change_that_search_shows_late_fires_once(service: &dyn Service) {
     let (a, b) = (service.add("a"), service.add("b"));
@@ -247,6 +258,66 @@ fn a_rate_limit_is_shown_and_waited_out(service: &dyn Service) {
     service.recover();
     assert_eq!(polling.poll_after(2)["state"], "connected");
     assert_eq!(desk.cards(), ["created new"]);
+}
+
+fn a_rate_limit_outlasts_another_secret_a_restart_and_the_doctor(service: &dyn Service) {
+    let mut polling = Polling::start(service, 0);
+    service.suffer(Trouble::RateLimitedUntil(polling.desk.clock().now() + Duration::minutes(21)));
+    service.add("new");
+    let (limited, calls) = (polling.poll_after(1), service.requests());
+    assert!(limited["last_success"].is_string());
+    polling.desk.cli(&["connect", "webhook", "ci"]);
+    assert_eq!(polling.poll_after(1), limited);
+    polling.desk.restart();
+    assert_eq!(polling.await_state("rate_limited"), limited);
+    assert_eq!(finding(&polling)["state"], "warning");
+    assert_eq!(service.requests(), calls);
+    service.recover();
+    assert_eq!(polling.poll_after(21)["state"], "connected");
+    assert_eq!(polling.desk.cards(), ["created new"]);
+    assert!(polling.desk.list("/v1/pushes").is_empty());
+}
+
+fn a_rate_limit_that_never_lifts_is_one_item(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 0);
+    for _ in 0..8 {
+        service.recover();
+        service.suffer(Trouble::RateLimitedUntil(desk.clock().now() + Duration::minutes(5)));
+        assert_eq!(polling.poll_after(3)["state"], "rate_limited");
+    }
+    assert_says(&desk.item("notice")["body"], "rate limit");
+    service.recover();
+    polling.poll_after(10);
+    eventually("the item is withdrawn", || desk.inbox().is_empty().then_some(()));
+    assert_eq!(desk.list("/v1/pushes").len(), 1);
+}
+
+fn an_outage_that_names_a_wait_is_waited_out_and_told(fake: &FakeTracker) {
+    let polling @ Polling { desk, .. } = &Polling::start(fake, 0);
+    fake.inject(Fault::Answers(503, vec![("retry-after", "1200")], "".into()));
+    let (source, calls) = (polling.poll_after(1), fake.requests());
+    assert_eq!([&source["state"], &source["next_attempt"]], ["failing", "2027-01-04T10:21:00Z"]);
+    (0..6).for_each(|_| drop(polling.poll_after(3)));
+    assert_says(&desk.item("notice")["body"], "503");
+    assert_eq!(fake.requests(), calls);
+}
+
+fn the_doctor_ends_the_wait_after_an_outage(service: &dyn Service) {
+    let polling @ Polling { desk, .. } = &Polling::start(service, 230);
+    service.add("new");
+    service.suffer(Trouble::PageFails(2));
+    assert_eq!(polling.poll_after(1)["state"], "failing");
+    assert_says(&finding(polling)["message"], "the token works, but");
+    service.recover();
+    assert_eq!(finding(polling)["state"], "ok");
+    assert_eq!(polling.source()["state"], "connected");
+    assert_eq!(desk.cards(), ["created new"]);
+}
+
+/// What the doctor says of the tracker.
+fn finding(polling: &Polling) -> Value {
+    let mut checks = polling.desk.list("/v1/doctor").into_iter();
+    checks.find(|check| check["name"] == polling.tracker).unwrap()
 }
 
 fn what_arrives_while_the_daemon_is_down_fires_when_it_is_back(service: &dyn Service) {

@@ -184,3 +184,67 @@ fn a_short_rate_limit_on_a_look_up_is_waited_out_even_across_a_restart() {
     assert_eq!(field(&await_events(&desk, 1), "user_name"), ["ann"]);
     assert_eq!(slack.calls("users.info").len(), 3);
 }
+
+#[test]
+fn an_event_waits_for_a_name_that_a_rule_asks_for_and_holds_up_no_other_channel() {
+    let (slack, desk) = connected();
+    let card = json!([{"type": "board.add", "title": "${channel_name} ${text}"}]);
+    let when = json!({"channel_name": ["#new", "#devops"]});
+    desk.rule(json!({"trigger": {"type": "slack.message"}, "when": when, "actions": card}));
+    slack.lock().faults.insert("conversations.info", Fault::Error("internal_error"));
+    for (channel, text) in [("C9", "one"), ("C9", "two"), ("C1", "elsewhere")] {
+        slack.say(json!({"channel": channel, "text": text}));
+    }
+    await_events(&desk, 1);
+    slack.lock().channels.push(json!({"id": "C9", "name": "new"}));
+    slack.lock().faults.clear();
+    tick_until(&desk, "it is tried again", || desk.cards().len() == 3);
+    assert_eq!(desk.cards(), ["devops elsewhere", "new one", "new two"]);
+}
+
+#[test]
+fn my_reaction_waits_for_its_message_rather_than_pass_for_an_outsiders() {
+    let (slack, desk) = connected();
+    desk.set(json!({"slack": {"me": "UANN"}}));
+    tasks_on(&desk, "reaction");
+    let post = slack.write(json!({"user": "UBOB", "text": "Disk full", "thread_ts": "1.000001"}));
+    slack.lock().faults.insert("conversations.replies", Fault::Error("internal_error"));
+    slack.react("UANN", "eyes", post["ts"].as_str().unwrap());
+    tick_until(&desk, "it asks again", || slack.calls("conversations.replies").len() > 2);
+    assert!(desk.runs().is_empty());
+    slack.lock().faults.clear();
+    tick_until(&desk, "it runs", || !desk.runs().is_empty());
+    assert_eq!(await_prompts(&desk, 1), ["Disk full"]);
+}
+
+#[test]
+fn rich_text_and_forwarded_messages_keep_their_words() {
+    let (slack, desk) = connected();
+    let section = |elements: Value| json!({"type": "rich_text_section", "elements": elements});
+    let words = |text: &str| json!({"type": "text", "text": text});
+    let rich = |parts: Value| json!([{"type": "rich_text", "elements": parts}]);
+    let link = json!({"type": "link", "url": "https://x.example?a&b", "text": "log"});
+    let blocks = rich(json!([
+        section(json!([words("<red> for "), {"type": "user", "user_id": "UBOB"}, words("\n")])),
+        {"type": "rich_text_list", "elements": [section(json!([link]))]},
+    ]));
+    slack.say(json!({"bot_id": "BHOOK", "user": null, "blocks": blocks}));
+    let twice = rich(json!([section(json!([words("once")]))]));
+    slack.say(json!({"bot_id": "BHOOK", "user": null, "text": "*once*", "blocks": twice}));
+    for (id, name) in [("UBOB", "bob"), ("UGUEST", "guest")] {
+        let shared =
+            json!({"is_share": true, "author_id": id, "author_name": name, "text": "Disk full"});
+        slack.say(json!({"text": "See", "attachments": [shared, {"text": "a link's preview"}]}));
+    }
+    let events = await_events(&desk, 4);
+    assert_eq!(
+        field(&events, "text"),
+        [
+            "<red> for @bob\n• log (https://x.example?a&b)",
+            "*once*",
+            "See\n[forwarded from bob] Disk full",
+            "See\n[forwarded from guest] Disk full"
+        ]
+    );
+    assert_eq!(field(&events, "author_trusted"), [true, true, true, false]);
+}

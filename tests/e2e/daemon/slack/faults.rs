@@ -1,6 +1,6 @@
 //! Dead sockets, repeats, gaps and refused tokens.
 
-use nightdesk_rules::Duration;
+use nightdesk_rules::{Duration, Time};
 use serde_json::{Value, json};
 
 use super::{
@@ -221,4 +221,61 @@ fn a_revoked_token_raises_one_item_and_one_push_which_clear() {
     slack.lock().bot_token = BOT_TOKEN;
     wait_until("the item is withdrawn", &|| desk.inbox().is_empty());
     assert_eq!(ntfy.messages().len(), 1);
+}
+
+#[test]
+fn sockets_that_only_say_hello_back_off_and_raise_one_item() {
+    let (slack, desk) = connected();
+    cards_on(&desk, "message");
+    slack.lock().sockets.flaps = true;
+    slack.lock().sockets.tell_all(Order::Cut);
+    let mut waits = Vec::new();
+    while desk.inbox().is_empty() {
+        let now = desk.clock().now();
+        let next = eventually("it waits", || {
+            source(&desk)["next_attempt"].as_str()?.parse::<Time>().ok().filter(|next| *next > now)
+        });
+        waits.push(next.since(now).millis() / 1000);
+        assert!(waits.len() < 20, "{waits:?}");
+        desk.advance(next.since(now));
+    }
+    assert_eq!(waits[..8], [1, 2, 4, 8, 16, 32, 60, 60]);
+    slack.lock().sockets.flaps = false;
+    eventually("the item is withdrawn", || {
+        desk.advance(Duration::seconds(5));
+        desk.inbox().is_empty().then_some(())
+    });
+    assert_eq!(desk.list("/v1/pushes").len(), 1);
+}
+
+#[test]
+fn history_that_is_refused_is_said_and_what_is_gone_is_not() {
+    let (slack, mut desk) = connected();
+    desk.stop();
+    let root = slack.write(json!({"text": "missed"}));
+    slack.write(json!({"text": "its reply", "thread_ts": root["ts"]}));
+    desk.clock().advance(Duration::hours(1));
+    slack.lock().faults.insert("conversations.replies", Fault::Error("ekm_access_denied"));
+    desk.start();
+    await_source(&desk, "failing", "(ekm_access_denied) in #devops");
+    await_events(&desk, 1);
+    slack.lock().faults.clear();
+    desk.restart();
+    assert_eq!(await_events(&desk, 2)[1]["data"]["text"], "its reply");
+
+    slack.lock().faults.insert("conversations.history", Fault::Error("channel_not_found"));
+    desk.restart();
+    // It becomes an event only after the catch-up.
+    slack.say(json!({"text": "live"}));
+    await_events(&desk, 3);
+    assert_eq!(source(&desk)["state"], "connected");
+}
+
+#[test]
+fn storing_another_secret_leaves_the_socket_alone() {
+    let (slack, desk) = connected();
+    desk.cli(&["connect", "webhook", "ci"]);
+    slack.say(json!({"text": "after"}));
+    await_events(&desk, 1);
+    assert_eq!(slack.calls("auth.test").len(), 1);
 }

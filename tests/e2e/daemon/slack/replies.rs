@@ -136,3 +136,24 @@ fn the_doctor_tries_the_tokens_and_their_scopes() {
     assert_says(&finding()["message"], "users:read");
     assert_says(&finding()["fix"], "install");
 }
+
+#[test]
+fn the_handover_starter_answers_later_replies_too_and_only_in_its_thread() {
+    let (slack, desk) = connected();
+    desk.set(json!({"slack": {"me": "UANN"}}));
+    desk.cli(&["rule", "starters", "slack-handover", "slack-thread", "--enable"]);
+    let answers = |text: &str| script(json!([{"text": text}]));
+    let posted =
+        |count| eventually("it answers", || (slack.calls(POST).len() == count).then_some(()));
+    let other = slack.write(json!({"text": "a thread with a task that posts nothing"}));
+    slack.deliver(&as_mention(&other));
+    slack.say(json!({"text": "more", "thread_ts": other["ts"]}));
+    let root = slack.say(json!({"text": answers("First.")}));
+    slack.react("UANN", "robot_face", &root);
+    posted(1);
+    slack.say(json!({"user": "UBOB", "text": answers("Second."), "thread_ts": root}));
+    posted(2);
+    desk.await_outcomes(&["ran"; 6]);
+    assert!(slack.calls(POST).iter().all(|post| post["thread_ts"] == root));
+    assert_eq!(slack.calls(POST)[1]["text"], "Second.");
+}

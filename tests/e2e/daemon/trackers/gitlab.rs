@@ -141,3 +141,25 @@ async fn a_merge_request_from_a_fork_names_it_unless_it_is_out_of_sight() {
     }
     assert_eq!(crate::desk::column(&data(&gitlab).await, "pr_repo"), ["guest/app", "", ""]);
 }
+
+#[test]
+fn a_review_that_a_poll_catches_halfway_fires_once_and_whole() {
+    let gitlab = FakeTracker::start(&GITLAB);
+    let key = gitlab.add(merge_request("Fix it"));
+    let polling @ Polling { desk, .. } = &Polling::start(&gitlab, 0);
+    let trigger = json!({"type": "issue.commented", "tracker": "gitlab"});
+    desk.rule(json!({"trigger": trigger}));
+    polling.await_state("connected");
+    let mut next_poll = desk.clock().now() + Duration::minutes(2);
+    polling.poll_after(1);
+    for (line, text) in [(3, "Why?"), (9, "No.")] {
+        gitlab.wind_to(next_poll - Duration::seconds(2));
+        let position = json!({"position": {"new_path": "a.rs", "new_line": line}});
+        next_poll = gitlab.comment(&key, Person::Member, text, position) + Duration::seconds(5);
+        polling.poll_after(1);
+    }
+    polling.poll_after(1);
+    let said = desk.list("/v1/events?type=issue.commented");
+    let said: Vec<_> = said.iter().map(|event| &event["data"]["comment_body"]).collect();
+    assert_eq!(said, ["a.rs:3: Why?\n\na.rs:9: No."]);
+}

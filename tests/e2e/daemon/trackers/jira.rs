@@ -112,3 +112,14 @@ async fn results_that_are_cut_off_or_too_many_are_not_believed() {
     let many = answer(json!({"total": 10_001}));
     assert!(matches!(failure(data_center, many).await, Failure::TooMany(_)));
 }
+
+#[tokio::test]
+async fn an_author_who_cannot_be_looked_up_is_an_outsider_and_stops_nothing() {
+    let jira = FakeTracker::start(&CLOUD);
+    let nobody = json!({"accountId": "unknown", "accountType": "atlassian", "active": true});
+    jira.add(Ticket { wire: json!({"creator": nobody}), ..Ticket::mine("imported") });
+    jira.add(Ticket::mine("by a member"));
+    let tickets = listing(&jira, MINE).await.unwrap();
+    assert_eq!(Vec::from_iter(tickets.iter().map(|one| one.author_trusted)), [false, true]);
+    assert!(jira.log().iter().any(|exchange| exchange.reply.status == 400));
+}

@@ -91,7 +91,9 @@ pub(super) fn log_store(state: Arc<Mutex<State>>) -> Router {
             return Err(StatusCode::FORBIDDEN);
         };
         let lines = [&format!("{name} went wrong"), "##[error]Exit code 1", "Cleaning up"];
-        Ok(lines.map(|line| format!("{changed} {line}\n")).concat())
+        // A job of this name prints 40 MiB first.
+        let noise = format!("{:1023}\n", "").repeat(if name == "chatty" { 40 << 10 } else { 0 });
+        Ok(noise + &lines.map(|line| format!("{changed} {line}\n")).concat())
     };
     Router::new().route("/{job}", get(log))
 }

@@ -37,6 +37,8 @@ pub struct Sockets {
     pub strangers: usize,
     /// A reason to send in place of `hello`.
     pub refusal: Option<&'static str>,
+    /// Each new socket is cut right after its `hello`.
+    pub flaps: bool,
     /// How many sockets there have been. Each has its place in that count as its number.
     pub opened: usize,
     pub pings: usize,
@@ -96,6 +98,9 @@ impl Sockets {
             "connection_info": {"app_id": "A1"}, "debug_info": {"approximate_connection_time": 18060},
         });
         socket.send(Order::json(hello)).ok();
+        if self.flaps {
+            socket.send(Order::Cut).ok();
+        }
         self.open.insert(self.opened, socket);
         self.retry(None);
         self.opened
