@@ -29,6 +29,7 @@ export const reads = {
     http.GET("/v1/devices", { params: { query: { limit, cursor } } }),
   ),
   slackManifest: query("slack-manifest", [], () => http.GET("/v1/connections/slack/manifest")),
+  pushSetup: query("push-setup", ["devices", "pushes"], () => http.GET("/v1/me/push")),
   pushes: list("pushes", ["pushes"], (cursor) =>
     http.GET("/v1/pushes", { params: { query: { limit: 20, cursor } } }),
   ),
@@ -105,6 +106,10 @@ export const api = {
   offerPairing: (role: Wire.Role) => send(http.POST("/v1/pairings", { body: { role } })),
   revoke: (id: number) => send(http.DELETE("/v1/devices/{id}", at(id))),
   signOut: () => send(http.DELETE("/v1/me")),
+  subscribe: (web_push: Wire.WebPushSubscription) =>
+    send(http.PUT("/v1/me/push", { body: { web_push } })),
+  unsubscribe: () => send(http.DELETE("/v1/me/push")),
+  testPush: (device?: number) => send(http.POST("/v1/pushes/test", { body: { device } })),
 
   accept: (id: number, body: Wire.Accept) =>
     send(http.POST("/v1/inbox/{id}/accept", { ...at(id), body })),

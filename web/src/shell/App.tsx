@@ -7,6 +7,7 @@ import { useCell } from "../state/cell";
 import { theme } from "../state/device";
 import { followChanges } from "../state/live";
 import { reportPresence } from "../state/presence";
+import { renewPushes } from "../state/push";
 import { prefetch, useQuery } from "../state/queries";
 import { link, route } from "../state/route";
 import { session } from "../state/session";
@@ -50,6 +51,9 @@ function Shell(): VNode {
   useEffect(() => {
     // So that each tab has a last state, even if it is first opened offline.
     [reads.openItems, reads.board, reads.rules(1), reads.tasks(true)(1)].forEach(prefetch);
+    // If that fails, the subscription keeps its state, and a banner tells of one that has lapsed.
+    renewPushes().catch(() => {});
+    return () => void navigator.clearAppBadge?.().catch(() => {});
   }, []);
   useEffect(() => {
     const waiting = decisions ? `(${decisions}) ` : "";

@@ -6,7 +6,7 @@ import { remembered, useCell } from "../../state/cell";
 import { isWide } from "../../state/device";
 import { useList, useQuery } from "../../state/queries";
 import { isAt, link, redirect } from "../../state/route";
-import { More } from "../../ui/Button";
+import { LinkButton, More } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
 import { Icon } from "../../ui/Icon";
 import { Loaded } from "../../ui/Loaded";
@@ -103,6 +103,7 @@ function OpenItems({ items, current }: { items: Item[]; current?: number }): VNo
   const isUnfolded = useCell(showsInformation);
   const decisions = items.filter((item) => item.decision);
   const information = items.filter((item) => !item.decision);
+  const hasNoPushes = useQuery(reads.pushSetup).data?.subscription === null;
   const failures = information.filter((item) => item.kind === "failed").length;
   return (
     <>
@@ -111,7 +112,9 @@ function OpenItems({ items, current }: { items: Item[]; current?: number }): VNo
           icon="moon"
           title="No decision is waiting"
           hint="Proposals, questions, blocked runs and rules to approve will show here."
-        />
+        >
+          {hasNoPushes && <LinkButton href={link("settings")}>Set up pushes</LinkButton>}
+        </Empty>
       )}
       <Groups items={decisions} current={current} />
       {information.length > 0 && (

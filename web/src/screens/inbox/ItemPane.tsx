@@ -50,7 +50,7 @@ function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
       {item.body && item.body !== item.title && <Body item={item} />}
       {fold && <FoldedRuns item={item} fold={fold} canChoose={canAnswer} />}
       {item.actions.length > 0 && (
-        <Section title={fold ? "What the oldest would do" : "If you go ahead"}>
+        <Section title={fold ? "The oldest run's steps" : "Prepared steps"}>
           <ol class="rows">
             {item.actions.map((action, at) => (
               <li key={at}>

@@ -114,7 +114,7 @@ function Decision({ trial }: { trial: Trial }): VNode {
         <StateBadge state={outcome} label={wouldRun ? "Would run" : `Would be ${outcome}`} />
       </div>
       <small>{moment(time)}</small>
-      {message && <Prose text={capitalized(message)} />}
+      {message && conditions.every(({ holds }) => holds) && <Prose text={capitalized(message)} />}
       {conditions.map(({ field, needs, saw, holds }) => (
         <div key={field} class="row condition">
           <span

@@ -65,7 +65,7 @@ function Pushes(): VNode {
             <p class="muted">None yet.</p>
           ) : (
             <ul class="rows">
-              {pushes.map(({ id, title, state, channel, message, created }) => (
+              {pushes.map(({ id, title, state, channel, device_name, message, created }) => (
                 <li key={id}>
                   <div class="row spread">
                     <span class="strong clipped">{title}</span>
@@ -73,7 +73,7 @@ function Pushes(): VNode {
                   </div>
                   <div class="meta">
                     <Ago time={created} />
-                    {channel && <span>{channel}</span>}
+                    {channel && <span>{device_name ?? channel}</span>}
                     {message && <Prose text={message} />}
                   </div>
                 </li>

@@ -9,6 +9,7 @@ import { Choices } from "../../ui/Choices";
 import { FormDialog } from "../../ui/Dialog";
 import { Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
+import { Notifications } from "./Notifications";
 
 const THEMES: [Theme, string][] = [
   ["system", "System"],
@@ -32,6 +33,9 @@ export function ThisDevice(): VNode {
   return (
     <>
       {!useControl() && <Notice>This device may look and get pushes, but change nothing.</Notice>}
+      <Section title="Notifications">
+        <Notifications />
+      </Section>
       <Section title="Theme">
         <Choices
           label="Theme"

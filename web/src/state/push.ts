@@ -1,0 +1,43 @@
+// This browser's Web Push subscription.
+
+import { api, type PushSetup, reads, type WebPushSubscription } from "../api";
+import { refresh } from "./queries";
+
+export const canPush = "serviceWorker" in navigator && "PushManager" in window;
+
+async function manager(): Promise<PushManager> {
+  return (await navigator.serviceWorker.ready).pushManager;
+}
+
+/** iOS asks for the permission only straight from a tap, so nothing is awaited before that. */
+export async function startPushes(setup: PushSetup): Promise<void> {
+  if ((await Notification.requestPermission()) !== "granted") {
+    throw new Error("notifications are not allowed for this site. Allow them, and try again.");
+  }
+  await subscribe(setup, true);
+}
+
+export async function stopPushes(): Promise<void> {
+  await api.unsubscribe();
+  await (await (await manager()).getSubscription())?.unsubscribe();
+}
+
+/** At each start, since a browser can replace or drop a subscription without a word. */
+export async function renewPushes(): Promise<void> {
+  if (!canPush || Notification.permission !== "granted") return;
+  const setup = await reads.pushSetup.read();
+  if (!setup.subscription) return;
+  await subscribe(setup, setup.subscription.state === "expired");
+  await refresh(["devices"]);
+}
+
+async function subscribe({ web_push_key }: PushSetup, isAfresh: boolean): Promise<void> {
+  const pushes = await manager();
+  if (isAfresh) await (await pushes.getSubscription())?.unsubscribe();
+  // This gives the subscription that there is, if there is one.
+  const made = await pushes.subscribe({
+    userVisibleOnly: true,
+    applicationServerKey: web_push_key,
+  });
+  await api.subscribe(made.toJSON() as WebPushSubscription);
+}
