@@ -55,7 +55,8 @@ pub(crate) fn offer(db: Db<'_>, shown: Shown, title: &str, body: &str) -> Result
     let plan = (!is_retry && !item.actions.is_empty())
         .then(|| format!("If accepted: {}", item.actions.join("; ")));
     let more = (item.count > 1).then(|| format!("{} more like it in the Inbox.", item.count - 1));
-    let parts = [Some(body.to_owned()).filter(|body| !body.is_empty()), plan, more];
+    let parts =
+        [Some(body.to_owned()).filter(|body| !body.is_empty() && body != title), plan, more];
     let body = parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
 
     let is_readable = serde_json::json!([title, body]).to_string().len() <= READABLE_BYTES;

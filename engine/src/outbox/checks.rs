@@ -21,7 +21,9 @@ impl Engine {
     }
 
     async fn check_recipient(&self, to: Recipient) -> Result<Finding> {
-        let mend = |why: String| Err(failing(Invalid::new(why, "then run `nightdesk push test`")));
+        let mend = |why: String| {
+            Err(failing(Invalid::new(why, "once that is done, run `nightdesk push test`")))
+        };
         if let Some(why) = to.expired {
             return Ok(mend(why));
         }

@@ -2,7 +2,7 @@
 
 use axum::http::Version;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use rcgen::KeyPair;
+use rcgen::{KeyPair, PKCS_ECDSA_P256_SHA256};
 use serde_json::{Value, json};
 
 use super::web_push::open_with_node;
@@ -14,7 +14,7 @@ use crate::fakes::apns::FakeApns;
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
 fn apns_gets_the_push_of_a_throttled_run_and_its_refusals_are_heeded() {
-    let (apns, key) = (FakeApns::start(), KeyPair::generate().unwrap());
+    let (apns, key) = (FakeApns::start(), KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).unwrap());
     let desk = Desk::prepare(&public(
         "[apns]\nkey_file = 'key.p8'\nkey_id = 'KEY1234567'\nteam_id = 'TEAM123456'\nbundle_id = 'com.example.desk'",
     ));
