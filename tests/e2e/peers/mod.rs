@@ -11,6 +11,7 @@ mod slack;
 mod story;
 mod trackers;
 mod web;
+mod web_notifications;
 pub mod web_push;
 mod webhook_examples;
 
