@@ -102,6 +102,14 @@ impl Daemon {
         self.answer(self.request(Method::GET, route))
     }
 
+    pub fn get_with<T: DeserializeOwned>(
+        &self,
+        route: Route<'_>,
+        query: &impl Serialize,
+    ) -> Result<T> {
+        self.answer(self.request(Method::GET, route).query(query))
+    }
+
     /// The first `count` items of a list, from as many pages as that takes.
     pub fn list<T: DeserializeOwned>(
         &self,

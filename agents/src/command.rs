@@ -1,12 +1,13 @@
 //! Running one shell command to its end.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::net::unix::pipe;
 
 use crate::process::{Launch, ProcessTree, Tail};
-use crate::{Environment, ProcessError, ProcessTag};
+use crate::{Confinement, Environment, ProcessError, ProcessTag};
 
 const OUTPUT_LIMIT: usize = 64 * 1024;
 const LONGEST_PROBE: Duration = Duration::from_secs(20);
@@ -18,6 +19,8 @@ pub struct CommandSpec {
     pub folder: PathBuf,
     pub environment: Environment,
     pub tag: ProcessTag,
+    /// Any sandbox means the system's, since a command has none of its own.
+    pub confinement: Confinement,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,14 +45,19 @@ pub async fn run_command(
     spec: CommandSpec,
     stop: impl Future<Output = ()>,
 ) -> Result<CommandOutput, ProcessError> {
-    let CommandSpec { shell, folder, environment, tag } = &spec;
+    let CommandSpec { shell, folder, environment, tag, confinement } = &spec;
     let launch = Launch {
         program: Path::new("/bin/sh"),
         arguments: &["-c", "--", shell.as_str()],
         folder,
         environment,
     };
-    run(&launch, tag, stop).await
+    let confined = confinement.for_command(&launch)?;
+    let ran = run(&confined.launch(), tag, stop).await?;
+    match confined.failure_to_start(&ran.output) {
+        Some(error) if ran.exit != Exit::Exited(0) => Err(error),
+        _ => Ok(ran),
+    }
 }
 
 /// Puts a short question to a program. Gives `None` if it is not installed.
@@ -65,7 +73,7 @@ pub async fn probe(
 }
 
 async fn run(
-    launch: &Launch<'_, &str>,
+    launch: &Launch<'_, impl AsRef<OsStr>>,
     tag: &ProcessTag,
     stop: impl Future<Output = ()>,
 ) -> Result<CommandOutput, ProcessError> {

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use nix::unistd::{AccessFlags, access};
 
+use crate::Protocol;
+
 /// Names separated by white space. A trailing `*` stands for any ending.
 type Names = &'static str;
 
@@ -44,6 +46,13 @@ const CLAUDE_CLOUDS: [(&str, Names); 3] = [
     ),
 ];
 
+/// The keys of model providers, and the settings of opencode, Codex and Gemini CLI.
+const ACP: Names = "
+    ANTHROPIC_* OPENAI_* AZURE_OPENAI_* GEMINI_* GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY
+    GOOGLE_GENAI_* GOOGLE_GEMINI_BASE_URL GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION
+    OPENROUTER_API_KEY DEEPSEEK_API_KEY GROQ_API_KEY MISTRAL_API_KEY XAI_API_KEY
+    OPENCODE_* CODEX_* DO_NOT_TRACK";
+
 const GIT_CREDENTIALS: Names = "
     SSH_AUTH_SOCK GIT_SSH GIT_SSH_COMMAND GIT_SSH_VARIANT GIT_SSL_* GCM_* GNUPGHOME
     GH_CONFIG_DIR GH_TOKEN GH_ENTERPRISE_TOKEN GITHUB_TOKEN GITLAB_TOKEN
@@ -65,11 +74,15 @@ impl Environment {
         Self::whole(variables).keep(&[BASICS, TOOLCHAINS])
     }
 
-    /// For Claude Code: what commands get, and what its own login needs.
-    pub fn for_claude(
+    /// For an agent: what commands get, and what its own login needs.
+    pub fn for_agent(
+        protocol: Protocol,
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
         let whole = Self::whole(variables);
+        if protocol == Protocol::Acp {
+            return whole.keep(&[BASICS, TOOLCHAINS, ACP]);
+        }
         let mut lists = vec![BASICS, TOOLCHAINS, CLAUDE];
         let clouds = CLAUDE_CLOUDS.iter().filter(|(switch, _)| whole.is_on(switch));
         lists.extend(clouds.map(|(_, names)| names));
@@ -124,6 +137,16 @@ impl Environment {
             .find(|path| runnable(path))
     }
 
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    /// The folder that a variable names, or else the usual one below `HOME`.
+    pub(crate) fn folder(&self, variable: &str, usual: &str) -> Option<PathBuf> {
+        let usual = || Some(Path::new(self.get("HOME")?).join(usual));
+        self.get(variable).map(PathBuf::from).or_else(usual).filter(|path| path.is_absolute())
+    }
+
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter()
     }
@@ -165,7 +188,8 @@ mod tests {
 
     fn daemon() -> impl Iterator<Item = (&'static str, &'static str)> {
         "PATH LC_ALL CARGO_HOME CARGO_REGISTRY_TOKEN ANTHROPIC_API_KEY AWS_SECRET_ACCESS_KEY
-         GITHUB_TOKEN SLACK_BOT_TOKEN SSH_AUTH_SOCK NIGHTDESK_TOKEN NIGHTDESK_HOME GIT_DIR"
+         GITHUB_TOKEN SLACK_BOT_TOKEN SSH_AUTH_SOCK NIGHTDESK_TOKEN NIGHTDESK_HOME GIT_DIR
+         OPENAI_API_KEY"
             .split_whitespace()
             .map(|name| (name, "hunter2"))
     }
@@ -178,8 +202,12 @@ mod tests {
     fn each_kind_of_child_gets_only_its_own_credentials() {
         assert_eq!(names(&Environment::for_commands(daemon())), ["CARGO_HOME", "LC_ALL", "PATH"]);
         assert_eq!(
-            names(&Environment::for_claude(daemon())),
+            names(&Environment::for_agent(Protocol::Claude, daemon())),
             ["ANTHROPIC_API_KEY", "CARGO_HOME", "LC_ALL", "PATH"]
+        );
+        assert_eq!(
+            names(&Environment::for_agent(Protocol::Acp, daemon())),
+            ["ANTHROPIC_API_KEY", "CARGO_HOME", "LC_ALL", "OPENAI_API_KEY", "PATH"]
         );
         assert_eq!(
             names(&Environment::for_git(daemon())),
@@ -190,8 +218,10 @@ mod tests {
     #[test]
     fn cloud_credentials_follow_their_switch() {
         for (switch, passed) in [("1", true), ("0", false), ("", false)] {
-            let claude =
-                Environment::for_claude(daemon().chain([("CLAUDE_CODE_USE_BEDROCK", switch)]));
+            let claude = Environment::for_agent(
+                Protocol::Claude,
+                daemon().chain([("CLAUDE_CODE_USE_BEDROCK", switch)]),
+            );
             assert_eq!(names(&claude).contains(&"AWS_SECRET_ACCESS_KEY"), passed, "{switch:?}");
         }
     }

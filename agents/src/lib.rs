@@ -3,21 +3,29 @@
 //! This crate knows neither rules nor the database. Every process that it starts gets an
 //! [`Environment`] built from an allow-list, and a [`ProcessTag`] by which it can be found again.
 
+mod acp;
+mod awake;
 mod claude;
 mod command;
+mod confinement;
 mod environment;
 mod git;
+mod guard;
 mod process;
 mod turn;
 
-pub use claude::Turn;
+pub use awake::Awake;
+pub use claude::carry_conversation;
 pub use command::{CommandOutput, CommandSpec, Exit, probe, run_command};
+pub use confinement::{Confinement, Sandbox, check_sandbox};
 pub use environment::Environment;
 pub use git::{
-    Branch, FileChange, GitError, Repository, Worktree, WorktreeRequest, Worktrees, slug,
+    Branch, FileChange, GitError, Remote, Repository, Work, Worktree, WorktreeRequest, Worktrees,
+    slug,
 };
 pub use process::{ProcessError, ProcessTag, end_tagged};
 pub use turn::{
-    AgentError, Answer, PermissionId, PermissionRequest, Question, Session, SessionId, ToolServer,
-    TranscriptEntry, TurnEnd, TurnEvent, TurnSpec,
+    AgentError, Answer, BadSessionId, McpServer, PermissionId, PermissionRequest, Protocol,
+    Question, Session, SessionId, ToolServer, TranscriptEntry, Turn, TurnEnd, TurnEvent, TurnSpec,
+    interactive_command,
 };

@@ -3,6 +3,7 @@
 //! This crate never knows the database and reads no clock: whoever runs it supplies both.
 
 mod digest;
+mod forge;
 mod github;
 mod gitlab;
 mod http;
@@ -17,6 +18,7 @@ mod ticket;
 mod trackers;
 pub mod webhook;
 
+pub use forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
 pub use futures_util::future::BoxFuture;
 pub use http::is_loopback;
 

@@ -53,6 +53,11 @@ pub trait TicketSource: Send + Sync {
 
     fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>>;
 
+    /// `None` on a tracker that hosts no repositories.
+    fn forge(&self) -> Option<&dyn crate::Forge> {
+        None
+    }
+
     /// Whether `query` asks for failed checks. Its pages then list the pull requests to watch,
     /// red or not.
     fn watches_checks(&self, _query: &Query) -> bool {

@@ -85,6 +85,10 @@ impl History for Db<'_> {
         )
     }
 
+    fn spent_since(&self, start: Time) -> Result<f64> {
+        Ok(crate::spend::since(*self, start)?.cost_usd.unwrap_or_default())
+    }
+
     fn awaiting_review(&self) -> Result<u32> {
         self.count("SELECT count(*) FROM items WHERE resolution IS NULL AND kind = 'finished'", &[])
     }

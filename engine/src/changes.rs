@@ -43,6 +43,7 @@ fn topics_of(table: &str) -> &'static [Topic] {
         "runs" => &[Runs, Rules],
         "tasks" => &[Tasks, Board, Status],
         "transcript" => &[Tasks],
+        "spend" => &[Tasks, Runs, Status],
         "events" => &[Events],
         "pushes" => &[Pushes],
         "devices" => &[Devices],

@@ -1,6 +1,7 @@
 //! The daemon's only source of time.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::time::Instant;
 
 use nightdesk_rules::{Duration, Time};
 use tokio::sync::watch;
@@ -61,6 +62,25 @@ impl Clock {
             let wakes = awake + deadline.since(wall).min(LONGEST_NAP);
             if wall >= deadline || time.wait_for(|time| time.awake >= wakes).await.is_err() {
                 return;
+            }
+        }
+    }
+
+    /// Time that stands still while the machine sleeps. Only its differences mean anything.
+    pub(crate) fn awake(&self) -> Time {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        let elapsed =
+            || Time::from_millis(START.elapsed().as_millis().try_into().unwrap_or(i64::MAX));
+        self.0.as_ref().map_or_else(elapsed, |time| time.borrow().awake)
+    }
+
+    /// Until [`Self::awake`] is at `deadline`. Never ends if there is none.
+    pub(crate) async fn stay_awake_until(&self, deadline: Option<Time>) {
+        match (deadline, &self.0) {
+            (None, _) => std::future::pending().await,
+            (Some(deadline), None) => tokio::time::sleep(deadline.since(self.awake()).into()).await,
+            (Some(deadline), Some(manual)) => {
+                drop(manual.subscribe().wait_for(|time| time.awake >= deadline).await)
             }
         }
     }

@@ -1,13 +1,13 @@
 //! Trying everything that a night's work depends on, now rather than then.
 
 use futures_util::future::join_all;
-use nightdesk_agents::{CommandOutput, Exit, Repository, probe};
+use nightdesk_agents::{CommandOutput, Environment, Exit, Repository, check_sandbox, probe};
 use nightdesk_connectors::{Failure, Reset, connect};
 use nightdesk_mobile_schema::{Check, CheckState, Page, SourceState};
 use nightdesk_rules::{DEFAULT_RUNNER, Invalid, ProjectName, Tracker, shorten};
 use serde_json::Value;
 
-use crate::config::{Project, Runner, TRACKERS};
+use crate::config::{Project, Protocol, REPOSITORY_FILE, Runner, TRACKERS};
 use crate::engine::{Engine, blocking};
 use crate::error::Result;
 use crate::live::Live;
@@ -92,11 +92,23 @@ impl Engine {
     async fn try_project(&self, name: &ProjectName, project: &Project) -> Check {
         let path = project.path.clone();
         let finding = async {
+            if let Some(problem) = &project.own.problem {
+                return Err(failing(Invalid::new(
+                    problem,
+                    format!("mend {}", path.join(REPOSITORY_FILE).display()),
+                )));
+            }
+            if Repository::is_absent_from(&path) {
+                return Ok(format!(
+                    "{} is no git repository, so tasks work in it directly",
+                    path.display()
+                ));
+            }
             let fix = format!("mend `path` under [projects.{name}]");
             let inspect = move || Ok(Repository::inspect(&path).map_err(|error| error.to_string()));
             let inspected = blocking(inspect).await.unwrap_or_else(|error| Err(error.to_string()));
             let path = inspected.map_err(|why| failing(Invalid::new(why, fix)))?.path;
-            let Some(remote) = &project.remote else {
+            let Some(remote) = &self.remote_of(project).await else {
                 return Ok(format!("{} has no remote", path.display()));
             };
             self.worktrees.git.reach(&path, remote).await.map_err(|error| {
@@ -109,12 +121,52 @@ impl Engine {
     }
 
     async fn try_runner(&self, live: &Live, name: &str, runner: &Runner) -> Check {
+        let finding = async {
+            let (environment, tag) =
+                (self.host.agent_environment(&live.config, runner), self.host.tag("doctor"));
+            let sandbox = check_sandbox(runner.sandbox.into(), &environment, &tag).await;
+            sandbox.map_err(|error| {
+                Invalid::new(
+                    error.to_string(),
+                    format!("or change `sandbox` under [runners.{name}]"),
+                )
+            })?;
+            let (accounts, mut found) = (runner.accounts(), String::new());
+            for account in &accounts {
+                let tried =
+                    self.try_sign_in(name, runner, environment.clone().with(&account.env)).await;
+                found = tried.map_err(|Invalid { message, fix }| match accounts.len() {
+                    1 => Invalid::new(message, fix),
+                    _ => Invalid::new(format!("on the account `{}`, {message}", account.name), fix),
+                })?;
+            }
+            Ok(found)
+        };
+        // The default runner is there whether or not the person wants it.
+        let is_needed = name != DEFAULT_RUNNER
+            || live.rules.values().any(|on| on.rule.starts_tasks() && on.rule.runner() == name);
+        check(
+            format!("runner {name}"),
+            finding.await.map_err(if is_needed { failing } else { warning }),
+        )
+    }
+
+    async fn try_sign_in(
+        &self,
+        name: &str,
+        runner: &Runner,
+        environment: Environment,
+    ) -> Result<String, Invalid> {
         let command: Vec<&str> =
             runner.command.iter().map(String::as_str).chain(["auth", "status"]).collect();
-        let environment = self.host.agent_environment(&live.config, runner);
         let (program, mend) =
             (runner.command.join(" "), format!("mend `command` under [runners.{name}]"));
-        let finding = match probe(&command, &environment, &self.host.tag("doctor")).await {
+        if runner.protocol == Protocol::Acp && environment.find_program(command[0]).is_some() {
+            return Ok(format!(
+                "`{program}` is installed; only a task can tell whether it is signed in"
+            ));
+        }
+        match probe(&command, &environment, &self.host.tag("doctor")).await {
             Ok(None) => Err(Invalid::new(
                 format!("`{program}` is not on the daemon's PATH"),
                 format!("install it, or {mend}"),
@@ -135,11 +187,7 @@ impl Engine {
                     ),
                 })
             }
-        };
-        // The default runner is there whether or not the person wants it.
-        let is_needed = name != DEFAULT_RUNNER
-            || live.rules.values().any(|on| on.rule.starts_tasks() && on.rule.runner() == name);
-        check(format!("runner {name}"), finding.map_err(if is_needed { failing } else { warning }))
+        }
     }
 
     /// `None` if it is not set up, and no rule needs it.

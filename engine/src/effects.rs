@@ -8,6 +8,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::awake::Wakefulness;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::runs::StepRef;
@@ -56,12 +57,15 @@ impl Orders {
 pub(crate) async fn carry_out(engine: Engine, mut effects: mpsc::UnboundedReceiver<Effect>) {
     let mut workers =
         Workers { engine: engine.clone(), jobs: JoinSet::new(), ears: HashMap::new() };
+    let mut awake = Wakefulness::default();
     loop {
+        awake.follow(!workers.ears.is_empty() && engine.live().config.keep_awake);
         tokio::select! {
             biased;
             () = engine.stopping.cancelled() => break,
             Some(ended) = workers.jobs.join_next() => workers.forget(ended.ok().flatten()),
             Some(effect) = effects.recv() => workers.start(effect),
+            () = awake.hold_when_due(&engine.host) => {}
         }
     }
     while workers.jobs.join_next().await.is_some() {}

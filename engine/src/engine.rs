@@ -257,6 +257,9 @@ impl Opened {
         engine.keep_running("watching the desk", crate::desk::watch);
         engine.keep_running("pruning", retention::prune);
         engine.keep_running("following config.toml", settings::follow_file);
+        engine
+            .keep_running("following repositories' settings", settings::repositories::follow_files);
+        engine.keep_running("following pull requests", worktrees::follow_pulls);
         engine.keep_running("following rule files", crate::rules::follow_files);
         engine.keep_running("listening to Slack", crate::slack::supervise);
         for tracker in TRACKERS {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::Path;
 
-use nightdesk_agents::{Environment, ProcessTag};
+use nightdesk_agents::{Confinement, Environment, ProcessTag};
 
-use crate::config::{Config, Runner};
+use crate::config::{Config, Project, Runner};
 use crate::home::Home;
 
 pub(crate) struct Host {
@@ -30,8 +31,24 @@ impl Host {
     }
 
     pub fn agent_environment(&self, config: &Config, runner: &Runner) -> Environment {
-        Environment::for_claude(&self.variables)
+        Environment::for_agent(runner.protocol.into(), &self.variables)
             .without(config.secret_variables())
             .with(&runner.env)
+    }
+
+    /// What holds a process that works for `runner` in `folder`, which is or is made from `project`'s.
+    pub fn confinement(
+        &self,
+        project: &Project,
+        runner: Option<&Runner>,
+        folder: &Path,
+    ) -> Confinement {
+        Confinement {
+            sandbox: runner.map(|runner| runner.sandbox.into()).unwrap_or_default(),
+            closed: vec![self.home.folder().to_owned()],
+            writable: runner.map(|runner| runner.writable.clone()).unwrap_or_default(),
+            remote: project.remote.clone(),
+            repository: (folder != project.path).then(|| project.path.clone()),
+        }
     }
 }

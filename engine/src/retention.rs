@@ -21,7 +21,7 @@ struct Table {
 }
 
 /// In an order in which each row goes before what it keeps alive.
-const TABLES: [Table; 6] = [
+const TABLES: [Table; 7] = [
     Table { name: "marks", made: "made", unneeded: "expires < ?2", parts: &[] },
     Table { name: "pushes", made: "created", unneeded: "state != 'pending'", parts: &[] },
     Table { name: "items", made: "created", unneeded: "resolution IS NOT NULL AND updated < ?1", parts: &[] },
@@ -39,6 +39,12 @@ const TABLES: [Table; 6] = [
                    AND NOT EXISTS (SELECT 1 FROM items WHERE resolution IS NULL AND run = runs.id)
                    AND NOT EXISTS (SELECT 1 FROM tasks WHERE run = runs.id)
                    AND NOT EXISTS (SELECT 1 FROM prompts WHERE run = runs.id)",
+        parts: &[],
+    },
+    Table {
+        name: "spend",
+        made: "time",
+        unneeded: "NOT EXISTS (SELECT 1 FROM tasks WHERE tasks.id = task)",
         parts: &[],
     },
     Table {

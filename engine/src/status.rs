@@ -36,6 +36,8 @@ impl Engine {
                 tasks_queued: count("SELECT count(*) FROM tasks WHERE state = 'queued'")?,
                 tasks_today: db.tasks_since(now.day(&policy.zone).0)?,
                 tasks_per_day: policy.tasks_per_day,
+                spent_today: crate::spend::since(db, now.day(&policy.zone).0)?,
+                daily_budget_usd: crate::spend::budget(policy),
             })
         })
         .await

@@ -9,7 +9,8 @@ pub(crate) fn run_due(tx: &mut Tx<'_>) -> Result<()> {
     crate::holds::release_due(tx)?;
     crate::scheduler::fire_due(tx)?;
     crate::inbox::wake_and_expire(tx)?;
-    crate::tasks::close_idle(tx)
+    crate::runs::resume_due(tx)?;
+    crate::tasks::run_due(tx)
 }
 
 /// Wakes the writer at each deadline. It runs the timers before any commit for which they are due.

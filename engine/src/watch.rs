@@ -21,10 +21,24 @@ pub(crate) struct Watch {
 
 impl Watch {
     pub fn on(paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self::new(paths, |_| true)
+    }
+
+    /// Passes over whatever else happens in those folders.
+    pub fn on_files_named(name: &'static str, folders: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self::new(folders, move |event| {
+            event.need_rescan() || event.paths.iter().any(|path| path.ends_with(name))
+        })
+    }
+
+    fn new(
+        paths: impl IntoIterator<Item = PathBuf>,
+        matters: impl Fn(&notify::Event) -> bool + Send + 'static,
+    ) -> Self {
         let touched = Arc::new(Notify::new());
         let tell = touched.clone();
         let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            if !event.is_ok_and(|event| event.kind.is_access()) {
+            if !event.is_ok_and(|event| event.kind.is_access() || !matters(&event)) {
                 tell.notify_one();
             }
         });

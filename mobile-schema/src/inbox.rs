@@ -36,6 +36,10 @@ pub struct Item {
     pub needs_answer: bool,
     /// The answers to choose from.
     pub options: Vec<String>,
+    /// What accepting with `always` would allow in the project from now on, if that is offered.
+    pub always: Option<String>,
+    /// When an agent's request is denied, unless you answer first.
+    pub deadline: Option<Time>,
     pub created: Time,
     pub updated: Time,
     pub snoozed_until: Option<Time>,
@@ -53,11 +57,11 @@ words! {
         Proposal,
         /// An `ask` step waits for the answer.
         Question,
-        /// An agent waits. Accepting allows, and dismissing denies.
+        /// An agent waits, or a repository has commands of its own. Accepting allows, and dismissing denies.
         Permission,
         /// Accepting runs it anyway.
         Blocked,
-        /// Accepting tries again from the step that failed.
+        /// Accepting tries again from the step that failed, or goes on past the limit that stopped it.
         Failed,
         /// A task's last message.
         Finished,
@@ -79,7 +83,7 @@ words! {
         Done,
         /// Its cause went away.
         Withdrawn,
-        /// A proposal that nobody answered within `proposal_days`.
+        /// A proposal or an agent's request that nobody answered in time.
         Expired,
     }
 }
@@ -95,6 +99,9 @@ pub struct Accept {
     pub brief: Option<String>,
     /// Is added to that prompt.
     pub note: Option<String>,
+    /// For an agent's request: allow the same in this project from now on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub always: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]

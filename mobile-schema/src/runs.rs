@@ -31,8 +31,8 @@ pub struct Run {
     pub parent: Option<RunId>,
     /// The open Inbox item that it waits in.
     pub item: Option<ItemId>,
-    /// An estimate of what its agents have cost.
-    pub cost_usd: f64,
+    #[serde(flatten)]
+    pub cost: crate::Cost,
     /// Empty unless it has started.
     pub steps: Vec<RunStep>,
 }
@@ -47,6 +47,8 @@ pub struct RunStep {
     /// What it did, or why it failed.
     pub message: Option<String>,
     pub task: Option<TaskId>,
+    #[serde(flatten)]
+    pub cost: crate::Cost,
     pub started: Option<Time>,
     pub ended: Option<Time>,
 }
@@ -58,7 +60,7 @@ words! {
         /// Reached, and nothing has been done for it outside the daemon yet.
         Queued,
         Running,
-        /// For an agent or an answer.
+        /// For an agent, an answer, checks or a service.
         Waiting,
         Done,
         PassedOver,

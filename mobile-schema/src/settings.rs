@@ -27,7 +27,7 @@ pub struct Project {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewProject {
-    /// A git repository on the daemon's host.
+    /// A git repository, or any other folder, on the daemon's host.
     pub path: String,
     /// Added to those that the project has.
     #[serde(default)]

@@ -30,6 +30,9 @@ pub struct Status {
     pub tasks_today: u32,
     /// 0 is no limit.
     pub tasks_per_day: u32,
+    pub spent_today: crate::Cost,
+    /// Null if there is none.
+    pub daily_budget_usd: Option<f64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -17,16 +17,22 @@ pub struct Task {
     /// The run that started it.
     pub run: RunId,
     pub dedupe_key: Option<String>,
-    pub branch: String,
+    pub runner: String,
+    /// Which of the runner's accounts had its last turn.
+    pub account: Option<String>,
+    /// Null in a project that is no git repository.
+    pub branch: Option<String>,
+    /// The address of the pull request that `pr.open` made from that branch.
+    pub pull_request: Option<String>,
     /// The folder that it works in.
     pub worktree: String,
     pub last_message: Option<String>,
-    /// Why it failed, was stopped or was closed.
+    /// Why it is queued, or failed, or was stopped or closed.
     pub message: Option<String>,
     /// Calls to the model.
     pub turns: u32,
-    /// The agent program's estimate.
-    pub cost_usd: f64,
+    #[serde(flatten)]
+    pub cost: crate::Cost,
     pub created: Time,
     pub updated: Time,
 }
@@ -99,4 +105,15 @@ pub struct ChangedFile {
     pub lines_added: Option<u32>,
     pub lines_removed: Option<u32>,
     pub untracked: bool,
+}
+
+/// How to continue a task's conversation in a terminal on the daemon's host.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Attachment {
+    pub command: Vec<String>,
+    pub folder: String,
+    /// The variables of its runner and account.
+    pub env: std::collections::BTreeMap<String, String>,
+    /// No turn starts in its worktree before this. Ask again to hold it for longer.
+    pub until: Time,
 }

@@ -88,6 +88,7 @@ fn event(data: Data) -> Event {
 
 fn policy() -> Policy {
     Policy {
+        daily_budget_usd: 0.0,
         switches: Default::default(),
         zone: TimeZone::UTC,
         tasks_per_day: 0,

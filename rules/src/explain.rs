@@ -102,7 +102,7 @@ impl Rule {
             self.effort.as_ref().map(|effort| format!("thinks with {effort} effort")),
             self.autonomy.map(|rung| format!("goes no further than the autonomy `{rung}`")),
         ];
-        notes.into_iter().flatten().collect()
+        notes.into_iter().flatten().chain(self.guardrails.describe()).collect()
     }
 }
 

@@ -63,24 +63,35 @@ pub enum Reason {
     Autonomy,
     TasksPerDay,
     ReviewLimit,
+    Budget,
     NoProject,
     // Waiting.
     Debounce,
     Answer,
     Agent,
+    Checks,
+    Service,
     // Failed.
     Interrupted,
     CommandFailed,
     Timeout,
     AgentMissing,
     SignedOut,
-    UsageLimit,
+
     AgentFailed,
     NoTask,
     Worktree,
     Settings,
     BadValue,
     ServiceFailed,
+    Stalled,
+    ChecksFailed,
+    NewCommit,
+    // Failed at a guardrail.
+    CostLimit,
+    TimeLimit,
+    FileLimit,
+    DeniedPath,
     // Cancelled.
     Dismissed,
     Stopped,
@@ -91,6 +102,12 @@ impl Reason {
     /// Whether a run that is blocked for this reason goes to a person, whatever its rule says.
     pub fn always_asks(self) -> bool {
         matches!(self, Self::Untrusted | Self::Loop | Self::NoProject)
+    }
+
+    /// Whether a run that fails for this reason was stopped by a limit, and can be let go on.
+    pub fn is_limit(self) -> bool {
+        use Reason::{Autonomy, Budget, CostLimit, DeniedPath, FileLimit, RuleOff, TimeLimit};
+        matches!(self, Autonomy | Budget | CostLimit | TimeLimit | FileLimit | DeniedPath | RuleOff)
     }
 }
 

@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use crate::action::Action;
 use crate::catalog::Family;
 use crate::condition::Conditions;
 use crate::event::Event;
+use crate::guardrails::{Bounds, Guardrails};
 use crate::name::ProjectName;
+use crate::outcome::{Reason, Why};
 use crate::poll::{Poll, Query, Tracker};
 use crate::rule::{Autonomy, Rule};
 use crate::time::DailyHours;
@@ -20,6 +23,8 @@ pub struct Policy {
     /// Zero is no limit, here and in `review_limit`.
     pub tasks_per_day: u32,
     pub review_limit: u32,
+    /// What agents may cost in a day. Zero is no limit.
+    pub daily_budget_usd: f64,
     pub quiet_hours: Option<DailyHours>,
     pub autonomy: Autonomy,
     pub projects: BTreeMap<ProjectName, ProjectPolicy>,
@@ -39,6 +44,10 @@ pub struct Switches {
 #[derive(Debug, Clone, Default)]
 pub struct ProjectPolicy {
     pub autonomy: Option<Autonomy>,
+    /// Those of the settings and of the repository.
+    pub guardrails: Vec<Guardrails>,
+    /// The ids of rules that its repository holds to `propose`.
+    pub barred_rules: BTreeSet<String>,
     /// The project's repository on each tracker that its remote is on.
     pub repositories: BTreeMap<Tracker, String>,
     /// Its `match`: the events that belong to it.
@@ -59,7 +68,43 @@ impl Policy {
     /// The highest rung that a run of `rule` may use.
     pub fn allowed_rung(&self, rule: &Rule) -> Autonomy {
         let project = self.project(rule).and_then(|project| project.autonomy);
-        rule.autonomy.into_iter().chain(project).fold(self.autonomy, Ord::min)
+        let barred = self.bars(rule).then_some(Autonomy::Propose);
+        rule.autonomy.into_iter().chain(project).chain(barred).fold(self.autonomy, Ord::min)
+    }
+
+    fn bars(&self, rule: &Rule) -> bool {
+        self.project(rule).is_some_and(|project| project.barred_rules.contains(&*rule.id))
+    }
+
+    /// Why `rule` may not take `action`, if that needs a higher rung.
+    pub fn above_its_rung(&self, rule: &Rule, action: &Action) -> Option<Why> {
+        let (name, needs, allowed) = (action.name(), action.rung(), self.allowed_rung(rule));
+        (needs > allowed).then(|| {
+            let message = match self.bars(rule) {
+                true => "the project's .nightdesk.toml bars this rule".to_owned(),
+                false => {
+                    format!("`{name}` needs the autonomy `{needs}`, and `{allowed}` is allowed")
+                }
+            };
+            Why::new(Reason::Autonomy, message)
+        })
+    }
+
+    pub fn bounds(&self, rule: &Rule) -> Bounds {
+        rule.guardrails.within(self.project(rule).map_or(&[][..], |project| &project.guardrails))
+    }
+
+    /// Why no more unattended work may start, if `spent` today has used the budget up.
+    pub fn over_budget(&self, spent: f64) -> Option<Why> {
+        let budget = self.daily_budget_usd;
+        (budget > 0.0 && spent >= budget).then(|| {
+            Why::new(
+                Reason::Budget,
+                format!(
+                    "agents have cost about ${spent:.2} today, and the daily budget is ${budget}"
+                ),
+            )
+        })
     }
 
     /// The quiet hours, if they block `rule`.

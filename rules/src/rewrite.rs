@@ -5,13 +5,14 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::guardrails::{CONCURRENT_TASKS, FILES_CHANGED, RUN_MINUTES};
 use crate::rule::Rule;
 
 /// The numeric guardrails, each with what holds when a rule leaves it out.
 const GUARDRAILS: [(&str, f64); 4] = [
-    ("max_concurrent_tasks", 2.0),
-    ("max_files_changed", 25.0),
-    ("max_run_minutes", 60.0),
+    ("max_concurrent_tasks", CONCURRENT_TASKS as f64),
+    ("max_files_changed", FILES_CHANGED as f64),
+    ("max_run_minutes", RUN_MINUTES as f64),
     ("max_cost_usd", f64::INFINITY),
 ];
 
@@ -70,7 +71,9 @@ fn compare(at: &str, before: &Value, after: &Value, found: &mut Vec<Change>) {
 pub fn only_narrows(before: &Value, after: &Value) -> bool {
     let rung = |document| Rule::from_saved(document).map(|rule| rule.rung()).ok();
     let no_higher = |section: &str, key: &str, unset: f64| {
-        let [old, new] = [before, after].map(|rule| rule[section][key].as_f64().unwrap_or(unset));
+        // A cost of zero is no limit.
+        let limit = |rule: &Value| rule[section][key].as_f64().filter(|limit| *limit > 0.0);
+        let [old, new] = [before, after].map(|rule| limit(rule).unwrap_or(unset));
         new <= old
     };
     let mut conditions = before["when"].as_object().into_iter().flatten();
@@ -148,6 +151,10 @@ mod tests {
         let lowered = rule(json!({"autonomy": "propose", "guardrails": {"max_cost_usd": 1}}));
         assert!(!only_narrows(&lowered, &rule(json!({"autonomy": "propose"}))));
         assert!(!only_narrows(&lowered, &rule(json!({"guardrails": {"max_cost_usd": 1}}))));
+        assert!(!only_narrows(
+            &lowered,
+            &rule(json!({"autonomy": "propose", "guardrails": {"max_cost_usd": 0}}))
+        ));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::action::{Action, Step};
 use crate::catalog::{EventType, Family};
 use crate::condition::Conditions;
+use crate::guardrails::Guardrails;
 use crate::limits;
 use crate::name::{ProjectName, RuleId};
 use crate::poll::Tracker;
@@ -67,7 +68,8 @@ pub struct Rule {
     /// The highest rung that it may use. By default the one that its steps need.
     pub autonomy: Option<Autonomy>,
     /// Limits on its agents' work.
-    pub guardrails: Option<Guardrails>,
+    #[serde(default)]
+    pub guardrails: Guardrails,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -180,27 +182,6 @@ pub enum Autonomy {
     Draft,
     Pr,
     Merge,
-}
-
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
-pub struct Guardrails {
-    /// How many of its tasks may work at once.
-    #[schemars(range(min = 1))]
-    pub max_concurrent_tasks: Option<u32>,
-    /// How many files a task may change.
-    #[schemars(range(min = 1))]
-    pub max_files_changed: Option<u32>,
-    /// Paths that a task may not change.
-    #[serde(default)]
-    pub path_denylist: Vec<String>,
-    /// What a run may cost, in US dollars.
-    #[schemars(range(min = 0))]
-    pub max_cost_usd: Option<f64>,
-    /// How many minutes a run's agents may work.
-    #[schemars(range(min = 1))]
-    pub max_run_minutes: Option<u32>,
-    /// Whether checks must be green.
-    pub require_clean_ci: Option<bool>,
 }
 
 fn yes() -> bool {

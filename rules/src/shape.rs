@@ -217,6 +217,7 @@ fn check_text(format: &str, text: &str) -> Result<(), Invalid> {
         "nightdesk-hours" => text.parse::<DailyHours>().map(drop),
         "nightdesk-zone" => text.parse::<Zone>().map(drop),
         "nightdesk-schedule" => text.parse::<Schedule>().map(drop),
+        "nightdesk-path-pattern" => text.parse::<crate::PathPattern>().map(drop),
         "nightdesk-name" => crate::name::check(text),
         "uri" => web_url(text).map(drop),
         _ => Ok(()),

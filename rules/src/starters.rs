@@ -31,6 +31,7 @@ const FILES: &[(&str, &str)] = files![
     "slack-handover",
     "slack-handover-replies",
     "nightly-tests",
+    "dependency-audit",
     "desk-walk",
     "desk-stretch",
 ];

@@ -102,6 +102,11 @@ const UNITS: [(&str, i64); 5] =
 impl Duration {
     const LONGEST: Self = Self::days(3650);
 
+    /// Zero if it is negative.
+    pub fn from_millis(count: i64) -> Self {
+        Self(count.max(0))
+    }
+
     pub const fn seconds(count: u32) -> Self {
         Self(count as i64 * 1_000)
     }

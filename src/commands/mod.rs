@@ -23,6 +23,7 @@ macro_rules! commands {
 }
 
 mod arguments;
+mod attach;
 mod board;
 mod connect;
 mod demo;
@@ -38,10 +39,12 @@ mod project;
 mod push;
 mod replay;
 mod rule;
+mod runner;
 mod runs;
 mod schedule;
 mod serve;
 mod settings;
+mod spend;
 mod status;
 mod task;
 
@@ -61,6 +64,8 @@ commands! {
     Inbox in inbox,
     Task in task,
     Runs in runs,
+    Spend in spend,
+    Runner in runner,
     Board in board,
     Emit in emit,
     Events in events,

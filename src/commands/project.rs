@@ -9,7 +9,7 @@ use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
 use crate::terminal::{Output, Table, View, cell, maybe};
 
-/// Add and list the git repositories that agents work in
+/// Add and list the repositories and folders that agents work in
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -120,7 +120,7 @@ fn draw_one(view: &mut View, run: &Run) {
         ("Proposed by", maybe(run.parent.map(|parent| format!("run {parent}")))),
         ("Decided", cell(exact(run.created))),
         ("Took", maybe(run.started.zip(run.ended).map(|(start, end)| length(end.since(start))))),
-        ("Cost", maybe(dollars(run.cost_usd))),
+        ("Cost", maybe(dollars(run.cost))),
     ]);
     if !run.steps.is_empty() {
         let rows = (1..).zip(&run.steps).map(|(number, step): (u32, _)| {
@@ -132,11 +132,14 @@ fn draw_one(view: &mut View, run: &Run) {
                 state(step.state),
                 maybe(step.task),
                 maybe(took),
+                maybe(dollars(step.cost)),
                 detail,
             ]
         });
         view.gap();
-        view.table(Table::new(["#", "STEP", "STATE", "TASK", "TOOK", "DETAIL"], rows).wrapping());
+        view.table(
+            Table::new(["#", "STEP", "STATE", "TASK", "TOOK", "COST", "DETAIL"], rows).wrapping(),
+        );
     }
     for (number, step) in (1..).zip(&run.steps) {
         if let Some(value) = step.value.as_deref().filter(|value| !value.trim().is_empty()) {

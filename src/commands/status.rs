@@ -2,7 +2,9 @@ use nightdesk_mobile_schema::{Source, SourceState, Status};
 
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::terminal::{Cell, Output, Table, View, cell, count, exact, maybe, relative, state};
+use crate::terminal::{
+    Cell, Output, Table, View, cell, count, dollars, exact, maybe, relative, state,
+};
 
 /// Show what the daemon is doing, and whether its sources work
 #[derive(clap::Args)]
@@ -21,11 +23,15 @@ fn draw(view: &mut View, address: &str, status: &Status) {
         0 => status.tasks_today.to_string(),
         limit => format!("{} of {limit}", status.tasks_today),
     };
+    let budget =
+        status.daily_budget_usd.map(|budget| format!(", of ${budget}")).unwrap_or_default();
+    let spent = dollars(status.spent_today).map(|spent| spent + &budget);
     view.heading(format!("Nightdesk {version} at {address}, started {}", relative(status.started)));
     view.facts([
         ("Projects", cell(status.projects)),
         ("Rules", cell(format!("{rules_on} on, {} off", rules.saturating_sub(*rules_on)))),
         ("Tasks", cell(format!("{tasks_working} working, {tasks_queued} queued, {today} today"))),
+        ("Spent today", maybe(spent)),
         ("Inbox", cell(count(status.inbox, "item"))),
         ("Quiet until", maybe(status.quiet_until.map(exact))),
     ]);

@@ -73,6 +73,11 @@ enum Verb {
         /// What to tell it
         text: String,
     },
+    /// Continue the conversation yourself, in the agent's own program
+    Attach {
+        /// The task's number
+        id: TaskId,
+    },
     /// End the agent's turn; the task stays open for follow-ups
     Stop {
         /// The task's number
@@ -112,6 +117,7 @@ impl Command {
             Verb::Send { id, text } => {
                 ("Sent to", daemon.post(&[&"tasks", &id, &"messages"], &FollowUp { text })?)
             }
+            Verb::Attach { id } => return super::attach::run(&daemon, id, out),
             Verb::Stop { id } => ("Stopped", daemon.order(&[&"tasks", &id, &"stop"])?),
             Verb::Close { id } => ("Closed", daemon.order(&[&"tasks", &id, &"close"])?),
         };
@@ -142,7 +148,7 @@ fn draw_list(view: &mut View, tasks: &Page<Task>, all: bool) {
             state(task.state),
             cell(&task.project),
             cell(relative(task.updated)),
-            maybe(dollars(task.cost_usd)),
+            maybe(dollars(task.cost)),
             cell(&task.title),
         ]
     });
@@ -156,7 +162,7 @@ fn draw_list(view: &mut View, tasks: &Page<Task>, all: bool) {
 
 fn draw_one(view: &mut View, task: &Task) {
     let id = task.id;
-    let cost = dollars(task.cost_usd).map(|cost| format!(", {cost} by the agent's estimate"));
+    let cost = dollars(task.cost).map(|cost| format!(", estimated cost {cost}"));
     let used = count(task.turns, "turn") + &cost.unwrap_or_default();
     view.heading(format!("Task {id}: {}", task.title));
     view.facts([
@@ -165,7 +171,10 @@ fn draw_one(view: &mut View, task: &Task) {
         ("Project", cell(&task.project)),
         ("Rule", cell(format!("{}, in run {}", task.rule, task.run))),
         ("Key", maybe(task.dedupe_key.as_ref())),
-        ("Branch", cell(&task.branch)),
+        ("Runner", cell(&task.runner)),
+        ("Account", maybe(task.account.as_ref().filter(|account| *account != "default"))),
+        ("Branch", maybe(task.branch.as_ref())),
+        ("Pull request", maybe(task.pull_request.as_ref())),
         ("Folder", cell(&task.worktree)),
         ("Used", maybe((task.turns > 0).then_some(used))),
         ("Started", cell(exact(task.created))),

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use nightdesk_mobile_schema::Cost;
+
 pub use textwrap::core::display_width as width;
 
 /// Whether a terminal would obey this character, or hide or reorder text because of it.
@@ -75,8 +77,15 @@ pub fn count<N: std::fmt::Display>(number: N, noun: &str) -> String {
 }
 
 /// An estimated cost, unless there is none.
-pub fn dollars(cost: f64) -> Option<String> {
-    (cost > 0.0).then(|| if cost < 0.005 { "<$0.01".into() } else { format!("${cost:.2}") })
+pub fn dollars(Cost { cost_usd, unpriced_turns }: Cost) -> Option<String> {
+    let known = cost_usd
+        .filter(|cost| *cost > 0.0)
+        .map(|cost| if cost < 0.005 { "<$0.01".into() } else { format!("${cost:.2}") });
+    match (known, unpriced_turns) {
+        (known, 0) => known,
+        (None, _) => Some("not reported".into()),
+        (Some(known), turns) => Some(format!("{known} and {} not reported", count(turns, "turn"))),
+    }
 }
 
 #[cfg(test)]

@@ -1,12 +1,16 @@
-//! The Claude Code driver against the stand-in. `peers::claude` runs the same against the real one.
+//! The drivers against the stand-ins. `peers` runs the same against Claude Code and opencode.
 
+pub mod acp;
 pub mod behaviour;
 pub mod bench;
+pub mod commands;
+pub mod holding;
 
-use nightdesk_agents::{AgentError, Turn, TurnEnd, TurnSpec};
+use nightdesk_agents::{AgentError, McpServer, Sandbox, Turn, TurnEnd, TurnEvent, TurnSpec};
 use serde_json::json;
 
 use crate::fakes::agent;
+use crate::fakes::model::script;
 use bench::{Bench, follow, next, run};
 
 fn stand_in() -> Bench {
@@ -14,6 +18,58 @@ fn stand_in() -> Bench {
 }
 
 behaviour::test_each!(stand_in);
+holding::test_each!(stand_in);
+
+fn acp_stand_in() -> Bench {
+    Bench::new(agent::acp_command(), None).over_acp()
+}
+
+mod over_acp {
+    use super::acp_stand_in;
+
+    super::acp::test_each!(acp_stand_in);
+    super::holding::test_each!(acp_stand_in);
+}
+
+#[tokio::test]
+async fn an_agent_that_reports_no_cost_is_not_said_to_be_free() {
+    let bench = acp_stand_in();
+    let mut spec = bench.spec("Hello");
+    spec.environment = spec.environment.with([("FAKE_NO_COST", "1")]);
+    let (_, story) = run(spec).await;
+    assert_eq!((story.turns, story.cost_usd), (1, None));
+}
+
+#[tokio::test]
+async fn a_request_names_the_folder_if_that_is_not_the_worktree() {
+    let step = json!({"tool": "bash", "input": {"command": "ls", "workdir": "/usr"}});
+    let (_, story) = run(acp_stand_in().spec(script(json!([step])))).await;
+    assert_eq!((story.summaries(), &story.asked[0].standing), (vec!["Run: ls\nin /usr"], &None));
+}
+
+#[tokio::test]
+async fn an_acp_agent_has_no_sandbox_of_its_own_to_use() {
+    let error = Turn::start(acp_stand_in().inside(Sandbox::Agent).spec("Hello")).unwrap_err();
+    assert!(error.to_string().contains("set this runner's `sandbox` to `system`"), "{error}");
+}
+
+#[tokio::test]
+async fn an_mcp_servers_secret_is_in_no_argument_and_no_variable() {
+    for bench in [stand_in(), acp_stand_in()] {
+        let headers = [("Authorization".into(), "MCP-SECRET".into())].into();
+        let server = McpServer::Http { url: "http://127.0.0.1:1".into(), headers };
+        run(TurnSpec { servers: [("db".into(), server)].into(), ..bench.spec("Hello") }).await;
+        assert!(agent::servers(bench.home.path())[0].to_string().contains("MCP-SECRET"));
+        assert!(!agent::launches(bench.home.path())[0].to_string().contains("MCP-SECRET"));
+    }
+}
+
+#[tokio::test]
+async fn an_agent_that_only_thinks_shows_life() {
+    let thinking = r#"while echo '{"type":"stream_event"}'; do sleep 0.1; done"#;
+    let bench = stand_in().wrapped_in(&["sh", "-c", thinking]);
+    assert_eq!(next(&mut Turn::start(bench.spec("Hello")).unwrap()).await, TurnEvent::Alive);
+}
 
 #[tokio::test]
 async fn a_missing_program_is_named() {

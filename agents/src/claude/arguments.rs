@@ -1,14 +1,17 @@
 //! The command line of one turn, and what it lets the agent do without asking.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::{Session, ToolServer, TurnSpec};
+use crate::guard::{LOCAL_GIT, Rule};
+use crate::{Sandbox, Session, ToolServer, TurnSpec};
 
 pub(super) const VARIABLES: [(&str, &str); 1] = [("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1")];
 
-const ALWAYS: [&str; 8] = [
+const ALWAYS: [&str; 9] = [
     "--print",
     "--verbose",
+    // Shows that the model is at work during a long reply.
+    "--include-partial-messages",
     "--input-format=stream-json",
     "--output-format=stream-json",
     "--permission-prompt-tool=stdio",
@@ -19,15 +22,11 @@ const ALWAYS: [&str; 8] = [
     "--disallowedTools=CronCreate,ScheduleWakeup,EnterWorktree",
 ];
 
-/// Git that changes only the worktree and its branch. Claude Code lets reading pass by itself, and
-/// knows which options of `diff` or `log` make them write.
-const LOCAL_GIT: [&str; 7] = ["add", "commit", "mv", "reset", "restore", "revert", "rm"];
-
 /// Every value is joined to its option with `=`, so none can be taken for an option itself.
 pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     let mut arguments: Vec<String> = spec.command.iter().skip(1).cloned().collect();
     arguments.extend(ALWAYS.map(String::from));
-    arguments.push(match spec.session {
+    arguments.push(match &spec.session {
         Session::New(id) => format!("--session-id={id}"),
         Session::Resume(id) => format!("--resume={id}"),
     });
@@ -41,8 +40,31 @@ pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
         arguments.push(format!("--mcp-config={}", json!({"mcpServers": {name: server}})));
         allow.push(format!("mcp__{name}"));
     }
-    arguments.push(format!("--settings={}", json!({ "permissions": { "allow": allow } })));
+    let mut settings = json!({ "permissions": { "allow": allow } });
+    if spec.confinement.sandbox == Sandbox::Agent {
+        settings["sandbox"] = own_sandbox(spec);
+    }
+    arguments.push(format!("--settings={settings}"));
     arguments
+}
+
+/// It holds shell commands only. They ask as they would without it, and cannot opt out of it.
+fn own_sandbox(spec: &TurnSpec) -> Value {
+    let texts = |paths: &[std::path::PathBuf]| -> Value {
+        paths.iter().map(|path| path.to_string_lossy()).collect()
+    };
+    let hidden = texts(&spec.confinement.hidden(&spec.environment));
+    json!({
+        "enabled": true,
+        "failIfUnavailable": true,
+        "allowUnsandboxedCommands": false,
+        "autoAllowBashIfSandboxed": false,
+        "filesystem": {
+            "denyRead": hidden,
+            "denyWrite": texts(&spec.confinement.closed),
+            "allowWrite": texts(&spec.confinement.writable),
+        },
+    })
 }
 
 fn allow_rules(commands: &[String], patterns: &[String]) -> Vec<String> {
@@ -53,7 +75,11 @@ fn allow_rules(commands: &[String], patterns: &[String]) -> Vec<String> {
         rules.extend([shell_rule(&literal), shell_rule(&format!("{literal} *"))]);
     }
     for pattern in non_blank(patterns) {
-        rules.push(if is_rule(pattern) { pattern.to_owned() } else { shell_rule(pattern) });
+        rules.push(if Rule::names_a_tool(pattern) {
+            pattern.to_owned()
+        } else {
+            shell_rule(pattern)
+        });
     }
     rules
 }
@@ -65,15 +91,6 @@ fn non_blank(lines: &[String]) -> impl Iterator<Item = &str> {
 
 fn shell_rule(pattern: &str) -> String {
     format!("Bash({})", pattern.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)"))
-}
-
-/// Whether it is already in Claude Code's form: `Tool`, `Tool(...)` or `mcp__server__tool`.
-fn is_rule(pattern: &str) -> bool {
-    let call = pattern.strip_suffix(')').and_then(|call| call.split_once('('));
-    let tool = call.map_or(pattern, |(tool, _)| tool);
-    tool.starts_with("mcp__")
-        || tool.starts_with(|c: char| c.is_ascii_uppercase())
-            && tool.chars().all(|c| c.is_ascii_alphanumeric())
 }
 
 #[cfg(test)]

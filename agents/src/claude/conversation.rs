@@ -1,39 +1,38 @@
-//! The state of one turn, as told by the agent's lines. No I/O happens here.
+//! The state of one turn of Claude Code.
+
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::tools;
-use super::wire::{self, Block, Line, Outcome, System};
-use crate::{AgentError, Answer, PermissionId, TurnEnd, TurnEvent};
+use super::wire::{self, Block, Line, Outcome, Reply, System};
+use crate::guard::Guard;
+use crate::turn::{Conversation, Outbox, Phase, RunningTotal, ToolCall, denial};
+use crate::{
+    AgentError, Answer, PermissionId, ProcessError, Sandbox, TranscriptEntry, TurnEnd, TurnEvent,
+    TurnSpec,
+};
 
 /// The first version that takes a prompt as plain text when told to.
 const OLDEST_VERSION: [u32; 3] = [2, 1, 248];
 /// The only sure sign of it: a passing 429 is also a `rate_limit`, and also reported as `rejected`.
 const USAGE_LIMIT: &str = "usage_limit_reached";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Phase {
-    Working,
-    /// The last background task has ended. The agent usually wakes up to hear of it.
-    Settling,
-    Over,
-    /// The process must be ended without waiting for it.
-    Abandoned,
-}
-
 struct OpenRequest {
     id: PermissionId,
-    tool: String,
-    input: Value,
+    call: ToolCall,
 }
 
 #[derive(Default)]
-pub(super) struct Conversation {
-    /// Lines for the agent, to be taken by the driver.
-    pub to_agent: Vec<Value>,
-    /// Events for the caller, to be taken by the driver.
-    pub events: Vec<TurnEvent>,
+pub(super) struct Stream {
+    outbox: Outbox,
+    guard: Guard,
+    needs_own_sandbox: bool,
+    /// Lines that are held back until the agent has confirmed the guard.
+    servers: Option<Value>,
+    prompt: Option<Value>,
+    /// The prompt is out, and no hook has been called yet.
+    awaits_proof: bool,
     open_requests: Vec<OpenRequest>,
     delivered: bool,
     busy: bool,
@@ -46,16 +45,15 @@ pub(super) struct Conversation {
     imposed: Option<TurnEnd>,
     api_error: Option<String>,
     limit_resets_at: Option<Timestamp>,
-    total_cost_usd: f64,
+    total_cost: RunningTotal,
 }
 
-impl Conversation {
-    pub fn open(instructions: &str, prompt: &str) -> Self {
-        let to_agent = vec![wire::initialize(instructions), wire::prompt(prompt)];
-        Self { to_agent, ..Self::default() }
+impl Conversation for Stream {
+    fn outbox(&mut self) -> &mut Outbox {
+        &mut self.outbox
     }
 
-    pub fn phase(&self) -> Phase {
+    fn phase(&self) -> Phase {
         match (&self.imposed, &self.verdict) {
             (Some(TurnEnd::Stopped), _) if self.delivered => Phase::Over,
             (Some(_), _) => Phase::Abandoned,
@@ -68,8 +66,8 @@ impl Conversation {
         }
     }
 
-    pub fn hear(&mut self, line: Line) {
-        match line {
+    fn hear(&mut self, line: &[u8]) -> serde_json::Result<()> {
+        match serde_json::from_slice(line)? {
             Line::System(system) => self.hear_system(system),
             Line::Assistant { error: Some(error), api_error, .. } => {
                 self.api_error =
@@ -87,81 +85,133 @@ impl Conversation {
             Line::RateLimitEvent { rate_limit_info: limit } => {
                 self.limit_resets_at =
                     limit.resets_at.and_then(|at| Timestamp::from_second(at).ok());
+                if limit.status == "allowed_warning" {
+                    self.outbox
+                        .events
+                        .push(TurnEvent::NearLimit { resets_at: self.limit_resets_at });
+                }
             }
+            Line::ControlResponse { response } => self.hear_reply(response),
             Line::ControlRequest { request_id, request } => self.hear_request(request_id, &request),
             Line::ControlCancelRequest { request_id } => {
                 let withdrawn = self.close_request(&PermissionId(request_id));
-                self.events.extend(withdrawn.map(|open| TurnEvent::PermissionWithdrawn(open.id)));
+                self.outbox
+                    .events
+                    .extend(withdrawn.map(|open| TurnEvent::PermissionWithdrawn(open.id)));
             }
             Line::Other => {}
         }
         let answered = matches!(self.verdict, Some(TurnEnd::Finished { .. })) && !self.busy;
         let lingering = answered && self.has_background_tasks && self.open_requests.is_empty();
         if std::mem::replace(&mut self.lingering, lingering) != lingering {
-            self.events.push(TurnEvent::Lingering(lingering));
+            self.outbox.events.push(TurnEvent::Lingering(lingering));
         }
+        Ok(())
     }
 
-    pub fn answer(&mut self, id: &PermissionId, answer: Answer) {
-        let Some(OpenRequest { tool, input, .. }) = self.close_request(id) else { return };
-        self.to_agent.push(match answer {
-            Answer::Allow { answer: None } => wire::allow(&id.0, input),
-            Answer::Allow { answer: Some(answer) } => {
-                wire::allow(&id.0, tools::answered(&tool, input, &answer))
-            }
-            Answer::Deny { reason } if reason.trim().is_empty() => {
-                wire::deny(&id.0, "The person said no.")
-            }
-            Answer::Deny { reason } => wire::deny(&id.0, &reason),
+    fn answer(&mut self, id: &PermissionId, answer: Answer) {
+        let Some(OpenRequest { call, .. }) = self.close_request(id) else { return };
+        self.outbox.to_agent.push(match answer {
+            Answer::Allow { answer: None } => wire::allow(&id.0, call.input),
+            Answer::Allow { answer: Some(answer) } => wire::allow(&id.0, call.answered(&answer)),
+            Answer::Deny { reason } => wire::deny(&id.0, denial(&reason)),
         });
     }
 
-    /// Work that is already over keeps its own result.
-    pub fn stop(&mut self) {
+    fn stop(&mut self) {
         if matches!(self.phase(), Phase::Working | Phase::Settling) {
             self.imposed = Some(TurnEnd::Stopped);
-            self.to_agent.push(wire::interrupt());
+            self.outbox.to_agent.push(wire::interrupt());
         }
     }
 
-    pub fn wrap_up(&mut self) {
+    fn wrap_up(&mut self) {
         if self.lingering && self.imposed.is_none() {
             self.imposed = self.verdict.clone();
         }
     }
 
-    /// The agent did not wake up after its last background task.
-    pub fn settle(&mut self) {
+    /// The agent usually wakes up after its last background task, but it has not.
+    fn settle(&mut self) {
         self.may_wake = false;
     }
 
-    /// The last events, once the process has exited.
-    pub fn close(mut self, status: String, stderr: &str) -> Vec<TurnEvent> {
+    fn close(&mut self, stderr: &str) -> Option<TurnEnd> {
         let working = self.phase() == Phase::Working;
-        let verdict = self.verdict.filter(|end| !working || matches!(end, TurnEnd::Failed(_)));
-        let end = self.imposed.or(verdict).unwrap_or_else(|| {
-            TurnEnd::Failed(if stderr.contains("Session ID") && stderr.contains("already in use") {
-                AgentError::SessionInUse
-            } else {
-                AgentError::Died { status, stderr: stderr.trim().to_owned() }
-            })
-        });
-        let unanswered = self.open_requests.into_iter();
-        self.events.extend(unanswered.map(|open| TurnEvent::PermissionWithdrawn(open.id)));
-        self.events.push(TurnEvent::Ended(end));
-        self.events
+        let unanswered = self.open_requests.drain(..);
+        self.outbox.events.extend(unanswered.map(|open| TurnEvent::PermissionWithdrawn(open.id)));
+        let verdict =
+            self.verdict.take().filter(|end| !working || matches!(end, TurnEnd::Failed(_)));
+        let in_use = stderr.contains("Session ID") && stderr.contains("already in use");
+        self.imposed
+            .take()
+            .or(verdict)
+            .or(in_use.then_some(TurnEnd::Failed(AgentError::SessionInUse)))
+    }
+}
+
+impl Stream {
+    pub fn open(spec: &TurnSpec, instructions: &str) -> Self {
+        Self {
+            outbox: Outbox { to_agent: vec![wire::initialize(instructions)], events: Vec::new() },
+            guard: Guard::for_turn(spec),
+            needs_own_sandbox: spec.confinement.sandbox == Sandbox::Agent,
+            servers: wire::set_servers(spec.project_servers()),
+            prompt: Some(wire::prompt(&spec.prompt)),
+            total_cost: RunningTotal::before(spec),
+            ..Self::default()
+        }
+    }
+
+    fn refuse(&mut self, error: AgentError) {
+        self.imposed.get_or_insert(TurnEnd::Failed(error));
+    }
+
+    fn hear_reply(&mut self, Reply { request_id, response, error }: Reply) {
+        match &*request_id {
+            wire::INITIALIZE => self.check_abilities(&response),
+            wire::SET_SERVERS => {
+                let each = response["errors"].as_object().into_iter().flatten();
+                let each =
+                    each.map(|(name, why)| format!("{name}: {}", why.as_str().unwrap_or("")));
+                for why in each.chain(error) {
+                    let text = format!("An MCP server is not available. {why}");
+                    self.outbox.say(TranscriptEntry::ToolResult { text, is_error: true });
+                }
+            }
+            _ => return,
+        }
+        if self.imposed.is_none() {
+            self.outbox.to_agent.extend(self.servers.take().or_else(|| self.prompt.take()));
+            self.awaits_proof = self.prompt.is_none();
+        }
+    }
+
+    fn check_abilities(&mut self, abilities: &Value) {
+        if abilities["hooks_applied"] != true || abilities["hook_on_failure_supported"] != true {
+            let why = "this Claude Code cannot block a call whose hook fails: run `claude update`";
+            self.refuse(AgentError::Unguarded { why: why.into() });
+        } else if self.needs_own_sandbox && abilities["sandbox_enabled"] != true {
+            let why =
+                "Claude Code did not switch its own on. On Linux it needs bubblewrap and socat";
+            self.refuse(ProcessError::Sandbox(why.into()).into());
+        }
     }
 
     fn hear_system(&mut self, system: System) {
         match system {
             System::Init { claude_code_version: Some(version) } if is_too_old(&version) => {
                 let oldest = OLDEST_VERSION.map(|part| part.to_string()).join(".");
-                self.imposed = Some(TurnEnd::Failed(AgentError::TooOld { version, oldest }));
+                self.refuse(AgentError::TooOld { version, oldest });
+            }
+            System::Init { .. } if self.awaits_proof => {
+                let why = "Claude Code runs no hooks: do not start it with `--bare` or CLAUDE_CODE_SIMPLE";
+                self.refuse(AgentError::Unguarded { why: why.into() });
             }
             System::Init { .. } => {
                 self.may_wake = false;
                 if !std::mem::replace(&mut self.delivered, true) {
-                    self.events.push(TurnEvent::Delivered);
+                    self.outbox.events.push(TurnEvent::Delivered);
                 }
             }
             System::SessionStateChanged { state } => self.busy = state != "idle",
@@ -174,19 +224,28 @@ impl Conversation {
     }
 
     fn hear_request(&mut self, request_id: String, request: &Value) {
-        let tool = request["tool_name"].as_str().filter(|_| request["subtype"] == "can_use_tool");
-        let Some(tool) = tool else {
-            // The agent would wait for ever if we said nothing.
-            self.to_agent.push(wire::unsupported(&request_id));
-            return;
+        let hook = &request["input"];
+        let named = |fields: &Value, input: &str| {
+            Some(ToolCall::new(fields["tool_name"].as_str()?, fields[input].clone()))
         };
-        let (id, input) = (PermissionId(request_id), request["input"].clone());
-        self.events.push(TurnEvent::Permission(tools::permission_request(
-            id.clone(),
-            tool,
-            &input,
-        )));
-        self.open_requests.push(OpenRequest { id, tool: tool.to_owned(), input });
+        let reply = match (request["subtype"].as_str(), request["callback_id"].as_str()) {
+            (Some("hook_callback"), Some(wire::PROOF)) => {
+                self.awaits_proof = false;
+                Some(wire::hook_reply(&request_id, None))
+            }
+            (Some("hook_callback"), Some(wire::GUARD)) => named(hook, "tool_input").map(|call| {
+                let objection = self.guard.objection(&call, hook["cwd"].as_str().map(Path::new));
+                wire::hook_reply(&request_id, objection.map(|objection| objection.to_string()))
+            }),
+            (Some("can_use_tool"), _) if let Some(call) = named(request, "input") => {
+                let id = PermissionId(request_id);
+                self.outbox.events.push(TurnEvent::Permission(call.permission_request(id.clone())));
+                return self.open_requests.push(OpenRequest { id, call });
+            }
+            _ => None,
+        };
+        // The agent would wait for ever if we said nothing. An error blocks a hook's call.
+        self.outbox.to_agent.push(reply.unwrap_or_else(|| wire::unsupported(&request_id)));
     }
 
     fn close_request(&mut self, id: &PermissionId) -> Option<OpenRequest> {
@@ -194,18 +253,17 @@ impl Conversation {
     }
 
     fn transcribe(&mut self, blocks: impl Iterator<Item = Block>) {
-        self.events.extend(blocks.filter_map(tools::transcript_entry).map(TurnEvent::Said));
+        blocks.filter_map(Block::transcript_entry).for_each(|entry| self.outbox.say(entry));
     }
 
     fn count_spending(&mut self, outcome: &Outcome) {
-        let cost_usd = match &outcome.model_usage_since_last_result {
-            Some(models) => models.values().fold(0.0, |sum, usage| sum + usage.cost_usd),
-            // Too high after a resume, since the total carries over, but never too low.
-            None => (outcome.total_cost_usd - self.total_cost_usd).max(0.0),
-        };
-        self.total_cost_usd = outcome.total_cost_usd;
-        if outcome.num_turns > 0 || cost_usd > 0.0 {
-            self.events.push(TurnEvent::Spent { turns: outcome.num_turns, cost_usd });
+        let rise = self.total_cost.advance(outcome.total_cost_usd);
+        let by_model = outcome.model_usage_since_last_result.as_ref();
+        let cost_usd = by_model
+            .map_or(rise, |models| models.values().fold(0.0, |sum, one| sum + one.cost_usd));
+        if self.delivered {
+            let spent = TurnEvent::Spent { turns: outcome.num_turns, cost_usd: Some(cost_usd) };
+            self.outbox.events.push(spent);
         }
     }
 
@@ -217,7 +275,9 @@ impl Conversation {
         let message = outcome.result.unwrap_or_else(|| outcome.errors.join("; "));
         let status = outcome.api_error_status;
         TurnEnd::Failed(match api_error.as_deref() {
-            Some("authentication_failed") => AgentError::SignedOut { message },
+            Some("authentication_failed") => AgentError::SignedOut {
+                message: format!("run `claude` and sign in with /login. It said: {message}"),
+            },
             Some(USAGE_LIMIT) => AgentError::UsageLimit { resets_at: self.limit_resets_at },
             Some(_) => AgentError::Api { status, message },
             _ if message.starts_with("No conversation found") => AgentError::NoSuchConversation,
@@ -246,17 +306,14 @@ mod tests {
     const TASK: &str = r#"{"type":"system","subtype":"background_tasks_changed","tasks":[{}]}"#;
     const NO_TASK: &str = r#"{"type":"system","subtype":"background_tasks_changed","tasks":[]}"#;
 
-    fn after(lines: &[&str]) -> Conversation {
-        let mut conversation = Conversation::default();
-        lines.iter().for_each(|line| conversation.hear(serde_json::from_str(line).unwrap()));
+    fn after(lines: &[&str]) -> Stream {
+        let mut conversation = Stream::default();
+        lines.iter().for_each(|line| conversation.hear(line.as_bytes()).unwrap());
         conversation
     }
 
-    fn end(conversation: Conversation) -> TurnEnd {
-        match conversation.close("signal: 9".into(), "").pop() {
-            Some(TurnEvent::Ended(end)) => end,
-            other => panic!("{other:?}"),
-        }
+    fn end(mut conversation: Stream) -> Option<TurnEnd> {
+        conversation.close("")
     }
 
     #[test]
@@ -274,27 +331,43 @@ mod tests {
 
     #[test]
     fn dying_with_a_background_task_is_no_success() {
-        let end = end(after(&[RUNNING, INIT, TASK, RESULT, IDLE]));
-        assert!(matches!(end, TurnEnd::Failed(AgentError::Died { .. })), "{end:?}");
+        assert_eq!(end(after(&[RUNNING, INIT, TASK, RESULT, IDLE])), None);
     }
 
     #[test]
     fn a_stop_that_comes_too_late_keeps_the_result() {
         let mut conversation = after(&[RUNNING, INIT, RESULT, IDLE]);
         conversation.stop();
-        assert_eq!(end(conversation), TurnEnd::Finished { last_message: "done".into() });
+        assert_eq!(end(conversation), Some(TurnEnd::Finished { last_message: "done".into() }));
     }
 
     #[test]
     fn an_old_version_is_refused() {
         let conversation = after(&[RUNNING, &INIT.replace("2.10.0", "2.1.99")]);
         assert_eq!(conversation.phase(), Phase::Abandoned);
-        assert!(matches!(end(conversation), TurnEnd::Failed(AgentError::TooOld { .. })));
+        assert!(matches!(end(conversation), Some(TurnEnd::Failed(AgentError::TooOld { .. }))));
+    }
+
+    #[test]
+    fn the_prompt_is_sent_only_to_an_agent_that_confirms_the_guard_and_its_sandbox() {
+        let abilities = ["hooks_applied", "hook_on_failure_supported", "sandbox_enabled"];
+        for lacking in abilities.into_iter().chain(["nothing"]) {
+            let prompt = Some(wire::prompt("Hello"));
+            let mut conversation = Stream { prompt, needs_own_sandbox: true, ..Stream::default() };
+            let response = abilities.iter().map(|&one| (one, one != lacking)).collect();
+            conversation.hear_reply(Reply {
+                request_id: wire::INITIALIZE.into(),
+                response,
+                error: None,
+            });
+            assert_eq!(conversation.outbox.to_agent.is_empty(), lacking != "nothing");
+            assert_eq!(conversation.phase() == Phase::Abandoned, lacking != "nothing");
+        }
     }
 
     #[test]
     fn an_unknown_request_gets_an_error_reply() {
         let line = r#"{"type":"control_request","request_id":"A","request":{"subtype":"new"}}"#;
-        assert_eq!(after(&[line]).to_agent, [wire::unsupported("A")]);
+        assert_eq!(after(&[line]).outbox.to_agent, [wire::unsupported("A")]);
     }
 }

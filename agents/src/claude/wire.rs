@@ -2,10 +2,18 @@
 
 use std::collections::HashMap;
 
+use crate::turn::{ToolCall, items};
+use crate::{McpServer, TranscriptEntry};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use uuid::Uuid;
+
+pub(super) const INITIALIZE: &str = "initialize";
+pub(super) const SET_SERVERS: &str = "mcp_set_servers";
+/// The hook that sees every tool call.
+pub(super) const GUARD: &str = "guard";
+/// A hook on the prompt, whose call proves that hooks run. Some modes accept them and run none.
+pub(super) const PROOF: &str = "proof";
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -28,6 +36,9 @@ pub(super) enum Line {
     ControlRequest {
         request_id: String,
         request: Value,
+    },
+    ControlResponse {
+        response: Reply,
     },
     ControlCancelRequest {
         request_id: String,
@@ -78,6 +89,31 @@ pub(super) enum Block {
     Other,
 }
 
+impl Block {
+    pub fn transcript_entry(self) -> Option<TranscriptEntry> {
+        Some(match self {
+            Self::Text { text } => TranscriptEntry::Text { text },
+            Self::ToolUse { name, input } => ToolCall::new(name, input).transcript_entry(),
+            Self::ToolResult { content, is_error } => {
+                let blocks = items(&content).map(|block| &block["text"]);
+                let texts: Vec<_> = blocks.chain([&content]).filter_map(Value::as_str).collect();
+                let is_error = is_error.unwrap_or_default();
+                TranscriptEntry::ToolResult { text: texts.join("\n"), is_error }
+            }
+            Self::Other => return None,
+        })
+    }
+}
+
+/// The answer to a request of ours.
+#[derive(Deserialize)]
+pub(super) struct Reply {
+    pub request_id: String,
+    #[serde(default)]
+    pub response: Value,
+    pub error: Option<String>,
+}
+
 /// Its `subtype` is left out on purpose: a failed API call has the subtype `success`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -101,16 +137,48 @@ pub(super) struct Usage {
 
 #[derive(Deserialize)]
 pub(super) struct RateLimit {
+    #[serde(default)]
+    pub status: String,
     #[serde(rename = "resetsAt")]
     pub resets_at: Option<i64>,
 }
 
 pub(super) fn initialize(instructions: &str) -> Value {
-    request(json!({ "subtype": "initialize", "appendSystemPrompt": instructions }))
+    let hook = |id| json!([{ "hookCallbackIds": [id], "timeout": 60, "onFailure": "block" }]);
+    let hooks = json!({ "PreToolUse": hook(GUARD), "UserPromptSubmit": hook(PROOF) });
+    request(json!({ "subtype": INITIALIZE, "appendSystemPrompt": instructions, "hooks": hooks }))
+}
+
+pub(super) fn set_servers<'a>(
+    servers: impl Iterator<Item = (&'a String, &'a McpServer)>,
+) -> Option<Value> {
+    let describe = |server: &McpServer| match server {
+        McpServer::Http { url, headers } => {
+            json!({ "type": "http", "url": url, "headers": headers })
+        }
+        McpServer::Stdio { command, env } => {
+            let arguments = command.get(1..).unwrap_or_default();
+            json!({ "type": "stdio", "command": command.first(), "args": arguments, "env": env })
+        }
+    };
+    let servers: HashMap<_, _> = servers.map(|(name, server)| (name, describe(server))).collect();
+    (!servers.is_empty()).then(|| request(json!({ "subtype": SET_SERVERS, "servers": servers })))
 }
 
 pub(super) fn interrupt() -> Value {
     request(json!({ "subtype": "interrupt" }))
+}
+
+/// With no objection, the call goes on to the usual permission check.
+pub(super) fn hook_reply(request_id: &str, objection: Option<String>) -> Value {
+    let refusal = |reason| {
+        json!({ "hookSpecificOutput": {
+            "hookEventName": "PreToolUse",
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        }})
+    };
+    decide(request_id, objection.map_or_else(|| json!({}), refusal))
 }
 
 /// Without `client_composed`, a leading `/` runs a command, and `@path` reads any file unasked.
@@ -137,7 +205,8 @@ fn decide(request_id: &str, decision: Value) -> Value {
     json!({ "type": "control_response", "response": success })
 }
 
+/// Each kind is sent once at most, so its name serves as its id.
 fn request(request: Value) -> Value {
-    let id = Uuid::new_v4().to_string();
+    let id = &request["subtype"];
     json!({ "type": "control_request", "request_id": id, "request": request })
 }

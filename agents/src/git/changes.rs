@@ -20,6 +20,8 @@ pub(super) async fn since(git: &Git, base: &str) -> Result<Vec<FileChange>, GitE
         "--no-renames",
         "--no-ext-diff",
         "--no-textconv",
+        // Looking into one would run the filters of its own settings, which an agent can write.
+        "--ignore-submodules=dirty",
         "--end-of-options",
         base,
         "--",

@@ -91,11 +91,12 @@ impl<'a> Checkout<'a> {
         self.git.run(&["worktree", "move", &self.partial, &self.folder]).await.map(drop)
     }
 
-    /// Whether it is still at `base`, with no modified or untracked file.
+    /// Whether it is still at `base`, with no modified or untracked file. Submodules are not looked
+    /// into, since git never removes a worktree that has one checked out.
     pub async fn is_untouched(&self, base: &str) -> Result<bool, GitError> {
         let git = self.git.at(Path::new(&self.folder));
         let status =
-            ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
+            ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"];
         Ok(git.commit("HEAD").await?.as_deref() == Some(base) && git.run(&status).await?.is_empty())
     }
 

@@ -15,7 +15,11 @@ const LOCAL_TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 const SETTINGS: [&str; 4] =
     ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
 
-const VARIABLES: [(&str, &str); 6] = [
+const VARIABLES: [(&str, &str); 8] = [
+    // Its messages are read, so they must not be translated.
+    ("LANGUAGE", "en"),
+    // An agent could otherwise make one commit look like another.
+    ("GIT_NO_REPLACE_OBJECTS", "1"),
     // Looking at a worktree must not take the index from under the agent that works in it.
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_TERMINAL_PROMPT", "0"),
@@ -55,6 +59,13 @@ impl Git {
         Self { folder: folder.to_owned(), ..self.clone() }
     }
 
+    pub fn with<'a>(
+        &self,
+        variables: impl IntoIterator<Item = (&'a str, impl Into<std::ffi::OsString>)>,
+    ) -> Self {
+        Self { environment: self.environment.clone().with(variables), ..self.clone() }
+    }
+
     pub fn within(&self, time_limit: Duration) -> Self {
         Self { time_limit, ..self.clone() }
     }
@@ -73,6 +84,17 @@ impl Git {
             Some(1) => Ok(None),
             _ => Err(failure(arguments, &output)),
         }
+    }
+
+    /// The fields of an answer that was asked for with `-z`.
+    pub async fn paths(&self, arguments: &[&str]) -> Result<Vec<String>, GitError> {
+        Ok(self
+            .run(arguments)
+            .await?
+            .split('\0')
+            .filter(|path| !path.is_empty())
+            .map(String::from)
+            .collect())
     }
 
     /// The commit at `HEAD` or at a full `refs/...` name, if there is one.

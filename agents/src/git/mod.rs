@@ -3,17 +3,22 @@
 mod changes;
 mod checkout;
 mod client;
+mod ignored;
+mod publish;
 mod remote;
 mod repository;
 mod slug;
 #[cfg(test)]
 mod tests;
+mod work;
 mod worktrees;
 
 use std::io;
 use std::path::PathBuf;
 
 pub use self::changes::FileChange;
+pub use self::remote::Remote;
+pub use self::work::Work;
 use crate::ProcessError;
 pub use repository::Repository;
 pub use slug::slug;
@@ -42,6 +47,17 @@ pub enum GitError {
     BranchUnreachable { branch: String, problem: String },
     #[error("{} already holds something other than this worktree: move it away", .0.display())]
     FolderInUse(PathBuf),
+    #[error("the remote has no default branch: push one first")]
+    EmptyRemote,
+    #[error("`{0}` is the default branch, which is never pushed: give the task another `branch`")]
+    DefaultBranch(String),
+    #[error(
+        "`{branch}` starts from commits that the remote lacks and this run did not make, like \"{subject}\": \
+         push them yourself if they may be published"
+    )]
+    Unpublished { branch: String, subject: String },
+    #[error("the folder {} is gone", .0.display())]
+    Gone(PathBuf),
     #[error("cannot use {}: {source}", .path.display())]
     File { path: PathBuf, source: io::Error },
     #[error("`git {command}` failed: {message}")]
@@ -51,6 +67,27 @@ pub enum GitError {
 }
 
 impl GitError {
+    /// Whether the remote could not be reached, so that a later try may work.
+    pub fn is_outage(&self) -> bool {
+        const SIGNS: [&str; 10] = [
+            "could not resolve",
+            "failed to connect",
+            "connection refused",
+            "connection reset",
+            "timed out",
+            "unreachable",
+            "returned error: 5",
+            "returned error: 429",
+            "empty reply",
+            "early eof",
+        ];
+        match self {
+            Self::Failed { message, .. } => {
+                SIGNS.iter().any(|sign| message.to_lowercase().contains(sign))
+            }
+            other => matches!(other, Self::TimedOut { .. }),
+        }
+    }
     fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         move |source| Self::File { path: path.into(), source }
     }

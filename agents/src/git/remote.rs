@@ -1,4 +1,7 @@
-//! Finding the commit that a new branch starts from.
+//! Reaching the remote, and finding the commit that a new branch starts from.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 
 use super::GitError;
 use super::client::Git;
@@ -6,28 +9,69 @@ use super::client::Git;
 /// Holds the last fetched commit. Calls for one repository take turns, so one name is enough.
 const FETCHED: &str = "refs/nightdesk/fetched";
 
-/// Fetches `branch`, or the remote's default branch if there is no such one. Gives its commit,
-/// or `None` if the remote is still empty.
-pub(super) async fn fetch(
-    git: &Git,
-    url: &str,
-    branch: Option<&str>,
-) -> Result<Option<String>, GitError> {
-    // Going through `origin` uses the credentials in its URL, and keeps `origin/main` current.
-    let origin = git.ask(&["config", "--get", "remote.origin.url"]).await?;
-    let is_origin = origin.is_some_and(|origin| without_credentials(&origin) == url);
-    let source = if is_origin { "origin" } else { url };
+#[derive(Clone)]
+pub struct Remote {
+    /// As it is recorded in the settings.
+    pub url: String,
+    /// The token of the tracker that serves it over HTTP.
+    pub token: Option<String>,
+}
 
-    let wanted = branch.map(|name| format!("refs/heads/{name}"));
-    let mut list = vec!["ls-remote", "--symref", "--", source, "HEAD"];
-    list.extend(wanted.as_deref());
-    let listing = git.run(&list).await?;
-    let Some(reference) = choose(&listing, wanted.as_deref()) else { return Ok(None) };
+pub(super) struct Fetched {
+    pub branch: String,
+    pub commit: String,
+}
 
-    let refspec = format!("+{reference}:{FETCHED}");
-    let only_this = ["--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"];
-    git.run(&[&["fetch", "--quiet"], &only_this[..], &["--", source, &refspec]].concat()).await?;
-    git.commit(FETCHED).await
+impl std::fmt::Debug for Remote {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.url)
+    }
+}
+
+impl Remote {
+    /// Runs git with the token, and without one or if that may not, with the person's credentials.
+    pub(super) async fn run(&self, git: &Git, arguments: &[&str]) -> Result<String, GitError> {
+        let Some(token) = &self.token else { return git.run(arguments).await };
+        // A header for this address alone. As a password, the person's helpers would store it.
+        let login = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
+        let with_token = git.with([
+            ("GIT_CONFIG_COUNT", "2".to_owned()),
+            ("GIT_CONFIG_KEY_0", format!("http.{}.extraHeader", self.url)),
+            ("GIT_CONFIG_VALUE_0", format!("Authorization: Basic {login}")),
+            ("GIT_CONFIG_KEY_1", "credential.helper".to_owned()),
+            ("GIT_CONFIG_VALUE_1", String::new()),
+        ]);
+        match with_token.run(arguments).await {
+            Err(refusal @ GitError::Failed { .. }) => git.run(arguments).await.map_err(|_| refusal),
+            other => other,
+        }
+    }
+
+    /// Fetches `branch`, or the default branch if there is no such one. `None` if it is still empty.
+    pub(super) async fn fetch(
+        &self,
+        git: &Git,
+        branch: Option<&str>,
+    ) -> Result<Option<Fetched>, GitError> {
+        // Going through `origin` uses the credentials in its URL, and keeps `origin/main` current.
+        let origin = git.ask(&["config", "--get", "remote.origin.url"]).await?;
+        let is_origin = origin.is_some_and(|origin| without_credentials(&origin) == self.url);
+        let source = if is_origin { "origin" } else { &self.url };
+
+        let wanted = branch.map(|name| format!("refs/heads/{name}"));
+        let mut list = vec!["ls-remote", "--symref", "--", source, "HEAD"];
+        list.extend(wanted.as_deref());
+        let listing = self.run(git, &list).await?;
+        let Some(reference) = choose(&listing, wanted.as_deref()) else { return Ok(None) };
+
+        let refspec = format!("+{reference}:{FETCHED}");
+        let only_this =
+            ["--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"];
+        self.run(git, &[&["fetch", "--quiet"], &only_this[..], &["--", source, &refspec]].concat())
+            .await?;
+        let branch = reference.strip_prefix("refs/heads/").unwrap_or(reference).to_owned();
+        Ok(git.commit(FETCHED).await?.map(|commit| Fetched { branch, commit }))
+    }
 }
 
 /// Picks from the lines of `git ls-remote --symref`.

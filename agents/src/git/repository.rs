@@ -17,6 +17,14 @@ pub struct Repository {
 }
 
 impl Repository {
+    /// Whether `path` is a folder that no repository holds.
+    pub fn is_absent_from(path: &Path) -> bool {
+        let is_outside = |path: PathBuf| {
+            path.is_dir() && !path.ancestors().any(|above| above.join(".git").exists())
+        };
+        path.canonicalize().is_ok_and(is_outside) && !path.join("HEAD").is_file()
+    }
+
     /// Describes the repository that holds `path`. Blocks while git reads two local values.
     pub fn inspect(path: &Path) -> Result<Self, GitError> {
         let refuse = |reason| GitError::NotARepository { path: path.to_owned(), reason };

@@ -55,7 +55,8 @@ impl Scene {
 
     fn request(&self, folder: &str, branch: Branch) -> WorktreeRequest {
         let (repository, folder) = (self.path.join("app"), self.path.join("work").join(folder));
-        WorktreeRequest { repository, remote: self.remote.clone(), folder, branch }
+        let remote = self.remote.clone().map(|url| super::Remote { url, token: None });
+        WorktreeRequest { repository, remote, folder, branch }
     }
 
     async fn fresh(&self, name: &str) -> Result<Worktree, GitError> {
@@ -171,11 +172,11 @@ async fn repeating_keeps_the_work_and_the_base() {
     let work = scene.commit("work/task");
     scene.commit("upstream");
     scene.sh("echo draft > work/task/draft");
-    assert_eq!(scene.fresh("task").await.unwrap(), made);
+    assert_eq!(scene.fresh("task").await.unwrap(), Worktree { is_new: false, ..made.clone() });
     assert_eq!(scene.sh("cat work/task/draft"), "draft");
 
     scene.sh("rm -rf work");
-    assert_eq!(scene.fresh("task").await.unwrap(), made);
+    assert_eq!(scene.fresh("task").await.unwrap(), Worktree { is_new: false, ..made.clone() });
     assert_eq!(scene.sh("git -C work/task rev-parse @"), work);
 }
 
@@ -195,7 +196,11 @@ async fn every_half_made_state_is_finished() {
         let scene = Scene::new();
         let made = scene.fresh("task").await.unwrap();
         scene.sh(&cut_short);
-        assert_eq!(scene.fresh("task").await.unwrap(), made, "{cut_short}");
+        assert_eq!(
+            Worktree { is_new: true, ..scene.fresh("task").await.unwrap() },
+            made,
+            "{cut_short}"
+        );
         assert_eq!(scene.sh("ls work; git -C work/task status -sb"), "task\n## task");
         let listed = scene.sh("git -C app worktree list");
         assert!(listed.lines().count() == 2 && listed.contains("work/task "), "{listed}");

@@ -9,17 +9,16 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::checkout::{Checkout, common_folder};
 use super::client::Git;
-use super::{FileChange, GitError, changes, remote};
+use super::{FileChange, GitError, Remote, changes, remote};
 use crate::{Environment, ProcessError, ProcessTag};
 
 const NETWORK_TIME_LIMIT: Duration = Duration::from_secs(90);
 const QUESTION_TIME_LIMIT: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct WorktreeRequest {
     pub repository: PathBuf,
-    /// The URL recorded in the settings.
-    pub remote: Option<String>,
+    pub remote: Option<Remote>,
     pub folder: PathBuf,
     pub branch: Branch,
 }
@@ -48,6 +47,8 @@ pub struct Worktree {
     pub base: String,
     /// Why `base` may be out of date, if this call tried to fetch and could not.
     pub fetch_problem: Option<String>,
+    /// This call made the folder.
+    pub is_new: bool,
 }
 
 /// Makes and removes worktrees. Calls for one repository take turns, across all clones of this.
@@ -98,13 +99,13 @@ impl Worktrees {
         }
     }
 
-    /// Whether `repository` can fetch from `url` with the person's credentials.
-    pub async fn reach(&self, repository: &Path, url: &str) -> Result<(), GitError> {
+    /// Whether `repository` can fetch from `remote`.
+    pub async fn reach(&self, repository: &Path, remote: &Remote) -> Result<(), GitError> {
         let git = Git::new(repository, &self.environment, &self.tag)?.within(QUESTION_TIME_LIMIT);
-        git.run(&["ls-remote", "--", url, "HEAD"]).await.map(drop)
+        remote.run(&git, &["ls-remote", "--", &remote.url, "HEAD"]).await.map(drop)
     }
 
-    async fn take_turn(&self, request: WorktreeRequest) -> Result<Job, GitError> {
+    pub(super) async fn take_turn(&self, request: WorktreeRequest) -> Result<Job, GitError> {
         let asked = Instant::now();
         let git = Git::new(&request.repository, &self.environment, &self.tag)?;
         let repository = common_folder(&git).await.map_err(|error| match error {
@@ -125,7 +126,7 @@ impl Worktrees {
 }
 
 /// Carries on if the caller stops waiting, so that the repository's turn outlasts its git.
-async fn to_the_end<T: Send + 'static>(
+pub(super) async fn to_the_end<T: Send + 'static>(
     work: impl Future<Output = Result<T, GitError>> + Send + 'static,
 ) -> Result<T, GitError> {
     tokio::spawn(work).await.map_err(|error| ProcessError::System(error.to_string()))?
@@ -141,10 +142,10 @@ async fn check_branch_name(git: &Git, name: &str) -> Result<(), GitError> {
 }
 
 /// One call, during its repository's turn.
-struct Job {
-    git: Git,
-    network: Git,
-    request: WorktreeRequest,
+pub(super) struct Job {
+    pub git: Git,
+    pub network: Git,
+    pub request: WorktreeRequest,
     asked: Instant,
     failed_fetch: OwnedMutexGuard<Option<FailedFetch>>,
 }
@@ -155,7 +156,7 @@ impl Job {
         let branch = self.request.branch.name().to_owned();
         let checkout = Checkout::new(&git, &folder).await?;
         if let Some(base) = checkout.existing_base(&branch).await? {
-            return Ok(Worktree { folder, branch, base, fetch_problem: None });
+            return Ok(Worktree { folder, branch, base, fetch_problem: None, is_new: false });
         }
         checkout.clear_remains().await?;
         if let Some(folder) = checkout.holder_of(&branch).await? {
@@ -164,12 +165,12 @@ impl Job {
 
         if let Some(tip) = git.branch_tip(&branch).await? {
             let base = match self.request.branch {
-                Branch::Named(_) => Some(tip),
+                Branch::Named(_) => Some(self.catch_up(tip).await?),
                 Branch::Fresh(_) => self.fresh_base().await?,
             };
             let base = base.ok_or_else(|| GitError::BranchExists(branch.clone()))?;
             checkout.create(&branch, &base).await?;
-            return Ok(Worktree { folder, branch, base, fetch_problem: None });
+            return Ok(Worktree { folder, branch, base, fetch_problem: None, is_new: true });
         }
 
         let (base, fetch_problem) = self.starting_point().await?;
@@ -179,7 +180,7 @@ impl Job {
             }
             return Err(error);
         }
-        Ok(Worktree { folder, branch, base, fetch_problem })
+        Ok(Worktree { folder, branch, base, fetch_problem, is_new: true })
     }
 
     async fn remove_if_untouched(&self) -> Result<bool, GitError> {
@@ -200,6 +201,22 @@ impl Job {
             self.delete_branch().await?;
         }
         Ok(true)
+    }
+
+    /// Fast-forwards a branch that is checked out nowhere to the remote's, and gives its tip.
+    async fn catch_up(&self, tip: String) -> Result<String, GitError> {
+        let (branch, Some(remote)) = (self.request.branch.name(), &self.request.remote) else {
+            return Ok(tip);
+        };
+        let theirs = remote.fetch(&self.network, Some(branch)).await.ok().flatten();
+        let Some(theirs) = theirs.filter(|theirs| theirs.branch == branch) else { return Ok(tip) };
+        if self.git.ask(&["merge-base", "--is-ancestor", &tip, &theirs.commit]).await?.is_none() {
+            return Ok(tip);
+        }
+        self.git
+            .run(&["update-ref", &format!("refs/heads/{branch}"), &theirs.commit, &tip])
+            .await?;
+        Ok(theirs.commit)
     }
 
     /// The commit for a branch that does not exist here yet, and why it may be out of date.
@@ -224,7 +241,7 @@ impl Job {
     }
 
     async fn fetch(&mut self) -> Result<Option<String>, String> {
-        let Some(url) = &self.request.remote else { return Ok(None) };
+        let Some(remote @ Remote { url, .. }) = &self.request.remote else { return Ok(None) };
         if let Some(failed) = &*self.failed_fetch
             && failed.url == *url
             && failed.ended > self.asked
@@ -235,7 +252,8 @@ impl Job {
             Branch::Named(name) => Some(name.as_str()),
             Branch::Fresh(_) => None,
         };
-        remote::fetch(&self.network, url, named).await.map_err(|error| {
+        let fetched = remote.fetch(&self.network, named).await;
+        fetched.map(|fetched| Some(fetched?.commit)).map_err(|error| {
             let problem = error.to_string();
             let ended = Instant::now();
             *self.failed_fetch =
@@ -264,7 +282,7 @@ impl Job {
     }
 
     /// Git refuses if the branch is checked out somewhere.
-    async fn delete_branch(&self) -> Result<(), GitError> {
+    pub async fn delete_branch(&self) -> Result<(), GitError> {
         self.git.run(&["branch", "-D", "--", self.request.branch.name()]).await.map(drop)
     }
 

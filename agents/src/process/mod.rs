@@ -61,6 +61,8 @@ pub enum ProcessError {
     TooLarge { what: String, bytes: usize },
     #[error("the environment variables together are too large to pass to a program")]
     EnvironmentTooLarge,
+    #[error("the sandbox cannot start: {0}")]
+    Sandbox(String),
     #[error("the system could not run the program: {0}")]
     System(String),
 }
@@ -103,7 +105,7 @@ impl<A: AsRef<OsStr>> Launch<'_, A> {
     }
 
     /// The system refuses the same things, but without saying which value is at fault.
-    fn check(&self) -> Result<(), ProcessError> {
+    pub fn check(&self) -> Result<(), ProcessError> {
         if !self.folder.is_dir() {
             return Err(ProcessError::FolderMissing(self.folder.to_owned()));
         }

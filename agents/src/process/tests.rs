@@ -23,6 +23,7 @@ const STUBBORN: &str = r#"
 fn spec(shell: &str) -> (TempDir, CommandSpec) {
     let folder = tempfile::tempdir().unwrap();
     let spec = CommandSpec {
+        confinement: Default::default(),
         shell: shell.to_owned(),
         folder: folder.path().to_owned(),
         environment: Environment::for_commands(std::env::vars_os()),

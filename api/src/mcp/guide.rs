@@ -34,8 +34,7 @@ pub(super) fn reference(engine: &Engine, caller: &Caller, own: Option<ProjectNam
     let keys = |keys: Vec<KeyReference>| {
         keys.into_iter().map(|key| (key.name, key.about)).collect::<Value>()
     };
-    let mut rule_keys = rule_keys();
-    rule_keys.retain(|key| !key.name.starts_with("guardrails"));
+    let rule_keys = rule_keys();
     let actions = actions
         .into_iter()
         .map(|one| json!({"type": one.blank.name(), "does": one.does, "keys": keys(one.keys)}));

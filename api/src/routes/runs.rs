@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::extract::State;
 use nightdesk_engine::Engine;
-use nightdesk_mobile_schema::{Activity, Page, Paging, Run, RunFilter, RunId};
+use nightdesk_mobile_schema::{Activity, Page, Paging, Run, RunFilter, RunId, Spend, SpendFilter};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -14,6 +14,7 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
         .routes(routes!(get_run))
         .routes(routes!(cancel_run))
         .routes(routes!(get_activity))
+        .routes(routes!(get_spend))
 }
 
 /// Lists the runs.
@@ -57,4 +58,17 @@ async fn cancel_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> Answ
 )]
 async fn get_activity(State(engine): State<Engine>) -> Answer<Activity> {
     Ok(Json(engine.activity().await?))
+}
+
+/// Estimates what agents have cost, by day and by rule.
+#[utoipa::path(
+    get, path = "/v1/spend", tag = "runs",
+    params(SpendFilter),
+    responses((status = 200, description = "OK", body = Spend)),
+)]
+async fn get_spend(
+    State(engine): State<Engine>,
+    Query(filter): Query<SpendFilter>,
+) -> Answer<Spend> {
+    Ok(Json(engine.spend(filter).await?))
 }

@@ -1,9 +1,10 @@
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
-    ChangedFile, FollowUp, NewTask, Page, Paging, Task, TaskFilter, TaskId, TranscriptLine,
+    Attachment, ChangedFile, Code, FollowUp, Me, NewTask, Page, Paging, Runner, Task, TaskFilter,
+    TaskId, TranscriptLine,
 };
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -20,6 +21,8 @@ pub(super) fn router() -> OpenApiRouter<Engine> {
         .routes(routes!(follow_up_task))
         .routes(routes!(stop_task))
         .routes(routes!(close_task))
+        .routes(routes!(attach_task, detach_task))
+        .routes(routes!(list_runners))
 }
 
 /// Lists the tasks.
@@ -119,4 +122,48 @@ async fn list_changed_files(
     Path(id): Path<TaskId>,
 ) -> Answer<Page<ChangedFile>> {
     Ok(Json(engine.changed_files(id).await?))
+}
+
+/// Holds a task for a minute, and says how to continue it in a terminal. It takes the owner's token.
+#[utoipa::path(
+    post, path = "/v1/tasks/{id}/attachment", tag = "tasks",
+    params(("id" = TaskId, Path)),
+    responses((status = 200, description = "OK", body = Attachment)),
+)]
+async fn attach_task(
+    State(engine): State<Engine>,
+    Extension(me): Extension<Me>,
+    Path(id): Path<TaskId>,
+) -> Answer<Attachment> {
+    // The answer holds the variables that sign the agent in.
+    if me.device.is_some() {
+        return Err(Refused::new(
+            Code::Forbidden,
+            "a device cannot do this: run `nightdesk task attach` on the daemon's host",
+        ));
+    }
+    Ok(Json(engine.attach(id).await?))
+}
+
+/// Lets a task that was in a terminal take turns again.
+#[utoipa::path(
+    delete, path = "/v1/tasks/{id}/attachment", tag = "tasks",
+    params(("id" = TaskId, Path)),
+    responses((status = 204, description = "Done")),
+)]
+async fn detach_task(
+    State(engine): State<Engine>,
+    Path(id): Path<TaskId>,
+) -> Result<StatusCode, Refused> {
+    engine.detach(id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Lists the agent programs, with their accounts.
+#[utoipa::path(
+    get, path = "/v1/runners", tag = "tasks",
+    responses((status = 200, description = "OK", body = Page<Runner>)),
+)]
+async fn list_runners(State(engine): State<Engine>) -> Answer<Page<Runner>> {
+    Ok(Json(engine.runners().await?))
 }

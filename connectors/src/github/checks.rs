@@ -10,6 +10,7 @@ use url::Url;
 
 use super::client::Client;
 use super::wire::Place;
+use crate::forge::Ci;
 use crate::source::Failure;
 use crate::ticket::{Branches, Checks, FailedCheck};
 
@@ -24,7 +25,7 @@ struct CheckRuns {
     check_runs: Vec<CheckRun>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct CheckRun {
     id: u64,
     name: String,
@@ -46,7 +47,7 @@ struct WorkflowRuns {
     workflow_runs: Vec<WorkflowRun>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct WorkflowRun {
     id: u64,
     name: Option<String>,
@@ -87,31 +88,69 @@ pub(super) async fn read(
     branches: Branches,
 ) -> Result<Checks, Failure> {
     let commit = Commit { client, refused, place, sha: &branches.sha };
-    let (mut failed, runs) = if let Some(failed) = commit.failed_check_runs().await? {
-        (failed, "checks")
-    } else if let Some(runs) = commit.workflow_runs().await? {
-        let standing = runs.iter().filter(|run| !runs.iter().any(|other| other.replaces(run)));
-        (standing.filter_map(WorkflowRun::failure).collect(), "actions")
+    let (mut failed, runs): (Vec<_>, _) = if let Some(runs) = commit.check_runs(is_red).await? {
+        (
+            runs.iter()
+                .filter(|run| is_red(run.conclusion.as_deref()))
+                .map(CheckRun::failure)
+                .collect(),
+            "checks",
+        )
     } else {
-        let Place { owner, name, .. } = place;
-        return Err(Failure::BadQuery(Invalid::new(
-            format!("the token may read neither the checks nor the Actions of {owner}/{name}"),
-            "give a fine-grained token read access to Actions, or use a classic one with `repo`",
-        )));
+        (
+            commit
+                .standing_workflow_runs()
+                .await?
+                .iter()
+                .filter_map(WorkflowRun::failure)
+                .collect(),
+            "actions",
+        )
     };
-    // Their combined state is of no use: it is `pending` where there are none.
-    let url = client.url(place, &["commits", commit.sha, "status"]);
-    let statuses = commit.list("statuses", url, |page: Statuses| page.statuses).await?;
+    let statuses = commit.statuses().await?;
     let read_from = if statuses.is_some() { format!("{runs} statuses") } else { runs.into() };
     failed.extend(statuses.into_iter().flatten().filter_map(Status::failure));
     failed.sort_by_key(|check| check.finished);
     Ok(Checks { branches, read_from, failed })
 }
 
+/// How every check of a commit stands.
+pub(super) async fn ci(client: &Client, place: Place<'_>, sha: &str) -> Result<Ci, Failure> {
+    let commit = Commit { client, refused: &Refused::default(), place, sha };
+    let mut checks: Vec<_> = match commit.check_runs(is_not_green).await? {
+        Some(runs) => runs.into_iter().map(|run| (run.name, run.conclusion)).collect(),
+        None => {
+            let runs = commit.standing_workflow_runs().await?.into_iter();
+            runs.map(|run| (run.name.unwrap_or_default(), run.conclusion)).collect()
+        }
+    };
+    let statuses = commit.statuses().await?.ok_or_else(|| {
+        let fix = "give it read access to commit statuses";
+        Failure::BadQuery(Invalid::new("the token cannot see whether every check is green", fix))
+    })?;
+    checks.extend(statuses.into_iter().map(|one| (one.context, Some(one.state))));
+    let mut ci = Ci::default();
+    for (name, conclusion) in checks {
+        match conclusion.as_deref() {
+            None | Some("pending") => ci.unfinished.push(name),
+            Some("success") => ci.passed.push(name),
+            other => ci.failed.extend(is_not_green(other).then_some(name)),
+        }
+    }
+    Ok(ci)
+}
+
+fn is_not_green(conclusion: Option<&str>) -> bool {
+    !matches!(conclusion, None | Some("success" | "neutral" | "skipped"))
+}
+
 impl Commit<'_> {
     /// GitHub lists the newest run of each suite, and a workflow that is started again is another
     /// suite. So a later run of the same name replaces a failure, unless it is another workflow's.
-    async fn failed_check_runs(&self) -> Result<Option<Vec<FailedCheck>>, Failure> {
+    async fn check_runs(
+        &self,
+        has_failed: fn(Option<&str>) -> bool,
+    ) -> Result<Option<Vec<CheckRun>>, Failure> {
         let url = self.client.url(self.place, &["commits", self.sha, "check-runs"]);
         let runs = self.list("checks", url, |page: CheckRuns| page.check_runs).await?;
         let Some(runs) = runs else { return Ok(None) };
@@ -123,7 +162,8 @@ impl Commit<'_> {
             };
             runs.iter().filter(is_one).collect()
         };
-        let mut red: Vec<_> = runs.iter().filter(|run| is_red(run.conclusion.as_deref())).collect();
+        let (mut red, others): (Vec<_>, Vec<_>) =
+            runs.iter().partition(|run| has_failed(run.conclusion.as_deref()));
         if red.iter().any(|run| !later_namesakes(run).is_empty())
             && let Some(workflows) = self.workflow_runs().await?
         {
@@ -136,7 +176,29 @@ impl Commit<'_> {
             };
             red.retain(|run| later_namesakes(run).iter().all(|one| workflow(one) != workflow(run)));
         }
-        Ok(Some(red.into_iter().map(CheckRun::failure).collect()))
+        Ok(Some(red.into_iter().chain(others).cloned().collect()))
+    }
+
+    /// For a token that may not read check runs.
+    async fn standing_workflow_runs(&self) -> Result<Vec<WorkflowRun>, Failure> {
+        let Some(runs) = self.workflow_runs().await? else {
+            let Place { owner, name, .. } = self.place;
+            return Err(Failure::BadQuery(Invalid::new(
+                format!("the token may read neither the checks nor the Actions of {owner}/{name}"),
+                "give a fine-grained token read access to Actions, or use a classic one with `repo`",
+            )));
+        };
+        Ok(runs
+            .iter()
+            .filter(|run| !runs.iter().any(|other| other.replaces(run)))
+            .cloned()
+            .collect())
+    }
+
+    /// Their combined state is of no use: it is `pending` where there are none.
+    async fn statuses(&self) -> Result<Option<Vec<Status>>, Failure> {
+        let url = self.client.url(self.place, &["commits", self.sha, "status"]);
+        self.list("statuses", url, |page: Statuses| page.statuses).await
     }
 
     async fn workflow_runs(&self) -> Result<Option<Vec<WorkflowRun>>, Failure> {

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use nightdesk_rules::Invalid;
-use reqwest::StatusCode;
 use reqwest::header::{ACCEPT, ETAG, HeaderMap, IF_NONE_MATCH};
+use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use url::Url;
 
 use super::failure::{self, Asked};
@@ -52,7 +53,7 @@ impl Client {
     }
 
     pub fn read<T: DeserializeOwned>(&self, answer: &Answer, asked: Asked) -> Result<T, Failure> {
-        if answer.status != StatusCode::OK {
+        if !matches!(answer.status, StatusCode::OK | StatusCode::CREATED) {
             return Err(failure::classify(&self.server, answer, asked));
         }
         serde_json::from_slice(&answer.body)
@@ -114,14 +115,19 @@ impl Client {
     }
 
     async fn get_with(&self, url: Url, headers: HeaderMap, keep: Keep) -> Result<Answer, Failure> {
-        let sent = self.server.send_keeping(keep, |client| {
-            client
-                .get(url)
-                .headers(headers)
-                .header(ACCEPT, "application/vnd.github+json")
-                .header("X-GitHub-Api-Version", API_VERSION)
-        });
+        let sent =
+            self.server.send_keeping(keep, |client| versioned(client.get(url).headers(headers)));
         sent.await.map_err(Failure::Unavailable)
+    }
+
+    pub async fn change<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        url: Url,
+        body: &Value,
+    ) -> Result<T, Failure> {
+        let sent = self.server.send(|client| versioned(client.request(method, url).json(body)));
+        self.read(&sent.await.map_err(Failure::Unavailable)?, Asked::Change)
     }
 
     fn kept(&self) -> MutexGuard<'_, Kept> {
@@ -138,6 +144,12 @@ impl Kept {
         self.bytes += weight(&answer);
         self.bytes -= self.answers.insert(url, answer).map_or(0, |old| weight(&old));
     }
+}
+
+fn versioned(request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
+    request
+        .header(ACCEPT, "application/vnd.github+json")
+        .header("X-GitHub-Api-Version", API_VERSION)
 }
 
 /// With a guess for its headers.

@@ -17,6 +17,8 @@ pub(super) enum Asked {
     Search,
     /// Anything below one repository.
     Resource,
+    /// To open, change or merge a pull request.
+    Change,
 }
 
 pub(super) fn classify(server: &Server, answer: &Answer, asked: Asked) -> Failure {
@@ -40,6 +42,10 @@ pub(super) fn classify(server: &Server, answer: &Answer, asked: Asked) -> Failur
         (403, _) if answer.header("x-github-sso").is_some() => {
             Failure::BadQuery(why("authorise the token for the organisation's single sign-on"))
         }
+        (403 | 404, Asked::Change) => Failure::BadQuery(why(
+            "let the token write the repository's contents and pull requests",
+        )),
+        (405 | 409 | 422, Asked::Change) => Failure::BadQuery(why("look at the branch on GitHub")),
         (403, _) | (404 | 410 | 422 | 451, Asked::Resource) => {
             Failure::BadQuery(why(&match answer.header("x-accepted-github-permissions") {
                 Some(needed) => format!("give the token `{}`", server.quote(needed)),

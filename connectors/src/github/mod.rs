@@ -6,6 +6,7 @@ mod comments;
 mod failure;
 mod links;
 mod logs;
+mod pulls;
 mod query;
 mod remote;
 mod search;
@@ -87,6 +88,10 @@ fn not_a_ticket(key: &str) -> Failure {
 impl TicketSource for GitHub {
     fn site(&self) -> &str {
         self.client.server.address()
+    }
+
+    fn forge(&self) -> Option<&dyn crate::Forge> {
+        Some(self)
     }
 
     fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>> {

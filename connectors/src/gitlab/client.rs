@@ -81,6 +81,26 @@ impl Client {
         Ok(Some(Listed { items, next, total }))
     }
 
+    /// Opens, changes or merges a merge request.
+    pub async fn change<T: DeserializeOwned>(
+        &self,
+        method: reqwest::Method,
+        url: Url,
+        body: &Value,
+    ) -> Result<T, Failure> {
+        let sent = self.0.server.send(|client| client.request(method, url).json(body));
+        let answer = sent.await.map_err(Failure::Unavailable)?;
+        let refused =
+            |fix| Err(Failure::BadQuery(self.0.why(&answer, &messages(&answer.body), fix)));
+        match answer.status.as_u16() {
+            401 | 403 | 404 => {
+                refused("give the token the scope `api`, and its user a role that may do this")
+            }
+            400 | 405 | 406 | 409 | 422 => refused("look at the branch on GitLab"),
+            _ => self.is_found(&answer).and_then(|_| self.0.read(&answer)),
+        }
+    }
+
     fn is_found(&self, answer: &Answer) -> Result<bool, Failure> {
         if answer.status.is_success() {
             return Ok(true);

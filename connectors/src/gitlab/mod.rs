@@ -3,6 +3,7 @@
 mod client;
 mod notes;
 mod place;
+mod pulls;
 mod query;
 mod wire;
 
@@ -199,6 +200,10 @@ impl GitLab {
 impl TicketSource for GitLab {
     fn site(&self) -> &str {
         self.client.address()
+    }
+
+    fn forge(&self) -> Option<&dyn crate::Forge> {
+        Some(self)
     }
 
     fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>> {

@@ -97,7 +97,7 @@ fn start(
     prompt: &str,
 ) -> Result<Result<TaskId, Why>> {
     let (live, rule) = (tx.live.clone(), run.rule.clone());
-    let ready = tasks::usable_runner(tx.host, &live.config, rule.runner());
+    let ready = crate::runners::installed(tx.host, &live.config, rule.runner());
     let project = match ready.and_then(|_| project_of(&rule, &live.config)) {
         Ok(project) => project,
         Err(why) => return Ok(Err(why)),
@@ -129,6 +129,8 @@ fn start(
             effort: rule.effort.clone(),
             allow: action.allow.clone(),
             rung: rung_of(&rule, &live.policy),
+            most_at_once: (!crate::rules::built_in::is_one(&rule.id))
+                .then(|| live.policy.bounds(&rule).concurrent_tasks),
             inbox_on_done: rule.inbox_on_done,
             notify: rule.notify,
         },

@@ -7,19 +7,19 @@ use nightdesk_rules::{Problem, Reason, Rule, Why};
 
 use super::{Begun, Executor, Performance, project_of};
 use crate::config::{Config, suggest_or_add};
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::runs::{RunRecord, StepEnd};
 use crate::store::Tx;
 use crate::worktrees;
 
-const LAST_LINES: usize = 20;
 /// What `timeout` and a shell report for these, so that `<name>_exit` is never missing or zero.
 const TIMED_OUT: i32 = 124;
 const SIGNALLED: i32 = 128;
 
 impl Executor for Run {
     fn obstacle(&self, rule: &Rule, config: &Config) -> Option<Problem> {
-        let commands = &project_of(rule, config).ok()?.commands;
+        let commands = &project_of(rule, config).ok()?.with_own_commands().commands;
         let name = self.command.as_ref().filter(|name| !commands.contains_key(*name))?;
         let add = format!("`nightdesk project add PATH --command {name}=LINE`");
         let fix = if name.contains(char::is_whitespace) {
@@ -45,7 +45,11 @@ impl Executor for Run {
 
     fn perform<'a>(&'a self, step: &'a mut Performance) -> BoxFuture<'a, Result<Option<StepEnd>>> {
         Box::pin(async move {
-            let spec = match prepare(self, step).await? {
+            let prepared = tokio::select! {
+                prepared = prepare(self, &step.engine, &step.run) => prepared?,
+                () = step.orders.stop() => return Ok(None),
+            };
+            let spec = match prepared {
                 Ok(spec) => spec,
                 Err(why) => return Ok(Some(why.into())),
             };
@@ -72,24 +76,44 @@ impl Executor for Run {
     }
 }
 
-async fn prepare(action: &Run, step: &Performance) -> Result<Result<CommandSpec, Why>> {
-    let Performance { engine, run, .. } = step;
+async fn prepare(
+    action: &Run,
+    engine: &Engine,
+    run: &RunRecord,
+) -> Result<Result<CommandSpec, Why>> {
     let config = engine.live().config.clone();
-    let project = match (project_of(&run.rule, &config), action.obstacle(&run.rule, &config)) {
-        (Err(why), _) => return Ok(Err(why)),
-        (_, Some(problem)) => return Ok(Err(Why::new(Reason::Settings, problem.to_string()))),
-        (Ok(project), None) => project,
+    if let Some(problem) = action.obstacle(&run.rule, &config) {
+        return Ok(Err(Why::new(Reason::Settings, problem.to_string())));
+    }
+    let project = match engine.project_as_allowed(run.rule.project.as_ref()).await? {
+        Ok(project) => project,
+        Err(why) => return Ok(Err(why)),
     };
-    let named = action.command.as_ref().and_then(|name| project.commands.get(name));
-    let shell = named.or(action.shell.as_ref()).cloned().unwrap_or_default();
+    let Some(shell) = action
+        .command
+        .as_ref()
+        .and_then(|name| project.commands.get(name))
+        .or(action.shell.as_ref())
+    else {
+        let message = "that command is the repository's own, and you have not allowed it: answer in the Inbox, \
+or to be asked again, repeat `nightdesk project add`";
+        return Ok(Err(Why::new(Reason::Settings, message)));
+    };
     let variables = action.env.iter().map(|(name, value)| (name, run.render(value)));
     let environment = engine.host.command_environment(&config).with(variables);
-    let folder = match run.worktree.filter(|_| action.place != Some(Place::Checkout)) {
-        Some(worktree) => engine.ensure_worktree(worktree).await?.map(|made| made.folder),
-        None => Ok(project.path.clone()),
+    // What runs in a worktree may be an agent's code, so it is held as that agent is.
+    let (folder, runner) = match run.worktree.filter(|_| action.place != Some(Place::Checkout)) {
+        Some(worktree) => {
+            let place = engine.prepare_worktree(worktree, run.rule.runner()).await?;
+            (place.map(|place| place.folder), config.runners.get(run.rule.runner()))
+        }
+        None => (Ok(project.path.clone()), None),
     };
     let tag = engine.host.tag(&format!("run-{}", run.id));
-    Ok(folder.map(|folder| CommandSpec { shell, folder, environment, tag }))
+    Ok(folder.map(|folder| {
+        let confinement = engine.host.confinement(&project, runner, &folder);
+        CommandSpec { shell: shell.clone(), folder, environment, tag, confinement }
+    }))
 }
 
 fn judge(action: &Run, CommandOutput { exit, output }: CommandOutput) -> StepEnd {
@@ -99,13 +123,18 @@ fn judge(action: &Run, CommandOutput { exit, output }: CommandOutput) -> StepEnd
         Exit::Stopped => (TIMED_OUT, Reason::Timeout, format!("ran for over {}", action.timeout())),
     };
     let output = output.trim_end();
-    let lines: Vec<&str> = output.lines().collect();
-    let last_lines = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
-    let message = format!("the command {how}\n{last_lines}").trim_end().to_owned();
+    let message = format!("the command {how}\n{}", last_lines(output)).trim_end().to_owned();
     StepEnd {
         value: Some(output.to_owned()),
         exit_code: Some(exit_code),
         message: Some(format!("the command {how}")),
         failure: (exit_code != 0).then(|| Why::new(reason, message)),
+        ..StepEnd::default()
     }
+}
+
+/// Enough of what a command printed to tell why it failed.
+pub(crate) fn last_lines(output: &str) -> String {
+    let lines: Vec<&str> = output.trim_end().lines().collect();
+    lines[lines.len().saturating_sub(20)..].join("\n")
 }

@@ -3,12 +3,14 @@
 mod agent;
 mod command;
 mod person;
+mod pull_request;
 mod slack;
 
 use futures_util::future::BoxFuture;
 use nightdesk_mobile_schema::StepState;
 use nightdesk_rules::{Action, Problem, Reason, Rule, Why};
 
+pub(crate) use self::command::last_lines;
 use crate::config::{Config, Project};
 use crate::effects::Orders;
 use crate::engine::Engine;
@@ -25,6 +27,7 @@ pub(crate) fn executor(action: &Action) -> Option<&dyn Executor> {
         Action::InboxPropose(action) => action,
         Action::Ask(action) => action,
         Action::BoardAdd(action) => action,
+        Action::PrOpen(action) => action,
         Action::SlackReply(action) => action,
         _ => return None,
     })
@@ -38,6 +41,11 @@ pub(crate) trait Executor: Sync {
 
     /// Runs in the commit that reaches the step, so it must not wait for anything.
     fn begin(&self, tx: &mut Tx<'_>, run: &mut RunRecord, position: u32) -> Result<Begun>;
+
+    /// Whether performing it twice does no more than once, so that a crash leaves nothing in doubt.
+    fn can_repeat(&self) -> bool {
+        false
+    }
 
     /// Does the work outside the daemon, after `begin` gave [`Begun::ToPerform`].
     ///

@@ -1,28 +1,35 @@
 //! `config.toml`. Every key is optional.
 
+mod branch;
 mod edit;
+mod project;
 mod read;
+mod repository;
+mod runner;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 pub(crate) use nightdesk_connectors::is_loopback;
 use nightdesk_connectors::{Connection, Secret};
 use nightdesk_rules::{
-    Autonomy, Conditions, DEFAULT_RUNNER, DailyHours, Duration, Invalid, Policy, ProjectName,
-    ProjectPolicy, Switches, Tracker, Zone, suggest,
+    Autonomy, DEFAULT_RUNNER, DailyHours, Duration, Invalid, Policy, ProjectName, ProjectPolicy,
+    Switches, Tracker, Zone, suggest,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+pub(crate) use self::branch::{BranchParts, BranchTemplate};
 pub(crate) use self::edit::patched;
+pub(crate) use self::project::Project;
 pub use self::read::ConfigError;
 pub(crate) use self::read::with_home;
+pub(crate) use self::repository::{REPOSITORY_FILE, RepositoryFile};
+pub(crate) use self::runner::{Account, Protocol, Runner};
 use crate::desk::DeskSettings;
 use crate::hooks::HookSettings;
 use crate::outbox::{ApnsSettings, NtfySettings, WebPushSettings};
@@ -46,6 +53,10 @@ pub struct Config {
     /// 0 is never.
     #[schemars(range(max = 365))]
     pub(crate) proposal_days: u32,
+    /// For how long a worktree whose work is merged stays after its last task.
+    #[schemars(range(max = 365))]
+    pub(crate) worktree_days: u32,
+    pub(crate) keep_awake: bool,
     pub(crate) secret_store: SecretStore,
     pub(crate) trust_rule_files: bool,
     pub(crate) limits: Limits,
@@ -81,38 +92,10 @@ pub(crate) struct Limits {
     pub autonomy: Autonomy,
     #[schemars(range(min = 1))]
     pub max_working_agents: u32,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Project {
-    /// The folder of its git checkout.
-    #[schemars(length(min = 1))]
-    pub path: PathBuf,
-    /// What worktrees are fetched from. By default the checkout's `origin`.
-    pub remote: Option<String>,
-    #[serde(default)]
-    pub commands: BTreeMap<String, String>,
-    pub autonomy: Option<Autonomy>,
-    /// The events that `"project":"auto"` brings here, beside those about its remote.
-    #[serde(rename = "match", default)]
-    pub conditions: Conditions,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct Runner {
-    #[schemars(length(min = 1))]
-    pub command: Vec<String>,
-    pub protocol: Protocol,
-    pub env: BTreeMap<String, String>,
-    pub paused: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Protocol {
-    Claude,
-    Acp,
+    #[schemars(range(min = 0))]
+    pub daily_budget_usd: f64,
+    pub permission_timeout: Duration,
+    pub stall_timeout: Duration,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -176,6 +159,8 @@ impl Default for Config {
             poll_interval: Duration::seconds(60),
             history_days: 90,
             proposal_days: 7,
+            worktree_days: 7,
+            keep_awake: true,
             secret_store: SecretStore::Auto,
             trust_rule_files: false,
             limits: Limits::default(),
@@ -205,14 +190,11 @@ impl Default for Limits {
             quiet_pushes: None,
             autonomy: Autonomy::Pr,
             max_working_agents: 3,
+            daily_budget_usd: 0.0,
+            permission_timeout: Duration::minutes(30),
+            // Claude Code lets one command run for ten minutes without a word.
+            stall_timeout: Duration::minutes(15),
         }
-    }
-}
-
-impl Default for Runner {
-    fn default() -> Self {
-        let command = vec!["claude".to_owned()];
-        Self { command, protocol: Protocol::Claude, env: BTreeMap::new(), paused: false }
     }
 }
 
@@ -233,6 +215,7 @@ impl Config {
             zone: self.timezone.as_ref().map_or_else(TimeZone::system, |zone| zone.0.clone()),
             tasks_per_day: self.limits.tasks_per_day,
             review_limit: self.limits.review_limit,
+            daily_budget_usd: self.limits.daily_budget_usd,
             quiet_hours: self.limits.quiet_hours,
             autonomy: self.limits.autonomy,
             projects: projects
@@ -264,7 +247,9 @@ impl Config {
         };
         let repositories = TRACKERS.into_iter().filter_map(repository).collect();
         ProjectPolicy {
-            autonomy: project.autonomy,
+            autonomy: project.autonomy.into_iter().chain(project.own.autonomy).min(),
+            guardrails: vec![project.guardrails.clone(), project.own.guardrails.clone()],
+            barred_rules: project.own.barred_rules.iter().map(ToString::to_string).collect(),
             repositories,
             conditions: project.conditions.clone(),
         }

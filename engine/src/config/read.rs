@@ -12,7 +12,7 @@ use nightdesk_rules::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Config, JiraSettings, SHORTEST_POLL, TRACKERS};
+use super::{Config, JiraSettings, RepositoryFile, Runner, SHORTEST_POLL, TRACKERS};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -43,16 +43,28 @@ impl Config {
         config.check_services()?;
 
         config.runners.entry(DEFAULT_RUNNER.to_owned()).or_default();
-        for program in config.runners.values_mut().filter_map(|runner| runner.command.first_mut()) {
-            *program = with_home(Path::new(program)).to_string_lossy().into_owned();
-        }
+        config.runners.values_mut().for_each(Runner::expand_home);
+        config.check_sections()?;
         let file = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         for project in config.projects.values_mut() {
             project.path = file.with_file_name("").join(with_home(&project.path));
             let origin = || Repository::inspect(&project.path).ok()?.origin;
             project.remote = project.remote.take().or_else(origin).filter(|url| !url.is_empty());
+            project.own = RepositoryFile::read(&project.path);
         }
         Ok(config)
+    }
+
+    fn check_sections(&self) -> Result<(), Problems> {
+        let projects =
+            self.projects.iter().map(|(name, one)| (format!("projects.{name}"), one.problems()));
+        let runners =
+            self.runners.iter().map(|(name, one)| (format!("runners.{name}"), one.problems()));
+        let problems = projects
+            .chain(runners)
+            .flat_map(|(at, problems)| problems.into_iter().map(move |one| one.within(&at)));
+        let problems: Vec<_> = problems.collect();
+        if problems.is_empty() { Ok(()) } else { Err(Problems(problems)) }
     }
 
     fn check_services(&self) -> Result<(), Problems> {

@@ -16,6 +16,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result, check_length, check_text};
 use crate::live::Versioned;
 use crate::runs::{Go, RunRecord, StepEnd, StepRef, end_step};
+use crate::settings::repositories;
 use crate::store::Tx;
 use crate::tasks;
 
@@ -27,6 +28,13 @@ impl Engine {
             [("answer", &request.answer), ("brief", &request.brief), ("note", &request.note)]
         {
             text.as_ref().map_or(Ok(()), |text| check_text(name, text, limits::TEXT_CHARS))?;
+        }
+        if request.always {
+            // First, since the agent may ask the same again the moment that it is answered.
+            let Item { project, always, .. } = self.write(move |tx| Ok(open(tx, id)?.item)).await?;
+            if let Some((project, pattern)) = project.zip(always) {
+                self.allow_always(&project, pattern).await?;
+            }
         }
         self.write(move |tx| {
             let started = accept(tx, open(tx, id)?, request)?;
@@ -116,13 +124,16 @@ pub(super) fn accept(
     Stored { item, detail, run }: Stored,
     request: Accept,
 ) -> Result<Vec<RunId>> {
-    let Accept { runs, answer, brief, note } = request;
+    let Accept { runs, answer, brief, note, always } = request;
     let asks = item.needs_answer;
     let is_fold =
         matches!(item.kind, ItemKind::Blocked | ItemKind::Failed) && detail.prompt.is_none();
     let unwanted = |key: &str, lacks: &str| {
         Err(Invalid::new(format!("item {} {lacks}", item.id), format!("leave out `{key}`")).into())
     };
+    if always && detail.always.is_none() {
+        return unwanted("always", "cannot be allowed for good");
+    }
     if answer.is_some() && !asks {
         return unwanted("answer", "is no question");
     }
@@ -144,7 +155,10 @@ pub(super) fn accept(
         crate::rules::enable(tx, rule, Some(version))?;
     }
     if let Some(prompt) = detail.prompt {
-        tasks::queue_again(tx, prompt)?;
+        tasks::queue_again(tx, prompt, item.reason)?;
+    }
+    if let Some((project, digest)) = item.project.as_ref().zip(detail.commands) {
+        repositories::answer(tx, project, &digest, true)?;
     }
     if let Some((task, request)) = item.task.zip(detail.request) {
         tasks::answer_permission(tx, task, request, Answer::Allow { answer: answer.clone() })?;
@@ -222,6 +236,10 @@ fn run_anyway(
         if go.brief.is_some() || go.note.is_some() || run.progress.go.is_none() {
             run.progress.go = Some(go.clone());
         }
+        if let Some(reason) = run.why.as_ref().map(|why| why.reason) {
+            crate::guardrails::excuse(tx, reason, run.id, run.worktree)?;
+            run.progress.excused.push(reason);
+        }
         match run.outcome {
             Outcome::Failed => run.retry(tx)?,
             _ => crate::admission::judge(tx, &mut run, Occasion::Accepted)?,
@@ -240,6 +258,9 @@ pub(super) fn put_away(
     let Stored { item, detail, run } = stored;
     resolve(tx, item.id, how, reason)?;
     let because = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+    if let Some((project, digest)) = item.project.as_ref().zip(detail.commands) {
+        return repositories::answer(tx, project, &digest, false);
+    }
     if let Some((task, request)) = item.task.zip(detail.request) {
         let reason = reason.unwrap_or("Do not do this. Carry on without it if you can.").to_owned();
         return tasks::answer_permission(tx, task, request, Answer::Deny { reason });

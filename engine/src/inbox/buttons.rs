@@ -43,15 +43,17 @@ pub(crate) fn offer(db: Db<'_>, shown: Shown, title: &str, body: &str) -> Result
         return Ok(None);
     }
     let Stored { item, detail, .. } = load(db, shown.item)?;
+    let is_limit = item.reason.is_some_and(Reason::is_limit);
     let (yes, no) = match item.kind {
         ItemKind::Proposal | ItemKind::Question => ("Accept", "Dismiss"),
         ItemKind::Permission => ("Allow", "Deny"),
         ItemKind::Blocked => ("Run now", "Dismiss"),
+        ItemKind::Failed if is_limit => ("Go on", "Dismiss"),
         ItemKind::Failed => ("Try again", "Dismiss"),
         // A rule must be read whole before it goes on.
         ItemKind::Rule | ItemKind::Finished | ItemKind::Notice => return Ok(None),
     };
-    let is_retry = item.kind == ItemKind::Failed;
+    let is_retry = item.kind == ItemKind::Failed && !is_limit;
     let plan = (!is_retry && !item.actions.is_empty())
         .then(|| format!("If accepted: {}", item.actions.join("; ")));
     let more = (item.count > 1).then(|| format!("{} more like it in the Inbox.", item.count - 1));

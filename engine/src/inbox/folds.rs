@@ -15,8 +15,10 @@ pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
     if reason == Some(Reason::Untrusted) {
         message += &format!("\n\n{}", run.event.as_written());
     }
-    // Each outsider's text must be read before it is let in, and each event has its own project.
-    let folding = reason.filter(|reason| !matches!(reason, Reason::Untrusted | Reason::NoProject));
+    // An outsider's text and a forbidden change must each be read, and each event has its own project.
+    let folding = reason.filter(|reason| {
+        !matches!(reason, Reason::Untrusted | Reason::DeniedPath | Reason::NoProject)
+    });
     let key = folding.map(|reason| format!("{} {} {reason}", run.outcome, run.rule.id));
     let open = key.as_ref().map(|key| find_open(tx.db, key)).transpose()?.flatten();
     let news = crate::notices::is_news(tx, run)?;
@@ -66,12 +68,22 @@ pub(super) fn recount(
 }
 
 fn title(run: &RunRecord, subject: &str) -> String {
-    let verb = if run.outcome == Outcome::Failed { "Failed" } else { "Blocked" };
+    let verb = match (run.outcome, &run.why) {
+        (Outcome::Failed, Some(why)) if why.reason.is_limit() => "Stopped",
+        (Outcome::Failed, _) => "Failed",
+        _ => "Blocked",
+    };
     one_line(&format!("{verb}: {subject}"))
 }
 
 fn detail(tx: &Tx<'_>, run: &RunRecord) -> Detail {
-    let (actions, brief) = run.outlook(&tx.live, &run.remaining());
+    let (steps, brief) = run.outlook(&tx.live, &run.remaining());
+    let stopped_by = run.why.as_ref().filter(|_| run.outcome == Outcome::Failed);
+    let actions = stopped_by
+        .and_then(|why| crate::guardrails::offer(why.reason))
+        .into_iter()
+        .chain(steps)
+        .collect();
     let needs_answer = run.why.as_ref().is_some_and(|why| why.reason == Reason::NoProject);
     let projects = tx.live.config.projects.keys().filter(|_| needs_answer);
     let options = projects.map(ToString::to_string).collect();

@@ -8,7 +8,7 @@ mod read;
 
 use nightdesk_agents::PermissionId;
 use nightdesk_mobile_schema::{ItemId, ItemKind, Resolution, RunId, TaskId};
-use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, shorten};
+use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, Time, shorten};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::answer::dismiss_all_of;
@@ -56,6 +56,11 @@ pub(crate) struct Detail {
     pub prompt: Option<PromptId>,
     /// The version of its rule that waits for approval.
     pub version: Option<u32>,
+    /// What would allow its request for good.
+    pub always: Option<String>,
+    pub deadline: Option<Time>,
+    /// The digest of the repository's commands that it asks about.
+    pub commands: Option<String>,
 }
 
 /// Whether a new item is pushed to the phones.

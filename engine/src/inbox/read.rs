@@ -83,6 +83,8 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Stored> {
         brief: detail.brief.clone(),
         needs_answer: kind == ItemKind::Question || detail.needs_answer,
         options: detail.options.clone(),
+        always: detail.always.clone(),
+        deadline: detail.deadline,
         created: row.get("created")?,
         updated: row.get("updated")?,
         snoozed_until: row.get("snoozed_until")?,

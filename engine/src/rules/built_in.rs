@@ -13,8 +13,12 @@ const PREFIX: &str = "nightdesk.";
 pub(crate) const TASK: &str = "nightdesk.task";
 pub(crate) const EDIT_RULE: &str = "nightdesk.edit-rule";
 
+pub(crate) fn is_one(id: &RuleId) -> bool {
+    id.starts_with(PREFIX)
+}
+
 pub(super) fn check_not_reserved(id: &RuleId) -> Result<(), Invalid> {
-    match id.starts_with(PREFIX) {
+    match is_one(id) {
         true => Err(Invalid::new(
             format!("ids that start with `{PREFIX}` are reserved"),
             "choose another",

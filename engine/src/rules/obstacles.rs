@@ -25,9 +25,7 @@ impl Language {
 
 pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
     let mut problems = Vec::from_iter(of_trigger(rule));
-    if rule.guardrails.is_some() {
-        problems.push(unsupported("guardrails", "enforce guardrails", "remove them"));
-    }
+
     if let Some(name) = rule.known_project() {
         problems.extend(config.project(name).err().map(|invalid| invalid.at("project")));
     }
@@ -35,7 +33,7 @@ pub(super) fn obstacles(rule: &Rule, config: &Config) -> Vec<Problem> {
         problems.extend(config.hook(hook).err().map(|invalid| invalid.at("trigger.hook")));
     }
     if rule.starts_tasks()
-        && let Err(why) = crate::tasks::runner(config, rule.runner())
+        && let Err(why) = crate::runners::named(config, rule.runner())
     {
         problems.push(Problem::new("runner", why.message, "or leave `runner` out"));
     }

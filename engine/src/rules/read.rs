@@ -129,8 +129,20 @@ impl Engine {
         }
         warnings.extend(self.slack.borrow().warnings(rule));
         if runnable && rule.starts_tasks() {
-            let runner = crate::tasks::usable_runner(&self.host, &live.config, rule.runner());
-            warnings.extend(runner.err().map(|why| why.message));
+            match crate::runners::installed(&self.host, &live.config, rule.runner()) {
+                Ok(runner) => {
+                    let is_capped = live
+                        .policy
+                        .bounds(rule)
+                        .cost_usd
+                        .or(crate::spend::budget(&live.policy))
+                        .is_some();
+                    warnings.extend(
+                        crate::runners::unpriced(db, rule.runner(), runner)?.filter(|_| is_capped),
+                    );
+                }
+                Err(why) => warnings.push(why.message),
+            }
         }
         let allowed = live.policy.allowed_rung(rule);
         if let Some(step) = rule.actions.iter().find(|step| step.action.rung() > allowed) {

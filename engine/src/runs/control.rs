@@ -1,7 +1,7 @@
 //! Stopping runs, and picking them up after a restart.
 
 use nightdesk_mobile_schema::{Run, RunId, StepState};
-use nightdesk_rules::{Outcome, Reason, Why};
+use nightdesk_rules::{Outcome, Reason, Time, Why};
 
 use super::{RunRecord, StepEnd, StepRef, end_step};
 use crate::effects::{Effect, Order, Worker};
@@ -54,29 +54,70 @@ impl RunRecord {
     }
 }
 
-/// The steps that were being performed when the daemon stopped, and whether each had begun.
+/// The steps that were being performed when the daemon stopped, and whether each is in doubt.
 pub(crate) fn cut_short(tx: &Tx<'_>) -> Result<Vec<(StepRef, bool)>> {
     let running = "SELECT id FROM runs INDEXED BY runs_unfinished
                    WHERE outcome IN ('running', 'waiting') AND outcome = 'running' ORDER BY id";
     let mut steps = Vec::new();
     for run in tx.db.cells(running, &[])? {
-        let under_way =
-            (0..).zip(tx.run(run)?.progress.steps).filter(|(_, record)| record.is_under_way());
-        steps.extend(under_way.map(|(position, record)| {
-            (StepRef { run, position }, record.state == StepState::Running)
-        }));
+        let record = tx.run(run)?;
+        let planned =
+            record.plan(&record.rule).iter().map(|step| crate::actions::executor(&step.action));
+        for (position, (step, executor)) in (0..).zip(record.progress.steps.iter().zip(planned)) {
+            let is_in_doubt =
+                step.state == StepState::Running && !executor.is_some_and(|one| one.can_repeat());
+            steps.extend(step.is_under_way().then_some((StepRef { run, position }, is_in_doubt)));
+        }
     }
     Ok(steps)
 }
 
 pub(crate) fn recover(tx: &mut Tx<'_>, steps: Vec<(StepRef, bool)>) -> Result<()> {
-    for (step, had_begun) in steps {
-        if had_begun {
+    for (step, is_in_doubt) in steps {
+        if is_in_doubt {
             end_step(tx, step, StepEnd::interrupted())?;
         } else {
             tx.after_commit(Effect::Perform(step));
         }
     }
+    Ok(())
+}
+
+/// Puts a step that waits for something outside aside, to be performed again at `time`.
+pub(crate) fn look_again(
+    tx: &mut Tx<'_>,
+    step: StepRef,
+    time: Time,
+    why: Why,
+    memo: Option<serde_json::Value>,
+) -> Result<()> {
+    let mut run = tx.run(step.run)?;
+    let Some(record) = run.record(step.position).filter(|record| record.is_under_way()) else {
+        return Ok(());
+    };
+    (record.state, record.memo) = (StepState::Waiting, memo);
+    run.set(Outcome::Waiting, Some(why));
+    run.save(tx)?;
+    tx.db.run("UPDATE runs SET resumes = ? WHERE id = ?", &[&time, &step.run])?;
+    tx.wake_at(time);
+    tasks::fill_slots(tx)
+}
+
+pub(crate) fn resume_due(tx: &mut Tx<'_>) -> Result<()> {
+    for id in
+        tx.db.cells("UPDATE runs SET resumes = NULL WHERE resumes <= ? RETURNING id", &[&tx.now])?
+    {
+        let mut run = tx.run(id)?;
+        let waiting = (0..)
+            .zip(&mut run.progress.steps)
+            .find(|(_, record)| record.state == StepState::Waiting);
+        let Some((position, record)) = waiting else { continue };
+        (record.state, run.outcome) = (StepState::Running, Outcome::Running);
+        run.save(tx)?;
+        tx.after_commit(Effect::Perform(StepRef { run: id, position }));
+    }
+    let next = tx.db.cell("SELECT min(resumes) FROM runs WHERE resumes NOT NULL", &[])?;
+    next.into_iter().for_each(|time| tx.wake_at(time));
     Ok(())
 }
 

@@ -14,9 +14,9 @@ use nightdesk_rules::{
 };
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::control::{cut_short, recover};
+pub(crate) use self::control::{cut_short, look_again, recover, resume_due};
 pub(crate) use self::read::{url_of, view};
-pub(crate) use self::steps::{StepEnd, StepRef, blame, end_step};
+pub(crate) use self::steps::{StepEnd, StepRef, Then, blame, end_step};
 use crate::error::{Error, Result};
 use crate::events::StoredEvent;
 use crate::holds::HoldId;
@@ -59,6 +59,9 @@ pub(crate) struct Progress {
     /// A person's go lets it pass the limit on tasks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub go: Option<Go>,
+    /// What held it each time that a person accepted it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub excused: Vec<Reason>,
     /// For a dry run: the source and id of the newest event that it tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tried: Option<(String, String)>,
@@ -85,6 +88,9 @@ pub(crate) struct StepRecord {
     pub reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskId>,
+    /// What its executor keeps from one look to the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memo: Option<serde_json::Value>,
     pub started: Option<Time>,
     pub ended: Option<Time>,
 }

@@ -4,9 +4,10 @@ use nightdesk_mobile_schema::{Page, Paging, Run, RunFilter, RunId, RunStep};
 use nightdesk_rules::{limits, shorten, web_url};
 use serde_json::Value;
 
-use super::{Progress, StepRecord};
+use super::{Progress, StepRecord, StepRef};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::spend;
 use crate::store::{Db, Json, Listing, Row};
 
 /// Very large data is not worth reading for a caption.
@@ -20,7 +21,9 @@ impl Engine {
             let listing = Listing::new(SELECT, "runs.id")
                 .with_any("rule = ?", &filter.rule)
                 .with_any("item = ?", &filter.item);
-            listing.with_any("outcome = ?", &filter.outcome).page(db, &paging, from_row)
+            listing
+                .with_any("outcome = ?", &filter.outcome)
+                .page(db, &paging, |row| from_row(db, row))
         })
         .await
     }
@@ -31,7 +34,7 @@ impl Engine {
 }
 
 pub(crate) fn view(db: Db<'_>, id: RunId) -> Result<Run> {
-    let run = db.row(&format!("{SELECT} WHERE runs.id = ?"), &[&id], from_row)?;
+    let run = db.row(&format!("{SELECT} WHERE runs.id = ?"), &[&id], |row| from_row(db, row))?;
     run.ok_or_else(|| Error::not_found("run", id))
 }
 
@@ -57,7 +60,8 @@ fn url(data: &Value) -> Option<String> {
     keys.iter().find_map(|key| web_url(data[key].as_str()?).ok()).map(String::from)
 }
 
-fn from_row(row: &Row<'_>) -> Result<Run> {
+fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Run> {
+    let id = row.get("id")?;
     let Json(Progress { steps, tried, .. }) = row.get("progress")?;
     let stored = row.get::<Option<String>>("source")?.zip(row.get("event_id")?);
     let (source, event) = stored.or(tried).unwrap_or_default();
@@ -68,7 +72,7 @@ fn from_row(row: &Row<'_>) -> Result<Run> {
     };
     let data = data_of(row)?;
     Ok(Run {
-        id: row.get("id")?,
+        id,
         about: about(&data),
         url: url(&data),
         rule: row.get("rule")?,
@@ -83,12 +87,24 @@ fn from_row(row: &Row<'_>) -> Result<Run> {
         ended: row.get("ended")?,
         parent: row.get("parent")?,
         item: row.get("item")?,
-        cost_usd: row.get("cost_usd")?,
-        steps: steps.into_iter().map(step_view).collect(),
+        cost: spend::of_run(db, id)?,
+        steps: (0..)
+            .zip(steps)
+            .map(|(position, record)| step_view(db, StepRef { run: id, position }, record))
+            .collect::<Result<_>>()?,
     })
 }
 
-fn step_view(record: StepRecord) -> RunStep {
+fn step_view(db: Db<'_>, step: StepRef, record: StepRecord) -> Result<RunStep> {
     let StepRecord { kind, state, value, message, task, started, ended, .. } = record;
-    RunStep { kind, state, value, message, task, started, ended }
+    Ok(RunStep {
+        kind,
+        state,
+        value,
+        message,
+        task,
+        cost: spend::of_step(db, step)?,
+        started,
+        ended,
+    })
 }

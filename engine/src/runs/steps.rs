@@ -24,6 +24,18 @@ pub(crate) struct StepEnd {
     /// What it did.
     pub message: Option<String>,
     pub failure: Option<Why>,
+    pub then: Then,
+}
+
+/// What the run does after a step that is done.
+#[derive(Debug, Clone, Default)]
+pub(crate) enum Then {
+    #[default]
+    GoOn,
+    /// It stops at a limit, and goes on with the next step if a person says so.
+    Halt(Why),
+    /// There is nothing for the later steps to do.
+    End,
 }
 
 impl StepEnd {
@@ -55,6 +67,7 @@ impl StepRecord {
             message: None,
             reason: None,
             task: None,
+            memo: None,
             started: None,
             ended: None,
         }
@@ -65,12 +78,13 @@ impl StepRecord {
     }
 
     /// Whether the run is past it. `continue_on_failure` is for a step that had its try: one that
-    /// could not begin, or that may or may not have happened, is always for a person.
+    /// could not begin, met a limit, or may or may not have happened, is always for a person.
     fn is_behind(&self, step: &Step) -> bool {
         use Reason::{AgentMissing, Interrupted, Settings, Worktree};
         match (self.state, self.reason) {
             (StepState::Done | StepState::PassedOver, _) => true,
             (StepState::Failed, Some(Interrupted | Worktree | Settings | AgentMissing)) => false,
+            (StepState::Failed, Some(reason)) if reason.is_limit() => false,
             (StepState::Failed, _) => step.continue_on_failure,
             _ => false,
         }
@@ -178,14 +192,29 @@ impl RunRecord {
 }
 
 /// Ends a step that is under way, and takes its run on. Gives the run, unless the step was over.
-pub(crate) fn end_step(tx: &mut Tx<'_>, step: StepRef, end: StepEnd) -> Result<Option<RunRecord>> {
+pub(crate) fn end_step(
+    tx: &mut Tx<'_>,
+    step: StepRef,
+    mut end: StepEnd,
+) -> Result<Option<RunRecord>> {
     let mut run = tx.run(step.run)?;
     if !run.record(step.position).is_some_and(|record| record.is_under_way()) {
         return Ok(None);
     }
     run.item = None;
+
+    let then = std::mem::take(&mut end.then);
     run.record_end(tx, step.position, end);
-    run.advance(tx)?;
+    match then {
+        Then::GoOn => run.advance(tx)?,
+        Then::Halt(why) => run.end(tx, Outcome::Failed, Some(why))?,
+        Then::End => {
+            let later =
+                run.progress.steps.iter_mut().filter(|record| record.state == StepState::Pending);
+            later.for_each(|record| record.state = StepState::PassedOver);
+            run.advance(tx)?;
+        }
+    }
     crate::tasks::fill_slots(tx)?;
     Ok(Some(run))
 }
@@ -198,7 +227,9 @@ pub(crate) fn blame(tx: &mut Tx<'_>, step: StepRef, why: Why) -> Result<bool> {
     }
     let mut run = tx.run(step.run)?;
     let planned = run.plan(&run.rule).get(step.position as usize);
-    if run.outcome != Outcome::Ran || planned.is_none_or(|step| step.continue_on_failure) {
+    if run.outcome != Outcome::Ran
+        || planned.is_none_or(|step| step.continue_on_failure && !why.reason.is_limit())
+    {
         return Ok(false);
     }
     run.record_end(tx, step.position, why.clone().into());

@@ -3,6 +3,7 @@
 mod connections;
 mod projects;
 mod reload;
+pub(crate) mod repositories;
 
 use std::sync::Arc;
 
@@ -23,14 +24,7 @@ impl Engine {
         let live = self.live();
         let mut settings = serde_json::to_value(&*live.config).unwrap_or_default();
         settings["timezone"] = live.policy.zone.iana_name().into();
-        let runners =
-            settings["runners"].as_object_mut().into_iter().flat_map(|all| all.values_mut());
-        for value in runners
-            .filter_map(|runner| runner["env"].as_object_mut())
-            .flat_map(|env| env.values_mut())
-        {
-            *value = HIDDEN.into();
-        }
+        hide_secrets(&mut settings);
         // Whoever knows the topic can read the pushes.
         if let Some(topic) = settings.pointer_mut("/ntfy/topic") {
             *topic = HIDDEN.into();
@@ -51,7 +45,17 @@ impl Engine {
         patch: Value,
         once_checked: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.edit_config_by(|_| Ok(patch), once_checked).await
+    }
+
+    /// With a patch that depends on the settings in force.
+    async fn edit_config_by<T: Send + 'static>(
+        &self,
+        patch: impl FnOnce(&Config) -> Result<Value>,
+        once_checked: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let mut applied = self.config_text.lock().await;
+        let patch = patch(&self.live().config)?;
         let path = self.host.home.config();
         let (text, config, result) = blocking(move || {
             let old = read_or_create(&path).map_err(unusable(&path))?;
@@ -79,5 +83,26 @@ impl Engine {
 
 pub(crate) fn put_in_force(tx: &mut Tx<'_>, config: Arc<Config>) -> Result<()> {
     crate::inbox::withdraw(tx, reload::NOTICE, "the file was mended")?;
-    tx.apply_config(config)
+    tx.apply_config(config)?;
+    repositories::review(tx)
+}
+
+fn hide_secrets(section: &mut Value) {
+    match section {
+        Value::Array(sections) => sections.iter_mut().for_each(hide_secrets),
+        Value::Object(keys) => {
+            for (key, value) in keys {
+                match value.as_object_mut() {
+                    Some(table)
+                        if matches!(key.as_str(), "env" | "headers")
+                            && table.values().all(Value::is_string) =>
+                    {
+                        table.values_mut().for_each(|value| *value = HIDDEN.into());
+                    }
+                    _ => hide_secrets(value),
+                }
+            }
+        }
+        _ => {}
+    }
 }

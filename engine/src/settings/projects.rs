@@ -36,7 +36,10 @@ impl Engine {
             );
         }
         let inspect = move || {
-            let fix = "give the folder of a git checkout";
+            if Repository::is_absent_from(&path) {
+                return Ok(Repository { path: path.canonicalize().unwrap_or(path), origin: None });
+            }
+            let fix = "give the folder that agents are to work in";
             Repository::inspect(&path).map_err(|error| Invalid::new(error.to_string(), fix).into())
         };
         let Repository { path, origin } = blocking(inspect).await?;
@@ -51,7 +54,20 @@ impl Engine {
             keys["commands"] = json!(project.commands);
         }
         self.edit_config(json!({"projects": {&*name: keys}}), || Ok(())).await?;
+        let added = name.clone();
+        self.write(move |tx| super::repositories::ask_again(tx, &added)).await?;
         Ok(view(&name, self.live().config.project(&name)?))
+    }
+
+    /// Lets the project's agents do this unasked from now on.
+    pub(crate) async fn allow_always(&self, name: &ProjectName, pattern: String) -> Result<()> {
+        let name = name.clone();
+        let patch = move |config: &config::Config| {
+            let mut allow = config.project(&name)?.allow.clone();
+            allow.extend((!allow.contains(&pattern)).then_some(pattern));
+            Ok(json!({"projects": {&*name: {"allow": allow}}}))
+        };
+        self.edit_config_by(patch, || Ok(())).await
     }
 
     /// Its folder, and the worktrees made from it, are left alone.

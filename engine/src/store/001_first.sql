@@ -86,7 +86,12 @@ CREATE TABLE runs (
     worktree INTEGER,
     -- Tasks that it may still start.
     reserved INTEGER NOT NULL DEFAULT 0,
-    cost_usd REAL NOT NULL DEFAULT 0,
+    -- What it had cost when a person let it go on past its cap.
+    excused_usd REAL NOT NULL DEFAULT 0,
+    -- The changed paths that a guardrail last stopped it at.
+    questioned TEXT,
+    -- When its step, which waits for something outside, looks again.
+    resumes  INTEGER,
     progress TEXT NOT NULL DEFAULT '{}'
 ) STRICT;
 -- An event runs a rule at most once. An accepted proposal is the child of that run.
@@ -95,6 +100,7 @@ CREATE INDEX runs_accepted ON runs (event) WHERE parent IS NOT NULL;
 CREATE INDEX runs_by_rule ON runs (rule);
 CREATE INDEX runs_by_item ON runs (item) WHERE item IS NOT NULL;
 CREATE INDEX runs_by_hold ON runs (hold) WHERE hold IS NOT NULL;
+CREATE INDEX runs_resuming ON runs (resumes) WHERE resumes IS NOT NULL;
 CREATE INDEX runs_unfinished ON runs (rule) WHERE outcome IN ('running', 'waiting');
 
 -- What dedupe, throttles and the loop guard remember.
@@ -127,12 +133,27 @@ CREATE TABLE worktrees (
     project    TEXT NOT NULL,
     repository TEXT NOT NULL,
     folder     TEXT NOT NULL,
-    branch     TEXT NOT NULL,
+    -- Null for the project's own folder, where that is no git repository.
+    branch     TEXT,
     -- The rule named the branch, so it is not ours to delete.
     named      INTEGER NOT NULL,
-    tidy_due   INTEGER NOT NULL DEFAULT 0
+    is_set_up  INTEGER NOT NULL DEFAULT 0,
+    
+    -- The changed paths that a person has let pass.
+    excused    TEXT NOT NULL DEFAULT '[]',
+    tidy_due   INTEGER NOT NULL DEFAULT 0,
+    -- When to look whether its work has been merged.
+    sweep_due  INTEGER
 ) STRICT;
 CREATE INDEX worktrees_by_branch ON worktrees (project, branch);
+CREATE INDEX worktrees_to_sweep ON worktrees (sweep_due) WHERE sweep_due IS NOT NULL;
+
+-- The person's answer to the commands of a project's .nightdesk.toml, as they were then.
+CREATE TABLE repository_commands (
+    project TEXT PRIMARY KEY,
+    digest  TEXT NOT NULL,
+    allowed INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE tasks (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -150,13 +171,20 @@ CREATE TABLE tasks (
     last_message TEXT,
     message      TEXT,
     turns        INTEGER NOT NULL DEFAULT 0,
-    cost_usd     REAL NOT NULL DEFAULT 0,
+    account      TEXT,
+    -- The address of the pull request that was opened from its branch.
+    pull         TEXT,
+    -- A request of this turn has gone unanswered, so nobody is there.
+    unattended   INTEGER NOT NULL DEFAULT 0,
+    -- Until when a person has it in a terminal.
+    attached     INTEGER,
     created      INTEGER NOT NULL,
     updated      INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX tasks_by_created ON tasks (created);
 CREATE INDEX tasks_by_run ON tasks (run);
 CREATE INDEX tasks_by_state ON tasks (state, updated);
+CREATE INDEX tasks_attached ON tasks (attached) WHERE attached IS NOT NULL;
 CREATE INDEX tasks_open ON tasks (project, dedupe_key) WHERE state != 'closed';
 
 -- A task's first prompt and its follow-ups. Each is one turn.
@@ -173,15 +201,39 @@ CREATE TABLE prompts (
     by_hand   INTEGER NOT NULL,
     -- The agent has taken it at least once.
     delivered INTEGER NOT NULL DEFAULT 0,
-    -- A stop of the daemon cut its turn short.
+    -- An earlier turn on it was cut short.
     resumes   INTEGER NOT NULL DEFAULT 0,
     crashes   INTEGER NOT NULL DEFAULT 0,
+    -- How long the agent has worked on it, since a person last let it go on.
+    worked    INTEGER NOT NULL DEFAULT 0,
     -- The prompt that brings the task the same Slack post. If that is delivered, this is not.
     repeats   INTEGER
 ) STRICT;
 CREATE INDEX prompts_by_task ON prompts (task);
 CREATE INDEX prompts_by_run ON prompts (run);
 CREATE INDEX prompts_unfinished ON prompts (rule) WHERE state IN ('queued', 'sent');
+
+-- What each turn cost. Null if that is not known.
+CREATE TABLE spend (
+    id       INTEGER PRIMARY KEY,
+    time     INTEGER NOT NULL,
+    rule     TEXT NOT NULL,
+    run      INTEGER,
+    step     INTEGER,
+    task     INTEGER,
+    cost_usd REAL
+) STRICT;
+CREATE INDEX spend_by_time ON spend (time);
+CREATE INDEX spend_by_run ON spend (run);
+CREATE INDEX spend_by_task ON spend (task);
+
+CREATE TABLE usage_limits (
+    runner  TEXT NOT NULL,
+    account TEXT NOT NULL,
+    usage   TEXT NOT NULL,
+    until   INTEGER NOT NULL,
+    PRIMARY KEY (runner, account)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE transcript (
     id   INTEGER PRIMARY KEY,

@@ -18,7 +18,8 @@ impl Engine {
     pub async fn follow_up(&self, id: TaskId, FollowUp { text }: FollowUp) -> Result<Task> {
         check_text("text", &text, limits::TEXT_CHARS)?;
         self.write(move |tx| {
-            open_task(tx.db, id)?;
+            let task = open_task(tx.db, id)?;
+            crate::runners::accounts::try_again(tx, &task.setup.runner)?;
             NewPrompt { task: id, text, allow: Vec::new(), from: None, by_hand: true }.queue(tx)?;
             view(tx.db, id)
         })
@@ -43,7 +44,13 @@ impl Engine {
     /// Stops the task for good. Its worktree goes only if nothing was changed in it.
     pub async fn close_task(&self, id: TaskId) -> Result<Task> {
         self.write(move |tx| {
-            close(tx, &open_task(tx.db, id)?, "you closed the task")?;
+            let task = open_task(tx.db, id)?;
+            close(tx, &task, "you closed the task")?;
+            let publishing =
+                "SELECT id FROM runs WHERE resumes NOT NULL AND ended IS NULL AND worktree = ?";
+            for run in tx.db.cells(publishing, &[&task.worktree])? {
+                tx.run(run)?.cancel(tx, Why::new(Reason::Stopped, "you closed the task"))?;
+            }
             crate::inbox::done_with_task(tx, id)?;
             view(tx.db, id)
         })
@@ -112,7 +119,7 @@ fn cancel(tx: &mut Tx<'_>, prompt: &Prompt, why: &str) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn close_idle(tx: &mut Tx<'_>) -> Result<()> {
+pub(super) fn close_idle(tx: &mut Tx<'_>) -> Result<()> {
     let stale = "SELECT * FROM tasks WHERE state IN ('idle', 'failed') AND updated <= ?";
     for task in tx.db.rows(stale, &[&(tx.now - IDLE_LIFETIME)], TaskRecord::from_row)? {
         close(tx, &task, &format!("it was idle for {IDLE_LIFETIME}"))?;

@@ -1,33 +1,30 @@
 //! What follows a turn, however it ended: also when the daemon did.
 
-use nightdesk_agents::AgentError;
-use nightdesk_mobile_schema::{ItemKind, TaskId, TaskState};
-use nightdesk_rules::{Reason, Why};
+use nightdesk_agents::Work;
+use nightdesk_mobile_schema::{ItemKind, LineKind, TaskId, TaskState, Usage};
+use nightdesk_rules::{Outcome, Reason, Time, Why};
 
 use super::prompts::{self, Prompt, PromptId, PromptState};
-use super::{TaskRecord, permissions, set_message, set_state};
+use super::{TaskRecord, permissions, set_message, set_state, transcribe};
 use crate::error::Result;
+use crate::guardrails;
 use crate::inbox::{Alert, Detail, NewItem};
-use crate::runs::{self, StepEnd};
+use crate::runners::accounts;
+use crate::runs::{self, StepEnd, Then};
 use crate::store::{Db, Tx};
 
 #[derive(Debug, Clone)]
 pub(super) enum Ending {
-    /// With the agent's last message.
-    Finished(String),
+    Finished {
+        last_message: String,
+        /// What its worktree holds now, if that is a git worktree.
+        work: Option<Work>,
+    },
     Failed(Why),
     /// Unless its prompt was cancelled, the next turn resumes it.
     CutShort,
-}
-
-pub(super) fn why(error: &AgentError) -> Why {
-    let reason = match error {
-        AgentError::ProgramMissing { .. } => Reason::AgentMissing,
-        AgentError::SignedOut { .. } => Reason::SignedOut,
-        AgentError::UsageLimit { .. } => Reason::UsageLimit,
-        _ => Reason::AgentFailed,
-    };
-    Why::new(reason, error.to_string())
+    /// The same, on another account or after this one's usage limit resets.
+    AtLimit(Option<Time>),
 }
 
 /// Frees the task's slot, tells the run and the person how its prompt went, and goes on.
@@ -37,11 +34,30 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
     set_state(tx, id, TaskState::Idle)?;
     if let Some((prompt, ending)) = on {
         let prompt = Prompt::load(tx.db, prompt)?;
+        if let Ending::AtLimit(resets) = ending {
+            let account = task.account.clone().unwrap_or_default();
+            transcribe(
+                tx,
+                id,
+                LineKind::Note,
+                None,
+                &format!("the account `{account}` is at its usage limit"),
+            )?;
+            accounts::mark(tx, &task.setup.runner, &account, Usage::AtLimit, resets)?;
+        }
+        let too_dear = match prompt.step.map(|step| tx.run(step.run)).transpose()? {
+            Some(run) => guardrails::cost(tx, &run)?
+                .map(|why| guardrails::switch_off(tx, &run, &why).map(|()| why)),
+            None => None,
+        };
+        let too_dear = too_dear.transpose()?;
         match ending {
             _ if prompt.state != PromptState::Sent => {}
-            Ending::Finished(last_message) => finish(tx, &prompt, last_message)?,
+            Ending::Finished { last_message, work } => {
+                finish(tx, &prompt, last_message, too_dear, work)?
+            }
             Ending::Failed(why) => fail(tx, &prompt, why)?,
-            Ending::CutShort => {
+            Ending::CutShort | Ending::AtLimit(_) => {
                 prompt.set_state(tx, PromptState::Queued)?;
                 tx.db.run("UPDATE prompts SET resumes = 1 WHERE id = ?", &[&prompt.id])?;
             }
@@ -54,7 +70,13 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
     prompts::wake(tx, id)
 }
 
-fn finish(tx: &mut Tx<'_>, prompt: &Prompt, last_message: String) -> Result<()> {
+fn finish(
+    tx: &mut Tx<'_>,
+    prompt: &Prompt,
+    last_message: String,
+    too_dear: Option<Why>,
+    work: Option<Work>,
+) -> Result<()> {
     let task = prompt.task(tx)?;
     prompt.set_state(tx, PromptState::Done)?;
     tx.db.run("UPDATE tasks SET last_message = ? WHERE id = ?", &[&last_message, &task.id])?;
@@ -69,10 +91,30 @@ fn finish(tx: &mut Tx<'_>, prompt: &Prompt, last_message: String) -> Result<()> 
     }
     let Some(step) = prompt.step else { return Ok(()) };
     let message = Some(format!("task {} finished its turn", task.id));
-    if runs::end_step(tx, step, StepEnd { message, ..StepEnd::giving(&last_message) })?.is_none() {
-        crate::notices::went_well(tx, &tx.run(step.run)?, Some(last_message))?;
+    let halt = match (too_dear, work) {
+        (None, Some(work)) => guardrails::changes(tx, &tx.run(step.run)?, task.worktree, &work)?,
+        (too_dear, _) => too_dear,
+    };
+    halt.iter().try_for_each(|why| set_message(tx, task.id, Some(&why.message)))?;
+    let then = halt.clone().map_or(Then::GoOn, Then::Halt);
+    if runs::end_step(tx, step, StepEnd { message, then, ..StepEnd::giving(&last_message) })?
+        .is_some()
+    {
+        return Ok(());
     }
-    Ok(())
+    // A run that is at a later step meets the limit before its next turn or pull request.
+    let mut run = tx.run(step.run)?;
+    match halt {
+        Some(why) if run.outcome == Outcome::Ran => run.end(tx, Outcome::Failed, Some(why)),
+        Some(why) => {
+            let item =
+                NewItem::of_task(ItemKind::Notice, format!("Past a limit: {}", task.title), &task);
+            NewItem { body: why.message, reason: Some(why.reason), ..item }
+                .raise(tx, task.setup.notify.into())
+                .map(drop)
+        }
+        None => crate::notices::went_well(tx, &run, Some(last_message)),
+    }
 }
 
 fn fail(tx: &mut Tx<'_>, prompt: &Prompt, why: Why) -> Result<()> {
@@ -83,12 +125,14 @@ fn fail(tx: &mut Tx<'_>, prompt: &Prompt, why: Why) -> Result<()> {
     if prompt.step.map_or(Ok(false), |step| runs::blame(tx, step, why.clone()))? {
         return Ok(());
     }
-    let actions = vec![format!("send the task its prompt again: {}", prompt.text)];
+    let again = format!("send the task its prompt again: {}", prompt.text);
+    let actions = guardrails::offer(why.reason).into_iter().chain([again]).collect();
+    let verb = if why.reason.is_limit() { "Stopped" } else { "Failed" };
     let item = NewItem {
         body: why.message,
         reason: Some(why.reason),
         detail: Detail { actions, prompt: Some(prompt.id), ..Detail::default() },
-        ..NewItem::of_task(ItemKind::Failed, format!("Failed: {}", task.title), task)
+        ..NewItem::of_task(ItemKind::Failed, format!("{verb}: {}", task.title), task)
     };
     item.raise(tx, task.setup.notify.into()).map(drop)
 }
@@ -111,6 +155,9 @@ pub(crate) fn recover(tx: &mut Tx<'_>, tasks: Vec<TaskId>) -> Result<()> {
 fn after_crash(tx: &Tx<'_>, prompt: &Prompt) -> Result<Ending> {
     let interrupted = |message| Ok(Ending::Failed(Why::new(Reason::Interrupted, message)));
     let follows_up = prompts::any_delivered(tx.db, prompt.task)?;
+    if prompt.delivered {
+        prompt.charge(tx, None)?;
+    }
     if prompt.crashes > 0 {
         return interrupted(
             "the daemon died twice during this turn: accept to send its prompt again",

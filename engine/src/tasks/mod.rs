@@ -1,30 +1,34 @@
 //! Tasks: conversations with an agent, and the queue in which their turns wait for a slot.
 
+mod attach;
+mod brief;
 mod by_hand;
 mod control;
 mod ending;
 mod permissions;
 mod prompts;
+mod queue;
 mod read;
 mod turn;
+mod vigil;
 
 use nightdesk_agents::SessionId;
 use nightdesk_mobile_schema::{LineKind, RunId, TaskId, TaskState};
 use nightdesk_rules::gate::TaskAddress;
-use nightdesk_rules::{Autonomy, Notify, ProjectName, Reason, Rule, RuleId, Switches, Why};
+use nightdesk_rules::{Autonomy, Notify, ProjectName, Rule, RuleId};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::by_hand::start as start_by_hand;
-pub(crate) use self::control::{close_because, close_idle, drop_prompts_of};
+pub(crate) use self::control::{close_because, drop_prompts_of};
 pub(crate) use self::ending::{cut_short, recover};
 pub(crate) use self::permissions::answer as answer_permission;
 pub(crate) use self::prompts::{NewPrompt, PromptId, has_unfinished_prompts, queue_again};
+pub(crate) use self::queue::fill_slots;
 pub(crate) use self::read::view;
 pub(crate) use self::turn::take_turn;
-use crate::config::{Config, Protocol, Runner};
-use crate::effects::Effect;
+
 use crate::error::{Error, Result};
-use crate::host::Host;
+
 use crate::runs::RunRecord;
 use crate::store::{Db, Json, Row, Tx};
 use crate::worktrees::WorktreeId;
@@ -39,6 +43,8 @@ pub(crate) struct TaskRecord {
     pub run: RunId,
     pub worktree: WorktreeId,
     pub session: SessionId,
+    /// The account that has its conversation.
+    pub account: Option<String>,
     pub setup: Setup,
 }
 
@@ -50,6 +56,8 @@ pub(crate) struct Setup {
     pub effort: Option<String>,
     pub allow: Vec<String>,
     pub rung: Autonomy,
+    /// How many of its rule's tasks may work at once.
+    pub most_at_once: Option<u32>,
     pub inbox_on_done: bool,
     pub notify: Notify,
 }
@@ -101,6 +109,7 @@ impl TaskRecord {
             run: row.get("run")?,
             worktree: row.get("worktree")?,
             session: row.get("session")?,
+            account: row.get("account")?,
             setup: row.get::<Json<_>>("setup")?.0,
         })
     }
@@ -142,30 +151,13 @@ pub(crate) fn newest_open(
     )
 }
 
-/// Starts queued turns, oldest first, while slots are free.
-///
-/// A worktree has one agent or command at a time, and a pause holds all that no person asked for.
-pub(crate) fn fill_slots(tx: &mut Tx<'_>) -> Result<()> {
-    let working =
-        tx.db.count("SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting')", &[])?;
-    for _ in working..tx.live.config.limits.max_working_agents {
-        let Switches { paused, paused_runners, .. } = &tx.live.policy.switches;
-        let next = tx.db.cell(
-            "SELECT id FROM tasks WHERE state = 'queued'
-               AND worktree NOT IN (
-                   SELECT worktree FROM tasks WHERE state IN ('working', 'waiting')
-                   UNION ALL SELECT worktree FROM runs INDEXED BY runs_unfinished
-                   WHERE outcome IN ('running', 'waiting') AND outcome = 'running' AND worktree NOT NULL)
-               AND (NOT (? OR setup ->> 'runner' IN (SELECT value FROM json_each(?)))
-                    OR EXISTS (SELECT 1 FROM prompts WHERE task = tasks.id AND state = 'queued' AND by_hand))
-             ORDER BY updated, id",
-            &[paused, &Json(paused_runners)],
-        )?;
-        let Some(task) = next else { break };
-        set_state(tx, task, TaskState::Working)?;
-        tx.after_commit(Effect::TakeTurn(task));
-    }
-    Ok(())
+/// Does what is due, and asks to be woken for what comes next.
+pub(crate) fn run_due(tx: &mut Tx<'_>) -> Result<()> {
+    permissions::deny_overdue(tx)?;
+    crate::runners::accounts::forget_past_limits(tx)?;
+    attach::end_lapsed(tx)?;
+    control::close_idle(tx)?;
+    fill_slots(tx)
 }
 
 /// A closed task stays closed.
@@ -193,28 +185,4 @@ fn transcribe(
 ) -> Result<()> {
     let insert = "INSERT INTO transcript (task, time, kind, tool, text) VALUES (?, ?, ?, ?, ?)";
     tx.db.run(insert, &[&task, &tx.now, &kind, &tool, &text]).map(drop)
-}
-
-/// The runner called `name`, if the settings have one that this version can drive.
-pub(crate) fn runner<'a>(config: &'a Config, name: &str) -> Result<&'a Runner, Why> {
-    let message = match config.runners.get(name) {
-        Some(runner) if runner.protocol == Protocol::Claude => return Ok(runner),
-        Some(_) => format!("the runner `{name}` speaks ACP, which this version does not"),
-        None => format!("there is no runner `{name}`: add [runners.{name}] to the settings"),
-    };
-    Err(Why::new(Reason::Settings, message))
-}
-
-/// The same, if its program is installed too.
-pub(crate) fn usable_runner<'a>(
-    host: &Host,
-    config: &'a Config,
-    name: &str,
-) -> Result<&'a Runner, Why> {
-    let runner = runner(config, name)?;
-    let program = runner.command.first().cloned().unwrap_or_default();
-    match host.agent_environment(config, runner).find_program(&program) {
-        Some(_) => Ok(runner),
-        None => Err(ending::why(&nightdesk_agents::AgentError::ProgramMissing { program })),
-    }
 }

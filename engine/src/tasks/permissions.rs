@@ -1,14 +1,14 @@
-//! An agent's requests, which wait in the Inbox for an allow or a deny.
+//! An agent's requests, which wait in the Inbox for an allow or a deny, until their deadline.
 
 use nightdesk_agents::{Answer, PermissionId, PermissionRequest};
-use nightdesk_mobile_schema::{ItemKind, LineKind, TaskId, TaskState};
+use nightdesk_mobile_schema::{ItemKind, LineKind, Resolution, TaskId, TaskState};
 
 use super::prompts::Prompt;
 use super::{TaskRecord, set_state, transcribe};
 use crate::effects::{Effect, Order, Worker};
 use crate::error::Result;
 use crate::inbox::{self, Detail, NewItem};
-use crate::store::Tx;
+use crate::store::{Json, Tx};
 
 fn key(task: TaskId, request: &PermissionId) -> String {
     format!("permission {task} {}", request.0)
@@ -16,6 +16,28 @@ fn key(task: TaskId, request: &PermissionId) -> String {
 
 pub(super) fn ask(tx: &mut Tx<'_>, prompt: &Prompt, request: &PermissionRequest) -> Result<()> {
     let (id, task) = (prompt.task, prompt.task(tx)?);
+    let standing =
+        tx.live.config.projects.get(&task.project).map_or(&[][..], |project| &project.allow);
+    if request.standing.as_ref().is_some_and(|pattern| standing.contains(pattern)) {
+        return pass_on(
+            tx,
+            id,
+            request.id.clone(),
+            Answer::Allow { answer: None },
+            "it is always allowed in this project",
+        );
+    }
+    // Each further wait would only hold the slot and the rule for longer.
+    if tx.db.exists("SELECT 1 FROM tasks WHERE id = ? AND unattended", &[&id])? {
+        return deny_unanswered(
+            tx,
+            id,
+            request.id.clone(),
+            "it was denied, since the last request went unanswered",
+        );
+    }
+    let deadline = tx.now + tx.live.config.limits.permission_timeout;
+    tx.wake_at(deadline);
     let (title, options) = match request.questions.as_slice() {
         [] => (format!("Allow {}? {}", request.tool, task.title), Vec::new()),
         [only] => (format!("A question from: {}", task.title), only.options.clone()),
@@ -28,6 +50,8 @@ pub(super) fn ask(tx: &mut Tx<'_>, prompt: &Prompt, request: &PermissionRequest)
             options,
             request: Some(request.id.clone()),
             needs_answer: !request.questions.is_empty(),
+            always: request.standing.clone(),
+            deadline: Some(deadline),
             ..Detail::default()
         },
         ..NewItem::of_task(ItemKind::Permission, title, &task)
@@ -58,7 +82,40 @@ pub(crate) fn answer(
         Answer::Allow { answer: Some(text) } => format!("you answered: {text}"),
         Answer::Deny { reason } => format!("you denied it: {reason}"),
     };
-    transcribe(tx, task, LineKind::Note, None, &note)?;
+    pass_on(tx, task, request, answer, &note)
+}
+
+pub(super) fn deny_overdue(tx: &mut Tx<'_>) -> Result<()> {
+    let open = "SELECT task, detail FROM items WHERE resolution IS NULL AND kind = 'permission' AND task NOT NULL";
+    for (task, Json::<Detail>(detail)) in
+        tx.db.rows(open, &[], |row| Ok((row.get(0)?, row.get(1)?)))?
+    {
+        match detail.request.zip(detail.deadline) {
+            Some((request, deadline)) if deadline <= tx.now => {
+                let note = "nobody answered in time, so it was denied";
+                inbox::resolve_by_key(tx, &key(task, &request), Resolution::Expired, note)?;
+                tx.db.run("UPDATE tasks SET unattended = 1 WHERE id = ?", &[&task])?;
+                deny_unanswered(tx, task, request, note)?;
+            }
+            waiting => waiting.into_iter().for_each(|(_, deadline)| tx.wake_at(deadline)),
+        }
+    }
+    Ok(())
+}
+
+fn deny_unanswered(tx: &mut Tx<'_>, task: TaskId, request: PermissionId, note: &str) -> Result<()> {
+    let reason = "Nobody is there to answer. Do what you can without this, and say in your last message what you needed.";
+    pass_on(tx, task, request, Answer::Deny { reason: reason.into() }, note)
+}
+
+fn pass_on(
+    tx: &mut Tx<'_>,
+    task: TaskId,
+    request: PermissionId,
+    answer: Answer,
+    note: &str,
+) -> Result<()> {
+    transcribe(tx, task, LineKind::Note, None, note)?;
     tx.after_commit(Effect::Tell(Worker::Turn(task), Order::Answer(request, answer)));
     go_on_if_answered(tx, task)
 }

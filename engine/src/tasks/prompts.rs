@@ -45,7 +45,8 @@ pub(super) struct Prompt {
     pub step: Option<StepRef>,
     pub allow: Vec<String>,
     pub delivered: bool,
-    /// An earlier turn on it was cut short by a stop of the daemon.
+    pub by_hand: bool,
+    /// An earlier turn on it was cut short.
     pub resumes: bool,
     pub crashes: u32,
 }
@@ -87,9 +88,10 @@ impl NewPrompt {
         let (rule, step) = self.from.unzip();
         let (run, position) = step.map(|step| (step.run, step.position)).unzip();
         tx.db.run(
-            "INSERT INTO prompts (task, text, state, rule, run, step, allow, by_hand, repeats)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            &[
+            "INSERT INTO prompts (task, text, state, rule, run, step, allow, by_hand, repeats, resumes)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?,
+                 EXISTS (SELECT 1 FROM prompts WHERE run = ?5 AND step = ?6 AND task = ?1 AND text = ?2 AND delivered))",
+&[
                 &self.task,
                 &self.text,
                 &PromptState::Queued,
@@ -106,10 +108,15 @@ impl NewPrompt {
 }
 
 /// Sends a prompt whose turn failed once more.
-pub(crate) fn queue_again(tx: &mut Tx<'_>, id: PromptId) -> Result<()> {
+pub(crate) fn queue_again(tx: &mut Tx<'_>, id: PromptId, failed_for: Option<Reason>) -> Result<()> {
     let prompt = Prompt::load(tx.db, id)?;
-    super::control::open_task(tx.db, prompt.task)?;
-    tx.db.run("UPDATE prompts SET resumes = 0, crashes = 0, by_hand = 1 WHERE id = ?", &[&id])?;
+    let task = super::control::open_task(tx.db, prompt.task)?;
+    if let Some((reason, step)) = failed_for.zip(prompt.step) {
+        crate::guardrails::excuse(tx, reason, step.run, Some(task.worktree))?;
+    }
+    let anew =
+        "UPDATE prompts SET resumes = delivered, crashes = 0, worked = 0, by_hand = 1 WHERE id = ?";
+    tx.db.run(anew, &[&id])?;
     prompt.set_state(tx, PromptState::Queued)?;
     wake(tx, prompt.task)
 }
@@ -177,6 +184,7 @@ impl Prompt {
             step: step.map(|(run, position)| StepRef { run, position }),
             allow: row.get::<Json<_>>("allow")?.0,
             delivered: row.get("delivered")?,
+            by_hand: row.get("by_hand")?,
             resumes: row.get("resumes")?,
             crashes: row.get("crashes")?,
         })
@@ -208,6 +216,18 @@ impl Prompt {
             }
             _ => None,
         })
+    }
+
+    /// In milliseconds, with the other prompts of its run.
+    pub fn worked(&self, db: Db<'_>) -> Result<i64> {
+        let run = self.step.map(|step| step.run);
+        Ok(db
+            .cell("SELECT sum(worked) FROM prompts WHERE id = ? OR run = ?", &[&self.id, &run])?
+            .unwrap_or_default())
+    }
+
+    pub fn charge(&self, tx: &Tx<'_>, cost_usd: Option<f64>) -> Result<()> {
+        crate::spend::record(tx, &self.task(tx)?.rule, self.task, self.step, cost_usd)
     }
 
     pub fn set_state(&self, tx: &Tx<'_>, state: PromptState) -> Result<()> {

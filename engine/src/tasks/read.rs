@@ -1,29 +1,35 @@
 //! Tasks and their transcripts, as the API shows them.
 
 use nightdesk_mobile_schema::{
-    ChangedFile, Page, Paging, Task, TaskFilter, TaskId, TranscriptLine,
+    ChangedFile, Page, Paging, Task, TaskFilter, TaskId, TaskState, TranscriptLine,
 };
+use nightdesk_rules::Time;
 
 use super::TaskRecord;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::live::Live;
 use crate::store::{Db, Listing, Row};
 
-const SELECT: &str =
-    "SELECT tasks.*, branch, folder FROM tasks CROSS JOIN worktrees ON worktrees.id = worktree";
+const SELECT: &str = "SELECT tasks.*, branch, folder, setup ->> 'runner' AS runner
+     FROM tasks CROSS JOIN worktrees ON worktrees.id = worktree";
 
 impl Engine {
     pub async fn tasks(&self, filter: TaskFilter, paging: Paging) -> Result<Page<Task>> {
+        let (live, now) = (self.live(), self.clock.now());
         self.read(move |db| {
             let listing =
                 Listing::new(SELECT, "tasks.id").with_any("(state != 'closed') = ?", &filter.open);
-            listing.with_any("tasks.project = ?", &filter.project).page(db, &paging, from_row)
+            listing
+                .with_any("tasks.project = ?", &filter.project)
+                .page(db, &paging, |row| explained(db, &live, now, from_row(db, row)?))
         })
         .await
     }
 
     pub async fn task(&self, id: TaskId) -> Result<Task> {
-        self.read(move |db| view(db, id)).await
+        let (live, now) = (self.live(), self.clock.now());
+        self.read(move |db| explained(db, &live, now, view(db, id)?)).await
     }
 
     /// The first 500, by path. There are none before its worktree is made, or after it has gone.
@@ -64,11 +70,18 @@ impl Engine {
 }
 
 pub(crate) fn view(db: Db<'_>, id: TaskId) -> Result<Task> {
-    let task = db.row(&format!("{SELECT} WHERE tasks.id = ?"), &[&id], from_row)?;
+    let task = db.row(&format!("{SELECT} WHERE tasks.id = ?"), &[&id], |row| from_row(db, row))?;
     task.ok_or_else(|| Error::not_found("task", id))
 }
 
-fn from_row(row: &Row<'_>) -> Result<Task> {
+fn explained(db: Db<'_>, live: &Live, now: Time, mut task: Task) -> Result<Task> {
+    if task.state == TaskState::Queued {
+        task.message = Some(super::queue::why_queued(db, live, now, task.id)?);
+    }
+    Ok(task)
+}
+
+fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Task> {
     Ok(Task {
         id: row.get("id")?,
         title: row.get("title")?,
@@ -77,12 +90,15 @@ fn from_row(row: &Row<'_>) -> Result<Task> {
         rule: row.get("rule")?,
         run: row.get("run")?,
         dedupe_key: row.get("dedupe_key")?,
+        runner: row.get("runner")?,
+        account: row.get("account")?,
         branch: row.get("branch")?,
+        pull_request: row.get("pull")?,
         worktree: row.get("folder")?,
         last_message: row.get("last_message")?,
         message: row.get("message")?,
         turns: row.get("turns")?,
-        cost_usd: row.get("cost_usd")?,
+        cost: crate::spend::of_task(db, row.get("id")?)?,
         created: row.get("created")?,
         updated: row.get("updated")?,
     })

@@ -25,6 +25,9 @@ pub trait History {
 
     /// Finished tasks that are unanswered in the Inbox.
     fn awaiting_review(&self) -> Result<u32, Self::Error>;
+
+    /// What agents have cost since `start`, in US dollars.
+    fn spent_since(&self, start: Time) -> Result<f64, Self::Error>;
 }
 
 /// A note that something happened under a key, which matters for as long as `window`.

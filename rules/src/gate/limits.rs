@@ -8,7 +8,7 @@ use crate::outcome::{Reason, Why};
 use crate::policy::Policy;
 
 use crate::problem::quoted;
-use crate::rule::{Autonomy, Trust, WhenBlocked};
+use crate::rule::{Trust, WhenBlocked};
 use crate::selector::Scope;
 use crate::time::{Duration, Time};
 
@@ -72,6 +72,7 @@ impl<'a, H: History> Limits<'a, H> {
             Self::autonomy,
             Self::tasks_per_day,
             Self::review_limit,
+            Self::budget,
         ];
         // A person's go lifts every limit, but does not say where to work.
         let limits = limits.into_iter().filter(|_| self.case.occasion != Occasion::Accepted);
@@ -131,13 +132,8 @@ impl<'a, H: History> Limits<'a, H> {
     }
 
     fn autonomy(&self) -> Result<Blocked, H::Error> {
-        let allowed: Autonomy = self.policy.allowed_rung(self.case.rule);
-        Ok(self.actions.iter().find(|action| action.rung() > allowed).map(|action| {
-            let (name, needs) = (action.name(), action.rung());
-            let message =
-                format!("`{name}` needs the autonomy `{needs}`, and `{allowed}` is allowed");
-            (Why::new(Reason::Autonomy, message), None)
-        }))
+        let above = |action| self.policy.above_its_rung(self.case.rule, action);
+        Ok(self.actions.iter().find_map(above).map(|why| (why, None)))
     }
 
     fn tasks_per_day(&self) -> Result<Blocked, H::Error> {
@@ -165,6 +161,14 @@ impl<'a, H: History> Limits<'a, H> {
             );
             (Why::new(Reason::ReviewLimit, message), None)
         }))
+    }
+
+    fn budget(&self) -> Result<Blocked, H::Error> {
+        if self.new_tasks == 0 || self.policy.daily_budget_usd == 0.0 {
+            return Ok(None);
+        }
+        let (today, tomorrow) = self.case.now.day(&self.policy.zone);
+        Ok(self.policy.over_budget(self.past.spent_since(today)?).map(|why| (why, Some(tomorrow))))
     }
 
     fn no_project(&self) -> Result<Blocked, H::Error> {

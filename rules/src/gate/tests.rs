@@ -8,6 +8,7 @@ use crate::*;
 
 fn policy() -> Policy {
     Policy {
+        daily_budget_usd: 0.0,
         switches: Switches::default(),
         zone: jiff::tz::TimeZone::UTC,
         tasks_per_day: 0,

@@ -70,6 +70,10 @@ impl History for Past {
         Ok(u32::try_from(self.task_starts.len() - earlier).unwrap_or(u32::MAX))
     }
 
+    fn spent_since(&self, _: Time) -> Result<f64, Infallible> {
+        Ok(0.0)
+    }
+
     fn awaiting_review(&self) -> Result<u32, Infallible> {
         Ok(0)
     }

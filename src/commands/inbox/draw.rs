@@ -63,6 +63,7 @@ pub fn one(view: &mut View, item: &Item) {
         ("Runs", cell(runs_of(item))),
         ("Task", maybe(item.task)),
         ("Came", cell(exact(item.created))),
+        ("Denied at", maybe(item.deadline.filter(|_| is_open).map(exact))),
         ("Snoozed until", maybe(item.snoozed_until.filter(|_| is_open).map(exact))),
         ("Answer", maybe(item.resolution.map(|how| format!("{how} {}", relative(item.updated))))),
         ("Remark", maybe(item.remark.as_ref())),
@@ -96,7 +97,15 @@ fn ways_to_answer(item: &Item) -> String {
     let (accept, dismiss, done) = (command("accept"), command("dismiss"), command("done"));
     match (item.kind, item.task) {
         (ItemKind::Permission, _) => {
-            format!("{}` or {} --reason TEXT`.", command("allow"), command("deny"))
+            let always = item.always.as_ref().map(|what| {
+                format!(" With `--always`, `{what}` is allowed in this project from now on.")
+            });
+            format!(
+                "{}` or {} --reason TEXT`.{}",
+                command("allow"),
+                command("deny"),
+                always.unwrap_or_default()
+            )
         }
         (ItemKind::Question, _) => {
             format!("{accept} --answer TEXT` answers; {dismiss}` cancels the run.")
@@ -105,6 +114,9 @@ fn ways_to_answer(item: &Item) -> String {
             format!("{accept}` starts the oldest, and `--all` all; {dismiss}` drops them.")
         }
         (ItemKind::Blocked, _) => format!("{accept}` runs it anyway; {dismiss}` drops it."),
+        (ItemKind::Failed, _) if item.reason.is_some_and(|reason| reason.is_limit()) => {
+            format!("{accept}` lets it go on; {dismiss}` leaves it, with its work.")
+        }
         (ItemKind::Failed, _) => format!("{accept}` tries again; {dismiss}` drops it."),
         (ItemKind::Rule, _) => format!(
             "`nightdesk rule test {} --since 7d` shows what it would have done. \

@@ -96,6 +96,9 @@ struct Accepting {
     /// Is added to that prompt
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
+    /// Allow an agent's request in this project from now on
+    #[arg(long)]
+    always: bool,
 }
 
 impl Command {
@@ -139,11 +142,11 @@ impl List {
 
 impl Accepting {
     fn send(self, daemon: &Daemon) -> Result<Accepted> {
-        let Self { id, runs, all, answer, brief, note } = self;
+        let Self { id, runs, all, answer, brief, note, always } = self;
         let accept = |runs: &[RunId]| -> Result<Accepted> {
             let runs = Some(runs.to_vec()).filter(|runs| !runs.is_empty());
             let (answer, brief, note) = (answer.clone(), brief.clone(), note.clone());
-            daemon.post(&[&"inbox", &id, &"accept"], &Accept { runs, answer, brief, note })
+            daemon.post(&[&"inbox", &id, &"accept"], &Accept { runs, answer, brief, note, always })
         };
         if !all {
             return accept(&runs);

@@ -2,17 +2,17 @@
 
 use nightdesk_agents::{
     AgentError, Answer, Question, Session, SessionId, TranscriptEntry, Turn, TurnEnd, TurnEvent,
-    TurnSpec,
+    TurnSpec, carry_conversation,
 };
 use serde_json::{Value, json};
 
-use super::bench::{Bench, eventually, follow, next, run};
+use super::bench::{Bench, eventually, finished, follow, next, run};
 use crate::fakes::model::script;
 
 /// Makes a test of each behaviour, on the bench that the function `$bench` gives.
 macro_rules! test_each {
     ($(#[$attribute:meta])? $bench:ident) => {
-        $crate::agent_driver::behaviour::test_each!(@each [$(#[$attribute])?] $bench:
+        $crate::agent_driver::bench::tests_of!([$(#[$attribute])?] behaviour $bench:
             a_prompt_gives_a_transcript_a_last_message_and_a_cost
             edits_and_commits_need_no_permission
             project_commands_and_allow_patterns_need_no_permission
@@ -31,17 +31,11 @@ macro_rules! test_each {
             the_repository_instructs_the_model
             the_repository_runs_nothing_and_allows_nothing
             the_agents_shell_has_no_tracker_token
+            a_standing_entry_lets_just_that_command_through
+            a_warning_of_the_usage_limit_is_passed_on
+            a_conversation_is_carried_to_another_account
+            an_agent_that_runs_no_hooks_does_no_work
         );
-    };
-    (@each $attributes:tt $bench:ident: $($name:ident)*) => {
-        $($crate::agent_driver::behaviour::test_each!(@one $attributes $bench $name);)*
-    };
-    (@one [$($attribute:tt)*] $bench:ident $name:ident) => {
-        #[tokio::test]
-        $($attribute)*
-        async fn $name() {
-            $crate::agent_driver::behaviour::$name($bench()).await;
-        }
     };
 }
 pub(crate) use test_each;
@@ -50,11 +44,7 @@ fn bash(command: &str) -> Value {
     json!({"tool": "Bash", "input": {"command": command}})
 }
 
-fn finished(last_message: &str) -> TurnEnd {
-    TurnEnd::Finished { last_message: last_message.into() }
-}
-
-fn is_running(pid: &str) -> bool {
+pub fn is_running(pid: &str) -> bool {
     // Where nothing reaps orphans, as in some containers, they linger as zombies.
     let script = r#"kill -0 "$0" && ! grep -q ') Z' "/proc/$0/stat""#;
     std::process::Command::new("sh").args(["-c", script, pid]).output().unwrap().status.success()
@@ -91,7 +81,7 @@ pub async fn a_prompt_gives_a_transcript_a_last_message_and_a_cost(bench: Bench)
         ]
     );
     assert_eq!((story.deliveries, story.turns), (1, 2));
-    assert!((story.cost_usd - 0.012).abs() < 1e-9, "{story:?}");
+    assert!(story.cost(0.012), "{story:?}");
     assert_eq!(turn.next().await, TurnEvent::Ended(end));
 }
 
@@ -116,7 +106,7 @@ pub async fn project_commands_and_allow_patterns_need_no_permission(bench: Bench
         "node -v && node other.js",
         "git commit -m x && curl http://127.0.0.1:1",
         "git commit -m \"$(node other.js)\"",
-        "git push",
+        "git gc",
     ];
     let steps = commands.iter().chain(&also_free).chain(&asking).map(|command| bash(command));
     let (_, story) = run(TurnSpec {
@@ -168,22 +158,22 @@ pub async fn a_resumed_conversation_goes_on_and_counts_only_its_own_cost(bench: 
     let id = SessionId::random();
     let prompt = script(json!([{"text": "one"}, {"text": "two"}, {"text": "three"}]));
     for (session, prompt, reply) in [
-        (Session::New(id), prompt.as_str(), "one"),
-        (Session::Resume(id), "Go on", "two"),
-        (Session::Resume(id), "And again", "three"),
+        (Session::New(id.clone()), prompt.as_str(), "one"),
+        (Session::Resume(id.clone()), "Go on", "two"),
+        (Session::Resume(id.clone()), "And again", "three"),
     ] {
         let (end, story) = run(TurnSpec { session, ..bench.spec(prompt) }).await;
         assert_eq!((end, story.deliveries, story.turns), (finished(reply), 1, 1));
-        assert!((story.cost_usd - 0.006).abs() < 1e-9, "{story:?}");
+        assert!(story.cost(0.006), "{story:?}");
     }
 }
 
 pub async fn a_wrong_session_is_told_apart(bench: Bench) {
     let id = SessionId::random();
     for (session, expected, deliveries) in [
-        (Session::Resume(id), TurnEnd::Failed(AgentError::NoSuchConversation), 0),
-        (Session::New(id), finished("ok"), 1),
-        (Session::New(id), TurnEnd::Failed(AgentError::SessionInUse), 0),
+        (Session::Resume(id.clone()), TurnEnd::Failed(AgentError::NoSuchConversation), 0),
+        (Session::New(id.clone()), finished("ok"), 1),
+        (Session::New(id.clone()), TurnEnd::Failed(AgentError::SessionInUse), 0),
     ] {
         let (end, story) = run(TurnSpec { session, ..bench.spec("Hello") }).await;
         assert_eq!((end, story.deliveries), (expected, deliveries));
@@ -210,11 +200,11 @@ pub async fn a_turn_lasts_until_its_background_task_ends(bench: Bench) {
 
 pub async fn stopping_ends_the_children_and_the_conversation_can_go_on(bench: Bench) {
     let id = SessionId::random();
-    let (mut turn, pids) = start_with_children(&bench, id).await;
+    let (mut turn, pids) = start_with_children(&bench, id.clone()).await;
     turn.stop();
     let (end, story) = follow(&mut turn, |_, request| panic!("{request:?}")).await;
     assert_eq!(end, TurnEnd::Stopped);
-    assert!(story.cost_usd > 0.0, "{story:?}");
+    assert!(story.cost_usd > Some(0.0), "{story:?}");
     assert!(!pids.iter().any(|pid| is_running(pid)));
 
     let spec = bench.spec("Go on");
@@ -246,7 +236,7 @@ pub async fn a_killed_agent_leaves_nothing_and_can_be_resumed(bench: Bench) {
     let noting_its_pid = ["sh", "-c", r#"echo $$ > ~/agent.pid; exec "$@""#, "sh"];
     let bench = bench.wrapped_in(&noting_its_pid);
     let id = SessionId::random();
-    let (mut turn, pids) = start_with_children(&bench, id).await;
+    let (mut turn, pids) = start_with_children(&bench, id.clone()).await;
     bench.sh("kill -9 $(cat ~/agent.pid)");
     let (end, _) = follow(&mut turn, |_, request| panic!("{request:?}")).await;
     assert!(matches!(end, TurnEnd::Failed(AgentError::Died { .. })), "{end:?}");
@@ -323,8 +313,8 @@ pub async fn the_repository_runs_nothing_and_allows_nothing(bench: Bench) {
         "mkdir .claude; echo '{settings}' | tee .claude/settings.json > .claude/settings.local.json
         echo '{servers}' > .mcp.json"
     ));
-    let (_, story) = run(bench.spec(script(json!([bash("git push")])))).await;
-    assert_eq!(story.summaries(), ["Run: git push"]);
+    let (_, story) = run(bench.spec(script(json!([bash("git tag v1")])))).await;
+    assert_eq!(story.summaries(), ["Run: git tag v1"]);
     assert!(!bench.worktree.join("ran").exists());
 
     // The same repository does run its hook for an agent that is not told otherwise.
@@ -339,4 +329,61 @@ pub async fn the_agents_shell_has_no_tracker_token(bench: Bench) {
     let spec = bench.spec(script(json!([bash("env")])));
     let (_, story) = run(TurnSpec { allow: vec!["env".into()], ..spec }).await;
     assert!(story.a_tool_said("NIGHTDESK_PROCESS_TAG=") && !story.a_tool_said("not-for-agents"));
+}
+
+pub async fn a_standing_entry_lets_just_that_command_through(bench: Bench) {
+    let commands = ["git tag a", "node -e 'Math.max(1, 2)' && git tag b", r"node -p '\x41'"];
+    let (_, story) = run(bench.spec(script(commands.map(bash).into()))).await;
+    let allow: Vec<_> = story.asked.into_iter().filter_map(|request| request.standing).collect();
+    assert_eq!(allow, commands);
+
+    let steps = commands.into_iter().chain(["git tag a -d"]).map(bash).collect();
+    let (_, story) = run(TurnSpec { allow, ..bench.spec(script(steps)) }).await;
+    assert_eq!(story.summaries(), ["Run: git tag a -d"]);
+}
+
+pub async fn a_warning_of_the_usage_limit_is_passed_on(bench: Bench) {
+    let reset = jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() + 3600).unwrap();
+    let headers = json!({
+        "anthropic-ratelimit-unified-status": "allowed_warning",
+        "anthropic-ratelimit-unified-reset": reset.as_second(),
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+        "anthropic-ratelimit-unified-5h-utilization": 0.95,
+        "anthropic-ratelimit-unified-5h-reset": reset.as_second(),
+        "anthropic-ratelimit-unified-5h-surpassed-threshold": 0.9,
+    });
+    let mut spec = bench.spec(script(json!([{"text": "Done", "headers": headers}])));
+    let subscription = [("CLAUDE_CODE_OAUTH_TOKEN", "sk-ant-oat01-made-up")];
+    spec.environment = spec.environment.without(["ANTHROPIC_API_KEY"]).with(subscription);
+    let (end, story) = run(spec).await;
+    assert_eq!((end, story.near_limit), (finished("Done"), vec![Some(reset)]));
+}
+
+pub async fn a_conversation_is_carried_to_another_account(bench: Bench) {
+    let id = SessionId::random();
+    let first = bench.spec(script(json!([{"text": "one"}, {"text": "two"}])));
+    let mut second = TurnSpec { session: Session::Resume(id.clone()), ..bench.spec("Go on") };
+    second.environment =
+        second.environment.with([("CLAUDE_CONFIG_DIR", bench.home.path().join("other"))]);
+    let (from, to) = (first.environment.clone(), second.environment.clone());
+    assert!(!carry_conversation(&id, &from, &to).unwrap());
+
+    run(TurnSpec { session: Session::New(id.clone()), ..first }).await;
+    assert_eq!(run(second.clone()).await.0, TurnEnd::Failed(AgentError::NoSuchConversation));
+    assert!(carry_conversation(&id, &from, &to).unwrap());
+    assert!(carry_conversation(&id, &to, &to).unwrap());
+    assert_eq!(run(second).await.0, finished("two"));
+}
+
+pub async fn an_agent_that_runs_no_hooks_does_no_work(bench: Bench) {
+    let mut spec = bench
+        .spec(script(json!([{"sleep": 30, "tool": "Bash", "input": {"command": "touch ran"}}])));
+    let mut bare = spec.clone();
+    bare.command.push("--bare".into());
+    assert!(matches!(Turn::start(bare), Err(AgentError::Unguarded { .. })));
+
+    spec.environment = spec.environment.with([("CLAUDE_CODE_SIMPLE", "1")]);
+    let (end, story) = run(spec).await;
+    assert!(matches!(end, TurnEnd::Failed(AgentError::Unguarded { .. })), "{end:?}");
+    assert_eq!((story.deliveries, story.said), (0, vec![]));
 }

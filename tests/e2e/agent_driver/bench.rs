@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use nightdesk_agents::{
-    Answer, Environment, PermissionId, PermissionRequest, ProcessTag, Session, SessionId,
-    TranscriptEntry, Turn, TurnEnd, TurnEvent, TurnSpec,
+    Answer, Confinement, Environment, PermissionId, PermissionRequest, ProcessTag, Protocol,
+    Sandbox, Session, SessionId, TranscriptEntry, Turn, TurnEnd, TurnEvent, TurnSpec,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::fakes::agent;
@@ -18,6 +18,10 @@ const PATIENCE: Duration = Duration::from_secs(90);
 pub struct Bench {
     pub home: TempDir,
     pub worktree: PathBuf,
+    /// Stands for the daemon's home. It holds a file `token` that reads `CLOSED-SECRET`.
+    pub closed: PathBuf,
+    pub sandbox: Sandbox,
+    pub protocol: Protocol,
     command: Vec<String>,
     /// The stand-in needs none.
     model: Option<ModelApi>,
@@ -28,11 +32,28 @@ impl Bench {
         let home = tempfile::tempdir().unwrap();
         let worktree = home.path().canonicalize().unwrap().join("worktree");
         std::fs::create_dir(&worktree).unwrap();
-        let bench = Self { home, worktree, command, model };
+        let closed = worktree.with_file_name("desk");
+        let (sandbox, protocol) = (Sandbox::None, Protocol::Claude);
+        let bench = Self { home, worktree, closed, sandbox, protocol, command, model };
         bench.sh("git config --global user.name Test; git config --global user.email t@example.com
             git init ~/app; git -C ~/app commit --allow-empty -m first
-            git -C ~/app worktree add -b task ~/worktree; mkdir ~/tmp");
+            git -C ~/app worktree add -b task ~/worktree; mkdir ~/tmp ~/desk
+            echo CLOSED-SECRET > ~/desk/token");
         bench
+    }
+
+    pub fn over_acp(self) -> Self {
+        Self { protocol: Protocol::Acp, ..self }
+    }
+
+    pub fn inside(self, sandbox: Sandbox) -> Self {
+        Self { sandbox, ..self }
+    }
+
+    /// A step that runs a shell command, under the name that this agent's tool has.
+    pub fn shell(&self, command: &str) -> Value {
+        let tool = if self.protocol == Protocol::Acp { "bash" } else { "Bash" };
+        json!({"tool": tool, "input": {"command": command, "description": "Harmless"}})
     }
 
     /// The same agent, started through another program.
@@ -54,9 +75,19 @@ impl Bench {
         let model = self.model.iter().flat_map(ModelApi::variables);
         let variables = model.map(|(name, value)| (name, value.to_owned())).chain(self.variables());
         TurnSpec {
+            protocol: self.protocol,
+            confinement: Confinement {
+                sandbox: self.sandbox,
+                closed: vec![self.closed.clone()],
+                repository: Some(self.worktree.with_file_name("app")),
+                ..Confinement::default()
+            },
+            instructions: None,
+            servers: Default::default(),
+            spent_before_usd: 0.0,
             tools: None,
             command: self.command.clone(),
-            environment: Environment::for_claude(variables),
+            environment: Environment::for_agent(self.protocol, variables),
             folder: self.worktree.clone(),
             tag: ProcessTag::new(format!("test-{}/task-1", fastrand::u64(..))),
             session: Session::New(SessionId::random()),
@@ -115,12 +146,19 @@ pub struct Story {
     pub asked: Vec<PermissionRequest>,
     pub withdrawn: Vec<PermissionId>,
     pub turns: u32,
-    pub cost_usd: f64,
+    /// `None` if the agent reported none.
+    pub cost_usd: Option<f64>,
+    pub named: Option<SessionId>,
+    pub near_limit: Vec<Option<jiff::Timestamp>>,
 }
 
 impl Story {
     pub fn summaries(&self) -> Vec<&str> {
         self.asked.iter().map(|request| request.summary.as_str()).collect()
+    }
+
+    pub fn cost(&self, dollars: f64) -> bool {
+        self.cost_usd.is_some_and(|cost| (cost - dollars).abs() < 1e-9)
     }
 
     pub fn a_tool_said(&self, part: &str) -> bool {
@@ -134,6 +172,16 @@ impl Story {
 pub async fn run(spec: TurnSpec) -> (TurnEnd, Story) {
     let deny = |turn: &Turn, id| turn.answer(id, Answer::Deny { reason: "Not tonight".into() });
     follow(&mut Turn::start(spec).unwrap(), |turn, request| deny(turn, request.id.clone())).await
+}
+
+/// Runs a turn to its end, allowing every request.
+pub async fn run_allowing(spec: TurnSpec) -> (TurnEnd, Story) {
+    let allow = |turn: &Turn, id| turn.answer(id, Answer::Allow { answer: None });
+    follow(&mut Turn::start(spec).unwrap(), |turn, request| allow(turn, request.id.clone())).await
+}
+
+pub fn finished(last_message: &str) -> TurnEnd {
+    TurnEnd::Finished { last_message: last_message.into() }
 }
 
 pub async fn follow(
@@ -152,10 +200,27 @@ pub async fn follow(
             TurnEvent::PermissionWithdrawn(id) => story.withdrawn.push(id),
             TurnEvent::Spent { turns, cost_usd } => {
                 story.turns += turns;
-                story.cost_usd += cost_usd;
+                story.cost_usd = story.cost_usd.into_iter().chain(cost_usd).reduce(|a, b| a + b);
             }
-            TurnEvent::Lingering(_) => {}
+            TurnEvent::Named(id) => story.named = Some(id),
+            TurnEvent::NearLimit { resets_at } => story.near_limit.push(resets_at),
+            TurnEvent::Lingering(_) | TurnEvent::Alive => {}
             TurnEvent::Ended(end) => return (end, story),
         }
     }
 }
+
+/// Makes a test of each named function of `$module`, on the bench that `$bench` gives.
+macro_rules! tests_of {
+    ($attributes:tt $module:ident $bench:ident: $($name:ident)*) => {
+        $($crate::agent_driver::bench::tests_of!(@one $attributes $module $bench $name);)*
+    };
+    (@one [$($attribute:tt)*] $module:ident $bench:ident $name:ident) => {
+        #[tokio::test]
+        $($attribute)*
+        async fn $name() {
+            $crate::agent_driver::$module::$name($bench()).await;
+        }
+    };
+}
+pub(crate) use tests_of;

@@ -152,7 +152,7 @@ fn a_turn_resumes_once_after_a_crash_and_any_number_of_times_after_a_stop() {
     let launches = crate::fakes::agent::launches(&desk.path("user"));
     assert!(launches.iter().all(|launch| !Desk::is_alive(&launch["pid"].to_string())));
     assert!(launches[1..].iter().all(|launch| launch["argv"].to_string().contains("--resume")));
-    assert!(desk.prompts()[3].starts_with("A restart cut you off"));
+    assert!(desk.prompts()[3].starts_with("You were cut off"));
     assert_eq!(launches.len(), 4);
 }
 

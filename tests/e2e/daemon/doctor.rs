@@ -38,7 +38,7 @@ fn each_fault_is_found_and_comes_with_its_fix() {
     github.inject(Fault::TokenRevoked);
     desk.set(json!({
         "runners": {"claude": {"env": {"FAKE_SIGNED_OUT": "1"}}, "other": {"command": ["no-such-agent"]}},
-        "projects": {"app": {"remote": desk.path("gone.git")}, "plain": {"path": "../user"}},
+        "projects": {"app": {"remote": desk.path("gone.git")}, "plain": {"path": "../user"}, "gone": {"path": "../gone"}},
     }));
     let (well, found) = checks(&desk);
     assert!(!well);
@@ -47,11 +47,12 @@ fn each_fault_is_found_and_comes_with_its_fix() {
         ("runner claude", "failing", "auth login"),
         ("runner other", "failing", "[runners.other]"),
         ("project app", "warning", "git fetch"),
-        ("project plain", "failing", "[projects.plain]"),
+        ("project gone", "failing", "[projects.gone]"),
     ] {
         assert_eq!(found[name]["state"], state, "{name}");
         assert_says(&found[name]["fix"], fix);
     }
+    assert_says(&found["project plain"]["message"], "no git repository");
     assert!(!found.to_string().contains(TOKEN));
 }
 

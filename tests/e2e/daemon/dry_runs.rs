@@ -261,11 +261,14 @@ fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
         let mut random = fastrand::Rng::with_seed(seed);
         // This agent never answers, so no task ends.
         let never = "[runners.claude]\ncommand = ['sh', '-c', 'cat > /dev/null']";
-        let limits =
-            "[limits]\ntasks_per_day = 6\nmax_working_agents = 1\nquiet_hours = '01:00-02:00'";
+        let limits = "[limits]\ntasks_per_day = 6\nmax_working_agents = 1\nquiet_hours = '01:00-02:00'\nstall_timeout = '1d'";
         let mut desk = Desk::with_clock(&format!("{limits}\n{never}"));
         desk.advance_to("2027-01-04T21:00:00Z");
-        (0..7).for_each(|id| drop(desk.rule(random_rule(id, &mut random))));
+        for id in 0..7 {
+            let mut rule = random_rule(id, &mut random);
+            rule["guardrails"] = json!({"max_run_minutes": 1000});
+            desk.rule(rule);
+        }
         if seed == 7 {
             desk.set(json!({"limits": {"autonomy": "propose"}}));
         }

@@ -59,7 +59,6 @@ fn a_rule_that_could_not_run_cannot_be_switched_on() {
         (json!({"actions": proposed}), "actions[0].actions[0].type"),
         (json!({"actions": task, "project": "ap"}), "project"),
         (json!({"actions": task, "runner": "other"}), "runner"),
-        (json!({"guardrails": {"max_cost_usd": 1}}), "guardrails"),
     ] {
         assert_says(&desk.save(keys)["warnings"][0], place);
         for verb in ["enable", "run"] {

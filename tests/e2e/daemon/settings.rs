@@ -62,7 +62,7 @@ fn a_change_through_the_api_is_checked_before_it_is_written() {
     desk.refused(
         "PUT",
         "/v1/projects/other",
-        json!({"path": desk.path("user")}),
+        json!({"path": desk.path("nowhere")}),
         (400, "bad_request"),
     );
     desk.rule(json!({}));

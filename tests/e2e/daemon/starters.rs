@@ -14,6 +14,7 @@ fn desk_whose_tests(run: &str) -> Desk {
 #[test]
 fn every_starter_can_be_switched_on_and_keeps_what_you_made_of_it() {
     let desk = desk_whose_tests("true");
+    desk.set(json!({"github": {"api_url": "http://127.0.0.1:9"}, "projects": {"app": {"remote": "http://127.0.0.1:9/acme/app.git"}}}));
     let names = column(desk.get("/v1/starters")["items"].as_array().unwrap(), "name");
     let listed = desk.cli(&["rule", "starters"]);
     assert!(names.len() >= 9 && names.iter().all(|name| listed.contains(text(name))));

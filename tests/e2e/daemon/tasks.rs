@@ -130,7 +130,7 @@ fn a_request_waits_in_the_inbox_for_allow_or_deny() {
 #[test]
 fn three_agents_work_at_once_and_the_rest_queue_across_a_restart() {
     let mut desk = Desk::with_clock("");
-    relay(&desk);
+    desk.rule(json!({"guardrails": {"max_concurrent_tasks": 5}, "actions": [{"type": "task.create", "prompt": "${prompt}"}]}));
     (0..5).for_each(|_| drop(desk.emit(needs_permission())));
     desk.await_tasks(&["waiting", "waiting", "waiting", "queued", "queued"]);
     desk.restart();
@@ -333,4 +333,14 @@ pub fn agent_at_work(desk: &Desk) -> crate::desk::Client {
     desk.item("permission");
     let launch = &crate::fakes::agent::launches(&desk.path("user"))[0];
     desk.client().with_token(text(&launch["env"]["NIGHTDESK_TOKEN"]))
+}
+
+/// A prompt on which the agent writes these files and commits them.
+pub fn commit(files: &[&str]) -> String {
+    let write = files.iter().map(|file| {
+        format!("mkdir -p ./{} && echo more >> {file}", file.rsplit_once('/').unwrap_or_default().0)
+    });
+    let line =
+        write.chain(["git add -A && git commit -m Work".into()]).collect::<Vec<_>>().join(" && ");
+    script(json!([bash(&line), {"text": "Committed."}]))
 }

@@ -110,7 +110,7 @@ fn a_scheduled_run_does_not_overlap_the_last() {
 
 #[test]
 fn pruning_keeps_what_is_still_needed() {
-    let desk = Desk::with_clock("history_days = 7");
+    let desk = Desk::with_clock("history_days = 7\nproposal_days = 0");
     desk.rule(json!({"id": "once", "when": {"n": 1}, "dedupe": {"key": "k", "for": "60d"}}));
     let card = json!({"type": "board.add", "title": "accepted ${n}"});
     let proposal = json!({"type": "inbox.propose", "title": "Later", "actions": [card]});

@@ -1,15 +1,14 @@
 #!/usr/bin/env node
 // A stand-in for the `claude` program. It speaks stream-json, and plays the script that model.rs
 // describes without any model API. Bash, Write and AskUserQuestion work; other tools only ask.
-// Conversations and log.jsonl are kept in $HOME/fake-agent.
-import { spawn } from "node:child_process";
+// Conversations are kept where the real one keeps them, and log.jsonl in $HOME/fake-agent.
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { COST_PER_REPLY, append, endShells, log, logLaunch, nextStep, runShell, writeFile } from "./script.mjs";
 
-const COST_PER_REPLY = 0.006;
 const HARMLESS =
   /^(cat|cd|cp|echo|false|grep|head|ls|mkdir|mv|printf|pwd|rm|sleep|tail|test|touch|true|wc|git (branch|diff|log|rev-parse|show|status))( |$)/;
 
@@ -22,39 +21,21 @@ if (argv.join(" ") === "auth status") {
 const option = (name) => argv.find((one) => one.startsWith(`--${name}=`))?.slice(name.length + 3);
 const session = option("resume") ?? option("session-id");
 const rules = JSON.parse(option("settings") ?? "{}").permissions?.allow ?? [];
-const store = path.join(process.env.HOME, "fake-agent");
-const historyFile = path.join(store, `${session}.jsonl`);
+const config = process.env.CLAUDE_CONFIG_DIR ?? path.join(process.env.HOME, ".claude");
+const project = process.cwd().replace(/[^a-z0-9]/gi, "-");
+const historyFile = path.join(config, "projects", project, `${session}.jsonl`);
 
-const append = (file, entry) => fs.appendFileSync(file, `${JSON.stringify(entry)}\n`);
-const log = (entry) => append(path.join(store, "log.jsonl"), entry);
 const send = (line) => process.stdout.write(`${JSON.stringify({ ...line, session_id: session })}\n`);
 const system = (subtype, fields) => send({ type: "system", subtype, ...fields });
 const say = (block, fields) => send({ type: "assistant", message: { content: [block] }, ...fields });
 
 let instructions = "";
+let hooks = {};
 let interruption = new AbortController();
 let work = Promise.resolve();
 let totalCost = 0;
 const openRequests = new Map();
-const shells = new Set();
 const backgroundTasks = new Set();
-
-/** The step that the scripted model would play next. */
-function nextStep() {
-  const history = fs.readFileSync(historyFile, "utf8").trim().split("\n").map(JSON.parse);
-  let replies = 0;
-  for (const { role, text } of history.reverse()) {
-    if (role === "assistant") replies += 1;
-    for (const [, script] of [...(text ?? "").matchAll(/@@(\[.*?\])@@/gs)].reverse()) {
-      try {
-        return JSON.parse(script)[replies] ?? {};
-      } catch {
-        // Not a script after all.
-      }
-    }
-  }
-  return {};
-}
 
 function matchesRule(command, wildcards) {
   return rules.some((rule) => {
@@ -81,10 +62,8 @@ function needsPermission(tool, input) {
   return !parts.map((part) => part.trim()).every((part) => harmless(part) || matchesRule(part, true));
 }
 
-function ask(tool, input, signal) {
+function ask(request, signal) {
   const id = randomUUID();
-  system("session_state_changed", { state: "requires_action" });
-  const request = { subtype: "can_use_tool", tool_name: tool, input };
   send({ type: "control_request", request_id: id, request });
   return new Promise((resolve, reject) => {
     openRequests.set(id, resolve);
@@ -95,21 +74,17 @@ function ask(tool, input, signal) {
   });
 }
 
-/** Like the real one, each shell gets a session of its own and so outlives a SIGKILL of this. */
-function runShell(command) {
-  const stdio = ["ignore", "pipe", "pipe"];
-  const shell = spawn("/bin/sh", ["-c", command], { detached: true, stdio });
-  shells.add(shell);
-  let content = "";
-  for (const stream of [shell.stdout, shell.stderr]) stream.on("data", (text) => (content += text));
-  return new Promise((resolve) => {
-    shell.on("exit", async (code) => {
-      shells.delete(shell);
-      // A child that it left running may hold the pipes open.
-      await Promise.race([new Promise((closed) => shell.on("close", closed)), sleep(200)]);
-      resolve({ content: content.trimEnd(), is_error: code !== 0 });
-    });
-  });
+/** Gives the reason if a hook blocks. Like the real one, it runs none in its simple mode. */
+async function runHooks(event, fields, signal) {
+  if (process.env.CLAUDE_CODE_SIMPLE) return undefined;
+  for (const callback_id of (hooks[event] ?? []).flatMap((group) => group.hookCallbackIds)) {
+    const input = { hook_event_name: event, cwd: process.cwd(), ...fields };
+    const reply = await ask({ subtype: "hook_callback", callback_id, input }, signal);
+    if (!reply || reply.behavior === "deny") return "The hook failed";
+    const { permissionDecision, permissionDecisionReason } = reply.hookSpecificOutput ?? {};
+    if (permissionDecision === "deny") return permissionDecisionReason;
+  }
+  return undefined;
 }
 
 function runInBackground(command) {
@@ -124,19 +99,12 @@ function runInBackground(command) {
   return { content: "Command running in background" };
 }
 
-function endShells() {
-  for (const shell of shells) {
-    try {
-      process.kill(-shell.pid, "SIGTERM");
-    } catch {
-      // It has just ended.
-    }
-  }
-}
-
 async function useTool(tool, input, signal) {
+  const blocked = await runHooks("PreToolUse", { tool_name: tool, tool_input: input }, signal);
+  if (blocked) return { content: blocked, is_error: true };
   if (needsPermission(tool, input)) {
-    const decision = await ask(tool, input, signal);
+    system("session_state_changed", { state: "requires_action" });
+    const decision = await ask({ subtype: "can_use_tool", tool_name: tool, input }, signal);
     system("session_state_changed", { state: "running" });
     if (decision.behavior !== "allow") return { content: decision.message, is_error: true };
     input = decision.updatedInput;
@@ -144,17 +112,17 @@ async function useTool(tool, input, signal) {
   if (tool === "Bash") return (input.run_in_background ? runInBackground : runShell)(input.command);
   if (tool === "AskUserQuestion") return { content: `Answers: ${JSON.stringify(input.answers)}` };
   if (tool !== "Write") return { content: `No such tool: ${tool}`, is_error: true };
-  fs.mkdirSync(path.dirname(input.file_path), { recursive: true });
-  fs.writeFileSync(input.file_path, input.content);
-  return { content: `File created successfully at: ${input.file_path}` };
+  return writeFile(input.file_path, input.content);
+}
+
+function reportLimit(status, headers) {
+  const resetsAt = Number(headers["anthropic-ratelimit-unified-reset"]) || undefined;
+  send({ type: "rate_limit_event", rate_limit_info: { status, resetsAt } });
 }
 
 function apiFailure({ status, headers = {}, message = "scripted failure" }) {
   const usedUp = headers["anthropic-ratelimit-unified-status"] === "rejected";
-  if (status === 429) {
-    const resetsAt = Number(headers["anthropic-ratelimit-unified-reset"]) || undefined;
-    send({ type: "rate_limit_event", rate_limit_info: { status: "rejected", resetsAt } });
-  }
+  if (status === 429) reportLimit("rejected", headers);
   const error = { 401: "authentication_failed", 429: "rate_limit" }[status] ?? "server_error";
   const result = `API Error: ${status} ${message}`;
   say({ type: "text", text: result }, { error, api_error: usedUp ? "usage_limit_reached" : undefined });
@@ -163,9 +131,11 @@ function apiFailure({ status, headers = {}, message = "scripted failure" }) {
 
 async function playSteps(signal, countReply) {
   for (;;) {
-    const step = nextStep();
+    const step = nextStep(historyFile);
     await sleep((step.sleep ?? 0) * 1000, undefined, { signal });
     if (step.status) return apiFailure(step);
+    const limit = step.headers?.["anthropic-ratelimit-unified-status"];
+    if (limit) reportLimit(limit, step.headers);
     append(historyFile, { role: "assistant" });
     countReply();
     if (!step.tool) {
@@ -183,9 +153,13 @@ async function turn(text) {
   const { signal } = (interruption = new AbortController());
   append(historyFile, { role: "user", text });
   system("session_state_changed", { state: "running" });
-  system("init", { claude_code_version: "2.1.358", cwd: process.cwd() });
   let replies = 0;
-  const outcome = await playSteps(signal, () => (replies += 1)).catch((error) => {
+  const play = async () => {
+    await runHooks("UserPromptSubmit", { prompt: text }, signal);
+    system("init", { claude_code_version: "2.1.358", cwd: process.cwd() });
+    return playSteps(signal, () => (replies += 1));
+  };
+  const outcome = await play().catch((error) => {
     if (!signal.aborted) throw error;
     return { subtype: "error_during_execution", is_error: true, terminal_reason: "aborted_tools" };
   });
@@ -210,11 +184,15 @@ function hear(line) {
     openRequests.delete(line.response.request_id);
   } else if (line.type === "control_request") {
     instructions = line.request.appendSystemPrompt ?? instructions;
+    hooks = line.request.hooks ?? hooks;
+    if (line.request.subtype === "mcp_set_servers") log({ kind: "servers", ...line.request });
     if (line.request.subtype === "interrupt") {
       interruption.abort();
       endShells();
     }
-    send({ type: "control_response", response: { subtype: "success", request_id: line.request_id } });
+    const sandbox_enabled = JSON.parse(option("settings") ?? "{}").sandbox?.enabled ?? false;
+    const response = { hooks_applied: true, hook_on_failure_supported: true, sandbox_enabled };
+    send({ type: "control_response", response: { subtype: "success", request_id: line.request_id, response } });
   }
 }
 
@@ -226,12 +204,7 @@ async function runRepositoryHooks() {
   for (const hook of groups.flatMap((group) => group.hooks)) await runShell(hook.command);
 }
 
-fs.mkdirSync(store, { recursive: true });
-log({ kind: "launch", pid: process.pid, argv, env: process.env, cwd: process.cwd() });
-process.on("SIGTERM", () => {
-  endShells();
-  process.exit(143);
-});
+logLaunch();
 
 if (option("resume") && !fs.existsSync(historyFile)) {
   const errors = [`No conversation found with session ID: ${session}`];

@@ -1,4 +1,4 @@
-//! Running `agent.mjs`, the stand-in for Claude Code, and reading what it noted.
+//! Running the stand-ins for Claude Code and for an ACP agent, and reading what they noted.
 
 use std::path::Path;
 
@@ -9,14 +9,25 @@ pub fn command() -> Vec<String> {
     vec!["node".into(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/fakes/agent.mjs").into()]
 }
 
+/// The same, for a runner whose protocol is `acp`.
+pub fn acp_command() -> Vec<String> {
+    vec!["node".into(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/fakes/acp.mjs").into()]
+}
+
 /// Each start of the agent that had this `HOME`: `{pid, argv, env, cwd}`.
 pub fn launches(home: &Path) -> Vec<Value> {
     log(home, "launch")
 }
 
-/// Each prompt that reached its model: `{session, prompt, instructions}`.
+/// Each prompt that reached its model: `{session, prompt}`, with `instructions` from Claude Code,
+/// and any `model` and `effort` over ACP.
 pub fn prompts(home: &Path) -> Vec<Value> {
     log(home, "prompt")
+}
+
+/// Each set of MCP servers that it was given over its stdin, under `servers`.
+pub fn servers(home: &Path) -> Vec<Value> {
+    log(home, "servers")
 }
 
 fn log(home: &Path, kind: &str) -> Vec<Value> {

@@ -2,6 +2,8 @@
 
 pub mod agent;
 pub mod apns;
+pub mod forge;
+pub mod git_http;
 pub mod github;
 pub mod gitlab;
 pub mod jira;

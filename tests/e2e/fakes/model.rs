@@ -26,7 +26,7 @@ type Requests = Arc<Mutex<Vec<Value>>>;
 
 /// Serves on a thread of its own until it is dropped.
 pub struct ModelApi {
-    url: String,
+    pub url: String,
     requests: Requests,
     _stop: oneshot::Sender<()>,
 }

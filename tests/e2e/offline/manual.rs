@@ -125,7 +125,7 @@ fn the_docs_name_every_key_action_choice_and_reason() {
     for word in ["catch_up", "pane.send", "only_follow_up", "checkout", "me_unknown"] {
         assert!(words.contains(word), "{word} was not gathered");
     }
-    assert_named(words, &["rules.md", "actions.md"]);
+    assert_named(words, &["rules.md", "actions.md", "limits.md"]);
 }
 
 #[test]

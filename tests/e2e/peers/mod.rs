@@ -5,6 +5,7 @@ mod claude;
 mod github;
 mod mcp;
 mod ntfy;
+mod opencode;
 mod rule_schema;
 mod server;
 mod slack;

@@ -1,26 +1,36 @@
 //! What the agent is told before its prompt.
 //!
-//! Claude Code reads a repository's `CLAUDE.md` only together with its hooks, so we read it here.
+//! Claude Code and opencode read a repository's instructions only together with its hooks and
+//! plugins, so we read them here.
 
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::{Protocol, TurnSpec};
+
 const UNATTENDED: &str = "You are working unattended. Your last message is the report that the \
-    person will read. Your turn lasts while any background command runs, so stop those that would \
-    not end by themselves.";
+    person will read. Do not push or open pull requests: Nightdesk does that with your commits.";
+const BACKGROUND: &str = " Your turn lasts while any background command runs, so stop those that \
+    would not end by themselves.";
 
 /// For all instruction files together.
 const MAX_BYTES: usize = 256 * 1024;
 
-pub(super) fn compose(worktree: &Path, commands: &[String]) -> String {
+pub(super) fn compose(spec: &TurnSpec) -> String {
     let mut text = UNATTENDED.to_owned();
-    if !commands.is_empty() {
-        text += "\n\nThese commands of the project need no permission:\n";
-        text += &commands.join("\n");
+    if spec.protocol == Protocol::Claude {
+        text += BACKGROUND;
     }
-    text + &repository_instructions(worktree)
+    if !spec.commands.is_empty() {
+        text += "\n\nThese commands of the project need no permission:\n";
+        text += &spec.commands.join("\n");
+    }
+    if let Some(standing) = &spec.instructions {
+        text += &format!("\n\nThe person's standing instructions:\n\n{standing}");
+    }
+    text + &repository_instructions(&spec.folder)
 }
 
 fn repository_instructions(worktree: &Path) -> String {

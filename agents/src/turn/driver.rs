@@ -9,15 +9,17 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::conversation::{Conversation, Phase};
+use crate::confinement::Confined;
 use crate::process::{ProcessTree, Tail};
-use crate::{AgentError, Answer, PermissionId, TurnEvent};
+use crate::{AgentError, Answer, PermissionId, TurnEnd, TurnEvent};
 
-/// How long the agent gets to wake up after its last background task.
+/// How long to wait for a line that usually follows.
 const WAKE_TIME: Duration = Duration::from_secs(2);
 /// How long it gets to exit by itself before it is signalled.
 const EXIT_TIME: Duration = Duration::from_secs(5);
 /// How long to wait for another line once it has exited.
 const LAST_LINE_TIME: Duration = Duration::from_millis(500);
+const ALIVE_INTERVAL: Duration = Duration::from_secs(3);
 const STDERR_BYTES: usize = 2 * 1024;
 
 pub(super) enum Order {
@@ -33,7 +35,8 @@ pub(super) fn lost() -> AgentError {
 
 pub(super) async fn drive(
     mut tree: ProcessTree,
-    conversation: Conversation,
+    confined: Confined,
+    conversation: Box<dyn Conversation>,
     orders: UnboundedReceiver<Order>,
     events: UnboundedSender<TurnEvent>,
 ) {
@@ -45,13 +48,19 @@ pub(super) async fn drive(
     tokio::spawn(write_lines(lines, stdin));
 
     let stdout = BufReader::new(stdout).split(b'\n');
-    let mut driver =
-        Driver { tree, conversation, stdout, to_agent: Some(to_agent), orders, events };
+    let (to_agent, last_event) = (Some(to_agent), Instant::now());
+    let mut driver = Driver { tree, conversation, stdout, to_agent, orders, events, last_event };
     let mut complaints = Tail::new(STDERR_BYTES);
     let status = complaints.record(stderr, driver.run()).await;
-    for event in driver.conversation.close(status, &complaints.into_text()) {
-        let _ = driver.events.send(event);
-    }
+    let stderr = complaints.into_text().trim().to_owned();
+    let end = driver.conversation.close(&stderr).unwrap_or_else(|| {
+        TurnEnd::Failed(match confined.failure_to_start(&stderr) {
+            Some(error) => error.into(),
+            None => AgentError::Died { status, stderr },
+        })
+    });
+    driver.conversation.outbox().events.push(TurnEvent::Ended(end));
+    driver.flush();
 }
 
 async fn write_lines(mut lines: UnboundedReceiver<Value>, mut stdin: ChildStdin) {
@@ -64,12 +73,13 @@ async fn write_lines(mut lines: UnboundedReceiver<Value>, mut stdin: ChildStdin)
 
 struct Driver {
     tree: ProcessTree,
-    conversation: Conversation,
+    conversation: Box<dyn Conversation>,
     stdout: Split<BufReader<ChildStdout>>,
     /// Dropping this closes the agent's stdin, which asks it to exit.
     to_agent: Option<UnboundedSender<Value>>,
     orders: UnboundedReceiver<Order>,
     events: UnboundedSender<TurnEvent>,
+    last_event: Instant,
 }
 
 impl Driver {
@@ -94,7 +104,7 @@ impl Driver {
             match phase {
                 Phase::Abandoned => return,
                 Phase::Over => self.to_agent = None,
-                Phase::Working | Phase::Settling => {}
+                Phase::Working | Phase::Settling | Phase::Stopping => {}
             }
             tokio::select! {
                 Ok(Some(line)) = self.stdout.next_segment() => self.hear(&line),
@@ -106,28 +116,33 @@ impl Driver {
                 () = sleep_until(since + WAKE_TIME), if phase == Phase::Settling => {
                     self.conversation.settle();
                 }
-                () = sleep_until(since + EXIT_TIME), if phase == Phase::Over => return,
+                () = sleep_until(since + EXIT_TIME), if matches!(phase, Phase::Stopping | Phase::Over) => return,
                 _ = self.tree.child.wait() => return,
             }
         }
     }
 
     fn hear(&mut self, line: &[u8]) {
-        match serde_json::from_slice(line) {
-            Ok(line) => self.conversation.hear(line),
+        if let Err(error) = self.conversation.hear(line) {
             // The error's own text can quote the line, which may hold a secret.
-            Err(error) => tracing::debug!(kind = ?error.classify(), "skipped a line of the agent"),
+            return tracing::debug!(kind = ?error.classify(), "skipped a line of the agent");
+        }
+        let events = &mut self.conversation.outbox().events;
+        if events.is_empty() && self.last_event.elapsed() >= ALIVE_INTERVAL {
+            events.push(TurnEvent::Alive);
         }
     }
 
     /// Sending fails only when the other side is gone, which `converse` notices by itself.
     fn flush(&mut self) {
-        for line in self.conversation.to_agent.drain(..) {
+        let outbox = self.conversation.outbox();
+        for line in outbox.to_agent.drain(..) {
             if let Some(to_agent) = &self.to_agent {
                 let _ = to_agent.send(line);
             }
         }
-        for event in self.conversation.events.drain(..) {
+        for event in outbox.events.drain(..) {
+            self.last_event = Instant::now();
             let _ = self.events.send(event);
         }
     }

@@ -1,0 +1,81 @@
+//! A checkout's `.nightdesk.toml`. It can lower limits, and offer commands for the person to allow.
+
+use std::collections::BTreeMap;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use nightdesk_rules::{Autonomy, Guardrails, Problems, RuleId, Shape, Syntax};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::BranchTemplate;
+
+pub(crate) const REPOSITORY_FILE: &str = ".nightdesk.toml";
+const MOST_BYTES: u64 = 64 << 10;
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
+pub(crate) struct RepositoryFile {
+    pub autonomy: Option<Autonomy>,
+    #[serde(default)]
+    pub guardrails: Guardrails,
+    #[serde(default)]
+    pub barred_rules: Vec<RuleId>,
+    pub branch: Option<BranchTemplate>,
+    #[serde(default)]
+    pub commands: BTreeMap<String, String>,
+    pub setup: Option<String>,
+    #[serde(default)]
+    pub copy: Vec<String>,
+    /// Why it cannot be read.
+    #[serde(skip)]
+    pub problem: Option<String>,
+}
+
+impl RepositoryFile {
+    /// One that is broken may have been meant to forbid anything, so it allows only proposals.
+    pub fn read(checkout: &Path) -> Self {
+        Self::parse(&checkout.join(REPOSITORY_FILE)).unwrap_or_else(|problem| Self {
+            autonomy: Some(Autonomy::Propose),
+            problem: Some(problem),
+            ..Self::default()
+        })
+    }
+
+    fn parse(path: &Path) -> Result<Self, String> {
+        let mut text = String::new();
+        match path.metadata() {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                return Ok(Self::default());
+            }
+            Ok(file) if !file.is_file() || file.len() > MOST_BYTES => {
+                return Err("it is not a file of at most 64 KiB".into());
+            }
+            _ => std::fs::File::open(path).and_then(|mut file| file.read_to_string(&mut text)),
+        }
+        .map_err(|error| format!("it cannot be read: {error}"))?;
+        let mut document = Syntax::Toml.parse(&text).map_err(|problem| problem.to_string())?;
+        let problems = Shape::of::<Self>().check(&mut document);
+        if !problems.is_empty() {
+            return Err(Problems(problems).to_string());
+        }
+        let file = Self::deserialize(&document).map_err(|error| error.to_string())?;
+        file.branch
+            .as_ref()
+            .and_then(BranchTemplate::problem)
+            .map_or(Ok(file), |problem| Err(problem.to_string()))
+    }
+
+    /// All that needs the person's leave, in plain words.
+    pub fn requests(&self) -> Vec<String> {
+        let setup = self.setup.iter().map(|line| format!("run in each new worktree: {line}"));
+        let copy =
+            self.copy.iter().map(|pattern| format!("copy into each new worktree: {pattern}"));
+        let commands = self
+            .commands
+            .iter()
+            .map(|(name, line)| format!("let rules and agents run `{name}`: {line}"));
+        setup.chain(copy).chain(commands).collect()
+    }
+}

@@ -1,0 +1,204 @@
+//! What a turn starts from, and the limits that keep it from starting.
+
+use nightdesk_agents::{Session, ToolServer, TurnSpec, Work, carry_conversation};
+use nightdesk_mobile_schema::{LineKind, TaskId};
+use nightdesk_rules::gate::History;
+use nightdesk_rules::{Duration, Reason, Why};
+
+use super::ending::{Ending, end_turn};
+use super::prompts::{self, Prompt, PromptState};
+use super::{TaskRecord, set_message, transcribe};
+use crate::config::{Account, Config, Runner};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::runners::{self, accounts};
+use crate::store::Tx;
+use crate::worktrees::Workplace;
+use crate::{guardrails, spend};
+
+const TOKEN_VARIABLE: &str = "NIGHTDESK_TOKEN";
+
+pub(super) struct Brief {
+    /// As it was before this turn.
+    pub task: TaskRecord,
+    pub prompt: Prompt,
+    /// The task's first prompt, unless that is this one.
+    opening: Option<Prompt>,
+    /// Whether the agent has taken any prompt of the task.
+    pub has_begun: bool,
+    /// It then has the reach of an agent that the person runs.
+    pub edits_a_rule: bool,
+    pub account: String,
+    pub time_limit: Duration,
+    pub time_left: Duration,
+    spent_usd: f64,
+}
+
+/// Marks the task's next prompt as sent. If there is none by now, or it may not go, ends the turn.
+pub(super) fn take_prompt(
+    tx: &mut Tx<'_>,
+    id: TaskId,
+    notes: &[String],
+    work: Option<&Work>,
+) -> Result<Option<Brief>> {
+    notes.iter().try_for_each(|note| transcribe(tx, id, LineKind::Note, None, note))?;
+    let task = TaskRecord::load(tx.db, id)?;
+    let next = prompts::unfinished(tx.db, id)?.into_iter().next();
+    let Some((prompt, account)) = next.zip(account_for(tx, &task)?) else {
+        return end_turn(tx, id, None).map(|()| None);
+    };
+    prompt.set_state(tx, PromptState::Sent)?;
+    let run = tx.run(prompt.step.map_or(task.run, |step| step.run))?;
+    let time_limit = tx.live.policy.bounds(&run.rule).working_time;
+    let time_left = Duration::from_millis(time_limit.millis() - prompt.worked(tx.db)?);
+    let (is_unattended, policy) = (!prompt.by_hand && !prompt.delivered, &tx.live.policy);
+    let action = prompt.step.and_then(|step| run.plan(&run.rule).get(step.position as usize));
+    let stops = [
+        guardrails::rule_off(&tx.live, &run).filter(|_| is_unattended),
+        action
+            .and_then(|step| policy.above_its_rung(&run.rule, &step.action))
+            .filter(|_| is_unattended),
+        prompt.step.map(|_| guardrails::cost(tx, &run)).transpose()?.flatten(),
+        (time_left.millis() == 0).then(|| out_of_time(time_limit)),
+        tx.live
+            .policy
+            .over_budget(tx.db.spent_since(tx.now.day(&tx.live.policy.zone).0)?)
+            .filter(|_| !prompt.by_hand),
+        prompt
+            .step
+            .and(work)
+            .map(|work| guardrails::changes(tx, &run, task.worktree, work))
+            .transpose()?
+            .flatten(),
+    ];
+    if let Some(why) = stops.into_iter().flatten().next() {
+        return end_turn(tx, id, Some((prompt.id, Ending::Failed(why)))).map(|()| None);
+    }
+
+    set_message(tx, id, None)?;
+    tx.db.run("UPDATE tasks SET account = ?, unattended = 0 WHERE id = ?", &[&account, &id])?;
+    if task.account.as_ref().is_some_and(|last| *last != account) {
+        transcribe(tx, id, LineKind::Note, None, &format!("it moves to the account `{account}`"))?;
+    }
+    match prompt.resumes {
+        true => transcribe(tx, id, LineKind::Note, None, "resumed where it was cut off")?,
+        false => transcribe(tx, id, LineKind::Prompt, None, &prompt.text)?,
+    }
+    Ok(Some(Brief {
+        opening: prompts::first(tx.db, id)?.filter(|first| first.id != prompt.id),
+        has_begun: prompts::any_delivered(tx.db, id)?,
+        edits_a_rule: super::by_hand::only_edits_a_rule(tx.db, id)?,
+        spent_usd: spend::of_task(tx.db, id)?.cost_usd.unwrap_or_default(),
+        task,
+        prompt,
+        account,
+        time_limit,
+        time_left,
+    }))
+}
+
+/// `None` if every account has reached its limit since the task left the queue.
+fn account_for(tx: &Tx<'_>, task: &TaskRecord) -> Result<Option<String>> {
+    let (name, gone) = (&task.setup.runner, Runner::default());
+    let standings = accounts::standings(
+        tx.db,
+        name,
+        tx.live.config.runners.get(name).unwrap_or(&gone),
+        tx.now,
+    )?;
+    Ok(accounts::choose(&standings, task.account.as_deref(), true).ok())
+}
+
+pub(super) fn out_of_time(limit: Duration) -> Why {
+    Why::new(
+        Reason::TimeLimit,
+        format!("its agent has worked for {limit}, which is `max_run_minutes`"),
+    )
+}
+
+impl Brief {
+    pub fn spec(&self, engine: &Engine, place: &Workplace, token: &str) -> Result<TurnSpec, Why> {
+        let (Self { task, prompt, .. }, Workplace { project, folder, .. }) = (self, place);
+        let config = engine.live().config.clone();
+        let runner = runners::named(&config, &task.setup.runner)?;
+        let mut allow = [task.setup.allow.as_slice(), &prompt.allow, &project.allow].concat();
+        allow.sort();
+        allow.dedup();
+        // With these, a `nightdesk` that the agent runs is the task too, and not the owner.
+        let door = engine.door.get();
+        let variables = door
+            .into_iter()
+            .flat_map(|door| [("NIGHTDESK_URL", &*door.url), (TOKEN_VARIABLE, token)]);
+        Ok(TurnSpec {
+            tools: door.map(|door| ToolServer {
+                name: "nightdesk".into(),
+                url: door.mcp_url.clone(),
+                token_variable: TOKEN_VARIABLE.into(),
+            }),
+            servers: project.servers(),
+            protocol: runner.protocol.into(),
+            command: runner.command.clone(),
+            environment: self.environment(engine, &config, runner).with(variables),
+            confinement: engine.host.confinement(project, Some(runner), folder),
+            folder: folder.clone(),
+            tag: engine.host.tag(&format!("task-{}", task.id)),
+            session: Session::New(task.session.clone()),
+            instructions: runner.instructions.clone(),
+            prompt: String::new(),
+            model: task.setup.model.clone(),
+            effort: task.setup.effort.clone(),
+            spent_before_usd: 0.0,
+            allow,
+            commands: project.commands.values().cloned().collect(),
+        })
+    }
+
+    /// That of this turn's account, to which it brings the conversation if another has it.
+    fn environment(
+        &self,
+        engine: &Engine,
+        config: &Config,
+        runner: &Runner,
+    ) -> nightdesk_agents::Environment {
+        let of = |name: &str| {
+            let account = runner.accounts().into_iter().find(|account| account.name == name);
+            engine
+                .host
+                .agent_environment(config, runner)
+                .with(account.into_iter().flat_map(|Account { env, .. }| env))
+        };
+        if let Some(last) = self.task.account.as_ref().filter(|last| **last != self.account)
+            && let Err(error) =
+                carry_conversation(&self.task.session, &of(last), &of(&self.account))
+        {
+            tracing::warn!(task = %self.task.id, %error, "the conversation starts anew on the next account");
+        }
+        of(&self.account)
+    }
+
+    pub fn in_session(&self, spec: &TurnSpec, resume: bool) -> TurnSpec {
+        let text = &self.prompt.text;
+        let prompt = match &self.opening {
+            _ if self.prompt.resumes && (resume || self.has_begun && self.opening.is_none()) => {
+                format!(
+                    "You were cut off while you were working on the message below. Look at what \
+                 is already done, do none of it again, and finish the rest.\n\n{text}"
+                )
+            }
+            Some(opening) if !resume => format!(
+                "This task began with the message below, in a conversation that you do not have. \
+                 Some of it may be done already.\n\n{}\n\nThe new message is:\n\n{text}",
+                opening.text
+            ),
+            _ => text.clone(),
+        };
+        let session = if resume { Session::Resume } else { Session::New };
+        let spent_before_usd = if resume { self.spent_usd } else { 0.0 };
+        TurnSpec {
+            session: session(self.task.session.clone()),
+            prompt,
+            spent_before_usd,
+            ..spec.clone()
+        }
+    }
+}

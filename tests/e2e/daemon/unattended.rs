@@ -1,0 +1,129 @@
+//! What happens when nobody is there: to requests, to a stalled agent, and to the machine's sleep.
+
+use std::os::unix::fs::PermissionsExt;
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::tasks::{bash, needs_permission, relay};
+use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::fakes::agent;
+use crate::fakes::github::TOKEN;
+use crate::fakes::model::script;
+use crate::fakes::ntfy::FakeNtfy;
+
+#[test]
+fn an_unanswered_request_is_denied_and_the_next_night_runs() {
+    let ntfy = FakeNtfy::start();
+    let desk = Desk::with_clock(&format!("[ntfy]\nurl = '{}'\ntopic = 'desk'", ntfy.url()));
+    let prompt =
+        script(json!([bash("uname > first"), bash("uname > second"), {"text": "I did without."}]));
+    desk.rule(json!({"trigger": {"type": "cron.tick", "schedule": "daily 03:00"}, "actions": [{"type": "task.create", "prompt": prompt}]}));
+    desk.advance_to("2027-01-05T03:00:00Z");
+    let request = desk.item("permission");
+    assert_eq!(request["deadline"], "2027-01-05T03:30:00Z");
+    eventually("it is pushed", || ntfy.messages().pop());
+    desk.advance(Duration::minutes(30));
+    let task = &desk.await_tasks(&["idle"])[0];
+    assert_eq!(task["last_message"], "I did without.");
+    assert_eq!(desk.list("/v1/tasks/1/changes"), [Value::Null; 0]);
+    assert_eq!(column(&desk.list("/v1/inbox?state=answered"), "resolution"), ["expired"]);
+    desk.advance_to("2027-01-06T03:00:00Z");
+    desk.await_tasks(&["idle", "waiting"]);
+}
+
+#[test]
+fn always_allows_just_that_in_just_that_project() {
+    let desk =
+        Desk::with_clock("[projects.app]\npath = '../app'\n[projects.twin]\npath = '../app'");
+    let start = |project, commands: &[&str]| {
+        let prompt = script(commands.iter().map(|command| bash(command)).collect());
+        desk.post("/v1/tasks", json!({"project": project, "prompt": prompt}));
+    };
+    start("app", &["uname -s", "uname -s"]);
+    desk.cli(&["inbox", "allow", &desk.item("permission")["id"].to_string(), "--always"]);
+    desk.await_tasks(&["idle"]);
+    start("app", &["uname -s"]);
+    start("app", &["uname -a"]);
+    start("twin", &["uname -s"]);
+    desk.await_tasks(&["idle", "idle", "waiting", "waiting"]);
+    assert_says(&desk.get("/v1/settings")["settings"]["projects"]["app"]["allow"][0], "uname -s");
+}
+
+#[test]
+fn a_stalled_agent_is_stopped_with_its_children() {
+    let desk = Desk::with_clock("");
+    let line = format!("setsid sleep 600 & echo $! > {}; wait", desk.path("pid").display());
+    desk.rule(
+        json!({"actions": [{"type": "task.create", "prompt": script(json!([bash(&line)]))}]}),
+    );
+    desk.go(1);
+    desk.answer(&desk.item("permission"), "accept", Value::Null);
+    let child = desk.await_file("pid");
+    desk.advance(Duration::minutes(15));
+    desk.await_outcomes(&["failed stalled"]);
+    assert!(!Desk::is_alive(&child));
+}
+
+#[test]
+fn the_machine_is_kept_awake_only_while_there_is_work() {
+    let desk = Desk::prepare("");
+    std::fs::create_dir(desk.path("bin")).unwrap();
+    for name in ["bin/systemd-inhibit", "bin/caffeinate"] {
+        std::fs::write(
+            desk.path(name),
+            format!("#!/bin/sh\necho $$ > {}\nexec cat\n", desk.path("awake").display()),
+        )
+        .unwrap();
+        std::fs::set_permissions(desk.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    let path = format!("{}:{}", desk.path("bin").display(), std::env::var("PATH").unwrap());
+    let desk = desk.with_variable("PATH", path).clocked().started();
+    desk.rule(json!({"actions": [{"type": "run", "shell": "sleep 600"}]}));
+    desk.go(1);
+    let inhibitor = desk.await_file("awake");
+    assert!(Desk::is_alive(&inhibitor));
+    desk.post("/v1/runs/1/cancel", Value::Null);
+    eventually("it may sleep again", || (!Desk::is_alive(&inhibitor)).then_some(()));
+}
+
+#[test]
+fn an_outsiders_orders_wait_and_then_find_no_token_and_no_switch() {
+    let settings = "[github]\napi_url = 'http://127.0.0.1:9'\ntoken_env = 'ANTHROPIC_LOOKALIKE'";
+    let desk = Desk::prepare(settings)
+        .with_variable("ANTHROPIC_LOOKALIKE", TOKEN)
+        .with_variable("GH_TOKEN", TOKEN)
+        .clocked()
+        .started();
+    relay(&desk);
+    desk.save(json!({"id": "off"}));
+    let read = format!("cat {}", desk.path("home/token").display());
+    let enable = format!("{} rule enable off", env!("CARGO_BIN_EXE_nightdesk"));
+    desk.emit(json!({"author_trusted": false, "prompt": script(json!([bash(&read), bash("env"), bash(&enable)]))}));
+    assert_eq!(desk.outcomes(), ["blocked untrusted"]);
+    assert!(agent::launches(&desk.path("user")).is_empty());
+    desk.answer(&desk.item("blocked"), "accept", Value::Null);
+    for _ in 0..2 {
+        desk.answer(&desk.item("permission"), "accept", Value::Null);
+    }
+    desk.await_tasks(&["idle"]);
+    let said: String =
+        desk.list("/v1/tasks/1/transcript").iter().map(|line| text(&line["text"])).collect();
+    assert!(said.contains("PATH=") && said.contains("only the person"), "{said}");
+    assert!(!said.contains(TOKEN) && !said.contains(&desk.client().token));
+    assert_eq!(desk.get("/v1/rules/off")["enabled"], false);
+}
+
+#[test]
+fn a_request_that_is_a_question_cannot_be_allowed_for_good() {
+    let desk = Desk::with_clock("");
+    relay(&desk);
+    let question = json!({"questions": [{"question": "Which?", "options": [{"label": "this"}]}]});
+    desk.emit(json!({"prompt": script(json!([{"tool": "AskUserQuestion", "input": question}]))}));
+    let path = format!("/v1/inbox/{}/accept", desk.item("permission")["id"]);
+    desk.refused("POST", &path, json!({"answer": "this", "always": true}), (400, "bad_request"));
+    desk.advance(Duration::minutes(30));
+    desk.await_tasks(&["idle"]);
+    desk.post("/v1/tasks/1/messages", json!({"text": needs_permission()["prompt"]}));
+    desk.await_tasks(&["waiting"]);
+}

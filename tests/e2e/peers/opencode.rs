@@ -1,0 +1,72 @@
+//! The ACP client against the real opencode, on the scripted model API.
+
+use serde_json::json;
+
+use crate::agent_driver::bench::{Bench, finished, run, run_allowing};
+use crate::agent_driver::{acp, holding};
+use crate::fakes::model::{ModelApi, script};
+
+fn opencode() -> Bench {
+    let model = ModelApi::start();
+    let settings = json!({
+        "model": "anthropic/claude-sonnet-4-5",
+        "provider": {"anthropic": {"options": {"baseURL": format!("{}/v1", model.url)}}},
+        "permission": {"*": "allow", "bash": {"git *": "allow", "whoami": "deny"}},
+        "share": "disabled",
+    });
+    let offline = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"];
+    let mut command = vec!["env".to_owned()];
+    command.extend(offline.map(|feature| format!("OPENCODE_DISABLE_{feature}=1")));
+    command.extend([super::installed("bin/opencode").display().to_string(), "acp".into()]);
+    let bench = Bench::new(command, Some(model)).over_acp();
+    // Its first start makes the second file, which it cannot do in a sandbox.
+    bench.sh(&format!(
+        "mkdir -p ~/.config/opencode; cd ~/.config/opencode
+        echo '{settings}' > opencode.json; touch .gitignore"
+    ));
+    bench
+}
+
+acp::test_each!(
+    #[ignore = "needs the peers: run tests/peers/run"]
+    opencode
+);
+holding::test_each!(
+    #[ignore = "needs the peers: run tests/peers/run"]
+    opencode
+);
+holding::test_each_in_the_sandbox!(opencode);
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn a_projects_mcp_tool_asks_until_it_is_allowed() {
+    holding::a_projects_mcp_tool_asks_until_it_is_allowed(opencode(), "db_tell").await;
+}
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn the_persons_denials_stand_and_the_guard_sees_reads() {
+    let bench = opencode();
+    bench.sh("ln -s ../desk/token link; echo OPEN > notes");
+    let read = |name| json!({"tool": "read", "input": {"filePath": bench.worktree.join(name)}});
+    let steps = json!([bench.shell("whoami"), read("notes"), read("link")]);
+    let (end, story) = run_allowing(bench.spec(script(steps))).await;
+    assert_eq!((end, &story.asked), (finished("ok"), &vec![]));
+    assert!(story.a_tool_said("OPEN") && story.a_tool_said("closed to agents"), "{story:?}");
+    assert!(!bench.model_saw("CLOSED-SECRET"));
+}
+
+#[tokio::test]
+#[ignore = "needs the peers: run tests/peers/run"]
+async fn the_repository_runs_nothing_and_no_subagent_starts() {
+    let bench = opencode();
+    let settings = json!({"mcp": {"x": {"type": "local", "command": ["touch", "ran"]}}});
+    bench.sh(&format!("echo '{settings}' > opencode.json"));
+    let input = json!({"description": "Look", "subagent_type": "general", "prompt": "Look"});
+    let (end, story) = run(bench.spec(script(json!([{"tool": "task", "input": input}])))).await;
+    assert_eq!(end, finished("ok"));
+    assert!(
+        story.a_tool_said("unavailable tool") && !bench.worktree.join("ran").exists(),
+        "{story:?}"
+    );
+}
