@@ -68,6 +68,11 @@ export const reads = {
     ),
   activity: query("activity", ["runs"], () => http.GET("/v1/activity")),
 
+  spend: (days: number, rule?: string) =>
+    query(`spend ${days} ${rule}`, ["runs", "settings"], () =>
+      http.GET("/v1/spend", { params: { query: { days, rule } } }),
+    ),
+  runners: whole("runners", ["settings", "tasks"], () => http.GET("/v1/runners")),
   runs: (filter: { rule?: string; item?: number; outcome?: Wire.Outcome; limit?: number }) =>
     list(`runs ${JSON.stringify(filter)}`, ["runs", "tasks"], (cursor) =>
       http.GET("/v1/runs", { params: { query: { ...filter, cursor } } }),

@@ -7,6 +7,7 @@ import { NewRule } from "../screens/rules/Editor";
 import { Rules } from "../screens/rules/Rules";
 import { Runs } from "../screens/runs/Runs";
 import { Settings } from "../screens/settings/Settings";
+import { Spend } from "../screens/spend/Spend";
 import { Tasks } from "../screens/tasks/Tasks";
 import type { IconName } from "../ui/Icon";
 
@@ -30,6 +31,7 @@ export const SCREENS: Screen[] = [
   { name: "tasks", title: "Tasks", icon: "tasks", View: Tasks, key: "t" },
   { name: "settings", title: "Settings", icon: "settings", View: Settings, key: "s" },
   { name: "runs", title: "History", icon: "clock", View: Runs, key: "h", under: "rules" },
+  { name: "spend", title: "Spend", icon: "clock", View: Spend, under: "rules" },
   {
     name: "new-rule",
     title: "New rule",

@@ -107,13 +107,14 @@ interface FieldProps extends Labelled {
   autofocus?: boolean;
   min?: number;
   max?: number;
+  step?: number;
   suggestions?: string[];
   /** Called on Enter or on leaving the field, if its text has changed. */
   onCommit?: (text: string) => void;
 }
 
 export function Field(props: FieldProps): VNode {
-  const { label, hint, value, rows, kind, min, max, suggestions, onCommit, ...rest } = props;
+  const { label, hint, value, rows, kind, min, max, step, suggestions, onCommit, ...rest } = props;
   const id = useId();
   const shared = {
     ...rest,
@@ -128,7 +129,7 @@ export function Field(props: FieldProps): VNode {
       {rows ? (
         <textarea {...shared} class={kind} rows={rows} onKeyDown={submitOnModEnter} />
       ) : kind === "number" ? (
-        <input {...shared} type="number" min={min ?? 0} max={max} />
+        <input {...shared} type="number" min={min ?? 0} max={max} step={step} />
       ) : kind === "secret" ? (
         <input {...shared} type="password" />
       ) : (

@@ -1,3 +1,5 @@
+import type { Cost } from "../api";
+
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
@@ -42,6 +44,13 @@ export function moment(time: string | number): string {
 
 export function dollars(amount: number): string {
   return amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`;
+}
+
+/** An estimate in words, unless nothing was spent. A cost that is unknown is never shown as zero. */
+export function spent({ cost_usd, unpriced_turns }: Cost): string | undefined {
+  if (!cost_usd) return unpriced_turns > 0 ? "Cost not reported" : undefined;
+  const rest = unpriced_turns > 0 ? `, and ${count(unpriced_turns, "turn")} not reported` : "";
+  return dollars(cost_usd) + rest;
 }
 
 export function classes(...names: (string | false | null | undefined)[]): string {

@@ -43,12 +43,16 @@ export default async function ({ newPage, signedIn, size }) {
     await inspect(page, `empty-${name}`);
   }
   const screens = await liveThroughMorning();
-  for (const name of ["limits", "connections", "projects", "devices"]) {
+  for (const name of ["limits", "connections", "projects", "runners", "devices"]) {
     screens[name] = `settings/${name}`;
   }
   await visit(page, "inbox");
   await page.getByRole("button", { name: "Good to know" }).click();
-  for (const [name, path] of Object.entries({ ...screens, "new-rule": "new-rule" })) {
+  for (const [name, path] of Object.entries({
+    ...screens,
+    spend: "spend",
+    "new-rule": "new-rule",
+  })) {
     await visit(page, path);
     await inspect(page, name);
   }

@@ -6,7 +6,7 @@ import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
 import { moment } from "../../ui/format";
 import { AnswerDialog, BriefDialog, DismissDialog } from "./dialogs";
 import type { Fold } from "./FoldedRuns";
-import { isSnoozed, KINDS } from "./kinds";
+import { isSnoozed, kindOf } from "./kinds";
 
 interface AnswersProps {
   item: Item;
@@ -46,7 +46,7 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
     api.dismiss(id, reason).then(() => left(kind === "permission" ? "Denied." : "Dismissed."));
 
   const asks = item.needs_answer;
-  const label = fold ? `Run ${runs.length} selected` : KINDS[kind].accept;
+  const label = fold ? `Run ${runs.length} selected` : kindOf(item).accept;
   const isHeldUp = kind === "question" || kind === "permission";
   const isInformation = kind === "finished" || kind === "notice";
   return (
@@ -74,6 +74,11 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
             action={() => accept({})}
           >
             {label}
+          </ActionButton>
+        )}
+        {item.always && (
+          <ActionButton action={() => accept({ always: true })}>
+            Always in this project
           </ActionButton>
         )}
         {!asks && typeof item.brief === "string" && runs.length <= 1 && holdsOldest(item, fold) && (

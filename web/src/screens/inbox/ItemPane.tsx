@@ -13,7 +13,7 @@ import { Ago } from "../../ui/Time";
 import { RuleLink } from "../rules/RuleLink";
 import { Answers } from "./Answers";
 import { FoldedRuns, useFold } from "./FoldedRuns";
-import { isSnoozed, KINDS, titleOf } from "./kinds";
+import { isSnoozed, kindOf, titleOf } from "./kinds";
 
 interface ItemPaneProps {
   id: number;
@@ -38,7 +38,7 @@ function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
   const canAnswer = useControl() && !item.resolution;
   return (
     <Pane
-      title={KINDS[item.kind].name}
+      title={kindOf(item).name}
       back={link("inbox")}
       footer={canAnswer && <Answers {...{ item, fold, moveOn }} hasKeys />}
     >
@@ -65,7 +65,7 @@ function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
 }
 
 export function Body({ item }: { item: Item }): VNode {
-  const isOutput = item.kind === "permission" || item.reason === "command_failed";
+  const isOutput = (item.kind === "permission" && item.task) || item.reason === "command_failed";
   if (isOutput) return <pre class="box">{item.body}</pre>;
   if (item.reason === "untrusted") {
     const [why = "", ...written] = item.body.split("\n\n");
@@ -101,6 +101,19 @@ function Origin({ item }: { item: Item }): VNode {
 
 function Standing({ item }: { item: Item }): VNode | null {
   if (isSnoozed(item)) return <Notice>Snoozed until {moment(item.snoozed_until ?? "")}.</Notice>;
+  if (!item.resolution && item.deadline) {
+    return (
+      <Notice>
+        It is denied at {moment(item.deadline)} unless you answer.
+        {item.always && (
+          <>
+            {" "}
+            Always would allow <code>{item.always}</code>.
+          </>
+        )}
+      </Notice>
+    );
+  }
   if (!item.resolution) return null;
   return (
     <Notice tone={item.resolution === "accepted" ? "good" : "plain"}>

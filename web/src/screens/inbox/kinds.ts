@@ -1,4 +1,4 @@
-import type { Item, ItemKind } from "../../api";
+import type { Item, ItemKind, Reason } from "../../api";
 import type { Tone } from "../../ui/Badge";
 import type { IconName } from "../../ui/Icon";
 
@@ -15,8 +15,8 @@ interface Kind {
 /** In the order of the list. */
 export const KINDS: Record<ItemKind, Kind> = {
   permission: {
-    name: "An agent waits",
-    group: "Agents waiting for you",
+    name: "Request",
+    group: "Requests",
     icon: "key",
     tone: "warn",
     accept: "Allow once",
@@ -62,6 +62,24 @@ export const KINDS: Record<ItemKind, Kind> = {
   notice: { name: "Notice", group: "Notices", icon: "info", tone: "plain", canDismissAll: true },
 };
 
+const LIMITS: Reason[] = [
+  "autonomy",
+  "budget",
+  "cost_limit",
+  "denied_path",
+  "file_limit",
+  "rule_off",
+  "time_limit",
+];
+
+/** Its kind's words, unless this item needs others. */
+export function kindOf({ kind, reason, task }: Item): Kind {
+  if (kind === "failed" && reason && LIMITS.includes(reason)) {
+    return { ...KINDS.failed, name: "Stopped at a limit", accept: "Let it go on" };
+  }
+  return kind === "permission" && !task ? { ...KINDS.permission, accept: "Allow" } : KINDS[kind];
+}
+
 export interface Group {
   kind: Kind;
   items: Item[];
@@ -76,7 +94,9 @@ export function grouped(items: Item[]): Group[] {
 
 /** Without the "Blocked: " that a push needs, and that the group or the heading says here. */
 export function titleOf({ kind, title }: Item): string {
-  return kind === "blocked" || kind === "failed" ? title.replace(/^(Blocked|Failed): /, "") : title;
+  return kind === "blocked" || kind === "failed"
+    ? title.replace(/^(Blocked|Failed|Stopped): /, "")
+    : title;
 }
 
 export function isSnoozed({ snoozed_until, resolution }: Item): boolean {

@@ -8,6 +8,7 @@ import { Chart } from "../../ui/Bars";
 import { DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Form";
+import { spent } from "../../ui/format";
 import { Notice, Warnings } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
@@ -29,12 +30,14 @@ interface RuleDialogProps {
 
 export function Overview({ rule }: { rule: SavedRule }): VNode {
   const activity = useQuery(reads.activity).data;
+  const week = useQuery(reads.spend(7, rule.id)).data?.rules[0];
   const canChange = useControl() && !rule.file;
   return (
     <>
       <div class="meta">
         <ProjectTag name={textAt(rule.rule, "project")} />
         <span>{rule.id}</span>
+        {week && spent(week) && <a href={link("spend")}>{spent(week)} in 7 days</a>}
         <span>
           Version {rule.version}, by {AUTHORS[rule.author]}, <Ago time={rule.updated} />
         </span>

@@ -31,7 +31,9 @@ export function Starters({ close }: { close: () => void }): VNode {
   const saved = new Set(useList(reads.rules).data?.map((rule) => rule.id));
 
   const add = async (fields: Fields): Promise<void> => {
-    const ticked = reading.data?.filter((starter) => fields(starter.name)) ?? [];
+    const all = reading.data ?? [];
+    const companions = all.flatMap((starter) => (fields(starter.name) ? starter.companions : []));
+    const ticked = all.filter(({ name }) => fields(name) || companions.includes(name));
     if (ticked.length === 0) throw new Error("tick at least one rule.");
     for (const starter of ticked) {
       // One that is there already may hold the person's changes.
@@ -57,6 +59,9 @@ export function Starters({ close }: { close: () => void }): VNode {
                 <details>
                   <summary>What it does</summary>
                   <InWords description={starter.description} />
+                  {starter.companions.length > 0 && (
+                    <small>It comes with {starter.companions.join(" and ")}.</small>
+                  )}
                 </details>
               </li>
             ))}

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type Outcome, type Run, reads } from "../../api";
+import { type Outcome, type Run, type RunStep, reads } from "../../api";
 import { useList } from "../../state/queries";
 import { link } from "../../state/route";
 import { StateBadge } from "../../ui/Badge";
 import { More } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
-import { capitalized, dollars, length } from "../../ui/format";
+import { capitalized, length, spent } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Empty } from "../../ui/Notice";
 import { Ago } from "../../ui/Time";
@@ -79,13 +79,14 @@ export function runTitle({ about, id }: Run): string {
   return about ?? `Run ${id}`;
 }
 
-/** The time and the money that a run took, where they are known. */
-export function Effort({ run: { started, ended, cost_usd } }: { run: Run }): VNode {
+/** The time and the money that a run or a step took, where they are known. */
+export function Effort({ run }: { run: Run | RunStep }): VNode {
+  const { started, ended } = run;
   const took = started && ended ? Date.parse(ended) - Date.parse(started) : 0;
   return (
     <>
       {took >= 500 && <span>Took {length(took)}</span>}
-      {cost_usd > 0 && <span>{dollars(cost_usd)}</span>}
+      {spent(run) && <span>{spent(run)}</span>}
     </>
   );
 }

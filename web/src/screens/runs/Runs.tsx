@@ -22,7 +22,15 @@ const STEP_TONES: Partial<Record<StepState, Tone>> = {
 export function Runs({ path: [id] }: { path: string[] }): VNode {
   if (id) return <RunPage key={id} id={Number(id)} />;
   return (
-    <Pane title="History" back={link("rules")}>
+    <Pane
+      title="History"
+      back={link("rules")}
+      actions={
+        <LinkButton kind="quiet" href={link("spend")}>
+          Spend
+        </LinkButton>
+      }
+    >
       <RunList />
     </Pane>
   );
@@ -79,12 +87,16 @@ function Shown({ run }: { run: Run }): VNode {
   );
 }
 
-function Step({ step: { type, state, message, value, task } }: { step: RunStep }): VNode {
+function Step({ step }: { step: RunStep }): VNode {
+  const { type, state, message, value, task } = step;
   return (
     <li class="stack tight">
       <div class="row">
         <span class="grow strong">{type}</span>
-        {task && <a href={link("tasks", task)}>Task {task}</a>}
+        <div class="meta">
+          <Effort run={step} />
+          {task && <a href={link("tasks", task)}>Task {task}</a>}
+        </div>
         <Badge tone={STEP_TONES[state]}>{capitalized(words(state))}</Badge>
       </div>
       {message && <Text text={capitalized(message)} />}

@@ -18,6 +18,7 @@ interface Limit {
   placeholder?: string;
   min?: number;
   max?: number;
+  step?: number;
 }
 
 const LIMITS: Limit[] = [
@@ -26,6 +27,13 @@ const LIMITS: Limit[] = [
     label: "Tasks in a day",
     hint: "For all rules together. 0 is no limit.",
     kind: "number",
+  },
+  {
+    name: "limits.daily_budget_usd",
+    label: "Dollars in a day",
+    hint: "By the agents' estimates. Past it, only you start work. 0 is no limit.",
+    kind: "number",
+    step: 0.01,
   },
   {
     name: "limits.max_working_agents",
@@ -39,6 +47,18 @@ const LIMITS: Limit[] = [
     label: "Unread results",
     hint: "With this many finished tasks in the Inbox, new ones are blocked. 0 is no limit.",
     kind: "number",
+  },
+  {
+    name: "limits.permission_timeout",
+    label: "An agent waits for you for",
+    hint: "Like `30m`. Its request is then denied, and it carries on.",
+    kind: "code",
+  },
+  {
+    name: "limits.stall_timeout",
+    label: "A silent agent is stopped after",
+    hint: "Like `15m`. Longer than your slowest command.",
+    kind: "code",
   },
   {
     name: "proposal_days",

@@ -22,7 +22,7 @@ export function Projects(): VNode {
         label="Folder"
         name="path"
         kind="code"
-        hint="A git checkout on the host where Nightdesk runs, like `~/code/app`."
+        hint="A git checkout, or any folder, on the host where Nightdesk runs, like `~/code/app`."
         required
       />
     </FormDialog>

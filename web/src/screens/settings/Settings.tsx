@@ -9,6 +9,7 @@ import { Devices } from "./Devices";
 import { Health } from "./Health";
 import { Limits } from "./Limits";
 import { Projects } from "./Projects";
+import { Runners } from "./Runners";
 import { ThisDevice } from "./ThisDevice";
 
 const OWN = { name: "this-device", title: "This device", View: ThisDevice };
@@ -17,6 +18,7 @@ const TABS = [
   { name: "limits", title: "Limits", View: Limits },
   { name: "connections", title: "Connections", View: Connections },
   { name: "projects", title: "Projects", View: Projects },
+  { name: "runners", title: "Runners", View: Runners },
   { name: "devices", title: "Devices", View: Devices },
   { name: "health", title: "Health", View: Health },
 ];

@@ -8,12 +8,12 @@ import { StateBadge } from "../../ui/Badge";
 import { ActionButton, Button, DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { submitOnModEnter } from "../../ui/Form";
-import { capitalized, count, dollars } from "../../ui/format";
+import { capitalized, count, spent } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { Pane } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
-import { Prose } from "../../ui/Text";
+import { Outside, Prose } from "../../ui/Text";
 import { useDraft } from "../../ui/useDraft";
 import { Answers } from "../inbox/Answers";
 import { Body } from "../inbox/ItemPane";
@@ -73,9 +73,13 @@ function Shown({ task }: { task: Task }): VNode {
         <div class="meta">
           <StateBadge state={task.state} />
           <ProjectTag name={task.project} />
-          {task.cost_usd > 0 && <span>{dollars(task.cost_usd)}</span>}
+          {spent(task) && <span>{spent(task)}</span>}
           <RuleLink id={task.rule} />
-          <span class="code">{task.branch}</span>
+          <span>
+            {[task.runner, task.account].filter((name) => name && name !== "default").join(", ")}
+          </span>
+          {task.branch && <span class="code">{task.branch}</span>}
+          {task.pull_request && <Outside href={task.pull_request}>Pull request</Outside>}
         </div>
         <ChangedFiles id={task.id} />
       </div>
