@@ -33,8 +33,11 @@ pub(crate) fn went_well(tx: &mut Tx<'_>, run: &RunRecord, said: Option<String>) 
     }
     let verb = if run.rule.notify == Notify::Change { "Works again" } else { "Ran" };
     let last_step = run.progress.steps.iter().rev().find(|step| step.ended.is_some());
-    let said =
-        said.or_else(|| last_step.and_then(|step| step.value.clone().or(step.message.clone())));
+    // A card's number means nothing by itself.
+    let said = said.or_else(|| {
+        let step = last_step?;
+        step.value.clone().filter(|_| step.kind != "board.add").or(step.message.clone())
+    });
     let push = NewPush {
         collapse_key: format!("run-{}", run.id),
         title: format!("{verb}: {}", run.caption()),

@@ -148,11 +148,15 @@ impl Accepting {
             let (answer, brief, note) = (answer.clone(), brief.clone(), note.clone());
             daemon.post(&[&"inbox", &id, &"accept"], &Accept { runs, answer, brief, note, always })
         };
-        if !all {
+        if !runs.is_empty() {
             return accept(&runs);
         }
         // An item names only its oldest runs. Those that fold into it from now on stay in it.
         let item: Item = daemon.get(&[&"inbox", &id])?;
+        if !all {
+            // By name, so that an answer from elsewhere at this moment does not make it two.
+            return accept(&item.runs[..item.runs.len().min(1)]);
+        }
         let mut left = (item.count as usize).saturating_sub(item.runs.len());
         let mut accepted = accept(&item.runs)?;
         while left > 0 && accepted.item.resolution.is_none() && !accepted.item.runs.is_empty() {

@@ -213,7 +213,9 @@ async fn the_poller_sees_new_and_changed_tickets_on_the_emulator() {
     let review = json!({"event": "COMMENT", "body": "Nearly.", "comments": lines});
     call(Method::POST, "pulls/103/reviews", review).await;
     let me = source.whoami().await.unwrap();
-    let pull = source.ticket(&me, "octocat/app#103").await.unwrap().unwrap();
+    // Unlike GitHub, the emulator does not give a pull request as an issue.
+    assert_eq!(source.ticket(&me, "octocat/app#102").await.unwrap().unwrap().title, "Fix sign-in");
+    let pull = pulls[0].clone();
     let comments = source.comments(&me, &pull, None).await.unwrap();
     let bodies: Vec<_> = comments.iter().map(|comment| &comment.body).collect();
     assert_eq!(bodies, ["Hello.", "Nearly.\n\nREADME.md:1: Name this."]);

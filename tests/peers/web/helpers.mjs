@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
+
 import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const peer = createRequire(`${process.env.PEERS}/`);
@@ -87,9 +88,11 @@ export async function confirm(page, name) {
   await eventually(async () => assert((await page.getByRole("dialog").count()) < open));
 }
 
+const answers = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+
 /** Puts a question to the Rust test that plays this scenario. */
 export async function ask(question) {
   console.log(`? ${question}`);
-  const [line] = await once(process.stdin, "data");
+  const { value: line } = await answers.next();
   return JSON.parse(line);
 }

@@ -66,6 +66,10 @@ export const reads = {
     whole(`starters ${project}`, ["settings"], () =>
       http.GET("/v1/starters", { params: { query: { project } } }),
     ),
+  newestEvent: (type: string) =>
+    query(`newest ${type}`, ["events"], () =>
+      http.GET("/v1/events", { params: { query: { type, limit: 1 } } }),
+    ),
   activity: query("activity", ["runs"], () => http.GET("/v1/activity")),
 
   spend: (days: number, rule?: string) =>
@@ -139,7 +143,8 @@ export const api = {
     send(http.POST("/v1/rules/{id}/enable", { ...at(id), body: { version } })),
   disableRule: (id: string, reason?: string) =>
     send(http.POST("/v1/rules/{id}/disable", { ...at(id), body: { reason } })),
-  runRule: (id: string) => send(http.POST("/v1/rules/{id}/run", { ...at(id), body: {} })),
+  runRule: (id: string, data?: Json) =>
+    send(http.POST("/v1/rules/{id}/run", { ...at(id), body: { data } })),
   restoreRule: (id: string, version: number) =>
     send(http.POST("/v1/rules/{id}/restore", { ...at(id), body: { version } })),
   editRule: (id: string, wish: string) =>

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { reads } from "../api";
 import { ruleTitle } from "../screens/rules/document";
+import { TABS } from "../screens/settings/Settings";
 import { theme } from "../state/device";
 import { useList, useQuery } from "../state/queries";
 import { go, link } from "../state/route";
@@ -33,6 +34,9 @@ function useCommands(): Command[] {
   const screens = SCREENS.filter((screen) => hasControl || !screen.needsControl);
   return [
     ...screens.map(({ icon, title, name }) => place("Go to", icon, title, link(name))),
+    ...(hasControl ? TABS : []).map(({ title, name }) =>
+      place("Settings", "settings", title, link("settings", name)),
+    ),
     ...items.map(({ title, id }) => place("Item", "inbox", title, link("inbox", id))),
     ...rules.map((rule) => place("Rule", "rules", ruleTitle(rule), link("rules", rule.id))),
     ...tasks.map(({ title, id }) => place("Task", "tasks", title, link("tasks", id))),

@@ -1,6 +1,7 @@
 // This browser's Web Push subscription.
 
 import { api, type PushSetup, reads, type WebPushSubscription } from "../api";
+import { complain } from "./actions";
 import { refresh } from "./queries";
 
 export const canPush = "serviceWorker" in navigator && "PushManager" in window;
@@ -29,6 +30,14 @@ export async function renewPushes(): Promise<void> {
   if (!setup.subscription) return;
   await subscribe(setup, setup.subscription.state === "expired");
   await refresh(["devices"]);
+}
+
+/** Keeps pushes coming while `change` makes this browser another device. */
+export async function keepingPushes(change: () => Promise<void>): Promise<void> {
+  const before = canPush ? await reads.pushSetup.read().catch(() => undefined) : undefined;
+  await change();
+  if (before?.subscription)
+    await subscribe(before, false).then(() => refresh(["devices"]), complain);
 }
 
 async function subscribe({ web_push_key }: PushSetup, isAfresh: boolean): Promise<void> {

@@ -119,6 +119,16 @@ export default async function ({ signedIn }) {
   await follow(page, "Settings");
   await page.reload();
   await toggle(true).waitFor();
+
+  // A new link makes it another device, which gets the pushes in its place.
+  const [before] = await desk.list("/v1/devices");
+  await page.goto(`/#/pair/${(await desk.post("/v1/pairings")).code}`);
+  await becomes(
+    async () =>
+      (await desk.list("/v1/devices")).map(({ id, push }) => [id > before.id, push?.state]),
+    [[true, "active"]],
+  );
+  await follow(page, "Settings");
   await press(page, "Send a test");
   await sees(page, "The push service took it");
   assert((await ask("push second 0")).notification.title);

@@ -94,6 +94,7 @@ export default async function ({ signedIn }) {
   await press(page, "Save");
   await sees(page, "This rule is off");
   await press(page, "Run now");
+  await confirm(page, "Run");
   await becomes(async () => (await desk.item("proposal")).rule, "morning-check");
 
   // A new rule never takes the place of one with the same id.

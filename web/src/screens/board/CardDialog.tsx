@@ -7,7 +7,7 @@ import { StateBadge } from "../../ui/Badge";
 import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
 import { Dialog, FormDialog } from "../../ui/Dialog";
-import { Field } from "../../ui/Form";
+import { Field, type Fields } from "../../ui/Form";
 import { ProjectSelect, ProjectTag } from "../../ui/Project";
 import { Text } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
@@ -106,20 +106,21 @@ function CardFields({ card }: { card?: Card }): VNode {
 }
 
 function EditDialog({ card, close }: CardProps): VNode {
+  const seen = useOpenedWith(card);
+  // Only what was changed here, so that another device's change to the rest stays.
+  const save = (fields: Fields): Promise<Card> => {
+    const changed = (key: "title" | "note" | "project"): string | undefined =>
+      fields(key) === (seen[key] ?? "").trim() ? undefined : fields(key);
+    const project = changed("project");
+    return api.changeCard(card.id, {
+      title: changed("title"),
+      note: changed("note"),
+      project: project === "" ? null : project,
+    });
+  };
   return (
-    <FormDialog
-      title="Edit card"
-      submit="Save"
-      close={close}
-      action={(fields) =>
-        api.changeCard(card.id, {
-          title: fields("title"),
-          note: fields("note"),
-          project: fields("project") || null,
-        })
-      }
-    >
-      <CardFields card={useOpenedWith(card)} />
+    <FormDialog title="Edit card" submit="Save" close={close} action={save}>
+      <CardFields card={seen} />
     </FormDialog>
   );
 }

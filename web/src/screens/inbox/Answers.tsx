@@ -3,6 +3,7 @@ import { type Accept, api, type Item } from "../../api";
 import { say } from "../../state/actions";
 import { link } from "../../state/route";
 import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
+import { FormDialog } from "../../ui/Dialog";
 import { moment } from "../../ui/format";
 import { AnswerDialog, BriefDialog, DismissDialog } from "./dialogs";
 import type { Fold } from "./FoldedRuns";
@@ -103,7 +104,26 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
             Snooze
           </ActionButton>
         )}
-        {!isHeldUp && kind !== "rule" && (
+        {fold && (
+          <DialogButton
+            kind="quiet"
+            icon="check"
+            hotkey={key("e")}
+            dialog={(close) => (
+              <FormDialog
+                title="Mark as done"
+                submit="Mark all as done"
+                action={markDone}
+                close={close}
+              >
+                <p>None of its {item.count} runs will start, whichever are ticked.</p>
+              </FormDialog>
+            )}
+          >
+            Done
+          </DialogButton>
+        )}
+        {!fold && !isHeldUp && kind !== "rule" && (
           <ActionButton kind="quiet" icon="check" hotkey={key("e")} action={markDone}>
             Done
           </ActionButton>

@@ -41,7 +41,12 @@ export function Groups({ items, current }: ListProps): VNode {
 }
 
 function DismissAll({ group, close }: { group: Group; close: () => void }): VNode {
-  const ids = useOpenedWith(group.items).map((item) => item.id);
+  // An item that has gained a run since holds something that the person has not seen.
+  const hasGrown = (seen: Item): boolean =>
+    group.items.some((now) => now.id === seen.id && now.count > seen.count);
+  const items = useOpenedWith(group.items).filter((item) => !hasGrown(item));
+  const ids = items.map((item) => item.id);
+  const runs = items.reduce((sum, item) => sum + item.count, 0);
   const dismiss = async (): Promise<void> => {
     for (let at = 0; at < ids.length; at += MOST_IN_A_REQUEST) {
       await api.dismissAll(ids.slice(at, at + MOST_IN_A_REQUEST));
@@ -54,7 +59,10 @@ function DismissAll({ group, close }: { group: Group; close: () => void }): VNod
       action={dismiss}
       close={close}
     >
-      <p>They move to Answered, and nothing is run.</p>
+      <p>
+        They move to Answered, and{" "}
+        {runs > ids.length ? `none of their ${runs} runs starts` : "nothing is run"}.
+      </p>
     </FormDialog>
   );
 }

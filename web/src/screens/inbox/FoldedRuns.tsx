@@ -56,7 +56,12 @@ export function FoldedRuns({ item, fold: { chosen, choose }, canChoose }: Folded
                     choose(isChosen ? chosen.filter((run) => run !== id) : [...chosen, id])
                   }
                 />
-                <span class="grow">{run?.about ?? run?.event ?? `Run ${id}`}</span>
+                <span class="grow">
+                  {run?.about ?? `Run ${id}`}
+                  {isChosen && run?.message && run.message !== item.body && (
+                    <pre class="muted">{run.message}</pre>
+                  )}
+                </span>
               </label>
               <a class="meta" href={link("runs", id)}>
                 {run ? <Ago time={run.created} /> : "Open"}

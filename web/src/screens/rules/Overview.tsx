@@ -81,7 +81,7 @@ function TaskOptions({ rule }: { rule: SavedRule }): VNode {
   const model = textAt(rule.rule, "model");
   const saveModel = async (typed: string): Promise<void> => {
     await change({ model: typed || undefined });
-    say(typed ? `New tasks will use ${typed}.` : "New tasks will use the agent's own model.");
+    say(typed ? `New runs will use ${typed}.` : "New runs will use the agent's own model.");
   };
   const isOn = landsInInbox(rule);
   return (

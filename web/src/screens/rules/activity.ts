@@ -3,7 +3,11 @@ import type { Bar } from "../../ui/Bars";
 
 const HOUR = 3_600_000;
 const QUIET = { ran: 0, blocked: 0, failed: 0, skipped: 0 };
-const hourName = new Intl.DateTimeFormat(undefined, { weekday: "short", hour: "numeric" });
+const hourName = new Intl.DateTimeFormat(undefined, {
+  weekday: "short",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 /** A bar for each of the last 24 hours. */
 export function lastDay({ since, rules }: Activity, id: string): Bar[] {

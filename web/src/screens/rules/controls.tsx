@@ -1,16 +1,19 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, type SavedRule } from "../../api";
+import { api, type Json, reads, type SavedRule } from "../../api";
 import { say } from "../../state/actions";
+import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
 import { useControl } from "../../state/session";
 import { Badge } from "../../ui/Badge";
-import { ActionButton } from "../../ui/Button";
+import { ActionButton, DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
-import { Field } from "../../ui/Form";
+import { Field, type Fields } from "../../ui/Form";
 import { capitalized, words } from "../../ui/format";
+import { Loaded } from "../../ui/Loaded";
 import { Switch } from "../../ui/Switch";
-import { ruleTitle } from "./document";
+import { ruleTitle, textAt } from "./document";
+import { InWords } from "./InWords";
 
 export function RuleSwitch({ rule }: { rule: SavedRule }): VNode {
   const [asksWhy, setAsksWhy] = useState(false);
@@ -43,6 +46,18 @@ export function RuleSwitch({ rule }: { rule: SavedRule }): VNode {
   );
 }
 
+async function runNow(rule: SavedRule, data?: Json): Promise<void> {
+  const { id, outcome, about, message } = await api.runRule(rule.id, data);
+  const parts = [capitalized(words(outcome)), about, message].filter(Boolean);
+  say(parts.join(": "), { label: "Open", href: link("runs", id) });
+}
+
+/** The type of its events, unless the daemon can make one up. */
+function typeToFillIn({ rule }: SavedRule): string | undefined {
+  const type = textAt(rule.trigger as Json, "type");
+  return /^(custom\.|slack\.|webhook)/.test(type ?? "") ? type : undefined;
+}
+
 export function RunNow({
   rule,
   isCompact,
@@ -50,17 +65,43 @@ export function RunNow({
   rule: SavedRule;
   isCompact?: boolean;
 }): VNode | null {
-  const run = async (): Promise<void> => {
-    const { id, outcome, about, message } = await api.runRule(rule.id);
-    const parts = [capitalized(words(outcome)), about, message].filter(Boolean);
-    say(parts.join(": "), { label: "Open", href: link("runs", id) });
-  };
   if (!useControl()) return null;
-  return isCompact ? (
-    <ActionButton kind="quiet" icon="play" label={`Run now: ${ruleTitle(rule)}`} action={run} />
+  const look = isCompact
+    ? ({ kind: "quiet", label: `Run now: ${ruleTitle(rule)}` } as const)
+    : { children: "Run now" };
+  return rule.enabled && !typeToFillIn(rule) ? (
+    <ActionButton {...look} icon="play" action={() => runNow(rule)} />
   ) : (
-    <ActionButton icon="play" action={run}>
-      Run now
-    </ActionButton>
+    <DialogButton {...look} icon="play" dialog={(close) => <RunDialog {...{ rule, close }} />} />
+  );
+}
+
+/** A rule that is off may be an agent's that nobody has read, so it is shown first. */
+function RunDialog({ rule, close }: { rule: SavedRule; close: () => void }): VNode {
+  const type = typeToFillIn(rule);
+  const run = async (fields: Fields): Promise<void> =>
+    runNow(rule, type ? JSON.parse(fields("data") || "{}") : undefined);
+  return (
+    <FormDialog title={`Run “${ruleTitle(rule)}” once`} submit="Run" action={run} close={close}>
+      {!rule.enabled && <InWords description={rule.description} />}
+      {type && <EventData type={type} />}
+    </FormDialog>
+  );
+}
+
+function EventData({ type }: { type: string }): VNode {
+  return (
+    <Loaded reading={useQuery(reads.newestEvent(type))}>
+      {({ items: [newest] }) => (
+        <Field
+          label="The event's data"
+          name="data"
+          kind="code"
+          rows={8}
+          value={JSON.stringify(newest?.data ?? {}, null, 2)}
+          hint="As JSON. It starts as that of the newest event of this type."
+        />
+      )}
+    </Loaded>
   );
 }

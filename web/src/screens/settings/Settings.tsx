@@ -13,7 +13,7 @@ import { Runners } from "./Runners";
 import { ThisDevice } from "./ThisDevice";
 
 const OWN = { name: "this-device", title: "This device", View: ThisDevice };
-const TABS = [
+export const TABS = [
   OWN,
   { name: "limits", title: "Limits", View: Limits },
   { name: "connections", title: "Connections", View: Connections },

@@ -6,6 +6,7 @@ import { asError } from "../../api/errors";
 import { explain } from "../../state/actions";
 import { useCell } from "../../state/cell";
 import { guessDeviceName, isIos } from "../../state/device";
+import { keepingPushes } from "../../state/push";
 import { link, redirect, route } from "../../state/route";
 import { session, wasRevoked } from "../../state/session";
 import { Field, Form } from "../../ui/Form";
@@ -14,10 +15,13 @@ import { Prose } from "../../ui/Text";
 
 async function pair(code: string, name: string): Promise<void> {
   const { token, device } = await api.redeem({ code, name });
+  const signIn = (): void => {
+    wasRevoked.set(false);
+    session.set({ token, role: device.role, deviceId: device.id });
+  };
   // The device that this browser was until now would stay in the list for good.
-  if (session.value) await api.signOut().catch(() => {});
-  wasRevoked.set(false);
-  session.set({ token, role: device.role, deviceId: device.id });
+  if (session.value) await keepingPushes(() => api.signOut().then(signIn, signIn));
+  else signIn();
   if (route.value[0] === "pair") redirect(link("inbox"));
 }
 
