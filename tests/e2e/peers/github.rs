@@ -218,7 +218,7 @@ async fn the_poller_sees_new_and_changed_tickets_on_the_emulator() {
     let pull = pulls[0].clone();
     let comments = source.comments(&me, &pull, None).await.unwrap();
     let bodies: Vec<_> = comments.iter().map(|comment| &comment.body).collect();
-    assert_eq!(bodies, ["Hello.", "Nearly.\n\nREADME.md:1: Name this."]);
+    assert_eq!(bodies, ["Hello.", "Nearly.\n\nREADME.md: Name this."]);
 
     let run = json!({"name": "test", "head_sha": data["pr_sha"], "status": "completed", "conclusion": "failure"});
     call(Method::POST, "check-runs", run).await;

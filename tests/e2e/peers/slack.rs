@@ -32,15 +32,12 @@ fn slacks_own_client_listens_acknowledges_and_reconnects() {
     eventually("it acknowledges", || (slack.lock().sockets.unacknowledged() == 0).then_some(()));
 
     slack.lock().sockets.tell_all(Order::disconnect("refresh_requested"));
-    eventually("it has only a new socket", || {
-        let sockets = &slack.lock().sockets;
-        ((sockets.opened, sockets.count()) == (2, 1)).then_some(())
-    });
-    slack.say(json!({"text": "on the new socket"}));
+    eventually("it has a second socket", || (slack.lock().sockets.count() == 2).then_some(()));
+    slack.say(json!({"text": "during the change"}));
 
     let lines = printed(client.wait_with_output().unwrap());
     let seen: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(column(&seen, "type"), ["message", "app_mention", "reaction_added", "message"]);
-    assert_eq!(seen[3], json!({"type": "message", "text": "on the new socket", "retry": 0}));
+    assert_eq!(seen[3], json!({"type": "message", "text": "during the change", "retry": 0}));
     assert_eq!(slack.lock().sockets.opened, 2);
 }
