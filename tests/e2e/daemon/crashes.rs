@@ -175,3 +175,25 @@ fn a_follow_up_that_may_have_arrived_waits_for_a_person() {
     desk.await_tasks(&["idle"]);
     assert_eq!(desk.prompts(), ["first", "second"]);
 }
+
+#[test]
+fn a_task_has_one_process_tree_however_often_it_resumes() {
+    let mut desk = Desk::binary("");
+    let pids = desk.path("pids");
+    let line = format!("sleep 600 & a=$!; sleep 600 & echo $a $! >> {}; wait", pids.display());
+    let mut stranger = std::process::Command::new("sleep").arg("600").spawn().unwrap();
+    desk.post("/v1/tasks", json!({"project": "app", "prompt": script(json!([bash(&line)]))}));
+    let ends: [fn(&mut Desk); 4] = [Desk::stop, Desk::stop, Desk::kill, Desk::stop];
+    for (turns, end) in (1..).zip(ends) {
+        desk.answer(&desk.item("permission"), "accept", Value::Null);
+        let children = eventually("its children run", || {
+            std::fs::read_to_string(&pids).ok().filter(|text| text.matches('\n').count() == turns)
+        });
+        let alive: Vec<_> = children.split_whitespace().map(Desk::is_alive).collect();
+        assert_eq!(alive, [vec![false; turns * 2 - 2], vec![true; 2]].concat());
+        end(&mut desk);
+        desk.start();
+    }
+    assert!(stranger.try_wait().unwrap().is_none());
+    stranger.kill().and_then(|()| stranger.wait()).unwrap();
+}
