@@ -176,7 +176,7 @@ async fn repeating_keeps_the_work_and_the_base() {
     assert_eq!(scene.sh("cat work/task/draft"), "draft");
 
     scene.sh("rm -rf work");
-    assert_eq!(scene.fresh("task").await.unwrap(), Worktree { is_new: false, ..made.clone() });
+    assert_eq!(scene.fresh("task").await.unwrap(), made);
     assert_eq!(scene.sh("git -C work/task rev-parse @"), work);
 }
 
