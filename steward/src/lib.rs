@@ -1,0 +1,1 @@
+//! All that asks a model to think.
