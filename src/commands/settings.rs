@@ -1,7 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use nightdesk_mobile_schema::Settings;
+use nightdesk_engine::Config;
+use nightdesk_mobile_schema::{Code, Settings};
+use nightdesk_rules::Shape;
 use serde_json::{Value, json};
 use toml_edit::Key;
 
@@ -46,17 +48,41 @@ impl Command {
         let (key, value) = match self.verb.unwrap_or(Verb::List) {
             Verb::List => return out.show(&daemon.get(&[&"settings"])?, draw),
             Verb::Set { key, value } => (key, read_value(&value)),
-            Verb::Unset { key } => (key, Value::Null),
-        };
-        let patch = key.0.iter().rev().fold(value, |inner, name| json!({ name: inner }));
-        let changed = daemon.patch(&[&"settings"], &patch).map_err(with_quoting_advice)?;
-        out.show(&changed, |view, changed: &Settings| {
-            match key.0.iter().fold(&changed.settings, |table, name| &table[name]) {
-                Value::Null => view.line(format!("{key} is not set.")),
-                value => draw_value(view, &key, value),
+            Verb::Unset { key } => {
+                let in_force: Settings = daemon.get(&[&"settings"])?;
+                // A file with a problem may hold any key, and removing that one mends it.
+                if in_force.problem.is_none() {
+                    check_known(&key)?;
+                    // A merge patch would make each section on the way to the key.
+                    if key.value_in(&in_force.settings).is_null() {
+                        return out.show(&in_force, |view, now| draw_changed(view, &key, now));
+                    }
+                }
+                (key, Value::Null)
             }
-        })
+        };
+        let patch = key.patch(value);
+        let changed = daemon.patch(&[&"settings"], &patch).map_err(with_quoting_advice)?;
+        out.show(&changed, |view, changed| draw_changed(view, &key, changed))
     }
+}
+
+fn draw_changed(view: &mut View, key: &DottedKey, changed: &Settings) {
+    match key.value_in(&changed.settings) {
+        Value::Null => view.line(format!("{key} is not set.")),
+        value => draw_value(view, key, value),
+    }
+}
+
+/// To a merge patch, removing what is not there is no error, so the daemon would pass a typo.
+fn check_known(key: &DottedKey) -> Result {
+    let mut problems = Shape::of::<Config>().check(&mut key.patch(Value::Null));
+    problems.retain(|problem| problem.message.ends_with("is not a key here"));
+    if problems.is_empty() {
+        return Ok(());
+    }
+    let detail = format!("there is no setting `{key}`");
+    Err(Failure::Broken { code: Code::InvalidSettings, detail, problems })
 }
 
 /// The daemon advises double quotes, which a shell would take off again.
@@ -103,6 +129,16 @@ fn draw_value(view: &mut View, key: &DottedKey, value: &Value) {
 
 #[derive(Clone)]
 struct DottedKey(Vec<String>);
+
+impl DottedKey {
+    fn value_in<'a>(&self, settings: &'a Value) -> &'a Value {
+        self.0.iter().fold(settings, |table, name| &table[name])
+    }
+
+    fn patch(&self, value: Value) -> Value {
+        self.0.iter().rev().fold(value, |inner, name| json!({ name: inner }))
+    }
+}
 
 impl FromStr for DottedKey {
     type Err = &'static str;

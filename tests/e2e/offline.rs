@@ -1,8 +1,9 @@
-//! The commands that need no daemon, through the real binary.
+//! The commands that need no daemon or that set one up, through the real binary.
 
 mod cases;
 mod files;
 mod manual;
+mod unset;
 mod usage;
 
 use std::io::Write;
