@@ -25,6 +25,7 @@ macro_rules! commands {
 mod arguments;
 mod attach;
 mod board;
+mod completions;
 mod connect;
 mod demo;
 mod devices;
@@ -33,6 +34,7 @@ mod doctor;
 mod emit;
 mod events;
 mod inbox;
+mod man;
 mod mcp;
 mod pair;
 mod project;
@@ -73,4 +75,6 @@ commands! {
     Settings in settings,
     Schedule in schedule,
     Replay in replay,
+    Completions in completions,
+    Man in man,
 }
