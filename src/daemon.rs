@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use nightdesk_engine::Home;
-use nightdesk_mobile_schema::{DaemonFile, Page, Paging};
+use nightdesk_mobile_schema::{DaemonFile, Page, Paging, Status};
 use nightdesk_rules::{Invalid, web_url};
 use nix::errno::Errno;
 use nix::sys::signal::kill;
@@ -37,6 +37,7 @@ pub struct Daemon {
     url: Url,
     /// The home that gave the address, unless the environment did.
     home: Option<PathBuf>,
+    pid: Option<u32>,
 }
 
 impl Daemon {
@@ -49,11 +50,8 @@ impl Daemon {
     }
 
     fn find_with(token_file: fn(&Home) -> PathBuf) -> Result<Self> {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         let token = variable("NIGHTDESK_TOKEN");
-        if let Some(url) = variable("NIGHTDESK_URL") {
-            let url = web_url(&url)
-                .map_err(|e| Invalid::new(format!("NIGHTDESK_URL: {}", e.message), e.fix))?;
+        if let Some(url) = url_in_environment()? {
             // The home's token is for the home's daemon alone.
             let token = token.ok_or_else(|| {
                 let fix = "set it to the text of the file `token` in that daemon's home";
@@ -61,11 +59,22 @@ impl Daemon {
             })?;
             return Self::new(url, &token, None);
         }
-        let home = Home::locate().map_err(|error| Failure::Engine(error.into()))?;
-        let url = address_in(&home)?.ok_or_else(|| Failure::NoDaemon(home.folder().into()))?;
-        let path = token_file(&home);
-        let read = || std::fs::read_to_string(&path).map_err(|error| unusable(&path, error));
-        Self::new(url, &token.map_or_else(read, Ok)?, Some(home.folder().into()))
+        let home = Home::locate()?;
+        Self::of_home(&home, &token_file(&home), token)
+    }
+
+    /// The daemon of this home, whatever the environment names, if it is up.
+    pub fn answering_on(home: &Home) -> Option<Self> {
+        let daemon = Self::of_home(home, &home.token(), None).ok()?;
+        daemon.get::<Status>(&[&"status"]).is_ok().then_some(daemon)
+    }
+
+    fn of_home(home: &Home, token_file: &Path, token: Option<String>) -> Result<Self> {
+        let (url, pid) =
+            address_in(home)?.ok_or_else(|| Failure::NoDaemon(home.folder().into()))?;
+        let read = || std::fs::read_to_string(token_file).map_err(|e| unusable(token_file, e));
+        let daemon = Self::new(url, &token.map_or_else(read, Ok)?, Some(home.folder().into()))?;
+        Ok(Self { pid: Some(pid), ..daemon })
     }
 
     fn new(url: Url, token: &str, home: Option<PathBuf>) -> Result<Self> {
@@ -90,7 +99,17 @@ impl Daemon {
             url: url.origin().ascii_serialization(),
             cause: root_cause(&error),
         })?;
-        Ok(Self { client, url, home })
+        Ok(Self { client, url, home, pid: None })
+    }
+
+    /// Whether its files are this host's. A loopback `NIGHTDESK_URL` may be a tunnel to another.
+    pub fn is_local(&self) -> bool {
+        self.home.is_some()
+    }
+
+    /// Its process, if it is local.
+    pub fn pid(&self) -> Option<u32> {
+        self.pid
     }
 
     /// Where it listens, without any login that the address holds.
@@ -202,7 +221,18 @@ impl Daemon {
     }
 }
 
-fn address_in(home: &Home) -> Result<Option<Url>, Invalid> {
+/// The daemon that `NIGHTDESK_URL` names, if it is set.
+pub fn url_in_environment() -> Result<Option<Url>, Invalid> {
+    let url = variable("NIGHTDESK_URL").map(|url| web_url(&url)).transpose();
+    url.map_err(|e| Invalid::new(format!("NIGHTDESK_URL: {}", e.message), e.fix))
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
+
+/// With the daemon's process.
+fn address_in(home: &Home) -> Result<Option<(Url, u32)>, Invalid> {
     let path = home.daemon_file();
     let text = match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -214,7 +244,8 @@ fn address_in(home: &Home) -> Result<Option<Url>, Invalid> {
     if pid.is_none_or(|pid| kill(pid, None) == Err(Errno::ESRCH)) {
         return Ok(None);
     }
-    web_url(&file.url).map(Some).map_err(|invalid| unusable(&path, invalid.message))
+    let url = web_url(&file.url).map_err(|invalid| unusable(&path, invalid.message))?;
+    Ok(Some((url, file.pid)))
 }
 
 fn unusable(path: &Path, cause: impl Display) -> Invalid {

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io;
 use std::path::PathBuf;
 
+use nightdesk_engine::HomeError;
 use nightdesk_mobile_schema::{Code, Refusal};
 use nightdesk_rules::{Invalid, Problem};
 use reqwest::StatusCode;
@@ -21,7 +22,9 @@ pub enum Failure {
     Broken { code: Code, detail: String, problems: Vec<Problem> },
     #[error("{}", .0.detail)]
     Refused(Box<Refusal>),
-    #[error("no daemon is running on {0}: start one with `nightdesk serve`")]
+    #[error(
+        "no daemon is running on {0}: start one with `nightdesk serve`, or set one up with `nightdesk init`"
+    )]
     NoDaemon(PathBuf),
     #[error(
         "cannot reach a daemon at {url} ({cause}): check NIGHTDESK_URL, or start one there with `nightdesk serve`"
@@ -48,6 +51,12 @@ impl Failure {
         let mut refusal = Refusal::from(self);
         refusal.detail = format!("{}\n{note}", refusal.detail);
         Self::Refused(Box::new(refusal))
+    }
+}
+
+impl From<HomeError> for Failure {
+    fn from(error: HomeError) -> Self {
+        Self::Engine(error.into())
     }
 }
 

@@ -5,6 +5,7 @@ mod daemon;
 mod demo;
 mod failure;
 mod files;
+mod program;
 mod serve;
 mod terminal;
 
@@ -25,16 +26,14 @@ use crate::terminal::Output;
     max_term_width = 100,
     after_help = "\
 To begin:
-  nightdesk serve                           # and in another terminal:
-  nightdesk project add ~/code/app
-  nightdesk connect github
-  nightdesk rule add ticket.toml --enable
-  nightdesk inbox
+  nightdesk init    From nothing to a first rule
+  nightdesk demo    A look around, with samples and no account
 
 Environment:
   NIGHTDESK_HOME    The daemon's folder; by default in the platform's data folder
   NIGHTDESK_URL     A daemon other than that folder's
   NIGHTDESK_TOKEN   The token to show it
+  RUST_LOG          What the daemon logs, like `nightdesk=debug`
 
 Exit status: 0 done, 1 refused or failed, 2 wrong usage"
 )]

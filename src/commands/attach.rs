@@ -15,6 +15,11 @@ use crate::terminal::Output;
 const RENEWAL: Duration = Duration::from_secs(15);
 
 pub(super) fn run(daemon: &Daemon, id: TaskId, out: Output) -> Result {
+    // Whatever has that folder here is not the task's, and a command from afar is not run unasked.
+    if !daemon.is_local() {
+        let fix = "run this on the daemon's host, without NIGHTDESK_URL";
+        return Err(Invalid::new("the task's conversation is on the daemon's host", fix).into());
+    }
     let route: &[&dyn std::fmt::Display] = &[&"tasks", &id, &"attachment"];
     let Attachment { command, folder, env, .. } = daemon.order(route)?;
     let (program, arguments) = command
@@ -43,7 +48,7 @@ pub(super) fn run(daemon: &Daemon, id: TaskId, out: Output) -> Result {
         }
         Err(error) => Err(Invalid::new(
             format!("`{program}` cannot start in {folder} ({error})"),
-            "run this on the daemon's host",
+            "check that the folder and the program are still there",
         )
         .into()),
     }

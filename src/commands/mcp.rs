@@ -1,5 +1,4 @@
 use std::io::ErrorKind;
-use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -8,11 +7,15 @@ use nightdesk_rules::Invalid;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, url_in_environment};
 use crate::failure::{Failure, Result};
+use crate::program::lasting_path;
 use crate::terminal::{Output, View};
 
 const NAME: &str = "nightdesk";
+const TOKEN_TO_FILL_IN: &str = "THE TEXT OF agent-token IN THE DAEMON'S HOME";
+pub(super) const REGISTERED: &str =
+    "Registered with Claude Code. In a new session, tell it: \"when X happens, do Y\".";
 
 /// Let a coding agent write and test rules, over MCP on standard input and output
 #[derive(clap::Args)]
@@ -49,7 +52,7 @@ impl Command {
                 let entry = entry()?;
                 let registered = if print { Ok(()) } else { register(&entry) };
                 out.show(&Installed { registered: !print && registered.is_ok(), entry }, draw)?;
-                Ok(registered?)
+                registered
             }
         }
     }
@@ -72,17 +75,23 @@ fn serve() -> Result {
     served.map_err(Failure::Engine)
 }
 
-/// It holds no token: the command reads the agent's from the home.
-fn entry() -> Result<Value> {
-    let program = std::env::current_exe().map_err(|error| Failure::Engine(error.into()))?;
-    let home = Home::locate().map_err(|error| Failure::Engine(error.into()))?;
-    let text = |path: &Path| path.to_string_lossy().into_owned();
-    Ok(
-        json!({"command": text(&program), "args": ["mcp"], "env": {"NIGHTDESK_HOME": text(home.folder())}}),
-    )
+/// It holds no token: the command reads the agent's from the home. For a daemon on another host
+/// the person must fill that one in, since the token at hand is their own and not for an agent.
+pub(super) fn entry() -> Result<Value> {
+    let env = match url_in_environment()? {
+        Some(url) => json!({"NIGHTDESK_URL": url, "NIGHTDESK_TOKEN": TOKEN_TO_FILL_IN}),
+        None => json!({"NIGHTDESK_HOME": Home::locate()?.folder().to_string_lossy()}),
+    };
+    Ok(json!({"command": lasting_path()?.to_string_lossy(), "args": ["mcp"], "env": env}))
 }
 
-fn register(entry: &Value) -> Result<(), Invalid> {
+pub(super) fn register(entry: &Value) -> Result {
+    if entry["env"]["NIGHTDESK_TOKEN"] == TOKEN_TO_FILL_IN {
+        let fix = "fill it into the entry of `nightdesk mcp install --print`, and give that to \
+                   `claude mcp add-json --scope user nightdesk`";
+        let message = "with NIGHTDESK_URL an agent needs that daemon's `agent-token`";
+        return Err(Invalid::new(message, fix).into());
+    }
     let claude = |arguments: &[&str]| {
         let mut command = std::process::Command::new("claude");
         command.arg("mcp").args(arguments).args(["--scope", "user"]).stdin(Stdio::null()).output()
@@ -101,22 +110,24 @@ fn register(entry: &Value) -> Result<(), Invalid> {
     };
     Err(Invalid::new(
         cause,
-        "install Claude Code and run this again, or give the entry to another agent",
-    ))
+        "install Claude Code and run this again, or give another agent the entry of `nightdesk mcp install --print`",
+    ).into())
 }
 
 fn draw(view: &mut View, Installed { registered, entry }: &Installed) {
     if *registered {
-        view.line(
-            "Registered with Claude Code. In a new session, tell it: \"when X happens, do Y\".",
-        );
+        view.line(REGISTERED);
     }
     let (command, env) = (&entry["command"], &entry["env"]);
     view.heading("For Gemini CLI, Cursor and most other agents");
     view.line(format!("{:#}", json!({"mcpServers": {NAME: entry}})));
     view.heading("For Codex, in its config.toml");
-    let home = &env["NIGHTDESK_HOME"];
-    view.line(format!("[mcp_servers.{NAME}]\ncommand = {command}\nargs = [\"mcp\"]\nenv = {{ NIGHTDESK_HOME = {home} }}"));
+    let variables = env.as_object().into_iter().flatten();
+    let variables =
+        variables.map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ");
+    view.line(format!(
+        "[mcp_servers.{NAME}]\ncommand = {command}\nargs = [\"mcp\"]\nenv = {{ {variables} }}"
+    ));
     view.heading("For opencode, in opencode.json");
     view.line(
         json!({"mcp": {NAME: {"type": "local", "command": [command, "mcp"], "environment": env}}}),

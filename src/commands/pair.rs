@@ -1,4 +1,4 @@
-use nightdesk_mobile_schema::{NewPairing, Pairing, Role};
+use nightdesk_mobile_schema::{NewPairing, Pairing, Role, Settings};
 use qrcode::QrCode;
 use qrcode::render::unicode::Dense1x2;
 
@@ -23,11 +23,28 @@ impl Command {
         let daemon = Daemon::find()?;
         let request = NewPairing { role: self.monitor.then_some(Role::Monitor) };
         let pairing: Pairing = daemon.post(&[&"pairings"], &request)?;
-        out.show(&pairing, |view, pairing| match &pairing.url {
-            Some(url) => draw_for_a_phone(view, pairing, url),
-            None => draw_without_address(view, pairing, &daemon.address()),
-        })
+        if let Some(url) = &pairing.url {
+            return out.show(&pairing, |view, pairing| draw_for_a_phone(view, pairing, url));
+        }
+        let port = own_port(&daemon)?;
+        out.show(&pairing, |view, pairing| draw_without_address(view, pairing, &port))
     }
+}
+
+/// The port on the daemon's host, which is not that of a tunnel or a proxy to it.
+fn own_port(daemon: &Daemon) -> Result<String> {
+    let address = if daemon.is_local() {
+        daemon.address()
+    } else {
+        let Settings { settings, .. } = daemon.get(&[&"settings"])?;
+        settings["listen"].as_str().unwrap_or_default().into()
+    };
+    Ok(address
+        .rsplit_once(':')
+        .map(|(_, port)| port)
+        .filter(|port| *port != "0")
+        .unwrap_or("PORT")
+        .into())
 }
 
 fn draw_for_a_phone(view: &mut View, pairing: &Pairing, url: &str) {
@@ -48,16 +65,13 @@ fn draw_for_a_phone(view: &mut View, pairing: &Pairing, url: &str) {
     }
 }
 
-fn draw_without_address(view: &mut View, pairing: &Pairing, local: &str) {
+fn draw_without_address(view: &mut View, pairing: &Pairing, port: &str) {
     view.line("A phone needs an HTTPS address for this daemon, and `public_url` gives none.");
-    view.heading("With Tailscale on this machine and the phone");
-    view.line(format!("  tailscale serve --bg {}", local.rsplit(':').next().unwrap_or_default()));
+    view.heading("With Tailscale on the daemon's host and the phone");
+    view.line(format!("  tailscale serve --bg {port}"));
     view.line("  nightdesk settings set public_url https://MACHINE.TAILNET.ts.net");
     view.heading("Or with a domain and a reverse proxy");
-    view.line(format!(
-        "  caddy reverse-proxy --from desk.example.com --to :{}",
-        local.rsplit(':').next().unwrap_or_default()
-    ));
+    view.line(format!("  caddy reverse-proxy --from desk.example.com --to :{port}"));
     view.line("  nightdesk settings set public_url https://desk.example.com");
     view.gap();
     view.line("Then run `nightdesk pair` again.");

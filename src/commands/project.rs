@@ -26,7 +26,7 @@ enum Verb {
     List,
     /// Add a repository, or add commands to one
     Add {
-        /// The repository's folder
+        /// The repository's folder, on the daemon's host
         path: PathBuf,
         /// What rules call it [default: the folder's name]
         #[arg(long)]
@@ -48,10 +48,7 @@ impl Command {
         match self.verb.unwrap_or(Verb::List) {
             Verb::List => out.show(&daemon.list(&[&"projects"], &(), ALL)?, draw_list),
             Verb::Add { path, name, commands } => {
-                let path = absolute(&path)?;
-                let name = name.map_or_else(|| name_for(&path), Ok)?;
-                let new = NewProject { path, commands: commands.into_iter().collect() };
-                out.show(&daemon.put(&[&"projects", &name], &new)?, draw_added)
+                out.show(&add(&daemon, path_for(&daemon, &path)?, name, commands)?, draw_added)
             }
             Verb::Remove { name } => {
                 daemon.delete(&[&"projects", &name])?;
@@ -61,9 +58,29 @@ impl Command {
     }
 }
 
-/// A path that is not here is left for the daemon to judge, which may be on another host.
-fn absolute(path: &Path) -> Result<String, Invalid> {
-    let whole = path.canonicalize().or_else(|_| std::path::absolute(path));
+pub(super) fn add(
+    daemon: &Daemon,
+    path: String,
+    name: Option<ProjectName>,
+    commands: Vec<(String, String)>,
+) -> Result<Project> {
+    let name = name.map_or_else(|| name_for(&path), Ok)?;
+    daemon
+        .put(&[&"projects", &name], &NewProject { path, commands: commands.into_iter().collect() })
+}
+
+/// The path as the daemon must get it. This host's folders and links say nothing of another's.
+pub(super) fn path_for(daemon: &Daemon, path: &Path) -> Result<String, Invalid> {
+    let whole = if daemon.is_local() {
+        let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir());
+        let path = in_home.map_or(path.into(), |(rest, home)| home.join(rest));
+        path.canonicalize().or_else(|_| std::path::absolute(path))
+    } else if path.is_absolute() || path.starts_with("~") {
+        Ok(path.into())
+    } else {
+        let message = format!("{} is relative, and NIGHTDESK_URL is set", path.display());
+        return Err(Invalid::new(message, "give the path on the daemon's host, like '~/code/app'"));
+    };
     whole.ok().and_then(|whole| whole.into_os_string().into_string().ok()).ok_or_else(|| {
         Invalid::new(format!("cannot use {}", path.display()), "give a whole path, in UTF-8")
     })
@@ -89,7 +106,7 @@ fn draw_list(view: &mut View, projects: &Page<Project>) {
     view.list(Table::new(["NAME", "PATH", "COMMANDS", "REMOTE"], rows), empty);
 }
 
-fn draw_added(view: &mut View, project: &Project) {
+pub(super) fn draw_added(view: &mut View, project: &Project) {
     let commands = project.commands.iter().map(|(name, line)| format!("{name} = {line}\n"));
     view.line(format!("Saved the project {}.", project.name));
     view.facts([
