@@ -7,6 +7,7 @@ mod failure;
 mod files;
 mod program;
 mod serve;
+mod service;
 mod terminal;
 
 use std::process::ExitCode;

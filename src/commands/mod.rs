@@ -45,6 +45,7 @@ mod runner;
 mod runs;
 mod schedule;
 mod serve;
+mod service;
 mod settings;
 mod spend;
 mod status;
@@ -53,6 +54,7 @@ mod task;
 // In the order of `--help`.
 commands! {
     Serve in serve,
+    Service in service,
     Demo in demo,
     Status in status,
     Doctor in doctor,

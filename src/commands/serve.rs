@@ -17,6 +17,7 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, out: Output) -> Result {
+        crate::service::start::leave_terminal_if_asked()?;
         crate::serve::run(self.listen, out).map_err(Failure::Engine)
     }
 }
