@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 use crate::daemon::ALL;
 use crate::terminal::{Output, now};
 
+pub const TRACKERS: &[&str] = &["github", "gitlab", "jira", "linear"];
 const SCREENFUL: usize = 20;
 
 // How much of a history to list. A doc comment would become the help of the commands that use it.

@@ -34,6 +34,7 @@ mod doctor;
 mod emit;
 mod events;
 mod inbox;
+mod init;
 mod man;
 mod mcp;
 mod pair;
@@ -53,6 +54,7 @@ mod task;
 
 // In the order of `--help`.
 commands! {
+    Init in init,
     Serve in serve,
     Service in service,
     Demo in demo,

@@ -69,7 +69,7 @@ fn source_row(source: &Source) -> [Cell; 3] {
 fn next_step(status: &Status) -> Option<&'static str> {
     Some(match status {
         Status { inbox: 1.., .. } => "`nightdesk inbox` shows what waits for you.",
-        Status { projects: 0, rules: 0, .. } => "Next: `nightdesk project add PATH`.",
+        Status { projects: 0, rules: 0, .. } => "Next: `nightdesk init`.",
         Status { rules: 0, .. } => "Next: `nightdesk rule add FILE --enable`.",
         Status { rules_on: 0, .. } => "No rule is on. Next: `nightdesk rule enable ID`.",
         _ => return None,

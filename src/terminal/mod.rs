@@ -86,15 +86,34 @@ pub fn is_attended() -> bool {
 
 /// Asks the person at the terminal. Enter alone means yes.
 pub fn confirm(question: &str) -> io::Result<bool> {
-    write!(io::stderr(), "{} [Y/n] ", text::one_line(question))?;
-    let answer = io::stdin().lines().next().transpose()?;
-    Ok(answer.is_some_and(|answer| matches!(&*answer.trim().to_lowercase(), "" | "y" | "yes")))
+    Ok(reply(question, "Y/n")?.is_some_and(|answer| answer.is_empty() || is_yes(&answer)))
+}
+
+/// Like [`confirm`], but Enter alone means no.
+pub fn confirm_in_words(question: &str) -> io::Result<bool> {
+    Ok(reply(question, "y/N")?.is_some_and(|answer| is_yes(&answer)))
+}
+
+fn is_yes(answer: &str) -> bool {
+    matches!(&*answer.to_lowercase(), "y" | "yes")
+}
+
+/// `None` at the end of the input.
+fn reply(question: &str, offer: &str) -> io::Result<Option<String>> {
+    write!(io::stderr(), "{} [{}] ", text::one_line(question), text::one_line(offer))?;
+    Ok(io::stdin().lines().next().transpose()?.map(|answer| answer.trim().to_owned()))
 }
 
 /// Asks the person at the terminal for a line of text.
 pub fn ask(question: &str) -> io::Result<String> {
     write!(io::stderr(), "{}: ", text::one_line(question))?;
     Ok(io::stdin().lines().next().transpose()?.unwrap_or_default().trim().to_owned())
+}
+
+/// Like [`ask`], but Enter alone means `default`. The end of the input gives `None`.
+pub fn ask_or(question: &str, default: &str) -> io::Result<Option<String>> {
+    let answer = reply(question, default)?;
+    Ok(answer.map(|answer| if answer.is_empty() { default.into() } else { answer }))
 }
 
 /// Asks the person at the terminal, without showing what they type.

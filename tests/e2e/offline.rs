@@ -2,7 +2,12 @@
 
 mod cases;
 mod files;
+mod init;
 mod manual;
+mod newcomer;
+mod remote;
+mod service;
+mod terminal;
 mod unset;
 mod usage;
 

@@ -8,6 +8,7 @@ use nightdesk_rules::web_url;
 use url::Url;
 
 use self::token::{filled, read_token};
+pub(super) use self::tracker::{Access, connect as tracker};
 use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::{Output, View};
@@ -54,7 +55,7 @@ impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
         match self.service {
-            Service::Tracker(tracker) => tracker.run(&daemon, out),
+            Service::Tracker(tracker) => out.show(&tracker.connect(&daemon)?, draw),
             Service::Webhook(webhook) => webhook.run(&daemon, out),
             Service::Slack(slack) => slack.run(&daemon, out),
             Service::Ntfy { url, topic, token_stdin } => {
@@ -73,7 +74,7 @@ fn as_typed(url: Url) -> String {
     url.as_str().trim_end_matches('/').to_owned()
 }
 
-fn draw(view: &mut View, connected: &Connected) {
+pub(super) fn draw(view: &mut View, connected: &Connected) {
     let login = connected.login.as_ref().map(|login| format!(" as {login}")).unwrap_or_default();
     view.line(format!("Connected to {}{login}.", connected.name));
     if let Some(place) = &connected.token_kept_in {

@@ -1,15 +1,15 @@
 use std::io::{self, IsTerminal};
 use std::process::{self, Stdio};
 
-use nightdesk_mobile_schema::{ConnectTracker, Settings};
-use nightdesk_rules::{Invalid, web_url};
+use nightdesk_mobile_schema::{ConnectTracker, Connected, Settings};
+use nightdesk_rules::{Invalid, Tracker, web_url};
 use url::{Position, Url};
 
+use super::as_typed;
 use super::token::{filled, read_token, unasked};
-use super::{as_typed, draw};
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::terminal::{Output, confirm};
+use crate::terminal::confirm;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
@@ -82,8 +82,39 @@ pub(super) struct Token {
     token_stdin: bool,
 }
 
+/// The options of all trackers together.
+#[derive(Default, PartialEq)]
+pub struct Access {
+    pub api_url: Option<Url>,
+    pub url: Option<Url>,
+    pub email: Option<String>,
+    pub token_stdin: bool,
+    pub from_gh: bool,
+}
+
+/// Does what `nightdesk connect TRACKER` does with these options.
+pub fn connect(daemon: &Daemon, tracker: Tracker, access: Access) -> Result<Connected> {
+    let Access { api_url, url, email, token_stdin, from_gh } = access;
+    // Ignoring `--url` would send the token of one's own server to the public one.
+    if tracker != Tracker::Jira && (url.is_some() || email.is_some()) {
+        let fix = "name a server of your own with `--api-url`";
+        return Err(Invalid::new("`--url` and `--email` are for Jira", fix).into());
+    }
+    if tracker != Tracker::Github && from_gh {
+        return Err(Invalid::new("`--from-gh` is for GitHub", "use `--token-stdin`").into());
+    }
+    let token = Token { token: None, token_stdin };
+    let command = match tracker {
+        Tracker::Github => Command::Github(Github { api_url, given: token, from_gh }),
+        Tracker::Gitlab => Command::Gitlab { api_url, token },
+        Tracker::Jira => Command::Jira { url, email, api_url, token },
+        Tracker::Linear => Command::Linear { api_url, token },
+    };
+    command.connect(daemon)
+}
+
 impl Command {
-    pub fn run(self, daemon: &Daemon, out: Output) -> Result {
+    pub fn connect(self, daemon: &Daemon) -> Result<Connected> {
         let request = |token: String, api_url: Option<Url>| {
             let api_url = api_url.map(as_typed);
             filled(&token).map(|token| ConnectTracker { token, api_url, url: None, email: None })
@@ -97,7 +128,7 @@ impl Command {
                 ("jira", ConnectTracker { url: url.map(as_typed), email, ..request })
             }
         };
-        out.show(&daemon.put(&[&"connections", &name], &request)?, draw)
+        daemon.put(&[&"connections", &name], &request)
     }
 }
 

@@ -77,7 +77,7 @@ pub fn one(view: &mut View, saved: &SavedRule) {
     }
 }
 
-fn describe(view: &mut View, description: &Description) {
+pub fn describe(view: &mut View, description: &Description) {
     let marked = |mark: &dyn Fn(usize) -> String, texts: &[String]| -> Vec<[Cell; 2]> {
         (1..).zip(texts).map(|(number, text)| [cell(mark(number)), cell(text)]).collect()
     };

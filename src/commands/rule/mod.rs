@@ -1,6 +1,6 @@
-mod draw;
-mod starters;
-mod test;
+pub(super) mod draw;
+pub(super) mod starters;
+pub(super) mod test;
 
 use std::path::PathBuf;
 
@@ -135,7 +135,7 @@ enum Verb {
 
 /// A rule that passed `rule check`.
 #[derive(Serialize)]
-struct Sound {
+pub(super) struct Sound {
     file: String,
     id: RuleId,
     description: Description,

@@ -1,7 +1,7 @@
 use nightdesk_mobile_schema::{Code, Page, SavedRule, StarterChoice};
-use nightdesk_rules::{CheckedRule, Invalid, Starter, Tracker, check_rule, suggest};
+use nightdesk_rules::{CheckedRule, Invalid, RuleId, Starter, Tracker, check_rule, suggest};
 
-use crate::commands::arguments::one_of;
+use crate::commands::arguments::{TRACKERS, one_of};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::{Failure, Result};
 use crate::terminal::{Output, Table, View, cell};
@@ -21,7 +21,7 @@ pub struct Starters {
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
     /// Where your tickets are [default: where the project's remote is, or the first that is connected]
-    #[arg(long, value_parser = one_of::<Tracker>(&["github", "gitlab", "jira", "linear"]))]
+    #[arg(long, value_parser = one_of::<Tracker>(TRACKERS))]
     tracker: Option<Tracker>,
 }
 
@@ -34,20 +34,22 @@ impl Starters {
         if names.is_empty() {
             return out.show(&all, draw_list);
         }
-        let named =
-            names.iter().map(|name| find(&all.items, name)).collect::<Result<Vec<_>, _>>()?;
-        let is_wanted = |one: &Starter| {
-            named
-                .iter()
-                .any(|wanted| wanted.name == one.name || wanted.companions.contains(&one.name))
-        };
-        let items: Vec<_> = all.items.into_iter().filter(is_wanted).collect();
+        let items = with_companions(&all.items, &names)?;
         if !(add || enable) {
             return out.show(&Page { items, next: None }, draw_each);
         }
         let rules = items.into_iter().map(|starter| unless_changed(&daemon, starter));
         super::save_all(&daemon, &rules.collect::<Result<Vec<_>>>()?, enable, out)
     }
+}
+
+/// The named starters, and those that finish their jobs.
+pub fn with_companions(all: &[Starter], names: &[String]) -> Result<Vec<Starter>, Invalid> {
+    let named = names.iter().map(|name| find(all, name)).collect::<Result<Vec<_>, _>>()?;
+    let is_wanted = |one: &&Starter| {
+        named.iter().any(|wanted| wanted.name == one.name || wanted.companions.contains(&one.name))
+    };
+    Ok(all.iter().filter(is_wanted).cloned().collect())
 }
 
 fn find(all: &[Starter], name: &str) -> Result<Starter, Invalid> {
@@ -61,17 +63,27 @@ fn find(all: &[Starter], name: &str) -> Result<Starter, Invalid> {
 
 /// Adding a starter again must not undo what the person has made of it.
 fn unless_changed(daemon: &Daemon, starter: Starter) -> Result<CheckedRule> {
-    let checked = check_rule(starter.rule)
-        .map_err(|problems| Invalid::new(problems.to_string(), "use this version's daemon"))?;
+    let checked = checked(starter)?;
     let id = &checked.rule.id;
-    match daemon.get::<SavedRule>(&[&"rules", id]) {
-        Ok(saved) if saved.rule != checked.document => Err(Invalid::new(
+    match saved(daemon, id)? {
+        Some(saved) if saved.rule != checked.document => Err(Invalid::new(
             format!("you have a rule `{id}` that differs from the starter"),
             "remove it first",
         )
         .into()),
-        Err(Failure::Refused(refusal)) if refusal.code == Code::NotFound => Ok(checked),
-        same => same.map(|_| checked),
+        _ => Ok(checked),
+    }
+}
+
+pub fn checked(starter: Starter) -> Result<CheckedRule, Invalid> {
+    check_rule(starter.rule)
+        .map_err(|problems| Invalid::new(problems.to_string(), "use this version's daemon"))
+}
+
+pub fn saved(daemon: &Daemon, id: &RuleId) -> Result<Option<SavedRule>> {
+    match daemon.get(&[&"rules", id]) {
+        Err(Failure::Refused(refusal)) if refusal.code == Code::NotFound => Ok(None),
+        found => found.map(Some),
     }
 }
 
@@ -79,11 +91,12 @@ fn title(starter: &Starter) -> &str {
     starter.rule["name"].as_str().unwrap_or_default()
 }
 
+pub fn table<'a>(starters: impl Iterator<Item = &'a Starter>) -> Table<2> {
+    Table::new(["NAME", "WHAT IT DOES"], starters.map(|one| [cell(&one.name), cell(title(one))]))
+}
+
 fn draw_list(view: &mut View, all: &Page<Starter>) {
-    view.table(Table::new(
-        ["NAME", "WHAT IT DOES"],
-        all.items.iter().map(|one| [cell(&one.name), cell(title(one))]),
-    ));
+    view.table(table(all.items.iter()));
     view.gap();
     view.hint(
         "`nightdesk rule starters NAME` shows one in full, and with `--enable` makes it yours.",

@@ -65,7 +65,7 @@ fn rule_named(name: String) -> Result<Value> {
     }
 }
 
-fn draw(view: &mut View, dry_run: &DryRun, lists: bool) {
+pub fn draw(view: &mut View, dry_run: &DryRun, lists: bool) {
     if let Some(backtest) = &dry_run.backtest {
         draw_backtest(view, dry_run, backtest);
     }
