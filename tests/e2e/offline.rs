@@ -5,6 +5,7 @@ mod files;
 mod init;
 mod manual;
 mod newcomer;
+mod packaging;
 mod remote;
 mod service;
 mod terminal;
