@@ -20,8 +20,8 @@ pub use command::{CommandOutput, CommandSpec, Exit, probe, run_command};
 pub use confinement::{Confinement, Sandbox, check_sandbox};
 pub use environment::Environment;
 pub use git::{
-    Branch, FileChange, GitError, Remote, Repository, Work, Worktree, WorktreeRequest, Worktrees,
-    slug,
+    Branch, BranchFacts, Commit, FileChange, GitError, Landed, Remote, Repository, Work, Worktree,
+    WorktreeRequest, Worktrees, slug,
 };
 pub use process::{ProcessError, ProcessTag, end_tagged};
 pub use turn::{

@@ -43,8 +43,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     }
     let folder = tempfile::tempdir()?;
     let clock = Clock::manual("2027-01-04T00:00:00Z".parse()?);
-    let door = Door { url: String::new(), mcp_url: String::new() };
-    let engine = Engine::open(Home::at(folder.path())?, clock.clone(), [])?.start(door).await?;
+    let door = Door::default();
+    let engine =
+        Engine::open(Home::at(folder.path())?, clock.clone(), [], &())?.start(door).await?;
     for first in (0..EVENTS).step_by(BATCH as usize) {
         engine
             .post_events(&Value::from_iter((first..first + BATCH).map(event)).to_string())

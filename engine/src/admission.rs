@@ -63,11 +63,14 @@ impl History for Db<'_> {
         )
     }
 
+    /// The work that a model's proposals started, which has a `rung`, is in nobody's way.
     fn is_working(&self, rule: &RuleId) -> Result<bool> {
         self.exists(
             "SELECT 1 FROM runs INDEXED BY runs_unfinished
              WHERE rule = ?1 AND outcome IN ('running', 'waiting') AND started IS NOT NULL
-             UNION ALL SELECT 1 FROM prompts WHERE rule = ?1 AND state IN ('queued', 'sent')",
+               AND progress ->> 'rung' IS NULL
+             UNION ALL SELECT 1 FROM prompts CROSS JOIN runs ON runs.id = run
+             WHERE prompts.rule = ?1 AND state IN ('queued', 'sent') AND progress ->> 'rung' IS NULL",
             &[rule],
         )
     }
@@ -78,7 +81,7 @@ impl History for Db<'_> {
 
     fn tasks_since(&self, start: Time) -> Result<u32> {
         self.count(
-            "SELECT (SELECT count(*) FROM tasks WHERE created >= ?)
+            "SELECT (SELECT count(*) FROM tasks WHERE created >= ? AND purpose IS NULL)
                   + (SELECT coalesce(sum(reserved), 0) FROM runs INDEXED BY runs_unfinished
                      WHERE outcome IN ('running', 'waiting'))",
             &[&start],

@@ -2,14 +2,14 @@
 
 use nightdesk_mobile_schema::{
     Author, BoardFilter, Card, CardChange, CardId, Column, NewCard, Page, Paging, RunId, Task,
-    TaskState,
+    TaskId, TaskState,
 };
 use nightdesk_rules::{ProjectName, RuleId, limits, shorten};
 
 use crate::callers::Caller;
 use crate::engine::Engine;
 use crate::error::{Error, Result, check_length, check_text};
-use crate::store::{Db, Listing, Row, Tx};
+use crate::store::{Db, Json, Listing, Row, Tx};
 
 const TITLE_CHARS: usize = 500;
 const SELECT: &str = "SELECT cards.*, coalesce(rank, cards.id) AS place, tasks.state AS task_state
@@ -106,7 +106,7 @@ impl Engine {
     /// Starts an agent on the card, which moves to `doing`.
     pub async fn start_card(&self, id: CardId) -> Result<Task> {
         self.write(move |tx| {
-            let Card { title, note, project, column, task, task_state, .. } = view(tx.db, id)?;
+            let Card { title, note, project, task, task_state, .. } = view(tx.db, id)?;
             if let Some(task) =
                 task.filter(|_| task_state.is_some_and(|state| state != TaskState::Closed))
             {
@@ -125,13 +125,7 @@ impl Engine {
                 &title,
                 prompt.trim(),
             )?;
-            tx.db.run(
-                "UPDATE cards SET task = ?, updated = ? WHERE id = ?",
-                &[&task, &tx.now, &id],
-            )?;
-            if column != Column::Doing {
-                put(tx, id, Column::Doing, None)?;
-            }
+            follow(tx, id, task)?;
             crate::tasks::view(tx.db, task)
         })
         .await
@@ -143,6 +137,39 @@ impl Engine {
             tx.db.run("DELETE FROM cards WHERE id = ?", &[&id]).map(drop)
         })
         .await
+    }
+}
+
+/// Ties a card to its task and moves it to `doing`, if it is still there.
+pub(crate) fn follow(tx: &Tx<'_>, id: CardId, task: TaskId) -> Result<()> {
+    let tie = "UPDATE cards SET task = ?, updated = ? WHERE id = ? RETURNING lane";
+    match tx.db.cell(tie, &[&task, &tx.now, &id])? {
+        None | Some(Column::Doing) => Ok(()),
+        Some(_) => put(tx, id, Column::Doing, None),
+    }
+}
+
+impl Db<'_> {
+    pub fn card(self, id: CardId) -> Result<Card> {
+        view(self, id)
+    }
+
+    /// The top of a column without the cards of the `hidden` projects, and how many that has.
+    pub fn top_cards(
+        self,
+        column: Column,
+        hidden: &[ProjectName],
+        most: u32,
+    ) -> Result<(Vec<Card>, u32)> {
+        let shown =
+            "lane = ? AND coalesce(cards.project NOT IN (SELECT value FROM json_each(?)), 1)";
+        let order = if column == Column::Done { "moved DESC" } else { "place" };
+        let top = format!("{SELECT} WHERE {shown} ORDER BY {order} LIMIT ?");
+        let all = self.count(
+            &format!("SELECT count(*) FROM cards WHERE {shown}"),
+            &[&column, &Json(hidden)],
+        )?;
+        Ok((self.rows(&top, &[&column, &Json(hidden), &most], from_row)?, all))
     }
 }
 

@@ -9,6 +9,7 @@ use nightdesk_rules::ProjectName;
 
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::tasks::AdviserTurn;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Caller {
@@ -22,13 +23,16 @@ pub enum Caller {
         id: TaskId,
         project: ProjectName,
     },
+    /// A model that only reads and advises, during one turn.
+    Adviser(AdviserTurn),
 }
 
 /// Where a task's agent finds the daemon.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Door {
     pub url: String,
     pub mcp_url: String,
+    pub adviser_mcp_url: String,
 }
 
 pub fn random_token() -> String {
@@ -110,7 +114,7 @@ impl Engine {
     pub async fn project_of(&self, caller: &Caller) -> Result<Option<ProjectName>> {
         let config = self.live().config.clone();
         let folder = match caller {
-            Caller::Person => return Ok(None),
+            Caller::Person | Caller::Adviser(_) => return Ok(None),
             Caller::Task { project, .. } => return Ok(Some(project.clone())),
             Caller::Agent { folder: Some(folder) } => folder.clone(),
             Caller::Agent { folder: None } => {

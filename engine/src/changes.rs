@@ -13,6 +13,7 @@ use tokio::sync::watch;
 
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::extension::Extension;
 
 const TOPICS: usize = Topic::VARIANTS.len();
 
@@ -57,7 +58,7 @@ fn bits(topics: &[Topic]) -> u32 {
 
 impl Changes {
     /// SQLite reports every row that is written, so no writer can forget to.
-    pub fn of(connection: &mut Connection) -> Result<Self> {
+    pub fn of(connection: &mut Connection, extension: &'static dyn Extension) -> Result<Self> {
         let changes = Self {
             start: rand::random(),
             newest: watch::Sender::default(),
@@ -65,7 +66,10 @@ impl Changes {
         };
         let touched = changes.touched.clone();
         connection.update_hook(Some(move |_, _: &str, table: &str, _| {
-            touched.fetch_or(bits(topics_of(table)), Ordering::Relaxed);
+            touched.fetch_or(
+                bits(topics_of(table)) | bits(extension.topics_of(table)),
+                Ordering::Relaxed,
+            );
         }))?;
         Ok(changes)
     }

@@ -144,7 +144,7 @@ impl Engine {
         };
         // The default runner is there whether or not the person wants it.
         let is_needed = name != DEFAULT_RUNNER
-            || live.rules.values().any(|on| on.rule.starts_tasks() && on.rule.runner() == name);
+            || live.rules.values().any(|on| on.rule.needs_runner() && on.rule.runner() == name);
         check(
             format!("runner {name}"),
             finding.await.map_err(if is_needed { failing } else { warning }),
@@ -245,7 +245,7 @@ impl Engine {
         }
         let desk = self.desk.source(live).filter(|desk| desk.state == SourceState::Connected);
         checks.extend(desk.map(|desk| check("desk", Ok(desk.message))));
-        for (id, on) in &live.rules {
+        for (id, on) in live.rules.iter().filter(|(id, _)| !crate::rules::built_in::is_one(id)) {
             // Each of these ends with its fix.
             let warnings = self.warnings(db, &on.rule)?.into_iter();
             checks.extend(warnings.map(|message| {

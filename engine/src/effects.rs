@@ -1,6 +1,7 @@
 //! What happens after a commit. All of it can be worked out again from the database.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use nightdesk_agents::{Answer, PermissionId};
 use nightdesk_mobile_schema::TaskId;
@@ -9,8 +10,9 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::awake::Wakefulness;
-use crate::engine::Engine;
+use crate::engine::{Engine, blocking};
 use crate::error::{Error, Result};
+use crate::home::write_private;
 use crate::runs::StepRef;
 use crate::worktrees::WorktreeId;
 
@@ -21,6 +23,8 @@ pub(crate) enum Effect {
     Tell(Worker, Order),
     Tidy(WorktreeId),
     SendPushes,
+    /// A copy of what the database holds, for people to read.
+    WriteFile(PathBuf, String),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -94,6 +98,9 @@ impl Workers {
                 self.spawn(None, async move { engine.tidy_worktree(worktree).await })
             }
             Effect::SendPushes => engine.outbox.due.notify_one(),
+            Effect::WriteFile(path, text) => {
+                self.spawn(None, blocking(move || Ok(write_private(&path, &text)?)))
+            }
         }
     }
 

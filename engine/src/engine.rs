@@ -20,6 +20,7 @@ use crate::config::{Config, ConfigError, TRACKERS};
 use crate::desk::Desk;
 use crate::devices::Pairings;
 use crate::error::{Error, Result};
+use crate::extension::Extension;
 use crate::home::{Home, HomeError};
 use crate::hooks::Hooks;
 use crate::host::Host;
@@ -97,6 +98,7 @@ impl Engine {
         home: Home,
         clock: Clock,
         variables: impl IntoIterator<Item = (OsString, OsString)>,
+        extension: &'static dyn Extension,
     ) -> Result<Opened, StartError> {
         let home_lock = home.claim()?;
         let path = home.config();
@@ -105,15 +107,15 @@ impl Engine {
         let config = Config::parse(&text, &path)
             .map_err(|problems| ConfigError::Invalid { path, problems })?;
 
-        let mut connection = store::open(&home.database())?;
+        let mut connection = store::open(&home.database(), extension.migrations())?;
         let db = Db::new(&connection);
         let id = db
             .cell("SELECT id FROM home", &[])?
             .ok_or(Error::Corrupt("the home has no id".into()))?;
-        let live = Live::load(db, config)?;
+        let live = Live::load(db, config, extension)?;
         let host = Arc::new(Host { home, id, variables: variables.into_iter().collect() });
         let (to_do, effects) = mpsc::unbounded_channel();
-        let changes = Changes::of(&mut connection)?;
+        let changes = Changes::of(&mut connection, extension)?;
         let shared = Shared {
             started: clock.now(),
             writer: Writer::start(
@@ -165,18 +167,22 @@ impl Engine {
         &self.host.home
     }
 
-    pub(crate) fn live(&self) -> Arc<Live> {
+    pub fn now(&self) -> Time {
+        self.clock.now()
+    }
+
+    pub fn live(&self) -> Arc<Live> {
         self.writer.live.borrow().clone()
     }
 
-    pub(crate) async fn read<T: Send + 'static>(
+    pub async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(Db<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.readers.read(query).await
     }
 
-    pub(crate) async fn write<T: Send + 'static>(
+    pub async fn write<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -184,7 +190,7 @@ impl Engine {
     }
 
     /// A write that waits out a full disk, for work that has no caller to try again.
-    pub(crate) async fn persist<T: Send + 'static>(
+    pub async fn persist<T: Send + 'static>(
         &self,
         job: impl Fn(&mut Tx<'_>) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
@@ -270,7 +276,7 @@ impl Opened {
 }
 
 /// Runs work that waits for the disk or for git on a thread of its own.
-pub(crate) async fn blocking<T: Send + 'static>(
+pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Error::Corrupt(error.to_string()))?

@@ -46,15 +46,15 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn not_found(what: &str, id: impl Display) -> Self {
+    pub fn not_found(what: &str, id: impl Display) -> Self {
         Self::NotFound(format!("{what} `{id}`"))
     }
 
-    pub(crate) fn forbidden(message: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn forbidden(message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self::Forbidden(Invalid::new(message, fix))
     }
 
-    pub(crate) fn conflict(message: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn conflict(message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self::Conflict(Invalid::new(message, fix))
     }
 }
@@ -75,14 +75,14 @@ impl From<HomeError> for Error {
 }
 
 /// Refuses text that is blank, or longer than `limit` characters.
-pub(crate) fn check_text(name: &str, text: &str, limit: usize) -> Result<(), Invalid> {
+pub fn check_text(name: &str, text: &str, limit: usize) -> Result<(), Invalid> {
     if text.trim().is_empty() {
         return Err(Invalid::new(format!("`{name}` is empty"), "fill it in"));
     }
     check_length(name, Some(text), limit)
 }
 
-pub(crate) fn check_length(name: &str, text: Option<&str>, limit: usize) -> Result<(), Invalid> {
+pub fn check_length(name: &str, text: Option<&str>, limit: usize) -> Result<(), Invalid> {
     match text.and_then(|text| text.chars().nth(limit)) {
         Some(_) => Err(Invalid::new(format!("`{name}` is over {limit} characters"), "shorten it")),
         None => Ok(()),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{EventFilter, Page, Paging, Receipt};
 use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Data, Event, Problem, Rule, limits, read_events, shorten};
+use nightdesk_rules::{Data, Event, Problem, Rule, Time, limits, read_events, shorten};
 use serde_json::Value;
 
 use crate::callers::Caller;
@@ -19,12 +19,15 @@ pub(crate) struct EventSeq(pub i64);
 stored_as_number!(EventSeq);
 
 #[derive(Debug)]
-pub(crate) struct StoredEvent {
-    pub seq: EventSeq,
+pub struct StoredEvent {
+    pub(crate) seq: EventSeq,
     pub event: Event,
     /// The event's data, parsed.
     pub data: Value,
 }
+
+/// The source of the events by which the daemon starts a run unasked.
+pub(crate) const OWN_SOURCE: &str = "nightdesk";
 
 pub(crate) const SELECT: &str =
     "SELECT seq, id, source, type, subject, time, received, revision, data FROM events";
@@ -88,15 +91,22 @@ pub(crate) fn take_in(tx: &mut Tx<'_>, mut event: Event) -> Result<bool> {
 
 /// Stores an event that is for `rule` alone, without deciding it.
 pub(crate) fn store_by_hand(tx: &mut Tx<'_>, rule: &Rule, data: Data) -> Result<StoredEvent> {
-    let mut event = Event {
+    store_new(tx, made_for(rule, Event::RUN_NOW, data, tx.now))
+}
+
+pub(crate) fn made_for(rule: &Rule, source: &str, data: Data, time: Time) -> Event {
+    Event {
         id: uuid::Uuid::new_v4().to_string(),
-        source: Event::RUN_NOW.into(),
+        source: source.into(),
         kind: rule.trigger.kind.clone(),
         subject: Some(rule.id.to_string()),
-        time: tx.now,
+        time,
         received: None,
         data,
-    };
+    }
+}
+
+pub(crate) fn store_new(tx: &mut Tx<'_>, mut event: Event) -> Result<StoredEvent> {
     let seq = store(tx, &mut event)?
         .ok_or_else(|| Error::Corrupt("a random id was used before".into()))?;
     Ok(StoredEvent { seq, data: event.data.parse(), event })
@@ -127,7 +137,7 @@ pub(crate) fn from_row(row: &Row<'_>) -> Result<Event> {
 }
 
 impl StoredEvent {
-    pub fn load(db: Db<'_>, seq: EventSeq) -> Result<Self> {
+    pub(crate) fn load(db: Db<'_>, seq: EventSeq) -> Result<Self> {
         let event = db.row(&format!("{SELECT} WHERE seq = ?"), &[&seq], from_row)?;
         let event = event.ok_or_else(|| Error::Corrupt(format!("event {} is gone", seq.0)))?;
         Ok(Self { seq, data: event.data.parse(), event })

@@ -20,7 +20,9 @@ const PATHS_NAMED: usize = 100;
 /// Whether the run has cost more than it may.
 pub(crate) fn cost(tx: &Tx<'_>, run: &RunRecord) -> Result<Option<Why>> {
     let cap = tx.live.policy.bounds(&run.rule).cost_usd;
-    let Some(cap) = cap.filter(|_| !built_in::is_one(&run.rule.id)) else { return Ok(None) };
+    let Some(cap) = cap.filter(|_| !built_in::is_the_persons(&run.rule.id)) else {
+        return Ok(None);
+    };
     let excused: f64 =
         tx.db.cell("SELECT excused_usd FROM runs WHERE id = ?", &[&run.id])?.unwrap_or_default();
     let spent = spend::of_run(tx.db, run.id)?.cost_usd.unwrap_or_default();
@@ -37,16 +39,16 @@ pub(crate) fn rule_off(live: &Live, run: &RunRecord) -> Option<Why> {
     is_off.then(|| Why::new(Reason::RuleOff, "its rule has been switched off since the run began"))
 }
 
-/// A rule that is too dear once would be so every night.
+/// For what would go wrong every night, like a run that is too dear.
 pub(crate) fn switch_off(tx: &mut Tx<'_>, run: &RunRecord, why: &Why) -> Result<()> {
     let id = &run.rule.id;
-    if !tx.live.rules.contains_key(id) {
+    if !tx.live.rules.contains_key(id) || built_in::is_one(id) {
         return Ok(());
     }
     crate::rules::disable(tx, id, Some(&why.message))?;
     let body = format!("{}. It stays off until you switch it on.", why.message);
     let notice = NewItem::notice(
-        &format!("too dear {id}"),
+        &format!("switched off {id}"),
         format!("Switched off: {}", run.rule.title()),
         body,
     );
@@ -62,7 +64,7 @@ pub(crate) fn changes(
     worktree: WorktreeId,
     work: &Work,
 ) -> Result<Option<Why>> {
-    if built_in::is_one(&run.rule.id) {
+    if built_in::is_the_persons(&run.rule.id) {
         return Ok(None);
     }
     let bounds = tx.live.policy.bounds(&run.rule);

@@ -114,7 +114,7 @@ fn release_oldest(tx: &mut Tx<'_>, hold: HoldId, kind: Kind, due: Time) -> Resul
 /// Whether the tasks at work will fill the review limit. Without this, reading one result would
 /// release every run that waits for it.
 fn review_is_spoken_for(tx: &Tx<'_>) -> Result<bool> {
-    let at_work = "SELECT count(*) FROM tasks WHERE state IN ('queued', 'working', 'waiting')";
+    let at_work = "SELECT count(*) FROM tasks WHERE state IN ('queued', 'working', 'waiting') AND purpose IS NULL";
     let limit = tx.live.policy.review_limit;
     Ok(limit > 0 && tx.db.awaiting_review()? + tx.db.count(at_work, &[])? >= limit)
 }

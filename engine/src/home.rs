@@ -67,6 +67,11 @@ impl Home {
         self.0.join("rule.schema.json")
     }
 
+    /// The Steward's files, and the playbooks' memories.
+    pub fn steward(&self) -> PathBuf {
+        self.0.join("steward")
+    }
+
     pub(crate) fn secrets(&self) -> PathBuf {
         self.0.join("secrets")
     }
@@ -102,7 +107,9 @@ pub(crate) fn unusable(path: &Path) -> impl FnOnce(io::Error) -> HomeError + use
 pub fn write_private(path: &Path, text: &str) -> Result<(), HomeError> {
     let write = || {
         let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let mut file = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new(".")))?;
+        let folder = target.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(target)?;

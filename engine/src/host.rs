@@ -39,7 +39,7 @@ impl Host {
     /// What holds a process that works for `runner` in `folder`, which is or is made from `project`'s.
     pub fn confinement(
         &self,
-        project: &Project,
+        project: Option<&Project>,
         runner: Option<&Runner>,
         folder: &Path,
     ) -> Confinement {
@@ -47,8 +47,8 @@ impl Host {
             sandbox: runner.map(|runner| runner.sandbox.into()).unwrap_or_default(),
             closed: vec![self.home.folder().to_owned()],
             writable: runner.map(|runner| runner.writable.clone()).unwrap_or_default(),
-            remote: project.remote.clone(),
-            repository: (folder != project.path).then(|| project.path.clone()),
+            remote: project.and_then(|project| project.remote.clone()),
+            repository: project.map(|project| project.path.clone()).filter(|path| path != folder),
         }
     }
 }

@@ -9,13 +9,15 @@ use nightdesk_rules::{Policy, Poll, Rule, RuleId, RuleSet, Switches};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::extension::Extension;
 use crate::store::{Db, Json, Tx};
 
-pub(crate) struct Live {
+pub struct Live {
     pub config: Arc<Config>,
     pub policy: Policy,
-    pub rules: BTreeMap<RuleId, Versioned>,
-    pub revision: i64,
+    pub(crate) rules: BTreeMap<RuleId, Versioned>,
+    pub(crate) revision: i64,
+    pub(crate) extension: &'static dyn Extension,
     /// Built at the first event after a change, so that saving many rules builds it once.
     matcher: OnceLock<RuleSet>,
 }
@@ -27,39 +29,48 @@ pub(crate) struct Versioned {
 }
 
 impl Live {
-    pub fn load(db: Db<'_>, config: Config) -> Result<Self> {
+    pub(crate) fn load(
+        db: Db<'_>,
+        config: Config,
+        extension: &'static dyn Extension,
+    ) -> Result<Self> {
         let on = db.rows("SELECT id, version FROM rules WHERE enabled", &[], |row| {
             let id: RuleId = row.get("id")?;
             Ok((id.clone(), Versioned::load(db, &id, row.get("version")?)?))
         })?;
-        Self::new(db, Arc::new(config), on.into_iter().collect())
+        Self::new(db, Arc::new(config), on.into_iter().collect(), extension)
     }
 
-    fn new(db: Db<'_>, config: Arc<Config>, rules: BTreeMap<RuleId, Versioned>) -> Result<Self> {
+    fn new(
+        db: Db<'_>,
+        config: Arc<Config>,
+        rules: BTreeMap<RuleId, Versioned>,
+        extension: &'static dyn Extension,
+    ) -> Result<Self> {
         let mut policy = config.policy();
         let learned = "SELECT service, id FROM identities";
         policy.switches.me.extend(db.rows(learned, &[], |row| Ok((row.get(0)?, row.get(1)?)))?);
         let revision = db.cell("SELECT max(id) FROM revisions", &[])?.unwrap_or_default();
-        Ok(Self { config, policy, rules, revision, matcher: OnceLock::new() })
+        Ok(Self { config, policy, rules, revision, extension, matcher: OnceLock::new() })
     }
 
-    pub fn matcher(&self) -> &RuleSet {
+    pub(crate) fn matcher(&self) -> &RuleSet {
         let rules = || self.rules.values().map(|on| on.rule.clone());
         self.matcher.get_or_init(|| RuleSet::new(rules(), &self.policy))
     }
 
-    pub fn polls(&self) -> BTreeSet<Poll> {
+    pub(crate) fn polls(&self) -> BTreeSet<Poll> {
         self.rules.values().filter_map(|on| self.policy.poll(&on.rule)).collect()
     }
 
     /// The polls of the rules whose trigger is of this type.
-    pub fn polls_for(&self, kind: &str) -> BTreeSet<Poll> {
+    pub(crate) fn polls_for(&self, kind: &str) -> BTreeSet<Poll> {
         let listening = self.rules.values().filter(|on| on.rule.trigger.kind == kind);
         listening.filter_map(|on| self.policy.poll(&on.rule)).collect()
     }
 
     /// Any version of any rule, on or not.
-    pub fn version(&self, db: Db<'_>, id: &RuleId, version: u32) -> Result<Versioned> {
+    pub(crate) fn version(&self, db: Db<'_>, id: &RuleId, version: u32) -> Result<Versioned> {
         let on = self.rules.get(id).filter(|on| on.version == version);
         on.map_or_else(|| Versioned::load(db, id, version), |on| Ok(on.clone()))
     }
@@ -75,8 +86,8 @@ impl Versioned {
 
 impl Tx<'_> {
     /// Puts new settings in force, or the same ones after "me" has changed.
-    pub fn apply_config(&mut self, config: Arc<Config>) -> Result<()> {
-        let mut live = Live::new(self.db, config, self.live.rules.clone())?;
+    pub(crate) fn apply_config(&mut self, config: Arc<Config>) -> Result<()> {
+        let mut live = Live::new(self.db, config, self.live.rules.clone(), self.live.extension)?;
         let newest = "SELECT switches FROM revisions ORDER BY id DESC LIMIT 1";
         let recorded: Option<Json<Switches>> = self.db.cell(newest, &[])?;
         if recorded.is_none_or(|Json(switches)| switches != live.policy.switches) {
@@ -84,6 +95,7 @@ impl Tx<'_> {
         }
         self.live = Arc::new(live);
 
+        self.live.extension.settings_changed(self)?;
         crate::sources::sync_polls(self)?;
         for id in self.live.clone().rules.keys() {
             crate::scheduler::sync(self, id)?;
@@ -95,7 +107,7 @@ impl Tx<'_> {
     }
 
     /// Makes `on` the version of `id` that events are decided by, or with `None` switches it off.
-    pub fn set_rule(&mut self, id: &RuleId, on: Option<Versioned>) -> Result<()> {
+    pub(crate) fn set_rule(&mut self, id: &RuleId, on: Option<Versioned>) -> Result<()> {
         let old = self.live.clone();
         let revision = self.begin_revision(&old.policy.switches)?;
         self.db.run("UPDATE rules SET enabled = ? WHERE id = ?", &[&on.is_some(), id])?;
@@ -117,7 +129,14 @@ impl Tx<'_> {
         };
         let poll_changed = poll(&old.rules) != poll(&rules);
         let (config, policy) = (old.config.clone(), old.policy.clone());
-        self.live = Arc::new(Live { config, policy, rules, revision, matcher: OnceLock::new() });
+        self.live = Arc::new(Live {
+            config,
+            policy,
+            rules,
+            revision,
+            extension: old.extension,
+            matcher: OnceLock::new(),
+        });
 
         if poll_changed {
             crate::sources::sync_polls(self)?;

@@ -6,7 +6,7 @@ use nightdesk_rules::{Duration, Invalid, Policy, RuleId, Time};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::runs::StepRef;
-use crate::store::{Db, Param, Row, Tx};
+use crate::store::{Db, Json, Param, Row, Tx};
 
 const SUMS: &str = "sum(cost_usd) AS cost_usd, count(*) - count(cost_usd) AS unpriced";
 const MOST_DAYS: u32 = 365;
@@ -36,6 +36,10 @@ pub(crate) fn of_step(db: Db<'_>, StepRef { run, position }: StepRef) -> Result<
 
 pub(crate) fn of_task(db: Db<'_>, task: TaskId) -> Result<Cost> {
     sum(db, "task = ?", &[&task])
+}
+
+pub(crate) fn of_tasks(db: Db<'_>, tasks: &[TaskId]) -> Result<Cost> {
+    sum(db, "task IN (SELECT value FROM json_each(?))", &[&Json(tasks)])
 }
 
 pub(crate) fn since(db: Db<'_>, start: Time) -> Result<Cost> {

@@ -31,9 +31,9 @@ impl Engine {
                 inbox: crate::inbox::count_open(db, now)?,
                 decisions: crate::inbox::count_decisions(db, now)?,
                 tasks_working: count(
-                    "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting')",
+                    "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting') AND purpose IS NULL",
                 )?,
-                tasks_queued: count("SELECT count(*) FROM tasks WHERE state = 'queued'")?,
+                tasks_queued: count("SELECT count(*) FROM tasks WHERE state = 'queued' AND purpose IS NULL")?,
                 tasks_today: db.tasks_since(now.day(&policy.zone).0)?,
                 tasks_per_day: policy.tasks_per_day,
                 spent_today: crate::spend::since(db, now.day(&policy.zone).0)?,

@@ -10,5 +10,5 @@ pub struct Changed {
 words! {
     /// Each is named after the route under `/v1` whose answers may have changed.
     #[derive(strum::VariantArray)]
-    Topic { Status, Inbox, Board, Rules, Runs, Tasks, Events, Pushes, Devices, Settings }
+    Topic { Status, Inbox, Board, Rules, Runs, Tasks, Events, Pushes, Devices, Settings, Steward, Reports, Reviews, Drafts }
 }

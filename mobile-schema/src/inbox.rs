@@ -2,7 +2,7 @@ use nightdesk_rules::{ProjectName, Reason, RuleId, Time};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{RunId, TaskId};
+use crate::{Proposal, ReportId, ReviewId, RunId, TaskId};
 
 serial_id!(ItemId);
 
@@ -40,6 +40,11 @@ pub struct Item {
     pub always: Option<String>,
     /// When an agent's request is denied, unless you answer first.
     pub deadline: Option<Time>,
+    /// If the Steward or a playbook proposed it.
+    pub proposal: Option<Proposal>,
+    /// The report that it tells of, or that its proposal came with.
+    pub report: Option<ReportId>,
+    pub review: Option<ReviewId>,
     pub created: Time,
     pub updated: Time,
     pub snoozed_until: Option<Time>,
@@ -65,6 +70,10 @@ words! {
         Failed,
         /// A task's last message.
         Finished,
+        /// A panel waits for your ruling. Accepting approves, and dismissing aborts.
+        Review,
+        /// A playbook's report that you have not opened.
+        Report,
         /// Something to know, with nothing to run.
         Notice,
     }
@@ -72,7 +81,7 @@ words! {
 
 impl ItemKind {
     pub fn is_decision(self) -> bool {
-        !matches!(self, Self::Failed | Self::Finished | Self::Notice)
+        !matches!(self, Self::Failed | Self::Finished | Self::Report | Self::Notice)
     }
 }
 
@@ -102,6 +111,9 @@ pub struct Accept {
     /// For an agent's request: allow the same in this project from now on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub always: bool,
+    /// For a proposal that deletes something: you have read its `confirmation`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub confirm: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -109,6 +121,13 @@ pub struct Accept {
 pub struct Dismiss {
     /// Kept with the item. An agent that is denied reads it.
     pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MarkDone {
+    /// What you did. It is kept with the item.
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -136,7 +155,13 @@ pub struct Accepted {
 }
 
 words! {
-    Shelf { Open, Snoozed, Answered }
+    Shelf {
+        Open,
+        Snoozed,
+        Answered,
+        /// The proposals that their playbook withdrew or superseded in the last 24 hours.
+        Cleared,
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]

@@ -6,13 +6,16 @@ use crate::RunId;
 
 serial_id!(TaskId);
 
-/// One conversation with an agent, in a worktree.
+/// One conversation with an agent: at work in a worktree, or as an adviser that only reads.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Task {
     pub id: TaskId,
     pub title: String,
     pub state: TaskState,
-    pub project: ProjectName,
+    /// What an adviser is asked for. Null for a task that works.
+    pub purpose: Option<Purpose>,
+    /// Null for an adviser.
+    pub project: Option<ProjectName>,
     pub rule: RuleId,
     /// The run that started it.
     pub run: RunId,
@@ -24,8 +27,8 @@ pub struct Task {
     pub branch: Option<String>,
     /// The address of the pull request that `pr.open` made from that branch.
     pub pull_request: Option<String>,
-    /// The folder that it works in.
-    pub worktree: String,
+    /// The folder that it works in. Null for an adviser.
+    pub worktree: Option<String>,
     pub last_message: Option<String>,
     /// Why it is queued, or failed, or was stopped or closed.
     pub message: Option<String>,
@@ -35,6 +38,10 @@ pub struct Task {
     pub cost: crate::Cost,
     pub created: Time,
     pub updated: Time,
+}
+
+words! {
+    Purpose { Plan, Supervision, Playbook, Review, Draft }
 }
 
 words! {
@@ -86,6 +93,8 @@ pub struct TaskFilter {
     /// Only tasks that are open, or with `false`, only closed ones.
     pub open: Option<bool>,
     pub project: Option<String>,
+    /// List the advisers instead.
+    pub advisers: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]

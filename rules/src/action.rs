@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::condition::Conditions;
 use crate::limits;
-use crate::name::ProjectName;
+pub use crate::playbook::{Playbook, Signal, Stock};
 use crate::rule::Autonomy;
 use crate::template::{Template, Variables};
 use crate::time::Duration;
@@ -203,38 +202,45 @@ pub struct PrOpen {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Playbook {
-    /// The standing order.
-    #[schemars(length(min = 1))]
-    pub instructions: Template,
-    /// More instructions, which win over the first.
-    pub extra: Option<Template>,
-    /// The projects that it looks at.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub projects: Vec<ProjectName>,
-    /// What is fetched for it beforehand.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub signals: Vec<Value>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
     /// What is to be decided.
     #[schemars(length(min = 1))]
     pub topic: Template,
-    /// Which reviewer roles take part.
+    /// Which reviewer roles take part. `architecture` by default.
     pub mode: Option<ReviewMode>,
-    /// The runners that review.
+    /// The runners that review: their names, `auto` for the rule's own (the default), or `all`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = Review::MOST_REVIEWERS), inner(length(min = 1, max = limits::NAME_CHARS)))]
     pub runners: Vec<String>,
+    /// How long each reviewer may take. 10 minutes by default.
+    pub timeout: Option<Duration>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+    utoipa::ToSchema,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum ReviewMode {
+    #[default]
     Architecture,
     TechStack,
     Debugging,
+}
+
+impl Review {
+    pub const MOST_REVIEWERS: usize = 6;
 }
 
 impl Run {
@@ -293,10 +299,10 @@ impl Action {
             }
             Self::Run(run) => run.env.values_mut().collect(),
             Self::InboxPropose(Propose { title: first, body: second, .. })
-            | Self::BoardAdd(BoardAdd { title: first, note: second })
-            | Self::Playbook(Playbook { instructions: first, extra: second, .. }) => {
+            | Self::BoardAdd(BoardAdd { title: first, note: second }) => {
                 [first].into_iter().chain(second).collect()
             }
+            Self::Playbook(book) => book.instructions.iter_mut().chain(&mut book.extra).collect(),
             Self::Ask(Ask { question, options }) => [question].into_iter().chain(options).collect(),
             Self::PrOpen(PrOpen { title, body, .. }) => title.iter_mut().chain(body).collect(),
             Self::Steward => Vec::new(),

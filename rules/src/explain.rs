@@ -205,7 +205,8 @@ impl Action {
             }
             Self::Steward => ("have the Steward plan".into(), None),
             Self::Playbook(book) => {
-                ("have a read-only agent report".into(), joined(&book.instructions, &[&book.extra]))
+                let texts = book.instructions.iter().chain(&book.extra).map(ToString::to_string);
+                (book.describe(), texts.reduce(|first, extra| format!("{first} — {extra}")))
             }
             Self::Review(review) => ("have a panel review".into(), joined(&review.topic, &[])),
         }

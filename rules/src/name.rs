@@ -93,6 +93,11 @@ name! {
 HookName
 }
 
+name! {
+    /// What a playbook calls one of its memories, and the name of its file.
+    MemoryName
+}
+
 impl ProjectName {
     /// Whether this stands for "the project that fits the event" rather than for one project.
     pub fn is_auto(&self) -> bool {

@@ -87,6 +87,9 @@ pub enum Reason {
     Stalled,
     ChecksFailed,
     NewCommit,
+    TurnLimit,
+    Unfinished,
+    BadToolCall,
     // Failed at a guardrail.
     CostLimit,
     TimeLimit,

@@ -217,6 +217,12 @@ impl Rule {
         self.all_steps().any(|step| matches!(step.action, Action::TaskCreate(_)))
     }
 
+    /// Whether a step of it starts an agent on its `runner`.
+    pub fn needs_runner(&self) -> bool {
+        self.all_steps()
+            .any(|step| matches!(step.action, Action::TaskCreate(_) | Action::Playbook(_)))
+    }
+
     /// Its `autonomy`, or else the rung that its steps need.
     pub fn rung(&self) -> Autonomy {
         let needed = self.all_steps().map(|step| step.action.rung()).max();

@@ -92,7 +92,8 @@ impl<'a> Walk<'a> {
         }
         let mut parts = vec![schema];
         if let Some(variants) = schema["oneOf"].as_array() {
-            match choose_variant(variants, keys.get("type")) {
+            let what = schema["title"].as_str().unwrap_or("an action");
+            match choose_variant(variants, keys.get("type"), what) {
                 Ok(variant) => parts.extend([variant, resolve(self.root, variant)]),
                 Err(invalid) => return self.problems.push(invalid.at(place(at, "type"))),
             }
@@ -142,14 +143,18 @@ fn place(outer: &str, key: &str) -> String {
     if outer.is_empty() { key.to_owned() } else { format!("{outer}.{key}") }
 }
 
-fn choose_variant<'a>(variants: &'a [Value], tag: Option<&Value>) -> Result<&'a Value, Invalid> {
+fn choose_variant<'a>(
+    variants: &'a [Value],
+    tag: Option<&Value>,
+    what: &str,
+) -> Result<&'a Value, Invalid> {
     let name = |variant: &'a Value| variant["properties"]["type"]["const"].as_str();
     let names = variants.iter().filter_map(name);
     let Some(tag) = tag.and_then(Value::as_str) else {
         return Err(Invalid::new("`type` is missing", format!("use one of {}", quoted(names))));
     };
     variants.iter().find(|variant| name(variant) == Some(tag)).ok_or_else(|| {
-        Invalid::new(format!("`{}` is not an action", shorten(tag, 60)), suggest(tag, names))
+        Invalid::new(format!("`{}` is not {what}", shorten(tag, 60)), suggest(tag, names))
     })
 }
 

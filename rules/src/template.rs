@@ -36,6 +36,11 @@ impl Template {
         Self { parts: vec![Part::Text(text.clone())], written: text }
     }
 
+    /// What to write so that it comes out as `text`.
+    pub fn escape(text: &str) -> String {
+        text.replace("${", "$${")
+    }
+
     /// Fills in the variables in one pass, so a value is never expanded again.
     pub fn render(&self, variables: Variables<'_>) -> String {
         self.parts.iter().map(|part| part.render(variables)).collect()

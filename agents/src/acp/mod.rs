@@ -22,7 +22,7 @@ pub(crate) fn open(spec: &TurnSpec, instructions: &str) -> Result<Opening, Agent
     let program = Program::of(&spec.command);
     Ok(Opening {
         arguments: spec.command.iter().skip(1).cloned().collect(),
-        environment: program.environment(&spec.environment),
+        environment: program.environment(&spec.environment, spec.only_reads.is_some()),
         folders: program.folders(&spec.environment),
         conversation: Box::new(Client::open(spec, program, instructions)),
     })

@@ -32,6 +32,8 @@ pub(super) struct Permissions {
     folder: PathBuf,
     guard: Guard,
     allowance: Allowance,
+    /// Then the guard lets through only what it may do.
+    only_reads: bool,
     servers: Vec<String>,
     calls: HashMap<String, Call>,
     open: Vec<Request>,
@@ -46,6 +48,7 @@ impl Permissions {
             folder: spec.folder.clone(),
             guard: Guard::for_turn(spec),
             allowance: Allowance::for_turn(spec),
+            only_reads: spec.only_reads.is_some(),
             servers: own.chain(spec.servers.keys()).cloned().collect(),
             calls: HashMap::new(),
             open: Vec::new(),
@@ -96,7 +99,10 @@ impl Permissions {
             let summary = question.summary.clone();
             if let Some(objection) = self.guard.objection(&tool_call, None) {
                 self.refuse(&request, &summary, &objection.to_string(), outbox);
-            } else if call.allowed.as_ref() == Some(&summary) || self.allowance.covers(&tool_call) {
+            } else if self.only_reads
+                || call.allowed.as_ref() == Some(&summary)
+                || self.allowance.covers(&tool_call)
+            {
                 outbox.to_agent.push(request.reply("allow_once"));
             } else {
                 outbox.events.push(TurnEvent::Permission(question));

@@ -25,12 +25,13 @@ impl Program {
     }
 
     /// Makes it ask as much as it can be made to.
-    pub fn environment(self, given: &Environment) -> Environment {
+    pub fn environment(self, given: &Environment, only_reads: bool) -> Environment {
         match self {
             Self::Opencode => opencode::environment(given),
             // In its default mode a model decides what the client is asked.
             Self::Codex => {
                 let mode = given.get("INITIAL_AGENT_MODE").unwrap_or("workspace-write");
+                let mode = if only_reads { "read-only" } else { mode };
                 given.clone().with([("INITIAL_AGENT_MODE", mode), ("NO_BROWSER", "1")])
             }
             Self::Gemini => given.clone().with([("NO_BROWSER", "1")]),

@@ -7,7 +7,7 @@ use crate::{Sandbox, Session, ToolServer, TurnSpec};
 
 pub(super) const VARIABLES: [(&str, &str); 1] = [("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1")];
 
-const ALWAYS: [&str; 9] = [
+const ALWAYS: [&str; 8] = [
     "--print",
     "--verbose",
     // Shows that the model is at work during a long reply.
@@ -15,7 +15,6 @@ const ALWAYS: [&str; 9] = [
     "--input-format=stream-json",
     "--output-format=stream-json",
     "--permission-prompt-tool=stdio",
-    "--permission-mode=acceptEdits",
     // Leaves out the repository's settings, whose hooks and MCP servers would run unasked.
     "--setting-sources=user",
     // These would outlive the turn, or leave the task's worktree.
@@ -26,6 +25,10 @@ const ALWAYS: [&str; 9] = [
 pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     let mut arguments: Vec<String> = spec.command.iter().skip(1).cloned().collect();
     arguments.extend(ALWAYS.map(String::from));
+    arguments.extend(match &spec.only_reads {
+        Some(folders) => only_reading(folders),
+        None => vec!["--permission-mode=acceptEdits".into()],
+    });
     arguments.push(match &spec.session {
         Session::New(id) => format!("--session-id={id}"),
         Session::Resume(id) => format!("--resume={id}"),
@@ -36,7 +39,11 @@ pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     let mut allow = allow_rules(&spec.commands, &spec.allow);
     if let Some(ToolServer { name, url, token_variable }) = &spec.tools {
         let headers = json!({"Authorization": format!("Bearer ${{{token_variable}}}")});
-        let server = json!({"type": "http", "url": url, "headers": headers});
+        let mut server = json!({"type": "http", "url": url, "headers": headers});
+        if spec.only_reads.is_some() {
+            // It has no ToolSearch with which to load them later.
+            server["alwaysLoad"] = true.into();
+        }
         arguments.push(format!("--mcp-config={}", json!({"mcpServers": {name: server}})));
         allow.push(format!("mcp__{name}"));
     }
@@ -46,6 +53,14 @@ pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     }
     arguments.push(format!("--settings={settings}"));
     arguments
+}
+
+/// Takes away every other tool and server. The guard does not rely on this.
+fn only_reading(folders: &[std::path::PathBuf]) -> Vec<String> {
+    let tools = if folders.is_empty() { "--tools=" } else { "--tools=Read,Grep,Glob" };
+    let fixed = [tools, "--permission-mode=dontAsk", "--strict-mcp-config"].map(String::from);
+    let folders = folders.iter().map(|folder| format!("--add-dir={}", folder.display()));
+    fixed.into_iter().chain(folders).collect()
 }
 
 /// It holds shell commands only. They ask as they would without it, and cannot opt out of it.

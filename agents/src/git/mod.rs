@@ -8,6 +8,7 @@ mod publish;
 mod remote;
 mod repository;
 mod slug;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod work;
@@ -18,6 +19,7 @@ use std::path::PathBuf;
 
 pub use self::changes::FileChange;
 pub use self::remote::Remote;
+pub use self::survey::{BranchFacts, Commit, Landed};
 pub use self::work::Work;
 use crate::ProcessError;
 pub use repository::Repository;
@@ -56,6 +58,10 @@ pub enum GitError {
          push them yourself if they may be published"
     )]
     Unpublished { branch: String, subject: String },
+    #[error(
+        "the branch `{0}` has changed since this was proposed: look at it, and delete it yourself"
+    )]
+    BranchMoved(String),
     #[error("the folder {} is gone", .0.display())]
     Gone(PathBuf),
     #[error("cannot use {}: {source}", .path.display())]

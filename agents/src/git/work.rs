@@ -147,7 +147,7 @@ impl Job {
 }
 
 /// Whether `upstream` has every commit up to `tip`, or after a rebase the same patch.
-async fn is_within(git: &Git, tip: &str, upstream: &str) -> Result<bool, GitError> {
+pub(super) async fn is_within(git: &Git, tip: &str, upstream: &str) -> Result<bool, GitError> {
     let range = format!("{upstream}...{tip}");
     Ok(git
         .run(&["rev-list", "--max-count=1", "--right-only", "--cherry-pick", &range, "--"])

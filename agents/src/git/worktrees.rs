@@ -91,8 +91,7 @@ impl Worktrees {
 
     /// How the worktree differs from the commit that it started at. Empty if it is not there.
     pub async fn changes(&self, request: &WorktreeRequest) -> Result<Vec<FileChange>, GitError> {
-        let git = Git::new(&request.repository, &self.environment, &self.tag)?
-            .within(QUESTION_TIME_LIMIT);
+        let git = self.asking(&request.repository)?;
         match Checkout::new(&git, &request.folder).await?.base().await {
             Some(base) => changes::since(&git.at(&request.folder), &base).await,
             None => Ok(Vec::new()),
@@ -101,8 +100,13 @@ impl Worktrees {
 
     /// Whether `repository` can fetch from `remote`.
     pub async fn reach(&self, repository: &Path, remote: &Remote) -> Result<(), GitError> {
-        let git = Git::new(repository, &self.environment, &self.tag)?.within(QUESTION_TIME_LIMIT);
+        let git = self.asking(repository)?;
         remote.run(&git, &["ls-remote", "--", &remote.url, "HEAD"]).await.map(drop)
+    }
+
+    /// Git for a question that changes nothing, and so needs no turn.
+    pub(super) fn asking(&self, repository: &Path) -> Result<Git, GitError> {
+        Ok(Git::new(repository, &self.environment, &self.tag)?.within(QUESTION_TIME_LIMIT))
     }
 
     pub(super) async fn take_turn(&self, request: WorktreeRequest) -> Result<Job, GitError> {

@@ -6,6 +6,7 @@
 mod allowance;
 mod paths;
 mod publishing;
+mod reading;
 mod scripts;
 mod shell;
 #[cfg(test)]
@@ -19,6 +20,7 @@ use crate::turn::ToolCall;
 use crate::{Environment, TurnSpec};
 pub(crate) use allowance::{Allowance, LOCAL_GIT, Rule};
 use paths::{Closed, Reach};
+use reading::Reading;
 use scripts::Inspection;
 use shell::{Variables, Word};
 
@@ -49,6 +51,16 @@ pub(crate) enum Objection {
         "Refused by Nightdesk: it cannot tell what this would run. Write the command out plainly."
     )]
     Obscure,
+    #[error(
+        "Refused by Nightdesk: you only advise, so you can run nothing and change nothing. Use \
+         the nightdesk tools."
+    )]
+    OnlyReads,
+    #[error(
+        "Refused by Nightdesk: that is outside the folders that you were given. Name a path in \
+         one of them, from the root and without `..`."
+    )]
+    OutOfReach,
 }
 
 type Verdict = Result<(), Objection>;
@@ -58,11 +70,13 @@ pub(crate) struct Guard {
     folder: PathBuf,
     closed: Closed,
     variables: Variables,
+    only_reads: Option<Reading>,
 }
 
 impl Guard {
     pub fn for_turn(spec: &TurnSpec) -> Self {
-        Self::new(&spec.folder, &spec.confinement.closed, &spec.environment)
+        let guard = Self::new(&spec.folder, &spec.confinement.closed, &spec.environment);
+        Self { only_reads: Reading::for_turn(spec), ..guard }
     }
 
     fn new(folder: &Path, closed: &[PathBuf], environment: &Environment) -> Self {
@@ -73,6 +87,7 @@ impl Guard {
             folder: folder.to_owned(),
             closed: Closed::new(closed),
             variables: variables.collect(),
+            only_reads: None,
         }
     }
 
@@ -84,6 +99,11 @@ impl Guard {
     }
 
     fn check(&self, call: &ToolCall, folder: &Path) -> Verdict {
+        match &self.only_reads {
+            Some(reading) if reading.is_own(call) => return Ok(()),
+            Some(reading) => reading.check(self, call, folder)?,
+            None => {}
+        }
         publishing::check_tool(&call.tool)?;
         for field in SHELL_FIELDS {
             let mut inspection = Inspection::new(self, folder);

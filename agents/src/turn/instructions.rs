@@ -15,14 +15,18 @@ const UNATTENDED: &str = "You are working unattended. Your last message is the r
 const BACKGROUND: &str = " Your turn lasts while any background command runs, so stop those that \
     would not end by themselves.";
 
+const ADVISING: &str = "You are an adviser to Nightdesk, and nobody is there to answer questions. \
+You cannot run commands or change files. Whatever you decide counts only once you have put it \
+through one of the nightdesk tools.";
 /// For all instruction files together.
 const MAX_BYTES: usize = 256 * 1024;
 
 pub(super) fn compose(spec: &TurnSpec) -> String {
-    let mut text = UNATTENDED.to_owned();
-    if spec.protocol == Protocol::Claude {
-        text += BACKGROUND;
-    }
+    let mut text = match (&spec.only_reads, spec.protocol) {
+        (Some(_), _) => ADVISING.to_owned(),
+        (None, Protocol::Claude) => format!("{UNATTENDED}{BACKGROUND}"),
+        (None, Protocol::Acp) => UNATTENDED.to_owned(),
+    };
     if !spec.commands.is_empty() {
         text += "\n\nThese commands of the project need no permission:\n";
         text += &spec.commands.join("\n");

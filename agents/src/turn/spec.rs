@@ -37,6 +37,8 @@ pub struct TurnSpec {
     pub tools: Option<ToolServer>,
     pub servers: BTreeMap<String, McpServer>,
     pub confinement: Confinement,
+    /// If set, the agent has [`Self::tools`], may read in these folders, and can do nothing else.
+    pub only_reads: Option<Vec<PathBuf>>,
     /// The runner's standing instructions. A conversation keeps those that it began with.
     pub instructions: Option<String>,
     /// What this conversation has been charged so far, for agents that report a running total.

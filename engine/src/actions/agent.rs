@@ -68,7 +68,8 @@ impl Executor for PaneSend {
         }
         let rule = run.rule.clone();
         let own = run.progress.steps.iter().rev().filter_map(|step| step.task);
-        let own = own.map(|id| tasks::find(tx.db, id)).next().transpose()?.flatten();
+        let own = own.map(|id| tasks::find(tx.db, id)).collect::<Result<Vec<_>>>()?;
+        let own = own.into_iter().flatten().find(|task| task.purpose.is_none());
         let task = match own.filter(|task| task.state != TaskState::Closed) {
             Some(task) => Some(task),
             None => tasks::newest_open(tx.db, &rule, run.event.ticket())?,
@@ -122,17 +123,19 @@ fn start(
     let task = NewTask {
         title: shorten(title, limits::NAME_CHARS),
         dedupe_key: address.key,
-        worktree,
+        purpose: None,
+        worktree: Some(worktree),
         setup: Setup {
             runner: rule.runner().to_owned(),
             model: rule.model.clone(),
             effort: rule.effort.clone(),
             allow: action.allow.clone(),
             rung: rung_of(&rule, &live.policy),
-            most_at_once: (!crate::rules::built_in::is_one(&rule.id))
+            most_at_once: (!crate::rules::built_in::is_the_persons(&rule.id))
                 .then(|| live.policy.bounds(&rule).concurrent_tasks),
             inbox_on_done: rule.inbox_on_done,
             notify: rule.notify,
+            advice: None,
         },
     };
     let key = task.dedupe_key.clone().filter(|_| run.progress.go.is_none());
@@ -151,7 +154,7 @@ fn send(
     did: &str,
 ) -> Result<Begun> {
     let from = Some((run.rule.id.clone(), StepRef { run: run.id, position }));
-    let by_hand = run.progress.go.is_some() || run.event.event.is_run_now();
+    let by_hand = run.is_by_hand();
     let prompt = NewPrompt { task, text, allow: allow.to_vec(), from, by_hand };
     // What a person added is news to the task, even if the post is not.
     let is_amended =
@@ -159,7 +162,9 @@ fn send(
     let original = prompt.with_same_post(tx.db, &run.event)?.filter(|_| !is_amended);
     let did = if original.is_some() { "another rule has given this post to" } else { did };
     let shared_end = prompt.queue_unless(tx, original)?;
-    worktrees::adopt(tx, run, TaskRecord::load(tx.db, task)?.worktree)?;
+    if let Some(worktree) = TaskRecord::load(tx.db, task)?.worktree {
+        worktrees::adopt(tx, run, worktree)?;
+    }
     if let Some(record) = run.record(position) {
         record.task = Some(task);
     }

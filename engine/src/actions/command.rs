@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 use nightdesk_agents::{CommandOutput, CommandSpec, Exit, run_command};
 use nightdesk_rules::action::{Place, Run};
-use nightdesk_rules::{Problem, Reason, Rule, Why};
+use nightdesk_rules::{Action, Problem, Reason, Rule, Why};
 
 use super::{Begun, Executor, Performance, project_of};
 use crate::config::{Config, suggest_or_add};
@@ -18,16 +18,8 @@ const TIMED_OUT: i32 = 124;
 const SIGNALLED: i32 = 128;
 
 impl Executor for Run {
-    fn obstacle(&self, rule: &Rule, config: &Config) -> Option<Problem> {
-        let commands = &project_of(rule, config).ok()?.with_own_commands().commands;
-        let name = self.command.as_ref().filter(|name| !commands.contains_key(*name))?;
-        let add = format!("`nightdesk project add PATH --command {name}=LINE`");
-        let fix = if name.contains(char::is_whitespace) {
-            "put a command line under `shell`; `command` takes a name from the project".into()
-        } else {
-            suggest_or_add(name, commands.keys().map(String::as_str), &add)
-        };
-        Some(Problem::new("command", format!("the project has no command `{name}`"), fix))
+    fn obstacle(&self, _: &Action, rule: &Rule, config: &Config) -> Option<Problem> {
+        unknown_command(self, rule, config)
     }
 
     fn begin(&self, tx: &mut Tx<'_>, run: &mut RunRecord, _: u32) -> Result<Begun> {
@@ -76,13 +68,25 @@ impl Executor for Run {
     }
 }
 
+fn unknown_command(action: &Run, rule: &Rule, config: &Config) -> Option<Problem> {
+    let commands = &project_of(rule, config).ok()?.with_own_commands().commands;
+    let name = action.command.as_ref().filter(|name| !commands.contains_key(*name))?;
+    let add = format!("`nightdesk project add PATH --command {name}=LINE`");
+    let fix = if name.contains(char::is_whitespace) {
+        "put a command line under `shell`; `command` takes a name from the project".into()
+    } else {
+        suggest_or_add(name, commands.keys().map(String::as_str), &add)
+    };
+    Some(Problem::new("command", format!("the project has no command `{name}`"), fix))
+}
+
 async fn prepare(
     action: &Run,
     engine: &Engine,
     run: &RunRecord,
 ) -> Result<Result<CommandSpec, Why>> {
     let config = engine.live().config.clone();
-    if let Some(problem) = action.obstacle(&run.rule, &config) {
+    if let Some(problem) = unknown_command(action, &run.rule, &config) {
         return Ok(Err(Why::new(Reason::Settings, problem.to_string())));
     }
     let project = match engine.project_as_allowed(run.rule.project.as_ref()).await? {
@@ -111,7 +115,7 @@ or to be asked again, repeat `nightdesk project add`";
     };
     let tag = engine.host.tag(&format!("run-{}", run.id));
     Ok(folder.map(|folder| {
-        let confinement = engine.host.confinement(&project, runner, &folder);
+        let confinement = engine.host.confinement(Some(&project), runner, &folder);
         CommandSpec { shell: shell.clone(), folder, environment, tag, confinement }
     }))
 }

@@ -15,10 +15,15 @@ use crate::config::{Config, Project};
 use crate::effects::Orders;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::live::Live;
 use crate::runs::{RunRecord, StepEnd, StepRef, end_step};
 use crate::store::Tx;
 
-pub(crate) fn executor(action: &Action) -> Option<&dyn Executor> {
+pub(crate) fn executor<'a>(
+    live: &Live,
+    rule: &Rule,
+    action: &'a Action,
+) -> Option<&'a dyn Executor> {
     Some(match action {
         Action::TaskCreate(action) => action,
         Action::PaneSend(action) => action,
@@ -29,13 +34,15 @@ pub(crate) fn executor(action: &Action) -> Option<&dyn Executor> {
         Action::BoardAdd(action) => action,
         Action::PrOpen(action) => action,
         Action::SlackReply(action) => action,
-        _ => return None,
+        Action::Steward | Action::Playbook(_) | Action::Review(_) => {
+            live.extension.executor(rule, action)?
+        }
     })
 }
 
-pub(crate) trait Executor: Sync {
+pub trait Executor: Sync {
     /// What in the settings keeps the action from running. The place is one of its keys.
-    fn obstacle(&self, _rule: &Rule, _config: &Config) -> Option<Problem> {
+    fn obstacle(&self, _action: &Action, _rule: &Rule, _config: &Config) -> Option<Problem> {
         None
     }
 
@@ -54,9 +61,14 @@ pub(crate) trait Executor: Sync {
     fn perform<'a>(&'a self, _: &'a mut Performance) -> BoxFuture<'a, Result<Option<StepEnd>>> {
         Box::pin(async { Ok(None) })
     }
+
+    /// Runs in the commit that cancels the step.
+    fn cancelled(&self, _: &mut Tx<'_>, _step: StepRef, _why: &Why) -> Result<()> {
+        Ok(())
+    }
 }
 
-pub(crate) enum Begun {
+pub enum Begun {
     Ended(StepEnd),
     PassedOver(String),
     /// Somebody else calls [`end_step`].
@@ -76,11 +88,11 @@ impl From<Why> for Begun {
     }
 }
 
-pub(crate) struct Performance {
+pub struct Performance {
     pub engine: Engine,
     pub run: RunRecord,
     pub step: StepRef,
-    pub orders: Orders,
+    pub(crate) orders: Orders,
 }
 
 impl Performance {
@@ -101,6 +113,14 @@ impl Performance {
             })
             .await
     }
+
+    /// Gives `None` if the step is told to stop first.
+    pub async fn unless_stopped<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            done = work => Some(done),
+            () = self.orders.stop() => None,
+        }
+    }
 }
 
 /// Performs a queued step, and takes its run on.
@@ -112,7 +132,10 @@ pub(crate) async fn perform(engine: Engine, step: StepRef, mut orders: Orders) -
     let run = engine.persist(move |tx| tx.run(step.run)).await?;
     let rule = run.rule.clone();
     let planned = run.plan(&rule).get(step.position as usize);
-    let Some(executor) = planned.and_then(|step| executor(&step.action)) else { return Ok(()) };
+    let Some(executor) = planned.and_then(|step| executor(&engine.live(), &rule, &step.action))
+    else {
+        return Ok(());
+    };
     let mut performance = Performance { engine: engine.clone(), run, step, orders };
     match executor.perform(&mut performance).await? {
         Some(end) => engine.persist(move |tx| end_step(tx, step, end.clone()).map(drop)).await,

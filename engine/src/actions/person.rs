@@ -81,11 +81,6 @@ impl Executor for Ask {
             detail: Detail { options, step: Some(position), ..Detail::default() },
             ..NewItem::of_run(ItemKind::Question, question, run)
         };
-        let item = item.raise(tx, run.rule.notify.into())?;
-        run.item = Some(item);
-        Ok(Begun::Waiting(Why::new(
-            Reason::Answer,
-            format!("it waits for your answer to item {item}"),
-        )))
+        run.ask(tx, item).map(|(_, why)| Begun::Waiting(why))
     }
 }

@@ -58,7 +58,7 @@ struct Look<'a> {
 }
 
 impl Executor for PrOpen {
-    fn obstacle(&self, rule: &Rule, config: &Config) -> Option<Problem> {
+    fn obstacle(&self, _: &Action, rule: &Rule, config: &Config) -> Option<Problem> {
         forges::locate(config, project_of(rule, config).ok()?)
             .err()
             .map(|invalid| invalid.at("type"))

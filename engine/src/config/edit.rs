@@ -23,6 +23,10 @@ fn merge(table: &mut dyn TableLike, patch: &Map<String, Value>) {
             Value::Null => drop(table.remove(key)),
             Value::Object(inner) => {
                 if !table.get(key).is_some_and(Item::is_table_like) {
+                    // There is nothing to remove, and what stands here is not to be lost.
+                    if only_removes(change) {
+                        continue;
+                    }
                     let mut fresh = Table::new();
                     fresh.set_implicit(!inner.is_empty());
                     table.insert(key, Item::Table(fresh));
@@ -43,6 +47,13 @@ fn merge(table: &mut dyn TableLike, patch: &Map<String, Value>) {
     }
 }
 
+fn only_removes(change: &Value) -> bool {
+    match change {
+        Value::Object(inner) => !inner.is_empty() && inner.values().all(only_removes),
+        other => other.is_null(),
+    }
+}
+
 fn to_toml(value: &Value) -> toml_edit::Value {
     match value {
         Value::Null => "".into(),
@@ -53,5 +64,16 @@ fn to_toml(value: &Value) -> toml_edit::Value {
         Value::String(text) => text.into(),
         Value::Array(items) => items.iter().map(to_toml).collect(),
         Value::Object(keys) => keys.iter().map(|(key, value)| (key, to_toml(value))).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn removing_what_is_not_there_changes_nothing() {
+        let patch =
+            serde_json::json!({"secret_store": {"x": null}, "projects": {"a": {"path": null}}});
+        let text = "secret_store = 'file'\n";
+        assert_eq!(super::patched(text, patch.as_object().unwrap()).unwrap(), text);
     }
 }

@@ -6,11 +6,13 @@ mod project;
 mod read;
 mod repository;
 mod runner;
+mod steward;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
 
 use jiff::tz::TimeZone;
 pub(crate) use nightdesk_connectors::is_loopback;
@@ -30,6 +32,7 @@ pub use self::read::ConfigError;
 pub(crate) use self::read::with_home;
 pub(crate) use self::repository::{REPOSITORY_FILE, RepositoryFile};
 pub(crate) use self::runner::{Account, Protocol, Runner};
+pub use self::steward::StewardSettings;
 use crate::desk::DeskSettings;
 use crate::hooks::HookSettings;
 use crate::outbox::{ApnsSettings, NtfySettings, WebPushSettings};
@@ -49,7 +52,7 @@ pub struct Config {
     pub(crate) timezone: Option<Zone>,
     pub(crate) poll_interval: Duration,
     #[schemars(range(min = 7, max = 365))]
-    pub(crate) history_days: u32,
+    pub history_days: u32,
     /// 0 is never.
     #[schemars(range(max = 365))]
     pub(crate) proposal_days: u32,
@@ -72,6 +75,7 @@ pub struct Config {
     pub(crate) apns: Option<ApnsSettings>,
     pub(crate) hooks: BTreeMap<String, HookSettings>,
     pub(crate) desk: DeskSettings,
+    pub steward: StewardSettings,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -176,6 +180,7 @@ impl Default for Config {
             apns: None,
             hooks: BTreeMap::new(),
             desk: DeskSettings::default(),
+            steward: StewardSettings::default(),
         }
     }
 }
@@ -222,6 +227,27 @@ impl Config {
                 .map(|(name, one)| (name.clone(), self.project_policy(one)))
                 .collect(),
         }
+    }
+
+    pub fn project_names(&self) -> impl Iterator<Item = &ProjectName> {
+        self.projects.keys()
+    }
+
+    pub fn check_project(&self, name: &ProjectName) -> Result<(), Invalid> {
+        self.project(name).map(drop)
+    }
+
+    pub fn path_of(&self, name: &ProjectName) -> Option<&Path> {
+        Some(&self.projects.get(name)?.path)
+    }
+
+    /// Whether the project has `steward = false`.
+    pub fn is_kept_from_steward(&self, name: &ProjectName) -> bool {
+        self.projects.get(name).is_some_and(|project| project.steward == Some(false))
+    }
+
+    pub fn runner_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.runners.keys().map(String::as_str)
     }
 
     pub(crate) fn project(&self, name: &ProjectName) -> Result<&Project, Invalid> {

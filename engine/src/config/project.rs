@@ -36,6 +36,8 @@ pub(crate) struct Project {
     /// The events that `"project":"auto"` brings here, beside those about its remote.
     #[serde(rename = "match", default)]
     pub conditions: Conditions,
+    /// `false` has the Steward ignore it.
+    pub steward: Option<bool>,
     /// What its checkout says for itself.
     #[serde(skip)]
     pub own: RepositoryFile,

@@ -137,7 +137,7 @@ fn count_work(db: Db<'_>, now: Time) -> Result<(u32, u32)> {
     let needing = "SELECT count(*) FROM items WHERE resolution IS NULL
         AND kind IN ('permission', 'question', 'finished') AND coalesce(snoozed_until, 0) <= ?";
     Ok((
-        db.count("SELECT count(*) FROM tasks WHERE state = 'working'", &[])?,
+        db.count("SELECT count(*) FROM tasks WHERE state = 'working' AND purpose IS NULL", &[])?,
         db.count(needing, &[&now])?,
     ))
 }

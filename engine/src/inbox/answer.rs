@@ -4,14 +4,14 @@ use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
 use nightdesk_agents::Answer;
 use nightdesk_mobile_schema::{
-    Accept, Accepted, Dismiss, DismissAll, Item, ItemId, ItemKind, Page, Paging, Resolution, RunId,
-    Snooze,
+    Accept, Accepted, Dismiss, DismissAll, Item, ItemId, ItemKind, MarkDone, Page, Paging,
+    Resolution, RunId, Snooze,
 };
 use nightdesk_rules::gate::Occasion;
 use nightdesk_rules::{Invalid, Outcome, ProjectName, Reason, RuleId, Time, Why, limits, suggest};
 
 use super::read::{Stored, load, view};
-use super::{folds, resolve};
+use super::{folds, proposals, resolve};
 use crate::engine::Engine;
 use crate::error::{Error, Result, check_length, check_text};
 use crate::live::Versioned;
@@ -35,6 +35,9 @@ impl Engine {
             if let Some((project, pattern)) = project.zip(always) {
                 self.allow_always(&project, pattern).await?;
             }
+        }
+        if request.confirm {
+            self.delete_as_proposed(id).await?;
         }
         self.write(move |tx| {
             let started = accept(tx, open(tx, id)?, request)?;
@@ -79,32 +82,40 @@ impl Engine {
     }
 
     /// For what the person has dealt with by hand.
-    pub async fn mark_done(&self, id: ItemId) -> Result<Item> {
+    pub async fn mark_done(&self, id: ItemId, MarkDone { note }: MarkDone) -> Result<Item> {
+        check_length("note", note.as_deref(), REMARK_CHARS)?;
+        let note = note.filter(|note| !note.trim().is_empty());
         self.write(move |tx| {
             let stored = open(tx, id)?;
-            if matches!(stored.item.kind, ItemKind::Question | ItemKind::Permission) {
+            if matches!(
+                stored.item.kind,
+                ItemKind::Question | ItemKind::Permission | ItemKind::Review
+            ) {
                 let message = format!("something waits for your answer to item {id}");
                 return Err(Error::conflict(message, "accept it or dismiss it"));
             }
-            put_away(tx, stored, Resolution::Done, None)?;
+            put_away(tx, stored, Resolution::Done, note.as_deref())?;
             view(tx.db, id)
         })
         .await
     }
 
     pub async fn snooze(&self, id: ItemId, Snooze { until }: Snooze) -> Result<Item> {
-        self.write(move |tx| {
-            open(tx, id)?;
-            let until = until.or_else(|| next_working_morning(tx.now, &tx.live.policy.zone));
-            if until <= Some(tx.now) {
-                return Err(Invalid::new("`until` has passed", "give a time in the future").into());
-            }
-            tx.db.run("UPDATE items SET snoozed_until = ? WHERE id = ?", &[&until, &id])?;
-            until.into_iter().for_each(|until| tx.wake_at(until));
-            crate::outbox::withdraw_for(tx, id)?;
-            view(tx.db, id)
-        })
-        .await
+        self.write(move |tx| tx.snooze_item(id, until).and_then(|()| view(tx.db, id))).await
+    }
+}
+
+impl Tx<'_> {
+    /// By default until the next working morning.
+    pub fn snooze_item(&mut self, id: ItemId, until: Option<Time>) -> Result<()> {
+        open(self, id)?;
+        let until = until.or_else(|| next_working_morning(self.now, &self.live.policy.zone));
+        if until <= Some(self.now) {
+            return Err(Invalid::new("`until` has passed", "give a time in the future").into());
+        }
+        self.db.run("UPDATE items SET snoozed_until = ? WHERE id = ?", &[&until, &id])?;
+        until.into_iter().for_each(|until| self.wake_at(until));
+        crate::outbox::withdraw_for(self, id)
     }
 }
 
@@ -124,7 +135,7 @@ pub(super) fn accept(
     Stored { item, detail, run }: Stored,
     request: Accept,
 ) -> Result<Vec<RunId>> {
-    let Accept { runs, answer, brief, note, always } = request;
+    let Accept { runs, answer, brief, note, always, confirm } = request;
     let asks = item.needs_answer;
     let is_fold =
         matches!(item.kind, ItemKind::Blocked | ItemKind::Failed) && detail.prompt.is_none();
@@ -137,7 +148,8 @@ pub(super) fn accept(
     if answer.is_some() && !asks {
         return unwanted("answer", "is no question");
     }
-    if detail.brief.is_none() && (brief.is_some() || note.is_some()) {
+    let takes_a_note = detail.brief.is_some() || item.kind == ItemKind::Review;
+    if detail.brief.is_none() && brief.is_some() || !takes_a_note && note.is_some() {
         return unwanted(if brief.is_some() { "brief" } else { "note" }, "starts no task");
     }
     let go = Go { brief, note, step: None };
@@ -147,6 +159,14 @@ pub(super) fn accept(
     }
     if runs.is_some_and(|runs| runs != item.runs) {
         return unwanted("runs", "has no runs to choose from");
+    }
+
+    if detail.deed.is_some() {
+        return proposals::accept(tx, Stored { item, detail, run }, go, confirm);
+    }
+    if item.kind == ItemKind::Review {
+        resolve(tx, item.id, Resolution::Accepted, go.note.as_deref())?;
+        return tx.live.extension.answered(tx, &view(tx.db, item.id)?).map(|()| item.runs);
     }
 
     let answer = asks.then(|| choose(&item, answer)).transpose()?;
@@ -257,6 +277,9 @@ pub(super) fn put_away(
 ) -> Result<()> {
     let Stored { item, detail, run } = stored;
     resolve(tx, item.id, how, reason)?;
+    if item.kind == ItemKind::Review {
+        return tx.live.extension.answered(tx, &view(tx.db, item.id)?);
+    }
     let because = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
     if let Some((project, digest)) = item.project.as_ref().zip(detail.commands) {
         return repositories::answer(tx, project, &digest, false);

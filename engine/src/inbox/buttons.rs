@@ -50,8 +50,12 @@ pub(crate) fn offer(db: Db<'_>, shown: Shown, title: &str, body: &str) -> Result
         ItemKind::Blocked => ("Run now", "Dismiss"),
         ItemKind::Failed if is_limit => ("Go on", "Dismiss"),
         ItemKind::Failed => ("Try again", "Dismiss"),
-        // A rule must be read whole before it goes on.
-        ItemKind::Rule | ItemKind::Finished | ItemKind::Notice => return Ok(None),
+        // A rule or a review must be read whole before it is answered.
+        ItemKind::Rule
+        | ItemKind::Review
+        | ItemKind::Finished
+        | ItemKind::Report
+        | ItemKind::Notice => return Ok(None),
     };
     let is_retry = item.kind == ItemKind::Failed && !is_limit;
     let plan = (!is_retry && !item.actions.is_empty())

@@ -4,17 +4,21 @@ mod answer;
 mod buttons;
 mod expiry;
 mod folds;
+mod proposals;
 mod read;
 
 use nightdesk_agents::PermissionId;
-use nightdesk_mobile_schema::{ItemId, ItemKind, Resolution, RunId, TaskId};
-use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, Time, shorten};
+use nightdesk_mobile_schema::{
+    ItemId, ItemKind, Proposal, ReportId, Resolution, ReviewId, RunId, TaskId,
+};
+use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, Time, Why, shorten};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::answer::dismiss_all_of;
 pub(crate) use self::buttons::{Button, Shown, offer, press};
 pub(crate) use self::expiry::wake_and_expire;
 pub(crate) use self::folds::{fold_in, run_left};
+pub use self::proposals::{Deed, NewProposal, STARTED_UNASKED, Start};
 pub(crate) use self::read::{count_decisions, count_open};
 use crate::error::Result;
 use crate::outbox::{self, NewPush};
@@ -24,7 +28,7 @@ use crate::tasks::{PromptId, TaskRecord};
 
 const TITLE_CHARS: usize = 200;
 
-pub(crate) struct NewItem {
+pub struct NewItem {
     pub kind: ItemKind,
     /// While an item with this key is open, raising another refreshes that one instead.
     pub key: Option<String>,
@@ -35,7 +39,7 @@ pub(crate) struct NewItem {
     pub reason: Option<Reason>,
     pub run: Option<RunId>,
     pub task: Option<TaskId>,
-    pub detail: Detail,
+    pub(crate) detail: Detail,
 }
 
 /// What answering an item needs. Stored as JSON.
@@ -61,11 +65,16 @@ pub(crate) struct Detail {
     pub deadline: Option<Time>,
     /// The digest of the repository's commands that it asks about.
     pub commands: Option<String>,
+    /// What a model says of its proposal, and what accepting that does.
+    pub proposal: Option<Proposal>,
+    pub deed: Option<Deed>,
+    pub report: Option<ReportId>,
+    pub review: Option<ReviewId>,
 }
 
 /// Whether a new item is pushed to the phones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Alert {
+pub enum Alert {
     Push,
     Silent,
 }
@@ -112,9 +121,19 @@ impl NewItem {
         Self { run: Some(run.id), ..Self::of_rule(kind, title, &run.rule) }
     }
 
-    pub fn of_task(kind: ItemKind, title: String, task: &TaskRecord) -> Self {
-        let (rule, project) = (Some(task.rule.clone()), Some(task.project.clone()));
+    pub(crate) fn of_task(kind: ItemKind, title: String, task: &TaskRecord) -> Self {
+        let (rule, project) = (Some(task.rule.clone()), task.project.clone());
         Self { rule, project, run: Some(task.run), task: Some(task.id), ..Self::bare(kind, title) }
+    }
+
+    pub fn with_report(mut self, report: ReportId) -> Self {
+        self.detail.report = Some(report);
+        self
+    }
+
+    pub fn with_review(mut self, review: ReviewId) -> Self {
+        self.detail.review = Some(review);
+        self
     }
 
     /// Only an item that is new is pushed.
@@ -140,6 +159,27 @@ impl NewItem {
             push(tx, id, *run, title, body)?;
         }
         Ok(id)
+    }
+}
+
+impl Tx<'_> {
+    /// Has an open item say something else, and pushes that.
+    pub fn reword_item(&mut self, id: ItemId, title: &str, body: &str) -> Result<()> {
+        let reword = "UPDATE items SET title = ?, body = ?, updated = ?, revision = revision + 1 WHERE id = ?";
+        self.db.run(reword, &[&one_line(title), &body, &self.now, &id])?;
+        push(self, id, None, title, body)
+    }
+
+    pub fn resolve_item(&mut self, id: ItemId, how: Resolution, remark: &str) -> Result<()> {
+        resolve(self, id, how, Some(remark))
+    }
+}
+
+impl RunRecord {
+    /// Raises the item for whose answer a step of this run waits.
+    pub fn ask(&mut self, tx: &mut Tx<'_>, item: NewItem) -> Result<(ItemId, Why)> {
+        let item = *self.item.insert(item.raise(tx, self.rule.notify.into())?);
+        Ok((item, Why::new(Reason::Answer, format!("it waits for your answer to item {item}"))))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Items, as the API shows them.
 
 use nightdesk_mobile_schema::{InboxFilter, Item, ItemId, ItemKind, Page, Paging, RunId, Shelf};
-use nightdesk_rules::Time;
+use nightdesk_rules::{Duration, Time};
 
-use super::Detail;
+use super::{Deed, Detail};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::store::{Db, Json, Listing, Row};
@@ -18,12 +18,18 @@ pub(super) struct Stored {
 impl Engine {
     pub async fn inbox(&self, filter: InboxFilter, paging: Paging) -> Result<Page<Item>> {
         let now = self.clock.now();
+        let a_day_ago = now - Duration::days(1);
         self.read(move |db| {
             let open = Listing::new("SELECT * FROM items INDEXED BY items_open", "id")
                 .only("resolution IS NULL");
             let listing = match filter.state.unwrap_or(Shelf::Open) {
                 Shelf::Open => open.with("coalesce(snoozed_until, 0) <= ?", &now),
                 Shelf::Snoozed => open.with("snoozed_until > ?", &now),
+                Shelf::Cleared => {
+                    Listing::new("SELECT * FROM items INDEXED BY items_cleared", "id")
+                        .only("resolution = 'withdrawn' AND kind = 'proposal'")
+                        .with("updated > ?", &a_day_ago)
+                }
                 Shelf::Answered => {
                     Listing::new("SELECT * FROM items", "id").only("resolution IS NOT NULL")
                 }
@@ -35,6 +41,26 @@ impl Engine {
 
     pub async fn item(&self, id: ItemId) -> Result<Item> {
         self.read(move |db| view(db, id)).await
+    }
+}
+
+impl Db<'_> {
+    pub fn item(self, id: ItemId) -> Result<Item> {
+        view(self, id)
+    }
+
+    /// The newest, with the snoozed ones, and how many there are.
+    pub fn open_items(self, most: u32) -> Result<(Vec<Item>, u32)> {
+        let newest = "SELECT * FROM items INDEXED BY items_open WHERE resolution IS NULL ORDER BY id DESC LIMIT ?";
+        let all = self.count("SELECT count(*) FROM items WHERE resolution IS NULL", &[])?;
+        Ok((self.rows(newest, &[&most], |row| Ok(from_row(self, row)?.item))?, all))
+    }
+
+    /// Among the newest 5,000 items, the most recently answered first.
+    pub fn items_answered_since(self, since: Time) -> Result<Vec<Item>> {
+        let answered = "SELECT * FROM (SELECT * FROM items ORDER BY id DESC LIMIT 5000)
+                        WHERE resolution NOT NULL AND updated >= ? ORDER BY updated DESC, id DESC";
+        self.rows(answered, &[&since], |row| Ok(from_row(self, row)?.item))
     }
 }
 
@@ -69,7 +95,10 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Stored> {
         id,
         kind,
         decision: kind.is_decision(),
-        url: run.map(|run| crate::runs::url_of(db, run)).transpose()?.flatten(),
+        url: match &detail.deed {
+            Some(Deed::Link { url }) => Some(url.clone()),
+            _ => run.map(|run| crate::runs::url_of(db, run)).transpose()?.flatten(),
+        },
         title: row.get("title")?,
         body: row.get("body")?,
         rule: row.get("rule")?,
@@ -85,6 +114,9 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Stored> {
         options: detail.options.clone(),
         always: detail.always.clone(),
         deadline: detail.deadline,
+        proposal: detail.proposal.clone(),
+        report: detail.report,
+        review: detail.review,
         created: row.get("created")?,
         updated: row.get("updated")?,
         snoozed_until: row.get("snoozed_until")?,

@@ -35,7 +35,7 @@ pub(crate) struct Outbox {
 }
 
 #[derive(Default)]
-pub(crate) struct NewPush {
+pub struct NewPush {
     pub collapse_key: String,
     pub title: String,
     pub body: String,

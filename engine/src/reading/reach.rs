@@ -18,6 +18,8 @@ pub(super) struct Reach {
     /// Newest first.
     pub events: Vec<Reached>,
     project: Option<ProjectName>,
+    /// An adviser looks at all projects.
+    is_everywhere: bool,
     /// False for a task whose rule keeps outsiders' text from it.
     pub reads_outsiders: bool,
 }
@@ -33,11 +35,17 @@ impl Engine {
         let (project, task, live) = (self.project_of(caller).await?, caller.task(), self.live());
         self.read(move |db| {
             let Some(task) = task else {
-                return Ok(Reach { events: newest_events(db)?, project, reads_outsiders: true });
+                return Ok(Reach {
+                    events: newest_events(db)?,
+                    project,
+                    is_everywhere: false,
+                    reads_outsiders: true,
+                });
             };
             let runs =
                 "SELECT run FROM prompts WHERE task = ? AND run NOT NULL ORDER BY id DESC LIMIT ?";
-            let mut reach = Reach { events: Vec::new(), project, reads_outsiders: true };
+            let mut reach =
+                Reach { events: Vec::new(), project, is_everywhere: false, reads_outsiders: true };
             for run in db.cells(runs, &[&task, &MOST_EVENTS])? {
                 let RunRecord { rule, event, .. } = RunRecord::load(db, &live, run)?;
                 reach.reads_outsiders &= rule.trust == Trust::Anyone;
@@ -66,10 +74,15 @@ fn newest_events(db: Db<'_>) -> Result<Vec<Reached>> {
 }
 
 impl Reach {
+    pub fn everywhere(reads_outsiders: bool) -> Self {
+        Self { events: Vec::new(), project: None, is_everywhere: true, reads_outsiders }
+    }
+
     /// Whether `"project":"auto"` could bring an event with this `data` to the agent's project.
     pub fn is_in_project(&self, live: &Live, trigger: &Trigger, data: &Value) -> bool {
         let me = trigger.service().and_then(|service| live.policy.switches.me.get(service));
         let project = self.project.as_ref().and_then(|name| live.policy.projects.get(name));
-        project.is_some_and(|project| project.fits(trigger, data, me.map(String::as_str)))
+        self.is_everywhere
+            || project.is_some_and(|project| project.fits(trigger, data, me.map(String::as_str)))
     }
 }

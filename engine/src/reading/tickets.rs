@@ -64,6 +64,24 @@ struct Found {
     ticket: Ticket,
 }
 
+impl TicketText {
+    /// Whether it has parts by outsiders. Anybody can link a ticket with a title of their own.
+    pub fn has_outsiders_parts(&self) -> bool {
+        !self.author_trusted
+            || self.comments.iter().any(|comment| !comment.author_trusted)
+            || !self.links.is_empty()
+    }
+}
+
+impl Found {
+    async fn log_at(&self, url: &str) -> Result<String> {
+        let log = self.source.check_log(&self.ticket, url).await?;
+        let log = log.ok_or_else(|| Error::NotFound("log for that check".into()))?;
+        let start = log.char_indices().nth_back(LOG_CHARS).map_or(0, |(at, _)| at);
+        Ok(log[start..].into())
+    }
+}
+
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         Self::Service(failure.to_string())
@@ -75,7 +93,22 @@ impl Engine {
     pub async fn read_ticket(&self, key: Option<String>, caller: &Caller) -> Result<TicketText> {
         let reach = self.reach_of(caller).await?;
         let key = named_or_own(key, &reach, caller)?;
-        let Found { source, me, mut ticket } = self.find_ticket(&reach, &key).await?;
+        self.ticket_within(&reach, key).await
+    }
+
+    /// For an adviser: any ticket that a connected tracker has.
+    pub async fn read_any_ticket(&self, key: &str, with_outsiders: bool) -> Result<TicketText> {
+        self.ticket_within(&Reach::everywhere(with_outsiders), key.trim().into()).await
+    }
+
+    /// For an adviser: the end of a check's log, and whether an outsider wrote the pull request.
+    pub async fn read_any_check_log(&self, key: &str, url: &str) -> Result<(String, bool)> {
+        let found = self.find_ticket(&Reach::everywhere(true), key.trim()).await?;
+        Ok((found.log_at(url).await?, !found.ticket.author_trusted))
+    }
+
+    async fn ticket_within(&self, reach: &Reach, key: String) -> Result<TicketText> {
+        let Found { source, me, mut ticket } = self.find_ticket(reach, &key).await?;
         let (comments, links) =
             tokio::try_join!(source.comments(&me, &ticket, None), source.links(&ticket))?;
 
@@ -145,18 +178,13 @@ impl Engine {
                 "give the `issue_check_url` of one of your events",
             )
         })?;
-        let Found { source, ticket, .. } = self.find_ticket(&reach, key).await?;
-        let log = source
-            .check_log(&ticket, url)
-            .await?
-            .ok_or_else(|| Error::NotFound("log for that check".into()))?;
-        let start = log.char_indices().nth_back(LOG_CHARS).map_or(0, |(at, _)| at);
+        let found = self.find_ticket(&reach, key).await?;
         Ok(CheckLog {
-            key: ticket.key,
+            log: found.log_at(url).await?,
+            key: found.ticket.key,
             check: data["issue_check"].clone(),
             conclusion: data["issue_check_conclusion"].clone(),
             url: url.into(),
-            log: log[start..].into(),
         })
     }
 

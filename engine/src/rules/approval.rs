@@ -57,9 +57,7 @@ pub(super) fn ask(
     }
     parts.push(rule.describe().to_string());
     parts.extend(
-        obstacles(rule, &tx.live.config)
-            .iter()
-            .map(|problem| format!("It cannot be on yet: {problem}")),
+        obstacles(rule, &tx.live).iter().map(|problem| format!("It cannot be on yet: {problem}")),
     );
 
     let verb = if base.is_some() { "rewrote the" } else { "proposes the" };

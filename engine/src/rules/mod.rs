@@ -4,6 +4,7 @@ mod approval;
 pub(crate) mod built_in;
 mod diagnosis;
 mod files;
+mod guide;
 mod obstacles;
 mod read;
 mod run_now;
@@ -17,7 +18,6 @@ use nightdesk_rules::RuleId;
 use serde_json::Value;
 
 pub(crate) use self::files::follow_files;
-pub use self::obstacles::Language;
 use self::obstacles::obstacles;
 pub use self::save::Written;
 pub(crate) use self::save::{editable, is_saved_as};

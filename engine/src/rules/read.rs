@@ -82,7 +82,7 @@ impl Engine {
             version,
             rule: row.get::<Json<_>>("document")?.0,
             description: rule.describe(),
-            runnable: obstacles(&rule, &live.config).is_empty(),
+            runnable: obstacles(&rule, &live).is_empty(),
             author: row.get("author")?,
             updated: row.get("updated")?,
             off_reason: row.get("off_reason")?,
@@ -107,8 +107,7 @@ impl Engine {
     /// What keeps `rule`, or would keep it, from doing its job.
     pub(crate) fn warnings(&self, db: Db<'_>, rule: &Rule) -> Result<Vec<String>> {
         let (live, next_fires) = (self.live(), self.next_fires(rule));
-        let mut warnings: Vec<_> =
-            obstacles(rule, &live.config).iter().map(ToString::to_string).collect();
+        let mut warnings: Vec<_> = obstacles(rule, &live).iter().map(ToString::to_string).collect();
         let runnable = warnings.is_empty();
         warnings.extend(rule.doubts());
         if live.policy.switches.paused {
@@ -128,7 +127,7 @@ impl Engine {
             warnings.extend(blind.map(|desk| desk.message));
         }
         warnings.extend(self.slack.borrow().warnings(rule));
-        if runnable && rule.starts_tasks() {
+        if runnable && rule.needs_runner() {
             match crate::runners::installed(&self.host, &live.config, rule.runner()) {
                 Ok(runner) => {
                     let is_capped = live

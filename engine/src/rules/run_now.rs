@@ -20,7 +20,7 @@ impl Engine {
         let (live, named) = (self.live(), id.clone());
         let version =
             self.read(move |db| live.version(db, &named, head(db, &named)?.version)).await?;
-        let obstacles = obstacles(&version.rule, &self.live().config);
+        let obstacles = obstacles(&version.rule, &self.live());
         if !obstacles.is_empty() {
             return Err(Error::NotRunnable(Problems(obstacles)));
         }

@@ -167,7 +167,7 @@ pub(super) fn save(tx: &mut Tx<'_>, checked: CheckedRule, editor: &Editor) -> Re
         .filter(|head| head.enabled)
         .map(|head| document(tx.db, id, head.version))
         .transpose()?;
-    let runnable = || obstacles(&saved.rule, &tx.live.config).is_empty();
+    let runnable = || obstacles(&saved.rule, &tx.live).is_empty();
     match on {
         Some(on) if editor.trusted || (only_narrows(&on, &written) && runnable()) => {
             switch_on(tx, saved)

@@ -47,7 +47,7 @@ pub(crate) fn enable(tx: &mut Tx<'_>, id: &RuleId, seen: Option<u32>) -> Result<
 }
 
 pub(super) fn switch_on(tx: &mut Tx<'_>, version: Versioned) -> Result<()> {
-    let obstacles = obstacles(&version.rule, &tx.live.config);
+    let obstacles = obstacles(&version.rule, &tx.live);
     if !obstacles.is_empty() {
         return Err(Error::NotRunnable(Problems(obstacles)));
     }

@@ -10,7 +10,7 @@ use crate::config::{Config, Protocol, Runner};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::host::Host;
-use crate::store::Db;
+use crate::store::{Db, Tx};
 
 pub(crate) fn named<'a>(config: &'a Config, name: &str) -> Result<&'a Runner, Why> {
     config.runners.get(name).ok_or_else(|| {
@@ -35,6 +35,12 @@ pub(crate) fn installed<'a>(
     }
 }
 
+impl Tx<'_> {
+    pub fn check_runner(&self, name: &str) -> Result<(), Why> {
+        installed(self.host, &self.live.config, name).map(drop)
+    }
+}
+
 pub(crate) fn why(error: &AgentError) -> Why {
     let reason = match error {
         AgentError::ProgramMissing { .. } => Reason::AgentMissing,
@@ -45,6 +51,10 @@ pub(crate) fn why(error: &AgentError) -> Why {
 }
 
 impl Engine {
+    pub fn check_runner(&self, name: &str) -> Result<(), Why> {
+        installed(&self.host, &self.live().config, name).map(drop)
+    }
+
     pub async fn runners(&self) -> Result<Page<wire::Runner>> {
         let (config, now) = (self.live().config.clone(), self.clock.now());
         self.read(move |db| {

@@ -4,6 +4,7 @@ use nightdesk_mobile_schema::{Run, RunId, StepState};
 use nightdesk_rules::{Outcome, Reason, Time, Why};
 
 use super::{RunRecord, StepEnd, StepRef, end_step};
+use crate::actions::executor;
 use crate::effects::{Effect, Order, Worker};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -38,16 +39,23 @@ impl Engine {
 
 impl RunRecord {
     pub fn cancel(&mut self, tx: &mut Tx<'_>, why: Why) -> Result<()> {
+        let mut cancelled = None;
         for (position, record) in (0..).zip(&mut self.progress.steps) {
             if record.is_under_way() {
                 (record.state, record.ended) = (StepState::Cancelled, Some(tx.now));
-                let worker = Worker::Step(StepRef { run: self.id, position });
+                let worker = Worker::Step(*cancelled.insert(StepRef { run: self.id, position }));
                 tx.after_commit(Effect::Tell(worker, Order::Stop));
             }
         }
         let (item, hold) = (self.item, self.hold);
-        self.end(tx, Outcome::Cancelled, Some(why))?;
+        self.end(tx, Outcome::Cancelled, Some(why.clone()))?;
         tasks::drop_prompts_of(tx, self.id)?;
+        if let Some(step) = cancelled
+            && let Some(executor) =
+                self.action(step.position).and_then(|action| executor(&tx.live, &self.rule, action))
+        {
+            executor.cancelled(tx, step, &why)?;
+        }
         tasks::fill_slots(tx)?;
         hold.map_or(Ok(()), |hold| holds::drop_if_empty(tx, hold))?;
         item.map_or(Ok(()), |item| inbox::run_left(tx, item, "its run was cancelled"))
@@ -61,8 +69,10 @@ pub(crate) fn cut_short(tx: &Tx<'_>) -> Result<Vec<(StepRef, bool)>> {
     let mut steps = Vec::new();
     for run in tx.db.cells(running, &[])? {
         let record = tx.run(run)?;
-        let planned =
-            record.plan(&record.rule).iter().map(|step| crate::actions::executor(&step.action));
+        let planned = record
+            .plan(&record.rule)
+            .iter()
+            .map(|step| executor(&tx.live, &record.rule, &step.action));
         for (position, (step, executor)) in (0..).zip(record.progress.steps.iter().zip(planned)) {
             let is_in_doubt =
                 step.state == StepState::Running && !executor.is_some_and(|one| one.can_repeat());

@@ -9,14 +9,15 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{ItemId, RunId, StepState, TaskId};
 use nightdesk_rules::{
-    Action, Given, Outcome, PreviewedStep, ProjectName, Reason, Rule, Scope, Step, Template, Time,
-    Why, preview,
+    Action, Autonomy, Given, Outcome, PreviewedStep, ProjectName, Reason, Rule, Scope, Step,
+    Template, Time, Why, preview,
 };
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::control::{cut_short, look_again, recover, resume_due};
 pub(crate) use self::read::{url_of, view};
-pub(crate) use self::steps::{StepEnd, StepRef, Then, blame, end_step};
+pub use self::steps::{StepEnd, StepRef};
+pub(crate) use self::steps::{Then, begin_again, blame, end_step};
 use crate::error::{Error, Result};
 use crate::events::StoredEvent;
 use crate::holds::HoldId;
@@ -26,7 +27,7 @@ use crate::worktrees::WorktreeId;
 
 /// A run in memory. Changes reach the database with [`RunRecord::save`].
 #[derive(Debug)]
-pub(crate) struct RunRecord {
+pub struct RunRecord {
     pub id: RunId,
     /// The version that it started with.
     pub rule: Arc<Rule>,
@@ -36,11 +37,11 @@ pub(crate) struct RunRecord {
     pub why: Option<Why>,
     pub started: Option<Time>,
     pub ended: Option<Time>,
-    pub item: Option<ItemId>,
-    pub hold: Option<HoldId>,
-    pub worktree: Option<WorktreeId>,
-    pub reserved: u32,
-    pub progress: Progress,
+    pub(crate) item: Option<ItemId>,
+    pub(crate) hold: Option<HoldId>,
+    pub(crate) worktree: Option<WorktreeId>,
+    pub(crate) reserved: u32,
+    pub(crate) progress: Progress,
 }
 
 /// Stored as JSON.
@@ -53,6 +54,12 @@ pub(crate) struct Progress {
     /// What was chosen for a rule that says `auto`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<ProjectName>,
+    /// For the work that a model proposed: how far it may go. Its steps follow from that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rung: Option<Autonomy>,
+    /// One of its advisers has read what an outsider wrote.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_read_outsiders: bool,
     pub steps: Vec<StepRecord>,
     #[serde(skip_serializing_if = "Given::is_empty")]
     pub given: Given,
@@ -103,7 +110,7 @@ impl Tx<'_> {
 
 impl RunRecord {
     /// Inserts a run that has yet to be judged or started.
-    pub fn create(
+    pub(crate) fn create(
         tx: &Tx<'_>,
         Versioned { rule, version }: Versioned,
         event: Arc<StoredEvent>,
@@ -134,7 +141,7 @@ impl RunRecord {
         })
     }
 
-    pub fn load(db: Db<'_>, live: &Live, id: RunId) -> Result<Self> {
+    pub(crate) fn load(db: Db<'_>, live: &Live, id: RunId) -> Result<Self> {
         let run = db.row("SELECT * FROM runs WHERE id = ?", &[&id], |row| {
             let Versioned { rule, version } =
                 live.version(db, &row.get("rule")?, row.get("version")?)?;
@@ -143,10 +150,11 @@ impl RunRecord {
             let Json::<Progress>(progress) = row.get("progress")?;
             Ok(Self {
                 id,
-                rule: progress
-                    .project
-                    .clone()
-                    .map_or(rule.clone(), |chosen| rule.placed_in(chosen)),
+                rule: match (progress.project.clone(), progress.rung) {
+                    (Some(project), Some(rung)) => rule.for_proposal(project, rung),
+                    (Some(project), None) => rule.placed_in(project),
+                    (None, _) => rule,
+                },
                 version,
                 event: Arc::new(StoredEvent::load(db, row.get("event")?)?),
                 outcome: row.get("outcome")?,
@@ -163,7 +171,7 @@ impl RunRecord {
         run.ok_or_else(|| Error::not_found("run", id))
     }
 
-    pub fn save(&self, tx: &Tx<'_>) -> Result<()> {
+    pub(crate) fn save(&self, tx: &Tx<'_>) -> Result<()> {
         let Self { id, outcome, started, ended, item, hold, worktree, reserved, .. } = self;
         let (reason, message) = self.why.as_ref().map(|why| (why.reason, &why.message)).unzip();
         let progress = Json(&self.progress);
@@ -176,17 +184,22 @@ impl RunRecord {
         Ok(())
     }
 
-    pub fn place_in(&mut self, project: ProjectName) {
+    pub(crate) fn place_in(&mut self, project: ProjectName) {
         self.rule = self.rule.placed_in(project.clone());
         self.progress.project = Some(project);
     }
 
-    pub fn set(&mut self, outcome: Outcome, why: Option<Why>) {
+    pub(crate) fn set(&mut self, outcome: Outcome, why: Option<Why>) {
         (self.outcome, self.why) = (outcome, why);
     }
 
     /// Gives the run its last outcome, saves it, and lets go of what it held.
-    pub fn end(&mut self, tx: &mut Tx<'_>, outcome: Outcome, why: Option<Why>) -> Result<()> {
+    pub(crate) fn end(
+        &mut self,
+        tx: &mut Tx<'_>,
+        outcome: Outcome,
+        why: Option<Why>,
+    ) -> Result<()> {
         self.set(outcome, why);
         (self.ended, self.hold, self.item) = (Some(tx.now), None, None);
         if std::mem::take(&mut self.reserved) > 0 {
@@ -210,6 +223,20 @@ impl RunRecord {
         }
     }
 
+    pub fn action(&self, position: u32) -> Option<&Action> {
+        Some(&self.plan(&self.rule).get(position as usize)?.action)
+    }
+
+    /// Whether a person started or accepted it.
+    pub fn is_by_hand(&self) -> bool {
+        self.progress.go.is_some() || self.event.event.is_run_now()
+    }
+
+    /// Whether an outsider wrote its event, or something that one of its advisers has read.
+    pub fn is_from_outside(&self) -> bool {
+        self.progress.has_read_outsiders || self.event.data["author_trusted"] == false
+    }
+
     pub fn scope(&self) -> Scope<'_> {
         Scope { data: &self.event.data, given: Some(&self.progress.given) }
     }
@@ -224,7 +251,7 @@ impl RunRecord {
     }
 
     /// What `steps` would do now, in plain words, and the prompt of the first task among them.
-    pub fn outlook(&self, live: &Live, steps: &[Step]) -> (Vec<String>, Option<String>) {
+    pub(crate) fn outlook(&self, live: &Live, steps: &[Step]) -> (Vec<String>, Option<String>) {
         let previewed =
             preview(&self.rule, steps, self.scope(), live.policy.switches.me(&self.rule));
         let taken = previewed.iter().filter(|step| !step.passed_over);

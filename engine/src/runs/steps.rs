@@ -5,26 +5,27 @@
 use nightdesk_mobile_schema::{RunId, StepState};
 use nightdesk_rules::{Outcome, Reason, Step, Why};
 
-use super::{RunRecord, StepRecord};
+use super::{Go, Progress, RunRecord, StepRecord};
 use crate::actions::{Begun, executor};
 use crate::effects::Effect;
 use crate::error::Result;
+use crate::live::Versioned;
 use crate::store::Tx;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct StepRef {
+pub struct StepRef {
     pub run: RunId,
     pub position: u32,
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct StepEnd {
+pub struct StepEnd {
     pub value: Option<String>,
     pub exit_code: Option<i32>,
     /// What it did.
     pub message: Option<String>,
     pub failure: Option<Why>,
-    pub then: Then,
+    pub(crate) then: Then,
 }
 
 /// What the run does after a step that is done.
@@ -45,6 +46,10 @@ impl StepEnd {
 
     pub fn saying(message: impl Into<String>) -> Self {
         Self { message: Some(message.into()), ..Self::default() }
+    }
+
+    pub fn telling(self, message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..self }
     }
 
     pub fn failed(reason: Reason, message: impl Into<String>) -> Self {
@@ -92,14 +97,14 @@ impl StepRecord {
 }
 
 impl RunRecord {
-    pub fn start(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+    pub(crate) fn start(&mut self, tx: &mut Tx<'_>) -> Result<()> {
         self.progress.steps = self.plan(&self.rule).iter().map(StepRecord::pending).collect();
         (self.started, self.ended) = (Some(tx.now), None);
         self.advance(tx)
     }
 
     /// Runs the step that failed again. Steps that were done stay done.
-    pub fn retry(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+    pub(crate) fn retry(&mut self, tx: &mut Tx<'_>) -> Result<()> {
         let rule = self.rule.clone();
         for (step, record) in self.plan(&rule).iter().zip(&mut self.progress.steps) {
             if record.state == StepState::Failed && !record.is_behind(step) {
@@ -110,15 +115,30 @@ impl RunRecord {
         self.advance(tx)
     }
 
+    /// Starts a run that takes only this step again, with what the steps before it gave.
+    pub fn repeat_step(&self, tx: &mut Tx<'_>, position: u32) -> Result<RunId> {
+        let version = Versioned { rule: self.rule.clone(), version: self.version };
+        let mut again = Self::create(tx, version, self.event.clone(), Some(self.id))?;
+        let Progress { proposal, project, given, .. } = self.progress.clone();
+        let steps = (0..).zip(self.plan(&self.rule)).map(|(at, step)| StepRecord {
+            state: if at == position { StepState::Pending } else { StepState::PassedOver },
+            ..StepRecord::pending(step)
+        });
+        let (steps, go) = (steps.collect(), Some(Go::default()));
+        again.progress = Progress { proposal, project, given, steps, go, ..Progress::default() };
+        again.started = Some(tx.now);
+        again.advance(tx).map(|()| again.id)
+    }
+
     /// The steps that it has yet to get past.
-    pub fn remaining(&self) -> Vec<Step> {
+    pub(crate) fn remaining(&self) -> Vec<Step> {
         let records = self.progress.steps.iter().map(Some).chain(std::iter::repeat(None));
         let steps = self.plan(&self.rule).iter().zip(records);
         let ahead = steps.filter(|(step, record)| !record.is_some_and(|r| r.is_behind(step)));
         ahead.map(|(step, _)| step.clone()).collect()
     }
 
-    pub fn record(&mut self, position: u32) -> Option<&mut StepRecord> {
+    pub(crate) fn record(&mut self, position: u32) -> Option<&mut StepRecord> {
         self.progress.steps.get_mut(position as usize)
     }
 
@@ -145,17 +165,19 @@ impl RunRecord {
     fn begin(&mut self, tx: &mut Tx<'_>, position: u32, step: &Step) -> Result<()> {
         let begun = if !step.only_if.hold(self.scope(), tx.live.policy.switches.me(&self.rule)) {
             Begun::PassedOver("its `if` does not hold".into())
-        } else if let Some(executor) = executor(&step.action) {
+        } else if let Some(executor) = executor(&tx.live, &self.rule, &step.action) {
             executor.begin(tx, self, position)?
         } else {
             let message = format!("this version cannot run `{}`", step.action.name());
             StepEnd::failed(Reason::Settings, message).into()
         };
+        self.record_begun(tx, position, begun);
+        Ok(())
+    }
+
+    fn record_begun(&mut self, tx: &mut Tx<'_>, position: u32, begun: Begun) {
         let (state, message) = match begun {
-            Begun::Ended(end) => {
-                self.record_end(tx, position, end);
-                return Ok(());
-            }
+            Begun::Ended(end) => return self.record_end(tx, position, end),
             Begun::PassedOver(message) => (StepState::PassedOver, Some(message)),
             Begun::Waiting(why) => {
                 self.set(Outcome::Waiting, Some(why));
@@ -171,7 +193,6 @@ impl RunRecord {
             (record.state, record.message) = (state, message);
             record.started = (state != StepState::PassedOver).then_some(tx.now);
         }
-        Ok(())
     }
 
     fn record_end(&mut self, tx: &Tx<'_>, position: u32, end: StepEnd) {
@@ -189,6 +210,22 @@ impl RunRecord {
         record.started.get_or_insert(tx.now);
         record.ended = Some(tx.now);
     }
+}
+
+/// Lets a step that is under way say anew what it does or waits for.
+pub(crate) fn begin_again(
+    tx: &mut Tx<'_>,
+    step: StepRef,
+    begin: impl FnOnce(&mut Tx<'_>, &mut RunRecord) -> Result<Begun>,
+) -> Result<()> {
+    let mut run = tx.run(step.run)?;
+    if !run.record(step.position).is_some_and(|record| record.is_under_way()) {
+        return Ok(());
+    }
+    run.item = None;
+    let begun = begin(tx, &mut run)?;
+    run.record_begun(tx, step.position, begun);
+    run.advance(tx)
 }
 
 /// Ends a step that is under way, and takes its run on. Gives the run, unless the step was over.

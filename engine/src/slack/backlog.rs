@@ -71,7 +71,7 @@ pub(super) fn open_threads(db: Db<'_>) -> Result<Vec<(String, String)>> {
         "SELECT DISTINCT data ->> 'channel', data ->> 'thread'
          FROM tasks CROSS JOIN prompts ON prompts.task = tasks.id
                     CROSS JOIN runs ON runs.id = prompts.run CROSS JOIN events ON seq = runs.event
-         WHERE tasks.state != 'closed' AND +source = ?
+         WHERE tasks.state != 'closed' AND purpose IS NULL AND +source = ?
            AND json_type(data, '$.channel') = 'text' AND json_type(data, '$.thread') = 'text'",
         &[&NAME],
         |row| Ok((row.get(0)?, row.get(1)?)),

@@ -1,7 +1,8 @@
 -- Times are milliseconds since the Unix epoch. Ids that people see are never used twice.
 
-CREATE TABLE home (id TEXT NOT NULL) STRICT;
-INSERT INTO home VALUES (lower(hex(randomblob(8))));
+-- `extension_format` is how many of the extension's migrations have run.
+CREATE TABLE home (id TEXT NOT NULL, extension_format INTEGER NOT NULL DEFAULT 0) STRICT;
+INSERT INTO home (id) VALUES (lower(hex(randomblob(8))));
 
 -- Rules --------------------------------------------------------------------------------------
 
@@ -138,7 +139,8 @@ CREATE TABLE worktrees (
     -- The rule named the branch, so it is not ours to delete.
     named      INTEGER NOT NULL,
     is_set_up  INTEGER NOT NULL DEFAULT 0,
-    
+    -- Its work is known to have been merged.
+    has_landed INTEGER NOT NULL DEFAULT 0,
     -- The changed paths that a person has let pass.
     excused    TEXT NOT NULL DEFAULT '[]',
     tidy_due   INTEGER NOT NULL DEFAULT 0,
@@ -159,10 +161,12 @@ CREATE TABLE tasks (
     id           INTEGER PRIMARY KEY AUTOINCREMENT,
     title        TEXT NOT NULL,
     state        TEXT NOT NULL,
-    project      TEXT NOT NULL,
+    -- An adviser has a purpose, and neither a project nor a worktree.
+    purpose      TEXT,
+    project      TEXT,
     rule         TEXT NOT NULL,
     run          INTEGER NOT NULL,
-    worktree     INTEGER NOT NULL,
+    worktree     INTEGER,
     dedupe_key   TEXT,
     ticket       TEXT,
     session      TEXT NOT NULL,
@@ -274,6 +278,7 @@ CREATE INDEX items_open ON items (id) WHERE resolution IS NULL;
 CREATE INDEX items_open_by_kind ON items (kind) WHERE resolution IS NULL;
 CREATE INDEX items_open_by_run ON items (run) WHERE resolution IS NULL;
 CREATE INDEX items_by_task ON items (task) WHERE task IS NOT NULL;
+CREATE INDEX items_cleared ON items (id) WHERE resolution = 'withdrawn' AND kind = 'proposal';
 CREATE INDEX items_snoozed ON items (snoozed_until) WHERE snoozed_until IS NOT NULL;
 
 CREATE TABLE cards (

@@ -7,7 +7,7 @@ use super::sql::{Db, Param, Row};
 use crate::error::Result;
 
 /// A query whose first column is the rising number that its rows are ordered by.
-pub(crate) struct Listing<'a> {
+pub struct Listing<'a> {
     select: &'a str,
     order: &'static str,
     conditions: Vec<&'static str>,

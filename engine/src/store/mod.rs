@@ -5,16 +5,18 @@ mod readers;
 mod sql;
 mod writer;
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::{M, Migrations};
 
-pub(crate) use self::listing::Listing;
+pub use self::listing::Listing;
 pub(crate) use self::readers::Readers;
-pub(crate) use self::sql::{Cell, Param};
-pub(crate) use self::sql::{Db, Json, Row, stored_as_number, stored_as_text};
-pub(crate) use self::writer::{Tx, Writer};
+pub use self::sql::{Cell, Db, Json, Param, Row};
+pub(crate) use self::sql::{stored_as_number, stored_as_text};
+pub use self::writer::Tx;
+pub(crate) use self::writer::Writer;
 
 /// Append only: a released step is never edited.
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("001_first.sql"))];
@@ -30,22 +32,50 @@ pub enum OpenError {
     Unusable { path: PathBuf, cause: String },
 }
 
-/// Opens the write connection, and brings the database up to date.
-pub(crate) fn open(path: &Path) -> Result<Connection, OpenError> {
-    let unusable = |cause: String| OpenError::Unusable { path: path.to_owned(), cause };
+/// Opens the write connection, and brings the database up to date, with the `extension`'s tables.
+pub(crate) fn open(path: &Path, extension: &[&str]) -> Result<Connection, OpenError> {
+    let unusable = |cause: &dyn Display| OpenError::Unusable {
+        path: path.to_owned(),
+        cause: cause.to_string(),
+    };
+    let newer = |found, known| OpenError::Newer { path: path.to_owned(), found, known };
     if path.exists() {
         // Read-only, since even closing a writable connection can change the file.
-        let found = open_read_only(path)
-            .and_then(|db| db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)))
-            .map_err(|error| unusable(error.to_string()))?;
+        let db = open_read_only(path).map_err(|error| unusable(&error))?;
+        let found: u32 = db
+            .pragma_query_value(None, "user_version", |row| row.get(0))
+            .map_err(|error| unusable(&error))?;
         if found as usize > MIGRATIONS.len() {
-            return Err(OpenError::Newer { path: path.to_owned(), found, known: MIGRATIONS.len() });
+            return Err(newer(found, MIGRATIONS.len()));
+        }
+        if found > 0 && !extension.is_empty() {
+            let found = extension_format(&db).map_err(|error| unusable(&error))?;
+            if found as usize > extension.len() {
+                return Err(newer(found, extension.len()));
+            }
         }
     }
-    let mut connection = open_for_writing(path).map_err(|error| unusable(error.to_string()))?;
-    let migrated = Migrations::from_slice(MIGRATIONS).to_latest(&mut connection);
-    migrated.map_err(|error| unusable(error.to_string()))?;
+    let mut connection = open_for_writing(path).map_err(|error| unusable(&error))?;
+    Migrations::from_slice(MIGRATIONS)
+        .to_latest(&mut connection)
+        .map_err(|error| unusable(&error))?;
+    migrate_extension(&mut connection, extension).map_err(|error| unusable(&error))?;
     Ok(connection)
+}
+
+fn extension_format(db: &Connection) -> rusqlite::Result<u32> {
+    db.query_row("SELECT extension_format FROM home", [], |row| row.get(0))
+}
+
+fn migrate_extension(connection: &mut Connection, steps: &[&str]) -> rusqlite::Result<()> {
+    let all_or_none = connection.transaction()?;
+    for step in steps.iter().skip(extension_format(&all_or_none)? as usize) {
+        all_or_none.execute_batch(step)?;
+        all_or_none.execute("UPDATE home SET extension_format = extension_format + 1", [])?;
+    }
+    // After the migrations, since rebuilding a table must not take the extension's rows with it.
+    all_or_none.commit()?;
+    connection.pragma_update(None, "foreign_keys", true)
 }
 
 fn open_for_writing(path: &Path) -> rusqlite::Result<Connection> {
@@ -55,6 +85,7 @@ fn open_for_writing(path: &Path) -> rusqlite::Result<Connection> {
          PRAGMA synchronous = FULL;
          -- On macOS a plain fsync leaves the data in the drive's cache.
          PRAGMA fullfsync = ON;
+         PRAGMA foreign_keys = OFF;
          PRAGMA temp_store = MEMORY;
          PRAGMA cache_size = -16000;
          PRAGMA wal_autocheckpoint = 4000;

@@ -12,18 +12,18 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 
-pub(crate) trait Param {
+pub trait Param {
     fn bind(&self) -> ToSqlOutput<'_>;
 }
 
-pub(crate) trait Cell: Sized {
+pub trait Cell: Sized {
     fn read(value: ValueRef<'_>) -> FromSqlResult<Self>;
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Db<'a>(pub(super) &'a Connection);
+pub struct Db<'a>(pub(super) &'a Connection);
 
-pub(crate) struct Row<'a>(&'a rusqlite::Row<'a>);
+pub struct Row<'a>(&'a rusqlite::Row<'a>);
 
 impl Row<'_> {
     pub fn get<T: Cell>(&self, column: impl rusqlite::RowIndex) -> Result<T> {
@@ -32,7 +32,7 @@ impl Row<'_> {
 }
 
 impl<'a> Db<'a> {
-    pub fn new(connection: &'a Connection) -> Self {
+    pub(crate) fn new(connection: &'a Connection) -> Self {
         Self(connection)
     }
 
@@ -146,7 +146,7 @@ impl Cell for String {
 }
 
 /// A value that is stored as JSON text.
-pub(crate) struct Json<T>(pub T);
+pub struct Json<T>(pub T);
 
 impl<T: Serialize> Param for Json<T> {
     fn bind(&self) -> ToSqlOutput<'_> {
@@ -233,7 +233,11 @@ stored_as_number!(
     wire::TaskId,
     wire::CardId,
     wire::PushId,
-    wire::DeviceId
+    wire::DeviceId,
+    wire::PlanId,
+    wire::ReportId,
+    wire::ReviewId,
+    wire::DraftId
 );
 stored_as_text!(rules::RuleId, rules::ProjectName, rules::Outcome, rules::Reason);
 stored_as_text!(rules::gate::MarkKind, nightdesk_agents::SessionId);
@@ -244,4 +248,11 @@ stored_as_text!(
     wire::SubscriptionState,
     wire::TaskState,
     wire::Role
+);
+stored_as_text!(
+    wire::Purpose,
+    wire::Progress,
+    wire::PlanCause,
+    wire::ReviewState,
+    rules::action::ReviewMode
 );

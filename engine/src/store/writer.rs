@@ -25,9 +25,9 @@ const MOST_JOBS_PER_COMMIT: usize = 256;
 const TIMER_RETRY: Duration = Duration::seconds(5);
 
 /// One job's share of a commit. If the job fails, all that it changed here is undone.
-pub(crate) struct Tx<'a> {
+pub struct Tx<'a> {
     pub db: Db<'a>,
-    pub host: &'a Host,
+    pub(crate) host: &'a Host,
     pub now: Time,
     pub live: Arc<Live>,
     last_received: Time,
@@ -37,23 +37,23 @@ pub(crate) struct Tx<'a> {
 
 impl Tx<'_> {
     /// The gate's clock: the wall clock, except that it never goes back.
-    pub fn gate_clock(&mut self) -> Time {
+    pub(crate) fn gate_clock(&mut self) -> Time {
         self.last_received = self.last_received.max(self.now);
         self.last_received
     }
 
     /// Has `effect` happen once this is on disk.
-    pub fn after_commit(&mut self, effect: Effect) {
+    pub(crate) fn after_commit(&mut self, effect: Effect) {
         self.effects.push(effect);
     }
 
     /// Has the timers looked at no later than `time`.
-    pub fn wake_at(&mut self, time: Time) {
+    pub(crate) fn wake_at(&mut self, time: Time) {
         self.deadline = Some(self.deadline.map_or(time, |deadline| deadline.min(time)));
     }
 
     /// Runs `job` all or nothing.
-    pub fn attempt<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) fn attempt<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (live, deadline, effects) = (self.live.clone(), self.deadline, self.effects.len());
         self.db.run("SAVEPOINT job", &[])?;
         let result = catch_unwind(AssertUnwindSafe(|| job(self)))

@@ -17,6 +17,12 @@ impl Engine {
     pub async fn attach(&self, id: TaskId) -> Result<Attachment> {
         self.write(move |tx| {
             let (task, config) = (open_task(tx.db, id)?, tx.live.config.clone());
+            let folder = view(tx.db, id)?.worktree.ok_or_else(|| {
+                Error::conflict(
+                    format!("task {id} is an adviser, and a terminal would let it act"),
+                    "send it a follow-up",
+                )
+            })?;
             let is_renewal = tx
                 .db
                 .exists("SELECT 1 FROM tasks WHERE id = ? AND attached > ?", &[&id, &tx.now])?;
@@ -35,7 +41,6 @@ impl Engine {
             }
             let runner = crate::runners::named(&config, &task.setup.runner)
                 .map_err(|why| Error::conflict(why.message, "then try again"))?;
-            let folder = view(tx.db, id)?.worktree;
             let command =
                 interactive_command(runner.protocol.into(), &runner.command, &task.session)
                     .ok_or_else(|| {

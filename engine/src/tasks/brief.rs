@@ -8,7 +8,7 @@ use nightdesk_rules::{Duration, Reason, Why};
 use super::ending::{Ending, end_turn};
 use super::prompts::{self, Prompt, PromptState};
 use super::{TaskRecord, set_message, transcribe};
-use crate::config::{Account, Config, Runner};
+use crate::config::{Account, Config, Project, Runner};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::runners::{self, accounts};
@@ -49,8 +49,11 @@ pub(super) fn take_prompt(
     };
     prompt.set_state(tx, PromptState::Sent)?;
     let run = tx.run(prompt.step.map_or(task.run, |step| step.run))?;
-    let time_limit = tx.live.policy.bounds(&run.rule).working_time;
-    let time_left = Duration::from_millis(time_limit.millis() - prompt.worked(tx.db)?);
+    let (time_limit, worked) = match &task.setup.advice {
+        Some(remit) => (remit.time_limit, prompt.worked_alone(tx.db)?),
+        None => (tx.live.policy.bounds(&run.rule).working_time, prompt.worked(tx.db)?),
+    };
+    let time_left = Duration::from_millis(time_limit.millis() - worked);
     let (is_unattended, policy) = (!prompt.by_hand && !prompt.delivered, &tx.live.policy);
     let action = prompt.step.and_then(|step| run.plan(&run.rule).get(step.position as usize));
     let stops = [
@@ -59,15 +62,15 @@ pub(super) fn take_prompt(
             .and_then(|step| policy.above_its_rung(&run.rule, &step.action))
             .filter(|_| is_unattended),
         prompt.step.map(|_| guardrails::cost(tx, &run)).transpose()?.flatten(),
-        (time_left.millis() == 0).then(|| out_of_time(time_limit)),
+        (time_left.millis() == 0).then(|| out_of_time(&task, time_limit)),
         tx.live
             .policy
             .over_budget(tx.db.spent_since(tx.now.day(&tx.live.policy.zone).0)?)
             .filter(|_| !prompt.by_hand),
         prompt
             .step
-            .and(work)
-            .map(|work| guardrails::changes(tx, &run, task.worktree, work))
+            .and(task.worktree.zip(work))
+            .map(|(worktree, work)| guardrails::changes(tx, &run, worktree, work))
             .transpose()?
             .flatten(),
     ];
@@ -109,7 +112,10 @@ fn account_for(tx: &Tx<'_>, task: &TaskRecord) -> Result<Option<String>> {
     Ok(accounts::choose(&standings, task.account.as_deref(), true).ok())
 }
 
-pub(super) fn out_of_time(limit: Duration) -> Why {
+pub(super) fn out_of_time(task: &TaskRecord, limit: Duration) -> Why {
+    if task.purpose.is_some() {
+        return Why::new(Reason::Timeout, format!("the model took over {limit}, and was stopped"));
+    }
     Why::new(
         Reason::TimeLimit,
         format!("its agent has worked for {limit}, which is `max_run_minutes`"),
@@ -121,7 +127,8 @@ impl Brief {
         let (Self { task, prompt, .. }, Workplace { project, folder, .. }) = (self, place);
         let config = engine.live().config.clone();
         let runner = runners::named(&config, &task.setup.runner)?;
-        let mut allow = [task.setup.allow.as_slice(), &prompt.allow, &project.allow].concat();
+        let standing = project.as_ref().map_or(&[][..], |project| &project.allow);
+        let mut allow = [task.setup.allow.as_slice(), &prompt.allow, standing].concat();
         allow.sort();
         allow.dedup();
         // With these, a `nightdesk` that the agent runs is the task too, and not the owner.
@@ -132,14 +139,16 @@ impl Brief {
         Ok(TurnSpec {
             tools: door.map(|door| ToolServer {
                 name: "nightdesk".into(),
-                url: door.mcp_url.clone(),
+                url: if task.purpose.is_some() { &door.adviser_mcp_url } else { &door.mcp_url }
+                    .clone(),
                 token_variable: TOKEN_VARIABLE.into(),
             }),
-            servers: project.servers(),
+            servers: project.iter().flat_map(Project::servers).collect(),
+            only_reads: task.setup.advice.as_ref().map(|remit| remit.folders(&config)),
             protocol: runner.protocol.into(),
             command: runner.command.clone(),
             environment: self.environment(engine, &config, runner).with(variables),
-            confinement: engine.host.confinement(project, Some(runner), folder),
+            confinement: engine.host.confinement(project.as_ref(), Some(runner), folder),
             folder: folder.clone(),
             tag: engine.host.tag(&format!("task-{}", task.id)),
             session: Session::New(task.session.clone()),
@@ -149,7 +158,10 @@ impl Brief {
             effort: task.setup.effort.clone(),
             spent_before_usd: 0.0,
             allow,
-            commands: project.commands.values().cloned().collect(),
+            commands: project
+                .iter()
+                .flat_map(|project| project.commands.values().cloned())
+                .collect(),
         })
     }
 

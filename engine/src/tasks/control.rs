@@ -1,14 +1,15 @@
 //! Following up, stopping and closing tasks.
 
-use nightdesk_mobile_schema::{FollowUp, RunId, StepState, Task, TaskId, TaskState};
-use nightdesk_rules::{Duration, Reason, Time, Why, limits};
+use nightdesk_mobile_schema::{FollowUp, LineKind, RunId, StepState, Task, TaskId, TaskState};
+use nightdesk_rules::{Duration, Outcome, Reason, Time, Why, limits};
 
 use super::prompts::{self, NewPrompt, Prompt, PromptState};
 use super::read::view;
-use super::{TaskRecord, set_message, set_state};
+use super::{TaskRecord, set_message, set_state, transcribe};
 use crate::effects::{Effect, Order, Worker};
 use crate::engine::Engine;
 use crate::error::{Error, Result, check_text};
+use crate::runs::StepRef;
 use crate::store::{Db, Tx};
 
 pub(super) const IDLE_LIFETIME: Duration = Duration::days(7);
@@ -58,6 +59,32 @@ impl Engine {
     }
 }
 
+impl Tx<'_> {
+    /// Why no follow-up can go to the task unasked, as part of the `step` that it has just finished.
+    pub fn follow_up_obstacle(&self, id: TaskId, step: StepRef) -> Result<Option<&'static str>> {
+        Ok(if TaskRecord::load(self.db, id)?.state != TaskState::Idle {
+            Some("the task is no longer idle")
+        } else if self.run(step.run)?.outcome != Outcome::Ran {
+            Some("its run has not ended well, or not yet")
+        } else {
+            None
+        })
+    }
+
+    /// Sends `text` under the rule and the limits of `step`, with `note` in the transcript.
+    pub fn follow_up_unasked(
+        &mut self,
+        task: TaskId,
+        step: StepRef,
+        text: String,
+        note: &str,
+    ) -> Result<()> {
+        transcribe(self, task, LineKind::Note, None, note)?;
+        let from = Some((self.run(step.run)?.rule.id.clone(), step));
+        NewPrompt { task, text, allow: Vec::new(), from, by_hand: false }.queue(self).map(drop)
+    }
+}
+
 pub(super) fn open_task(db: Db<'_>, id: TaskId) -> Result<TaskRecord> {
     let task = TaskRecord::load(db, id)?;
     if task.state == TaskState::Closed {
@@ -80,7 +107,9 @@ fn close(tx: &mut Tx<'_>, task: &TaskRecord, why: &str) -> Result<()> {
     }
     set_state(tx, task.id, TaskState::Closed)?;
     // Otherwise the end of its turn does this.
-    if task.has_turn() { Ok(()) } else { crate::worktrees::release(tx, task.worktree) }
+    task.worktree
+        .filter(|_| !task.has_turn())
+        .map_or(Ok(()), |worktree| crate::worktrees::release(tx, worktree))
 }
 
 /// Cancels every unfinished prompt, and the runs that wait for them. Gives whether there was one.

@@ -5,12 +5,13 @@ use nightdesk_mobile_schema::{ItemKind, LineKind, TaskId, TaskState, Usage};
 use nightdesk_rules::{Outcome, Reason, Time, Why};
 
 use super::prompts::{self, Prompt, PromptId, PromptState};
-use super::{TaskRecord, permissions, set_message, set_state, transcribe};
+use super::{TaskRecord, advisers, permissions, set_message, set_state, transcribe};
 use crate::error::Result;
 use crate::guardrails;
 use crate::inbox::{Alert, Detail, NewItem};
+use crate::rules::built_in;
 use crate::runners::accounts;
-use crate::runs::{self, StepEnd, Then};
+use crate::runs::{self, StepEnd, StepRef, Then};
 use crate::store::{Db, Tx};
 
 #[derive(Debug, Clone)]
@@ -53,6 +54,12 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
         let too_dear = too_dear.transpose()?;
         match ending {
             _ if prompt.state != PromptState::Sent => {}
+            Ending::Finished { last_message, .. } if task.purpose.is_some() => {
+                advisers::conclude(tx, &task, &prompt, Ok(last_message))?
+            }
+            Ending::Failed(why) if task.purpose.is_some() => {
+                advisers::conclude(tx, &task, &prompt, Err(why))?
+            }
             Ending::Finished { last_message, work } => {
                 finish(tx, &prompt, last_message, too_dear, work)?
             }
@@ -63,8 +70,8 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
             }
         }
     }
-    if task.state == TaskState::Closed {
-        crate::worktrees::release(tx, task.worktree)?;
+    if let Some(worktree) = task.worktree.filter(|_| task.state == TaskState::Closed) {
+        crate::worktrees::release(tx, worktree)?;
     }
     crate::holds::try_blocked_again(tx)?;
     prompts::wake(tx, id)
@@ -81,20 +88,34 @@ fn finish(
     prompt.set_state(tx, PromptState::Done)?;
     tx.db.run("UPDATE tasks SET last_message = ? WHERE id = ?", &[&last_message, &task.id])?;
     let is_followed = prompt.step.is_none() && crate::inbox::has_seen_result(tx.db, task.id)?;
-    if task.setup.inbox_on_done && !is_followed {
-        let item = NewItem {
-            key: Some(format!("finished {}", task.id)),
-            body: last_message.clone(),
-            ..NewItem::of_task(ItemKind::Finished, task.title.clone(), &task)
-        };
-        item.raise(tx, Alert::Silent)?;
-    }
+    let item = NewItem {
+        key: Some(format!("finished {}", task.id)),
+        body: last_message.clone(),
+        ..NewItem::of_task(ItemKind::Finished, task.title.clone(), &task)
+    };
+    let item = (task.setup.inbox_on_done && !is_followed)
+        .then(|| item.raise(tx, Alert::Silent))
+        .transpose()?;
     let Some(step) = prompt.step else { return Ok(()) };
-    let message = Some(format!("task {} finished its turn", task.id));
-    let halt = match (too_dear, work) {
-        (None, Some(work)) => guardrails::changes(tx, &tx.run(step.run)?, task.worktree, &work)?,
+    let halt = match (too_dear, task.worktree.zip(work)) {
+        (None, Some((worktree, work))) => {
+            guardrails::changes(tx, &tx.run(step.run)?, worktree, &work)?
+        }
         (too_dear, _) => too_dear,
     };
+    let unseen = item.filter(|_| halt.is_none() && !built_in::is_the_persons(&task.rule));
+    tell_its_run(tx, &task, step, last_message, halt)?;
+    unseen.map_or(Ok(()), |item| tx.live.extension.task_finished(tx, task.id, step, item))
+}
+
+fn tell_its_run(
+    tx: &mut Tx<'_>,
+    task: &TaskRecord,
+    step: StepRef,
+    last_message: String,
+    halt: Option<Why>,
+) -> Result<()> {
+    let message = Some(format!("task {} finished its turn", task.id));
     halt.iter().try_for_each(|why| set_message(tx, task.id, Some(&why.message)))?;
     let then = halt.clone().map_or(Then::GoOn, Then::Halt);
     if runs::end_step(tx, step, StepEnd { message, then, ..StepEnd::giving(&last_message) })?
@@ -108,7 +129,7 @@ fn finish(
         Some(why) if run.outcome == Outcome::Ran => run.end(tx, Outcome::Failed, Some(why)),
         Some(why) => {
             let item =
-                NewItem::of_task(ItemKind::Notice, format!("Past a limit: {}", task.title), &task);
+                NewItem::of_task(ItemKind::Notice, format!("Past a limit: {}", task.title), task);
             NewItem { body: why.message, reason: Some(why.reason), ..item }
                 .raise(tx, task.setup.notify.into())
                 .map(drop)

@@ -1,5 +1,6 @@
 //! Tasks: conversations with an agent, and the queue in which their turns wait for a slot.
 
+mod advisers;
 mod attach;
 mod brief;
 mod by_hand;
@@ -13,16 +14,18 @@ mod turn;
 mod vigil;
 
 use nightdesk_agents::SessionId;
-use nightdesk_mobile_schema::{LineKind, RunId, TaskId, TaskState};
+use nightdesk_mobile_schema::{LineKind, Purpose, RunId, TaskId, TaskState};
 use nightdesk_rules::gate::TaskAddress;
 use nightdesk_rules::{Autonomy, Notify, ProjectName, Rule, RuleId};
 use serde::{Deserialize, Serialize};
 
+pub use self::advisers::{AdviserTurn, NewAdviser, Remit};
 pub(crate) use self::by_hand::start as start_by_hand;
 pub(crate) use self::control::{close_because, drop_prompts_of};
 pub(crate) use self::ending::{cut_short, recover};
 pub(crate) use self::permissions::answer as answer_permission;
-pub(crate) use self::prompts::{NewPrompt, PromptId, has_unfinished_prompts, queue_again};
+pub use self::prompts::PromptId;
+pub(crate) use self::prompts::{NewPrompt, has_unfinished_prompts, queue_again};
 pub(crate) use self::queue::fill_slots;
 pub(crate) use self::read::view;
 pub(crate) use self::turn::take_turn;
@@ -38,10 +41,12 @@ pub(crate) struct TaskRecord {
     pub id: TaskId,
     pub title: String,
     pub state: TaskState,
-    pub project: ProjectName,
+    pub purpose: Option<Purpose>,
+    /// `None` for an adviser, like `worktree`.
+    pub project: Option<ProjectName>,
     pub rule: RuleId,
     pub run: RunId,
-    pub worktree: WorktreeId,
+    pub worktree: Option<WorktreeId>,
     pub session: SessionId,
     /// The account that has its conversation.
     pub account: Option<String>,
@@ -60,34 +65,40 @@ pub(crate) struct Setup {
     pub most_at_once: Option<u32>,
     pub inbox_on_done: bool,
     pub notify: Notify,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advice: Option<Remit>,
 }
 
 pub(crate) struct NewTask {
     pub title: String,
+    pub purpose: Option<Purpose>,
     pub dedupe_key: Option<String>,
-    pub worktree: WorktreeId,
+    pub worktree: Option<WorktreeId>,
     pub setup: Setup,
 }
 
 impl NewTask {
     /// It is idle until it gets a prompt.
     pub fn insert(self, tx: &Tx<'_>, run: &RunRecord) -> Result<TaskId> {
-        let Self { title, dedupe_key, worktree, setup } = &self;
-        let (rule, ticket, session) = (&run.rule, run.event.ticket(), SessionId::random());
+        let Self { title, purpose, dedupe_key, worktree, setup } = &self;
+        let (rule, session) = (&run.rule, SessionId::random());
+        let (project, ticket) =
+            (worktree.and(rule.project.as_ref()), worktree.and(run.event.ticket()));
         tx.db.insert(
             "INSERT INTO tasks (title, dedupe_key, worktree, setup, project, rule, run, ticket,
-                                session, state, created, updated)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'idle', ?10, ?10)",
+                                session, purpose, state, created, updated)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'idle', ?11, ?11)",
             &[
                 title,
                 dedupe_key,
                 worktree,
                 &Json(setup),
-                &rule.project,
+                &project,
                 &rule.id,
                 &run.id,
                 &ticket,
                 &session,
+                purpose,
                 &tx.now,
             ],
         )
@@ -104,6 +115,7 @@ impl TaskRecord {
             id: row.get("id")?,
             title: row.get("title")?,
             state: row.get("state")?,
+            purpose: row.get("purpose")?,
             project: row.get("project")?,
             rule: row.get("rule")?,
             run: row.get("run")?,

@@ -16,8 +16,15 @@ fn key(task: TaskId, request: &PermissionId) -> String {
 
 pub(super) fn ask(tx: &mut Tx<'_>, prompt: &Prompt, request: &PermissionRequest) -> Result<()> {
     let (id, task) = (prompt.task, prompt.task(tx)?);
-    let standing =
-        tx.live.config.projects.get(&task.project).map_or(&[][..], |project| &project.allow);
+    let Some(project) = &task.project else {
+        return deny_unanswered(
+            tx,
+            id,
+            request.id.clone(),
+            "it was denied, since an adviser only reads",
+        );
+    };
+    let standing = tx.live.config.projects.get(project).map_or(&[][..], |project| &project.allow);
     if request.standing.as_ref().is_some_and(|pattern| standing.contains(pattern)) {
         return pass_on(
             tx,

@@ -11,7 +11,7 @@ use crate::runs::{self, StepEnd, StepRef};
 use crate::store::{Db, Json, Row, Tx, stored_as_number, stored_as_text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct PromptId(i64);
+pub struct PromptId(i64);
 stored_as_number!(PromptId);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -52,8 +52,9 @@ pub(super) struct Prompt {
 }
 
 impl NewPrompt {
-    pub fn queue(self, tx: &mut Tx<'_>) -> Result<()> {
-        self.queue_unless(tx, None).map(drop)
+    pub fn queue(self, tx: &mut Tx<'_>) -> Result<PromptId> {
+        let id = self.insert(tx, None)?;
+        wake(tx, self.task).map(|()| id)
     }
 
     /// The prompt of another rule that brings this task the Slack post of `event`. One post can be
@@ -85,9 +86,14 @@ impl NewPrompt {
         {
             return Ok(Some(end));
         }
-        let (rule, step) = self.from.unzip();
+        self.insert(tx, original)?;
+        wake(tx, self.task).map(|()| None)
+    }
+
+    fn insert(&self, tx: &Tx<'_>, original: Option<PromptId>) -> Result<PromptId> {
+        let (rule, step) = self.from.clone().unzip();
         let (run, position) = step.map(|step| (step.run, step.position)).unzip();
-        tx.db.run(
+        tx.db.insert(
             "INSERT INTO prompts (task, text, state, rule, run, step, allow, by_hand, repeats, resumes)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?,
                  EXISTS (SELECT 1 FROM prompts WHERE run = ?5 AND step = ?6 AND task = ?1 AND text = ?2 AND delivered))",
@@ -102,8 +108,7 @@ impl NewPrompt {
                 &self.by_hand,
                 &original,
             ],
-        )?;
-        wake(tx, self.task).map(|()| None)
+        )
     }
 }
 
@@ -112,7 +117,7 @@ pub(crate) fn queue_again(tx: &mut Tx<'_>, id: PromptId, failed_for: Option<Reas
     let prompt = Prompt::load(tx.db, id)?;
     let task = super::control::open_task(tx.db, prompt.task)?;
     if let Some((reason, step)) = failed_for.zip(prompt.step) {
-        crate::guardrails::excuse(tx, reason, step.run, Some(task.worktree))?;
+        crate::guardrails::excuse(tx, reason, step.run, task.worktree)?;
     }
     let anew =
         "UPDATE prompts SET resumes = delivered, crashes = 0, worked = 0, by_hand = 1 WHERE id = ?";
@@ -224,6 +229,10 @@ impl Prompt {
         Ok(db
             .cell("SELECT sum(worked) FROM prompts WHERE id = ? OR run = ?", &[&self.id, &run])?
             .unwrap_or_default())
+    }
+
+    pub fn worked_alone(&self, db: Db<'_>) -> Result<i64> {
+        Ok(db.cell("SELECT worked FROM prompts WHERE id = ?", &[&self.id])?.unwrap_or_default())
     }
 
     pub fn charge(&self, tx: &Tx<'_>, cost_usd: Option<f64>) -> Result<()> {

@@ -10,35 +10,39 @@ use crate::live::Live;
 use crate::runners::accounts;
 use crate::store::{Db, Tx};
 
+/// Advisers have slots of their own, so that a plan never waits for the night's tasks.
+const MOST_ADVISERS: u32 = 6;
+
 /// Starts queued turns, oldest first, while slots are free.
 pub(crate) fn fill_slots(tx: &mut Tx<'_>) -> Result<()> {
-    let queued = "SELECT id FROM tasks WHERE state = 'queued' ORDER BY updated, id";
-    for task in tx.db.cells::<TaskId>(queued, &[])? {
-        if is_full(tx.db, &tx.live)? {
-            break;
-        }
-        if obstacle(tx.db, &tx.live, tx.now, &TaskRecord::load(tx.db, task)?)?.is_none() {
-            set_state(tx, task, TaskState::Working)?;
-            tx.after_commit(Effect::TakeTurn(task));
+    let queued = "SELECT id FROM tasks WHERE state = 'queued' AND (purpose NOT NULL) = ? ORDER BY updated, id";
+    for advisers in [false, true] {
+        for task in tx.db.cells::<TaskId>(queued, &[&advisers])? {
+            if is_full(tx.db, &tx.live, advisers)? {
+                break;
+            }
+            if obstacle(tx.db, &tx.live, tx.now, &TaskRecord::load(tx.db, task)?)?.is_none() {
+                set_state(tx, task, TaskState::Working)?;
+                tx.after_commit(Effect::TakeTurn(task));
+            }
         }
     }
     Ok(())
 }
 
 pub(super) fn why_queued(db: Db<'_>, live: &Live, now: Time, task: TaskId) -> Result<String> {
-    let full = || {
-        format!(
-            "{} agents are at work, which is `limits.max_working_agents`",
-            live.config.limits.max_working_agents
-        )
+    let (task, most) = (TaskRecord::load(db, task)?, live.config.limits.max_working_agents);
+    let full = || match task.purpose {
+        Some(_) => format!("{MOST_ADVISERS} advisers are at work, which is the limit"),
+        None => format!("{most} agents are at work, which is `limits.max_working_agents`"),
     };
-    Ok(obstacle(db, live, now, &TaskRecord::load(db, task)?)?.unwrap_or_else(full))
+    Ok(obstacle(db, live, now, &task)?.unwrap_or_else(full))
 }
 
-fn is_full(db: Db<'_>, live: &Live) -> Result<bool> {
-    let working =
-        db.count("SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting')", &[])?;
-    Ok(working >= live.config.limits.max_working_agents)
+fn is_full(db: Db<'_>, live: &Live, advisers: bool) -> Result<bool> {
+    let working = "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting') AND (purpose NOT NULL) = ?";
+    let most = if advisers { MOST_ADVISERS } else { live.config.limits.max_working_agents };
+    Ok(db.count(working, &[&advisers])? >= most)
 }
 
 /// Whether an agent or a command is at work in the task's worktree.
@@ -63,8 +67,7 @@ fn obstacle(db: Db<'_>, live: &Live, now: Time, task: &TaskRecord) -> Result<Opt
     if switches.paused_runners.contains(name) && !is_asked_for {
         return Ok(Some(format!("its runner `{name}` is paused")));
     }
-    let of_its_rule =
-        "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting') AND rule = ?";
+    let of_its_rule = "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting') AND rule = ? AND purpose IS NULL";
     let working = db.count(of_its_rule, &[&task.rule])?;
     if task.setup.most_at_once.is_some_and(|most| working >= most) {
         return Ok(Some(format!(

@@ -12,7 +12,7 @@ use crate::live::Live;
 use crate::store::{Db, Listing, Row};
 
 const SELECT: &str = "SELECT tasks.*, branch, folder, setup ->> 'runner' AS runner
-     FROM tasks CROSS JOIN worktrees ON worktrees.id = worktree";
+     FROM tasks LEFT JOIN worktrees ON worktrees.id = worktree";
 
 impl Engine {
     pub async fn tasks(&self, filter: TaskFilter, paging: Paging) -> Result<Page<Task>> {
@@ -20,7 +20,9 @@ impl Engine {
         self.read(move |db| {
             let listing =
                 Listing::new(SELECT, "tasks.id").with_any("(state != 'closed') = ?", &filter.open);
+            let advisers = filter.advisers.unwrap_or_default();
             listing
+                .with("(purpose NOT NULL) = ?", &advisers)
                 .with_any("tasks.project = ?", &filter.project)
                 .page(db, &paging, |row| explained(db, &live, now, from_row(db, row)?))
         })
@@ -35,16 +37,27 @@ impl Engine {
     /// The first 500, by path. There are none before its worktree is made, or after it has gone.
     pub async fn changed_files(&self, id: TaskId) -> Result<Page<ChangedFile>> {
         let task = self.read(move |db| TaskRecord::load(db, id)).await?;
-        let files = self
-            .worktree_changes(task.worktree)
-            .await?
-            .into_iter()
-            .take(Paging::LARGEST_LIMIT as usize);
+        let Some(worktree) = task.worktree else {
+            return Ok(Page { items: Vec::new(), next: None });
+        };
+        let files =
+            self.worktree_changes(worktree).await?.into_iter().take(Paging::LARGEST_LIMIT as usize);
         let items = files.map(|file| {
             let (lines_added, lines_removed) = file.lines.unzip();
             ChangedFile { path: file.path, lines_added, lines_removed, untracked: file.untracked }
         });
         Ok(Page { items: items.collect(), next: None })
+    }
+
+    /// The paths in the task's worktree that differ from its last commit.
+    pub async fn uncommitted_paths(&self, id: TaskId) -> Result<Vec<String>> {
+        let task = self.read(move |db| TaskRecord::load(db, id)).await?;
+        Ok(self
+            .work_in(task.worktree)
+            .await?
+            .into_iter()
+            .flat_map(|work| work.uncommitted)
+            .collect())
     }
 
     pub async fn transcript(&self, id: TaskId, paging: Paging) -> Result<Page<TranscriptLine>> {
@@ -86,6 +99,7 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Task> {
         id: row.get("id")?,
         title: row.get("title")?,
         state: row.get("state")?,
+        purpose: row.get("purpose")?,
         project: row.get("project")?,
         rule: row.get("rule")?,
         run: row.get("run")?,

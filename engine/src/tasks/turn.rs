@@ -8,7 +8,7 @@ use super::brief::{Brief, out_of_time, take_prompt};
 use super::ending::{Ending, end_turn};
 use super::prompts::{Prompt, PromptId};
 use super::vigil::{Alarm, LONGEST_LINGER, Vigil};
-use super::{TaskRecord, permissions, transcribe};
+use super::{AdviserTurn, TaskRecord, advisers, permissions, transcribe};
 use crate::callers::Caller;
 use crate::effects::{Order, Orders};
 use crate::engine::Engine;
@@ -18,8 +18,14 @@ use crate::store::Tx;
 
 pub(crate) async fn take_turn(engine: Engine, id: TaskId, mut orders: Orders) -> Result<()> {
     let task = engine.persist(move |tx| TaskRecord::load(tx.db, id)).await?;
+    let prepare = async {
+        match task.worktree {
+            Some(worktree) => engine.prepare_worktree(worktree, &task.setup.runner).await,
+            None => Ok(advisers::make_folder(&engine, id).await),
+        }
+    };
     let place = tokio::select! {
-        place = engine.prepare_worktree(task.worktree, &task.setup.runner) => place?,
+        place = prepare => place?,
         () = orders.stop() => return engine.persist(move |tx| end_turn(tx, id, None)).await,
     };
     let notes = place.as_ref().map(|place| place.notes.clone()).unwrap_or_default();
@@ -28,15 +34,20 @@ pub(crate) async fn take_turn(engine: Engine, id: TaskId, mut orders: Orders) ->
     else {
         return Ok(());
     };
-    let pass = engine.task_tokens.issue(match brief.edits_a_rule {
-        true => Caller::Agent { folder: place.as_ref().ok().map(|place| place.folder.clone()) },
-        false => Caller::Task { id, project: task.project },
-    });
+    let pass =
+        engine.task_tokens.issue(match (AdviserTurn::of(&task, &brief.prompt), task.project) {
+            (Some(turn), _) => Caller::Adviser(turn),
+            (_, Some(project)) if !brief.edits_a_rule => Caller::Task { id, project },
+            _ => Caller::Agent { folder: place.as_ref().ok().map(|place| place.folder.clone()) },
+        });
     let mut ending = match place.and_then(|place| brief.spec(&engine, &place, &pass.token)) {
         Ok(spec) => converse(&engine, &brief, spec, &mut orders).await?,
         Err(why) => Ending::Failed(why),
     };
     drop(pass);
+    if task.purpose.is_some() {
+        advisers::remove_folder(&engine, id).await;
+    }
     if let Ending::Finished { work, .. } = &mut ending {
         *work = engine.work_in(task.worktree).await?;
     }
@@ -82,6 +93,7 @@ async fn follow(
         Err(error) => return Ok(Ok(TurnEnd::Failed(error))),
     };
     let (mut stopped, mut overdue, mut has_rung, mut owes_a_cost) = (false, None, false, false);
+    let mut tool_calls = 0;
     let end = loop {
         let (due, alarm) = vigil.next_alarm().filter(|_| !has_rung && !stopped).unzip();
         tokio::select! {
@@ -97,11 +109,16 @@ async fn follow(
                 if let TurnEvent::Ended(end) = event {
                     break end;
                 }
+                tool_calls += u32::from(matches!(event, TurnEvent::Said(TranscriptEntry::ToolCall { .. })));
+                if let Some(remit) = &brief.task.setup.advice && !has_rung && tool_calls > remit.most_turns {
+                    (has_rung, overdue) = (true, Some(remit.out_of_turns()));
+                    turn.stop();
+                }
             }
             () = clock.stay_awake_until(due) => {
                 has_rung = true;
                 overdue = match alarm {
-                    Some(Alarm::OutOfTime) => Some(out_of_time(brief.time_limit)),
+                    Some(Alarm::OutOfTime) => Some(out_of_time(&brief.task, brief.time_limit)),
                     Some(Alarm::Stalled) => Some(Why::new(
                         Reason::Stalled,
                         format!("its agent showed no sign of life for {longest_silence}, and was stopped"),
@@ -137,6 +154,7 @@ async fn follow(
         engine.persist(move |tx| Prompt::load(tx.db, prompt)?.charge(tx, None)).await?;
     }
     Ok(match (end, overdue) {
+        (_, Some(why)) if why.reason == Reason::TurnLimit => Err(why),
         (end @ TurnEnd::Finished { .. }, _) => Ok(end),
         (_, Some(why)) => Err(why),
         (TurnEnd::Failed(_), None) if stopped => Ok(TurnEnd::Stopped),

@@ -124,7 +124,8 @@ impl Engine {
     }
 
     /// `None` if git cannot say. `pr.open` looks for itself, and does not go on without an answer.
-    pub(crate) async fn work_in(&self, id: WorktreeId) -> Result<Option<Work>> {
+    pub(crate) async fn work_in(&self, id: Option<WorktreeId>) -> Result<Option<Work>> {
+        let Some(id) = id else { return Ok(None) };
         let Some(request) = self.read(move |db| load(db, id)).await?.request else {
             return Ok(None);
         };

@@ -1,6 +1,6 @@
 //! Making a worktree fit to work in: the folder, its ignored files and the project's set-up command.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use nightdesk_agents::{CommandOutput, CommandSpec, Exit, run_command};
 use nightdesk_rules::{Duration, Reason, Why};
@@ -14,8 +14,8 @@ const LONGEST_SETUP: Duration = Duration::minutes(20);
 
 pub(crate) struct Workplace {
     pub folder: PathBuf,
-    /// With those of its repository's commands that are allowed.
-    pub project: Project,
+    /// With those of its repository's commands that are allowed. `None` for an adviser.
+    pub project: Option<Project>,
     /// What the person should know of how it was made.
     pub notes: Vec<String>,
 }
@@ -34,10 +34,11 @@ impl Engine {
         let _held = self.worktrees.hold(id).await;
         let Stored { project, folder, request, is_set_up } =
             self.read(move |db| load(db, id)).await?;
-        let mut place = match self.project_as_allowed(Some(&project)).await? {
-            Ok(project) => Workplace { folder, project, notes: Vec::new() },
+        let project = match self.project_as_allowed(Some(&project)).await? {
+            Ok(project) => project,
             Err(why) => return Ok(Err(why)),
         };
+        let mut place = Workplace { folder, project: Some(project.clone()), notes: Vec::new() };
         if request.is_none() {
             return Ok(Ok(place));
         }
@@ -55,7 +56,7 @@ impl Engine {
         if is_set_up {
             mark(false).await?;
         }
-        let Project { setup, copy, own, .. } = &place.project;
+        let Project { setup, copy, own, .. } = &project;
         let lacks_leave = own.setup.is_some() && setup.is_none()
             || own.copy.iter().any(|pattern| !copy.contains(pattern));
         place.notes.extend(made.fetch_problem.map(|problem| {
@@ -67,7 +68,7 @@ impl Engine {
         if let Err(error) = self.worktrees.git.copy_ignored(request, copy).await {
             return Ok(Err(unusable("the files under `copy` could not be copied", error)));
         }
-        if let Err(why) = self.set_up(id, &place, runner).await {
+        if let Err(why) = self.set_up(id, &project, &place.folder, runner).await {
             return Ok(Err(why));
         }
         mark(true).await.map(|_| Ok(place))
@@ -76,7 +77,8 @@ impl Engine {
     async fn set_up(
         &self,
         id: WorktreeId,
-        Workplace { folder, project, .. }: &Workplace,
+        project: &Project,
+        folder: &Path,
         runner: &str,
     ) -> Result<(), Why> {
         let (Some(shell), config) = (project.setup.clone(), self.live().config.clone()) else {
@@ -84,10 +86,10 @@ impl Engine {
         };
         let spec = CommandSpec {
             shell,
-            folder: folder.clone(),
+            folder: folder.to_owned(),
             environment: self.host.command_environment(&config),
             tag: self.host.tag(&format!("setup-{}", id.0)),
-            confinement: self.host.confinement(project, config.runners.get(runner), folder),
+            confinement: self.host.confinement(Some(project), config.runners.get(runner), folder),
         };
         let deadline = self.clock.stay_awake_until(Some(self.clock.awake() + LONGEST_SETUP));
         let ran = run_command(spec, deadline).await;

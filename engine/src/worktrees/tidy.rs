@@ -94,7 +94,8 @@ impl Engine {
 
     async fn sweep_worktree(&self, id: WorktreeId) -> Result<()> {
         let _held = self.worktrees.hold(id).await;
-        let is_kept = !self.read(move |db| is_in_use(db, id)).await? && {
+        let is_unused = !self.read(move |db| is_in_use(db, id)).await?;
+        let is_kept = is_unused && {
             // After a squash, only the forge knows that the commits were merged.
             let merged = self
                 .pulls_from(id)
@@ -110,11 +111,41 @@ impl Engine {
                 .inspect_err(|error| tracing::warn!(%error, "an old worktree was left in place"))
                 .unwrap_or(false)
         };
-        let again = "UPDATE worktrees SET sweep_due = ? WHERE id = ?";
+        let again = "UPDATE worktrees SET sweep_due = ?, has_landed = has_landed OR ? WHERE id = ?";
         self.write(move |tx| {
-            tx.db.run(again, &[&is_kept.then(|| tx.now + NEXT_SWEEP), &id]).map(drop)
+            tx.db
+                .run(again, &[&is_kept.then(|| tx.now + NEXT_SWEEP), &(is_unused && !is_kept), &id])
+                .map(drop)
         })
         .await
+    }
+
+    /// Whether the task's commits have been merged, as far as git or the forge can tell.
+    pub async fn has_landed(&self, task: TaskId) -> Result<bool> {
+        let known = "SELECT worktree, has_landed FROM tasks JOIN worktrees ON worktrees.id = worktree WHERE tasks.id = ?";
+        let known = self
+            .read(move |db| db.row(known, &[&task], |row| Ok((row.get(0)?, row.get::<bool>(1)?))));
+        let Some((id, is_known_to)) = known.await? else { return Ok(false) };
+        let request = self.read(move |db| load(db, id)).await?.request;
+        let Some(request) = request.filter(|_| !is_known_to) else { return Ok(is_known_to) };
+        let has_commits =
+            self.work_in(Some(id)).await?.is_some_and(|work| !work.subjects.is_empty());
+        let facts = self
+            .worktrees
+            .git
+            .branch(&request.repository, request.branch.name())
+            .await
+            .ok()
+            .flatten();
+        let has_landed = has_commits && facts.is_some_and(|facts| facts.landed.is_some())
+            || self.pulls_from(id).await?.iter().any(|pull| pull.state == PullState::Merged);
+        if has_landed {
+            self.write(move |tx| {
+                tx.db.run("UPDATE worktrees SET has_landed = 1 WHERE id = ?", &[&id])
+            })
+            .await?;
+        }
+        Ok(has_landed)
     }
 
     async fn close_if_ended(&self, task: TaskId, worktree: WorktreeId, url: String) -> Result<()> {

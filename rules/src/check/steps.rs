@@ -17,6 +17,7 @@ impl Checker {
         let names_a_task = !step["dedupe_key"].is_null() || !step["branch"].is_null();
         match kind {
             "run" => self.check_run(step, at, problems),
+            "playbook" => self.check_playbook(step, at, problems),
             "push" => problems.extend(check_url(step).err().map(|e| e.at(format!("{at}.url")))),
             "task.create" if step["only_follow_up"] == true && !names_a_task => {
                 let fix = "add `dedupe_key` or `branch`";
@@ -64,6 +65,28 @@ impl Checker {
             ));
         }
         Ok(())
+    }
+
+    fn check_playbook(&self, step: &Value, at: &str, problems: &mut Vec<Problem>) {
+        if step["instructions"].is_null() == step["template"].is_null() {
+            let fix = "give one of them; `extra` adds to either";
+            problems.push(Problem::new(
+                at,
+                "`playbook` takes either `instructions` or `template`",
+                fix,
+            ));
+        }
+        for (position, signal) in step["signals"].as_array().into_iter().flatten().enumerate() {
+            if let Some(name) =
+                signal["name"].as_str().filter(|name| !self.names.is_given(name, at))
+            {
+                problems.push(Problem::new(
+                    format!("{at}.signals[{position}].name"),
+                    format!("no earlier step gives `{name}`"),
+                    "name it with `gives` on the step whose output you want",
+                ));
+            }
+        }
     }
 
     fn check_run(&self, step: &Value, at: &str, problems: &mut Vec<Problem>) {
