@@ -108,6 +108,7 @@ fn may(caller: &Caller, method: &str, route: &str) -> bool {
         Caller::Person => true,
         Caller::Agent { .. } => proposes || manages_rules,
         Caller::Task { .. } => proposes,
+        Caller::Adviser(_) => route == crate::mcp::ADVISER_PATH,
     }
 }
 

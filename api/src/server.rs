@@ -59,7 +59,12 @@ impl Server {
         }
         let (tokens, url) = (Tokens::of(&home)?, format!("http://{local}"));
 
-        let engine = opened.start(Door { url: url.clone(), mcp_url: format!("{url}/mcp") }).await?;
+        let door = Door {
+            url: url.clone(),
+            mcp_url: format!("{url}/mcp"),
+            adviser_mcp_url: format!("{url}{}", crate::mcp::ADVISER_PATH),
+        };
+        let engine = opened.start(door).await?;
         let stop = CancellationToken::new();
         let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
         let serving = axum::serve(

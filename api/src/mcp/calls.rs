@@ -8,7 +8,7 @@ use nightdesk_rules::{EventType, Invalid, ProjectName, RuleId, Syntax, shorten, 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{guide, tools};
+use super::tools;
 
 const TEXT_CHARS: usize = 1500;
 const LIST_ENTRIES: usize = 50;
@@ -44,7 +44,7 @@ pub(super) async fn call(
 ) -> Result<Value, Error> {
     let call = Call { engine, caller, arguments: read(name, arguments)? };
     match name {
-        "list_triggers" => Ok(guide::reference(engine, caller, engine.project_of(caller).await?)),
+        "list_triggers" => Ok(engine.rule_guide(caller, engine.project_of(caller).await?)),
         "recent_events" => call.recent_events().await,
         "test_automation" => call.test().await,
         "set_automation" => call.set().await,

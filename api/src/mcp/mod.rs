@@ -1,6 +1,7 @@
 //! MCP, through which agents write and test rules. Whoever comes this way is an agent, whatever
 //! token they show.
 
+mod advisers;
 mod calls;
 mod guide;
 mod tools;
@@ -22,6 +23,8 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
+pub(crate) use self::advisers::{ADVISER_PATH, AdviserServer};
+
 const PROMPT: &str = "automate";
 
 /// Sends a JSON-RPC request to the daemon's `/mcp` and gives its answer, or why there is none.
@@ -36,13 +39,15 @@ pub(crate) enum Server {
 }
 
 /// Keeps no sessions, so a client does not notice a restart of the daemon.
-pub(crate) fn http(engine: Engine) -> StreamableHttpService<Server, NeverSessionManager> {
+pub(crate) fn http<S: ServerHandler + Clone>(
+    server: S,
+) -> StreamableHttpService<S, NeverSessionManager> {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         // A page that rebinds a name to this address has no token, and a proxy has any name.
         .disable_allowed_hosts();
-    StreamableHttpService::new(move || Ok(Server::Daemon(engine.clone())), Arc::default(), config)
+    StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config)
 }
 
 /// Serves standard input and output until the client leaves.
@@ -123,6 +128,7 @@ fn agent_of(request: &Parts) -> Option<Caller> {
     Some(match request.extensions.get::<Caller>()? {
         task @ Caller::Task { .. } => task.clone(),
         Caller::Person | Caller::Agent { .. } => Caller::Agent { folder },
+        Caller::Adviser(_) => return None,
     })
 }
 

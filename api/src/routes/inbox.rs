@@ -2,7 +2,8 @@ use axum::Json;
 use axum::extract::State;
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
-    Accept, Accepted, Dismiss, DismissAll, InboxFilter, Item, ItemId, Page, Paging, Snooze,
+    Accept, Accepted, Dismiss, DismissAll, InboxFilter, Item, ItemId, MarkDone, Page, Paging,
+    Snooze,
 };
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -94,10 +95,15 @@ async fn snooze_item(
 #[utoipa::path(
     post, path = "/v1/inbox/{id}/done", tag = "inbox",
     params(("id" = ItemId, Path)),
+    request_body = Option<MarkDone>,
     responses((status = 200, description = "OK", body = Item)),
 )]
-async fn finish_item(State(engine): State<Engine>, Path(id): Path<ItemId>) -> Answer<Item> {
-    Ok(Json(engine.mark_done(id).await?))
+async fn finish_item(
+    State(engine): State<Engine>,
+    Path(id): Path<ItemId>,
+    Body(request): Body<MarkDone>,
+) -> Answer<Item> {
+    Ok(Json(engine.mark_done(id, request).await?))
 }
 
 /// Dismisses several items at once, and gives those that were still open.

@@ -5,11 +5,14 @@ mod devices;
 mod events;
 mod hooks;
 mod inbox;
+mod playbooks;
 mod pushes;
+mod reviews;
 mod rules;
 mod runs;
 mod settings;
 mod slack;
+mod steward;
 mod stream;
 mod tasks;
 
@@ -24,7 +27,7 @@ use utoipa_axum::router::OpenApiRouter;
 use crate::auth::{self, Tokens};
 use crate::client::ClientFile;
 use crate::refusal::Refused;
-use crate::{guard, openapi};
+use crate::{guard, mcp, openapi};
 
 fn described() -> OpenApiRouter<Engine> {
     OpenApiRouter::with_openapi(openapi::Base::openapi())
@@ -40,6 +43,9 @@ fn described() -> OpenApiRouter<Engine> {
         .merge(settings::router())
         .merge(slack::router())
         .merge(tasks::router())
+        .merge(steward::router())
+        .merge(playbooks::router())
+        .merge(reviews::router())
 }
 
 /// Routes whose callers prove themselves in another way.
@@ -63,7 +69,8 @@ pub(crate) fn router(
         |code, what| async move || Refused::new(code, format!("{what}: /openapi.json lists them"));
     let wrong_method = lost(Code::MethodNotAllowed, "this route takes other methods");
     Router::from(described())
-        .route_service("/mcp", crate::mcp::http(engine.clone()))
+        .route_service("/mcp", mcp::http(mcp::Server::Daemon(engine.clone())))
+        .route_service(mcp::ADVISER_PATH, mcp::http(mcp::AdviserServer(engine.clone())))
         .fallback(lost(Code::NotFound, "there is no such route"))
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state((tokens, engine.clone()), auth::require))

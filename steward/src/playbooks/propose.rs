@@ -1,0 +1,437 @@
+//! A playbook's proposals: making them, and clearing its own.
+
+use nightdesk_engine::Error;
+use nightdesk_engine::extension::{
+    AdviserTurn, Db, Deed, NewProposal, Result, RunRecord, Start, Tx,
+};
+use nightdesk_mobile_schema::{ButtonKind, ItemId, Proposal, Resolution, Risk};
+use nightdesk_rules::{Autonomy, Invalid, ProjectName, Time, suggest, web_url};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Sitting, playbook_at, rung_of};
+use crate::advice::document::{Exposure, Sourced, ago, counted, one_line};
+use crate::advice::surroundings::sourced;
+use crate::advice::{Call, Session};
+use crate::proposals::{self, Earlier};
+use crate::risk;
+
+const MOST_PER_RUN: usize = 20;
+const LEAST_CONFIDENCE: f64 = 0.8;
+
+pub(super) fn open_ones(db: Db<'_>, owner: &str) -> Result<Vec<Sourced<Earlier>>> {
+    let open = proposals::of_owner(db, owner)?.into_iter().filter(Earlier::is_open);
+    open.map(|earlier| {
+        let run = earlier.item.runs.first().copied();
+        sourced(db, earlier, run)
+    })
+    .collect()
+}
+
+pub(super) fn describe(
+    Sourced { what: earlier, is_outside }: &Sourced<Earlier>,
+    now: Time,
+    exposure: &mut Exposure,
+) -> String {
+    let Earlier { item, facts, title, .. } = earlier;
+    let note = facts
+        .note
+        .as_ref()
+        .map(|note| format!("\n  - the person asks for a better one: {}", one_line(note, 2000)));
+    format!(
+        "proposal {} ({}, {}, from {}): {}{}",
+        item.id,
+        item.project.as_deref().unwrap_or("no project"),
+        facts.button,
+        ago(now, item.created),
+        exposure.line(title, 150, *is_outside),
+        note.unwrap_or_default()
+    )
+}
+
+/// Gives your proposals that still wait for the person, in full.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct ListProposals {}
+
+impl Call for ListProposals {
+    const NAME: &str = "list_proposals";
+    const ONLY_READS: bool = true;
+
+    async fn call(self, session: Session) -> Result<String> {
+        let (adviser, now) = (session.turn.task, session.engine.now());
+        let open =
+            session.engine.read(move |db| open_ones(db, &Sitting::of(db, adviser)?.owner)).await?;
+        let mut exposure = Exposure::default();
+        let listed = open.iter().take(50).map(|one| {
+            let Earlier { item, facts, .. } = &one.what;
+            let brief = one_line(item.brief.as_deref().unwrap_or("none"), 2000);
+            format!(
+                "{}\n  summary: {}\n  rationale: {}\n  brief: {brief}",
+                describe(one, now, &mut exposure),
+                item.body,
+                facts.rationale
+            )
+        });
+        let listed = listed.collect::<Vec<_>>().join("\n");
+        session
+            .show(if open.is_empty() { "None." } else { &listed }, exposure.has_shown_outsiders)
+            .await
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Button {
+    Start,
+    Link,
+    DeleteBranch,
+    RemoveWorktree,
+    None,
+}
+
+/// Proposes one thing. The answer says whether it started, or why it waits for the person.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Propose {
+    /// One line.
+    #[schemars(length(min = 1, max = 120))]
+    title: String,
+    /// What should happen, for the person.
+    #[schemars(length(min = 1, max = 4000))]
+    summary: String,
+    /// Your evidence.
+    #[schemars(length(min = 1, max = 2000))]
+    rationale: String,
+    /// From 0 to 1: how sure you are that the person wants this and that it will work.
+    #[schemars(range(min = 0, max = 1))]
+    confidence: f64,
+    /// What accepting does. start takes project and brief; link takes url; delete_branch and
+    /// remove_worktree take project and branch; none is for what only the person can do.
+    button: Button,
+    project: Option<ProjectName>,
+    /// All that the coding agent is told.
+    #[schemars(length(min = 1, max = 20_000))]
+    brief: Option<String>,
+    /// For start: an existing branch to work on. Its open task, if it has one, gets the brief.
+    #[schemars(length(min = 1, max = 250))]
+    branch: Option<String>,
+    #[schemars(length(min = 1, max = 2000))]
+    url: Option<String>,
+    /// The words on a link's button.
+    #[schemars(length(min = 1, max = 40))]
+    label: Option<String>,
+    /// The key of the ticket or pull request that it is about.
+    #[schemars(length(min = 1, max = 300))]
+    ticket: Option<String>,
+    /// Your open proposals that this one replaces.
+    #[serde(default)]
+    #[schemars(length(max = 20))]
+    supersedes: Vec<i64>,
+    /// With supersedes: what has changed.
+    #[schemars(length(min = 1, max = 1000))]
+    evidence: Option<String>,
+}
+
+fn needed<'a, T>(key: &str, value: &'a Option<T>) -> Result<&'a T, Invalid> {
+    value.as_ref().ok_or_else(|| Invalid::new(format!("`{key}` is missing"), "add it"))
+}
+
+impl Call for Propose {
+    const NAME: &str = "propose";
+
+    async fn call(self, session: Session) -> Result<String> {
+        let turn = session.turn;
+        let projects = session.engine.read(move |db| Sitting::of(db, turn.task)).await?.projects;
+        if let Some(name) = self.project.as_ref().filter(|name| !projects.contains(name)) {
+            return Err(Error::forbidden(
+                format!("`{name}` is not one of your projects"),
+                suggest(name, projects.iter().map(|name| &**name)),
+            ));
+        }
+        let (deed, facts) = self.deed(&session).await?;
+        session
+            .write(move |tx, run| {
+                let sitting = Sitting::of(tx.db, turn.task)?;
+                let deed = deed.map_or_else(|| self.start(tx, run).map(Deed::Start), Ok)?;
+                self.raise(tx, run, turn, &sitting, deed, facts)
+            })
+            .await
+    }
+}
+
+impl Propose {
+    /// What its button does, unless that is to start a task, and what is said of it.
+    async fn deed(&self, session: &Session) -> Result<(Option<Deed>, Proposal)> {
+        let (confidence, ticket) = (Some(self.confidence), self.ticket.clone());
+        let facts = Proposal {
+            confidence,
+            ticket,
+            can_ask_for_better: true,
+            ..proposals::plain_facts(self.rationale.clone())
+        };
+        let (deed, button, label, confirmation) = match self.button {
+            Button::Start => {
+                let mut risks = risk::in_texts(&[&self.title, needed("brief", &self.brief)?]);
+                if self.branch.as_deref().is_some_and(risk::is_shared_branch)
+                    && !risks.contains(&Risk::SharedBranch)
+                {
+                    risks.push(Risk::SharedBranch);
+                }
+                return Ok((None, Proposal { risks, ..facts }));
+            }
+            Button::Link => {
+                let url = web_url(needed("url", &self.url)?)?.into();
+                (
+                    Deed::Link { url },
+                    ButtonKind::Link,
+                    self.label.as_deref().unwrap_or("Open"),
+                    None,
+                )
+            }
+            Button::None => (Deed::None, ButtonKind::None, "Mark as done", None),
+            Button::DeleteBranch | Button::RemoveWorktree => self.deletion(session).await?,
+        };
+        Ok((Some(deed), Proposal { button, label: one_line(label, 40), confirmation, ..facts }))
+    }
+
+    /// The daemon words the confirmation from what git says, and the model has no part in it.
+    async fn deletion(
+        &self,
+        session: &Session,
+    ) -> Result<(Deed, ButtonKind, &'static str, Option<String>)> {
+        let (project, name) = (needed("project", &self.project)?, needed("branch", &self.branch)?);
+        let found = session.engine.branch_in(project, name).await?;
+        let facts = found.ok_or_else(|| {
+            Invalid::new(
+                format!("`{name}` is the default branch, or none"),
+                "name one from your signals",
+            )
+        })?;
+        let checkout =
+            session.engine.live().config.path_of(project).and_then(|path| path.canonicalize().ok());
+        match (self.button, facts.folder) {
+            (_, Some(folder)) if folder.canonicalize().ok() == checkout => {
+                Err(Error::conflict(format!("the person has `{name}` checked out"), "leave it"))
+            }
+            (Button::DeleteBranch, Some(_)) => Err(Error::conflict(
+                format!("a worktree holds `{name}`"),
+                "propose remove_worktree first",
+            )),
+            (Button::DeleteBranch, None) => {
+                let loss = match facts.landed {
+                    Some(_) => "whose work is in the default branch".into(),
+                    None => format!(
+                        "which has {} that the default branch lacks",
+                        counted(facts.ahead as usize, "commit")
+                    ),
+                };
+                let what = format!(
+                    "run `git branch -D {name}` in {project}, on a branch at {:.7} {loss}",
+                    facts.tip
+                );
+                Ok((
+                    Deed::DeleteBranch { branch: facts.name, tip: facts.tip },
+                    ButtonKind::DeleteBranch,
+                    "Delete the branch",
+                    Some(what),
+                ))
+            }
+            (_, Some(folder)) => {
+                let what = format!(
+                    "remove {} with all that is not committed there, and keep the branch `{name}`",
+                    folder.display()
+                );
+                Ok((
+                    Deed::RemoveWorktree { branch: facts.name },
+                    ButtonKind::RemoveWorktree,
+                    "Remove the worktree",
+                    Some(what),
+                ))
+            }
+            (_, None) => {
+                Err(Error::conflict(format!("no worktree holds `{name}`"), "propose delete_branch"))
+            }
+        }
+    }
+
+    fn start(&self, tx: &Tx<'_>, run: &RunRecord) -> Result<Start> {
+        let there =
+            run.rule.for_proposal(needed("project", &self.project)?.clone(), rung_of(&run.rule));
+        Ok(Start {
+            title: one_line(&self.title, 120),
+            brief: needed("brief", &self.brief)?.clone(),
+            branch: self.branch.clone(),
+            rule: run.rule.id.clone(),
+            version: run.version,
+            rung: tx.live.policy.allowed_rung(&there),
+        })
+    }
+
+    fn raise(
+        &self,
+        tx: &mut Tx<'_>,
+        run: &RunRecord,
+        turn: AdviserTurn,
+        sitting: &Sitting,
+        deed: Deed,
+        facts: Proposal,
+    ) -> Result<String> {
+        if proposals::of_adviser(tx.db, Some(turn.task))?.len() >= MOST_PER_RUN {
+            return Err(Error::forbidden(
+                format!("a run may make {MOST_PER_RUN} proposals"),
+                "put the rest in your report",
+            ));
+        }
+        let (earlier, title) =
+            (proposals::of_owner(tx.db, &sitting.owner)?, one_line(&self.title, 120));
+        let replaced: Vec<ItemId> = self.supersedes.iter().copied().map(ItemId).collect();
+        replaced.iter().try_for_each(|id| check_may_clear(tx.db, turn, sitting, &earlier, *id))?;
+        let evidence = replaced.first().map(|_| needed("evidence", &self.evidence)).transpose()?;
+        self.check_is_new(earlier.iter().filter(|one| !replaced.contains(&one.item.id)), &facts)?;
+        let holds = match &deed {
+            Deed::Start(start) => self.holds(tx, run, sitting, start, &facts, &earlier)?,
+            _ => Some("its button is for the person".into()),
+        };
+        let proposal = NewProposal {
+            title: title.clone(),
+            summary: self.summary.clone(),
+            rule: run.rule.id.clone(),
+            run: run.id,
+            project: self.project.clone(),
+            facts,
+            deed,
+            report: Some(sitting.report),
+        };
+        let item = proposals::raise(tx, proposal, &title, &sitting.owner, turn.task)?;
+        for (old, evidence) in replaced.into_iter().zip(evidence.iter().cycle()) {
+            tx.amend_proposal(old, |facts| facts.superseded_by = Some(item))?;
+            tx.resolve_item(
+                old,
+                Resolution::Withdrawn,
+                &format!("item {item} took its place: {evidence}"),
+            )?;
+        }
+        proposals::start_or_wait(tx, item, holds, run.rule.title())
+    }
+
+    fn check_is_new<'a>(
+        &self,
+        earlier: impl Iterator<Item = &'a Earlier>,
+        facts: &Proposal,
+    ) -> Result<()> {
+        for one in earlier {
+            let is_like = one.is_like(self.project.as_ref(), &self.title)
+                || facts.confirmation.is_some() && one.facts.confirmation == facts.confirmation;
+            let repeats = |how, fix| {
+                Err(Error::conflict(
+                    format!("that repeats proposal {}, which {how}", one.item.id),
+                    fix,
+                ))
+            };
+            if is_like && one.is_open() {
+                return repeats("still waits", "leave it, or name it under `supersedes`");
+            }
+            let starts_anew = facts.button == ButtonKind::Start && self.branch.is_none();
+            if starts_anew
+                && one.is_under_way()
+                && (is_like || one.has_ticket(self.ticket.as_deref()))
+            {
+                return repeats("has an open task", "leave it, or give that task's `branch`");
+            }
+        }
+        Ok(())
+    }
+
+    /// The first reason, beside the gate's, why it does not start unasked.
+    fn holds(
+        &self,
+        tx: &Tx<'_>,
+        run: &RunRecord,
+        sitting: &Sitting,
+        start: &Start,
+        facts: &Proposal,
+        earlier: &[Earlier],
+    ) -> Result<Option<String>> {
+        let least =
+            playbook_at(run, sitting.step.position)?.min_confidence.unwrap_or(LEAST_CONFIDENCE);
+        let dismissed = earlier.iter().find(|one| {
+            one.item.resolution == Some(Resolution::Dismissed)
+                && (one.is_like(self.project.as_ref(), &self.title)
+                    || one.has_ticket(self.ticket.as_deref()))
+        });
+        let open = tx.db.open_tasks()?;
+        let follows_up = open.iter().any(|task| {
+            task.project == self.project && start.branch.is_some() && task.branch == start.branch
+        });
+        let (slots, taken) = (
+            tx.live.policy.bounds(&run.rule).concurrent_tasks,
+            open.iter().filter(|task| task.rule == run.rule.id).count(),
+        );
+        let holds = [
+            (start.rung == Autonomy::Propose).then(|| "its autonomy there is `propose`".into()),
+            proposals::held_by_floor(&facts.risks),
+            (self.confidence < least).then(|| format!("its confidence is under {least}")),
+            run.is_from_outside().then(|| "the run has read outsiders' text".into()),
+            dismissed
+                .map(|one| format!("item {} was much the same, and was dismissed", one.item.id)),
+            (!follows_up && taken >= slots as usize).then(|| {
+                format!("its rule has {taken} open tasks, and `max_concurrent_tasks` is {slots}")
+            }),
+        ];
+        Ok(holds.into_iter().flatten().next())
+    }
+}
+
+/// Only its own that still wait, and in answer to a person only with their leave.
+fn check_may_clear(
+    db: Db<'_>,
+    turn: AdviserTurn,
+    sitting: &Sitting,
+    earlier: &[Earlier],
+    id: ItemId,
+) -> Result<()> {
+    let has_leave = "SELECT 1 FROM feedback WHERE report = ? AND prompt = ? AND may_remove";
+    if turn.step.is_none() && !db.exists(has_leave, &[&sitting.report, &turn.prompt])? {
+        return Err(Error::forbidden(
+            "the person has not let this turn remove proposals",
+            "say in the report which ones they could dismiss",
+        ));
+    }
+    match earlier.iter().any(|one| one.item.id == id && one.is_open()) {
+        true => Ok(()),
+        false => Err(Error::forbidden(
+            format!("item {id} is not one of your open proposals"),
+            "`list_proposals` gives them",
+        )),
+    }
+}
+
+/// Takes one of your open proposals out of the Inbox, because what it was about is gone.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Withdraw {
+    proposal: i64,
+    /// What you checked and found. The person reads it in the proposal's place.
+    #[schemars(length(min = 1, max = 1000))]
+    evidence: String,
+}
+
+impl Call for Withdraw {
+    const NAME: &str = "withdraw";
+
+    async fn call(self, session: Session) -> Result<String> {
+        let (turn, id) = (session.turn, ItemId(self.proposal));
+        session
+            .write(move |tx, _| {
+                let sitting = Sitting::of(tx.db, turn.task)?;
+                check_may_clear(
+                    tx.db,
+                    turn,
+                    &sitting,
+                    &proposals::of_owner(tx.db, &sitting.owner)?,
+                    id,
+                )?;
+                tx.resolve_item(id, Resolution::Withdrawn, &self.evidence)
+                    .map(|()| format!("Proposal {id} is withdrawn."))
+            })
+            .await
+    }
+}

@@ -1,0 +1,330 @@
+//! The Steward's look at a finished turn that nobody has seen: one follow-up, or a hand-over.
+
+use futures_util::future::BoxFuture;
+use nightdesk_engine::extension::{
+    AdviserTurn, Begun, Db, Executor, Performance, Result, RunRecord, StepEnd, StepRef,
+    StewardSettings, Tx,
+};
+use nightdesk_engine::{Engine, Error};
+use nightdesk_mobile_schema::{
+    ItemId, LineKind, Paging, Progress, Purpose, RunId, Task, TaskId, TaskState,
+};
+use nightdesk_rules::{Reason, Why};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::advice::document::{ABOUT_DATA, Document, Exposure, counted, one_line};
+use crate::advice::{self, Call, Session, Tool};
+use crate::plans::{self, File};
+use crate::{proposals, risk};
+
+pub(crate) const RULE: &str = "nightdesk.supervise";
+
+const ORDERS: &str = "You are the Steward of a developer's desk. A coding agent has finished a turn, and \
+    the person has not seen its result. Compare what it was asked with what it says and has changed, and \
+    call exactly one tool. If it plainly left out part of its brief, or asks something that the brief \
+    answers, `reply`. Otherwise `hand_over`, and always when it needs a choice, a permission or a \
+    credential. Never widen the task.";
+
+/// The data of its run's event.
+#[derive(Serialize, Deserialize)]
+struct Subject {
+    title: String,
+    task: TaskId,
+    item: ItemId,
+    /// The step whose turn has finished.
+    step: (RunId, u32),
+}
+
+impl Subject {
+    fn of(run: &RunRecord) -> Result<Self> {
+        Self::deserialize(&run.event.data).map_err(|error| Error::Corrupt(error.to_string()))
+    }
+
+    /// The task, while its result is the newest and nobody has seen it.
+    fn unseen(&self, db: Db<'_>) -> Result<Option<Task>> {
+        let task = db.task(self.task)?.filter(|task| task.state == TaskState::Idle);
+        Ok(if task.is_some() && db.item(self.item)?.resolution.is_none() { task } else { None })
+    }
+
+    fn follow_ups(&self, db: Db<'_>) -> Result<u32> {
+        db.count(
+            "SELECT count(*) FROM supervisions WHERE task = ? AND verdict = 'reply'",
+            &[&self.task],
+        )
+    }
+
+    fn hand_over(&self, tx: &mut Tx<'_>, task: &Task, note: &str) -> Result<()> {
+        let body = format!(
+            "{note}\n\nIts last message:\n{}",
+            task.last_message.as_deref().unwrap_or_default()
+        );
+        tx.reword_item(self.item, &format!("Ready for you: {}", task.title), &body)
+    }
+}
+
+fn is_on(settings: &StewardSettings) -> bool {
+    settings.enabled && settings.supervise
+}
+
+fn rule(settings: &StewardSettings) -> Value {
+    json!({
+        "id": RULE, "name": "The Steward's look at a task", "trigger": {"type": "manual"},
+        "runner": settings.runner, "when_blocked": "wait", "actions": [{"type": "steward"}],
+    })
+}
+
+pub(crate) fn follow_settings(tx: &mut Tx<'_>) -> Result<()> {
+    if is_on(&tx.live.config.steward) {
+        return tx.keep_built_in(&rule(&tx.live.config.steward)).map(drop);
+    }
+    cancel_all(tx, "supervision was switched off")?;
+    tx.switch_off_built_in(&RULE.parse()?)
+}
+
+pub(crate) fn consider(tx: &mut Tx<'_>, task: TaskId, step: StepRef, item: ItemId) -> Result<()> {
+    let config = tx.live.config.clone();
+    let Some(task) = tx.db.task(task)?.filter(|_| is_on(&config.steward)) else { return Ok(()) };
+    if task.project.is_some_and(|name| config.is_kept_from_steward(&name)) {
+        return Ok(());
+    }
+    let subject =
+        Subject { title: task.title, task: task.id, item, step: (step.run, step.position) };
+    tx.run_unasked(&rule(&config.steward), &json!(subject))
+}
+
+fn runs_under_way(db: Db<'_>) -> Result<Vec<RunId>> {
+    db.cells("SELECT run FROM supervisions WHERE state = 'working'", &[])
+}
+
+pub(crate) fn is_under_way(db: Db<'_>) -> Result<bool> {
+    Ok(!runs_under_way(db)?.is_empty())
+}
+
+/// Gives whether there was any.
+pub(crate) fn cancel_all(tx: &mut Tx<'_>, why: &str) -> Result<bool> {
+    let runs = runs_under_way(tx.db)?;
+    runs.iter().try_for_each(|run| tx.run(*run)?.cancel(tx, Why::new(Reason::Stopped, why)))?;
+    Ok(!runs.is_empty())
+}
+
+pub(crate) fn handed_over(db: Db<'_>) -> Result<Vec<ItemId>> {
+    db.cells("SELECT item FROM supervisions WHERE verdict = 'hand_over'", &[])
+}
+
+pub(crate) struct Supervising;
+
+impl Executor for Supervising {
+    fn begin(&self, tx: &mut Tx<'_>, run: &mut RunRecord, _: u32) -> Result<Begun> {
+        let (subject, settings) = (Subject::of(run)?, tx.live.config.steward.clone());
+        let is_looked_at =
+            "SELECT 1 FROM supervisions WHERE task = ? AND state = 'working' AND verdict IS NULL";
+        let is_due = is_on(&settings) && !tx.db.exists(is_looked_at, &[&subject.task])?;
+        let Some(task) = subject.unseen(tx.db)?.filter(|_| is_due) else {
+            return Ok(Begun::PassedOver(format!("task {} needs no look any more", subject.task)));
+        };
+        let (sent, insert) = (
+            subject.follow_ups(tx.db)?,
+            "INSERT INTO supervisions (run, task, item, state, verdict) VALUES (?, ?, ?, ?, ?)",
+        );
+        if sent < settings.follow_ups {
+            tx.db.run(
+                insert,
+                &[&run.id, &task.id, &subject.item, &Progress::Working, &None::<&str>],
+            )?;
+            return Ok(Begun::ToPerform);
+        }
+        tx.db.run(insert, &[&run.id, &task.id, &subject.item, &Progress::Done, &"hand_over"])?;
+        let note = format!(
+            "The Steward has sent it {}, which is all that it may.",
+            counted(sent as usize, "follow-up")
+        );
+        subject.hand_over(tx, &task, &note)?;
+        Ok(StepEnd::saying(format!("handed task {} over", task.id)).into())
+    }
+
+    fn can_repeat(&self) -> bool {
+        true
+    }
+
+    fn perform<'a>(
+        &'a self,
+        performance: &'a mut Performance,
+    ) -> BoxFuture<'a, Result<Option<StepEnd>>> {
+        Box::pin(async move {
+            let (engine, step, subject) =
+                (performance.engine.clone(), performance.step, Subject::of(&performance.run)?);
+            let Some(brief) = performance.unless_stopped(brief(&engine, subject.task)).await else {
+                return Ok(None);
+            };
+            let (brief, title) =
+                (advice::or_failure(brief)?, format!("A look at task {}", subject.task));
+            engine.persist(move |tx| {
+                let started = match brief.clone() {
+                    Ok(brief) => {
+                        let adviser = plans::adviser(&tx.live.config.steward, Purpose::Supervision, title.clone(), brief);
+                        advice::consult(tx, step, adviser, Exposure::default())?
+                    }
+                    Err(why) => Some(Err(why)),
+                };
+                match started {
+                    Some(Ok(task)) => tx.db.run("UPDATE supervisions SET adviser = ? WHERE run = ? AND state = 'working'", &[&task, &step.run]).map(drop),
+                    Some(Err(why)) => end(tx, step, Err(why)),
+                    None => Ok(()),
+                }
+            }).await.map(|()| None)
+        })
+    }
+
+    fn cancelled(&self, tx: &mut Tx<'_>, step: StepRef, why: &Why) -> Result<()> {
+        end(tx, step, Err(Why::new(Reason::Stopped, &why.message)))
+    }
+}
+
+async fn brief(engine: &Engine, id: TaskId) -> Result<String> {
+    let (task, prompts) = (engine.task(id).await?, engine.read(move |db| db.prompts_of(id)).await?);
+    let files =
+        engine.changed_files(id).await.map(|page| page.items).unwrap_or_default().into_iter().map(
+            |file| {
+                let lines = file
+                    .lines_added
+                    .zip(file.lines_removed)
+                    .map(|(added, removed)| format!(" +{added} -{removed}"));
+                one_line(&file.path, 200) + &lines.unwrap_or_default()
+            },
+        );
+    let timeline = engine.transcript(id, Paging { limit: Some(80), cursor: None }).await?.items;
+    let timeline = timeline.iter().filter(|line| {
+        matches!(line.kind, LineKind::ToolCall | LineKind::ToolError | LineKind::Note)
+    });
+    let timeline = timeline.map(|line| {
+        format!(
+            "{}: {}",
+            line.tool.clone().unwrap_or(line.kind.to_string()),
+            one_line(&line.text, 160)
+        )
+    });
+    let (files, timeline): (Vec<_>, Vec<_>) = (files.collect(), timeline.collect());
+    let uncommitted: Vec<_> =
+        engine.uncommitted_paths(id).await?.iter().map(|path| one_line(path, 200)).collect();
+
+    let mut document = Document::new(&format!("{ORDERS}\n\n{ABOUT_DATA}"));
+    document.orders(
+        "Standing instructions",
+        &plans::read_file(engine, File::Instructions).await?.text,
+        8200,
+    );
+    document.data("Its brief", prompts.first().map_or("", String::as_str), 8000);
+    document.data("Its follow-ups", &prompts.get(1..).unwrap_or_default().join("\n\n"), 4000);
+    document.data("Its last message", &task.last_message.unwrap_or_default(), 8000);
+    document.list("Changed files", &files, files.len(), 3000);
+    document.list("Not committed", &uncommitted, uncommitted.len(), 1000);
+    document.list("Its last steps, newest first", &timeline, timeline.len(), 4000);
+    Ok(document.into_text())
+}
+
+pub(crate) fn advised(tx: &mut Tx<'_>, turn: AdviserTurn, said: Result<String, Why>) -> Result<()> {
+    let Some(step) = turn.step else { return Ok(()) };
+    let verdict: Option<String> = tx.db.cell(
+        "SELECT verdict FROM supervisions WHERE run = ? AND adviser = ?",
+        &[&step.run, &turn.task],
+    )?;
+    let subject = Subject::of(&tx.run(step.run)?)?;
+    let outcome = match verdict.as_deref() {
+        Some("reply") => Ok(format!("sent task {} a follow-up", subject.task)),
+        Some(_) => Ok(format!("handed task {} over", subject.task)),
+        None if subject.unseen(tx.db)?.is_none() => {
+            Ok(format!("task {} was seen to meanwhile", subject.task))
+        }
+        None => said.and(Err(advice::unfinished("`reply` or `hand_over`"))),
+    };
+    end(tx, step, outcome)
+}
+
+/// After a failure, the task's result waits in the Inbox as it would have without the Steward.
+fn end(tx: &mut Tx<'_>, step: StepRef, outcome: Result<String, Why>) -> Result<()> {
+    let update =
+        "UPDATE supervisions SET state = ? WHERE run = ? AND state = 'working' RETURNING adviser";
+    if let Some(adviser) = tx.db.cell(update, &[&advice::progress_of(&outcome), &step.run])? {
+        tx.close_adviser(adviser, "its look has ended")?;
+    }
+    tx.end_step(step, outcome.map_or_else(StepEnd::from, StepEnd::saying)).map(drop)
+}
+
+pub(crate) fn tools() -> Vec<Tool> {
+    vec![Tool::of::<Reply>(), Tool::of::<HandOver>()]
+}
+
+/// Records the one verdict that a look gives.
+fn choose(tx: &Tx<'_>, run: &RunRecord, verdict: &str) -> Result<(Subject, Task)> {
+    let choose = "UPDATE supervisions SET verdict = ? WHERE run = ? AND state = 'working' AND verdict IS NULL";
+    if tx.db.run(choose, &[&verdict, &run.id])? == 0 {
+        return Err(Error::conflict("you have replied or handed over already", "do nothing more"));
+    }
+    let subject = Subject::of(run)?;
+    let task = subject
+        .unseen(tx.db)?
+        .ok_or_else(|| Error::conflict("the task has been seen to meanwhile", "do nothing more"))?;
+    Ok((subject, task))
+}
+
+/// Sends the agent one follow-up.
+#[derive(Deserialize, JsonSchema)]
+struct Reply {
+    /// What is missing, and what it should do about it.
+    #[schemars(length(min = 1, max = 4000))]
+    text: String,
+}
+
+impl Call for Reply {
+    const NAME: &str = "reply";
+
+    async fn call(self, session: Session) -> Result<String> {
+        let risky = proposals::held_by_floor(&risk::in_texts(&[&self.text]));
+        session
+            .write(move |tx, run| {
+                let (subject, task) = choose(tx, run, "reply")?;
+                let step = StepRef { run: subject.step.0, position: subject.step.1 };
+                if let Some(why) = risky.or(tx.follow_up_obstacle(task.id, step)?.map(String::from))
+                {
+                    return Err(Error::forbidden(
+                        format!("no follow-up was sent, since {why}"),
+                        "call `hand_over`",
+                    ));
+                }
+                let note = format!(
+                    "the Steward's follow-up {} of {}",
+                    subject.follow_ups(tx.db)?,
+                    tx.live.config.steward.follow_ups
+                );
+                let text = format!("From the Steward, which has read your result: {}", self.text);
+                tx.follow_up_unasked(task.id, step, text, &note)
+                    .map(|()| "It is sent. You are done.".into())
+            })
+            .await
+    }
+}
+
+/// Gives the task to the person, with a note that goes to their phone.
+#[derive(Deserialize, JsonSchema)]
+struct HandOver {
+    /// Three short lines: what is done, what to look at, and what is left.
+    #[schemars(length(min = 1, max = 1000))]
+    note: String,
+}
+
+impl Call for HandOver {
+    const NAME: &str = "hand_over";
+
+    async fn call(self, session: Session) -> Result<String> {
+        session
+            .write(move |tx, run| {
+                let (subject, task) = choose(tx, run, "hand_over")?;
+                subject
+                    .hand_over(tx, &task, &self.note)
+                    .map(|()| "The person has it. You are done.".into())
+            })
+            .await
+    }
+}
