@@ -23,7 +23,16 @@ struct Ready {
 
 pub fn run(listen: Option<SocketAddr>, out: Output) -> Result<(), Box<dyn Error>> {
     start_logging();
-    until_stopped(Engine::open(Home::locate()?, Clock::system(), std::env::vars_os())?, listen, out)
+    until_stopped(
+        Engine::open(
+            Home::locate()?,
+            Clock::system(),
+            std::env::vars_os(),
+            &nightdesk_steward::Advisers,
+        )?,
+        listen,
+        out,
+    )
 }
 
 pub fn start_logging() {
@@ -103,22 +112,16 @@ fn greet(view: &mut View, Ready { url, home, sign_in_url }: &Ready, status: &Sta
     if status.demo {
         view.line("This is a demo. All that it holds are samples, and Ctrl-C deletes them.");
         view.line("No agent starts unless you accept a task. For the command line:");
-        view.line(format!("  export NIGHTDESK_HOME='{home}'; nightdesk inbox"));
+        view.line(format!(
+            "  unset NIGHTDESK_URL NIGHTDESK_TOKEN; export NIGHTDESK_HOME='{home}'; nightdesk inbox"
+        ));
     } else if status.rules_on > 0 {
         view.line(format!(
             "Rules on: {}. Waiting in the Inbox: {}.",
             status.rules_on, status.inbox
         ));
     } else {
-        view.line("No rule is on yet. In another terminal:");
-        let steps = [
-            (status.projects == 0, "nightdesk project add ~/code/app"),
-            (status.sources.is_empty(), "nightdesk connect github"),
-            (true, "nightdesk rule add ticket.toml --enable"),
-        ];
-        steps
-            .iter()
-            .filter(|(needed, _)| *needed)
-            .for_each(|(_, step)| view.line(format!("  {step}")));
+        view.line("No rule is on yet. In another terminal, this leads you to a first one:");
+        view.line("  nightdesk init");
     }
 }

@@ -17,7 +17,7 @@ pub const TRACKERS: &[&str] = &["github", "gitlab", "jira", "linear"];
 const SCREENFUL: usize = 20;
 
 // How much of a history to list. A doc comment would become the help of the commands that use it.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Amount {
     /// List the newest N [default: 20, and 50 with --json]
     #[arg(long, short = 'n', value_name = "N")]

@@ -31,6 +31,7 @@ mod demo;
 mod devices;
 mod disconnect;
 mod doctor;
+mod drafts;
 mod emit;
 mod events;
 mod inbox;
@@ -38,9 +39,12 @@ mod init;
 mod man;
 mod mcp;
 mod pair;
+mod playbook;
 mod project;
 mod push;
 mod replay;
+mod report;
+mod review;
 mod rule;
 mod runner;
 mod runs;
@@ -50,7 +54,9 @@ mod service;
 mod settings;
 mod spend;
 mod status;
+mod steward;
 mod task;
+mod waiting;
 
 // In the order of `--help`.
 commands! {
@@ -70,6 +76,10 @@ commands! {
     Inbox in inbox,
     Task in task,
     Runs in runs,
+    Steward in steward,
+    Playbook in playbook,
+    Report in report,
+    Review in review,
     Spend in spend,
     Runner in runner,
     Board in board,

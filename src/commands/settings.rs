@@ -53,10 +53,6 @@ impl Command {
                 // A file with a problem may hold any key, and removing that one mends it.
                 if in_force.problem.is_none() {
                     check_known(&key)?;
-                    // A merge patch would make each section on the way to the key.
-                    if key.value_in(&in_force.settings).is_null() {
-                        return out.show(&in_force, |view, now| draw_changed(view, &key, now));
-                    }
                 }
                 (key, Value::Null)
             }

@@ -8,7 +8,7 @@ use nightdesk_rules::ProjectName;
 
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, count, dollars, exact, maybe, relative, state};
+use crate::terminal::{Output, Table, View, cell, dollars, exact, maybe, relative, state, usage};
 
 /// Follow, message and stop the agents at work
 #[derive(clap::Args)]
@@ -32,6 +32,9 @@ struct List {
     /// List closed tasks too
     #[arg(long)]
     all: bool,
+    /// List the read-only agents of plans, playbooks and reviews instead
+    #[arg(long)]
+    advisers: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -94,8 +97,12 @@ impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
         let (did, task): (&str, Task) = match self.verb.unwrap_or(Verb::List(self.list)) {
-            Verb::List(List { all }) => {
-                let filter = TaskFilter { open: (!all).then_some(true), project: None };
+            Verb::List(List { all, advisers }) => {
+                let filter = TaskFilter {
+                    open: (!all).then_some(true),
+                    project: None,
+                    advisers: Some(advisers),
+                };
                 let tasks = daemon.list(&[&"tasks"], &filter, ALL)?;
                 return out.show(&tasks, |view, tasks| draw_list(view, tasks, all));
             }
@@ -146,7 +153,7 @@ fn draw_list(view: &mut View, tasks: &Page<Task>, all: bool) {
         [
             cell(task.id),
             state(task.state),
-            cell(&task.project),
+            cell(place_of(task)),
             cell(relative(task.updated)),
             maybe(dollars(task.cost)),
             cell(&task.title),
@@ -160,23 +167,29 @@ fn draw_list(view: &mut View, tasks: &Page<Task>, all: bool) {
     view.list(Table::new(["ID", "STATE", "PROJECT", "ACTIVE", "COST", "TITLE"], rows), empty);
 }
 
+/// An adviser works in no project.
+fn place_of(task: &Task) -> String {
+    match task.purpose {
+        Some(purpose) => format!("({purpose})"),
+        None => task.project.as_deref().unwrap_or_default().into(),
+    }
+}
+
 fn draw_one(view: &mut View, task: &Task) {
     let id = task.id;
-    let cost = dollars(task.cost).map(|cost| format!(", estimated cost {cost}"));
-    let used = count(task.turns, "turn") + &cost.unwrap_or_default();
     view.heading(format!("Task {id}: {}", task.title));
     view.facts([
         ("State", state(task.state)),
         ("Because", maybe(task.message.as_ref())),
-        ("Project", cell(&task.project)),
+        ("Project", cell(place_of(task))),
         ("Rule", cell(format!("{}, in run {}", task.rule, task.run))),
         ("Key", maybe(task.dedupe_key.as_ref())),
         ("Runner", cell(&task.runner)),
         ("Account", maybe(task.account.as_ref().filter(|account| *account != "default"))),
         ("Branch", maybe(task.branch.as_ref())),
         ("Pull request", maybe(task.pull_request.as_ref())),
-        ("Folder", cell(&task.worktree)),
-        ("Used", maybe((task.turns > 0).then_some(used))),
+        ("Folder", maybe(task.worktree.as_ref())),
+        ("Used", maybe(usage(task.turns, task.cost))),
         ("Started", cell(exact(task.created))),
         ("Active", cell(relative(task.updated))),
     ]);

@@ -47,7 +47,8 @@ pub fn run(listen: SocketAddr, out: Output) -> Result {
         .enable_all()
         .build()?
         .block_on(live_through(morning, &home))?;
-    let opened = Engine::open(home, Clock::system(), std::env::vars_os())?;
+    let opened =
+        Engine::open(home, Clock::system(), std::env::vars_os(), &nightdesk_steward::Advisers)?;
     opened.mark_as_demo();
     serve::until_stopped(opened, Some(listen), out)
 }
@@ -75,8 +76,13 @@ fn make_project(folder: &Path) -> Result {
 async fn live_through(morning: Morning, home: &Home) -> Result {
     let (end, length) = (now(), morning.events.first().map(|first| first.ago).unwrap_or_default());
     let clock = Clock::manual(end - length);
-    let opened = Engine::open(home.clone(), clock.clone(), std::env::vars_os())?;
-    let engine = opened.start(Door { url: String::new(), mcp_url: String::new() }).await?;
+    let opened = Engine::open(
+        home.clone(),
+        clock.clone(),
+        std::env::vars_os(),
+        &nightdesk_steward::Advisers,
+    )?;
+    let engine = opened.start(Door::default()).await?;
     for document in morning.rules {
         let saved =
             engine.save_rule(Written { document, ..Written::default() }, &Caller::Person).await?;

@@ -13,7 +13,7 @@ use nightdesk_mobile_schema::Refusal;
 use serde::Serialize;
 
 pub use self::table::{Cell, Table, cell, maybe};
-pub use self::text::{count, dollars};
+pub use self::text::{count, dollars, listed, usage};
 pub use self::time::{clock, exact, length, now, relative};
 pub use self::tone::{Tone, state};
 pub use self::view::View;
@@ -82,6 +82,13 @@ impl Output {
 /// Whether a person is there to be asked.
 pub fn is_attended() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// A word on progress, for a person who watches.
+pub fn tell(line: &str) {
+    if io::stderr().is_terminal() {
+        let _ = writeln!(io::stderr(), "{}", text::one_line(line));
+    }
 }
 
 /// Asks the person at the terminal. Enter alone means yes.

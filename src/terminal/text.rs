@@ -88,6 +88,19 @@ pub fn dollars(Cost { cost_usd, unpriced_turns }: Cost) -> Option<String> {
     }
 }
 
+/// Like `3 turns, estimated cost $0.02`. `None` before the first turn.
+pub fn usage(turns: u32, cost: Cost) -> Option<String> {
+    let cost = dollars(cost).map(|cost| format!(", estimated cost {cost}"));
+    (turns > 0).then(|| count(turns, "turn") + &cost.unwrap_or_default())
+}
+
+/// Like `items 3, 4`. `None` if there are none.
+pub fn listed(noun: &str, ids: &[impl ToString]) -> Option<String> {
+    let ending = if ids.len() == 1 { "" } else { "s" };
+    let ids: Vec<String> = ids.iter().map(ToString::to_string).collect();
+    (!ids.is_empty()).then(|| format!("{noun}{ending} {}", ids.join(", ")))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};

@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 use nightdesk_mobile_schema::{
-    CheckState, ItemKind, PushState, SourceState, StepState, SubscriptionState, TaskState,
+    CheckState, DecisionState, ItemKind, Level, Progress, PushState, ReviewState, SourceState,
+    StepState, StewardState, SubscriptionState, TaskState,
 };
 use nightdesk_rules::Outcome;
 
@@ -58,7 +59,12 @@ tones! {
     Outcome { Ran => Good, Blocked => Notable, Failed => Bad, Skipped | Cancelled => Faint }
     StepState { Done => Good, Failed => Bad, Pending | PassedOver | Cancelled => Faint }
     TaskState { Working => Good, Waiting => Notable, Failed => Bad, Closed => Faint }
-    ItemKind { Finished => Good, Rule | Proposal | Question | Permission | Blocked => Notable, Failed => Bad }
+    ItemKind { Finished => Good, Rule | Proposal | Question | Permission | Blocked | Review => Notable, Failed => Bad }
+    StewardState { Off => Faint, Planning | Supervising => Good }
+    Progress { Done => Good, Failed => Bad, Cancelled => Faint }
+    ReviewState { Done => Good, Waiting => Notable, Failed => Bad, Cancelled => Faint }
+    DecisionState { Agreed => Good, Open => Notable }
+    Level { High => Bad }
     SourceState { Connected => Good, RateLimited => Notable, Failing => Bad }
     CheckState { Ok => Good, Warning => Notable, Failing => Bad }
     PushState { Sent => Good, Failed => Bad, Withdrawn => Faint }

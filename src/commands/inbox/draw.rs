@@ -1,6 +1,8 @@
 //! How Inbox items are shown.
 
-use nightdesk_mobile_schema::{Accepted, Item, ItemKind, Page, Resolution, Shelf};
+use nightdesk_mobile_schema::{
+    Accepted, ButtonKind, Item, ItemKind, Page, Proposal, Resolution, Shelf,
+};
 
 use crate::terminal::{Table, View, cell, count, exact, maybe, relative, state};
 
@@ -19,13 +21,19 @@ pub fn list(view: &mut View, shelf: Shelf, page: &Page<Item>) {
             cell(relative(time)),
             cell(&item.title),
         ];
-        (cells, body_of(item).to_owned())
+        let said = match (shelf, &item.proposal) {
+            (Shelf::Cleared, _) => item.remark.as_deref().unwrap_or_default(),
+            (_, Some(facts)) if item.body.is_empty() => &facts.rationale,
+            _ => body_of(item),
+        };
+        (cells, said.to_owned())
     });
     let (time, empty) = match shelf {
         Shelf::Open => {
             ("WHEN", "Nothing waits for you. `nightdesk task` shows what agents are doing.")
         }
         Shelf::Snoozed => ("BACK", "Nothing is snoozed. `nightdesk inbox` shows the open items."),
+        Shelf::Cleared => ("WHEN", "No playbook has cleared a proposal in the last day."),
         Shelf::Answered => {
             ("WHEN", "Nothing is answered yet. `nightdesk inbox` shows the open items.")
         }
@@ -46,9 +54,9 @@ fn body_of(item: &Item) -> &str {
 /// Work that stands still for an answer comes first, and what is only to be read comes last.
 fn urgency(kind: ItemKind) -> u8 {
     match kind {
-        ItemKind::Permission | ItemKind::Question => 0,
+        ItemKind::Permission | ItemKind::Question | ItemKind::Review => 0,
         ItemKind::Rule | ItemKind::Proposal | ItemKind::Blocked | ItemKind::Failed => 1,
-        ItemKind::Finished | ItemKind::Notice => 2,
+        ItemKind::Finished | ItemKind::Report | ItemKind::Notice => 2,
     }
 }
 
@@ -62,6 +70,9 @@ pub fn one(view: &mut View, item: &Item) {
         ("Project", maybe(item.project.as_ref())),
         ("Runs", cell(runs_of(item))),
         ("Task", maybe(item.task)),
+        ("Link", maybe(item.url.as_ref())),
+        ("Report", maybe(item.report)),
+        ("Review", maybe(item.review)),
         ("Came", cell(exact(item.created))),
         ("Denied at", maybe(item.deadline.filter(|_| is_open).map(exact))),
         ("Snoozed until", maybe(item.snoozed_until.filter(|_| is_open).map(exact))),
@@ -71,6 +82,9 @@ pub fn one(view: &mut View, item: &Item) {
     if !body_of(item).trim().is_empty() {
         view.gap();
         view.quote(body_of(item));
+    }
+    if let Some(facts) = &item.proposal {
+        proposal(view, facts, is_open);
     }
     if !is_open {
         return;
@@ -90,6 +104,18 @@ pub fn one(view: &mut View, item: &Item) {
     }
     view.gap();
     view.hint(ways_to_answer(item));
+}
+
+fn proposal(view: &mut View, facts: &Proposal, is_open: bool) {
+    view.heading("Why it was proposed");
+    view.quote(&facts.rationale);
+    view.facts([
+        ("Confidence", maybe(facts.confidence.map(|share| format!("{:.0}%", share * 100.0)))),
+        ("Card", maybe(facts.card)),
+        ("Ticket", maybe(facts.ticket.as_ref())),
+        ("It waits since", maybe(facts.waits_because.as_ref().filter(|_| is_open))),
+        ("You asked for", maybe(facts.note.as_ref())),
+    ]);
 }
 
 fn ways_to_answer(item: &Item) -> String {
@@ -123,7 +149,31 @@ fn ways_to_answer(item: &Item) -> String {
              {accept}` switches it on; {dismiss}` leaves it off.",
             item.rule.as_deref().unwrap_or_default()
         ),
-        (ItemKind::Proposal, _) => format!("{accept}` or {dismiss}`."),
+        (ItemKind::Proposal, _) => {
+            let Some(facts) = &item.proposal else { return format!("{accept}` or {dismiss}`.") };
+            let accept = match facts.button {
+                ButtonKind::None => String::new(),
+                ButtonKind::Start | ButtonKind::Link => format!("{accept}`, "),
+                ButtonKind::DeleteBranch | ButtonKind::RemoveWorktree => {
+                    format!("{accept} --confirm`, ")
+                }
+            };
+            let better = facts
+                .can_ask_for_better
+                .then(|| format!(" {} NOTE` asks for a better one.", command("better")));
+            format!(
+                "{accept}{done}` if you did it yourself, or {dismiss} --reason TEXT`.{}",
+                better.unwrap_or_default()
+            )
+        }
+        (ItemKind::Review, _) => format!(
+            "`nightdesk review show {}` shows it.",
+            item.review.map(|id| id.to_string()).unwrap_or_default()
+        ),
+        (ItemKind::Report, _) => format!(
+            "`nightdesk report show {}` opens it.",
+            item.report.map(|id| id.to_string()).unwrap_or_default()
+        ),
         (ItemKind::Finished, Some(task)) => format!(
             "{done}` clears it. `nightdesk task show {task}` says where the work is, \
              and `nightdesk task send {task} TEXT` follows up."
@@ -137,6 +187,9 @@ pub fn accepted(view: &mut View, Accepted { item, started }: &Accepted) {
     view.line(format!("{verb} item {}: {}", item.id, item.title));
     if let Some((rule, version)) = item.rule.as_ref().zip(item.version) {
         view.line(format!("{rule} is on, at version {version}."));
+    }
+    if item.proposal.as_ref().is_some_and(|facts| facts.button == ButtonKind::Link) {
+        item.url.iter().for_each(|url| view.line(url));
     }
     if item.resolution.is_none() {
         view.line(format!(

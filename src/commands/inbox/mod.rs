@@ -2,13 +2,15 @@ mod draw;
 
 use jiff::tz::TimeZone;
 use nightdesk_mobile_schema::{
-    Accept, Accepted, Dismiss, DismissAll, InboxFilter, Item, ItemId, Page, RunId, Shelf, Snooze,
+    Accept, Accepted, AskForBetter, AskedForBetter, Dismiss, DismissAll, InboxFilter, Item, ItemId,
+    MarkDone, Page, RunId, Shelf, Snooze,
 };
+use nightdesk_rules::Invalid;
 
 use super::arguments::{Amount, Moment};
 use crate::daemon::{ALL, Daemon};
-use crate::failure::Result;
-use crate::terminal::{Output, count};
+use crate::failure::{Failure, Result};
+use crate::terminal::{Output, confirm_in_words, count, is_attended};
 
 /// See and answer what waits for you: decisions, and finished work
 #[derive(clap::Args)]
@@ -36,6 +38,9 @@ struct List {
     /// List the answered items
     #[arg(long, conflicts_with = "snoozed")]
     answered: bool,
+    /// List the proposals that playbooks withdrew or superseded in the last day
+    #[arg(long, conflicts_with_all = ["snoozed", "answered"])]
+    cleared: bool,
     #[command(flatten)]
     amount: Amount,
 }
@@ -74,6 +79,16 @@ enum Verb {
     Done {
         /// The item's number
         id: ItemId,
+        /// What you did; the Steward or the playbook that proposed it reads this
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+    /// Ask a playbook for a better version of its proposal
+    Better {
+        /// The item's number
+        id: ItemId,
+        /// What should be different
+        note: String,
     },
 }
 
@@ -99,6 +114,9 @@ struct Accepting {
     /// Allow an agent's request in this project from now on
     #[arg(long)]
     always: bool,
+    /// Go through with a deletion that `inbox show` describes
+    #[arg(long)]
+    confirm: bool,
 }
 
 impl Command {
@@ -106,8 +124,17 @@ impl Command {
         let daemon = Daemon::find()?;
         let answered: Item = match self.verb.unwrap_or(Verb::List(self.list)) {
             Verb::List(list) => return list.show(&daemon, out),
-            Verb::Show { id } => return out.show(&daemon.get(&[&"inbox", &id])?, draw::one),
-            Verb::Accept(accepting) => return out.show(&accepting.send(&daemon)?, draw::accepted),
+            Verb::Show { id } => return show(&daemon, id, out),
+            Verb::Accept(accepting) => {
+                return out.show(&accepting.send(&daemon, out)?, draw::accepted);
+            }
+            Verb::Better { id, note } => {
+                let asked: AskedForBetter =
+                    daemon.post(&[&"inbox", &id, &"better"], &AskForBetter { note })?;
+                return out.show(&asked, |view, asked| {
+                    view.line(format!("Item {id} stays open, and {}.", asked.message))
+                });
+            }
             Verb::Dismiss { ids, reason } => match ids[..] {
                 [id] => daemon.post(&[&"inbox", &id, &"dismiss"], &Dismiss { reason })?,
                 _ => {
@@ -122,9 +149,19 @@ impl Command {
                 let until = until.map(|until| until.in_zone(&TimeZone::system())).transpose()?;
                 daemon.post(&[&"inbox", &id, &"snooze"], &Snooze { until })?
             }
-            Verb::Done { id } => daemon.order(&[&"inbox", &id, &"done"])?,
+            Verb::Done { id, note } => {
+                daemon.post(&[&"inbox", &id, &"done"], &MarkDone { note })?
+            }
         };
         out.show(&answered, draw::answered)
+    }
+}
+
+fn show(daemon: &Daemon, id: ItemId, out: Output) -> Result {
+    let item: Item = daemon.get(&[&"inbox", &id])?;
+    match item.review.filter(|_| item.resolution.is_none() && !out.is_json()) {
+        Some(review) => out.show(&daemon.get(&[&"reviews", &review])?, super::review::draw::one),
+        None => out.show(&item, draw::one),
     }
 }
 
@@ -133,6 +170,7 @@ impl List {
         let (shelf, count) = match self {
             Self { answered: true, .. } => (Shelf::Answered, self.amount.count(out)),
             Self { snoozed: true, .. } => (Shelf::Snoozed, self.amount.or(ALL)),
+            Self { cleared: true, .. } => (Shelf::Cleared, self.amount.or(ALL)),
             _ => (Shelf::Open, self.amount.or(ALL)),
         };
         let items = daemon.list(&[&"inbox"], &InboxFilter { state: Some(shelf) }, count)?;
@@ -141,18 +179,35 @@ impl List {
 }
 
 impl Accepting {
-    fn send(self, daemon: &Daemon) -> Result<Accepted> {
-        let Self { id, runs, all, answer, brief, note, always } = self;
+    fn send(self, daemon: &Daemon, out: Output) -> Result<Accepted> {
+        let Self { id, runs, all, answer, brief, note, always, mut confirm } = self;
+        let item: Item = daemon.get(&[&"inbox", &id])?;
+        let deletion = item.proposal.as_ref().and_then(|facts| facts.confirmation.as_ref());
+        if let Some(what) = deletion.filter(|_| !confirm && item.resolution.is_none()) {
+            let is_asked = is_attended() && !out.is_json();
+            confirm = is_asked
+                && confirm_in_words(&format!("This will {what}. Go on?"))
+                    .map_err(Failure::Output)?;
+            if !confirm {
+                return Err(Invalid::new(
+                    format!("nothing was done: accepting would {what}"),
+                    "add `--confirm`",
+                )
+                .into());
+            }
+        }
         let accept = |runs: &[RunId]| -> Result<Accepted> {
             let runs = Some(runs.to_vec()).filter(|runs| !runs.is_empty());
             let (answer, brief, note) = (answer.clone(), brief.clone(), note.clone());
-            daemon.post(&[&"inbox", &id, &"accept"], &Accept { runs, answer, brief, note, always })
+            daemon.post(
+                &[&"inbox", &id, &"accept"],
+                &Accept { runs, answer, brief, note, always, confirm },
+            )
         };
         if !runs.is_empty() {
             return accept(&runs);
         }
         // An item names only its oldest runs. Those that fold into it from now on stay in it.
-        let item: Item = daemon.get(&[&"inbox", &id])?;
         if !all {
             // By name, so that an answer from elsewhere at this moment does not make it two.
             return accept(&item.runs[..item.runs.len().min(1)]);

@@ -52,7 +52,7 @@ pub(super) fn save(
 
 impl Saved {
     fn add(&mut self, dialog: Dialog, daemon: &Daemon, starter: Starter) -> Result {
-        let checked = starters::checked(starter)?;
+        let checked = starters::checked(starter.rule)?;
         let id = &checked.rule.id;
         let (rule, news) = match starters::saved(daemon, id)? {
             Some(rule) if rule.rule == checked.document => (rule, "is saved already"),

@@ -71,6 +71,8 @@ enum Verb {
         /// What should change
         wish: String,
     },
+    /// Have a model draft a rule from a sentence; only you save it
+    Draft(super::drafts::Wish),
     /// List ready-made rules, and add them
     Starters(starters::Starters),
     /// Switch a rule on
@@ -155,6 +157,12 @@ impl Command {
                     .post(&[&"rules", &id, &"edit"], &EditRule { wish, project: None })?;
                 out.show(&task, super::task::draw_started)
             }
+            Verb::Draft(wish) => wish.draft(
+                &Daemon::find()?,
+                None,
+                |draft| draft.rule.clone().unwrap_or_default(),
+                out,
+            ),
             Verb::Starters(starters) => starters.run(out),
             Verb::Test(test) => test.run(out),
             Verb::Enable { id, version } => enable(&id, version, out),
@@ -241,7 +249,12 @@ fn add(files: &[PathBuf], enable: bool, out: Output) -> Result {
     save_all(&Daemon::find()?, &rules, enable, out)
 }
 
-fn save_all(daemon: &Daemon, rules: &[CheckedRule], enable: bool, out: Output) -> Result {
+pub(super) fn save_all(
+    daemon: &Daemon,
+    rules: &[CheckedRule],
+    enable: bool,
+    out: Output,
+) -> Result {
     let mut saved = Page { items: Vec::new(), next: None };
     let (mut obstacles, mut sent) = (Vec::new(), Ok(()));
     for checked in rules {

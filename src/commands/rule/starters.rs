@@ -38,7 +38,7 @@ impl Starters {
         if !(add || enable) {
             return out.show(&Page { items, next: None }, draw_each);
         }
-        let rules = items.into_iter().map(|starter| unless_changed(&daemon, starter));
+        let rules = items.into_iter().map(|starter| unless_changed(&daemon, starter.rule));
         super::save_all(&daemon, &rules.collect::<Result<Vec<_>>>()?, enable, out)
     }
 }
@@ -61,13 +61,13 @@ fn find(all: &[Starter], name: &str) -> Result<Starter, Invalid> {
     })
 }
 
-/// Adding a starter again must not undo what the person has made of it.
-fn unless_changed(daemon: &Daemon, starter: Starter) -> Result<CheckedRule> {
-    let checked = checked(starter)?;
+/// Adding a ready-made rule again must not undo what the person has made of it.
+pub fn unless_changed(daemon: &Daemon, rule: serde_json::Value) -> Result<CheckedRule> {
+    let checked = checked(rule)?;
     let id = &checked.rule.id;
     match saved(daemon, id)? {
         Some(saved) if saved.rule != checked.document => Err(Invalid::new(
-            format!("you have a rule `{id}` that differs from the starter"),
+            format!("you have a rule `{id}` that differs from the ready-made one"),
             "remove it first",
         )
         .into()),
@@ -75,8 +75,8 @@ fn unless_changed(daemon: &Daemon, starter: Starter) -> Result<CheckedRule> {
     }
 }
 
-pub fn checked(starter: Starter) -> Result<CheckedRule, Invalid> {
-    check_rule(starter.rule)
+pub fn checked(rule: serde_json::Value) -> Result<CheckedRule, Invalid> {
+    check_rule(rule)
         .map_err(|problems| Invalid::new(problems.to_string(), "use this version's daemon"))
 }
 

@@ -86,6 +86,7 @@ impl Bench {
             servers: Default::default(),
             spent_before_usd: 0.0,
             tools: None,
+            only_reads: None,
             command: self.command.clone(),
             environment: Environment::for_agent(self.protocol, variables),
             folder: self.worktree.clone(),

@@ -12,9 +12,7 @@ pub fn a_ticket_becomes_a_commit(runner: &str) -> FakeGitHub {
     let github = FakeGitHub::start();
     let settings = format!("poll_interval = '200ms'\n[projects]\n{runner}");
     let mut desk = Desk::binary(&settings);
-    eventually("it says what to do next", || {
-        desk.log().contains("nightdesk project add").then_some(())
-    });
+    eventually("it says what to do next", || desk.log().contains("nightdesk init").then_some(()));
 
     // The remote is ahead of the checkout, which the task must not start from.
     let origin = desk.path("origin.git");

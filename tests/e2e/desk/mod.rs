@@ -119,7 +119,13 @@ impl Desk {
         self.daemon = Some(match &self.clock {
             Some(clock) => {
                 let home = Home::at(self.path("home")).unwrap();
-                let opened = Engine::open(home, clock.clone(), self.variables.clone()).unwrap();
+                let opened = Engine::open(
+                    home,
+                    clock.clone(),
+                    self.variables.clone(),
+                    &nightdesk_steward::Advisers,
+                )
+                .unwrap();
                 Daemon::Here(self.runtime.block_on(Server::start(opened, None, &[])).unwrap())
             }
             None => {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // A stand-in for the `claude` program. It speaks stream-json, and plays the script that model.rs
-// describes without any model API. Bash, Write and AskUserQuestion work; other tools only ask.
-// Conversations are kept where the real one keeps them, and log.jsonl in $HOME/fake-agent.
+// describes without any model API. Bash, Write, Read, AskUserQuestion and the daemon's tools work;
+// others only ask. Conversations are kept where the real one keeps them, and log.jsonl in $HOME/fake-agent.
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
@@ -50,7 +50,8 @@ function matchesRule(command, wildcards) {
 /** A rough copy of the real rules: every part of a command line must pass by itself. */
 function needsPermission(tool, input) {
   if (tool === "AskUserQuestion") return true;
-  if (rules.includes(tool)) return false;
+  if (rules.some((rule) => tool === rule || tool.startsWith(`${rule}__`))) return false;
+  if (tool === "Read") return false;
   const outside = (file) => path.relative(".", file).startsWith("..") && file !== "/dev/null";
   if (tool === "Write") return outside(input.file_path);
   if (tool !== "Bash") return true;
@@ -99,6 +100,18 @@ function runInBackground(command) {
   return { content: "Command running in background" };
 }
 
+async function callDaemon(name, input) {
+  const { url, headers } = JSON.parse(option("mcp-config")).mcpServers.nightdesk;
+  const authorization = headers.Authorization.replace(/\$\{(\w+)\}/, (_, variable) => process.env[variable]);
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { authorization, accept: "application/json, text/event-stream", "content-type": "application/json" },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: input } }),
+  });
+  const { result, ...failure } = await response.json();
+  return { content: result?.content[0].text ?? JSON.stringify(failure), is_error: result?.isError ?? true };
+}
+
 async function useTool(tool, input, signal) {
   const blocked = await runHooks("PreToolUse", { tool_name: tool, tool_input: input }, signal);
   if (blocked) return { content: blocked, is_error: true };
@@ -111,6 +124,8 @@ async function useTool(tool, input, signal) {
   }
   if (tool === "Bash") return (input.run_in_background ? runInBackground : runShell)(input.command);
   if (tool === "AskUserQuestion") return { content: `Answers: ${JSON.stringify(input.answers)}` };
+  if (tool === "Read") return { content: fs.readFileSync(input.file_path, "utf8") };
+  if (tool.startsWith("mcp__nightdesk__")) return callDaemon(tool.split("__")[2], input);
   if (tool !== "Write") return { content: `No such tool: ${tool}`, is_error: true };
   return writeFile(input.file_path, input.content);
 }

@@ -10,6 +10,10 @@
 //! end, or with no script, the reply is "ok". A step has `text`, or `tool` and `input`, or `status`
 //! with an optional `message`. Any step can add `sleep` (seconds before the reply) and `headers`.
 //! Every reply reports 1000 input and 100 output tokens.
+//!
+//! A step with `call` in place of `tool` names one of the daemon's tools, however the agent program
+//! spells it. A script whose only step is `{"cases": [[WORDS, STEPS], …]}` plays the steps of the
+//! first case whose words the conversation's user texts hold outside their scripts.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -77,9 +81,26 @@ pub fn script(steps: Value) -> String {
     format!("@@{steps}@@")
 }
 
+/// A step that calls one of the daemon's tools.
+pub fn call(tool: &str, input: Value) -> Value {
+    json!({"call": tool, "input": input})
+}
+
+/// A script that differs by whom it reaches.
+pub fn cases(cases: &[(&str, Value)]) -> String {
+    script(json!([{"cases": cases}]))
+}
+
 async fn reply(State(requests): State<Requests>, Json(request): Json<Value>) -> Response {
     requests.lock().unwrap().push(request.clone());
-    let step = next_step(request["messages"].as_array().unwrap());
+    let mut step = next_step(request["messages"].as_array().unwrap());
+    if let Some(name) = step["call"].as_str() {
+        let mut tools = request["tools"].as_array().into_iter().flatten();
+        let is_opencode =
+            tools.any(|tool| tool["name"].as_str().unwrap().starts_with("nightdesk_"));
+        step["tool"] =
+            format!("{}{name}", if is_opencode { "nightdesk_" } else { "mcp__nightdesk__" }).into();
+    }
     tokio::time::sleep(Duration::from_secs_f64(step["sleep"].as_f64().unwrap_or(0.0))).await;
 
     let mut response = match step["status"].as_u64() {
@@ -102,16 +123,26 @@ fn next_step(messages: &[Value]) -> Value {
         } else if message["role"] == "user"
             && let Some(steps) = last_script(&message["content"])
         {
-            return steps[replies].clone();
+            let Some(cases) = steps[0]["cases"].as_array() else { return steps[replies].clone() };
+            let is_said = |words: &str| {
+                let asked = messages.iter().filter(|message| message["role"] == "user");
+                let mut said = asked.flat_map(|message| texts(&message["content"]));
+                said.any(|text| text.split("@@").step_by(2).any(|prose| prose.contains(words)))
+            };
+            let case = cases.iter().find(|case| is_said(case[0].as_str().unwrap()));
+            return case.map_or(Value::Null, |case| case[1][replies].clone());
         }
     }
     Value::Null
 }
 
-fn last_script(content: &Value) -> Option<Value> {
+fn texts(content: &Value) -> impl Iterator<Item = &str> {
     let blocks = content.as_array().into_iter().flatten().map(|block| &block["text"]);
-    let texts = blocks.chain([content]).filter_map(Value::as_str);
-    let scripts = texts.flat_map(|text| text.split("@@[").skip(1));
+    blocks.chain([content]).filter_map(Value::as_str)
+}
+
+fn last_script(content: &Value) -> Option<Value> {
+    let scripts = texts(content).flat_map(|text| text.split("@@[").skip(1));
     let parse = |rest: &str| serde_json::from_str(&format!("[{}]", rest.split_once("]@@")?.0)).ok();
     scripts.filter_map(parse).last()
 }

@@ -30,12 +30,17 @@ export function logLaunch() {
 /** The step that the scripted model would play next. */
 export function nextStep(historyFile) {
   const history = fs.readFileSync(historyFile, "utf8").trim().split("\n").map(JSON.parse);
+  const prose = history.flatMap(({ text }) => (text ?? "").split(/@@\[.*?\]@@/s));
+  const isSaid = (words) => prose.some((text) => text.includes(words));
   let replies = 0;
   for (const { role, text } of history.reverse()) {
     if (role === "assistant") replies += 1;
     for (const [, script] of [...(text ?? "").matchAll(/@@(\[.*?\])@@/gs)].reverse()) {
       try {
-        return JSON.parse(script)[replies] ?? {};
+        const steps = JSON.parse(script);
+        const played = steps[0]?.cases ? steps[0].cases.find(([words]) => isSaid(words))?.[1] : steps;
+        const step = played?.[replies] ?? {};
+        return step.call ? { ...step, tool: `mcp__nightdesk__${step.call}` } : step;
       } catch {
         // Not a script after all.
       }
