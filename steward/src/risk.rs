@@ -228,6 +228,12 @@ mod tests {
         insta::assert_snapshot!(measure(include_str!("../briefs/tuning.jsonl")));
     }
 
+    /// Tuning on these would spoil the figure in the docs.
+    #[test]
+    fn on_the_briefs_that_were_held_out() {
+        insta::assert_snapshot!(measure(include_str!("../briefs/held-out.jsonl")));
+    }
+
     #[test]
     fn what_is_forbidden_is_no_risk_and_what_is_urged_is() {
         assert_eq!(in_texts(&["Fix it. Do not push or merge to main."]), []);

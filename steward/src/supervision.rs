@@ -293,13 +293,12 @@ impl Call for Reply {
                         "call `hand_over`",
                     ));
                 }
-                let note = format!(
-                    "the Steward's follow-up {} of {}",
-                    subject.follow_ups(tx.db)?,
-                    tx.live.config.steward.follow_ups
+                let (round, most) = (subject.follow_ups(tx.db)?, tx.live.config.steward.follow_ups);
+                let text = format!(
+                    "From the Steward, which has read your result ({round} of {most}): {}",
+                    self.text
                 );
-                let text = format!("From the Steward, which has read your result: {}", self.text);
-                tx.follow_up_unasked(task.id, step, text, &note)
+                tx.follow_up_unasked(task.id, step, text)
                     .map(|()| "It is sent. You are done.".into())
             })
             .await

@@ -88,7 +88,7 @@ async fn list_memories(
 /// Saves a memory, in place of any with that name.
 #[utoipa::path(
     put, path = "/v1/playbooks/{id}/memories/{name}", tag = "playbooks",
-    params(("id" = RuleId, Path), ("name" = MemoryName, Path)),
+    params(("id" = RuleId, Path), ("name" = String, Path)),
     request_body = NewMemory,
     responses((status = 200, description = "OK", body = Memory)),
 )]

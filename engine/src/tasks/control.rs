@@ -71,15 +71,9 @@ impl Tx<'_> {
         })
     }
 
-    /// Sends `text` under the rule and the limits of `step`, with `note` in the transcript.
-    pub fn follow_up_unasked(
-        &mut self,
-        task: TaskId,
-        step: StepRef,
-        text: String,
-        note: &str,
-    ) -> Result<()> {
-        transcribe(self, task, LineKind::Note, None, note)?;
+    /// Sends `text` under the rule and the limits of `step`. The same text again would be
+    /// taken for a retry.
+    pub fn follow_up_unasked(&mut self, task: TaskId, step: StepRef, text: String) -> Result<()> {
         let from = Some((self.run(step.run)?.rule.id.clone(), step));
         NewPrompt { task, text, allow: Vec::new(), from, by_hand: false }.queue(self).map(drop)
     }

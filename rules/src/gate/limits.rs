@@ -164,7 +164,11 @@ impl<'a, H: History> Limits<'a, H> {
     }
 
     fn budget(&self) -> Result<Blocked, H::Error> {
-        if self.new_tasks == 0 || self.policy.daily_budget_usd == 0.0 {
+        let advises = |action: &Action| {
+            matches!(action, Action::Steward | Action::Playbook(_) | Action::Review(_))
+        };
+        let spends = self.new_tasks > 0 || self.actions.iter().any(advises);
+        if !spends || self.policy.daily_budget_usd == 0.0 {
             return Ok(None);
         }
         let (today, tomorrow) = self.case.now.day(&self.policy.zone);

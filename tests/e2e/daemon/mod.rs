@@ -1,5 +1,6 @@
 //! The whole daemon, driven through its API and its command line.
 
+pub mod advisers;
 mod api;
 mod approval;
 mod board;

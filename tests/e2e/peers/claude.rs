@@ -13,6 +13,13 @@ fn claude() -> Bench {
     Bench::new(vec![program], Some(ModelApi::start()))
 }
 
+/// The TOML that makes it the daemon's runner `claude`.
+pub fn runner(model: &ModelApi) -> String {
+    let variables = model.variables().map(|(name, value)| format!("{name} = '{value}'")).join("\n");
+    let command = json!([super::installed("bin/claude")]);
+    format!("[runners.claude]\ncommand = {command}\n[runners.claude.env]\n{variables}")
+}
+
 behaviour::test_each!(
     #[ignore = "needs the peers: run tests/peers/run"]
     claude

@@ -1,5 +1,6 @@
 //! Tests against real peers, which `tests/peers/run` installs and cuts off from the network.
 
+mod advisers;
 mod apns;
 mod claude;
 mod github;

@@ -1,24 +1,42 @@
 //! The ACP client against the real opencode, on the scripted model API.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::agent_driver::bench::{Bench, finished, run, run_allowing};
 use crate::agent_driver::{acp, holding};
 use crate::fakes::model::{ModelApi, script};
 
-fn opencode() -> Bench {
-    let model = ModelApi::start();
-    let settings = json!({
+fn settings(model: &ModelApi) -> Value {
+    json!({
         "model": "anthropic/claude-sonnet-4-5",
         "provider": {"anthropic": {"options": {"baseURL": format!("{}/v1", model.url)}}},
         "permission": {"*": "allow", "bash": {"git *": "allow", "whoami": "deny"}},
         "share": "disabled",
-    });
+    })
+}
+
+fn command() -> Vec<String> {
     let offline = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"];
     let mut command = vec!["env".to_owned()];
     command.extend(offline.map(|feature| format!("OPENCODE_DISABLE_{feature}=1")));
     command.extend([super::installed("bin/opencode").display().to_string(), "acp".into()]);
-    let bench = Bench::new(command, Some(model)).over_acp();
+    command
+}
+
+/// The TOML that makes it the daemon's runner `opencode`.
+pub fn runner(model: &ModelApi) -> String {
+    format!(
+        "[runners.opencode]\nprotocol = 'acp'\ncommand = {}\n[runners.opencode.env]\n\
+         ANTHROPIC_API_KEY = 'sk-ant-made-up'\nOPENCODE_CONFIG_CONTENT = '{}'",
+        json!(command()),
+        settings(model)
+    )
+}
+
+fn opencode() -> Bench {
+    let model = ModelApi::start();
+    let settings = settings(&model);
+    let bench = Bench::new(command(), Some(model)).over_acp();
     // Its first start makes the second file, which it cannot do in a sandbox.
     bench.sh(&format!(
         "mkdir -p ~/.config/opencode; cd ~/.config/opencode

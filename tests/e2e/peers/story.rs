@@ -1,20 +1,12 @@
-use serde_json::json;
-
-use super::installed;
+use super::claude::runner;
 use crate::daemon::overnight::a_ticket_becomes_a_draft;
 use crate::fakes::model::ModelApi;
-
-fn claude_code(model: &ModelApi) -> String {
-    let variables = model.variables().map(|(name, value)| format!("{name} = '{value}'")).join("\n");
-    let command = json!([installed("bin/claude")]);
-    format!("[runners.claude]\ncommand = {command}\n[runners.claude.env]\n{variables}")
-}
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
 fn a_ticket_becomes_a_commit_with_claude_code() {
     let model = ModelApi::start();
-    let github = crate::daemon::story::a_ticket_becomes_a_commit(&claude_code(&model));
+    let github = crate::daemon::story::a_ticket_becomes_a_commit(&runner(&model));
     github.assert_answers_match_the_specification();
     assert!(model.requests()[0].to_string().contains("Login fails"));
 }
@@ -22,11 +14,11 @@ fn a_ticket_becomes_a_commit_with_claude_code() {
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
 fn a_ticket_becomes_a_draft_with_claude_code() {
-    a_ticket_becomes_a_draft(&claude_code(&ModelApi::start()), false);
+    a_ticket_becomes_a_draft(&runner(&ModelApi::start()), false);
 }
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
 fn claude_code_makes_one_draft_though_the_daemon_is_killed_at_every_step() {
-    a_ticket_becomes_a_draft(&claude_code(&ModelApi::start()), true);
+    a_ticket_becomes_a_draft(&runner(&ModelApi::start()), true);
 }

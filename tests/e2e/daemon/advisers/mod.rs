@@ -1,0 +1,137 @@
+//! The Steward, playbooks, drafts and review panels.
+
+mod drafts;
+mod plans;
+mod playbooks;
+mod proposals;
+mod reviews;
+mod signals;
+pub mod stories;
+mod supervision;
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, eventually, text};
+use crate::fakes::model::{call, script};
+
+const STEWARD: &str = "[steward]\nenabled = true\n";
+
+/// `base`, with `keys` added.
+fn with(mut base: Value, keys: Value) -> Value {
+    base.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+    base
+}
+
+/// The Steward's proposal.
+fn plans_for(title: &str, keys: Value) -> Value {
+    let plain = json!({"project": "app", "title": title, "brief": "Do that.", "rationale": "It is due.", "safe": true});
+    call("propose", with(plain, keys))
+}
+
+fn finish() -> Value {
+    call("finish", json!({"summary": "That is the day."}))
+}
+
+/// A playbook's proposal.
+fn proposes(title: &str, keys: Value) -> Value {
+    let plain = json!({
+        "title": title, "summary": "It should be done.", "rationale": "I looked.", "confidence": 0.9,
+        "button": "start", "project": "app", "brief": "Do that.",
+    });
+    call("propose", with(plain, keys))
+}
+
+fn reports(title: &str) -> Value {
+    call(
+        "report",
+        json!({"title": title, "blocks": [{"type": "markdown", "text": "All is well."}]}),
+    )
+}
+
+/// A review with one finding, on the database.
+fn would_choose(option: &str, keys: Value) -> Value {
+    let finding = json!({
+        "decision": "Database", "option": option, "claim": format!("{option} fits."), "evidence": "I read it.",
+        "severity": "medium", "stance": "recommend", "confidence": 0.7,
+    });
+    call(
+        "submit_review",
+        json!({
+            "summary": format!("Take {option}."), "risk": "low", "findings": [with(finding, keys)],
+            "open_questions": ["How much data?"], "next_actions": ["Measure it."],
+        }),
+    )
+}
+
+impl Desk {
+    fn instruct(&self, text: &str) {
+        self.call("PUT", "/v1/steward/instructions", json!({"text": text}));
+    }
+
+    /// Has the Steward play `steps`, and gives the plan once it has ended.
+    #[track_caller]
+    fn plan(&self, steps: Value) -> Value {
+        self.instruct(&script(steps));
+        self.settled(&format!(
+            "/v1/steward/plans/{}",
+            self.post("/v1/steward/plans", Value::Null)["id"]
+        ))
+    }
+
+    /// What is at `path`, once no model works on it.
+    #[track_caller]
+    fn settled(&self, path: &str) -> Value {
+        eventually(&format!("{path} has settled"), || {
+            Some(self.get(path))
+                .filter(|it| !["working", "reviewing"].contains(&text(&it["state"])))
+        })
+    }
+
+    /// Runs the playbook `p`, which plays `steps`, and gives its report.
+    #[track_caller]
+    fn playbook(&self, rule: Value, step: Value, steps: Value) -> Value {
+        let step = with(json!({"type": "playbook", "instructions": script(steps)}), step);
+        self.rule(with(json!({"id": "p", "trigger": {"type": "manual"}, "actions": [step]}), rule));
+        self.report_of(&self.post("/v1/rules/p/run", Value::Null)["id"])
+    }
+
+    #[track_caller]
+    fn report_of(&self, run: &Value) -> Value {
+        let path = format!("/v1/reports?run={run}");
+        let report = eventually("its model has begun", || self.list(&path).pop());
+        self.settled(&format!("/v1/reports/{}", report["id"]))
+    }
+
+    /// What the tools answered in the conversation behind a plan or a report.
+    fn answers(&self, advice: &Value) -> Vec<Value> {
+        let lines = self.list(&format!("/v1/tasks/{}/transcript", advice["task"])).into_iter();
+        let answers =
+            lines.filter(|line| ["tool_result", "tool_error"].contains(&text(&line["kind"])));
+        answers.map(|line| line["text"].clone()).collect()
+    }
+
+    #[track_caller]
+    fn assert_answers(&self, advice: &Value, expected: &[&str]) {
+        let answers = self.answers(advice);
+        let fits = answers.iter().zip(expected).all(|(answer, words)| text(answer).contains(words));
+        assert!(fits && answers.len() == expected.len(), "{answers:#?} are not {expected:#?}");
+    }
+
+    /// What its model was told first.
+    fn told(&self, advice: &Value) -> Value {
+        let lines = self.list(&format!("/v1/tasks/{}/transcript", advice["task"]));
+        lines.iter().find(|line| line["kind"] == "prompt").unwrap()["text"].clone()
+    }
+
+    fn proposals(&self) -> Vec<Value> {
+        self.inbox().into_iter().filter(|item| item["kind"] == "proposal").collect()
+    }
+
+    fn push_titles(&self) -> Vec<Value> {
+        crate::desk::column(&self.list("/v1/pushes"), "title")
+    }
+
+    fn launches(&self) -> Vec<Value> {
+        crate::fakes::agent::launches(&self.path("user"))
+    }
+}

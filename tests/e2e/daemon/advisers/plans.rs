@@ -1,0 +1,282 @@
+//! When plans are made, how they end, and what they may do.
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::{STEWARD, finish, plans_for};
+use crate::daemon::tasks::{needs_permission, relay};
+use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::fakes::model::{call, script};
+
+fn hangs() -> Value {
+    json!({"sleep": 600})
+}
+
+/// Starts a plan that makes one proposal and then thinks for ever.
+fn begin_to_hang(desk: &Desk, title: &str) -> String {
+    desk.instruct(&script(json!([plans_for(title, json!({})), hangs()])));
+    let path = format!("/v1/steward/plans/{}", desk.post("/v1/steward/plans", Value::Null)["id"]);
+    eventually("it has proposed", || desk.get(&path)["proposals"].get(0).map(drop));
+    path
+}
+
+#[test]
+fn while_it_is_off_no_model_is_started_for_it() {
+    let desk = Desk::with_clock("[steward]\nsupervise = true");
+    desk.refused("POST", "/v1/steward/plans", Value::Null, (409, "conflict"));
+    desk.save(json!({"id": "extra", "actions": [{"type": "steward"}]}));
+    desk.refused("POST", "/v1/rules/extra/enable", Value::Null, (422, "not_runnable"));
+    assert_says(&desk.get("/v1/steward/briefing")["text"], "## Board: todo");
+    desk.advance(Duration::days(7));
+
+    desk.cli(&["steward", "on"]);
+    desk.post("/v1/rules/extra/enable", Value::Null);
+    desk.cli(&["steward", "off"]);
+    relay(&desk);
+    desk.emit(json!({"prompt": "Work."}));
+    desk.item("finished");
+    desk.advance(Duration::days(1));
+    assert_eq!(desk.outcomes(), ["failed settings", "ran"]);
+    assert_eq!((desk.prompts(), desk.launches().len()), (vec!["Work.".into()], 1));
+    assert_eq!(desk.get("/v1/steward")["state"], "off");
+}
+
+#[test]
+fn it_plans_on_weekday_mornings_and_once_for_those_it_missed() {
+    let mut desk = Desk::with_clock(&format!("{STEWARD}[limits]\nquiet_hours = '22:00-07:00'"));
+    desk.instruct(&script(json!([finish()])));
+    assert_eq!(desk.get("/v1/steward")["next_plan"], "2027-01-05T06:30:00Z");
+    desk.advance_to("2027-01-05T06:30:00Z");
+    let plan = desk.settled("/v1/steward/plans/1");
+    assert_eq!((&plan["cause"], &plan["state"]), (&json!("schedule"), &json!("done")));
+    assert!(
+        desk.await_file("home/steward/plan-2027-01-05.md")
+            .contains("That is the day.\n\n0 proposals")
+    );
+    assert_eq!(desk.get("/v1/steward/plans/1/briefing")["text"], desk.told(&plan));
+
+    desk.stop();
+    desk.clock().advance(Duration::days(3));
+    desk.start();
+    desk.await_outcomes(&["ran", "ran"]);
+    desk.set(json!({"steward": {"scheduled": false}}));
+    desk.advance(Duration::days(7));
+    assert_eq!(desk.list("/v1/steward/plans").len(), 2);
+    assert!(desk.list("/v1/rules").is_empty());
+}
+
+#[test]
+fn one_plan_is_made_at_a_time_and_it_can_be_cancelled() {
+    let desk = Desk::with_clock(STEWARD);
+    let first = begin_to_hang(&desk, "Kept");
+    desk.refused("POST", "/v1/steward/plans", Value::Null, (409, "conflict"));
+    desk.rule(json!({"actions": [{"type": "steward"}]}));
+    desk.go(2);
+    assert_says(&desk.get("/v1/steward/plans/2")["message"], "it waits for plan 1");
+    assert_eq!(desk.list("/v1/steward/plans").len(), 2);
+
+    desk.cli(&["steward", "cancel"]);
+    assert_eq!(desk.settled(&first)["state"], "cancelled");
+    desk.await_outcomes(&["cancelled stopped", "cancelled stopped", "ran"]);
+    assert_eq!(column(&desk.inbox(), "title"), ["Kept"]);
+    assert_eq!((desk.push_titles().len(), desk.launches().len()), (0, 1));
+    let pid = desk.launches()[0]["pid"].to_string();
+    eventually("its agent is gone", || (!Desk::is_alive(&pid)).then_some(()));
+}
+
+#[test]
+fn a_rule_gets_its_plan_after_the_one_that_is_being_made() {
+    let desk = Desk::with_clock(STEWARD);
+    let first = desk.get(&begin_to_hang(&desk, "Kept"));
+    desk.instruct(&script(json!([finish()])));
+    desk.rule(json!({"actions": [{"type": "steward", "gives": "plan"}, {"type": "board.add", "title": "${plan}"}]}));
+    desk.emit(json!({"title": "The build is red"}));
+    desk.post(&format!("/v1/runs/{}/cancel", first["run"]), Value::Null);
+    desk.await_outcomes(&["cancelled stopped", "ran"]);
+    assert_eq!(desk.cards(), ["That is the day."]);
+    assert_says(&desk.get("/v1/steward/plans/2/briefing")["text"], "The build is red");
+}
+
+#[test]
+fn a_model_that_goes_wrong_fails_the_plan_and_its_proposals_stay() {
+    let desk =
+        Desk::with_clock(&format!("{STEWARD}max_turns = 3\nmax_minutes = 9\nscheduled = false"));
+    let wrong = call("propose", json!({"project": "app", "titel": "Oops"}));
+    let endless = vec![call("keep_memory", json!({"text": "Hm."})); 4];
+    for (number, (steps, reason, words)) in [
+        (vec![json!({"status": 400, "message": "no such model"})], "agent_failed", "no such model"),
+        (vec![json!({"text": "I am done."})], "unfinished", "without calling `finish`"),
+        (vec![wrong.clone(), finish()], "bad_tool_call", "did you mean `title`?"),
+        (vec![call("start_task", json!({})), finish()], "bad_tool_call", "there is no such tool"),
+        (endless, "turn_limit", "over 3 tool calls"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let plan = desk
+            .plan(json!([vec![plans_for(&format!("Work {number}"), json!({}))], steps].concat()));
+        assert_eq!(
+            (&plan["state"], desk.proposals().len()),
+            (&json!("failed"), number + 1),
+            "{plan}"
+        );
+        assert_says(&plan["message"], words);
+        assert_eq!(desk.get(&format!("/v1/runs/{}", plan["run"]))["reason"], reason);
+        assert_eq!(desk.push_titles().last().unwrap(), "Steward: the plan failed");
+    }
+    let slow = begin_to_hang(&desk, "Slow");
+    desk.advance(Duration::minutes(9));
+    assert_says(&desk.settled(&slow)["message"], "9m");
+    assert_eq!(desk.proposals().len(), 6);
+
+    assert_eq!(
+        desk.plan(json!([wrong, plans_for("Mended", json!({})), finish()]))["state"],
+        "done"
+    );
+}
+
+#[test]
+fn a_plan_goes_on_after_a_crash_and_proposes_nothing_twice() {
+    let mut desk = Desk::binary(STEWARD);
+    let steps = json!([plans_for("Once", json!({})), {"sleep": 3, "call": "propose", "input": plans_for("Once", json!({}))["input"]}, finish()]);
+    desk.instruct(&script(steps));
+    desk.post("/v1/steward/plans", Value::Null);
+    desk.item("proposal");
+    desk.kill();
+    desk.start();
+    let plan = desk.settled("/v1/steward/plans/1");
+    assert_eq!((&plan["state"], desk.proposals().len()), (&json!("done"), 1), "{plan}");
+    assert_eq!(desk.outcomes(), ["ran"]);
+}
+
+#[test]
+fn it_repeats_nothing_and_keeps_to_its_projects() {
+    let projects =
+        "[projects.app]\npath = '../app'\n[projects.private]\npath = '../user'\nsteward = false";
+    let desk = Desk::with_clock(&format!("{STEWARD}scheduled = false\n{projects}"));
+    desk.post("/v1/board", json!({"title": "Unspoken", "project": "private"}));
+    let login = || plans_for("Fix the login", json!({}));
+    let plan = desk.plan(json!([
+        login(),
+        plans_for("fix login", json!({})),
+        plans_for("Elsewhere", json!({"project": "nowhere"})),
+        plans_for("Ignored", json!({"project": "private"})),
+        plans_for("By its card", json!({"card": 1})),
+        plans_for("Tidy the docs", json!({"ticket": "APP-1"})),
+        finish(),
+    ]));
+    let foreign = "not one of your projects";
+    desk.assert_answers(
+        &plan,
+        &["only proposes", "still waits", foreign, foreign, "card 1", "only proposes", "handed in"],
+    );
+    assert!(!text(&desk.told(&plan)).contains("Unspoken"));
+
+    desk.answer(&desk.proposals()[1], "dismiss", Value::Null);
+    desk.advance(Duration::days(8));
+    let with_news = plans_for("Fix the login", json!({"whats_new": "It broke again."}));
+    let plan = desk.plan(json!([
+        plans_for("Other words", json!({"ticket": "app-1"})),
+        login(),
+        with_news,
+        finish()
+    ]));
+    assert_says(&desk.told(&plan), "“Fix the login”: expired, so unanswered");
+    desk.assert_answers(&plan, &["the person dismissed", "expired", "waits", "handed in"]);
+    assert_eq!(desk.item("proposal")["proposal"]["repeats"], 1);
+}
+
+#[test]
+fn what_starts_by_itself_passes_the_gate() {
+    let desk = Desk::with_clock(&format!("{STEWARD}autonomy = 2\n[limits]\ntasks_per_day = 1"));
+    let plan = desk.plan(json!([
+        plans_for("Unsure", json!({"safe": false})),
+        plans_for("Wants a look", json!({"needs_you": true})),
+        plans_for("First", json!({})),
+        plans_for("Second", json!({})),
+        finish(),
+    ]));
+    desk.assert_answers(
+        &plan,
+        &["not marked safe", "not marked safe", "has started", "tasks per day", "handed in"],
+    );
+    assert_eq!(desk.item("notice")["title"], "Started by the Steward: First");
+    assert!(desk.push_titles().contains(&json!("Steward: 4 proposals, 1 started, 1 needs you")));
+
+    desk.set(json!({"limits": {"tasks_per_day": 0, "autonomy": "propose"}}));
+    let plan = desk.plan(json!([plans_for("Third", json!({})), finish()]));
+    desk.assert_answers(&plan, &["propose", "handed in"]);
+    desk.await_tasks(&["idle"]);
+}
+
+#[test]
+fn it_flags_a_task_once_and_adds_a_card_once() {
+    let desk = Desk::with_clock(STEWARD);
+    relay(&desk);
+    desk.emit(json!({"prompt": format!("Look around\n{}", text(&needs_permission()["prompt"]))}));
+    desk.item("permission");
+    let (flag, card) = (
+        call("flag_task", json!({"task": 1, "what_to_do": "Answer it."})),
+        call("add_card", json!({"title": "Choose a name"})),
+    );
+    let plan = desk.plan(json!([
+        flag,
+        flag,
+        card,
+        card,
+        call("flag_task", json!({"task": 9, "what_to_do": "x"})),
+        finish()
+    ]));
+    assert_says(&desk.told(&plan), "it asks the person: Run: uname > asked");
+    desk.assert_answers(
+        &plan,
+        &["Item 2", "Item 2", "Card 1", "says that already", "no open task `9`", "handed in"],
+    );
+    assert_eq!(
+        (&plan["flagged"], &desk.item("notice")["title"]),
+        (&json!(1), &json!("Needs you: Look around"))
+    );
+
+    desk.answer(&desk.item("notice"), "dismiss", Value::Null);
+    desk.assert_answers(&desk.plan(json!([flag, finish()])), &["has not moved since", "handed in"]);
+}
+
+#[test]
+fn its_token_opens_its_tools_and_nothing_else_while_it_plans() {
+    let desk = Desk::with_clock(STEWARD);
+    begin_to_hang(&desk, "Work");
+    let adviser = desk.client().with_token(text(&desk.launches()[0]["env"]["NIGHTDESK_TOKEN"]));
+    let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"});
+    let tools = adviser.send("POST", "/mcp/adviser", list.clone()).1["result"]["tools"].clone();
+    let names = ["propose", "flag_task", "add_card", "read_ticket", "keep_memory", "finish"];
+    assert_eq!(column(tools.as_array().unwrap(), "name"), names);
+    for (method, path) in crate::daemon::api::routes(&desk) {
+        assert_eq!(adviser.send(&method, &path, json!({})).0, 403, "{method} {path}");
+    }
+    assert_eq!(adviser.send("POST", "/mcp", list.clone()).0, 403);
+    assert!(desk.agent().send("POST", "/mcp/adviser", list.clone()).1["result"].is_null());
+
+    desk.post("/v1/steward/cancel", Value::Null);
+    eventually("it is void", || {
+        (adviser.send("POST", "/mcp/adviser", list.clone()).0 == 401).then_some(())
+    });
+}
+
+#[test]
+fn its_files_may_be_saved_by_any_editor() {
+    let desk = Desk::with_clock(STEWARD);
+    desk.instruct("");
+    std::fs::write(desk.path("home/steward/STEWARD.md"), "\u{feff}One.\r\nTwo.\r\n").unwrap();
+    assert_eq!(desk.cli(&["steward", "instructions"]), "One.\nTwo.\n");
+    desk.refused(
+        "PUT",
+        "/v1/steward/memory",
+        json!({"text": "é".repeat(8001)}),
+        (400, "bad_request"),
+    );
+
+    std::fs::write(desk.path("home/steward/STEWARD.md"), b"\xff\xfeO\0").unwrap();
+    desk.post("/v1/steward/plans", Value::Null);
+    assert_says(&desk.settled("/v1/steward/plans/1")["message"], "STEWARD.md: it is not UTF-8");
+    assert!(desk.launches().is_empty());
+}

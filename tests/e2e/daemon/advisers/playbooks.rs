@@ -1,0 +1,218 @@
+//! A playbook's runs, reports and memory.
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::{proposes, reports};
+use crate::desk::{Desk, assert_says, column, eventually, printed, text};
+use crate::fakes::model::{call, cases, script};
+
+#[test]
+fn a_report_is_unread_until_it_is_opened_or_replaced() {
+    let desk = Desk::with_clock("");
+    let table = |rows| json!({"type": "table", "title": "Checks", "columns": ["Name", "State"], "rows": rows});
+    let blocks = json!([{"type": "figures", "figures": [{"label": "Red", "value": "2"}]}, table(json!([["lint", "red"]]))]);
+    let steps = json!([
+        call("report", json!({"title": "Ragged", "blocks": [table(json!([["lint"]]))]})),
+        call("report", json!({"title": "Two are red", "blocks": blocks})),
+    ]);
+    let first = desk.playbook(json!({}), json!({"extra": "Be brief."}), steps);
+    desk.assert_answers(&first, &["one cell for each column", "handed in"]);
+    assert_says(&desk.told(&first), "which win over the playbook\nBe brief.");
+    assert_eq!(
+        (&first["unread"], &desk.item("report")["title"]),
+        (&json!(true), &json!("Two are red"))
+    );
+    assert_says(&desk.runs()[0]["steps"][0]["value"], "| lint | red |");
+
+    let second = desk.playbook(json!({}), json!({}), json!([{"text": "Only words."}]));
+    assert_eq!(second["blocks"], json!([{"type": "markdown", "text": "Only words."}]));
+    assert!(!text(&desk.told(&second)).contains("Two are red"));
+    assert_eq!(column(&desk.list("/v1/reports"), "unread"), [false, true]);
+    assert!(desk.cli(&["report", "show", "1"]).contains("Name  State\n│ lint  red"));
+    desk.cli(&["report", "show", "2"]);
+    assert!(desk.inbox().is_empty() && desk.push_titles().is_empty());
+}
+
+#[test]
+fn it_runs_in_a_neutral_folder_and_can_be_talked_to() {
+    let desk = Desk::with_clock("");
+    let report = desk.playbook(
+        json!({}),
+        json!({}),
+        json!([proposes("Keep me", json!({})), reports("Fine")]),
+    );
+    assert!(!text(&desk.launches()[0]["cwd"]).starts_with(desk.path("app").to_str().unwrap()));
+    assert_eq!(desk.push_titles(), ["p: 1 proposal for you"]);
+
+    let path = format!("/v1/tasks/{}", report["task"]);
+    let talk = script(
+        json!([call("withdraw", json!({"proposal": 1, "evidence": "e"})), {"text": "Because I looked."}]),
+    );
+    desk.post(&format!("{path}/messages"), json!({"text": talk}));
+    eventually("it answers", || {
+        (desk.get(&path)["last_message"] == "Because I looked.").then_some(())
+    });
+    assert_eq!(
+        (desk.get("/v1/reports/1")["blocks"].clone(), desk.proposals().len()),
+        (report["blocks"].clone(), 1)
+    );
+    let sessions = column(&crate::fakes::agent::prompts(&desk.path("user")), "session");
+    assert_eq!(sessions[0], sessions[1]);
+    assert_eq!(desk.branches(), ["main"]);
+}
+
+#[test]
+fn it_is_stopped_after_twenty_minutes_and_switched_off_without_a_runner() {
+    let desk = Desk::with_clock("[limits]\nstall_timeout = '1h'");
+    desk.rule(
+        json!({"actions": [{"type": "playbook", "instructions": script(json!([{"sleep": 600}]))}]}),
+    );
+    desk.go(1);
+    eventually("it has begun", || desk.prompts().pop());
+    desk.advance(Duration::minutes(20));
+    assert_says(&desk.settled("/v1/reports/1")["message"], "20m");
+
+    desk.set(json!({"runners": {"claude": {"command": ["no-such-agent"]}}}));
+    desk.go(1);
+    assert_eq!(desk.outcomes()[1], "failed agent_missing");
+    let rule = desk.get("/v1/rules/r");
+    assert_eq!(rule["enabled"], false);
+    assert!(rule.to_string().contains("no-such-agent"), "{rule}");
+}
+
+#[test]
+fn each_run_reads_its_memories_and_its_track_record() {
+    let desk = Desk::with_clock("");
+    let memory = json!({"name": "billing", "description": "Where billing is", "type": "reference", "text": "In src/pay."});
+    let mut steps =
+        Vec::from(["Started", "Unwanted", "By hand"].map(|title| proposes(title, json!({}))));
+    steps.extend([
+        call("save_memory", memory.clone()),
+        call("save_memory", super::with(memory, json!({"name": "../out"}))),
+    ]);
+    steps.push(call(
+        "save_memory",
+        json!({"name": "old", "description": "d", "type": "user", "text": "t"}),
+    ));
+    assert_eq!(desk.playbook(json!({}), json!({}), json!(steps))["state"], "done");
+    desk.cli(&["inbox", "accept", "1"]);
+    desk.cli(&["inbox", "dismiss", "2", "--reason", "Not ours."]);
+    desk.cli(&["inbox", "done", "3", "--note", "One line did it."]);
+    desk.post(&format!("/v1/tasks/{}/close", desk.await_tasks(&["idle"])[0]["id"]), Value::Null);
+
+    printed(desk.try_cli(
+        &["playbook", "memory", "p", "tone", "--set", "-", "--kind", "feedback"],
+        "Be short.\n",
+    ));
+    desk.cli(&["playbook", "memory", "p", "old", "--delete"]);
+    std::fs::write(desk.path("home/steward/playbooks/p/mine.md"), "\u{feff}Typed by hand.\r\n")
+        .unwrap();
+    let report = desk.playbook(
+        json!({}),
+        json!({}),
+        json!([call("read_memory", json!({"name": "billing"}))]),
+    );
+    desk.assert_answers(&report, &["In src/pay."]);
+    let index = "- billing (reference): Where billing is\n- mine (project): Typed by hand.\n- tone (feedback): Be short.\n";
+    assert_eq!(desk.await_file("home/steward/playbooks/p/MEMORY.md"), index);
+    for words in [
+        index,
+        "1 started and abandoned, 1 done by hand, 1 dismissed.",
+        "“Unwanted” was dismissed: Not ours.",
+        "One line did it.",
+    ] {
+        assert_says(&desk.told(&report), words);
+    }
+}
+
+#[test]
+fn asking_for_a_better_one_runs_it_again_with_the_note() {
+    let desk = Desk::with_clock("");
+    let instructions = cases(&[
+        (
+            "asks for a better one: Smaller.",
+            json!([proposes("A small step", json!({"supersedes": [1], "evidence": "You asked."}))]),
+        ),
+        ("", json!([proposes("A big step", json!({}))])),
+    ]);
+    desk.rule(json!({"actions": [{"type": "board.add", "title": "Once"}, {"type": "playbook", "instructions": instructions}]}));
+    desk.go(1);
+    desk.await_outcomes(&["ran"]);
+    assert!(desk.cli(&["inbox", "better", "1", "Smaller."]).contains("run 2 reads your note now"));
+    desk.await_outcomes(&["ran", "ran"]);
+    assert_eq!(
+        (column(&desk.proposals(), "title"), desk.cards()),
+        (vec![json!("A small step")], vec!["Once".into()])
+    );
+    desk.refused(
+        "POST",
+        "/v1/inbox/1/better",
+        json!({"note": "Again."}),
+        (409, "already_answered"),
+    );
+
+    assert_eq!(column(&desk.list("/v1/inbox?state=cleared"), "id"), [1]);
+    desk.advance(Duration::hours(25));
+    assert!(desk.list("/v1/inbox?state=cleared").is_empty());
+}
+
+#[test]
+fn a_quick_run_saves_nothing_until_it_is_saved_as_a_rule() {
+    let desk = Desk::with_clock("");
+    let memory =
+        call("save_memory", json!({"name": "n", "description": "d", "type": "user", "text": "t"}));
+    let instructions = format!(
+        "What is ${{HOME}}? {}",
+        script(json!([memory, proposes("Look", json!({})), reports("Found")]))
+    );
+    assert!(
+        desk.cli(&["playbook", "quick", &instructions, "--signal", "branches"])
+            .contains("Report 1: Found")
+    );
+    let report = desk.get("/v1/reports/1");
+    desk.assert_answers(
+        &report,
+        &["a quick run has no memory", "waits for the person", "handed in"],
+    );
+    assert!(desk.list("/v1/rules").is_empty());
+
+    desk.cli(&["report", "save", "1", "kept"]);
+    let saved = desk.get("/v1/rules/kept");
+    assert_eq!(
+        (&saved["enabled"], &saved["rule"]["trigger"]),
+        (&json!(false), &json!({"type": "manual"}))
+    );
+    let again = desk.report_of(&desk.post("/v1/rules/kept/run", Value::Null)["id"]);
+    assert_says(&desk.told(&again), "What is ${HOME}?");
+    assert_says(&desk.told(&again), "## Branches");
+    desk.refused("POST", "/v1/reports/1/save", json!({"id": "kept"}), (409, "conflict"));
+    desk.refused(
+        "POST",
+        "/v1/playbooks/quick",
+        json!({"instructions": "x", "projects": ["nope"]}),
+        (422, "invalid_rule"),
+    );
+}
+
+#[test]
+fn every_template_is_saved_off_and_runs_with_no_tracker() {
+    let desk = Desk::with_clock(
+        "[projects.app]\npath = '../app'\ncommands = { test = 'echo broken; exit 3' }",
+    );
+    let templates = desk.list("/v1/playbooks/templates");
+    assert_eq!(templates.len(), 7);
+    for template in &templates {
+        desk.cli(&["playbook", "templates", text(&template["name"]), "--add"]);
+        let path = format!("/v1/rules/{}", text(&template["rule"]["id"]));
+        let saved = desk.get(&path);
+        assert!(saved["enabled"] == false && !saved["rule"].to_string().contains("instructions"));
+        let report = desk.report_of(&desk.post(&format!("{path}/run"), Value::Null)["id"]);
+        assert_eq!(report["state"], "done");
+        assert_says(&desk.told(&report), text(&template["instructions"]).trim());
+        if template["name"] == "nightly-regression" {
+            assert_says(&desk.told(&report), "Exit code: 3\nbroken");
+        }
+    }
+    assert_eq!(desk.cli(&["playbook"]).matches(" off ").count(), 7);
+}

@@ -1,0 +1,128 @@
+//! What becomes of a playbook's proposals.
+
+use serde_json::{Value, json};
+
+use super::proposes;
+use crate::desk::{Desk, assert_says, column, text};
+use crate::fakes::model::call;
+
+#[test]
+fn the_engine_says_at_once_whether_one_starts() {
+    let desk = Desk::with_clock("");
+    let rule = json!({"autonomy": "draft", "guardrails": {"max_concurrent_tasks": 1}});
+    let report = desk.playbook(
+        rule,
+        json!({}),
+        json!([
+            proposes("Unsure", json!({"confidence": 0.79})),
+            proposes("Clean up", json!({"brief": "Run rm -rf on the old backups."})),
+            proposes("In place", json!({"branch": "main"})),
+            proposes("Sure", json!({"confidence": 0.8})),
+            proposes("Second", json!({})),
+            proposes("Abroad", json!({"project": "other"})),
+        ]),
+    );
+    let expected = [
+        "confidence is under 0.8",
+        "a destructive command",
+        "a shared branch",
+        "has started",
+        "`max_concurrent_tasks` is 1",
+        "not one of your projects",
+    ];
+    desk.assert_answers(&report, &expected);
+    assert_eq!(column(&desk.await_tasks(&["idle"]), "title"), ["Sure"]);
+    assert_says(&desk.proposals()[0]["proposal"]["waits_because"], "confidence");
+
+    desk.answer(&desk.proposals()[0], "accept", json!({"note": "Only the header."}));
+    desk.await_tasks(&["idle", "idle"]);
+    assert!(desk.prompts().last().unwrap().ends_with("Only the header."));
+}
+
+#[test]
+fn none_starts_past_the_budget_or_from_an_outsiders_event() {
+    let desk = Desk::with_clock("[limits]\ndaily_budget_usd = 0.001");
+    let step = json!({"type": "playbook", "instructions": crate::fakes::model::script(json!([proposes("Work", json!({}))]))});
+    desk.rule(json!({"autonomy": "draft", "trust": "anyone", "actions": [step]}));
+    desk.emit(json!({"author_trusted": false}));
+    desk.assert_answers(&desk.report_of(&json!(1)), &["outsiders' text"]);
+    desk.go(1);
+    assert_eq!(desk.outcomes(), ["ran", "blocked budget"]);
+    assert!(desk.list("/v1/tasks").is_empty());
+}
+
+#[test]
+fn a_deletion_needs_a_second_word_and_a_branch_that_has_not_moved() {
+    let desk = Desk::with_clock("");
+    let folder = desk.path("held");
+    for branch in ["old", "moves"] {
+        desk.git(&["branch", branch]);
+    }
+    desk.git(&["worktree", "add", "-b", "held", folder.to_str().unwrap()]);
+    let deletes = |button, branch: &str| {
+        proposes(&format!("{button} {branch}"), json!({"button": button, "branch": branch}))
+    };
+    let report = desk.playbook(
+        json!({"autonomy": "merge"}),
+        json!({}),
+        json!([
+            deletes("delete_branch", "old"),
+            deletes("delete_branch", "moves"),
+            deletes("remove_worktree", "held"),
+            deletes("delete_branch", "held"),
+            deletes("delete_branch", "main"),
+            deletes("delete_branch", "--all"),
+        ]),
+    );
+    desk.assert_answers(
+        &report,
+        &["waits", "waits", "waits", "a worktree holds", "Refused", "Refused"],
+    );
+    desk.refused("POST", "/v1/inbox/1/accept", Value::Null, (400, "bad_request"));
+    let refused = desk.try_cli(&["inbox", "accept", "1"], "");
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("git branch -D old"));
+    assert_eq!(desk.branches(), ["held", "main", "moves", "old"]);
+
+    desk.git(&["commit", "--allow-empty", "-m", "Newer"]);
+    desk.git(&["branch", "-f", "moves"]);
+    desk.refused("POST", "/v1/inbox/2/accept", json!({"confirm": true}), (409, "conflict"));
+    for item in ["1", "3"] {
+        desk.cli(&["inbox", "accept", item, "--confirm"]);
+    }
+    assert_eq!(
+        (desk.branches(), folder.exists()),
+        (["held", "main", "moves"].map(String::from).into(), false)
+    );
+}
+
+#[test]
+fn a_link_is_a_web_address_and_a_run_clears_only_its_own() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "A rule's"}]}));
+    desk.go(1);
+    let withdraws =
+        |item: u32| call("withdraw", json!({"proposal": item, "evidence": "It was merged."}));
+    let report = desk.playbook(
+        json!({}),
+        json!({}),
+        json!([
+            proposes("Script", json!({"button": "link", "url": "javascript:alert(1)"})),
+            proposes(
+                "Review it",
+                json!({"button": "link", "url": "https://example.com/1", "label": "Review"})
+            ),
+            proposes("Call them", json!({"button": "none"})),
+            proposes("Moot", json!({})),
+            withdraws(1),
+            withdraws(4),
+        ]),
+    );
+    desk.assert_answers(
+        &report,
+        &["http", "waits", "waits", "waits", "not one of your open proposals", "is withdrawn"],
+    );
+    assert_eq!(column(&desk.proposals(), "title"), ["A rule's", "Review it", "Call them"]);
+    assert!(desk.cli(&["inbox", "accept", "2"]).contains("https://example.com/1"));
+    desk.refused("POST", "/v1/inbox/3/accept", Value::Null, (409, "conflict"));
+    assert_eq!(text(&desk.get("/v1/inbox/4")["remark"]), "It was merged.");
+}

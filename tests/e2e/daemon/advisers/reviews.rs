@@ -1,0 +1,122 @@
+//! Review panels, as a step of a rule.
+
+use nightdesk_rules::Duration;
+use serde_json::{Value, json};
+
+use super::would_choose;
+use crate::desk::{Desk, assert_says, column, eventually};
+use crate::fakes::model::cases;
+
+fn sqlite() -> Value {
+    would_choose("SQLite", json!({}))
+}
+
+/// Each of the three reviewers plays one step, and the step after adds a card.
+fn convene([architect, operator, sceptic]: [Value; 3]) -> Desk {
+    let desk = Desk::with_clock("");
+    let review = json!({"type": "review", "topic": "Storage\n${opinions}", "timeout": "5m", "gives": "advice"});
+    desk.rule(
+        json!({"actions": [review, {"type": "board.add", "title": "Go on", "note": "${advice}"}]}),
+    );
+    let roles = [
+        ("the architect", json!([architect])),
+        ("the operator", json!([operator])),
+        ("", json!([sceptic])),
+    ];
+    desk.emit(json!({"opinions": cases(&roles)}));
+    desk
+}
+
+fn rule(desk: &Desk, ruling: Value) -> Value {
+    desk.post("/v1/reviews/1/rulings", ruling)
+}
+
+#[test]
+fn a_panel_that_agrees_needs_nobody_though_one_reviewer_runs_out_of_time() {
+    let desk = convene([sqlite(), json!({"sleep": 600}), sqlite()]);
+    let states = || column(desk.get("/v1/reviews/1")["reviewers"].as_array().unwrap(), "state");
+    eventually("two are done", || {
+        (states() == ["done", "working", "done"] && desk.prompts().len() == 3).then_some(())
+    });
+    desk.advance(Duration::minutes(5));
+    desk.await_outcomes(&["ran"]);
+    assert_says(&desk.get("/v1/reviews/1")["reviewers"][1]["message"], "5m");
+    assert_says(&desk.list("/v1/board")[0]["note"], "- Database: SQLite (2 reviewers for it)");
+    assert!(desk.inbox().is_empty());
+}
+
+#[test]
+fn an_unreadable_review_needs_a_ruling_which_outlives_a_restart() {
+    let mut desk = convene([sqlite(), json!({"text": "I like it."}), json!({"status": 500})]);
+    let item = desk.item("review");
+    let reasons =
+        json!(["the review of claude-operator could not be read", "only 1 review came in"]);
+    assert_eq!(desk.get("/v1/reviews/1")["reasons"], reasons);
+    for wrong in [
+        json!({"verdict": "revise"}),
+        json!({"verdict": "choose"}),
+        json!({"verdict": "choose", "choices": {"Colour": "red"}}),
+    ] {
+        desk.refused("POST", "/v1/reviews/1/rulings", wrong, (400, "bad_request"));
+    }
+    desk.refused(
+        "POST",
+        "/v1/reviews/1/rulings",
+        json!({"verdict": "another_round"}),
+        (409, "conflict"),
+    );
+    assert_eq!(
+        rule(&desk, json!({"verdict": "revise", "note": "Mind the backups."}))["state"],
+        "waiting"
+    );
+    rule(&desk, json!({"verdict": "defer"}));
+    assert!(desk.inbox().is_empty() && desk.cards().is_empty());
+
+    desk.restart();
+    desk.advance(Duration::days(1));
+    assert_eq!(desk.item("review")["id"], item["id"]);
+    desk.answer(&item, "accept", Value::Null);
+    desk.await_outcomes(&["ran"]);
+    assert_says(&desk.list("/v1/board")[0]["note"], "Mind the backups.");
+    desk.refused(
+        "POST",
+        "/v1/reviews/1/rulings",
+        json!({"verdict": "abort"}),
+        (409, "already_answered"),
+    );
+}
+
+#[test]
+fn aborting_or_cancelling_ends_the_run_and_the_review() {
+    let blocking = || [sqlite(), sqlite(), would_choose("SQLite", json!({"stance": "block"}))];
+    let endings: [fn(&Desk) -> Value; 3] = [
+        |desk| rule(desk, json!({"verdict": "abort", "note": "Too soon."})),
+        |desk| desk.post("/v1/inbox/1/dismiss", Value::Null),
+        |desk| desk.post("/v1/runs/1/cancel", Value::Null),
+    ];
+    for end in endings {
+        let desk = convene(blocking());
+        desk.item("review");
+        end(&desk);
+        assert_eq!(
+            (&desk.get("/v1/reviews/1")["state"], &desk.runs()[0]["outcome"]),
+            (&json!("cancelled"), &json!("cancelled"))
+        );
+        assert!(desk.inbox().is_empty() && desk.cards().is_empty());
+        assert!(desk.list("/v1/tasks?advisers=true&open=true").is_empty());
+    }
+}
+
+#[test]
+fn a_panel_fails_if_all_of_it_does_and_an_unknown_runner_is_refused() {
+    let desk = convene([0; 3].map(|_| json!({"status": 400, "message": "no such model"})));
+    assert_says(&desk.item("failed")["body"], "every reviewer failed");
+    let refusal = desk.refused(
+        "POST",
+        "/v1/reviews",
+        json!({"topic": "t", "runners": ["claud"]}),
+        (422, "invalid_rule"),
+    );
+    assert!(refusal.to_string().contains("did you mean `claude`?"));
+    desk.refused("POST", "/v1/reviews", json!({"topic": " "}), (400, "bad_request"));
+}
