@@ -1,11 +1,11 @@
 //! Following up, stopping and closing tasks.
 
-use nightdesk_mobile_schema::{FollowUp, LineKind, RunId, StepState, Task, TaskId, TaskState};
+use nightdesk_mobile_schema::{FollowUp, RunId, StepState, Task, TaskId, TaskState};
 use nightdesk_rules::{Duration, Outcome, Reason, Time, Why, limits};
 
 use super::prompts::{self, NewPrompt, Prompt, PromptState};
 use super::read::view;
-use super::{TaskRecord, set_message, set_state, transcribe};
+use super::{TaskRecord, set_message, set_state};
 use crate::effects::{Effect, Order, Worker};
 use crate::engine::Engine;
 use crate::error::{Error, Result, check_text};
