@@ -1,0 +1,23 @@
+-- Has wrk post the lines of a file, round and round, each with a new id wherever it says `%s`.
+--
+--   wrk -s post.lua URL -- FILE ID_PREFIX
+local bodies, stem, posted = {}, "", 0
+wrk.method = "POST"
+
+function init(arguments)
+  for line in io.lines(arguments[1]) do table.insert(bodies, line) end
+  stem = arguments[2] .. "-"
+end
+
+function request()
+  posted = posted + 1
+  local id = stem .. posted
+  wrk.body = bodies[posted % #bodies + 1]:format(id, id)
+  return wrk.format()
+end
+
+function done(summary, latency)
+  local failures = 0
+  for _, count in pairs(summary.errors) do failures = failures + count end
+  print(summary.requests, failures, summary.duration, latency:percentile(99))
+end

@@ -1,0 +1,24 @@
+// From samples to figures, and from rows to Markdown.
+
+export function percentile(samples, percent) {
+  const sorted = samples.toSorted((left, right) => left - right);
+  return sorted[Math.min(sorted.length - 1, Math.floor((sorted.length * percent) / 100))];
+}
+
+export const median = (samples) => percentile(samples, 50);
+
+/** Three digits are already more than a second run would repeat. */
+export const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
+
+export const count = (value) => value.toLocaleString("en");
+
+/** A row is `{ work, ours, peers, target, met }`. */
+export function table(rows) {
+  const line = (cells) => `| ${cells.join(" | ")} |`;
+  const verdict = (met) => (met === undefined ? "" : met ? "met" : "**missed**");
+  return [
+    line(["Work", "Nightdesk", "Beside it", "Target", "Result"]),
+    "|---|---|---|---|---|",
+    ...rows.map((row) => line([row.work, row.ours, row.peers, row.target, verdict(row.met)])),
+  ].join("\n");
+}

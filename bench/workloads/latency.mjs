@@ -1,0 +1,68 @@
+// From sending an event to the start of its action, at a steady rate.
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CHANNELS, event, rule } from "../chat.mjs";
+import { nightdesk } from "../servers/nightdesk.mjs";
+import { figure, median, percentile } from "../table.mjs";
+
+const PER_SECOND = 100;
+const EVENTS = 2000;
+
+const wallClock = () => performance.timeOrigin + performance.now();
+
+/** Each event matches a rule, and none waits for the answer to the one before. */
+async function send(server) {
+  const [began, posts] = [performance.now(), []];
+  for (let number = 0; number < EVENTS; number++) {
+    await sleep(Math.max(0, began + (number * 1000) / PER_SECOND - performance.now()));
+    const one = event("steady", number, { channel: CHANNELS[number % 100], user: "U1" });
+    const sent = wallClock();
+    posts.push(server.post(one).then((ok) => ({ id: one.id, ok, sent, answered: wallClock() })));
+  }
+  const answers = await Promise.all(posts);
+  assert(answers.every(({ ok }) => ok));
+  await server.settle();
+  return answers;
+}
+
+/** A card is on disk before the answer leaves, so the answer's time is an upper bound. */
+async function ofCards() {
+  const server = await nightdesk();
+  await server.start();
+  const posts = await send(server);
+  assert.equal(server.acted().length, EVENTS);
+  return posts.map(({ sent, answered }) => answered - sent);
+}
+
+/** The command reads the clock itself, so the time includes starting a shell and `date`. */
+async function ofCommands() {
+  const actions = [{ type: "run", shell: "date +%s%N", in: "checkout" }];
+  const server = await nightdesk(CHANNELS.map((one) => rule(one, { project: "app", actions })));
+  await server.start();
+  const posts = await send(server);
+  const started = new Map();
+  for (let cursor = ""; cursor !== null; ) {
+    const page = await server.ask("GET", `/v1/runs?limit=500${cursor && `&cursor=${cursor}`}`);
+    for (const run of page.items) {
+      assert.equal(run.outcome, "ran", run.message);
+      started.set(run.event, Number(run.steps[0].value) / 1e6);
+    }
+    cursor = page.next;
+  }
+  assert.equal(started.size, EVENTS);
+  return posts.map(({ id, sent }) => started.get(id) - sent);
+}
+
+function row(what, times) {
+  const p99 = percentile(times, 99);
+  return {
+    work: `Event to ${what}, at ${PER_SECOND}/s`,
+    ours: `p99 ${figure(p99)} ms, median ${figure(median(times))} ms`,
+    target: "p99 under 10 ms",
+    met: p99 < 10,
+  };
+}
+
+export async function measure() {
+  return [row("a card on disk", await ofCards()), row("a running command", await ofCommands())];
+}

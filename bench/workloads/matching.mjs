@@ -1,0 +1,58 @@
+// From the text of GitHub's example payloads to the rules that hold.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { installed } from "../folders.mjs";
+import { jsonRulesEngine } from "../matchers/json-rules-engine.mjs";
+import { count, figure, median } from "../table.mjs";
+
+const PAYLOADS = "matchers/node_modules/@octokit/webhooks-examples/api.github.com/index.json";
+const MATCHES = 345;
+
+const sorted = (numbers) => numbers.toSorted((left, right) => left - right);
+
+/** A whole pass at 10,000 rules takes minutes, so it strides through the payloads for a while. */
+async function timeJsonRulesEngine(rules, texts, expected) {
+  const match = jsonRulesEngine(rules);
+  let [done, millis] = [0, 0];
+  while (millis < 5000) {
+    const at = (done++ * 101) % texts.length;
+    const began = performance.now();
+    const found = await match(texts[at]);
+    millis += performance.now() - began;
+    assert.deepEqual(sorted(found), expected[at], `json-rules-engine differs on payload ${at}`);
+  }
+  return (millis * 1000) / done;
+}
+
+export async function measure() {
+  const program = `${import.meta.dirname}/../../target/release/matchers`;
+  const output = execFileSync(program, [installed(PAYLOADS)], { maxBuffer: 1e8 });
+  const { payloads, sizes } = JSON.parse(output);
+  const texts = payloads.map((payload) => JSON.stringify(payload));
+
+  const rows = [];
+  for (const { rules, matching, intake, quamina } of sizes) {
+    const expected = quamina.matches.map(sorted);
+    assert.equal(expected.flat().length, MATCHES);
+    for (const { matches } of [matching, intake]) assert.deepEqual(matches, expected);
+    const [ours, whole, theirs] = [matching, intake, quamina].map((one) => median(one.micros));
+    const slowest = await timeJsonRulesEngine(rules, texts, expected);
+    const against = (micros) => ({
+      ours: `${figure(micros)} µs`,
+      peers: `quamina ${figure(theirs)} µs`,
+      target: "faster than quamina",
+      met: micros < theirs,
+    });
+    const alone = { work: `Matching, ${count(rules.length)} rules`, ...against(ours) };
+    alone.peers += `; json-rules-engine ${figure(slowest)} µs`;
+    rows.push(alone, { work: "The same, with validating the request", ...against(whole) });
+  }
+  const growth = median(sizes.at(-1).matching.micros) / median(sizes[0].matching.micros);
+  rows.push({
+    work: "Matching, 10,000 rules against 10",
+    ours: `${figure(growth)} times`,
+    target: "at most 1.5",
+    met: growth <= 1.5,
+  });
+  return rows;
+}
