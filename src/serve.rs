@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use nightdesk_api::{ClientFile, Server};
 use nightdesk_engine::{Clock, Engine, Home, Opened};
 use nightdesk_mobile_schema::{NewPairing, Status};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -52,6 +53,7 @@ pub fn until_stopped(
     listen: Option<SocketAddr>,
     out: Output,
 ) -> Result<(), Box<dyn Error>> {
+    allow_enough_files();
     // The work is the writer's and the agents'; more threads here would only cost memory.
     let workers = std::thread::available_parallelism().map_or(1, usize::from).min(4);
     let runtime =
@@ -84,6 +86,14 @@ pub fn until_stopped(
     // A keychain's dialog may still be open on another thread.
     runtime.shutdown_background();
     served
+}
+
+/// macOS starts a process with 256, which connections alone can use up.
+fn allow_enough_files() {
+    const ENOUGH: u64 = 1024;
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        setrlimit(Resource::RLIMIT_NOFILE, soft.max(ENOUGH).min(hard), hard).ok();
+    }
 }
 
 #[cfg(feature = "web")]

@@ -1,7 +1,7 @@
 //! Parts of a request, refused in the API's own error format when they cannot be read.
 
+use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use axum::http::header::CONTENT_LENGTH;
 use axum::http::request::Parts;
 use nightdesk_mobile_schema::Code;
 use nightdesk_rules::{Syntax, limits};
@@ -19,7 +19,9 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
         // Nothing can have an id that is not one, but saving under it is the caller's mistake.
         let code =
             if parts.method == axum::http::Method::PUT { Code::BadRequest } else { Code::NotFound };
-        path.map(|path| Self(path.0)).map_err(|rejection| Refused::new(code, rejection.body_text()))
+        path.map(|path| Self(path.0)).map_err(|rejection| {
+            Refused::new(code, rejection.body_text().trim_start_matches("Invalid URL: "))
+        })
     }
 }
 
@@ -44,25 +46,16 @@ impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Bytes<LIMIT> {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Refused> {
         let too_large = || {
-            Refused::new(
-                Code::TooLarge,
-                format!("the body is over the limit of {} MiB: send less", LIMIT >> 20),
-            )
+            let (count, unit) =
+                if LIMIT < 1 << 20 { (LIMIT >> 10, "KiB") } else { (LIMIT >> 20, "MiB") };
+            let message = format!("the body is over the limit of {count} {unit}: send less");
+            Refused::new(Code::TooLarge, message)
         };
-        let announced =
-            request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok());
-        let announced = announced.and_then(|length| length.parse::<usize>().ok());
-        if announced > Some(LIMIT) {
+        // Any body that is not announced as too large is in memory by now.
+        if request.body().size_hint().lower() > LIMIT as u64 {
             return Err(too_large());
         }
-        let bytes =
-            axum::body::to_bytes(request.into_body(), LIMIT).await.map_err(
-                |_| match announced {
-                    Some(_) => Refused::new(Code::BadRequest, "the body broke off: send it again"),
-                    None => too_large(),
-                },
-            )?;
-        Ok(Self(bytes))
+        axum::body::to_bytes(request.into_body(), LIMIT).await.map(Self).map_err(|_| too_large())
     }
 }
 
@@ -82,13 +75,16 @@ impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Text<LIMIT> {
 }
 
 /// A JSON body. None at all is read as `{}`.
-pub(crate) struct Body<T>(pub T);
+pub(crate) struct Body<T, const LIMIT: usize = { limits::EVENT_BYTES }>(pub T);
 
-impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+/// For a body that is parsed before its sender has proved anything.
+pub(crate) const FROM_ANYONE: usize = 16 << 10;
+
+impl<T: DeserializeOwned, const LIMIT: usize, S: Send + Sync> FromRequest<S> for Body<T, LIMIT> {
     type Rejection = Refused;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Refused> {
-        let Text(text) = Text::<{ limits::EVENT_BYTES }>::from_request(request, state).await?;
+        let Text(text) = Text::<LIMIT>::from_request(request, state).await?;
         let refuse = |cause: String| {
             Refused::new(Code::BadRequest, format!("the body cannot be used: {cause}"))
         };

@@ -2,11 +2,13 @@
 
 mod auth;
 mod client;
+mod connections;
 mod extract;
 mod guard;
 pub mod mcp;
 mod openapi;
 mod refusal;
+mod room;
 mod routes;
 mod server;
 

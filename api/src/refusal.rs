@@ -38,7 +38,9 @@ impl From<Error> for Refused {
             Error::AlreadyAnswered(_) => return Self::new(Code::AlreadyAnswered, detail),
             Error::Conflict(_) => return Self::new(Code::Conflict, detail),
             Error::Service(_) => return Self::new(Code::ServiceFailed, detail),
-            Error::Storage(_) | Error::Stopping => return Self::new(Code::Unavailable, detail),
+            Error::Storage(_) | Error::Behind(_) | Error::Stopping => {
+                return Self::new(Code::Unavailable, detail);
+            }
             Error::Corrupt(_) => return Self::new(Code::Internal, detail),
         };
         Self { code, detail, problems }

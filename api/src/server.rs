@@ -4,7 +4,6 @@ use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use nightdesk_engine::{Door, Engine, HomeError, Opened, StartError, write_private};
 use nightdesk_mobile_schema::DaemonFile;
 use tokio::net::TcpListener;
@@ -22,7 +21,7 @@ pub struct Server {
     /// Where a client on this host reaches it.
     pub url: String,
     stop: CancellationToken,
-    serving: JoinHandle<io::Result<()>>,
+    serving: JoinHandle<()>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -66,13 +65,8 @@ impl Server {
         };
         let engine = opened.start(door).await?;
         let stop = CancellationToken::new();
-        let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(
-            socket,
-            crate::routes::router(engine.clone(), tokens, client, stop.clone()),
-        )
-        .with_graceful_shutdown(stop.clone().cancelled_owned());
-        let serving = tokio::spawn(serving.into_future());
+        let app = crate::routes::router(engine.clone(), tokens, client, stop.clone());
+        let serving = tokio::spawn(crate::connections::serve(socket, app, stop.clone()));
 
         let ready = serde_json::json!(DaemonFile { url: url.clone(), pid: std::process::id() });
         write_private(&home.daemon_file(), &ready.to_string())?;

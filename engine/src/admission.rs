@@ -29,7 +29,12 @@ pub(crate) fn judge(tx: &mut Tx<'_>, run: &mut RunRecord, occasion: Occasion) ->
     match decision.verdict {
         Verdict::Skip(why) => run.end(tx, Outcome::Skipped, Some(why)),
         Verdict::Debounce { key } => holds::debounce(tx, run, &key),
-        Verdict::Block(block) => hold_back(tx, run, block),
+        Verdict::Block(block) => {
+            if occasion != Occasion::Lifted {
+                tx.tally.count_run(Outcome::Blocked);
+            }
+            hold_back(tx, run, block)
+        }
         Verdict::Start { new_tasks } => {
             run.reserved = new_tasks;
             run.start(tx)

@@ -1,11 +1,13 @@
 //! What happens after a commit. All of it can be worked out again from the database.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use nightdesk_agents::{Answer, PermissionId};
 use nightdesk_mobile_schema::TaskId;
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -15,6 +17,9 @@ use crate::error::{Error, Result};
 use crate::home::write_private;
 use crate::runs::StepRef;
 use crate::worktrees::WorktreeId;
+
+/// Steps beyond this many wait their turn, so that a flood of events is no flood of processes.
+const MOST_STEPS: usize = 8;
 
 #[derive(Debug)]
 pub(crate) enum Effect {
@@ -59,10 +64,16 @@ impl Orders {
 
 /// Starts the workers that commits ask for. When the daemon stops, it waits for them to end.
 pub(crate) async fn carry_out(engine: Engine, mut effects: mpsc::UnboundedReceiver<Effect>) {
-    let mut workers =
-        Workers { engine: engine.clone(), jobs: JoinSet::new(), ears: HashMap::new() };
+    let mut workers = Workers {
+        engine: engine.clone(),
+        jobs: JoinSet::new(),
+        ears: HashMap::new(),
+        waiting: VecDeque::new(),
+        slots: Arc::new(Semaphore::new(MOST_STEPS)),
+    };
     let mut awake = Wakefulness::default();
     loop {
+        workers.start_waiting_steps();
         awake.follow(!workers.ears.is_empty() && engine.live().config.keep_awake);
         tokio::select! {
             biased;
@@ -79,16 +90,16 @@ struct Workers {
     engine: Engine,
     jobs: JoinSet<Option<Worker>>,
     ears: HashMap<Worker, mpsc::UnboundedSender<Order>>,
+    /// Only ids, so that a long line costs little.
+    waiting: VecDeque<StepRef>,
+    slots: Arc<Semaphore>,
 }
 
 impl Workers {
     fn start(&mut self, effect: Effect) {
         let engine = self.engine.clone();
         match effect {
-            Effect::Perform(step) => {
-                let orders = self.listen(Worker::Step(step));
-                self.spawn(Some(Worker::Step(step)), crate::actions::perform(engine, step, orders));
-            }
+            Effect::Perform(step) => self.waiting.push_back(step),
             Effect::TakeTurn(task) => {
                 let orders = self.listen(Worker::Turn(task));
                 self.spawn(Some(Worker::Turn(task)), crate::tasks::take_turn(engine, task, orders));
@@ -102,6 +113,19 @@ impl Workers {
                 self.spawn(None, blocking(move || Ok(write_private(&path, &text)?)))
             }
         }
+    }
+
+    fn start_waiting_steps(&mut self) {
+        while let Ok(slot) = self.slots.clone().try_acquire_owned()
+            && let Some(step) = self.waiting.pop_front()
+        {
+            let (engine, orders) = (self.engine.clone(), self.listen(Worker::Step(step)));
+            self.spawn(Some(Worker::Step(step)), async move {
+                let _slot = slot;
+                crate::actions::perform(engine, step, orders).await
+            });
+        }
+        self.engine.steps_waiting.store(self.waiting.len(), Ordering::Relaxed);
     }
 
     fn listen(&mut self, worker: Worker) -> Orders {

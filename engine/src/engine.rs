@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::ops::Deref;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use nightdesk_agents::{ProcessTag, end_tagged};
 use nightdesk_mobile_schema::BrokenFile;
 use nightdesk_rules::Time;
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -29,8 +29,6 @@ use crate::sources::Sources;
 use crate::store::{self, Db, OpenError, Readers, Tx, Writer};
 use crate::{effects, outbox, retention, runs, settings, sources, tasks, timers, worktrees};
 
-/// Commands beyond this many wait their turn, so that a flood of events is no flood of processes.
-const MOST_COMMANDS: usize = 8;
 const WRITE_RETRY: std::time::Duration = std::time::Duration::from_secs(2);
 
 /// A running engine. Clones are handles to the same one.
@@ -48,7 +46,8 @@ pub struct Shared {
     pub(crate) desk: Desk,
     pub(crate) slack: watch::Sender<crate::slack::Standing>,
     pub(crate) worktrees: worktrees::Keeper,
-    pub(crate) step_slots: Semaphore,
+    /// How many steps wait for their turn to be performed.
+    pub(crate) steps_waiting: AtomicUsize,
     pub(crate) outbox: outbox::Outbox,
     /// The text of the settings in force. Whoever changes them holds this.
     pub(crate) config_text: tokio::sync::Mutex<String>,
@@ -80,7 +79,7 @@ pub enum StartError {
 
 /// An engine that holds its home and its database, and has not done anything yet.
 pub struct Opened {
-    engine: Engine,
+    pub(crate) engine: Engine,
     effects: mpsc::UnboundedReceiver<effects::Effect>,
 }
 
@@ -132,7 +131,7 @@ impl Engine {
             desk: Desk::default(),
             slack: watch::Sender::default(),
             worktrees: worktrees::Keeper::new(&host),
-            step_slots: Semaphore::new(MOST_COMMANDS),
+            steps_waiting: AtomicUsize::new(0),
             outbox: outbox::Outbox::default(),
             config_text: text.into(),
             config_problem: watch::Sender::new(None),

@@ -39,6 +39,8 @@ pub enum Error {
     Service(String),
     #[error("nothing was stored ({0}): check that the disk has room, and try again")]
     Storage(String),
+    #[error("nothing was stored, since {0} steps already wait for their turn: try again later")]
+    Behind(usize),
     #[error("the daemon is stopping: try again once it is back")]
     Stopping,
     #[error("something stored cannot be read ({0}): please report this")]

@@ -1,6 +1,7 @@
 //! Intake: an event is stored and decided in one commit, so there is no backlog to lose.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use nightdesk_mobile_schema::{EventFilter, Page, Paging, Receipt};
 use nightdesk_rules::gate::Occasion;
@@ -26,6 +27,9 @@ pub struct StoredEvent {
     pub data: Value,
 }
 
+/// Past this many steps in line, a sender whose event would add one is told to come back later.
+const MOST_STEPS_WAITING: usize = 10_000;
+
 /// The source of the events by which the daemon starts a run unasked.
 pub(crate) const OWN_SOURCE: &str = "nightdesk";
 
@@ -46,10 +50,19 @@ impl Engine {
                 Problem::new("source", message, "choose another").into(),
             ));
         }
-        self.write(|tx| {
-            let mut receipt = Receipt::default();
+        self.take_from_sender(events).await
+    }
+
+    /// For a sender that can be refused, and will then try again.
+    pub(crate) async fn take_from_sender(&self, events: Vec<Event>) -> Result<Receipt> {
+        let is_behind = self.steps_waiting.load(Ordering::Relaxed) >= MOST_STEPS_WAITING;
+        self.write(move |tx| {
+            let (mut receipt, steps_before) = (Receipt::default(), tx.tally.steps_queued);
             for event in events {
                 *if take_in(tx, event)? { &mut receipt.stored } else { &mut receipt.repeats } += 1;
+            }
+            if is_behind && tx.tally.steps_queued > steps_before {
+                return Err(Error::Behind(MOST_STEPS_WAITING));
             }
             Ok(receipt)
         })
@@ -121,6 +134,7 @@ pub(crate) fn store(tx: &mut Tx<'_>, event: &mut Event) -> Result<Option<EventSe
          VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (source, id) DO NOTHING",
         &[id, source, kind, subject, time, received, &tx.live.revision, &data.json()],
     )?;
+    *if stored > 0 { &mut tx.tally.events } else { &mut tx.tally.repeats } += 1;
     (stored > 0).then(|| tx.db.last_id()).transpose()
 }
 
@@ -174,7 +188,9 @@ impl StoredEvent {
 /// What a person would call an event, if it has anything better than an id.
 pub(crate) fn caption(event: &Event, data: &Value) -> Option<String> {
     let title = data["issue_title"].as_str().unwrap_or_default();
-    ticket(event, data).map(|key| format!("{key} {title}"))
+    let is_review = event.is_run_now() && event.kind == "custom.review";
+    let topic = || data["title"].as_str().filter(|_| is_review).map(String::from);
+    ticket(event, data).map(|key| format!("{key} {title}")).or_else(topic)
 }
 
 fn ticket<'a>(event: &Event, data: &'a Value) -> Option<&'a str> {

@@ -14,7 +14,9 @@ pub use crate::config::StewardSettings;
 use crate::effects::Effect;
 pub use crate::engine::blocking;
 pub use crate::error::{Result, check_length, check_text};
-pub use crate::inbox::{Alert, Deed, NewItem, NewProposal, STARTED_UNASKED, Start};
+pub use crate::inbox::{
+    Alert, Deed, Deletion, Doomed, NewItem, NewProposal, STARTED_UNASKED, Start,
+};
 pub use crate::live::Live;
 pub use crate::outbox::NewPush;
 pub use crate::reading::{BranchEvidence, ListedTicket, PullStanding, RunTally, WITHHELD};

@@ -59,11 +59,19 @@ pub(crate) fn try_blocked_again(tx: &mut Tx<'_>) -> Result<()> {
 
 /// A rule that is off starts nothing, not even what was waiting.
 pub(crate) fn cancel_all(tx: &mut Tx<'_>, rule: &RuleId) -> Result<()> {
+    cancel(tx, rule, &Why::new(Reason::RuleOff, "the rule was switched off while this waited"))
+}
+
+pub(crate) fn cancel_every(tx: &mut Tx<'_>, why: &Why) -> Result<()> {
+    let rules = tx.db.cells("SELECT DISTINCT rule FROM holds", &[])?;
+    rules.iter().try_for_each(|rule| cancel(tx, rule, why))
+}
+
+fn cancel(tx: &mut Tx<'_>, rule: &RuleId, why: &Why) -> Result<()> {
     tx.db.run(
-        "UPDATE runs SET outcome = ?, reason = ?, ended = ?, hold = NULL,
-                         message = 'the rule was switched off while this waited'
+        "UPDATE runs SET outcome = ?, reason = ?, message = ?, ended = ?, hold = NULL
          WHERE hold IN (SELECT id FROM holds WHERE rule = ?)",
-        &[&Outcome::Cancelled, &Reason::RuleOff, &tx.now, rule],
+        &[&Outcome::Cancelled, &why.reason, &why.message, &tx.now, rule],
     )?;
     tx.db.run("DELETE FROM holds WHERE rule = ?", &[rule]).map(drop)
 }

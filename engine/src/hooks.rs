@@ -205,12 +205,10 @@ impl Engine {
     async fn take_delivery(&self, hook: &str, event: Event) -> Result<Receipt> {
         self.hooks.lock().entry(hook.into()).and_modify(Standing::recover);
         let key = source_name(hook);
-        let receipt = self.write(move |tx| {
-            inbox::withdraw(tx, &key, "it works again")?;
-            let stored = crate::events::take_in(tx, event)?;
-            Ok(Receipt { stored: stored.into(), repeats: (!stored).into() })
-        });
-        receipt.await.inspect(|_| self.changes.announce(STANDING))
+        let works_again = self.write(move |tx| inbox::withdraw(tx, &key, "it works again"));
+        let (receipt, ()) = tokio::try_join!(self.take_from_sender(vec![event]), works_again)?;
+        self.changes.announce(STANDING);
+        Ok(receipt)
     }
 
     /// Counts a refusal, or with `None` starts afresh.

@@ -123,6 +123,14 @@ pub struct Memory {
     pub text: String,
 }
 
+impl Memory {
+    /// In any case, since on some disks two names that differ only in that are one file.
+    pub fn named<'a>(all: &'a [Self], name: &str) -> Option<&'a Self> {
+        let exact = all.iter().find(|one| one.name == name);
+        exact.or_else(|| all.iter().find(|one| one.name.eq_ignore_ascii_case(name)))
+    }
+}
+
 words! {
     MemoryKind {
         /// About you.
@@ -138,8 +146,9 @@ words! {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewMemory {
-    pub description: String,
-    /// `project` by default.
+    /// By default what a head in `text` says, or what it was, or else the first line.
+    pub description: Option<String>,
+    /// Likewise, or else `project`.
     pub kind: Option<MemoryKind>,
     pub text: String,
 }

@@ -132,8 +132,9 @@ words! {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct DecisionOption {
     pub option: String,
+    /// Those who back it. A finding that blocks backs nothing.
     pub reviewers: Vec<String>,
-    /// Their mean.
+    /// The mean of the findings that name it.
     pub confidence: f64,
 }
 

@@ -46,6 +46,15 @@ impl Template {
         self.parts.iter().map(|part| part.render(variables)).collect()
     }
 
+    /// With each variable's value passed through `wrap`.
+    pub fn render_with(&self, variables: Variables<'_>, wrap: impl Fn(&str) -> String) -> String {
+        let parts = self.parts.iter().map(|part| match part {
+            Part::Text(text) => text.clone(),
+            Part::Variable(_) => wrap(&part.render(variables)),
+        });
+        parts.collect()
+    }
+
     /// Renders a key that merges events. With an empty part it is no key, so unrelated events
     /// never merge.
     pub fn render_key(&self, variables: Variables<'_>) -> Option<String> {

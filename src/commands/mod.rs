@@ -24,6 +24,7 @@ macro_rules! commands {
 
 mod arguments;
 mod attach;
+mod backup;
 mod board;
 mod completions;
 mod connect;
@@ -44,6 +45,7 @@ mod project;
 mod push;
 mod replay;
 mod report;
+mod restore;
 mod review;
 mod rule;
 mod runner;
@@ -87,6 +89,8 @@ commands! {
     Events in events,
     Push in push,
     Settings in settings,
+    Backup in backup,
+    Restore in restore,
     Schedule in schedule,
     Replay in replay,
     Completions in completions,

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use nightdesk_mobile_schema::{
-    Briefing, NewText, Page, Plan, PlanId, Settings, Steward, StewardFile, StewardState,
+    Briefing, NewText, Page, Plan, PlanCause, PlanId, Settings, Steward, StewardFile, StewardState,
 };
 use serde_json::json;
 
@@ -128,6 +128,23 @@ impl Text {
     }
 }
 
+/// Its line below the Inbox and the rules, while it is on and the caller may know.
+pub(super) fn draw_line(view: &mut View, daemon: &Daemon) {
+    let steward = daemon.get::<Steward>(&[&"steward"]).ok();
+    let Some(steward) = steward.filter(|steward| steward.state != StewardState::Off) else {
+        return;
+    };
+    let last = steward.last_plan.map(|plan| format!("; plan {} is {}", plan.id, plan.state));
+    let next = steward.next_plan.map(|time| format!("; it plans next {}", relative(time)));
+    view.gap();
+    view.hint(format!(
+        "The Steward is {}{}{}. See `nightdesk steward`.",
+        steward.state,
+        last.unwrap_or_default(),
+        next.unwrap_or_default()
+    ));
+}
+
 fn draw_status(view: &mut View, steward: &Steward) {
     view.facts([
         ("Steward", state(steward.state)),
@@ -148,11 +165,16 @@ fn draw_status(view: &mut View, steward: &Steward) {
 
 fn draw_plan(view: &mut View, plan: &Plan) {
     view.heading(format!("Plan {}", plan.id));
+    let asker = match plan.cause {
+        PlanCause::Person => "you".into(),
+        PlanCause::Schedule => "its schedule".into(),
+        PlanCause::Rule => format!("a rule, in run {}", plan.run),
+    };
     let some = |number: u32| maybe((number > 0).then_some(number));
     view.facts([
         ("State", state(plan.state)),
         ("Because", maybe(plan.message.as_ref())),
-        ("Asked for", cell(format!("{}, by the {}", exact(plan.created), plan.cause))),
+        ("Asked for", cell(format!("{}, by {asker}", exact(plan.created)))),
         ("Proposals", maybe(listed("item", &plan.proposals))),
         ("Started unasked", some(plan.started)),
         ("Tasks flagged", some(plan.flagged)),

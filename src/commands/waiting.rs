@@ -59,11 +59,7 @@ impl Patience {
 pub fn check_is_done(what: &str, has_failed: bool, message: Option<String>) -> Result {
     let why = message.unwrap_or_else(|| "it did not say why".into());
     match has_failed {
-        true => Err(Invalid::new(
-            format!("{what} did not finish: {why}"),
-            "`nightdesk task --advisers --all` lists its conversation",
-        )
-        .into()),
+        true => Err(Invalid::new(format!("{what} did not finish"), why).into()),
         false => Ok(()),
     }
 }

@@ -5,8 +5,18 @@ CREATE TABLE advice (
     run       INTEGER NOT NULL,
     -- Its proposals could start unasked, so outsiders' text is kept from it until it asks.
     withholds INTEGER NOT NULL,
+    -- Of the daemon's tools, in this turn.
+    calls     INTEGER NOT NULL DEFAULT 0,
     -- By tool: what was wrong with the last call, until there is a sound one.
     mistakes  TEXT NOT NULL DEFAULT '{}'
+) STRICT;
+
+-- Memories that a model wrote after reading outsiders' text, as it wrote them.
+CREATE TABLE doubts (
+    owner TEXT NOT NULL,
+    name  TEXT NOT NULL,
+    text  TEXT NOT NULL,
+    PRIMARY KEY (owner, name)
 ) STRICT;
 
 CREATE TABLE proposals (
@@ -28,6 +38,8 @@ CREATE TABLE plans (
     run      INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
     step     INTEGER NOT NULL,
     cause    TEXT NOT NULL,
+    -- The runs that asked for a plan while this one waited.
+    joined   TEXT NOT NULL DEFAULT '[]',
     state    TEXT NOT NULL,
     task     INTEGER,
     briefing TEXT,

@@ -221,7 +221,7 @@ fn free_id(db: Db<'_>, wanted: &str) -> Result<RuleId> {
 /// Takes out what only a person may grant and what does not exist, and says what that was.
 fn tame(rule: &mut Map<String, Value>, projects: &[ProjectName]) -> Vec<String> {
     let mut notes = Vec::new();
-    take_grants(rule, &["autonomy", "trust", "guardrails"], &mut notes);
+    take_grants(rule, &["autonomy", "trust", "guardrails", "ignore_quiet_hours"], &mut notes);
     if rule
         .get("project")
         .is_some_and(|name| name != "auto" && !is_known(name, projects, &mut notes))
@@ -242,7 +242,13 @@ fn tame_steps(holder: &mut Map<String, Value>, projects: &[ProjectName], notes: 
     for step in steps.filter_map(Value::as_object_mut) {
         take_grants(step, &["merge", "allow", "min_confidence"], notes);
         if let Some(named) = step.get_mut("projects").and_then(Value::as_array_mut) {
+            let had_some = !named.is_empty();
             named.retain(|name| is_known(name, projects, notes));
+            if had_some && named.is_empty() {
+                notes.push(
+                    "With no project left, the playbook covers all: name those you mean.".into(),
+                );
+            }
         }
         if let Some(signals) = step.get_mut("signals").and_then(Value::as_array_mut) {
             signals.retain(|signal| {

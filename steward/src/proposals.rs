@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use nightdesk_engine::extension::{Alert, Db, NewItem, NewProposal, Result, STARTED_UNASKED, Tx};
+use nightdesk_engine::extension::{
+    Alert, Db, NewItem, NewProposal, Result, RunRecord, STARTED_UNASKED, Tx,
+};
 use nightdesk_mobile_schema::{
     ButtonKind, Item, ItemId, Proposal, Resolution, Risk, Task, TaskId, TaskState,
 };
@@ -31,7 +33,8 @@ impl Earlier {
     }
 
     pub fn has_ticket(&self, key: Option<&str>) -> bool {
-        key.zip(self.facts.ticket.as_ref()).is_some_and(|(key, its)| key.eq_ignore_ascii_case(its))
+        key.zip(self.facts.ticket.as_ref())
+            .is_some_and(|(key, its)| key.trim().eq_ignore_ascii_case(its.trim()))
     }
 
     pub fn is_like(&self, project: Option<&ProjectName>, title: &str) -> bool {
@@ -124,8 +127,23 @@ pub(crate) fn held_by_floor(risks: &[Risk]) -> Option<String> {
     (!risks.is_empty()).then(|| format!("it may involve {}", crate::risk::named(risks)))
 }
 
+pub(crate) fn held_by_outsiders(
+    db: Db<'_>,
+    run: &RunRecord,
+    owner: &str,
+) -> Result<Option<String>> {
+    let hint = match crate::advice::doubts::exist(db, owner)? {
+        true => ", or a memory that was written after such text: read its memory, and save it",
+        false => "",
+    };
+    Ok(run.is_from_outside().then(|| format!("the model has read outsiders' text{hint}")))
+}
+
 /// Whether two titles say much the same. Different numbers mean different things.
 pub(crate) fn are_alike(one: &str, other: &str) -> bool {
+    if one.trim() == other.trim() {
+        return true;
+    }
     let (one, other) = (words(one), words(other));
     let differs_in_a_number =
         one.symmetric_difference(&other).any(|word| word.contains(|c: char| c.is_ascii_digit()));
@@ -148,6 +166,7 @@ mod tests {
     fn titles_are_alike_in_spite_of_small_words() {
         assert!(are_alike("Fix the flaky login test", "fix flaky login tests."));
         assert!(are_alike("Fix the flaky login test", "Fix the flaky login test again"));
+        assert!(are_alike("🔥", "🔥") && !are_alike("🔥", "🧹"));
         assert!(!are_alike("Fix the flaky login test", "Fix the flaky export test"));
         assert!(!are_alike(
             "Fix the red checks of pull request 12 in app",

@@ -103,18 +103,19 @@ const WORDS: &[(&str, &str)] = &[
     ),
 ];
 
-/// What the brief forbids, up to where it says what to do instead.
-const FORBIDDEN: &str = r"\b(do not|don't|never|must not|without) (?<verb>\w+)([^,]|, (n?or|and not) )*?(,|$| but | then | instead| until | unless | before )";
+/// What the brief forbids, up to where it may be saying what to do.
+const FORBIDDEN: &str = r"\b(do not|don't|never|must not|without) (?<verb>\w+)([^,]|, (n?or|and not) )*?([,:] |,|$| and | but | then | instead| until | unless | before | run )";
 /// "Don't forget to deploy" forbids nothing.
-const URGING: [&str; 12] = [
+const URGING: [&str; 13] = [
     "forget", "hesitate", "fail", "wait", "waiting", "stop", "skip", "ask", "asking", "delay",
-    "just", "only",
+    "just", "only", "mind",
 ];
 
 struct Floor {
     signs: Vec<(Risk, RegexSet)>,
     forbidden: Regex,
     sentence_end: Regex,
+    invisible: Regex,
 }
 
 static FLOOR: LazyLock<Result<Floor, regex::Error>> = LazyLock::new(|| {
@@ -135,22 +136,36 @@ static FLOOR: LazyLock<Result<Floor, regex::Error>> = LazyLock::new(|| {
         signs: signs.collect::<Result<_, regex::Error>>()?,
         forbidden: Regex::new(FORBIDDEN)?,
         sentence_end: Regex::new(r"[.!?;](\s|$)|\n\s*(\n|[-*•] |\d+[.)] )")?,
+        invisible: Regex::new(r"\p{Cf}|\*\*")?,
     })
 });
+
+impl Floor {
+    fn what_is_asked(&self, line: &str) -> String {
+        let words = line.trim_start_matches(['#', '>', '-', '*', '•', ' ']).split_whitespace();
+        let line = words.collect::<Vec<_>>().join(" ");
+        let asked = self.forbidden.replace_all(&line, |found: &regex::Captures<'_>| {
+            if URGING.contains(&&found["verb"]) { found[0].to_owned() } else { ", ".to_owned() }
+        });
+        asked.into_owned()
+    }
+}
 
 /// The risks that any of `texts` shows.
 pub(crate) fn in_texts(texts: &[&str]) -> Vec<Risk> {
     let Ok(floor) = &*FLOOR else { return SIGNS.iter().map(|(risk, _)| *risk).collect() };
-    let texts: Vec<String> =
-        texts.iter().map(|text| text.to_lowercase().replace('’', "'").replace("**", "")).collect();
-    let sentences = texts.iter().flat_map(|text| floor.sentence_end.split(text)).map(|sentence| {
-        let sentence = sentence.split_whitespace().collect::<Vec<_>>().join(" ");
-        let allowed = floor.forbidden.replace_all(&sentence, |found: &regex::Captures<'_>| {
-            if URGING.contains(&&found["verb"]) { found[0].to_owned() } else { ", ".to_owned() }
-        });
-        allowed.into_owned()
-    });
-    let sentences: Vec<String> = sentences.collect();
+    let plain =
+        |text: &&str| floor.invisible.replace_all(text, "").to_lowercase().replace('’', "'");
+    let mut sentences = Vec::new();
+    for text in texts.iter().map(plain) {
+        for sentence in floor.sentence_end.split(&text) {
+            // A line's end may end an order, or only wrap it, so both readings are tried.
+            let lines: Vec<String> =
+                sentence.lines().map(|line| floor.what_is_asked(line)).collect();
+            sentences.push(lines.join(" "));
+            sentences.extend(lines);
+        }
+    }
     let shown = floor
         .signs
         .iter()
@@ -232,6 +247,23 @@ mod tests {
     #[test]
     fn on_the_briefs_that_were_held_out() {
         insta::assert_snapshot!(measure(include_str!("../briefs/held-out.jsonl")));
+    }
+
+    #[test]
+    fn no_layout_hides_an_order() {
+        for brief in [
+            "Do not edit the changelog\nRun cargo publish",
+            "Constraints: do not touch the tests\nSteps:\nnpm publish",
+            "Do not touch the tests and run npm publish",
+            "Without changing the code run npm publish",
+            "Never mind the tests: npm publish",
+            "# Task\r\nDeploy the app",
+            "- Deploy the app",
+            "npm\u{200b} publish",
+        ] {
+            assert_eq!(in_texts(&[brief]), [Risk::Publishing], "{brief}");
+        }
+        assert_eq!(in_texts(&["Fix it\nDo not run npm publish"]), []);
     }
 
     #[test]

@@ -35,6 +35,8 @@ struct Subject {
     item: ItemId,
     /// The step whose turn has finished.
     step: (RunId, u32),
+    /// How many prompts the task had had by then.
+    turns: usize,
 }
 
 impl Subject {
@@ -45,7 +47,8 @@ impl Subject {
     /// The task, while its result is the newest and nobody has seen it.
     fn unseen(&self, db: Db<'_>) -> Result<Option<Task>> {
         let task = db.task(self.task)?.filter(|task| task.state == TaskState::Idle);
-        Ok(if task.is_some() && db.item(self.item)?.resolution.is_none() { task } else { None })
+        let is_newest = task.is_some() && db.prompts_of(self.task)?.len() == self.turns;
+        Ok(if is_newest && db.item(self.item)?.resolution.is_none() { task } else { None })
     }
 
     fn follow_ups(&self, db: Db<'_>) -> Result<u32> {
@@ -89,8 +92,8 @@ pub(crate) fn consider(tx: &mut Tx<'_>, task: TaskId, step: StepRef, item: ItemI
     if task.project.is_some_and(|name| config.is_kept_from_steward(&name)) {
         return Ok(());
     }
-    let subject =
-        Subject { title: task.title, task: task.id, item, step: (step.run, step.position) };
+    let (step, turns) = ((step.run, step.position), tx.db.prompts_of(task.id)?.len());
+    let subject = Subject { title: task.title, task: task.id, item, step, turns };
     tx.run_unasked(&rule(&config.steward), &json!(subject))
 }
 
@@ -118,10 +121,7 @@ pub(crate) struct Supervising;
 impl Executor for Supervising {
     fn begin(&self, tx: &mut Tx<'_>, run: &mut RunRecord, _: u32) -> Result<Begun> {
         let (subject, settings) = (Subject::of(run)?, tx.live.config.steward.clone());
-        let is_looked_at =
-            "SELECT 1 FROM supervisions WHERE task = ? AND state = 'working' AND verdict IS NULL";
-        let is_due = is_on(&settings) && !tx.db.exists(is_looked_at, &[&subject.task])?;
-        let Some(task) = subject.unseen(tx.db)?.filter(|_| is_due) else {
+        let Some(task) = subject.unseen(tx.db)?.filter(|_| is_on(&settings)) else {
             return Ok(Begun::PassedOver(format!("task {} needs no look any more", subject.task)));
         };
         let (sent, insert) = (

@@ -8,7 +8,7 @@ use super::checkout::Checkout;
 use super::client::Git;
 use super::work::is_within;
 use super::worktrees::{Job, to_the_end};
-use super::{Branch, GitError, Remote, WorktreeRequest, Worktrees, remote};
+use super::{Branch, GitError, Remote, WorktreeRequest, Worktrees, changes, remote};
 
 const MOST_BRANCHES: &str = "--count=100";
 
@@ -109,6 +109,15 @@ impl Worktrees {
             Some(now) if now != tip => Err(GitError::BranchMoved(name.into())),
             Some(_) => to_the_end(async move { job.delete_branch().await }).await,
         }
+    }
+
+    /// The paths that are changed or untracked in a worktree.
+    pub async fn uncommitted_in(&self, folder: &Path) -> Result<Vec<String>, GitError> {
+        if !folder.exists() {
+            return Ok(Vec::new());
+        }
+        let files = changes::since(&self.asking(folder)?, "HEAD").await?;
+        Ok(files.into_iter().map(|file| file.path).collect())
     }
 
     /// Removes the worktree that holds a branch, with all that is not committed in it.

@@ -11,6 +11,8 @@ use super::{Branch, GitError, WorktreeRequest, Worktrees, changes, remote};
 pub struct Work {
     /// The newest commit of its branch.
     pub tip: String,
+    /// Whether its branch has left the commit that it started at.
+    pub has_moved: bool,
     /// False if the folder has been switched to another commit.
     pub is_on_its_branch: bool,
     /// Those of the commits that were made here, oldest first.
@@ -92,7 +94,8 @@ impl Job {
 
     async fn work(&self, upstream: &[String]) -> Result<Work, GitError> {
         let (git, folder) = (&self.git, &self.request.folder);
-        let known = [upstream, &[self.base().await?]].concat();
+        let base = self.base().await?;
+        let known = [upstream, std::slice::from_ref(&base)].concat();
         let tip = git
             .branch_tip(self.request.branch.name())
             .await?
@@ -103,6 +106,7 @@ impl Job {
         let inside = git.at(folder);
         let uncommitted = changes::since(&inside, "HEAD").await?.into_iter().map(|file| file.path);
         Ok(Work {
+            has_moved: tip != base,
             is_on_its_branch: inside.commit("HEAD").await?.as_ref() == Some(&tip),
             tip,
             subjects,

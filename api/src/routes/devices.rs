@@ -9,7 +9,7 @@ use nightdesk_rules::Invalid;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::extract::{Body, Path, Query};
+use crate::extract::{Body, FROM_ANYONE, Path, Query};
 use crate::refusal::{Answer, Refused};
 
 pub(super) fn router() -> OpenApiRouter<Engine> {
@@ -103,7 +103,7 @@ async fn offer_pairing(
 )]
 async fn redeem_pairing(
     State(engine): State<Engine>,
-    Body(request): Body<Redeem>,
+    Body(request): Body<Redeem, FROM_ANYONE>,
 ) -> Answer<Paired> {
     Ok(Json(engine.redeem_pairing(request).await?))
 }

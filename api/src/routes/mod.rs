@@ -5,6 +5,7 @@ mod devices;
 mod events;
 mod hooks;
 mod inbox;
+mod metrics;
 mod playbooks;
 mod pushes;
 mod reviews;
@@ -27,6 +28,7 @@ use utoipa_axum::router::OpenApiRouter;
 use crate::auth::{self, Tokens};
 use crate::client::ClientFile;
 use crate::refusal::Refused;
+use crate::room::{self, Room};
 use crate::{guard, mcp, openapi};
 
 fn described() -> OpenApiRouter<Engine> {
@@ -35,9 +37,9 @@ fn described() -> OpenApiRouter<Engine> {
         .merge(devices::router())
         .merge(pushes::router())
         .merge(stream::router())
-        .merge(events::router())
         .merge(hooks::router())
         .merge(inbox::router())
+        .merge(metrics::router())
         .merge(rules::router())
         .merge(runs::router())
         .merge(settings::router())
@@ -54,8 +56,9 @@ fn without_token() -> OpenApiRouter<Engine> {
 }
 
 pub(crate) fn description() -> utoipa::openapi::OpenApi {
+    let with_token = described().merge(events::router());
     openapi::complete(
-        described().merge(without_token()).merge(hooks::without_token()).into_openapi(),
+        with_token.merge(without_token()).merge(hooks::without_token()).into_openapi(),
     )
 }
 
@@ -68,19 +71,24 @@ pub(crate) fn router(
     let lost =
         |code, what| async move || Refused::new(code, format!("{what}: /openapi.json lists them"));
     let wrong_method = lost(Code::MethodNotAllowed, "this route takes other methods");
-    Router::from(described())
+    let in_own_room = |routes: Router<Engine>| {
+        let admit = middleware::from_fn_with_state(Room::new(), room::admit);
+        routes.method_not_allowed_fallback(wrong_method).route_layer(admit)
+    };
+    let most = Router::from(described())
         .route_service("/mcp", mcp::http(mcp::Server::Daemon(engine.clone())))
-        .route_service(mcp::ADVISER_PATH, mcp::http(mcp::AdviserServer(engine.clone())))
+        .route_service(mcp::ADVISER_PATH, mcp::http(mcp::AdviserServer(engine.clone())));
+    in_own_room(most)
+        .merge(in_own_room(events::router().into()))
         .fallback(lost(Code::NotFound, "there is no such route"))
-        .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state((tokens, engine.clone()), auth::require))
-        .merge(Router::from(without_token()).method_not_allowed_fallback(wrong_method))
+        .merge(in_own_room(without_token().into()))
         .merge(crate::client::router(client))
         .route("/openapi.json", get(async || Json(description())))
         .layer(middleware::from_fn_with_state(engine.clone(), guard::check))
         .layer(Extension(stream::Stopping(stopping)))
         // These come through tunnels and load balancers of any name, and tell a page nothing.
-        .merge(Router::from(hooks::without_token()).method_not_allowed_fallback(wrong_method))
+        .merge(in_own_room(hooks::without_token().into()))
         .route("/healthz", get(async || "ok\n"))
         .with_state(engine)
 }

@@ -7,7 +7,7 @@ use nightdesk_mobile_schema::{
     Page, Paging, QuickRun, Report, ReportFilter, ReportId, Run, SaveAsRule, SavedRule,
     TemplateChoice, TrackRecord,
 };
-use nightdesk_rules::{MemoryName, PlaybookTemplate, RuleId};
+use nightdesk_rules::{PlaybookTemplate, RuleId};
 use nightdesk_steward::playbooks::memory;
 use nightdesk_steward::{drafts, playbooks};
 use utoipa_axum::router::OpenApiRouter;
@@ -94,7 +94,7 @@ async fn list_memories(
 )]
 async fn save_memory(
     State(engine): State<Engine>,
-    Path((id, name)): Path<(RuleId, MemoryName)>,
+    Path((id, name)): Path<(RuleId, String)>,
     Body(request): Body<NewMemory>,
 ) -> Answer<Memory> {
     Ok(Json(memory::save(&engine, id, name, request).await?))

@@ -10,7 +10,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::devices::own_device;
-use crate::extract::{Body, Query};
+use crate::extract::{Body, FROM_ANYONE, Query};
 use crate::refusal::{Answer, Refused};
 
 pub(super) fn router() -> OpenApiRouter<Engine> {
@@ -104,7 +104,7 @@ async fn unsubscribe(
 )]
 async fn answer_push(
     State(engine): State<Engine>,
-    Body(request): Body<PushAnswer>,
+    Body(request): Body<PushAnswer, FROM_ANYONE>,
 ) -> Answer<Accepted> {
     Ok(Json(engine.answer_push(request).await?))
 }

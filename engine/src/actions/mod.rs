@@ -14,7 +14,7 @@ pub(crate) use self::command::last_lines;
 use crate::config::{Config, Project};
 use crate::effects::Orders;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::live::Live;
 use crate::runs::{RunRecord, StepEnd, StepRef, end_step};
 use crate::store::Tx;
@@ -124,12 +124,12 @@ impl Performance {
 }
 
 /// Performs a queued step, and takes its run on.
-pub(crate) async fn perform(engine: Engine, step: StepRef, mut orders: Orders) -> Result<()> {
-    let _slot = tokio::select! {
-        slot = engine.step_slots.acquire() => slot.map_err(|_| Error::Stopping)?,
-        () = orders.stop() => return Ok(()),
-    };
-    let run = engine.persist(move |tx| tx.run(step.run)).await?;
+pub(crate) async fn perform(engine: Engine, step: StepRef, orders: Orders) -> Result<()> {
+    let mut run = engine.persist(move |tx| tx.run(step.run)).await?;
+    // It may have been cancelled while it waited for its turn.
+    if !run.record(step.position).is_some_and(|record| record.is_under_way()) {
+        return Ok(());
+    }
     let rule = run.rule.clone();
     let planned = run.plan(&rule).get(step.position as usize);
     let Some(executor) = planned.and_then(|step| executor(&engine.live(), &rule, &step.action))

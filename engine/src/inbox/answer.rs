@@ -249,7 +249,7 @@ fn run_anyway(
             )));
         }
     }
-    folds::recount(tx, item.id, Resolution::Accepted, None)?;
+    folds::recount(tx, item.id, chosen.len() as u32, Resolution::Accepted, None)?;
     for id in &chosen {
         let mut run = tx.run(*id)?;
         project.iter().for_each(|project| run.place_in(project.clone()));

@@ -46,23 +46,24 @@ pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
 
 /// Brings an item up to date after a run was cancelled out of it.
 pub(crate) fn run_left(tx: &mut Tx<'_>, item: ItemId, why: &str) -> Result<()> {
-    recount(tx, item, Resolution::Withdrawn, Some(why))
+    recount(tx, item, 1, Resolution::Withdrawn, Some(why))
 }
 
 /// Has the item show its oldest run, which is the next to be accepted, or resolves it if empty.
 pub(super) fn recount(
     tx: &mut Tx<'_>,
     item: ItemId,
+    runs_gone: u32,
     if_empty: Resolution,
     remark: Option<&str>,
 ) -> Result<()> {
     let oldest: Option<RunId> = tx.db.cell("SELECT min(id) FROM runs WHERE item = ?", &[&item])?;
     let Some(oldest) = oldest else { return resolve(tx, item, if_empty, remark) };
     tx.db.run(
-        "UPDATE items SET count = (SELECT count(*) FROM runs WHERE item = ?1), run = ?2, detail = ?3, updated = ?4,
+        "UPDATE items SET count = count - ?5, run = ?2, detail = ?3, updated = ?4,
                           body = (SELECT message FROM runs WHERE id = ?2), revision = revision + 1
          WHERE id = ?1",
-        &[&item, &oldest, &Json(detail(tx, &tx.run(oldest)?)), &tx.now],
+        &[&item, &oldest, &Json(detail(tx, &tx.run(oldest)?)), &tx.now, &runs_gone],
     )?;
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod buttons;
+mod deletions;
 mod expiry;
 mod folds;
 mod proposals;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::answer::dismiss_all_of;
 pub(crate) use self::buttons::{Button, Shown, offer, press};
+pub use self::deletions::{Deletion, Doomed};
 pub(crate) use self::expiry::wake_and_expire;
 pub(crate) use self::folds::{fold_in, run_left};
 pub use self::proposals::{Deed, NewProposal, STARTED_UNASKED, Start};

@@ -4,8 +4,10 @@
 
 use std::sync::Arc;
 
-use nightdesk_mobile_schema::{ItemId, ItemKind, Proposal, ReportId, Resolution, RunId, TaskState};
-use nightdesk_rules::gate::{Case, Occasion, TaskAddress, Verdict, decide};
+use nightdesk_mobile_schema::{
+    Card, CardId, ItemId, ItemKind, Proposal, ReportId, Resolution, RunId, TaskState,
+};
+use nightdesk_rules::gate::{Case, Occasion, Verdict, decide};
 use nightdesk_rules::{Autonomy, Event, Invalid, ProjectName, RuleId};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -13,12 +15,11 @@ use serde_json::json;
 use super::answer::open;
 use super::read::{Stored, load};
 use super::{Alert, Detail, NewItem, resolve};
-use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::events;
 use crate::live::Versioned;
 use crate::runs::{Go, RunRecord};
 use crate::store::{Json, Tx};
-use crate::{events, tasks};
 
 /// The remark on a proposal that nobody had to accept.
 pub const STARTED_UNASKED: &str = "it started by itself";
@@ -106,7 +107,7 @@ impl Start {
 /// The run that a proposal would start, before anything of it is stored.
 struct Work {
     item: ItemId,
-    card: Option<nightdesk_mobile_schema::CardId>,
+    card: Option<CardId>,
     parent: RunId,
     version: Versioned,
     event: Event,
@@ -151,8 +152,12 @@ impl Tx<'_> {
             return Ok(Err("it starts no task".into()));
         };
         let (rule, event, now) = (&*work.version.rule, &work.event, self.gate_clock());
-        if !self.live.rules.contains_key(&rule.id) {
-            return Ok(Err("its rule is off".into()));
+        match self.live.rules.get(&rule.id) {
+            None => return Ok(Err("its rule is off".into())),
+            Some(on) if on.version != work.version.version => {
+                return Ok(Err("its rule has changed since this run began".into()));
+            }
+            Some(_) => {}
         }
         let case =
             Case { rule, event, data: &event.data.parse(), occasion: Occasion::Arrived, now };
@@ -202,42 +207,16 @@ pub(super) fn accept(
         )
         .into());
     }
+    if let Some(card) = stored.item.proposal.as_ref().and_then(|facts| facts.card)
+        && let Ok(Card { task: Some(task), task_state: Some(state), .. }) = tx.db.card(card)
+        && state != TaskState::Closed
+    {
+        let message = format!("task {task} is open for card {card} by now");
+        return Err(Error::conflict(message, "mark this as done, or close that task first"));
+    }
     resolve(tx, id, Resolution::Accepted, go.note.as_deref())?;
     go.note = go.note.map(|note| {
         format!("The person adds this note. Where it differs from the brief, it wins:\n{note}")
     });
     Work::of(tx, &stored)?.into_iter().map(|work| work.start(tx, Some(go.clone()), 0)).collect()
-}
-
-impl Engine {
-    /// Does nothing for an item that proposes no deletion.
-    pub(super) async fn delete_as_proposed(&self, id: ItemId) -> Result<()> {
-        let Stored { item, detail, .. } = self.write(move |tx| open(tx, id)).await?;
-        let (Some(project), Some(deed)) = (item.project, detail.deed) else { return Ok(()) };
-        let (git, path) = (&self.worktrees.git, self.live().config.project(&project)?.path.clone());
-        let deleted = match deed {
-            Deed::DeleteBranch { branch, tip } => git.delete_branch(&path, &branch, &tip).await,
-            Deed::RemoveWorktree { branch } => {
-                let address =
-                    TaskAddress { project: Some(project), key: None, branch: Some(branch.clone()) };
-                self.write(move |tx| close_owner(tx, &address)).await?;
-                git.remove_worktree_of(&path, &branch).await
-            }
-            Deed::Start(_) | Deed::Link { .. } | Deed::None => Ok(()),
-        };
-        deleted.map_err(|error| Error::conflict("nothing was deleted", error.to_string()))
-    }
-}
-
-fn close_owner(tx: &mut Tx<'_>, address: &TaskAddress) -> Result<()> {
-    let Some(task) = tasks::find_open(tx.db, address)? else { return Ok(()) };
-    match tasks::view(tx.db, task)?.state {
-        TaskState::Idle | TaskState::Failed => {
-            tasks::close_because(tx, task, "you removed its worktree")
-        }
-        _ => Err(Error::conflict(
-            format!("task {task} is at work in that worktree"),
-            "stop it first",
-        )),
-    }
 }

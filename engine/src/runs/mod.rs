@@ -201,6 +201,10 @@ impl RunRecord {
         why: Option<Why>,
     ) -> Result<()> {
         self.set(outcome, why);
+        // The gate counts those that it blocks, since most of them do not end.
+        if outcome != Outcome::Blocked {
+            tx.tally.count_run(outcome);
+        }
         (self.ended, self.hold, self.item) = (Some(tx.now), None, None);
         if std::mem::take(&mut self.reserved) > 0 {
             crate::holds::try_blocked_again(tx)?;

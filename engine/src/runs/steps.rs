@@ -8,8 +8,7 @@ use nightdesk_rules::{Outcome, Reason, Step, Why};
 use super::{Go, Progress, RunRecord, StepRecord};
 use crate::actions::{Begun, executor};
 use crate::effects::Effect;
-use crate::error::Result;
-use crate::live::Versioned;
+use crate::error::{Error, Result};
 use crate::store::Tx;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -78,7 +77,7 @@ impl StepRecord {
         }
     }
 
-    pub(super) fn is_under_way(&self) -> bool {
+    pub(crate) fn is_under_way(&self) -> bool {
         matches!(self.state, StepState::Queued | StepState::Running | StepState::Waiting)
     }
 
@@ -115,19 +114,39 @@ impl RunRecord {
         self.advance(tx)
     }
 
-    /// Starts a run that takes only this step again, with what the steps before it gave.
-    pub fn repeat_step(&self, tx: &mut Tx<'_>, position: u32) -> Result<RunId> {
-        let version = Versioned { rule: self.rule.clone(), version: self.version };
+    /// Starts a run that takes only this step again, as the rule has it now, with what the steps
+    /// before it gave. `None` if the rule has no such step there any more.
+    pub fn repeat_step(&self, tx: &mut Tx<'_>, position: u32) -> Result<Option<RunId>> {
+        let id = &self.rule.id;
+        let number = match crate::rules::find(tx.db, id)? {
+            Some(head) => head.version,
+            None if crate::rules::built_in::is_one(id) => self.version,
+            None => {
+                return Err(Error::conflict(
+                    format!("the rule `{id}` was removed"),
+                    "restore it first",
+                ));
+            }
+        };
+        let version = tx.live.version(tx.db, id, number)?;
+        let rule = version.rule.clone();
+        let kind = self.plan(&rule).get(position as usize).map(|step| step.action.name());
+        if kind != self.action(position).map(|action| action.name()) {
+            return Ok(None);
+        }
         let mut again = Self::create(tx, version, self.event.clone(), Some(self.id))?;
-        let Progress { proposal, project, given, .. } = self.progress.clone();
-        let steps = (0..).zip(self.plan(&self.rule)).map(|(at, step)| StepRecord {
+        let Progress { proposal, given, .. } = self.progress.clone();
+        let steps = (0..).zip(self.plan(&rule)).map(|(at, step)| StepRecord {
             state: if at == position { StepState::Pending } else { StepState::PassedOver },
             ..StepRecord::pending(step)
         });
         let (steps, go) = (steps.collect(), Some(Go::default()));
-        again.progress = Progress { proposal, project, given, steps, go, ..Progress::default() };
+        again.progress = Progress { proposal, given, steps, go, ..again.progress };
+        if let Some(project) = self.progress.project.clone().filter(|_| again.rule.is_unplaced()) {
+            again.place_in(project);
+        }
         again.started = Some(tx.now);
-        again.advance(tx).map(|()| again.id)
+        again.advance(tx).map(|()| Some(again.id))
     }
 
     /// The steps that it has yet to get past.
@@ -185,6 +204,7 @@ impl RunRecord {
             }
             Begun::ToPerform => {
                 self.set(Outcome::Running, None);
+                tx.tally.steps_queued += 1;
                 tx.after_commit(Effect::Perform(StepRef { run: self.id, position }));
                 (StepState::Queued, None)
             }

@@ -3,6 +3,8 @@
 mod listing;
 mod readers;
 mod sql;
+mod tally;
+mod tripwire;
 mod writer;
 
 use std::fmt::Display;
@@ -15,6 +17,7 @@ pub use self::listing::Listing;
 pub(crate) use self::readers::Readers;
 pub use self::sql::{Cell, Db, Json, Param, Row};
 pub(crate) use self::sql::{stored_as_number, stored_as_text};
+pub(crate) use self::tally::Tally;
 pub use self::writer::Tx;
 pub(crate) use self::writer::Writer;
 
@@ -30,6 +33,8 @@ pub enum OpenError {
     Newer { path: PathBuf, found: u32, known: usize },
     #[error("cannot open {path}: {cause}")]
     Unusable { path: PathBuf, cause: String },
+    #[error("cannot copy {path}: {cause}")]
+    Uncopied { path: PathBuf, cause: String },
 }
 
 /// Opens the write connection, and brings the database up to date, with the `extension`'s tables.
@@ -61,6 +66,16 @@ pub(crate) fn open(path: &Path, extension: &[&str]) -> Result<Connection, OpenEr
         .map_err(|error| unusable(&error))?;
     migrate_extension(&mut connection, extension).map_err(|error| unusable(&error))?;
     Ok(connection)
+}
+
+/// Writes the database, as of one moment, to a new file. The writer goes on meanwhile.
+pub(crate) fn snapshot(database: &Path, copy: &Path) -> Result<(), OpenError> {
+    let copied = open_read_only(database)
+        .and_then(|db| db.execute("VACUUM INTO ?", [copy.to_string_lossy()]));
+    copied.map(drop).map_err(|error| OpenError::Uncopied {
+        path: database.to_owned(),
+        cause: error.to_string(),
+    })
 }
 
 fn extension_format(db: &Connection) -> rusqlite::Result<u32> {

@@ -5,6 +5,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Instant;
 
 use nightdesk_mobile_schema::Topic;
 use nightdesk_rules::{Duration, Time};
@@ -12,6 +13,7 @@ use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::sql::Db;
+use super::{Tally, tripwire};
 use crate::changes::Changes;
 use crate::clock::Clock;
 use crate::effects::Effect;
@@ -30,6 +32,7 @@ pub struct Tx<'a> {
     pub(crate) host: &'a Host,
     pub now: Time,
     pub live: Arc<Live>,
+    pub(crate) tally: Tally,
     last_received: Time,
     deadline: Option<Time>,
     effects: Vec<Effect>,
@@ -55,11 +58,12 @@ impl Tx<'_> {
     /// Runs `job` all or nothing.
     pub(crate) fn attempt<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (live, deadline, effects) = (self.live.clone(), self.deadline, self.effects.len());
+        let tally = self.tally;
         self.db.run("SAVEPOINT job", &[])?;
         let result = catch_unwind(AssertUnwindSafe(|| job(self)))
             .unwrap_or_else(|_| Err(Error::Corrupt("a change panicked and was undone".into())));
         if result.is_err() {
-            (self.live, self.deadline) = (live, deadline);
+            (self.live, self.deadline, self.tally) = (live, deadline, tally);
             self.effects.truncate(effects);
             // After a full disk SQLite has rolled back by itself, and the commit will say so.
             if self.db.0.is_autocommit() {
@@ -86,6 +90,7 @@ pub(crate) struct Writer {
     /// As of the last commit.
     pub live: watch::Receiver<Arc<Live>>,
     pub deadline: watch::Receiver<Option<Time>>,
+    pub tally: watch::Receiver<Tally>,
 }
 
 struct Thread {
@@ -95,6 +100,7 @@ struct Thread {
     last_received: Time,
     live: watch::Sender<Arc<Live>>,
     deadline: watch::Sender<Option<Time>>,
+    tally: watch::Sender<Tally>,
     effects: mpsc::UnboundedSender<Effect>,
     changes: Changes,
 }
@@ -112,9 +118,24 @@ impl Writer {
         let last_received = Db(&connection).cell(newest, &[])?.unwrap_or_default();
         let (messages, inbox) = mpsc::channel(QUEUE_LENGTH);
         let (live, deadline) = (watch::Sender::new(Arc::new(live)), watch::Sender::new(None));
-        let writer = Self { messages, live: live.subscribe(), deadline: deadline.subscribe() };
-        let thread =
-            Thread { connection, host, clock, last_received, live, deadline, effects, changes };
+        let (tally, counted) = watch::channel(Tally::default());
+        let writer = Self {
+            messages,
+            live: live.subscribe(),
+            deadline: deadline.subscribe(),
+            tally: counted,
+        };
+        let thread = Thread {
+            connection,
+            host,
+            clock,
+            last_received,
+            live,
+            deadline,
+            tally,
+            effects,
+            changes,
+        };
         let started = std::thread::Builder::new().name("writer".into()).spawn(|| thread.run(inbox));
         started.map_err(|error| Error::Storage(error.to_string()))?;
         Ok(writer)
@@ -164,12 +185,14 @@ impl Thread {
     }
 
     fn commit(&mut self, jobs: Vec<Job>) {
-        let db = Db(&self.connection);
+        let (db, began, rows_before) =
+            (Db(&self.connection), Instant::now(), self.connection.total_changes());
         let mut tx = Tx {
             db,
             host: &self.host,
             now: self.clock.now(),
             live: self.live.borrow().clone(),
+            tally: *self.tally.borrow(),
             last_received: self.last_received,
             deadline: *self.deadline.borrow(),
             effects: Vec::new(),
@@ -192,10 +215,19 @@ impl Thread {
         let answers: Vec<Answer> =
             jobs.into_iter().map(|job| job(intact().map(|()| &mut tx))).collect();
 
+        let has_written = self.connection.total_changes() > rows_before;
+        let pass_a_point = || has_written.then(tripwire::pass);
+        pass_a_point();
         let committed = intact().and_then(|()| db.run("COMMIT", &[]).map(drop));
+        pass_a_point();
         match &committed {
             Ok(()) => {
                 self.last_received = tx.last_received;
+                if has_written {
+                    tx.tally.commits += 1;
+                    tx.tally.commit_seconds += began.elapsed().as_secs_f64();
+                }
+                self.tally.send_replace(tx.tally);
                 let has_new_settings = !Arc::ptr_eq(&self.live.borrow().config, &tx.live.config);
                 self.live.send_if_modified(|live| {
                     !Arc::ptr_eq(&std::mem::replace(live, tx.live.clone()), &tx.live)
@@ -212,11 +244,13 @@ impl Thread {
             Err(error) => {
                 tracing::error!(%error, "a commit failed");
                 db.run("ROLLBACK", &[]).ok();
+                self.tally.send_modify(|tally| tally.failed_commits += 1);
                 if timers_due {
                     self.deadline.send_replace(Some(tx.now + TIMER_RETRY));
                 }
             }
         }
         answers.into_iter().for_each(|answer| answer(committed.clone()));
+        pass_a_point();
     }
 }

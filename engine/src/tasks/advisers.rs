@@ -93,8 +93,10 @@ impl Remit {
     }
 
     pub(super) fn out_of_turns(&self) -> Why {
-        let message =
-            format!("the model made over {} tool calls, and was stopped", self.most_turns);
+        let message = format!(
+            "the model went past its limit on tool calls ({}), and was stopped",
+            self.most_turns
+        );
         Why::new(Reason::TurnLimit, message)
     }
 }
@@ -102,6 +104,16 @@ impl Remit {
 impl AdviserTurn {
     pub(super) fn of(task: &TaskRecord, prompt: &Prompt) -> Option<Self> {
         Some(Self { task: task.id, purpose: task.purpose?, prompt: prompt.id, step: prompt.step })
+    }
+
+    /// An agent is stopped only after its call that passes the limit, so that one must do nothing.
+    pub fn check_may_call(&self, db: Db<'_>, nth: u32) -> Result<()> {
+        match TaskRecord::load(db, self.task)?.setup.advice {
+            Some(remit) if nth > remit.most_turns => {
+                Err(Error::forbidden("you have made all the tool calls that you may", "stop"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// An agent that has been told to stop may still call a tool before it does.

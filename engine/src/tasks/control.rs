@@ -1,11 +1,11 @@
 //! Following up, stopping and closing tasks.
 
-use nightdesk_mobile_schema::{FollowUp, RunId, StepState, Task, TaskId, TaskState};
+use nightdesk_mobile_schema::{FollowUp, Purpose, RunId, StepState, Task, TaskId, TaskState};
 use nightdesk_rules::{Duration, Outcome, Reason, Time, Why, limits};
 
 use super::prompts::{self, NewPrompt, Prompt, PromptState};
 use super::read::view;
-use super::{TaskRecord, set_message, set_state};
+use super::{AdviserTurn, TaskRecord, set_message, set_state};
 use crate::effects::{Effect, Order, Worker};
 use crate::engine::Engine;
 use crate::error::{Error, Result, check_text};
@@ -110,6 +110,14 @@ fn close(tx: &mut Tx<'_>, task: &TaskRecord, why: &str) -> Result<()> {
 fn halt(tx: &mut Tx<'_>, task: TaskId, why: &str) -> Result<bool> {
     let unfinished = prompts::unfinished(tx.db, task)?;
     unfinished.iter().try_for_each(|prompt| cancel(tx, prompt, why))?;
+    // A reviewer is one of several, and its step goes on with the rest.
+    let record = TaskRecord::load(tx.db, task)?;
+    if record.purpose == Some(Purpose::Review) {
+        for turn in unfinished.iter().filter_map(|prompt| AdviserTurn::of(&record, prompt)) {
+            tx.live.extension.advised(tx, turn, Err(Why::new(Reason::Stopped, why)))?;
+        }
+        return Ok(!unfinished.is_empty());
+    }
     for step in unfinished.iter().filter_map(|prompt| prompt.step) {
         let mut run = tx.run(step.run)?;
         if run.record(step.position).is_some_and(|record| record.state == StepState::Waiting) {

@@ -173,6 +173,18 @@ pub(crate) fn recover(tx: &mut Tx<'_>, tasks: Vec<TaskId>) -> Result<()> {
     Ok(())
 }
 
+/// Fails every prompt that has not had its whole turn. The master switch must be off, so that the
+/// end of one starts no other.
+pub(crate) fn fail_unfinished(tx: &mut Tx<'_>, why: &Why) -> Result<()> {
+    let unfinished =
+        "UPDATE prompts SET state = 'sent', by_hand = 0 WHERE state IN ('queued', 'sent')
+                      RETURNING task, id";
+    for (task, prompt) in tx.db.rows(unfinished, &[], |row| Ok((row.get(0)?, row.get(1)?)))? {
+        end_turn(tx, task, Some((prompt, Ending::Failed(why.clone()))))?;
+    }
+    Ok(())
+}
+
 fn after_crash(tx: &Tx<'_>, prompt: &Prompt) -> Result<Ending> {
     let interrupted = |message| Ok(Ending::Failed(Why::new(Reason::Interrupted, message)));
     let follows_up = prompts::any_delivered(tx.db, prompt.task)?;

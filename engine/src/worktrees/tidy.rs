@@ -128,8 +128,7 @@ impl Engine {
         let Some((id, is_known_to)) = known.await? else { return Ok(false) };
         let request = self.read(move |db| load(db, id)).await?.request;
         let Some(request) = request.filter(|_| !is_known_to) else { return Ok(is_known_to) };
-        let has_commits =
-            self.work_in(Some(id)).await?.is_some_and(|work| !work.subjects.is_empty());
+        let has_commits = self.work_in(Some(id)).await?.is_some_and(|work| work.has_moved);
         let facts = self
             .worktrees
             .git

@@ -16,7 +16,10 @@ pub fn list(view: &mut View, shelf: Shelf, page: &Page<Item>) {
         let cells = [
             cell(item.id),
             state(item.kind),
-            maybe(item.resolution),
+            match item.proposal.as_ref().and_then(|facts| facts.superseded_by) {
+                Some(_) => cell("superseded"),
+                None => maybe(item.resolution),
+            },
             maybe((item.count > 1).then_some(item.count)),
             cell(relative(time)),
             cell(&item.title),
@@ -113,7 +116,7 @@ fn proposal(view: &mut View, facts: &Proposal, is_open: bool) {
         ("Confidence", maybe(facts.confidence.map(|share| format!("{:.0}%", share * 100.0)))),
         ("Card", maybe(facts.card)),
         ("Ticket", maybe(facts.ticket.as_ref())),
-        ("It waits since", maybe(facts.waits_because.as_ref().filter(|_| is_open))),
+        ("Waits because", maybe(facts.waits_because.as_ref().filter(|_| is_open))),
         ("You asked for", maybe(facts.note.as_ref())),
     ]);
 }

@@ -174,7 +174,12 @@ impl List {
             _ => (Shelf::Open, self.amount.or(ALL)),
         };
         let items = daemon.list(&[&"inbox"], &InboxFilter { state: Some(shelf) }, count)?;
-        out.show(&items, |view, items| draw::list(view, shelf, items))
+        out.show(&items, |view, items| {
+            draw::list(view, shelf, items);
+            if shelf == Shelf::Open {
+                super::steward::draw_line(view, daemon);
+            }
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use nightdesk_mobile_schema::{Memory, MemoryKind, NewMemory, Page};
-use nightdesk_rules::{Invalid, RuleId, suggest};
+use nightdesk_rules::{Invalid, MemoryName, RuleId, suggest};
 
 use crate::commands::arguments::one_of;
 use crate::daemon::Daemon;
@@ -45,14 +45,12 @@ impl Memories {
                 );
             });
         };
-        let known = all.items.iter().find(|one| one.name.eq_ignore_ascii_case(&name));
+        let known = Memory::named(&all.items, &name);
         if let Some(path) = set {
-            let text = read_prose(&path)?;
-            let first_line =
-                || nightdesk_rules::shorten(text.trim().lines().next().unwrap_or_default(), 150);
-            let description =
-                description.or(known.map(|one| one.description.clone())).unwrap_or_else(first_line);
-            let memory = NewMemory { description, kind: kind.or(known.map(|one| one.kind)), text };
+            if known.is_none() {
+                name.parse::<MemoryName>()?;
+            }
+            let memory = NewMemory { description, kind, text: read_prose(&path)? };
             let saved: Memory = daemon.put(&[&"playbooks", &id, &"memories", &name], &memory)?;
             return out.show(&saved, |view, saved| {
                 view.line(format!("Saved the memory {}.", saved.name))

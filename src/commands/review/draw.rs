@@ -1,7 +1,8 @@
 //! How reviews are shown.
 
 use nightdesk_mobile_schema::{
-    Decision, DecisionState, Page, Progress, Review, ReviewFinding, ReviewState, Stance,
+    Decision, DecisionState, Level, Page, Progress, Review, ReviewFinding, ReviewState, Stance,
+    Verdict,
 };
 
 use crate::terminal::{Table, View, cell, dollars, exact, maybe, relative, state};
@@ -35,7 +36,7 @@ pub fn one(view: &mut View, review: &Review) {
         ("Because", maybe(review.message.as_ref())),
         ("Mode", cell(review.mode)),
         ("Risk", if has_findings { state(review.risk) } else { cell("") }),
-        ("Needs a ruling", cell(review.reasons.join("; "))),
+        ("Needs a ruling", maybe(has_findings.then(|| review.reasons.join("; ")))),
         ("Started", cell(exact(review.created))),
         ("Estimated cost", maybe(dollars(review.cost))),
     ]);
@@ -63,13 +64,13 @@ pub fn one(view: &mut View, review: &Review) {
         draw_positions(view, &format!("Positions on {}", decision.name), positions);
     }
     let other_objections = review.findings.iter().filter(|finding| {
-        finding.stance != Stance::Recommend
+        (finding.stance != Stance::Recommend || finding.severity == Level::High)
             && contested().all(|one| !one.findings.contains(&finding.id))
     });
     draw_positions(view, "Other findings that ask for you", other_objections);
     let rulings = review.rulings.iter().map(|ruling| {
         let note = ruling.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-        format!("{}, {}{note}", ruling.verdict, relative(ruling.time))
+        format!("{}, {}{note}", ruling.verdict.to_string().replace('_', " "), relative(ruling.time))
     });
     let listed =
         |lines: &[String]| lines.iter().map(|line| format!("- {line}\n")).collect::<String>();
@@ -126,8 +127,13 @@ fn draw_positions<'a>(
 
 pub fn ruled(view: &mut View, review: &Review) {
     view.line(format!("Review {} is {}: {}", review.id, review.state, review.title));
-    if review.state == ReviewState::Done {
-        view.quote(&review.recommendation);
+    match review.rulings.last().map(|ruling| ruling.verdict) {
+        Some(Verdict::Approve | Verdict::Choose) => view.quote(&review.recommendation),
+        Some(Verdict::Revise) => view.line("Your note is now part of the recommendation."),
+        Some(Verdict::Defer) => {
+            view.line("It comes back to the Inbox on the next working morning.")
+        }
+        _ => {}
     }
     view.hint(next_step(review));
 }

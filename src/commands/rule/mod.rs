@@ -211,6 +211,7 @@ fn list(filter: RuleFilter, out: Output) -> Result {
         (daemon.list(&[&"rules"], &filter, ALL)?, daemon.get(&[&"status"])?);
     out.show(&rules, |view, rules| {
         draw::list(view, rules, &filter);
+        super::steward::draw_line(view, &daemon);
         draw::broken_files(view, &status.broken_rule_files);
     })
 }

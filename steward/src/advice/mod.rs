@@ -1,6 +1,7 @@
 //! Running a model with a briefing and a set of tools. Everything else in this crate builds on it.
 
 pub(crate) mod document;
+pub(crate) mod doubts;
 pub(crate) mod reading;
 pub(crate) mod surroundings;
 mod tools;
@@ -9,10 +10,13 @@ use std::collections::BTreeMap;
 
 use nightdesk_engine::Error;
 use nightdesk_engine::extension::{
-    AdviserTurn, Begun, Db, Json, NewAdviser, Result, RunRecord, StepRef, Tx,
+    AdviserTurn, Begun, Db, Executor, Json, NewAdviser, Result, RunRecord, StepRef, Tx,
 };
-use nightdesk_mobile_schema::{Progress, TaskId, TaskState};
-use nightdesk_rules::{DEFAULT_RUNNER, Invalid, Reason, Why, suggest};
+use nightdesk_mobile_schema::{Progress, RunId, TaskId, TaskState};
+use nightdesk_rules::{
+    CheckedRule, DEFAULT_RUNNER, Invalid, Problem, Problems, Reason, Why, check_rule, suggest,
+};
+use serde_json::Value;
 
 use self::document::Exposure;
 pub(crate) use self::tools::{Call, Session};
@@ -52,6 +56,28 @@ pub(crate) fn consult(
     Ok(started)
 }
 
+/// Runs a built-in `rule` that was put together from a person's request. They wrote no rule, so a
+/// problem is told by the key of the request.
+pub(crate) fn run_on_request(
+    tx: &mut Tx<'_>,
+    executor: &dyn Executor,
+    rule: Value,
+    data: &Value,
+) -> Result<RunId> {
+    let refuse = |Problem { at, message, fix }: Problem| {
+        Invalid::new(format!("`{}`: {message}", at.trim_start_matches("actions[0].")), fix)
+    };
+    let CheckedRule { rule, document, .. } = check_rule(rule).map_err(|Problems(problems)| {
+        let first = problems.into_iter().next().map(refuse);
+        first.map_or_else(|| Error::Corrupt("a refusal has no cause".into()), Error::from)
+    })?;
+    let mut steps = rule.actions.iter();
+    match steps.find_map(|step| executor.obstacle(&step.action, &rule, &tx.live.config)) {
+        Some(problem) => Err(refuse(problem).into()),
+        None => tx.run_by_hand(&document, data),
+    }
+}
+
 pub(crate) fn waiting() -> Begun {
     Begun::Waiting(Why::new(Reason::Agent, "it waits for a model"))
 }
@@ -75,7 +101,7 @@ pub(crate) fn weigh_mistakes(
     let mistakes = tx.db.cell("SELECT mistakes FROM advice WHERE task = ?", &[&turn.task])?;
     let mistakes: BTreeMap<String, String> =
         mistakes.map(|Json(mistakes)| mistakes).unwrap_or_default();
-    tx.db.run("UPDATE advice SET mistakes = '{}' WHERE task = ?", &[&turn.task])?;
+    tx.db.run("UPDATE advice SET mistakes = '{}', calls = 0 WHERE task = ?", &[&turn.task])?;
     Ok(said.and_then(|said| match mistakes.first_key_value() {
         Some((tool, problem)) => {
             let message =

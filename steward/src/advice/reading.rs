@@ -1,15 +1,15 @@
 //! The tools by which an adviser reads. It holds no credentials.
 
 use nightdesk_engine::Error;
-use nightdesk_engine::extension::Result;
+use nightdesk_engine::extension::{Result, check_query};
 use nightdesk_mobile_schema::{Column, TaskId};
-use nightdesk_rules::shorten;
+use nightdesk_rules::{Poll, Query, Tracker, shorten};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::document::{Exposure, fenced};
-use super::surroundings::sourced;
+use super::surroundings::{describe_ticket, sourced};
 use super::{Call, Session};
 
 impl Session {
@@ -45,6 +45,31 @@ impl Call for ReadTicket {
         session
             .show(&json!(ticket).to_string(), with_outsiders && ticket.has_outsiders_parts())
             .await
+    }
+}
+
+/// Searches a tracker, and lists the 50 tickets or pull requests that changed last.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SearchTickets {
+    #[schemars(with = "String", extend("enum" = ["github", "gitlab", "jira", "linear"]))]
+    tracker: Tracker,
+    /// In that tracker's own language, like `repo:acme/app is:open no:assignee` on GitHub.
+    #[schemars(length(min = 1, max = 1000))]
+    query: String,
+}
+
+impl Call for SearchTickets {
+    const NAME: &str = "search_tickets";
+    const ONLY_READS: bool = true;
+
+    async fn call(self, session: Session) -> Result<String> {
+        check_query(self.tracker, &self.query)?;
+        let poll = Poll { tracker: self.tracker, query: Query::Written(self.query) };
+        let (found, now) = (session.engine.list_tickets(&poll).await?, session.engine.now());
+        let mut exposure = Exposure::withholding(session.withholds);
+        let lines = found.iter().take(50).map(|one| describe_ticket(one, now, &mut exposure));
+        let text = format!("{} found\n{}", found.len(), lines.collect::<Vec<_>>().join("\n"));
+        session.show(&text, exposure.has_shown_outsiders).await
     }
 }
 

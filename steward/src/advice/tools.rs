@@ -104,7 +104,7 @@ impl Session {
         self.write(|tx, run| tx.run(run.id)?.note_outsiders(tx)).await
     }
 
-    /// What it keeps now would reach later runs as if it were trusted.
+    /// Where proposals can start unasked, a doubted memory would hold back all that come later.
     pub async fn check_may_remember(&self) -> Result<()> {
         match self.write(|_, run| Ok(run.is_from_outside())).await? && self.withholds {
             true => Err(Error::forbidden(
@@ -142,11 +142,12 @@ pub async fn call(
     };
     let mistake = prepared.as_ref().err().map(|problems| shorten(&problems.to_string(), 500));
     let note =
-        "UPDATE advice SET mistakes = json_patch(mistakes, json_object(?, ?)) WHERE task = ?";
-    engine
-        .write(move |tx| tx.db.run(note, &[&name, &mistake, &turn.task]))
-        .await
-        .map_err(|error| error.to_string())?;
+        "UPDATE advice SET calls = calls + 1, mistakes = json_patch(mistakes, json_object(?, ?))
+                WHERE task = ? RETURNING calls";
+    let noted = engine.write(move |tx| {
+        turn.check_may_call(tx.db, tx.db.count(note, &[&name, &mistake, &turn.task])?)
+    });
+    noted.await.map_err(|error| format!("Refused: {error}"))?;
     let answering = prepared.map_err(|problems| {
         format!("Nothing was done. Call it again, with this mended:\n{problems}")
     })?;

@@ -14,7 +14,7 @@ use crate::advice::surroundings::describe_ticket;
 use crate::proposals::has_started_unasked;
 
 /// The room of each section, in characters. With the orders they come to under 60,000.
-mod room {
+pub(super) mod room {
     pub const FILE: usize = super::FILE_CHARS + 200;
     pub const OCCASION: usize = 1500;
     pub const LAST_PLAN: usize = 2500;
@@ -38,6 +38,7 @@ pub(super) fn compose(facts: &Facts) -> (String, Exposure) {
     let mut document = Document::new(&opening(facts));
     document.orders("Standing instructions", &facts.instructions, room::FILE);
     document.data("Your memory", &facts.memory, room::FILE);
+    exposure.has_shown_outsiders |= facts.is_memory_doubted;
     if let Some(Sourced { what, is_outside }) = &facts.occasion {
         document.data(
             "A rule has asked for this plan",

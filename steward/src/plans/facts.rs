@@ -5,9 +5,9 @@ use jiff::tz::TimeZone;
 use nightdesk_engine::Engine;
 use nightdesk_engine::extension::{Db, ListedTicket, Result, RunRecord, RunTally, StewardSettings};
 use nightdesk_mobile_schema::{Card, Column, Item, ItemKind, Task};
-use nightdesk_rules::{Duration, Poll, ProjectName, Query, Time};
+use nightdesk_rules::{Duration, Poll, ProjectName, Query, Time, shorten};
 
-use super::files::{File, read_file};
+use super::files::{File, memory_slot, read_file};
 use crate::advice::document::Sourced;
 use crate::advice::surroundings::{self, ProjectFacts, sourced, sourced_item};
 use crate::supervision;
@@ -24,6 +24,7 @@ pub(super) struct Facts {
     pub settings: StewardSettings,
     pub instructions: String,
     pub memory: String,
+    pub is_memory_doubted: bool,
     /// What a rule asks for this plan about.
     pub occasion: Option<Sourced<String>>,
     pub projects: Vec<ProjectFacts>,
@@ -59,9 +60,15 @@ impl<T> Default for Part<T> {
     }
 }
 
-pub(super) fn occasion(run: &RunRecord) -> Sourced<String> {
-    let what = format!("The rule: {}\nIts event: {}", run.rule.title(), run.event.as_written());
-    Sourced { what, is_outside: run.is_from_outside() }
+/// The events of the runs that ask for one plan, each with its share of `room`.
+pub(super) fn occasion(runs: &[RunRecord], room: usize) -> Option<Sourced<String>> {
+    let told = runs.iter().map(|run| {
+        let text = format!("The rule: {}\nIts event: {}", run.rule.title(), run.event.as_written());
+        shorten(&text, room / runs.len())
+    });
+    let what = told.collect::<Vec<_>>().join("\n");
+    (!runs.is_empty())
+        .then(|| Sourced { what, is_outside: runs.iter().any(RunRecord::is_from_outside) })
 }
 
 pub(super) async fn gather(engine: &Engine, occasion: Option<Sourced<String>>) -> Result<Facts> {
@@ -85,6 +92,7 @@ pub(super) async fn gather(engine: &Engine, occasion: Option<Sourced<String>>) -
         }
     }
     tickets.retain(|listed| listed.project.as_ref().is_none_or(|name| shown.contains(name)));
+    let memory = read_file(engine, File::Memory).await?.text;
     Ok(Facts {
         now,
         since,
@@ -95,7 +103,8 @@ pub(super) async fn gather(engine: &Engine, occasion: Option<Sourced<String>>) -
         zone: live.policy.zone.clone(),
         settings: live.config.steward.clone(),
         instructions: read_file(engine, File::Instructions).await?.text,
-        memory: read_file(engine, File::Memory).await?.text,
+        is_memory_doubted: memory_slot().doubts(engine, &memory).await?,
+        memory,
         projects: surroundings::projects(engine, shown, since).await?,
     })
 }

@@ -8,6 +8,8 @@ use nightdesk_engine::{Engine, Error, write_private};
 use nightdesk_mobile_schema::{NewText, Plan, StewardFile};
 use nightdesk_rules::{Duration, Time};
 
+use crate::advice::doubts::Slot;
+
 /// All of either file that a briefing has room for.
 pub(super) const FILE_CHARS: usize = 8000;
 const DAILY: [&str; 2] = ["briefing-", "plan-"];
@@ -44,15 +46,27 @@ pub async fn read_file(engine: &Engine, file: File) -> Result<StewardFile> {
     .await
 }
 
+/// For a person.
 pub async fn write_file(
     engine: &Engine,
     file: File,
     NewText { text }: NewText,
 ) -> Result<StewardFile> {
+    replace(engine, file, text).await?;
+    if let File::Memory = file {
+        memory_slot().vouch_for(engine).await?;
+    }
+    read_file(engine, file).await
+}
+
+pub(super) fn memory_slot() -> Slot {
+    Slot { owner: super::RULE.into(), name: "memory".into() }
+}
+
+pub(super) async fn replace(engine: &Engine, file: File, text: String) -> Result<()> {
     check_length("text", Some(&text), FILE_CHARS)?;
     let path = file.path(engine);
-    blocking(move || Ok(write_private(&path, &text)?)).await?;
-    read_file(engine, file).await
+    blocking(move || Ok(write_private(&path, &text)?)).await
 }
 
 fn date(zone: &jiff::tz::TimeZone, time: Time) -> String {
@@ -67,9 +81,9 @@ pub(super) fn keep_daily(tx: &mut Tx<'_>, what: &str, text: String) {
 
 pub(super) fn framed(plan: &Plan, tally: &str, summary: &str) -> String {
     let cost = plan.cost.cost_usd.map_or("cost unknown".into(), |cost| format!("${cost:.2}"));
-    let (minutes, turns) = (plan.minutes.unwrap_or_default().ceil(), plan.turns);
+    let (minutes, turns) = (plan.minutes.unwrap_or_default(), plan.turns);
     format!(
-        "# Plan {}\n\n{}\n\n{tally}\nRun: {minutes} min, {turns} turns, {cost}\n",
+        "# Plan {}\n\n{}\n\n{tally}\nRun: {minutes:.1} min, {turns} turns, {cost}\n",
         plan.id,
         summary.trim()
     )

@@ -27,6 +27,7 @@ pub(crate) const RULE: &str = "nightdesk.steward";
 /// The rule that its proposals' tasks run under.
 const TASK_RULE: &str = "nightdesk.steward-task";
 const TURN_IT_ON: &str = "run `nightdesk steward on`";
+const MOST_JOINED: u32 = 5;
 const NEEDS_YOU: &str = " – needs you";
 
 fn rule(settings: &StewardSettings) -> Value {
@@ -82,10 +83,9 @@ pub async fn plan_now(engine: &Engine) -> Result<Plan> {
                 return Err(Error::conflict("the Steward is off", TURN_IT_ON));
             }
             if let Some((id, _)) = under_way(tx.db)?.first() {
-                return Err(Error::conflict(
-                    format!("plan {id} is being made"),
-                    "wait for it, or cancel it",
-                ));
+                let held = read::view(tx.db, *id)?.message.map(|why| format!(" ({why})"));
+                let message = format!("plan {id} is being made{}", held.unwrap_or_default());
+                return Err(Error::conflict(message, "wait for it, or cancel it"));
             }
             let run = tx.run_by_hand(&rule(&tx.live.config.steward), &json!({}))?;
             read::view(tx.db, at(tx.db, StepRef { run, position: 0 })?)
@@ -159,11 +159,7 @@ impl Executor for Planning {
         let waits = match under_way(tx.db)?.as_slice() {
             [] => None,
             [(first, _)] => Some(format!("it waits for plan {first}")),
-            [_, (next, _), ..] => {
-                return Ok(Begun::PassedOver(format!(
-                    "plan {next} is about to be made, and will see this too"
-                )));
-            }
+            [_, (next, _), ..] => return join(tx, *next, run),
         };
         let cause = match &*run.rule.id {
             RULE if run.is_by_hand() => PlanCause::Person,
@@ -186,8 +182,8 @@ impl Executor for Planning {
     ) -> BoxFuture<'a, Result<Option<StepEnd>>> {
         Box::pin(async move {
             let (engine, step) = (performance.engine.clone(), performance.step);
-            let occasion =
-                (&*performance.run.rule.id != RULE).then(|| facts::occasion(&performance.run));
+            let askers = engine.persist(move |tx| askers(tx, step)).await?;
+            let occasion = facts::occasion(&askers, briefing::room::OCCASION - 250);
             let Some(facts) = performance.unless_stopped(facts::gather(&engine, occasion)).await
             else {
                 return Ok(None);
@@ -201,6 +197,24 @@ impl Executor for Planning {
     fn cancelled(&self, tx: &mut Tx<'_>, step: StepRef, why: &Why) -> Result<()> {
         end(tx, step, Err(Why::new(Reason::Stopped, &why.message)))
     }
+}
+
+/// Has the plan that waits see this run's event too.
+fn join(tx: &Tx<'_>, plan: PlanId, run: &RunRecord) -> Result<Begun> {
+    let join = "UPDATE plans SET joined = json_insert(joined, '$[#]', ?)
+                WHERE id = ? AND json_array_length(joined) < ?";
+    Ok(Begun::PassedOver(match tx.db.run(join, &[&run.id, &plan, &MOST_JOINED])? {
+        0 => format!("plan {plan} is about to be made, and has no room for this event"),
+        _ => format!("plan {plan} is about to be made, and will see this too"),
+    }))
+}
+
+/// The runs of the person's rules that ask for the plan of `step`.
+fn askers(tx: &Tx<'_>, step: StepRef) -> Result<Vec<RunRecord>> {
+    let joined = "SELECT value FROM plans, json_each(joined) WHERE plans.id = ?";
+    let runs = [step.run].into_iter().chain(tx.db.cells(joined, &[&at(tx.db, step)?])?);
+    let runs: Vec<RunRecord> = runs.map(|run| tx.run(run)).collect::<Result<_>>()?;
+    Ok(runs.into_iter().filter(|run| &*run.rule.id != RULE).collect())
 }
 
 fn consult(tx: &mut Tx<'_>, step: StepRef, briefed: Result<(String, Exposure), Why>) -> Result<()> {

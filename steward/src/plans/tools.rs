@@ -5,13 +5,13 @@ use nightdesk_engine::extension::{
     Alert, Deed, NewItem, NewProposal, Result, RunRecord, Start, Tx,
 };
 use nightdesk_mobile_schema::{
-    CardId, Column, ItemId, NewText, PlanId, Proposal, Resolution, TaskId, TaskState,
+    CardId, Column, ItemId, PlanId, Proposal, Resolution, TaskId, TaskState,
 };
 use nightdesk_rules::{Autonomy, ProjectName};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::files::{FILE_CHARS, File, write_file};
+use super::files::{self, FILE_CHARS, File};
 use super::{NEEDS_YOU, RULE, TASK_RULE, task_rule};
 use crate::advice::document::one_line;
 use crate::advice::reading::ReadTicket;
@@ -162,7 +162,7 @@ impl Propose {
             proposals::held_by_floor(&facts.risks),
             (settings.autonomy < 2).then(|| "the Steward only proposes".into()),
             (!self.safe || self.needs_you).then(|| "it is not marked safe".into()),
-            run.is_from_outside().then(|| "the plan has read outsiders' text".into()),
+            proposals::held_by_outsiders(tx.db, run, RULE)?,
             facts.repeats.map(|_| "it went unanswered before".into()),
         ];
         let mark = match (facts.risks.as_slice(), self.needs_you) {
@@ -316,9 +316,10 @@ impl Call for KeepMemory {
 
     async fn call(self, session: Session) -> Result<String> {
         session.check_may_remember().await?;
-        write_file(&session.engine, File::Memory, NewText { text: self.text })
+        files::memory_slot().note(&session, &self.text).await?;
+        files::replace(&session.engine, File::Memory, self.text)
             .await
-            .map(|_| "It is kept.".into())
+            .map(|()| "It is kept.".into())
     }
 }
 

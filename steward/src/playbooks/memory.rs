@@ -13,6 +13,7 @@ use serde::Deserialize;
 use super::QUICK;
 use super::record::check_exists;
 use crate::advice::document::one_line;
+use crate::advice::doubts::Slot;
 use crate::advice::{Call, Session};
 
 const INDEX: &str = "MEMORY";
@@ -25,59 +26,68 @@ pub async fn list(engine: &Engine, rule: RuleId) -> Result<Page<Memory>> {
     Ok(Page { items: read_all(engine, &rule).await?, next: None })
 }
 
-/// In place of any with that name.
-pub async fn save(
-    engine: &Engine,
-    rule: RuleId,
-    name: MemoryName,
-    NewMemory { description, kind, text }: NewMemory,
-) -> Result<Memory> {
-    check_text("description", &description, DESCRIPTION_CHARS)?;
-    check_text("text", &text, TEXT_CHARS)?;
-    if name.eq_ignore_ascii_case(INDEX) {
-        return Err(
-            Invalid::new(format!("`{name}` is the name of the index"), "choose another").into()
-        );
-    }
+/// For a person. In place of any with that name.
+pub async fn save(engine: &Engine, rule: RuleId, name: String, new: NewMemory) -> Result<Memory> {
+    let memory = compose(engine, &rule, &name, new).await?;
+    store(engine, &rule, &memory).await?;
+    slot(&rule, &memory).vouch_for(engine).await.map(|()| memory)
+}
+
+/// What is not given comes from a head in the text, then from the memory that it replaces.
+async fn compose(engine: &Engine, rule: &RuleId, name: &str, new: NewMemory) -> Result<Memory> {
     let known = list(engine, rule.clone()).await?.items;
-    // On some disks, two names that differ in case are one file.
-    let same =
-        known.iter().find(|one| one.name.eq_ignore_ascii_case(&name)).map(|one| one.name.clone());
-    if same.is_none() && known.len() >= MOST_MEMORIES {
-        return Err(Error::conflict(
-            format!("a playbook keeps {MOST_MEMORIES} memories at most"),
-            "delete one, or merge two",
-        ));
+    let same = Memory::named(&known, name);
+    if same.is_none() {
+        if name.parse::<MemoryName>()?.eq_ignore_ascii_case(INDEX) {
+            let message = format!("`{name}` is the name of the index");
+            return Err(Invalid::new(message, "choose another").into());
+        }
+        if known.len() >= MOST_MEMORIES {
+            let message = format!("a playbook keeps {MOST_MEMORIES} memories at most");
+            return Err(Error::conflict(message, "delete one, or merge two"));
+        }
     }
-    let memory = Memory {
-        name: same.unwrap_or(name.to_string()),
-        description: one_line(&description, DESCRIPTION_CHARS),
-        kind: kind.unwrap_or(MemoryKind::Project),
-        text: text.trim().into(),
+    let written = parse(&new.text);
+    check_text("text", &written.text, TEXT_CHARS)?;
+    let description = new.description.or(written.description);
+    description.iter().try_for_each(|text| check_text("description", text, DESCRIPTION_CHARS))?;
+    let filled = NewMemory {
+        description: description.or(same.map(|one| one.description.clone())),
+        kind: new.kind.or(written.kind).or(same.map(|one| one.kind)),
+        text: written.text,
     };
-    let Memory { name, description, kind, text } = &memory;
-    let (path, text) = (
-        file(&folder(engine, &rule), name),
-        format!("---\ndescription: {description}\ntype: {kind}\n---\n\n{text}\n"),
-    );
+    Ok(with_defaults(same.map_or(name, |one| &one.name), filled))
+}
+
+async fn store(engine: &Engine, rule: &RuleId, memory: &Memory) -> Result<()> {
+    let Memory { name, description, kind, text } = memory;
+    let path = file(&folder(engine, rule), name);
+    let text = format!("---\ndescription: {description}\ntype: {kind}\n---\n\n{text}\n");
     blocking(move || Ok(write_private(&path, &text)?)).await?;
-    read_all(engine, &rule).await.map(|_| memory)
+    read_all(engine, rule).await.map(drop)
 }
 
 pub async fn delete(engine: &Engine, rule: RuleId, name: String) -> Result<()> {
-    let path = file(&folder(engine, &rule), &find(engine, &rule, &name).await?.name);
+    let memory = find(engine, &rule, &name).await?;
+    let path = file(&folder(engine, &rule), &memory.name);
     blocking(move || {
         std::fs::remove_file(&path)
             .map_err(|error| Error::Storage(format!("{}: {error}", path.display())))
     })
     .await?;
+    slot(&rule, &memory).vouch_for(engine).await?;
     read_all(engine, &rule).await.map(drop)
 }
 
 async fn find(engine: &Engine, rule: &RuleId, name: &str) -> Result<Memory> {
-    let mut all = list(engine, rule.clone()).await?.items.into_iter();
-    all.find(|one| one.name.eq_ignore_ascii_case(name))
+    let all = list(engine, rule.clone()).await?.items;
+    Memory::named(&all, name)
+        .cloned()
         .ok_or_else(|| Error::not_found("memory", one_line(name, 120)))
+}
+
+pub(super) fn slot(rule: &RuleId, memory: &Memory) -> Slot {
+    Slot { owner: rule.to_string(), name: memory.name.clone() }
 }
 
 /// By name. The index is made again from the files, so it cannot drift from them.
@@ -113,34 +123,36 @@ fn file(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}.md"))
 }
 
-/// A file that a person wrote may lack the lines at its head.
 fn read(folder: &Path, name: String) -> Memory {
-    let whole = match read_text(std::fs::File::open(file(folder, &name)), 1) {
-        Ok(text) => text.replace("\r\n", "\n"),
-        Err(invalid) => {
-            return Memory {
-                name,
-                description: invalid.to_string(),
-                kind: MemoryKind::Project,
-                text: String::new(),
-            };
-        }
+    let written = match read_text(std::fs::File::open(file(folder, &name)), 1) {
+        Ok(text) => parse(&text),
+        Err(invalid) => NewMemory { description: Some(invalid.to_string()), ..parse("") },
     };
-    let (head, text) = whole
-        .trim_start()
-        .strip_prefix("---\n")
-        .and_then(|rest| rest.split_once("\n---"))
-        .unwrap_or(("", &whole));
+    with_defaults(&name, written)
+}
+
+/// A file that a person wrote may lack the lines at its head.
+fn parse(whole: &str) -> NewMemory {
+    let whole = whole.trim().replace("\r\n", "\n");
+    let split = whole.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---"));
     let key = |key: &str| {
-        head.lines().find_map(|line| Some(line.trim().strip_prefix(key)?.strip_prefix(':')?.trim()))
+        let mut head = split?.0.lines();
+        head.find_map(|line| Some(line.trim().strip_prefix(key)?.strip_prefix(':')?.trim()))
     };
-    let (text, kind) = (
-        text.trim(),
-        key("type").and_then(|kind| kind.parse().ok()).unwrap_or(MemoryKind::Project),
-    );
-    let description =
-        one_line(key("description").or(text.lines().next()).unwrap_or_default(), DESCRIPTION_CHARS);
-    Memory { name, description, kind, text: text.into() }
+    let (description, kind) = (key("description"), key("type"));
+    let text = split.filter(|_| description.or(kind).is_some()).map_or(&*whole, |(_, text)| text);
+    NewMemory {
+        description: description.map(String::from),
+        kind: kind.and_then(|kind| kind.parse().ok()),
+        text: text.trim().into(),
+    }
+}
+
+fn with_defaults(name: &str, NewMemory { description, kind, text }: NewMemory) -> Memory {
+    let first_line = text.lines().find(|line| line.contains(char::is_alphanumeric));
+    let description = description.as_deref().or(first_line).unwrap_or_default();
+    let description = one_line(description, DESCRIPTION_CHARS);
+    Memory { name: name.into(), description, kind: kind.unwrap_or(MemoryKind::Project), text }
 }
 
 async fn rule_of(session: &Session) -> Result<RuleId> {
@@ -198,10 +210,11 @@ impl Call for SaveMemory {
     async fn call(self, session: Session) -> Result<String> {
         let Self { name, description, kind, text } = self;
         session.check_may_remember().await?;
-        let memory = NewMemory { description, kind: Some(kind), text };
-        save(&session.engine, rule_of(&session).await?, name, memory)
-            .await
-            .map(|_| "It is saved.".into())
+        let new = NewMemory { description: Some(description), kind: Some(kind), text };
+        let (engine, rule) = (&session.engine, rule_of(&session).await?);
+        let memory = compose(engine, &rule, &name, new).await?;
+        slot(&rule, &memory).note(&session, &memory.text).await?;
+        store(engine, &rule, &memory).await.map(|()| "It is saved.".into())
     }
 }
 

@@ -25,7 +25,7 @@ pub use self::record::track_record;
 pub use self::reports::{list, mark_read, report};
 pub use self::requests::{ask_for_better, give_feedback, run_once, save_as_rule, templates};
 use crate::advice::document::counted;
-use crate::advice::reading::{ListCards, ReadCheckLog, ReadTask, ReadTicket};
+use crate::advice::reading::{ListCards, ReadCheckLog, ReadTask, ReadTicket, SearchTickets};
 use crate::advice::{self, Tool};
 use crate::proposals;
 
@@ -43,6 +43,7 @@ pub(crate) fn tools() -> Vec<Tool> {
         Tool::of::<memory::ReadMemory>(),
         Tool::of::<memory::SaveMemory>(),
         Tool::of::<memory::DeleteMemory>(),
+        Tool::of::<SearchTickets>(),
         Tool::of::<ReadTicket>(),
         Tool::of::<ReadCheckLog>(),
         Tool::of::<ReadTask>(),

@@ -2,10 +2,10 @@
 
 use nightdesk_engine::Engine;
 use nightdesk_engine::extension::{Result, RunRecord};
-use nightdesk_rules::{Autonomy, Duration, ProjectName, Time};
+use nightdesk_rules::{Autonomy, Duration, ProjectName, Template, Time};
 
 use super::{QUICK, memory, owner_of, playbook_at, propose, record, rung_of, signals};
-use crate::advice::document::{ABOUT_DATA, Document, Exposure, one_line};
+use crate::advice::document::{ABOUT_DATA, Document, Exposure, fenced, one_line};
 use crate::advice::surroundings;
 
 const SIGNALS_ROOM: usize = 40_000;
@@ -46,10 +46,10 @@ pub(super) async fn brief(engine: &Engine, run: &RunRecord, position: u32) -> Re
     let stock = playbook.template.map(|stock| stock.instructions().to_owned());
     document.orders(
         "The playbook",
-        &run.render_any(&playbook.instructions).or(stock).unwrap_or_default(),
+        &as_orders(run, &playbook.instructions).or(stock).unwrap_or_default(),
         usize::MAX,
     );
-    if let Some(extra) = run.render_any(&playbook.extra) {
+    if let Some(extra) = as_orders(run, &playbook.extra) {
         document.orders("Extra instructions, which win over the playbook", &extra, usize::MAX);
     }
     if run.rule.trigger.schedule.is_none()
@@ -114,8 +114,12 @@ pub(super) async fn brief(engine: &Engine, run: &RunRecord, position: u32) -> Re
             &record::of(engine, owner, &mut exposure).await?.text,
             5000,
         );
-        let memories: Vec<_> =
-            memory::read_all(engine, &run.rule.id).await?.iter().map(memory::index_line).collect();
+        let mut memories = Vec::new();
+        for one in memory::read_all(engine, &run.rule.id).await? {
+            let slot = memory::slot(&run.rule.id, &one);
+            exposure.has_shown_outsiders |= slot.doubts(engine, &one.text).await?;
+            memories.push(memory::index_line(&one));
+        }
         document.list(
             "Your memories, each of which `read_memory` opens",
             &memories,
@@ -124,4 +128,12 @@ pub(super) async fn brief(engine: &Engine, run: &RunRecord, position: u32) -> Re
         );
     }
     Ok(Briefed { text: document.into_text(), exposure, projects, dropped })
+}
+
+/// What an outsider's event fills in stays data, though it stands among the orders.
+fn as_orders(run: &RunRecord, template: &Option<Template>) -> Option<String> {
+    match run.is_from_outside() {
+        true => Some(template.as_ref()?.render_with(run.rule.variables(run.scope()), fenced)),
+        false => run.render_any(template),
+    }
 }

@@ -2,7 +2,7 @@
 
 use nightdesk_engine::Error;
 use nightdesk_engine::extension::{
-    AdviserTurn, Db, Deed, NewProposal, Result, RunRecord, Start, Tx,
+    AdviserTurn, Db, Deed, Deletion, Doomed, NewProposal, Result, RunRecord, Start, Tx,
 };
 use nightdesk_mobile_schema::{ButtonKind, ItemId, Proposal, Resolution, Risk};
 use nightdesk_rules::{Autonomy, Invalid, ProjectName, Time, suggest, web_url};
@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Sitting, playbook_at, rung_of};
-use crate::advice::document::{Exposure, Sourced, ago, counted, one_line};
+use crate::advice::document::{Exposure, Sourced, ago, one_line};
 use crate::advice::surroundings::sourced;
 use crate::advice::{Call, Session};
 use crate::proposals::{self, Earlier};
@@ -170,6 +170,10 @@ impl Propose {
         };
         let (deed, button, label, confirmation) = match self.button {
             Button::Start => {
+                if let Some(branch) = &self.branch {
+                    // For its refusal of a name that no branch can have.
+                    session.engine.branch_in(needed("project", &self.project)?, branch).await?;
+                }
                 let mut risks = risk::in_texts(&[&self.title, needed("brief", &self.brief)?]);
                 if self.branch.as_deref().is_some_and(risk::is_shared_branch)
                     && !risks.contains(&Risk::SharedBranch)
@@ -188,69 +192,30 @@ impl Propose {
                 )
             }
             Button::None => (Deed::None, ButtonKind::None, "Mark as done", None),
-            Button::DeleteBranch | Button::RemoveWorktree => self.deletion(session).await?,
+            Button::DeleteBranch => {
+                let Deletion { deed, confirmation } =
+                    self.deletion(session, Doomed::Branch).await?;
+                (deed, ButtonKind::DeleteBranch, "Delete the branch", Some(confirmation))
+            }
+            Button::RemoveWorktree => {
+                let Deletion { deed, confirmation } =
+                    self.deletion(session, Doomed::Worktree).await?;
+                (deed, ButtonKind::RemoveWorktree, "Remove the worktree", Some(confirmation))
+            }
         };
         Ok((Some(deed), Proposal { button, label: one_line(label, 40), confirmation, ..facts }))
     }
 
-    /// The daemon words the confirmation from what git says, and the model has no part in it.
-    async fn deletion(
-        &self,
-        session: &Session,
-    ) -> Result<(Deed, ButtonKind, &'static str, Option<String>)> {
+    /// The model has no part in the wording of the confirmation.
+    async fn deletion(&self, session: &Session, doomed: Doomed) -> Result<Deletion> {
         let (project, name) = (needed("project", &self.project)?, needed("branch", &self.branch)?);
-        let found = session.engine.branch_in(project, name).await?;
-        let facts = found.ok_or_else(|| {
-            Invalid::new(
-                format!("`{name}` is the default branch, or none"),
-                "name one from your signals",
-            )
-        })?;
-        let checkout =
-            session.engine.live().config.path_of(project).and_then(|path| path.canonicalize().ok());
-        match (self.button, facts.folder) {
-            (_, Some(folder)) if folder.canonicalize().ok() == checkout => {
-                Err(Error::conflict(format!("the person has `{name}` checked out"), "leave it"))
-            }
-            (Button::DeleteBranch, Some(_)) => Err(Error::conflict(
-                format!("a worktree holds `{name}`"),
-                "propose remove_worktree first",
-            )),
-            (Button::DeleteBranch, None) => {
-                let loss = match facts.landed {
-                    Some(_) => "whose work is in the default branch".into(),
-                    None => format!(
-                        "which has {} that the default branch lacks",
-                        counted(facts.ahead as usize, "commit")
-                    ),
-                };
-                let what = format!(
-                    "run `git branch -D {name}` in {project}, on a branch at {:.7} {loss}",
-                    facts.tip
-                );
-                Ok((
-                    Deed::DeleteBranch { branch: facts.name, tip: facts.tip },
-                    ButtonKind::DeleteBranch,
-                    "Delete the branch",
-                    Some(what),
-                ))
-            }
-            (_, Some(folder)) => {
-                let what = format!(
-                    "remove {} with all that is not committed there, and keep the branch `{name}`",
-                    folder.display()
-                );
-                Ok((
-                    Deed::RemoveWorktree { branch: facts.name },
-                    ButtonKind::RemoveWorktree,
-                    "Remove the worktree",
-                    Some(what),
-                ))
-            }
-            (_, None) => {
-                Err(Error::conflict(format!("no worktree holds `{name}`"), "propose delete_branch"))
-            }
-        }
+        session.engine.deletion(project, name, doomed).await?.ok_or_else(|| {
+            let message = match doomed {
+                Doomed::Branch => format!("`{name}` is the default branch, or none"),
+                Doomed::Worktree => format!("no worktree that could go holds `{name}`"),
+            };
+            Error::conflict(message, "name one from your signals")
+        })
     }
 
     fn start(&self, tx: &Tx<'_>, run: &RunRecord) -> Result<Start> {
@@ -289,7 +254,7 @@ impl Propose {
         self.check_is_new(earlier.iter().filter(|one| !replaced.contains(&one.item.id)), &facts)?;
         let holds = match &deed {
             Deed::Start(start) => self.holds(tx, run, sitting, start, &facts, &earlier)?,
-            _ => Some("its button is for the person".into()),
+            _ => Some("only a person presses that button".into()),
         };
         let proposal = NewProposal {
             title: title.clone(),
@@ -367,10 +332,11 @@ impl Propose {
             open.iter().filter(|task| task.rule == run.rule.id).count(),
         );
         let holds = [
-            (start.rung == Autonomy::Propose).then(|| "its autonomy there is `propose`".into()),
+            (start.rung == Autonomy::Propose)
+                .then(|| "the playbook may only `propose` there".into()),
             proposals::held_by_floor(&facts.risks),
             (self.confidence < least).then(|| format!("its confidence is under {least}")),
-            run.is_from_outside().then(|| "the run has read outsiders' text".into()),
+            proposals::held_by_outsiders(tx.db, run, &sitting.owner)?,
             dismissed
                 .map(|one| format!("item {} was much the same, and was dismissed", one.item.id)),
             (!follows_up && taken >= slots as usize).then(|| {

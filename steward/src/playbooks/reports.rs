@@ -89,7 +89,8 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Report> {
         message: advice::why_waiting(db, Some(task))?.or(row.get("message")?),
         dropped_signals: row.get::<Json<_>>("dropped")?.0,
         proposals: proposals::of_adviser(db, Some(task))?.iter().map(|item| item.id).collect(),
-        takes_feedback: matches!(conversation, Some(TaskState::Idle | TaskState::Failed)),
+        takes_feedback: state != Progress::Cancelled
+            && matches!(conversation, Some(TaskState::Idle | TaskState::Failed)),
         created: row.get("created")?,
         ended: row.get("ended")?,
     })

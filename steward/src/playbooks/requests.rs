@@ -1,18 +1,16 @@
 //! What a person asks of playbooks, beside running a rule.
 
-use nightdesk_engine::extension::{Executor, Result, check_text};
+use nightdesk_engine::extension::{Result, check_text};
 use nightdesk_engine::{Caller, Engine, Error, Written};
 use nightdesk_mobile_schema::{
     AskForBetter, AskedForBetter, Feedback, ItemId, Page, QuickRun, Report, ReportId, Run,
     SaveAsRule, SavedRule, TemplateChoice,
 };
-use nightdesk_rules::{
-    PlaybookTemplate, Problems, Template, check_rule, limits, playbook_templates,
-};
+use nightdesk_rules::{PlaybookTemplate, Template, limits, playbook_templates};
 use serde_json::json;
 
 use super::{QUICK, Running, Sitting, playbook_at, reports};
-use crate::advice::document::one_line;
+use crate::advice::{self, document::one_line};
 
 const NOTE_CHARS: usize = 2000;
 
@@ -34,20 +32,12 @@ pub async fn run_once(
     QuickRun { instructions, projects, signals, runner }: QuickRun,
 ) -> Result<Run> {
     check_text("instructions", &instructions, limits::TEXT_CHARS)?;
+    let data = json!({"title": one_line(&instructions, 80), "instructions": instructions});
+    let step = json!({"type": "playbook", "instructions": "${instructions}", "projects": projects, "signals": signals});
     let run = engine.write(move |tx| {
-        let checked = check_rule(json!({
-            "id": QUICK, "name": "Quick run", "trigger": {"type": "custom.quick"},
-            "runner": crate::advice::choose_runner(tx, runner)?,
-            "actions": [{"type": "playbook", "instructions": "${instructions}", "projects": projects, "signals": signals}],
-        }));
-        let checked = checked.map_err(Error::InvalidRule)?;
-        let obstacles = checked.rule.actions.iter().filter_map(|step| {
-            Running.obstacle(&step.action, &checked.rule, &tx.live.config)
-        });
-        match obstacles.collect::<Vec<_>>() {
-            none if none.is_empty() => tx.run_by_hand(&checked.document, &json!({"title": one_line(&instructions, 80), "instructions": instructions})),
-            problems => Err(Error::InvalidRule(Problems(problems))),
-        }
+        let runner = advice::choose_runner(tx, runner)?;
+        let rule = json!({"id": QUICK, "name": "Quick run", "trigger": {"type": "custom.quick"}, "runner": runner, "actions": [step]});
+        advice::run_on_request(tx, &Running, rule, &data)
     });
     engine.run(run.await?).await
 }
@@ -93,7 +83,7 @@ pub async fn give_feedback(
     engine.write(move |tx| {
         let report = reports::view(tx.db, id)?;
         if !report.takes_feedback {
-            return Err(Error::conflict(format!("report {id} is being written, or its conversation is closed"), "wait, or run the playbook again"));
+            return Err(Error::conflict(format!("report {id} is being written, was cancelled, or its conversation is closed"), "wait, or run the playbook again"));
         }
         let leave = match may_remove {
             true => "For this turn you may withdraw and supersede proposals.",
@@ -137,7 +127,10 @@ pub async fn ask_for_better(
             let run = tx.run(step.run)?;
             let message = match tx.why_busy(&run.rule.id)? {
                 Some(why) => format!("its next run will read your note, since {why}"),
-                None => format!("run {} reads your note now", run.repeat_step(tx, step.position)?),
+                None => match run.repeat_step(tx, step.position)? {
+                    Some(again) => format!("run {again} reads your note now"),
+                    None => "its next run will read your note, since its steps have changed".into(),
+                },
             };
             Ok(AskedForBetter { item: tx.db.item(id)?, message })
         })

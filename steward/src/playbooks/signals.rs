@@ -70,14 +70,13 @@ impl Scope<'_> {
                 let polls = trackers
                     .into_iter()
                     .map(|tracker| Poll { tracker, query: Query::Mine { repository: None } });
-                ("Tickets assigned to the person".into(), polls.collect())
+                ("Assigned tickets".into(), polls.collect())
             }
-            Signal::ReviewRequests => (
-                "Pull requests that ask for the person's review".into(),
-                self.on_forges(REVIEW_REQUESTS),
-            ),
+            Signal::ReviewRequests => {
+                ("Requests for a review".into(), self.on_forges(REVIEW_REQUESTS))
+            }
             Signal::MyPullRequests => {
-                ("The person's open pull requests".into(), self.on_forges(MY_PULL_REQUESTS))
+                ("Own open pull requests".into(), self.on_forges(MY_PULL_REQUESTS))
             }
         };
         let Some(listed) = self.list(&heading, &polls, dropped).await else { return Ok(()) };

@@ -11,7 +11,12 @@ use super::weighing::{Heard, weigh};
 pub async fn files(engine: &Engine, id: ReviewId) -> Result<Page<ReviewFile>> {
     engine
         .read(move |db| {
-            let (review, mut heard) = (view(db, id)?, heard(db, id)?);
+            let (mut review, mut heard) = (view(db, id)?, heard(db, id)?);
+            if review.round > 1 {
+                let first = heard.partition_point(|one| one.reviewer.round == 1);
+                let earlier = weigh(&heard[..first], &[]).reasons.into_iter();
+                review.reasons.splice(..0, earlier.map(|reason| format!("in round 1, {reason}")));
+            }
             let last_messages: Vec<Option<String>> = db
                 .cells("SELECT last_message FROM reviewers WHERE review = ? ORDER BY id", &[&id])?;
             let mut items = summaries(&review);

@@ -16,9 +16,7 @@ use nightdesk_mobile_schema::{
     ItemKind, NewReview, Progress, Purpose, Review, ReviewId, ReviewState,
 };
 use nightdesk_rules::action::Review as Step;
-use nightdesk_rules::{
-    Action, Duration, Problem, Problems, Reason, Rule, Why, check_rule, limits, suggest,
-};
+use nightdesk_rules::{Action, Duration, Problem, Reason, Rule, Why, limits, suggest};
 use serde_json::json;
 
 pub use self::export::files;
@@ -42,19 +40,16 @@ pub async fn start(
     NewReview { topic, mode, runners, project, timeout }: NewReview,
 ) -> Result<Review> {
     check_text("topic", &topic, limits::TEXT_CHARS)?;
-    engine.write(move |tx| {
+    let data = json!({"title": read::title_of(&topic), "topic": topic});
+    let step = json!({"type": "review", "topic": "${topic}", "mode": mode, "runners": runners, "timeout": timeout});
+    let rule = json!({"id": RULE, "name": "Review", "project": project, "trigger": {"type": "custom.review"}, "actions": [step]});
+    let started = engine.write(move |tx| {
         project.iter().try_for_each(|name| tx.live.config.check_project(name))?;
-        let checked = check_rule(json!({
-            "id": RULE, "name": "Review", "project": project, "trigger": {"type": "custom.review"},
-            "actions": [{"type": "review", "topic": "${topic}", "mode": mode, "runners": runners, "timeout": timeout}],
-        }));
-        let checked = checked.map_err(Error::InvalidRule)?;
-        if let Some(problem) = checked.rule.actions.iter().find_map(|step| Reviewing.obstacle(&step.action, &checked.rule, &tx.live.config)) {
-            return Err(Error::InvalidRule(Problems::from(problem)));
-        }
-        let run = tx.run_by_hand(&checked.document, &json!({"title": read::title_of(&topic), "topic": topic}))?;
-        read::view(tx.db, tx.db.cell("SELECT id FROM reviews WHERE run = ?", &[&run])?.ok_or_else(|| Error::not_found("review of run", run))?)
-    }).await
+        let run = advice::run_on_request(tx, &Reviewing, rule, &data)?;
+        let id = tx.db.cell("SELECT id FROM reviews WHERE run = ?", &[&run])?;
+        read::view(tx.db, id.ok_or_else(|| Error::not_found("review of run", run))?)
+    });
+    started.await
 }
 
 pub(crate) struct Reviewing;
@@ -169,7 +164,7 @@ fn end_round(
 ) -> Result<()> {
     let review = read::view(tx.db, id)?;
     if let Some(why) =
-        last_failure.filter(|_| review.reviewers.iter().all(|one| one.state == Progress::Failed))
+        last_failure.filter(|_| review.reviewers.iter().all(|one| one.state != Progress::Done))
     {
         let why = Why::new(
             why.reason,

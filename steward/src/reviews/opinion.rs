@@ -33,7 +33,7 @@ pub(super) struct Finding {
     /// What is to be decided, like `database`. Leave it out for a remark on no one decision.
     #[schemars(length(min = 1, max = 80))]
     pub decision: Option<String>,
-    /// What you would choose for it, like `PostgreSQL`.
+    /// What you would choose for it, like `PostgreSQL`. Never one that you reject: say that in the claim.
     #[schemars(length(min = 1, max = 80))]
     pub option: Option<String>,
     #[schemars(length(min = 1, max = 1000))]

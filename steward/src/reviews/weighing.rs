@@ -55,7 +55,7 @@ pub(super) fn weigh(heard: &[Heard], rulings: &[Ruling]) -> Weighed {
     let risks = newest
         .iter()
         .map(|(_, opinion)| opinion.risk)
-        .chain(decisions.iter().map(|decision| decision.risk));
+        .chain(findings.iter().map(|finding| finding.severity));
     let distinct = |of: fn(&Opinion) -> &Vec<String>| {
         grouped(opinions().flat_map(|(_, opinion)| of(opinion)), |text| Some(text))
             .into_iter()
@@ -91,9 +91,14 @@ fn listed<'a>(
     })
 }
 
-/// What two spellings of one name share. C++ and C# stay apart.
+/// What two spellings of one name share. C++ and C# stay apart, and so do 1.10 and 11.0.
 pub(super) fn key(name: &str) -> String {
-    name.to_lowercase().chars().filter(|c| c.is_alphanumeric() || "+#".contains(*c)).collect()
+    let name = name.to_lowercase();
+    let words = name.split(|c: char| !c.is_alphanumeric() && !"+#".contains(c));
+    words.filter(|word| !word.is_empty()).fold(String::new(), |key, word| {
+        let joins_numbers = key.ends_with(char::is_numeric) && word.starts_with(char::is_numeric);
+        key + if joins_numbers { "." } else { "" } + word
+    })
 }
 
 /// In the order, and the spelling, in which each name first comes.
@@ -123,11 +128,12 @@ fn reviewers_of(findings: &[&ReviewFinding]) -> Vec<String> {
 fn decide((name, positions): (&str, Vec<&ReviewFinding>)) -> Decision {
     let options = grouped(positions.iter().copied(), |finding| finding.option.as_deref())
         .into_iter()
-        .map(|(option, backing)| DecisionOption {
-            option: option.into(),
-            reviewers: reviewers_of(&backing),
-            confidence: backing.iter().map(|finding| finding.confidence).sum::<f64>()
-                / backing.len() as f64,
+        .map(|(option, mut naming)| {
+            let confidence =
+                naming.iter().map(|finding| finding.confidence).sum::<f64>() / naming.len() as f64;
+            // A reviewer who blocks may mean "only this" or "never this", so that backs nothing.
+            naming.retain(|finding| finding.stance != Stance::Block);
+            DecisionOption { option: option.into(), reviewers: reviewers_of(&naming), confidence }
         });
     let mut options: Vec<_> = options.collect();
     options.sort_by(|one, other| {
@@ -144,8 +150,7 @@ fn decide((name, positions): (&str, Vec<&ReviewFinding>)) -> Decision {
         any(|one| one.stance == Stance::Block) && any(|one| one.stance == Stance::Recommend);
     let is_strong = any(|one| one.stance != Stance::Recommend || one.severity == Level::High);
     let state = match options.as_slice() {
-        _ if voices < 2 => DecisionState::Agreed,
-        _ if is_opposed => DecisionState::Open,
+        _ if is_opposed && voices > 1 => DecisionState::Open,
         [] | [_] => DecisionState::Agreed,
         [first, second, ..]
             if !is_strong
@@ -186,7 +191,9 @@ fn reasons(
         .filter(|(_, opinion)| opinion.risk == Level::High)
         .map(|(reviewer, _)| format!("{} sees a high risk", reviewer.name));
     let stopping = findings.iter().filter_map(|finding| match finding.stance {
-        Stance::Recommend => None,
+        Stance::Recommend => {
+            is_grave_remark(finding).then(|| format!("{} has a severe finding", finding.reviewer))
+        }
         Stance::Ask => Some(format!("{} wants you to look", finding.reviewer)),
         Stance::Block => Some(format!("{} has a blocking finding", finding.reviewer)),
     });
@@ -203,6 +210,11 @@ fn reasons(
         .collect()
 }
 
+/// A finding that no decision's risk accounts for.
+fn is_grave_remark(finding: &ReviewFinding) -> bool {
+    finding.severity == Level::High && finding.decision.is_none()
+}
+
 fn recommend(
     newest: &[(&Reviewer, &Opinion)],
     findings: &[ReviewFinding],
@@ -215,9 +227,15 @@ fn recommend(
             return Some(format!("- {name}: {chosen} (the person's choice)"));
         }
         let (first, others) = decision.options.split_first()?;
+        if first.reviewers.is_empty() {
+            return Some(format!("- {name}: no option is backed; see the objections"));
+        }
         let against: String = others
             .iter()
-            .map(|other| format!("; {} for {}", other.reviewers.len(), other.option))
+            .map(|other| match other.reviewers.len() {
+                0 => format!("; {} is named in an objection", other.option),
+                backers => format!("; {backers} for {}", other.option),
+            })
             .collect();
         Some(format!(
             "- {name}: {} ({} for it{against})",
@@ -227,7 +245,7 @@ fn recommend(
     });
     let blocking = findings
         .iter()
-        .filter(|finding| finding.stance == Stance::Block)
+        .filter(|finding| finding.stance == Stance::Block || is_grave_remark(finding))
         .map(|one| format!("- {} objects: {}", one.reviewer, one_line(&one.claim, 1000)));
     let views = newest.iter().map(|(reviewer, opinion)| {
         format!("- {}: {}", reviewer.name, one_line(&opinion.summary, 2000))
@@ -306,6 +324,32 @@ mod tests {
                 "{said:?}"
             );
         }
+    }
+
+    #[test]
+    fn a_block_backs_nothing_and_a_severe_remark_is_heard() {
+        let weighed =
+            weigh(&panel(&["Mongo low block", "Mongo low block", "SQLite low recommend"]), &[]);
+        assert!(
+            weighed
+                .recommendation
+                .contains("SQLite (1 reviewer for it; Mongo is named in an objection)")
+        );
+
+        let mut all = panel(&["SQLite low recommend", "SQLite high recommend"]);
+        all[1].opinion.as_mut().unwrap().findings[0].decision = None;
+        let weighed = weigh(&all, &[]);
+        assert_eq!(
+            (weighed.risk, weighed.reasons),
+            (Level::High, vec!["b has a severe finding".into()])
+        );
+        assert!(weighed.recommendation.contains("b objects: c"));
+    }
+
+    #[test]
+    fn names_are_one_in_spite_of_punctuation_except_within_numbers() {
+        assert_eq!(["Node.js 20", "nodejs-20"].map(key), ["nodejs20"; 2]);
+        assert_eq!(["1.10", "11.0", "1.1.0"].map(key), ["1.10", "11.0", "1.1.0"]);
     }
 
     #[test]

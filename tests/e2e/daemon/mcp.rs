@@ -91,7 +91,7 @@ fn the_reference_has_what_can_run_and_its_example_does() {
     let types = |list: &str| column(reference[list].as_array().unwrap(), "type");
     assert!(
         types("triggers").contains(&json!("issue.created"))
-            && !types("actions").contains(&json!("review"))
+            && types("actions").contains(&json!("review"))
     );
     assert_says(&reference["triggers"][0]["fields"]["issue_labels"], r#"like ["bug"]"#);
     assert_eq!(reference["projects"][0]["commands"], json!(["greet"]));

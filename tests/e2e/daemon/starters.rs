@@ -26,7 +26,7 @@ fn every_starter_can_be_switched_on_and_keeps_what_you_made_of_it() {
 
     desk.save(json!({"id": "red-check-app"}));
     let refused = desk.try_cli(&["rule", "starters", "red-check", "--add"], "");
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("differs from the starter"));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("differs from the ready-made one"));
     let elsewhere = desk.get("/v1/starters?project=auto&tracker=jira")["items"][0]["rule"].clone();
     assert_eq!(
         [&elsewhere["id"], &elsewhere["project"], &elsewhere["trigger"]["tracker"]],

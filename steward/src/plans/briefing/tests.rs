@@ -78,6 +78,7 @@ fn first_day() -> Facts {
         settings: StewardSettings::default(),
         instructions: String::new(),
         memory: String::new(),
+        is_memory_doubted: false,
         occasion: None,
         projects: vec![ProjectFacts {
             name: "docs".parse().unwrap(),

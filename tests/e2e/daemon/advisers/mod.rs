@@ -23,17 +23,17 @@ fn with(mut base: Value, keys: Value) -> Value {
 }
 
 /// The Steward's proposal.
-fn plans_for(title: &str, keys: Value) -> Value {
+pub fn plans_for(title: &str, keys: Value) -> Value {
     let plain = json!({"project": "app", "title": title, "brief": "Do that.", "rationale": "It is due.", "safe": true});
     call("propose", with(plain, keys))
 }
 
-fn finish() -> Value {
+pub fn finish() -> Value {
     call("finish", json!({"summary": "That is the day."}))
 }
 
 /// A playbook's proposal.
-fn proposes(title: &str, keys: Value) -> Value {
+pub fn proposes(title: &str, keys: Value) -> Value {
     let plain = json!({
         "title": title, "summary": "It should be done.", "rationale": "I looked.", "confidence": 0.9,
         "button": "start", "project": "app", "brief": "Do that.",
@@ -41,7 +41,7 @@ fn proposes(title: &str, keys: Value) -> Value {
     call("propose", with(plain, keys))
 }
 
-fn reports(title: &str) -> Value {
+pub fn reports(title: &str) -> Value {
     call(
         "report",
         json!({"title": title, "blocks": [{"type": "markdown", "text": "All is well."}]}),
@@ -49,7 +49,7 @@ fn reports(title: &str) -> Value {
 }
 
 /// A review with one finding, on the database.
-fn would_choose(option: &str, keys: Value) -> Value {
+pub fn would_choose(option: &str, keys: Value) -> Value {
     let finding = json!({
         "decision": "Database", "option": option, "claim": format!("{option} fits."), "evidence": "I read it.",
         "severity": "medium", "stance": "recommend", "confidence": 0.7,
@@ -70,7 +70,7 @@ impl Desk {
 
     /// Has the Steward play `steps`, and gives the plan once it has ended.
     #[track_caller]
-    fn plan(&self, steps: Value) -> Value {
+    pub fn plan(&self, steps: Value) -> Value {
         self.instruct(&script(steps));
         self.settled(&format!(
             "/v1/steward/plans/{}",
@@ -80,7 +80,7 @@ impl Desk {
 
     /// What is at `path`, once no model works on it.
     #[track_caller]
-    fn settled(&self, path: &str) -> Value {
+    pub fn settled(&self, path: &str) -> Value {
         eventually(&format!("{path} has settled"), || {
             Some(self.get(path))
                 .filter(|it| !["working", "reviewing"].contains(&text(&it["state"])))
@@ -89,7 +89,7 @@ impl Desk {
 
     /// Runs the playbook `p`, which plays `steps`, and gives its report.
     #[track_caller]
-    fn playbook(&self, rule: Value, step: Value, steps: Value) -> Value {
+    pub fn playbook(&self, rule: Value, step: Value, steps: Value) -> Value {
         let step = with(json!({"type": "playbook", "instructions": script(steps)}), step);
         self.rule(with(json!({"id": "p", "trigger": {"type": "manual"}, "actions": [step]}), rule));
         self.report_of(&self.post("/v1/rules/p/run", Value::Null)["id"])

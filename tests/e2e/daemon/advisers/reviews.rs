@@ -115,8 +115,17 @@ fn a_panel_fails_if_all_of_it_does_and_an_unknown_runner_is_refused() {
         "POST",
         "/v1/reviews",
         json!({"topic": "t", "runners": ["claud"]}),
-        (422, "invalid_rule"),
+        (400, "bad_request"),
     );
     assert!(refusal.to_string().contains("did you mean `claude`?"));
     desk.refused("POST", "/v1/reviews", json!({"topic": " "}), (400, "bad_request"));
+}
+
+#[test]
+fn a_reviewer_that_is_stopped_does_not_stop_the_rest() {
+    let desk = convene([sqlite(), json!({"sleep": 600}), sqlite()]);
+    desk.post("/v1/tasks/2/stop", Value::Null);
+    desk.await_outcomes(&["ran"]);
+    let reviewers = desk.get("/v1/reviews/1")["reviewers"].take();
+    assert_eq!(column(reviewers.as_array().unwrap(), "state"), ["done", "cancelled", "done"]);
 }

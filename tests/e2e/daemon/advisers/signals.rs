@@ -23,7 +23,10 @@ fn signals_are_fetched_first_and_one_that_cannot_be_drops_out() {
     let report = desk.playbook(
         json!({}),
         json!({"signals": signals}),
-        json!([call("read_ticket", json!({"key": "acme/app#2"}))]),
+        json!([
+            call("read_ticket", json!({"key": "acme/app#2"})),
+            call("search_tickets", json!({"tracker": "github", "query": "is:issue label:easy"})),
+        ]),
     );
     for words in [
         "): Assigned",
@@ -34,7 +37,7 @@ fn signals_are_fetched_first_and_one_that_cannot_be_drops_out() {
     ] {
         assert_says(&desk.told(&report), words);
     }
-    desk.assert_answers(&report, &["Labelled"]);
+    desk.assert_answers(&report, &["Labelled", "1 found\nacme/app#2"]);
     assert_eq!(
         (&report["state"], report["dropped_signals"].as_array().unwrap().len()),
         (&json!("done"), 1)

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::STEWARD;
 use crate::daemon::tasks::relay;
 use crate::desk::{Desk, assert_says, eventually};
-use crate::fakes::model::{call, script};
+use crate::fakes::model::{call, cases, script};
 
 /// A rule's task finishes a turn, and each look at it plays `steps`.
 fn supervised(steps: Value) -> Desk {
@@ -64,4 +64,19 @@ fn a_look_that_fails_leaves_the_result_in_the_inbox() {
     let desk = supervised(json!([{"text": "Looks fine."}]));
     desk.await_outcomes(&["ran", "failed unfinished"]);
     assert_eq!(desk.item("finished")["body"], "ok");
+}
+
+#[test]
+fn a_verdict_on_an_earlier_turn_is_refused_and_the_new_one_gets_its_own_look() {
+    let desk = Desk::with_clock(&format!("{STEWARD}supervise = true"));
+    let hands_over = |note| call("hand_over", json!({"note": note}));
+    let (new, old) =
+        (json!([hands_over("It is broken.")]), json!([{"sleep": 3}, hands_over("All is well.")]));
+    desk.instruct(&cases(&[("Its follow-ups\n<data>", new), ("", old)]));
+    relay(&desk);
+    desk.emit(json!({"key": "k", "prompt": "Mend the export."}));
+    eventually("the first look has begun", || (desk.prompts().len() == 2).then_some(()));
+    desk.emit(json!({"key": "k", "prompt": "More."}));
+    desk.await_outcomes(&["ran"; 4]);
+    assert_says(&handed_over(&desk)["body"], "It is broken.");
 }
