@@ -56,6 +56,9 @@ scenarios! {
     a_card_is_dragged_by_mouse_touch_and_keyboard: "board" at phone, desktop;
     a_task_is_followed_and_steered: "tasks" at phone, desktop;
     a_night_at_its_limits_is_seen_and_let_go_on: "limits" at phone;
+    the_steward_plans_and_hears_the_answers: "steward" at phone;
+    a_playbook_is_written_run_and_corrected: "playbooks" at phone;
+    a_panel_disagrees_and_is_ruled_on: "review" at phone;
     offline_it_shows_the_last_state_and_resumes: "offline" at phone, desktop;
     no_screen_has_a_serious_axe_finding: "screens" at phone, desktop;
     settings_are_changed: "settings" at phone;

@@ -56,6 +56,9 @@ export const variable = (name) => `\${${name}}`;
 /** What the stand-in agent plays: see tests/e2e/fakes/model.rs. */
 export const script = (...steps) => `@@${JSON.stringify(steps)}@@`;
 
+/** A step of a script that calls one of the daemon's tools. */
+export const tool = (call, input) => ({ call, input });
+
 /** Tries until `check` no longer throws. */
 export async function eventually(check) {
   const deadline = Date.now() + Number(process.env.PATIENCE ?? 60_000);

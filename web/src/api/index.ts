@@ -8,6 +8,8 @@ export type { List, Page, Query } from "./transport";
 
 export type Json = Record<string, unknown>;
 
+export type StewardFileName = "instructions" | "memory";
+
 const limit = 500;
 
 const at = <Id>(id: Id): { params: { path: { id: Id } } } => ({ params: { path: { id } } });
@@ -84,6 +86,9 @@ export const reads = {
   run: (id: number) =>
     query(`run ${id}`, ["runs", "tasks"], () => http.GET("/v1/runs/{id}", at(id))),
 
+  advisers: list("advisers", ["tasks"], (cursor) =>
+    http.GET("/v1/tasks", { params: { query: { advisers: true, cursor } } }),
+  ),
   tasks: (open: boolean) =>
     list(`tasks ${open}`, ["tasks"], (cursor) =>
       http.GET("/v1/tasks", { params: { query: { open, limit: 100, cursor } } }),
@@ -97,6 +102,39 @@ export const reads = {
     ),
   changedFiles: (id: number) =>
     whole(`changes ${id}`, ["tasks"], () => http.GET("/v1/tasks/{id}/changes", at(id))),
+
+  steward: query("steward", ["steward", "settings"], () => http.GET("/v1/steward")),
+  plans: list("plans", ["steward"], (cursor) =>
+    http.GET("/v1/steward/plans", { params: { query: { limit: 20, cursor } } }),
+  ),
+  plan: (id: number) =>
+    query(`plan ${id}`, ["steward"], () => http.GET("/v1/steward/plans/{id}", at(id))),
+  briefingOf: (id: number) =>
+    query(`briefing ${id}`, [], () => http.GET("/v1/steward/plans/{id}/briefing", at(id))),
+  // No topics: composing it asks the trackers.
+  briefing: query("briefing", [], () => http.GET("/v1/steward/briefing")),
+  stewardFile: (name: StewardFileName) =>
+    query(`steward ${name}`, ["steward"], () => http.GET(`/v1/steward/${name}`)),
+
+  templates: whole("templates", ["settings"], () => http.GET("/v1/playbooks/templates")),
+  reports: (filter: { rule?: string; run?: number }) =>
+    list(`reports ${JSON.stringify(filter)}`, ["reports"], (cursor) =>
+      http.GET("/v1/reports", { params: { query: { ...filter, limit: 20, cursor } } }),
+    ),
+  report: (id: number) =>
+    query(`report ${id}`, ["reports"], () => http.GET("/v1/reports/{id}", at(id))),
+  trackRecord: (id: string) =>
+    query(`record ${id}`, ["reports"], () => http.GET("/v1/playbooks/{id}/record", at(id))),
+  memories: (id: string) =>
+    whole(`memories ${id}`, ["reports"], () => http.GET("/v1/playbooks/{id}/memories", at(id))),
+  draft: (id: number) =>
+    query(`draft ${id}`, ["drafts"], () => http.GET("/v1/drafts/{id}", at(id))),
+
+  reviews: list("reviews", ["reviews"], (cursor) =>
+    http.GET("/v1/reviews", { params: { query: { limit: 20, cursor } } }),
+  ),
+  review: (id: number) =>
+    query(`review ${id}`, ["reviews"], () => http.GET("/v1/reviews/{id}", at(id))),
 };
 
 /** What the person does. */
@@ -126,7 +164,10 @@ export const api = {
     send(http.POST("/v1/inbox/{id}/dismiss", { ...at(id), body: { reason } })),
   dismissAll: (items: number[]) => send(http.POST("/v1/inbox/dismiss", { body: { items } })),
   snooze: (id: number) => send(http.POST("/v1/inbox/{id}/snooze", { ...at(id), body: {} })),
-  markDone: (id: number) => send(http.POST("/v1/inbox/{id}/done", at(id))),
+  markDone: (id: number, note?: string) =>
+    send(http.POST("/v1/inbox/{id}/done", { ...at(id), body: { note } })),
+  askForBetter: (id: number, note: string) =>
+    send(http.POST("/v1/inbox/{id}/better", { ...at(id), body: { note } })),
 
   addCard: (body: Wire.NewCard) => send(http.POST("/v1/board", { body })),
   changeCard: (id: number, body: Wire.CardChange) =>
@@ -157,6 +198,28 @@ export const api = {
     send(http.POST("/v1/tasks/{id}/messages", { ...at(id), body: { text } })),
   stopTask: (id: number) => send(http.POST("/v1/tasks/{id}/stop", at(id))),
   closeTask: (id: number) => send(http.POST("/v1/tasks/{id}/close", at(id))),
+
+  planNow: () => send(http.POST("/v1/steward/plans")),
+  cancelSteward: () => send(http.POST("/v1/steward/cancel")),
+  saveStewardFile: (name: StewardFileName, text: string) =>
+    send(http.PUT(`/v1/steward/${name}`, { body: { text } })),
+
+  runOnce: (body: Wire.QuickRun) => send(http.POST("/v1/playbooks/quick", { body })),
+  markRead: (id: number) => send(http.POST("/v1/reports/{id}/read", at(id))),
+  giveFeedback: (id: number, body: Wire.Feedback) =>
+    send(http.POST("/v1/reports/{id}/feedback", { ...at(id), body })),
+  saveAsRule: (id: number, body: Wire.SaveAsRule) =>
+    send(http.POST("/v1/reports/{id}/save", { ...at(id), body })),
+  saveMemory: (id: string, name: string, body: Wire.NewMemory) =>
+    send(http.PUT("/v1/playbooks/{id}/memories/{name}", { params: { path: { id, name } }, body })),
+  deleteMemory: (id: string, name: string) =>
+    send(http.DELETE("/v1/playbooks/{id}/memories/{name}", { params: { path: { id, name } } })),
+  startDraft: (body: Wire.NewDraft) => send(http.POST("/v1/drafts", { body })),
+
+  startReview: (body: Wire.NewReview) => send(http.POST("/v1/reviews", { body })),
+  giveRuling: (id: number, body: Wire.NewRuling) =>
+    send(http.POST("/v1/reviews/{id}/rulings", { ...at(id), body })),
+  reviewFiles: (id: number) => send(http.GET("/v1/reviews/{id}/files", at(id))),
 
   changeSettings: (body: Json) => send(http.PATCH("/v1/settings", { body })),
   addProject: (name: string, path: string) =>

@@ -10,9 +10,9 @@ import { reportPresence } from "../state/presence";
 import { renewPushes } from "../state/push";
 import { prefetch, useQuery } from "../state/queries";
 import { link, route } from "../state/route";
-import { session } from "../state/session";
+import { session, useControl } from "../state/session";
 import { LinkButton } from "../ui/Button";
-import { Empty } from "../ui/Notice";
+import { Empty, Notice } from "../ui/Notice";
 import { Pane } from "../ui/Pane";
 import { Toasts } from "../ui/Toasts";
 import { Banners } from "./Banners";
@@ -44,6 +44,7 @@ function Shell(): VNode {
   const [name = "inbox", ...path] = useCell(route);
   const screen = SCREENS.find((screen) => screen.name === name);
   const decisions = useQuery(reads.status).data?.decisions;
+  const isBarred = !useControl() && screen?.needsControl;
 
   useEffect(followChanges, []);
   useEffect(reportPresence, []);
@@ -66,7 +67,15 @@ function Shell(): VNode {
       <Navigation current={screen?.under ?? name} decisions={decisions ?? 0} />
       <main>
         <Banners />
-        {screen ? <screen.View path={path} /> : <NotFound />}
+        {isBarred ? (
+          <Pane title={screen.title} back={link(screen.under ?? "inbox")}>
+            <Notice>This device may only look.</Notice>
+          </Pane>
+        ) : screen ? (
+          <screen.View path={path} />
+        ) : (
+          <NotFound />
+        )}
       </main>
       <Overlays />
     </div>

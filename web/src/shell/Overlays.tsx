@@ -25,7 +25,7 @@ function Keys({ close }: { close: () => void }): VNode {
     ["Snooze it", "s"],
     ["Mark it as done", "e"],
     ["Dismiss it", "d"],
-    ["New card, rule or task", "n"],
+    ["New card, rule, playbook, review or task", "n"],
     ["Lift or drop a card, on its handle", "Space"],
     ["Send a form from a text area", `${modifierKey}Enter`],
   ];

@@ -120,6 +120,18 @@ export function prefetch(query: Query<unknown>): void {
   void load(entryOf(query));
 }
 
+/** For an answer that no topic outdates: it is read again each time that it is shown. */
+export function useFreshQuery<T>(query: Query<T>): Reading<T> {
+  const entry = entryOf(query);
+  useEffect(
+    () => () => {
+      entry.isStale = true;
+    },
+    [entry],
+  );
+  return useQuery(query);
+}
+
 export function useQuery<T>(query: Query<T>): Reading<T> {
   const entry = entryOf(query);
   useEffect(() => {

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Outcome, SourceState, TaskState } from "../api";
+import type { Outcome, Progress, ReviewState, SourceState, TaskState } from "../api";
 import { capitalized, words } from "./format";
 
 export type Tone = "plain" | "accent" | "good" | "warn" | "bad";
@@ -8,14 +8,16 @@ export function Badge({ tone, children }: { tone?: Tone; children: ComponentChil
   return <span class={`badge ${tone ?? "plain"}`}>{children}</span>;
 }
 
-type State = Outcome | TaskState | SourceState;
+type State = Outcome | TaskState | SourceState | Progress | ReviewState;
 
 const TONES: Partial<Record<State, Tone>> = {
   ran: "good",
+  done: "good",
   idle: "good",
   connected: "good",
   running: "accent",
   working: "accent",
+  reviewing: "accent",
   blocked: "warn",
   waiting: "warn",
   rate_limited: "warn",

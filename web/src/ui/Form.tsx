@@ -6,6 +6,7 @@ import { complain, explain, useAction } from "../state/actions";
 import { Button } from "./Button";
 import { Notice } from "./Notice";
 import { Prose } from "./Text";
+import { useOpenedWith } from "./useOpenedWith";
 
 /** Gives a field's text, trimmed. It is empty if there is no such field. */
 export type Fields = (name: string) => string;
@@ -107,21 +108,26 @@ interface FieldProps extends Labelled {
   autofocus?: boolean;
   min?: number;
   max?: number;
-  step?: number;
+  step?: number | "any";
   suggestions?: string[];
   /** Called on Enter or on leaving the field, if its text has changed. */
   onCommit?: (text: string) => void;
+  /** Called at each key. `value` then counts only at first, so that it cannot disturb the typing. */
+  onText?: (text: string) => void;
 }
 
 export function Field(props: FieldProps): VNode {
-  const { label, hint, value, rows, kind, min, max, step, suggestions, onCommit, ...rest } = props;
+  const { label, hint, value, rows, kind, min, max, step, suggestions, onCommit, onText, ...rest } =
+    props;
+  const first = useOpenedWith(value);
   const id = useId();
   const shared = {
     ...rest,
     ...(kind && VERBATIM),
     id,
     autocomplete: "off",
-    defaultValue: String(value ?? ""),
+    defaultValue: String((onText ? first : value) ?? ""),
+    onInput: (event: { currentTarget: { value: string } }) => onText?.(event.currentTarget.value),
     "aria-describedby": hint && `${id}-hint`,
   };
   return (

@@ -9,10 +9,17 @@ const INSTANT = /(?<= (?:at|since|until) )\d{4}-\d\d-\d\dT[\d:.]+Z/g;
 
 /** Character for character, with its line breaks. */
 export function Text({ text }: { text: string }): VNode {
-  const parts = text.split(ADDRESS);
   return (
     <p class="text" dir="auto">
-      {parts.map((part, at) =>
+      <Linked text={text} />
+    </p>
+  );
+}
+
+export function Linked({ text }: { text: string }): VNode {
+  return (
+    <>
+      {text.split(ADDRESS).map((part, at) =>
         at % 2 ? (
           <Outside key={at} href={part}>
             {part}
@@ -21,7 +28,7 @@ export function Text({ text }: { text: string }): VNode {
           part
         ),
       )}
-    </p>
+    </>
   );
 }
 
@@ -35,10 +42,25 @@ export function Prose({ text }: { text: string }): VNode {
   );
 }
 
-export function Outside({ href, children }: { href: string; children: ComponentChildren }): VNode {
+interface OutsideProps {
+  href: string;
+  class?: string;
+  hotkey?: string;
+  onClick?: () => void;
+  children: ComponentChildren;
+}
+
+export function Outside({ href, hotkey, children, ...rest }: OutsideProps): VNode {
   if (!/^https?:\/\//i.test(href)) return <span>{children}</span>;
   return (
-    <a href={href} target="_blank" rel="noopener noreferrer">
+    <a
+      {...rest}
+      href={href}
+      title={href}
+      data-hotkey={hotkey}
+      target="_blank"
+      rel="noopener noreferrer"
+    >
       {children}
     </a>
   );

@@ -53,6 +53,10 @@ export function spent({ cost_usd, unpriced_turns }: Cost): string | undefined {
   return dollars(cost_usd) + rest;
 }
 
+export function percent(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}
+
 export function classes(...names: (string | false | null | undefined)[]): string {
   return names.filter(Boolean).join(" ");
 }

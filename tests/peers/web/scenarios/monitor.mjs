@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
+import { takeAdvice } from "../advice.mjs";
 import { liveThroughMorning, visit } from "../morning.mjs";
 
 /** The buttons that change only what this device shows or is sent. */
 const HARMLESS =
-  /^(Open|Snoozed|Answered|Closed|Close|All|Ran|Blocked|Failed|Skipped|System|Light|Dark|Sign out|Pushes on this device|Good to know.*|.* \(\d+\))$/;
+  /^(Open|Snoozed|Answered|Closed|Advisers|Export|Close|All|Ran|Blocked|Failed|Skipped|System|Light|Dark|Sign out|Pushes on this device|Good to know.*|.* \(\d+\))$/;
 
 export default async function ({ signedIn }) {
-  const screens = await liveThroughMorning();
+  const screens = { ...(await liveThroughMorning()), ...(await takeAdvice()) };
   const page = await signedIn({ role: "monitor" });
   const refused = [];
   page.on("response", (response) => response.status() >= 400 && refused.push(response.url()));
@@ -15,6 +16,12 @@ export default async function ({ signedIn }) {
     "settings/limits",
     "rules/bugs/test",
     "new-rule",
+    "new-playbook",
+    "describe",
+    "reviews",
+    "rules/triage/memory",
+    "steward/instructions",
+    "steward/settings",
   ]) {
     await visit(page, path);
     const controls = page.locator("main :is(button, input, textarea, select):visible");

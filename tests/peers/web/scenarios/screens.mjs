@@ -1,5 +1,6 @@
 // With SCREENSHOTS set to a folder, it also leaves a picture of each screen there.
 import assert from "node:assert/strict";
+import { takeAdvice } from "../advice.mjs";
 import { confirm, peer, press, sees } from "../helpers.mjs";
 import { liveThroughMorning, visit } from "../morning.mjs";
 
@@ -42,7 +43,7 @@ export default async function ({ newPage, signedIn, size }) {
     await visit(page, name);
     await inspect(page, `empty-${name}`);
   }
-  const screens = await liveThroughMorning();
+  const screens = { ...(await liveThroughMorning()), ...(await takeAdvice()) };
   for (const name of ["limits", "connections", "projects", "runners", "devices"]) {
     screens[name] = `settings/${name}`;
   }
@@ -52,6 +53,7 @@ export default async function ({ newPage, signedIn, size }) {
     ...screens,
     spend: "spend",
     "new-rule": "new-rule",
+    "steward-settings": "steward/settings",
   })) {
     await visit(page, path);
     await inspect(page, name);
@@ -70,6 +72,7 @@ export default async function ({ newPage, signedIn, size }) {
   for (const [name, path, opener] of [
     ["dismiss", screens.proposal, "Dismiss"],
     ["brief", screens.proposal, "Edit brief"],
+    ["choose", screens.review, "Choose"],
     ["starters", "rules", "Starters"],
     ["new-card", "board", "New card"],
     ["connect", "settings/connections", "Connect Slack"],

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { desk, press, script, sees, variable } from "../helpers.mjs";
+import { desk, press, script, sees, tool, variable } from "../helpers.mjs";
 import { visit } from "../morning.mjs";
 
 const TAG = '<img id="planted" src="/icon.svg"><script>document.title=1</script>';
@@ -33,10 +33,22 @@ export default async function ({ signedIn }) {
   const [proposal, question] = [await desk.item("proposal"), await desk.item("question")];
   const finished = await desk.item("finished");
 
+  const markdown = `${TEXT}\n\n${TAG}\n\n![planted](/icon.svg) [in](#/settings) [up](//example.com) [mail](mailto:a@example.com) **bold**`;
+  const blocks = [
+    { type: "markdown", text: markdown },
+    { type: "table", columns: [TAG], rows: [[markdown], [TEXT]] },
+    { type: "list", items: [TEXT] },
+    { type: "figures", figures: [{ label: TAG, value: "1" }] },
+  ];
+  await desk.post("/v1/playbooks/quick", {
+    instructions: script(tool("report", { title: "Findings", blocks })),
+  });
+  const { report } = await desk.item("report");
+
   const page = await signedIn();
   const staysText = async (whole) => {
     await sees(page, whole);
-    assert.equal(await page.locator("#planted, body script").count(), 0, page.url());
+    assert.equal(await page.locator("#planted, body script, main img").count(), 0, page.url());
     const links = await page
       .locator("a")
       .evaluateAll((all) => all.map((a) => a.getAttribute("href")));
@@ -53,6 +65,7 @@ export default async function ({ signedIn }) {
     [`tasks/${finished.task}`, TEXT],
     ["board/1", TEXT],
     [`runs/${proposal.runs[0]}`, TAG],
+    [`reports/${report}`, "planted in up mail bold"],
     ["rules", TAG],
     ["rules/tickets/history", TAG],
     ["rules/tickets/test", TAG],

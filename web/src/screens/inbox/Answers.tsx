@@ -5,9 +5,10 @@ import { link } from "../../state/route";
 import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { moment } from "../../ui/format";
-import { AnswerDialog, BriefDialog, DismissDialog } from "./dialogs";
+import { AnswerDialog, BetterDialog, BriefDialog, DismissDialog, DoneDialog } from "./dialogs";
 import type { Fold } from "./FoldedRuns";
 import { isSnoozed, kindOf } from "./kinds";
+import { ProposalButton } from "./ProposalButton";
 
 interface AnswersProps {
   item: Item;
@@ -19,7 +20,7 @@ interface AnswersProps {
 
 /** Every way to answer an open item. */
 export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
-  const { id, kind, options } = item;
+  const { id, kind, options, proposal } = item;
   const key = (hotkey: string): string | undefined => (hasKeys ? hotkey : undefined);
   const runs = fold?.chosen ?? item.runs;
   const holdsRuns = (kind === "blocked" || kind === "failed") && runs.length > 0;
@@ -42,7 +43,8 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
     api
       .snooze(id)
       .then(({ snoozed_until }) => left(`Snoozed until ${moment(snoozed_until ?? "")}.`));
-  const markDone = (): Promise<void> => api.markDone(id).then(() => left("Marked as done."));
+  const markDone = (note?: string): Promise<void> =>
+    api.markDone(id, note).then(() => left("Marked as done."));
   const dismiss = (reason?: string): Promise<void> =>
     api.dismiss(id, reason).then(() => left(kind === "permission" ? "Denied." : "Dismissed."));
 
@@ -67,7 +69,8 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
             Write an answer
           </DialogButton>
         )}
-        {!asks && label && (
+        {proposal && <ProposalButton {...{ item, proposal, accept, markDone }} hotkey={key("A")} />}
+        {!asks && !proposal && label && (
           <ActionButton
             kind="primary"
             hotkey={key("A")}
@@ -92,7 +95,12 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
             Edit brief
           </DialogButton>
         )}
-        {kind === "finished" && item.task && (
+        {proposal?.can_ask_for_better && (
+          <DialogButton dialog={(close) => <BetterDialog {...{ item, close }} />}>
+            Ask for a better one
+          </DialogButton>
+        )}
+        {isInformation && item.task && (
           <LinkButton kind="primary" href={link("tasks", item.task)}>
             Open task
           </LinkButton>
@@ -113,7 +121,7 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
               <FormDialog
                 title="Mark as done"
                 submit="Mark all as done"
-                action={markDone}
+                action={() => markDone()}
                 close={close}
               >
                 <p>None of its {item.count} runs will start, whichever are ticked.</p>
@@ -123,8 +131,18 @@ export function Answers({ item, fold, moveOn, hasKeys }: AnswersProps): VNode {
             Done
           </DialogButton>
         )}
-        {!fold && !isHeldUp && kind !== "rule" && (
-          <ActionButton kind="quiet" icon="check" hotkey={key("e")} action={markDone}>
+        {proposal && proposal.button !== "none" && (
+          <DialogButton
+            kind="quiet"
+            icon="check"
+            hotkey={key("e")}
+            dialog={(close) => <DoneDialog {...{ markDone, close }} />}
+          >
+            Done by hand
+          </DialogButton>
+        )}
+        {!fold && !proposal && !isHeldUp && kind !== "rule" && (
+          <ActionButton kind="quiet" icon="check" hotkey={key("e")} action={() => markDone()}>
             Done
           </ActionButton>
         )}

@@ -10,7 +10,8 @@ import { Icon } from "../../ui/Icon";
 import { ProjectTag } from "../../ui/Project";
 import { Ago } from "../../ui/Time";
 import { useOpenedWith } from "../../ui/useOpenedWith";
-import { type Group, grouped, isSnoozed, KINDS, titleOf } from "./kinds";
+import { isBuiltIn } from "../rules/RuleLink";
+import { type Group, grouped, isSnoozed, KINDS, outcomeOf, titleOf } from "./kinds";
 
 const MOST_IN_A_REQUEST = 500;
 
@@ -99,8 +100,13 @@ export function Entries({ items, current }: ListProps): VNode {
 }
 
 function gist(item: Item): string {
-  if (item.resolution) return capitalized(item.resolution);
+  if (item.proposal && item.resolution === "withdrawn" && item.remark) {
+    return capitalized(item.remark);
+  }
+  if (item.resolution) return outcomeOf(item);
   if (isSnoozed(item)) return `Until ${moment(item.snoozed_until ?? "")}`;
   if (item.reason) return capitalized(words(item.reason));
+  if (item.proposal) return (item.body || item.proposal.rationale).slice(0, 120);
+  if (item.kind === "report") return item.rule && !isBuiltIn(item.rule) ? item.rule : "Quick run";
   return item.body === item.title ? item.options.join(" · ") : item.body.slice(0, 120);
 }

@@ -1,23 +1,26 @@
 import "./inbox.css";
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { type Item, reads, type Shelf } from "../../api";
-import { remembered, useCell } from "../../state/cell";
+import { type Cell, remembered, useCell } from "../../state/cell";
 import { isWide } from "../../state/device";
 import { useList, useQuery } from "../../state/queries";
 import { isAt, link, redirect } from "../../state/route";
 import { LinkButton, More } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
+import { count } from "../../ui/format";
 import { Icon } from "../../ui/Icon";
 import { Loaded } from "../../ui/Loaded";
 import { Empty } from "../../ui/Notice";
 import { Pane, Split } from "../../ui/Pane";
+import { StewardLine, StewardOffLine } from "../steward/StewardLine";
 import { Entries, Groups } from "./Entries";
 import { ItemPane } from "./ItemPane";
 import { grouped } from "./kinds";
 
 const chosenProject = remembered<string | null>("inbox.project", null);
 const showsInformation = remembered("inbox.information", false);
+const showsCleared = remembered("inbox.cleared", true);
 
 const SHELVES: [Shelf, string][] = [
   ["open", "Open"],
@@ -37,7 +40,10 @@ export function Inbox({ path: [part] }: { path: string[] }): VNode {
 
   const isUnfolded = useCell(showsInformation);
   const listed = shelf === "open" ? items.filter((item) => item.decision || isUnfolded) : [];
-  const order = grouped(listed).flatMap((group) => group.items.map((item) => item.id));
+  // Opening a report marks it as read, so only the person opens one.
+  const order = grouped(listed.filter((item) => item.kind !== "report")).flatMap((group) =>
+    group.items.map((item) => item.id),
+  );
 
   // The address holds the item, so that one which arrives cannot slip under the pointer.
   const first = useCell(isWide) && id === undefined && !reading.isKept ? order[0] : undefined;
@@ -61,7 +67,12 @@ export function Inbox({ path: [part] }: { path: string[] }): VNode {
   const list = (
     <Pane title="Inbox" body="full" toolbar={toolbar}>
       {shelf === "open" ? (
-        <Loaded reading={reading}>{() => <OpenItems items={items} current={id} />}</Loaded>
+        <>
+          <StewardLine />
+          <Loaded reading={reading}>{() => <OpenItems items={items} current={id} />}</Loaded>
+          <Cleared project={project} current={id} />
+          <StewardOffLine />
+        </>
       ) : (
         <PutAway shelf={shelf} current={id} />
       )}
@@ -100,11 +111,11 @@ function ProjectChips({ all, projects, project }: ProjectChipsProps): VNode {
 }
 
 function OpenItems({ items, current }: { items: Item[]; current?: number }): VNode {
-  const isUnfolded = useCell(showsInformation);
   const decisions = items.filter((item) => item.decision);
   const information = items.filter((item) => !item.decision);
   const hasNoPushes = useQuery(reads.pushSetup).data?.subscription === null;
   const failures = information.filter((item) => item.kind === "failed").length;
+  const reports = information.filter((item) => item.kind === "report").length;
   return (
     <>
       {decisions.length === 0 && (
@@ -118,18 +129,57 @@ function OpenItems({ items, current }: { items: Item[]; current?: number }): VNo
       )}
       <Groups items={decisions} current={current} />
       {information.length > 0 && (
-        <button
-          type="button"
-          class="fold row"
-          aria-expanded={isUnfolded}
-          onClick={() => showsInformation.set(!isUnfolded)}
+        <Fold
+          title={`Good to know (${information.length})`}
+          isOpen={showsInformation}
+          badges={
+            <>
+              {reports > 0 && <span class="badge accent">{count(reports, "report")}</span>}
+              {failures > 0 && <span class="badge bad">{failures} failed</span>}
+            </>
+          }
         >
-          <Icon name="chevron" />
-          <span class="grow strong">Good to know ({information.length})</span>
-          {failures > 0 && <span class="badge bad">{failures} failed</span>}
-        </button>
+          <Groups items={information} current={current} />
+        </Fold>
       )}
-      {isUnfolded && <Groups items={information} current={current} />}
+    </>
+  );
+}
+
+function Cleared({ project, current }: { project: string | null; current?: number }): VNode | null {
+  const { data = [], more } = useList(reads.shelf("cleared"));
+  const items = data.filter((item) => !project || item.project === project);
+  if (items.length === 0) return null;
+  return (
+    <Fold title={`Cleared by playbooks (${items.length})`} isOpen={showsCleared}>
+      <Entries items={items} current={current} />
+      <More more={more} />
+    </Fold>
+  );
+}
+
+interface FoldProps {
+  title: string;
+  isOpen: Cell<boolean>;
+  badges?: VNode;
+  children: ComponentChildren;
+}
+
+function Fold({ title, isOpen, badges, children }: FoldProps): VNode {
+  const isShown = useCell(isOpen);
+  return (
+    <>
+      <button
+        type="button"
+        class="fold row"
+        aria-expanded={isShown}
+        onClick={() => isOpen.set(!isShown)}
+      >
+        <Icon name="chevron" />
+        <span class="grow strong">{title}</span>
+        {badges}
+      </button>
+      {isShown && children}
     </>
   );
 }

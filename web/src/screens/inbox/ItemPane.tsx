@@ -10,10 +10,13 @@ import { Pane, Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
 import { Outside, Text } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
+import { ReportPane } from "../playbooks/ReportPane";
+import { ReviewPane } from "../reviews/ReviewPane";
 import { RuleLink } from "../rules/RuleLink";
 import { Answers } from "./Answers";
 import { FoldedRuns, useFold } from "./FoldedRuns";
-import { isSnoozed, kindOf, titleOf } from "./kinds";
+import { isSnoozed, kindOf, outcomeOf, titleOf } from "./kinds";
+import { Reasoning } from "./Reasoning";
 
 interface ItemPaneProps {
   id: number;
@@ -25,9 +28,14 @@ interface ItemPaneProps {
 export function ItemPane({ id, known, moveOn }: ItemPaneProps): VNode {
   const reading = useQuery(reads.item(id));
   const item = known ?? reading.data;
+  const back = link("inbox");
+  if (item?.kind === "report" && item.report) return <ReportPane id={item.report} back={back} />;
+  if (item?.kind === "review" && item.review) {
+    return <ReviewPane id={item.review} {...{ back, moveOn }} />;
+  }
   if (item) return <Shown item={item} moveOn={moveOn} />;
   return (
-    <Pane title="Item" back={link("inbox")}>
+    <Pane title="Item" back={back}>
       <Loaded reading={reading}>{() => null}</Loaded>
     </Pane>
   );
@@ -48,6 +56,7 @@ function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
       </div>
       <Standing item={item} />
       {item.body && item.body !== item.title && <Body item={item} />}
+      {item.proposal && <Reasoning item={item} proposal={item.proposal} />}
       {fold && <FoldedRuns item={item} fold={fold} canChoose={canAnswer} />}
       {item.actions.length > 0 && (
         <Section title={fold ? "The oldest run's steps" : "Prepared steps"}>
@@ -94,7 +103,8 @@ function Origin({ item }: { item: Item }): VNode {
       <RuleLink id={item.rule} />
       {run !== undefined && <a href={link("runs", run)}>Run {run}</a>}
       {item.task && <a href={link("tasks", item.task)}>Task {item.task}</a>}
-      {item.url && <Outside href={item.url}>Source</Outside>}
+      {item.report && <a href={link("reports", item.report)}>Report</a>}
+      {item.url && item.proposal?.button !== "link" && <Outside href={item.url}>Source</Outside>}
     </div>
   );
 }
@@ -115,10 +125,12 @@ function Standing({ item }: { item: Item }): VNode | null {
     );
   }
   if (!item.resolution) return null;
+  const successor = item.proposal?.superseded_by;
   return (
     <Notice tone={item.resolution === "accepted" ? "good" : "plain"}>
-      <strong>{capitalized(item.resolution)}</strong>
-      {item.remark && `: ${item.remark}`}
+      <strong>{outcomeOf(item)}</strong>
+      {item.remark && `: ${item.remark}`}{" "}
+      {successor && <a href={link("inbox", successor)}>Open the newer one</a>}
     </Notice>
   );
 }

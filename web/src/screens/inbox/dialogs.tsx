@@ -1,8 +1,10 @@
 import type { VNode } from "preact";
-import type { Accept, Item } from "../../api";
+import { type Accept, api, type Item } from "../../api";
+import { say } from "../../state/actions";
 import { ActionButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Form";
+import { capitalized } from "../../ui/format";
 import { Text } from "../../ui/Text";
 import { useOpenedWith } from "../../ui/useOpenedWith";
 
@@ -54,6 +56,52 @@ export function BriefDialog({ accept, close, ...live }: AcceptProps & { runs?: n
   );
 }
 
+interface DoneProps {
+  markDone: (note?: string) => Promise<void>;
+  close: () => void;
+}
+
+export function DoneDialog({ markDone, close }: DoneProps): VNode {
+  return (
+    <FormDialog
+      title="Done by hand"
+      submit="Mark as done"
+      action={(fields) => markDone(fields("note") || undefined)}
+      close={close}
+    >
+      <Field
+        label="What did you do?"
+        name="note"
+        hint="Optional. Nothing is run, and the proposal counts as a good one."
+        autofocus
+      />
+    </FormDialog>
+  );
+}
+
+export function BetterDialog({ item, close }: { item: Item; close: () => void }): VNode {
+  const ask = async (note: string): Promise<void> =>
+    say(`${capitalized((await api.askForBetter(item.id, note)).message)}.`);
+  return (
+    <FormDialog
+      title="Ask for a better one"
+      submit="Ask"
+      action={(fields) => ask(fields("note"))}
+      close={close}
+    >
+      <Field
+        label="What should be different?"
+        name="note"
+        value={item.proposal?.note}
+        rows={4}
+        hint="Its playbook runs again. This one stays until that replaces or withdraws it."
+        required
+        autofocus
+      />
+    </FormDialog>
+  );
+}
+
 interface DismissProps {
   item: Item;
   dismiss: (reason?: string) => Promise<void>;
@@ -62,9 +110,12 @@ interface DismissProps {
 
 export function DismissDialog({ item, dismiss, close }: DismissProps): VNode {
   const denies = item.kind === "permission";
+  const fate = item.proposal
+    ? "The model reads it before it proposes again."
+    : "It is kept with the item.";
   return (
     <FormDialog
-      title={denies ? "Deny this request" : "Dismiss this item"}
+      title={denies ? "Deny this request" : item.proposal ? "Why dismiss it?" : "Dismiss this item"}
       submit={denies ? "Deny" : "Dismiss"}
       action={(fields) => dismiss(fields("reason") || undefined)}
       close={close}
@@ -83,7 +134,7 @@ export function DismissDialog({ item, dismiss, close }: DismissProps): VNode {
       <Field
         label={denies ? "Reason" : "Another reason"}
         name="reason"
-        hint={denies ? "Optional. The agent reads it." : "Optional. It is kept with the item."}
+        hint={denies ? "Optional. The agent reads it." : `Optional. ${fate}`}
         autofocus={matchMedia("(pointer: fine)").matches}
       />
     </FormDialog>

@@ -1,5 +1,6 @@
 import type { Item, ItemKind, Reason } from "../../api";
 import type { Tone } from "../../ui/Badge";
+import { capitalized } from "../../ui/format";
 import type { IconName } from "../../ui/Icon";
 
 interface Kind {
@@ -22,6 +23,7 @@ export const KINDS: Record<ItemKind, Kind> = {
     accept: "Allow once",
   },
   question: { name: "Question", group: "Questions", icon: "question", tone: "accent" },
+  review: { name: "Review", group: "Reviews to rule on", icon: "panel", tone: "accent" },
   proposal: {
     name: "Proposal",
     group: "Proposals",
@@ -50,6 +52,13 @@ export const KINDS: Record<ItemKind, Kind> = {
     icon: "alert",
     tone: "bad",
     accept: "Try again",
+    canDismissAll: true,
+  },
+  report: {
+    name: "Report",
+    group: "Unread reports",
+    icon: "report",
+    tone: "accent",
     canDismissAll: true,
   },
   finished: {
@@ -94,6 +103,7 @@ export function grouped(items: Item[]): Group[] {
 
 /** Without the "Blocked: " that a push needs, and that the group or the heading says here. */
 export function titleOf({ kind, title }: Item): string {
+  if (kind === "review") return title.replace(/^Decide: /, "");
   return kind === "blocked" || kind === "failed"
     ? title.replace(/^(Blocked|Failed|Stopped): /, "")
     : title;
@@ -101,4 +111,13 @@ export function titleOf({ kind, title }: Item): string {
 
 export function isSnoozed({ snoozed_until, resolution }: Item): boolean {
   return !resolution && Date.parse(snoozed_until ?? "") > Date.now();
+}
+
+/** What became of it, in a word or three. */
+export function outcomeOf(item: Item): string {
+  if (!item.resolution) return isSnoozed(item) ? "Snoozed" : "Waits for you";
+  if (item.proposal?.superseded_by) return "Superseded";
+  return item.proposal && item.resolution === "done"
+    ? "Done by hand"
+    : capitalized(item.resolution);
 }

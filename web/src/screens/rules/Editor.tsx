@@ -1,23 +1,20 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { api, type Json, type RuleCheck, reads, type SavedRule } from "../../api";
-import { asError } from "../../api/errors";
+import { api, type Json, reads, type SavedRule } from "../../api";
 import { say } from "../../state/actions";
 import { useQuery } from "../../state/queries";
-import { link, redirect } from "../../state/route";
+import { link } from "../../state/route";
 import { useControl } from "../../state/session";
+import { LinkButton } from "../../ui/Button";
 import { Form, Problems, submitOnModEnter, VERBATIM } from "../../ui/Form";
 import { Loaded } from "../../ui/Loaded";
 import { Notice, Warnings } from "../../ui/Notice";
 import { Pane, Section } from "../../ui/Pane";
 import { useDraft } from "../../ui/useDraft";
-import { pretty, textAt } from "./document";
+import { pretty } from "./document";
 import { InWords, NextFires } from "./InWords";
-import { ruleExists } from "./Starters";
+import { saveNewRule } from "./saving";
 import { Trials } from "./Trials";
-
-/** How long the typing has to rest before the rule is checked. */
-const PAUSE = 300;
+import { useCheck } from "./useCheck";
 
 export function EditRule({ rule }: { rule: SavedRule }): VNode {
   const [draft, setDraft] = useDraft<{ text: string; base: number }>(`rule ${rule.id}`);
@@ -29,11 +26,7 @@ export function EditRule({ rule }: { rule: SavedRule }): VNode {
   };
   return (
     <>
-      {draft && draft.base !== rule.version && (
-        <Notice tone="warn">
-          The rule has changed since you began: saving replaces version {rule.version}.
-        </Notice>
-      )}
+      <Overtaken rule={rule} base={draft?.base} />
       <Editor
         text={draft?.text ?? pretty(rule.rule)}
         setText={(text) => setDraft({ text, base: draft?.base ?? rule.version })}
@@ -41,6 +34,16 @@ export function EditRule({ rule }: { rule: SavedRule }): VNode {
         save={draft && save}
       />
     </>
+  );
+}
+
+/** `base` is the version at which the editing began. */
+export function Overtaken({ rule, base }: { rule: SavedRule; base?: number }): VNode | null {
+  if (base === undefined || base === rule.version) return null;
+  return (
+    <Notice tone="warn">
+      The rule has changed since you began: saving replaces version {rule.version}.
+    </Notice>
   );
 }
 
@@ -63,54 +66,24 @@ function example(project: string | undefined): Json {
 export function NewRule(): VNode {
   const [draft, setDraft] = useDraft<string>("new rule");
   const projects = useQuery(reads.projects);
-  const hasControl = useControl();
-  const save = async (text: string): Promise<void> => {
-    const id = textAt(JSON.parse(text), "id") ?? "";
-    if (await ruleExists(id))
-      throw new Error(`there is a rule \`${id}\`: give this one another id.`);
-    await api.saveRule(id, text);
-    say("Saved. It is off until you switch it on.");
-    setDraft(undefined);
-    redirect(link("rules", id));
-  };
+  const save = (text: string): Promise<void> => saveNewRule(text).then(() => setDraft(undefined));
   return (
     <Pane title="New rule" back={link("rules")}>
-      {hasControl ? (
-        <Loaded reading={projects}>
-          {([first]) => (
+      <Loaded reading={projects}>
+        {([first]) => (
+          <>
+            <div class="row wrap">
+              <LinkButton icon="spark" href={link("describe")}>
+                Describe it instead
+              </LinkButton>
+              <LinkButton href={link("new-playbook")}>New playbook</LinkButton>
+            </div>
             <Editor text={draft ?? pretty(example(first?.name))} setText={setDraft} save={save} />
-          )}
-        </Loaded>
-      ) : (
-        <Notice>This device may only look.</Notice>
-      )}
+          </>
+        )}
+      </Loaded>
     </Pane>
   );
-}
-
-interface Checked {
-  text: string;
-  check?: RuleCheck;
-  error?: Error;
-}
-
-function useCheck(text: string): Checked | undefined {
-  const [checked, setChecked] = useState<Checked>();
-  useEffect(() => {
-    let isNewest = true;
-    const timer = setTimeout(async () => {
-      const result = await api.checkRule(text).then(
-        (check) => ({ text, check }),
-        (thrown: unknown) => ({ text, error: asError(thrown) }),
-      );
-      if (isNewest) setChecked(result);
-    }, PAUSE);
-    return () => {
-      isNewest = false;
-      clearTimeout(timer);
-    };
-  }, [text]);
-  return checked;
 }
 
 interface EditorProps {
@@ -121,7 +94,7 @@ interface EditorProps {
   save?: (text: string) => Promise<void>;
 }
 
-function Editor({ text, setText, discard, save }: EditorProps): VNode {
+export function Editor({ text, setText, discard, save }: EditorProps): VNode {
   const checked = useCheck(text);
   const check = checked?.check;
   const isBroken = check !== undefined && check.problems.length > 0;

@@ -12,6 +12,7 @@ import { spent } from "../../ui/format";
 import { Notice, Warnings } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
+import { MODELS } from "../../ui/Runner";
 import { SwitchRow } from "../../ui/Switch";
 import { Ago } from "../../ui/Time";
 import { lastDay } from "./activity";
@@ -19,9 +20,6 @@ import { RunNow } from "./controls";
 import { landsInInbox, pretty, ruleTitle, stepTypes, textAt } from "./document";
 import { InWords, NextFires } from "./InWords";
 import { AUTHORS } from "./Versions";
-
-/** Claude Code's names for its newest model of each size. Any other id can be typed. */
-const MODELS = ["opus", "sonnet", "haiku"];
 
 interface RuleDialogProps {
   rule: SavedRule;

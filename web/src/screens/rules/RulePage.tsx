@@ -8,9 +8,12 @@ import { Tabs } from "../../ui/Choices";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { Pane } from "../../ui/Pane";
+import { EditPlaybook } from "../playbooks/EditPlaybook";
+import { Memories } from "../playbooks/Memories";
+import { Results } from "../playbooks/Results";
 import { RunList } from "../runs/RunList";
 import { RuleSwitch } from "./controls";
-import { ruleTitle } from "./document";
+import { isPlaybook, ruleTitle } from "./document";
 import { EditRule } from "./Editor";
 import { Overview } from "./Overview";
 import { Trials } from "./Trials";
@@ -22,10 +25,14 @@ interface Tab {
   title: string;
   View: (props: { rule: SavedRule }) => VNode;
   needsControl?: boolean;
+  needsPlaybook?: boolean;
 }
 
 const TABS: Tab[] = [
   { name: "", title: "Overview", View: Overview },
+  { name: "reports", title: "Reports", View: Results, needsPlaybook: true },
+  { name: "playbook", title: "Playbook", View: EditPlaybook, needsPlaybook: true },
+  { name: "memory", title: "Memory", View: Memories, needsPlaybook: true },
   { name: "json", title: "JSON", View: EditRule },
   {
     name: "test",
@@ -59,7 +66,10 @@ export function RulePage({ id, tab = "" }: { id: string; tab?: string }): VNode 
     );
   }
 
-  const tabs = TABS.filter(({ needsControl }) => hasControl || !needsControl);
+  const tabs = TABS.filter(
+    ({ needsControl, needsPlaybook }) =>
+      (hasControl || !needsControl) && (isPlaybook(rule.rule) || !needsPlaybook),
+  );
   const current = tabs.find(({ name }) => name === tab);
   const View = current?.View ?? Overview;
   const links = tabs.map(({ name, title }) => ({

@@ -16,9 +16,11 @@ import { Pane } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
 import { Prose } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
+import { StewardRow } from "../steward/StewardRow";
 import { lastDay } from "./activity";
 import { RuleSwitch, RunNow } from "./controls";
 import { ruleTitle, stepTypes, textAt, triggerOf } from "./document";
+import { Family } from "./Family";
 import { Hindrances, Sources } from "./Health";
 import { RulePage } from "./RulePage";
 import { Starters } from "./Starters";
@@ -68,18 +70,20 @@ function RuleList(): VNode {
       summary={status?.rules ? `${status.rules_on} of ${status.rules} on` : undefined}
       body="wide"
       actions={actions}
+      toolbar={<Family current="rules" />}
     >
       {status && <Hindrances status={status} />}
       {status && <Sources sources={status.sources} />}
+      <StewardRow />
       <Loaded reading={reading}>
-        {(rules) => (rules.length ? <Table rules={rules} /> : empty)}
+        {(rules) => (rules.length ? <RuleTable rules={rules} /> : empty)}
       </Loaded>
       <More more={reading.more} />
     </Pane>
   );
 }
 
-function Table({ rules }: { rules: SavedRule[] }): VNode {
+export function RuleTable({ rules }: { rules: SavedRule[] }): VNode {
   const [filter, setFilter] = useState("");
   const activity = useQuery(reads.activity).data;
   const items = useQuery(reads.openItems).data ?? [];

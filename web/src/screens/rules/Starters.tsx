@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { api, reads, type Starter } from "../../api";
-import { Refused } from "../../api/errors";
 import { say } from "../../state/actions";
 import { useList, useQuery } from "../../state/queries";
 import { FormDialog } from "../../ui/Dialog";
@@ -11,18 +10,9 @@ import { Loaded } from "../../ui/Loaded";
 import { ProjectSelect } from "../../ui/Project";
 import { pretty, ruleTitle, textAt } from "./document";
 import { InWords } from "./InWords";
+import { ruleExists } from "./saving";
 
 const idOf = (starter: Starter): string => textAt(starter.rule, "id") ?? starter.name;
-
-export async function ruleExists(id: string): Promise<boolean> {
-  try {
-    await api.findRule(id);
-    return true;
-  } catch (error) {
-    if (error instanceof Refused && error.code === "not_found") return false;
-    throw error;
-  }
-}
 
 export function Starters({ close }: { close: () => void }): VNode {
   const [chosen, setProject] = useState<string>();

@@ -21,7 +21,21 @@ export function stepTypes(document: Json): string[] {
   return steps.flatMap((step) => [textAt(step, "type") ?? "", ...stepTypes(step)]);
 }
 
-export function triggerOf({ rule }: SavedRule): string {
+export function isPlaybook(document: Json): boolean {
+  return stepTypes(document).includes("playbook");
+}
+
+/** An id made from a name. */
+export function idFrom(name: string): string {
+  const words = name
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  return words?.slice(0, 6).join("-") ?? "playbook";
+}
+
+export function triggerOf({ rule }: Pick<SavedRule, "rule">): string {
   const trigger = (rule.trigger ?? {}) as Json;
   return textAt(trigger, "schedule") ?? textAt(trigger, "type") ?? "";
 }

@@ -10,7 +10,7 @@ import { capitalized, length, spent } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Empty } from "../../ui/Notice";
 import { Ago } from "../../ui/Time";
-import { isBuiltIn } from "../rules/RuleLink";
+import { builtInTitle, isBuiltIn } from "../rules/RuleLink";
 
 const FILTERS: [Outcome | undefined, string][] = [
   [undefined, "All"],
@@ -62,7 +62,7 @@ function Row({ run, namesRule }: { run: Run; namesRule: boolean }): VNode {
       {run.message && <p class="muted clipped">{capitalized(run.message)}</p>}
       <div class="meta">
         <Ago time={run.created} />
-        {namesRule && !isBuiltIn(run.rule) && <span>{run.rule}</span>}
+        {namesRule && <span>{isBuiltIn(run.rule) ? builtInTitle(run.rule) : run.rule}</span>}
         <Effort run={run} />
         {run.parent && <span>Accepted in the Inbox</span>}
         {task && (

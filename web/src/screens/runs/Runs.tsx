@@ -10,6 +10,7 @@ import { Loaded } from "../../ui/Loaded";
 import { Pane, Section } from "../../ui/Pane";
 import { Outside, Text } from "../../ui/Text";
 import { RuleLink } from "../rules/RuleLink";
+import { Products } from "./Products";
 import { Effort, RunList, runTitle } from "./RunList";
 
 const STEP_TONES: Partial<Record<StepState, Tone>> = {
@@ -62,6 +63,7 @@ function Shown({ run }: { run: Run }): VNode {
         </div>
       </div>
       {run.message && !isSaidByStep && <Text text={capitalized(run.message)} />}
+      <Products run={run} />
       {(run.item || canCancel) && (
         <div class="row">
           {run.item && <LinkButton href={link("inbox", run.item)}>Open in the Inbox</LinkButton>}

@@ -7,21 +7,9 @@ import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { SwitchRow } from "../../ui/Switch";
 import { Prose } from "../../ui/Text";
-import { patchOf, textAt, valueAt } from "./config";
+import { changesTo, type Setting, textAt, valueAt } from "./config";
 
-interface Limit {
-  /** Its key in the settings. */
-  name: string;
-  label: string;
-  hint: string;
-  kind: "number" | "code";
-  placeholder?: string;
-  min?: number;
-  max?: number;
-  step?: number;
-}
-
-const LIMITS: Limit[] = [
+const LIMITS: Setting[] = [
   {
     name: "limits.tasks_per_day",
     label: "Tasks in a day",
@@ -125,14 +113,8 @@ export function Limits(): VNode {
 function Shown({ settings }: { settings: Settings }): VNode {
   const isOn = valueAt(settings, "limits.enabled") !== false;
   const save = async (fields: Fields): Promise<void> => {
-    // Only what was changed, so that defaults stay out of the file.
-    const changed = [...LIMITS, { name: AUTONOMY, kind: "code" }]
-      .filter(({ name }) => fields(name) !== textAt(settings, name))
-      .map(({ name, kind }): [string, unknown] => {
-        const text = fields(name);
-        return [name, text === "" ? null : kind === "number" ? Number(text) : text];
-      });
-    await api.changeSettings(patchOf(changed));
+    const keys = [...LIMITS, { name: AUTONOMY, kind: "code" } as const];
+    await api.changeSettings(changesTo(settings, keys, fields));
     say("Saved, and in force.");
   };
   return (

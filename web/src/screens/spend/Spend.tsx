@@ -8,7 +8,7 @@ import { dollars, spent } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Empty } from "../../ui/Notice";
 import { Pane, Section } from "../../ui/Pane";
-import { isBuiltIn } from "../rules/RuleLink";
+import { builtInTitle, isBuiltIn } from "../rules/RuleLink";
 
 const SPANS: [number, string][] = [
   [7, "7 days"],
@@ -43,7 +43,7 @@ function Shown({ daily_budget_usd, days, rules }: Figures): VNode {
           {rules.map((one) => (
             <li key={one.rule} class="row spread">
               {isBuiltIn(one.rule) ? (
-                <span>Started by you</span>
+                <span>{builtInTitle(one.rule)}</span>
               ) : (
                 <a href={link("rules", one.rule)}>{one.rule}</a>
               )}

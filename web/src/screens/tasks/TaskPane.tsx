@@ -18,6 +18,7 @@ import { useDraft } from "../../ui/useDraft";
 import { Answers } from "../inbox/Answers";
 import { Body } from "../inbox/ItemPane";
 import { RuleLink } from "../rules/RuleLink";
+import { ProductsOf } from "../runs/Products";
 import { Transcript } from "./Transcript";
 
 export function TaskPane({ id, known }: { id: number; known: Task | undefined }): VNode {
@@ -26,7 +27,7 @@ export function TaskPane({ id, known }: { id: number; known: Task | undefined })
   const canAct = useControl() && task && task.state !== "closed";
   return (
     <Pane
-      title={`Task ${id}`}
+      title={`${task?.purpose ? "Conversation" : "Task"} ${id}`}
       back={link("tasks")}
       actions={canAct && <Controls task={task} />}
       footer={canAct && <FollowUp id={id} />}
@@ -36,7 +37,7 @@ export function TaskPane({ id, known }: { id: number; known: Task | undefined })
   );
 }
 
-function Controls({ task: { id, state } }: { task: Task }): VNode {
+function Controls({ task: { id, state, purpose } }: { task: Task }): VNode {
   const confirm = (close: () => void): VNode => (
     <FormDialog
       title="Close this task?"
@@ -44,7 +45,10 @@ function Controls({ task: { id, state } }: { task: Task }): VNode {
       action={() => api.closeTask(id)}
       close={close}
     >
-      <p>The agent stops and takes no more follow-ups. Its commits and files are kept.</p>
+      <p>
+        The agent stops and takes no more follow-ups.{" "}
+        {purpose ? "What it handed in is kept." : "Its commits and files are kept."}
+      </p>
     </FormDialog>
   );
   return (
@@ -72,6 +76,7 @@ function Shown({ task }: { task: Task }): VNode {
         <h2 class="headline">{task.title}</h2>
         <div class="meta">
           <StateBadge state={task.state} />
+          {task.purpose && <span>{capitalized(task.purpose)}, read-only</span>}
           <ProjectTag name={task.project} />
           {spent(task) && <span>{spent(task)}</span>}
           <RuleLink id={task.rule} />
@@ -81,9 +86,9 @@ function Shown({ task }: { task: Task }): VNode {
           {task.branch && <span class="code">{task.branch}</span>}
           {task.pull_request && <Outside href={task.pull_request}>Pull request</Outside>}
         </div>
-        <ChangedFiles id={task.id} />
+        {task.purpose ? <ProductsOf id={task.run} /> : <ChangedFiles id={task.id} />}
       </div>
-      <Transcript id={task.id}>
+      <Transcript id={task.id} foldsPrompts={Boolean(task.purpose)}>
         {task.message && (
           <Notice tone={task.state === "failed" ? "bad" : "plain"}>
             <Prose text={capitalized(task.message)} />

@@ -17,15 +17,18 @@ import { ProjectSelect, ProjectTag } from "../../ui/Project";
 import { Ago } from "../../ui/Time";
 import { TaskPane } from "./TaskPane";
 
-const SHELVES: [boolean, string][] = [
-  [true, "Open"],
-  [false, "Closed"],
+type Shelf = "open" | "closed" | "advisers";
+
+const SHELVES: [Shelf, string][] = [
+  ["open", "Open"],
+  ["closed", "Closed"],
+  ["advisers", "Advisers"],
 ];
 
 export function Tasks({ path: [part] }: { path: string[] }): VNode {
   const id = part ? Number(part) : undefined;
-  const [isOpen, setOpen] = useState(true);
-  const reading = useList(reads.tasks(isOpen));
+  const [shelf, setShelf] = useState<Shelf>("open");
+  const reading = useList(shelf === "advisers" ? reads.advisers : reads.tasks(shelf === "open"));
   const working = useQuery(reads.status).data?.tasks_working;
   const newTask = useControl() && (
     <DialogButton icon="plus" hotkey="n" dialog={(close) => <NewTask close={close} />}>
@@ -35,8 +38,12 @@ export function Tasks({ path: [part] }: { path: string[] }): VNode {
   const empty = (
     <Empty
       icon="tasks"
-      title={isOpen ? "No open tasks" : "No closed tasks"}
-      hint="A task is one conversation with an agent, on a branch of its own. A rule, a card or you can start one."
+      title={shelf === "advisers" ? "No advisers" : `No ${shelf} tasks`}
+      hint={
+        shelf === "advisers"
+          ? "An adviser only reads. Each plan, playbook run, draft and reviewer has one."
+          : "A task is one conversation with an agent, on a branch of its own. A rule, a card or you can start one."
+      }
     />
   );
   const list = (
@@ -45,7 +52,7 @@ export function Tasks({ path: [part] }: { path: string[] }): VNode {
       summary={working ? `${working} working` : undefined}
       body="full"
       actions={newTask}
-      toolbar={<Choices label="Show" options={SHELVES} value={isOpen} choose={setOpen} />}
+      toolbar={<Choices label="Show" options={SHELVES} value={shelf} choose={setShelf} />}
     >
       <Loaded reading={reading}>
         {(tasks) => (tasks.length ? <Entries tasks={tasks} current={id} /> : empty)}

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { reads, type TranscriptLine } from "../../api";
+import { type LineKind, reads, type TranscriptLine } from "../../api";
 import { useList } from "../../state/queries";
 import { More } from "../../ui/Button";
 import { classes, moment } from "../../ui/format";
@@ -10,8 +10,23 @@ import { Text } from "../../ui/Text";
 /** Within this many pixels of the end, the reader counts as following it. */
 const NEAR_END = 80;
 
+const LABELS: Partial<Record<LineKind, string>> = {
+  prompt: "Prompt",
+  tool_result: "Result",
+  tool_error: "Error",
+};
+
+const LONG_PROMPT = 1000;
+
+interface TranscriptProps {
+  id: number;
+  /** An adviser's prompt is pages long, and is not what one comes to read. */
+  foldsPrompts: boolean;
+  children: ComponentChildren;
+}
+
 /** The newest lines, oldest first, and then its children. It stays at the end while it grows. */
-export function Transcript({ id, children }: { id: number; children: ComponentChildren }): VNode {
+export function Transcript({ id, foldsPrompts, children }: TranscriptProps): VNode {
   const reading = useList(reads.transcript(id));
   const element = useRef<HTMLDivElement>(null);
   const height = useRef(0);
@@ -29,7 +44,11 @@ export function Transcript({ id, children }: { id: number; children: ComponentCh
         {(lines) => (
           <div class="transcript stack tight" role="log" aria-label="Transcript">
             {lines.toReversed().map((line) => (
-              <Line key={line.id} line={line} />
+              <Line
+                key={line.id}
+                line={line}
+                isFolded={foldsPrompts && line.kind === "prompt" && line.text.length > LONG_PROMPT}
+              />
             ))}
           </div>
         )}
@@ -39,8 +58,9 @@ export function Transcript({ id, children }: { id: number; children: ComponentCh
   );
 }
 
-function Line({ line: { kind, tool, text, time } }: { line: TranscriptLine }): VNode {
-  if (kind === "prompt" || kind === "reply" || kind === "note") {
+function Line({ line, isFolded }: { line: TranscriptLine; isFolded: boolean }): VNode {
+  const { kind, tool, text, time } = line;
+  if (!isFolded && (kind === "prompt" || kind === "reply" || kind === "note")) {
     return (
       <div class={kind} title={moment(time)}>
         <span class="unseen">{kind}: </span>
@@ -48,7 +68,7 @@ function Line({ line: { kind, tool, text, time } }: { line: TranscriptLine }): V
       </div>
     );
   }
-  const label = kind === "tool_call" ? tool : kind === "tool_error" ? "Error" : "Result";
+  const label = kind === "tool_call" ? tool : LABELS[kind];
   return (
     <details class={classes("tool", kind === "tool_error" && "bad")}>
       <summary class="clipped">

@@ -1,0 +1,66 @@
+import type { VNode } from "preact";
+import { type Block, reads } from "../../api";
+import { useQuery } from "../../state/queries";
+import { link } from "../../state/route";
+import { StateBadge } from "../../ui/Badge";
+import { Figures } from "../../ui/Figures";
+import { InlineMarkdown, Lines, Markdown } from "../../ui/Markdown";
+import { Section } from "../../ui/Pane";
+import { ProjectTag } from "../../ui/Project";
+import { Table } from "../../ui/Table";
+
+/** A report as a dashboard. */
+export function Blocks({ blocks }: { blocks: Block[] }): VNode {
+  return (
+    <>
+      {blocks.map((block, at) =>
+        block.type !== "markdown" && block.title ? (
+          <Section key={at} title={block.title}>
+            <Content block={block} />
+          </Section>
+        ) : (
+          <Content key={at} block={block} />
+        ),
+      )}
+    </>
+  );
+}
+
+function Content({ block }: { block: Block }): VNode {
+  switch (block.type) {
+    case "markdown":
+      return <Markdown text={block.text} />;
+    case "figures":
+      return <Figures figures={block.figures} />;
+    case "table": {
+      const cell = (text: string): VNode => <InlineMarkdown text={text} />;
+      return <Table columns={block.columns} rows={block.rows.map((row) => row.map(cell))} />;
+    }
+    case "list":
+      return <Lines lines={block.items} />;
+    case "tasks":
+      return (
+        <ul class="rows">
+          {block.tasks.map((id) => (
+            <TaskRow key={id} id={id} />
+          ))}
+          {block.tasks.length === 0 && <li class="muted">None</li>}
+        </ul>
+      );
+  }
+}
+
+function TaskRow({ id }: { id: number }): VNode {
+  const task = useQuery(reads.task(id)).data;
+  return (
+    <li class="row">
+      <a class="covering grow" href={link("tasks", id)}>
+        {task?.title ?? `Task ${id}`}
+      </a>
+      <small>
+        <ProjectTag name={task?.project} />
+      </small>
+      {task && <StateBadge state={task.state} />}
+    </li>
+  );
+}

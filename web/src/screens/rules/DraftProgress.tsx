@@ -1,0 +1,12 @@
+import type { VNode } from "preact";
+import { api, type Draft } from "../../api";
+import { ActionButton } from "../../ui/Button";
+import { ProgressNotice } from "../../ui/Progress";
+
+export function DraftProgress({ draft }: { draft: Draft }): VNode {
+  return (
+    <ProgressNotice {...draft} working="The model is writing…">
+      <ActionButton action={() => api.cancelRun(draft.run)}>Stop</ActionButton>
+    </ProgressNotice>
+  );
+}
