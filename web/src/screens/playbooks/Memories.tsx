@@ -5,9 +5,9 @@ import { useControl } from "../../state/session";
 import { DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field, type Fields, Select } from "../../ui/Form";
-import { Loaded } from "../../ui/Loaded";
 import { Empty } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
+import { Rows } from "../../ui/Rows";
 import { Text } from "../../ui/Text";
 
 const KINDS: Record<MemoryKind, string> = {
@@ -27,23 +27,17 @@ export function Memories({ rule: { id } }: { rule: SavedRule }): VNode {
   );
   return (
     <Section title="Kept from run to run" actions={add}>
-      <Loaded reading={reading}>
-        {(memories) =>
-          memories.length === 0 ? (
-            <Empty
-              icon="edit"
-              title="No memories yet"
-              hint="A run notes here what was hard to find out, and what your feedback taught it."
-            />
-          ) : (
-            <ul class="rows">
-              {memories.map((memory) => (
-                <Row key={memory.name} id={id} memory={memory} />
-              ))}
-            </ul>
-          )
+      <Rows
+        reading={reading}
+        empty={
+          <Empty
+            icon="edit"
+            title="No memories yet"
+            hint="A run notes here what was hard to find out, and what your feedback taught it."
+          />
         }
-      </Loaded>
+        row={(memory) => <Row key={memory.name} id={id} memory={memory} />}
+      />
     </Section>
   );
 }

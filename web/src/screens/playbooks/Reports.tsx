@@ -11,6 +11,7 @@ import { Loaded } from "../../ui/Loaded";
 import { Empty } from "../../ui/Notice";
 import { Pane } from "../../ui/Pane";
 import { ProgressNotice } from "../../ui/Progress";
+import { Rows } from "../../ui/Rows";
 import { Ago } from "../../ui/Time";
 import { Family } from "../rules/Family";
 import { QuickRun } from "./QuickRun";
@@ -64,22 +65,16 @@ function Awaited({ run }: { run: number }): VNode {
 export function ReportList({ rule }: { rule?: string }): VNode {
   const reading = useList(reads.reports({ rule }));
   return (
-    <Loaded reading={reading}>
-      {(reports) =>
-        reports.length === 0 ? (
+    <>
+      <Rows
+        reading={reading}
+        empty={
           <Empty icon="report" title="No reports yet" hint="Each run of a playbook writes one." />
-        ) : (
-          <>
-            <ul class="rows">
-              {reports.map((report) => (
-                <Row key={report.id} report={report} namesRule={!rule} />
-              ))}
-            </ul>
-            <More more={reading.more} />
-          </>
-        )
-      }
-    </Loaded>
+        }
+        row={(report) => <Row key={report.id} report={report} namesRule={!rule} />}
+      />
+      <More more={reading.more} />
+    </>
   );
 }
 

@@ -9,10 +9,10 @@ import { DialogButton, More } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field, type Fields, Select } from "../../ui/Form";
 import { spent } from "../../ui/format";
-import { Loaded } from "../../ui/Loaded";
 import { Empty } from "../../ui/Notice";
 import { Pane } from "../../ui/Pane";
 import { ProjectSelect } from "../../ui/Project";
+import { Rows } from "../../ui/Rows";
 import { Names } from "../../ui/Ticks";
 import { Ago } from "../../ui/Time";
 import { Family } from "../rules/Family";
@@ -32,23 +32,17 @@ function ReviewList(): VNode {
   );
   return (
     <Pane title="Reviews" body="wide" actions={start} toolbar={<Family current="reviews" />}>
-      <Loaded reading={reading}>
-        {(reviews) =>
-          reviews.length === 0 ? (
-            <Empty
-              icon="panel"
-              title="No reviews yet"
-              hint="Put a hard decision before several agents. Each judges it alone, and where they disagree, you rule."
-            />
-          ) : (
-            <ul class="rows">
-              {reviews.map((review) => (
-                <Row key={review.id} review={review} />
-              ))}
-            </ul>
-          )
+      <Rows
+        reading={reading}
+        empty={
+          <Empty
+            icon="panel"
+            title="No reviews yet"
+            hint="Put a hard decision before several agents. Each judges it alone, and where they disagree, you rule."
+          />
         }
-      </Loaded>
+        row={(review) => <Row key={review.id} review={review} />}
+      />
       <More more={reading.more} />
     </Pane>
   );

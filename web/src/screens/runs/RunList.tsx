@@ -7,8 +7,8 @@ import { StateBadge } from "../../ui/Badge";
 import { More } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
 import { capitalized, length, spent } from "../../ui/format";
-import { Loaded } from "../../ui/Loaded";
 import { Empty } from "../../ui/Notice";
+import { Rows } from "../../ui/Rows";
 import { Ago } from "../../ui/Time";
 import { builtInTitle, isBuiltIn } from "../rules/RuleLink";
 
@@ -27,23 +27,17 @@ export function RunList({ rule }: { rule?: string }): VNode {
   return (
     <div class="stack">
       <Choices label="Outcome" look="chips" options={FILTERS} value={outcome} choose={setOutcome} />
-      <Loaded reading={reading}>
-        {(runs) =>
-          runs.length === 0 ? (
-            <Empty
-              icon="clock"
-              title="No runs"
-              hint="Each event that passes a rule's conditions makes one."
-            />
-          ) : (
-            <ul class="rows">
-              {runs.map((run) => (
-                <Row key={run.id} run={run} namesRule={!rule} />
-              ))}
-            </ul>
-          )
+      <Rows
+        reading={reading}
+        empty={
+          <Empty
+            icon="clock"
+            title="No runs"
+            hint="Each event that passes a rule's conditions makes one."
+          />
         }
-      </Loaded>
+        row={(run) => <Row key={run.id} run={run} namesRule={!rule} />}
+      />
       <More more={reading.more} />
     </div>
   );
