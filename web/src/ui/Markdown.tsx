@@ -108,7 +108,11 @@ function inline(node: InlineNode, isInLink: boolean): ComponentChildren {
       return <strong>{inlines(node.children, isInLink)}</strong>;
     case "strike":
       return <del>{inlines(node.children, isInLink)}</del>;
-    default:
-      return <em>{inlines(node.children, isInLink)}</em>;
+    default: {
+      const inner = inlines(node.children, isInLink);
+      // The parser takes the stars of "2 * 3 * 4" or of a crontab line for emphasis.
+      const last = node.children.at(-1);
+      return last?.type === "text" && /\s$/.test(last.value) ? <>*{inner}*</> : <em>{inner}</em>;
+    }
   }
 }
