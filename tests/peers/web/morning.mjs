@@ -58,6 +58,8 @@ export async function liveThroughMorning() {
   for (const kind of "permission question proposal rule blocked failed finished".split(" ")) {
     items[kind] = await desk.item(kind);
   }
+  // A briefing quotes the card, and the Steward would play its script.
+  await desk.call("PATCH", `/v1/board/${card.id}`, { note: "The README says too little." });
   return {
     inbox: "inbox",
     ...Object.fromEntries(Object.values(items).map(({ kind, id }) => [kind, `inbox/${id}`])),
