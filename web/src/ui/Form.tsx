@@ -64,10 +64,15 @@ export function Form({
 
 function Failure({ error }: { error: Error }): VNode {
   const problems = error instanceof Refused ? error.problems : [];
+  const element = useRef<HTMLDivElement>(null);
+  // A long form can be sent from anywhere in it.
+  useEffect(() => void element.current?.scrollIntoView({ block: "nearest" }), []);
   return (
-    <Notice tone="bad" isUrgent>
-      {problems.length > 0 ? <Problems problems={problems} /> : <Prose text={explain(error)} />}
-    </Notice>
+    <div ref={element}>
+      <Notice tone="bad" isUrgent>
+        {problems.length > 0 ? <Problems problems={problems} /> : <Prose text={explain(error)} />}
+      </Notice>
+    </div>
   );
 }
 

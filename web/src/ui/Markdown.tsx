@@ -4,6 +4,7 @@ import type { BlockNode, InlineNode } from "@tanstack/markdown";
 import { parseMarkdown } from "@tanstack/markdown/parser";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import { classes } from "./format";
 import { Table } from "./Table";
 import { Linked, Outside } from "./Text";
 
@@ -23,7 +24,12 @@ export function Markdown({ text }: { text: string }): VNode {
 export function InlineMarkdown({ text }: { text: string }): VNode {
   const [first, second] = useMemo(() => parse(text), [text]);
   const isLine = first?.type === "paragraph" && !second;
-  return <span class="text">{isLine ? inlines(first.children) : <Linked text={text} />}</span>;
+  const isOneWord = /^\S{1,16}$/.test(text);
+  return (
+    <span class={classes("text", isOneWord && "unbroken")}>
+      {isLine ? inlines(first.children) : <Linked text={text} />}
+    </span>
+  );
 }
 
 export function Lines({ lines }: { lines: string[] }): VNode {

@@ -22,7 +22,7 @@ export default async function ({ signedIn }) {
   await follow(page, "Where should the orders be stored?");
   await sees(page, "The reviewers disagree on database");
   await page.getByRole("rowheader", { name: "Database In conflict" }).waitFor();
-  await page.getByRole("cell", { name: "SQLite 70% Blocks" }).waitFor();
+  await page.getByRole("cell", { name: "SQLite 70% Insists" }).waitFor();
   const [left, right] = await Promise.all(
     ["SQLite", "PostgreSQL"].map((name) => page.getByRole("heading", { name }).boundingBox()),
   );
@@ -36,8 +36,15 @@ export default async function ({ signedIn }) {
   await confirm(page, "Start the round");
   await page.getByText("Round 2", { exact: true }).waitFor();
   await button(page, "Choose").waitFor(FOR_A_ROUND);
-  await sees(page, "The importer's locks convince me.");
+  // The note's script holds these words too.
+  await sees(page, /^The importer's locks convince me/);
   assert.equal(await button(page, "One more round").count(), 0);
+
+  await press(page, "Defer");
+  await confirm(page, "Defer");
+  await press(page, "Snoozed");
+  await follow(page, "Where should the orders be stored?");
+  await sees(page, "Deferred until");
 
   await press(page, "Choose");
   await page.getByRole("radio", { name: "SQLite" }).check();
@@ -46,7 +53,7 @@ export default async function ({ signedIn }) {
   await field(cache, "Your option").fill("In memory");
   await field(page, "Note").fill("We look again in June.");
   await confirm(page, "Choose");
-  await sees(page, "No decision is waiting");
+  await sees(page, "Nothing is snoozed");
 
   const [{ id, state, reviewers, rulings }] = await desk.list("/v1/reviews");
   assert.equal(state, "done");
@@ -57,9 +64,9 @@ export default async function ({ signedIn }) {
   );
   assert.deepEqual(
     rulings.map(({ verdict }) => verdict),
-    ["revise", "another_round", "choose"],
+    ["revise", "another_round", "defer", "choose"],
   );
-  assert.deepEqual(rulings[2].choices, { cache: "In memory", database: "SQLite" });
+  assert.deepEqual(rulings[3].choices, { cache: "In memory", database: "SQLite" });
 
   await page.goto(`/#/reviews/${id}`);
   await sees(page, "database: SQLite (the person's choice)");

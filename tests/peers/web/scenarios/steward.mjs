@@ -69,7 +69,7 @@ export default async function ({ signedIn }) {
   await page.getByLabel("Proposals in a plan").fill("3");
   await press(page, "Save");
   await sees(page, "Saved, and in force");
-  await page.getByRole("switch", { name: "Keep app from the Steward" }).click();
+  await page.getByRole("switch", { name: "Ignore app" }).click();
   await becomes(async () => (await settings()).projects.app.steward, false);
   const { enabled, scheduled, autonomy, max_proposals } = (await settings()).steward;
   assert.deepEqual([enabled, scheduled, autonomy, max_proposals], [true, false, 2, 3]);

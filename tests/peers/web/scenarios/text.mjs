@@ -33,7 +33,7 @@ export default async function ({ signedIn }) {
   const [proposal, question] = [await desk.item("proposal"), await desk.item("question")];
   const finished = await desk.item("finished");
 
-  const markdown = `${TEXT}\n\n${TAG}\n\n![planted](/icon.svg) [in](#/settings) [up](//example.com) [mail](mailto:a@example.com) **bold**`;
+  const markdown = `${TEXT}\n\n${TAG}\n\n![planted](/icon.svg) [in](#/settings) [up](//example.com) [mail](mailto:a@example.com) **bold** 2 * 3 * 4`;
   const blocks = [
     { type: "markdown", text: markdown },
     { type: "table", columns: [TAG], rows: [[markdown], [TEXT]] },
@@ -65,7 +65,7 @@ export default async function ({ signedIn }) {
     [`tasks/${finished.task}`, TEXT],
     ["board/1", TEXT],
     [`runs/${proposal.runs[0]}`, TAG],
-    [`reports/${report}`, "planted in up mail bold"],
+    [`reports/${report}`, "planted in up mail bold 2 * 3 * 4"],
     ["rules", TAG],
     ["rules/tickets/history", TAG],
     ["rules/tickets/test", TAG],

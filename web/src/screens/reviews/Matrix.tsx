@@ -28,7 +28,8 @@ export function Matrix({ review }: { review: Review }): VNode | null {
             </tr>
           </thead>
           {review.decisions.map((decision) => {
-            const [label, tone] = DECISION_STATES[decision.state];
+            const isRuledOn = review.state === "done" && decision.state === "open";
+            const [label, tone] = DECISION_STATES[isRuledOn ? "ruled" : decision.state];
             const findings = findingsOn(review, decision);
             return (
               <tbody key={decision.name}>
@@ -73,5 +74,7 @@ function Cell({ findings, none }: { findings: ReviewFinding[]; none: string }): 
 
 export function StanceBadge({ finding }: { finding: ReviewFinding }): VNode | null {
   const [label, tone] = STANCES[finding.stance] ?? [];
-  return label ? <Badge tone={tone}>{label}</Badge> : null;
+  // Beside an option, "Blocks" would read as being against it.
+  const insists = finding.stance === "block" && finding.option;
+  return label ? <Badge tone={tone}>{insists ? "Insists" : label}</Badge> : null;
 }

@@ -152,7 +152,7 @@ function Rulings({ review: { rulings } }: { review: Review }): VNode | null {
             </div>
             {Object.entries(choices).map(([decision, option]) => (
               <p key={decision}>
-                {decision}: {option}
+                {capitalized(decision)}: {option}
               </p>
             ))}
             {note && (

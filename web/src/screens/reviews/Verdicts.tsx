@@ -5,6 +5,7 @@ import { say } from "../../state/actions";
 import { DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field, type Fields } from "../../ui/Form";
+import { capitalized } from "../../ui/format";
 import { ChoiceFields, type Choices } from "./ChoiceFields";
 
 interface Wording {
@@ -108,7 +109,7 @@ function RulingDialog(props: VerdictsProps & { verdict: Verdict; close: () => vo
             ({ name, options: [first] }) =>
               first && (
                 <li key={name}>
-                  {name}: <strong>{first.option}</strong>
+                  {capitalized(name)}: <strong>{first.option}</strong>
                 </li>
               ),
           )}

@@ -9,10 +9,11 @@ export const MODES: Record<ReviewMode, string> = {
 
 export const RISK_TONES: Record<Level, Tone> = { low: "plain", medium: "warn", high: "bad" };
 
-export const DECISION_STATES: Record<DecisionState, [string, Tone]> = {
+export const DECISION_STATES: Record<DecisionState | "ruled", [string, Tone]> = {
   agreed: ["Agreed", "good"],
   outvoted: ["By majority", "plain"],
   open: ["In conflict", "warn"],
+  ruled: ["You ruled", "plain"],
 };
 
 /** To recommend is the usual, and gets no badge. */

@@ -81,7 +81,7 @@ function Row({ plan }: { plan: Plan }): VNode {
         </a>
         <StateBadge state={plan.state} />
       </div>
-      <p class="muted clipped">{capitalized(plan.message ?? gistOf(plan.summary ?? ""))}</p>
+      <p class="muted clipped">{capitalized(gistOf(plan.message ?? plan.summary ?? ""))}</p>
       <div class="meta">
         <span>{count(plan.proposals.length, "proposal")}</span>
         <span>{effortOf(plan)}</span>

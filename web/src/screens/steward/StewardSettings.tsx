@@ -11,8 +11,8 @@ import { Switch, SwitchRow } from "../../ui/Switch";
 import { changesTo, type Setting, textAt, valueAt } from "../settings/config";
 
 const SWITCHES = [
-  ["enabled", "Use the Steward", "Off, no model is ever started for it."],
-  ["scheduled", "Plan on schedule", "Off, it plans only when you or a rule asks."],
+  ["enabled", "Use the Steward", "While off, no model is ever started for it."],
+  ["scheduled", "Plan on schedule", "While off, it plans only when you or a rule asks."],
   [
     "supervise",
     "Look over finished work",
@@ -73,7 +73,7 @@ const MODEL: (Setting & { suggestions?: string[] })[] = [
   {
     name: "steward.max_turns",
     label: "Turns for a plan",
-    hint: "Likewise.",
+    hint: "Each tool call counts as one.",
     kind: "number",
     min: 1,
     max: 1000,
@@ -122,23 +122,21 @@ function Shown({ settings }: { settings: Settings }): VNode {
           {MODEL.map(field)}
         </div>
       </Form>
-      <KeptProjects projects={(valueAt(settings, "projects") ?? {}) as Record<string, Json>} />
+      <IgnoredProjects projects={(valueAt(settings, "projects") ?? {}) as Record<string, Json>} />
     </>
   );
 }
 
-function KeptProjects({ projects }: { projects: Record<string, Json> }): VNode {
+function IgnoredProjects({ projects }: { projects: Record<string, Json> }): VNode {
   return (
-    <Section title="Keep from the Steward">
-      <small>
-        It reads nothing of a project that is switched on here, and proposes nothing for it.
-      </small>
+    <Section title="Projects to ignore">
+      <small>It reads nothing of an ignored project, and proposes nothing for it.</small>
       <ul class="rows">
         {Object.entries(projects).map(([name, { steward }]) => (
           <li key={name} class="row spread">
             <ProjectTag name={name} />
             <Switch
-              label={`Keep ${name} from the Steward`}
+              label={`Ignore ${name}`}
               isOn={steward === false}
               flip={() =>
                 api.changeSettings({

@@ -68,11 +68,13 @@ function Line({ line, isFolded }: { line: TranscriptLine; isFolded: boolean }): 
       </div>
     );
   }
-  const label = kind === "tool_call" ? tool : LABELS[kind];
+  const label = kind === "tool_call" ? tool?.replace(/^mcp__nightdesk__/, "") : LABELS[kind];
+  // The tool's long name, twice, would leave a phone no room for what it was given.
+  const gist = text.replace(`Use ${tool} with `, "").slice(0, 200);
   return (
     <details class={classes("tool", kind === "tool_error" && "bad")}>
       <summary class="clipped">
-        <strong>{label}</strong> <span class="code">{text.slice(0, 200) || "(nothing)"}</span>
+        <strong>{label}</strong> <span class="code">{gist || "(nothing)"}</span>
       </summary>
       <pre class="box">{text}</pre>
     </details>
