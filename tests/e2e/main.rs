@@ -10,3 +10,4 @@ mod github_reading;
 mod ntfy_sender;
 mod offline;
 mod peers;
+mod releases;

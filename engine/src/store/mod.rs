@@ -70,8 +70,11 @@ pub(crate) fn open(path: &Path, extension: &[&str]) -> Result<Connection, OpenEr
 
 /// Writes the database, as of one moment, to a new file. The writer goes on meanwhile.
 pub(crate) fn snapshot(database: &Path, copy: &Path) -> Result<(), OpenError> {
-    let copied = open_read_only(database)
-        .and_then(|db| db.execute("VACUUM INTO ?", [copy.to_string_lossy()]));
+    let copied = open_read_only(database).and_then(|db| {
+        // An empty file is a sound database too, but none of ours.
+        extension_format(&db)?;
+        db.execute("VACUUM INTO ?", [copy.to_string_lossy()])
+    });
     copied.map(drop).map_err(|error| OpenError::Uncopied {
         path: database.to_owned(),
         cause: error.to_string(),

@@ -1,92 +1,10 @@
-//! The real binary under SIGKILL.
-
-use std::collections::BTreeSet;
-use std::sync::Mutex;
-use std::time::Duration;
+//! What becomes of each kind of work when the real binary gets a SIGKILL.
 
 use serde_json::{Value, json};
 
 use super::tasks::{bash, relay};
-use crate::desk::{Client, Desk, assert_says, column, eventually, text};
+use crate::desk::{Desk, assert_says, column, eventually};
 use crate::fakes::model::script;
-
-fn event(n: u64) -> Value {
-    json!({"id": n.to_string(), "source": "load", "type": "custom.go", "data": {"n": n, "odd": n % 2 == 1}})
-}
-
-/// What the senders know: the next event, and which were acknowledged or went unanswered.
-#[derive(Default)]
-struct Load {
-    next: u64,
-    acknowledged: BTreeSet<u64>,
-    unanswered: Vec<u64>,
-}
-
-fn send_until_it_dies(client: &Client, load: &Mutex<Load>) {
-    loop {
-        let n = {
-            let mut load = load.lock().unwrap();
-            load.next += 1;
-            load.next
-        };
-        match client.try_send("POST", "/v1/events", event(n).to_string()) {
-            Ok((202, _)) => load.lock().unwrap().acknowledged.insert(n),
-            Ok(other) => panic!("{other:?}"),
-            Err(_) => return load.lock().unwrap().unanswered.push(n),
-        };
-    }
-}
-
-#[test]
-fn twenty_kills_under_load_lose_nothing_and_double_nothing() {
-    let mut desk = Desk::binary("");
-    let card = json!([{"type": "board.add", "title": "${rule} ${n}"}]);
-    desk.rule(json!({"id": "all", "actions": card}));
-    desk.rule(json!({"id": "odd", "when": {"odd": true}, "actions": card}));
-    let (load, mut random) = (Mutex::new(Load::default()), fastrand::Rng::with_seed(20));
-    for _ in 0..20 {
-        let (client, before) = (desk.client(), load.lock().unwrap().acknowledged.len());
-        std::thread::scope(|threads| {
-            for _ in 0..8 {
-                threads.spawn(|| send_until_it_dies(&client, &load));
-            }
-            eventually("the load is on", || {
-                (load.lock().unwrap().acknowledged.len() > before + 10).then_some(())
-            });
-            std::thread::sleep(Duration::from_micros(random.u64(0..100_000)));
-            desk.kill();
-        });
-        desk.start();
-    }
-
-    let Load { mut acknowledged, unanswered, .. } = load.into_inner().unwrap();
-    let runs = || {
-        desk.runs()
-            .iter()
-            .map(|run| format!("{} {}", text(&run["rule"]), text(&run["event"])))
-            .collect::<Vec<_>>()
-    };
-    let due = |events: &BTreeSet<u64>| -> BTreeSet<String> {
-        let odd = events.iter().filter(|n| *n % 2 == 1).map(|n| format!("odd {n}"));
-        events.iter().map(|n| format!("all {n}")).chain(odd).collect()
-    };
-    assert!(due(&acknowledged).is_subset(&runs().into_iter().collect()));
-
-    // A sender that got no answer sends again, whether or not the first try was stored.
-    desk.post("/v1/events", unanswered.iter().copied().map(event).collect());
-    acknowledged.extend(unanswered);
-    let expected = Vec::from_iter(due(&acknowledged));
-    for mut found in [runs(), desk.cards()] {
-        found.sort();
-        assert_eq!(found, expected);
-    }
-    desk.stop();
-    let database = rusqlite::Connection::open(desk.path("home/nightdesk.db")).unwrap();
-    assert_eq!(
-        database.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(),
-        "ok"
-    );
-}
 
 #[test]
 fn a_command_that_may_have_happened_waits_for_a_person() {

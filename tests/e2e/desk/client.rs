@@ -61,6 +61,13 @@ impl Client {
         })
     }
 
+    /// The body of a `GET`, whatever its status and type.
+    pub fn text(&self, path: &str) -> String {
+        let http = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
+        let request = http.get(format!("{}{path}", self.url)).bearer_auth(&self.token);
+        request.send().unwrap().text().unwrap()
+    }
+
     pub fn with_token(&self, token: &str) -> Self {
         Self { token: token.into(), ..self.clone() }
     }

@@ -28,6 +28,8 @@ pub struct Desk {
     /// With a clock the daemon runs in this process; without, as the real binary.
     clock: Option<Clock>,
     pub variables: Vec<(OsString, OsString)>,
+    /// Options for the `ulimit` that the binary runs under.
+    ulimit: Option<String>,
     runtime: Runtime,
     root: PathBuf,
     _folder: TempDir,
@@ -64,7 +66,15 @@ impl Desk {
             .enable_all()
             .build()
             .unwrap();
-        let desk = Self { daemon: None, clock: None, variables, runtime, root, _folder: folder };
+        let desk = Self {
+            daemon: None,
+            clock: None,
+            variables,
+            ulimit: None,
+            runtime,
+            root,
+            _folder: folder,
+        };
         for name in ["user", "home", "app"] {
             fs::create_dir(desk.path(name)).unwrap();
         }
@@ -86,6 +96,11 @@ impl Desk {
 
     pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
         self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn with_memory_cap(mut self, mebibytes: u32) -> Self {
+        self.ulimit = Some(format!("-d {}", mebibytes << 10));
         self
     }
 
@@ -115,31 +130,43 @@ impl Desk {
     }
 
     pub fn start(&mut self) {
+        assert!(self.try_start(), "{}", self.log());
+    }
+
+    /// Gives false if the binary died before it was ready.
+    pub fn try_start(&mut self) -> bool {
         assert!(self.daemon.is_none());
-        self.daemon = Some(match &self.clock {
-            Some(clock) => {
-                let home = Home::at(self.path("home")).unwrap();
-                let opened = Engine::open(
-                    home,
-                    clock.clone(),
-                    self.variables.clone(),
-                    &nightdesk_steward::Advisers,
-                )
-                .unwrap();
-                Daemon::Here(self.runtime.block_on(Server::start(opened, None, &[])).unwrap())
+        if let Some(clock) = self.clock.clone() {
+            let home = Home::at(self.path("home")).unwrap();
+            let opened =
+                Engine::open(home, clock, self.variables.clone(), &nightdesk_steward::Advisers);
+            let server = self.runtime.block_on(Server::start(opened.unwrap(), None, &[]));
+            self.daemon = Some(Daemon::Here(server.unwrap()));
+            return true;
+        }
+        let log = fs::File::options().create(true).append(true).open(self.path("log")).unwrap();
+        let mut serve = match &self.ulimit {
+            Some(options) => {
+                let line = format!("ulimit {options} && exec \"$0\" serve");
+                self.program(Path::new("sh"), &["-c", &line, env!("CARGO_BIN_EXE_nightdesk")])
             }
-            None => {
-                let log =
-                    fs::File::options().create(true).append(true).open(self.path("log")).unwrap();
-                let mut serve = self.command(&["serve"]);
-                let mut child = serve.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-                eventually("the daemon is ready", || {
-                    assert_eq!(child.try_wait().unwrap(), None, "{}", self.log());
-                    self.daemon_file().filter(|file| file["pid"] == child.id())
-                });
-                Daemon::Binary(child)
-            }
+            None => self.command(&["serve"]),
+        };
+        let child = serve.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        let pid = child.id();
+        self.daemon = Some(Daemon::Binary(child));
+        eventually("the daemon is ready", || match self.daemon_file() {
+            Some(file) if file["pid"] == pid => Some(true),
+            _ => self.has_died().then_some(false),
+        })
+    }
+
+    pub fn has_died(&mut self) -> bool {
+        self.daemon.take_if(|daemon| match daemon {
+            Daemon::Binary(child) => child.try_wait().unwrap().is_some(),
+            Daemon::Here(_) => false,
         });
+        self.daemon.is_none()
     }
 
     /// Stops the daemon cleanly.
@@ -184,6 +211,17 @@ impl Desk {
 
     pub fn advance_to(&self, time: &str) {
         self.advance(time.parse::<Time>().unwrap().since(self.clock().now()));
+    }
+
+    /// The database itself, so as not to take the daemon's word for it.
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path("home/nightdesk.db")).unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_database_is_intact(&self) {
+        let check = self.database().query_row("PRAGMA integrity_check", [], |row| row.get(0));
+        assert_eq!(check, Ok("ok".to_owned()));
     }
 
     /// What the binary has printed while serving.

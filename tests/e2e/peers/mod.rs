@@ -3,6 +3,7 @@
 mod advisers;
 mod apns;
 mod claude;
+mod full_disk;
 mod github;
 mod mcp;
 mod ntfy;

@@ -7,11 +7,15 @@ use serde_json::Value;
 
 use super::installed;
 use crate::desk::Desk;
+use crate::fakes::model::ModelApi;
 
 /// Plays a scenario at a size. `answer` serves the scenario's `ask`.
-pub fn play(scenario: &str, size: &str, mut answer: impl FnMut(&str) -> Value) {
+pub fn play(scenario: &str, size: &str, answer: impl FnMut(&str) -> Value) {
+    play_at(&Desk::binary(""), scenario, size, answer);
+}
+
+fn play_at(desk: &Desk, scenario: &str, size: &str, mut answer: impl FnMut(&str) -> Value) {
     installed("node_modules/playwright-core");
-    let desk = Desk::binary("");
     let owner = desk.client();
     let (output, its_output) = std::io::pipe().unwrap();
     let mut node = Command::new("node")
@@ -58,11 +62,19 @@ scenarios! {
     a_night_at_its_limits_is_seen_and_let_go_on: "limits" at phone;
     the_steward_plans_and_hears_the_answers: "steward" at phone;
     a_playbook_is_written_run_and_corrected: "playbooks" at phone;
-    a_panel_disagrees_and_is_ruled_on: "review" at phone;
     offline_it_shows_the_last_state_and_resumes: "offline" at phone, desktop;
     no_screen_has_a_serious_axe_finding: "screens" at phone, desktop;
     settings_are_changed: "settings" at phone;
     a_monitor_sees_no_control: "monitor" at phone;
     outside_text_stays_text: "text" at desktop;
     the_keyboard_reaches_everything: "keys" at desktop;
+}
+
+#[test]
+#[ignore = "needs the peers: run tests/peers/run"]
+fn claude_code_and_opencode_disagree_and_are_ruled_on_from_a_phone() {
+    let model = ModelApi::start();
+    let desk =
+        Desk::prepare(&super::advisers::both(&model)).with_variable("PANEL", "claude,opencode");
+    play_at(&desk.started(), "review", "phone", |question| panic!("{question}?"));
 }

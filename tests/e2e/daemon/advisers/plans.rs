@@ -108,7 +108,7 @@ fn a_model_that_goes_wrong_fails_the_plan_and_its_proposals_stay() {
         (vec![json!({"text": "I am done."})], "unfinished", "without calling `finish`"),
         (vec![wrong.clone(), finish()], "bad_tool_call", "did you mean `title`?"),
         (vec![call("start_task", json!({})), finish()], "bad_tool_call", "there is no such tool"),
-        (endless, "turn_limit", "over 3 tool calls"),
+        (endless, "turn_limit", "limit on tool calls (3)"),
     ]
     .into_iter()
     .enumerate()

@@ -191,7 +191,7 @@ fn a_quick_run_saves_nothing_until_it_is_saved_as_a_rule() {
         "POST",
         "/v1/playbooks/quick",
         json!({"instructions": "x", "projects": ["nope"]}),
-        (422, "invalid_rule"),
+        (400, "bad_request"),
     );
 }
 

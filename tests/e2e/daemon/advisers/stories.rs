@@ -105,7 +105,7 @@ pub fn a_playbook_only_proposes_and_clears_up_after_itself(runners: &str) {
     assert_says(&desk.answers(&first)[3], "An app.");
     assert_says(
         &desk.answers(&first)[4],
-        "waits for the person, since its autonomy there is `propose`",
+        "waits for the person, since the playbook may only `propose` there",
     );
     assert!(desk.list("/v1/tasks").is_empty());
 

@@ -63,5 +63,5 @@ fn ten_thousand_events_with_disconnects_and_kills_are_ten_thousand_runs() {
         runs.iter().map(|run| text(&run["event"]).to_owned()).collect::<BTreeSet<_>>() == expected
     );
     assert!(slack.lock().sockets.retries > 0, "no cut and no kill met an event in flight");
-    assert!(!desk.log().contains("ticket-"), "a socket's address was logged");
+    assert!(!desk.log().contains("made-up-pass-"), "a socket's address was logged");
 }

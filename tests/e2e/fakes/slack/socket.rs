@@ -82,7 +82,7 @@ impl Sockets {
     }
 
     pub(super) fn ticket(&mut self) -> String {
-        let ticket = format!("ticket-{}", fastrand::u64(..));
+        let ticket = format!("made-up-pass-{}", fastrand::u64(..));
         self.tickets.insert(ticket.clone());
         ticket
     }

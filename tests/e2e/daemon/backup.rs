@@ -1,0 +1,147 @@
+//! `backup` and `restore`.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use super::tasks::{needs_permission, relay};
+use crate::desk::{Desk, assert_says, column, eventually};
+
+fn refusal(desk: &Desk, arguments: &[&str]) -> Value {
+    let output = desk.try_cli(arguments, "");
+    assert_eq!(output.status.code(), Some(1));
+    String::from_utf8(output.stderr).unwrap().into()
+}
+
+#[test]
+fn a_backup_made_under_load_is_whole_on_another_machine() {
+    let desk = Desk::binary("# Mine.");
+    desk.rule(json!({}));
+    desk.call("PUT", "/v1/steward/memory", json!({"text": "Remember this."}));
+    desk.call("PUT", "/v1/hooks/ci", json!({}));
+    fs::write(desk.path("kept.json"), Desk::whole_rule(json!({"id": "filed"})).to_string())
+        .unwrap();
+    std::os::unix::fs::symlink(desk.path("kept.json"), desk.path("home/rules/filed.json")).unwrap();
+    let (phone, is_on) = (desk.device("control"), AtomicBool::new(true));
+    desk.go(5);
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            while is_on.load(Ordering::Relaxed) {
+                desk.go(1);
+            }
+        });
+        let made = desk.try_cli(&["backup", "../backups/it's monday"], "");
+        is_on.store(false, Ordering::Relaxed);
+        crate::desk::printed(made);
+    });
+    let backup = desk.path("backups/it's monday");
+    assert_eq!(fs::metadata(&backup).unwrap().permissions().mode() & 0o777, 0o700);
+    assert!(!backup.join("secrets").exists() && !backup.join("token").exists());
+
+    let mut other = Desk::prepare("");
+    fs::remove_dir_all(other.path("home")).unwrap();
+    let restored = other.cli(&["restore", backup.to_str().unwrap(), "--json"]);
+    assert_eq!(serde_json::from_str::<Value>(&restored).unwrap()["replaced"], Value::Null);
+    other.start();
+    other.assert_database_is_intact();
+    let events = other.list("/v1/events");
+    assert!(events.len() >= 5 && desk.list("/v1/events").starts_with(&events));
+    assert_eq!([other.runs().len(), other.cards().len()], [events.len(); 2]);
+    assert_eq!(other.get("/v1/steward/memory")["text"], "Remember this.");
+    assert!(other.path("home/rules/filed.json").is_file());
+    assert!(fs::read_to_string(other.path("home/config.toml")).unwrap().contains("# Mine."));
+    assert_eq!(other.client().with_token(&phone.token).send("GET", "/v1/me", Value::Null).0, 200);
+
+    desk.cli(&["backup", "../all", "--secrets"]);
+    other.stop();
+    other.cli(&["restore", desk.path("all").to_str().unwrap()]);
+    other.start();
+    assert_eq!(other.client().token, desk.client().token);
+    assert_eq!(
+        fs::read_dir(other.path("home/secrets")).unwrap().count(),
+        fs::read_dir(desk.path("home/secrets")).unwrap().count()
+    );
+}
+
+#[test]
+fn what_was_under_way_in_a_backup_waits_for_a_person() {
+    let mut desk = Desk::binary("");
+    relay(&desk);
+    desk.emit(needs_permission());
+    desk.item("permission");
+    desk.post("/v1/tasks/1/messages", json!({"text": "And then this."}));
+    let shell = "echo >> ../begun; sleep 600";
+    let (trigger, command) =
+        (json!({"type": "custom.more"}), json!({"type": "run", "shell": shell, "in": "checkout"}));
+    desk.rule(json!({"id": "command", "trigger": trigger, "actions": [command]}));
+    desk.rule(
+        json!({"id": "later", "trigger": trigger, "when": {"n": 0}, "debounce": {"for": "1h"}}),
+    );
+    let event =
+        |n| json!({"id": format!("{n}"), "source": "s", "type": "custom.more", "data": {"n": n}});
+    desk.post("/v1/events", (0..10).map(event).collect());
+    eventually("eight have begun", || (desk.await_file("begun").len() == 8).then_some(()));
+    desk.cli(&["backup", "../backup"]);
+    desk.post("/v1/board", json!({"title": "Afterwards"}));
+    assert_says(&refusal(&desk, &["restore", "../backup"]), "a daemon is already running");
+    let token = desk.client().token;
+    desk.kill();
+
+    let restored: Value =
+        serde_json::from_str(&desk.cli(&["restore", "../backup", "--json"])).unwrap();
+    desk.start();
+    let mut expected = vec!["failed interrupted"; 12];
+    expected[2] = "cancelled interrupted";
+    assert_eq!(desk.outcomes(), expected);
+    assert_eq!(column(&desk.inbox(), "count"), [10, 1, 1]);
+    assert_says(&desk.inbox()[0]["body"], "a backup was restored");
+    assert_eq!((&desk.get("/v1/status")["enabled"], desk.client().token), (&json!(false), token));
+    desk.set(json!({"limits": {"enabled": true}}));
+    desk.await_tasks(&["failed"]);
+    assert_eq!(
+        (desk.await_file("begun").len(), desk.prompts().len(), desk.cards().len()),
+        (8, 1, 0)
+    );
+
+    // What it replaced is a backup too, with the commits that only the log had.
+    desk.stop();
+    desk.cli(&["restore", restored["replaced"].as_str().unwrap()]);
+    desk.start();
+    assert_eq!(desk.cards(), ["Afterwards"]);
+}
+
+#[test]
+fn a_refusal_changes_nothing() {
+    let mut desk = Desk::prepare("");
+    assert_says(&refusal(&desk, &["backup", "../backup"]), "no daemon has run");
+    desk.start();
+    desk.post("/v1/board", json!({"title": "Kept"}));
+    desk.stop();
+    assert_says(&refusal(&desk, &["backup", "."]), "exists");
+    assert_says(
+        &refusal(&desk, &["backup", desk.path("home/steward/in").to_str().unwrap()]),
+        "inside the home",
+    );
+    assert_says(&refusal(&desk, &["restore", "."]), "has no nightdesk.db");
+
+    desk.cli(&["backup", "../backup"]);
+    fs::write(desk.path("backup/config.toml"), "lisen = 1").unwrap();
+    assert_says(&refusal(&desk, &["restore", "../backup"]), "lisen");
+    fs::write(desk.path("backup/config.toml"), "").unwrap();
+    let database = desk.path("backup/nightdesk.db");
+    rusqlite::Connection::open(&database).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    assert_says(&refusal(&desk, &["restore", "../backup"]), "a newer Nightdesk");
+    for length in [20_000, 0] {
+        fs::File::options().write(true).open(&database).unwrap().set_len(length).unwrap();
+        assert_says(&refusal(&desk, &["restore", "../backup"]), "nightdesk.db");
+    }
+    desk.start();
+    assert_eq!(
+        (desk.cards(), &desk.get("/v1/status")["enabled"]),
+        (vec!["Kept".into()], &json!(true))
+    );
+    let desk = desk.with_variable("NIGHTDESK_URL", "http://127.0.0.1:1");
+    assert_says(&refusal(&desk, &["backup", "../remote"]), "that daemon's host");
+}

@@ -1,0 +1,221 @@
+//! Six weeks of events, answers, restarts and jumps of the clock, drawn from a seed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+use nightdesk_rules::{Duration, Time};
+use serde_json::{Value, json};
+
+use super::short_or_long;
+use crate::desk::{Desk, START, column, text};
+
+const TEXTS: [&str; 5] =
+    ["plain", "${rule} $${key}", "'); DROP TABLE runs; --", "$(reboot) `id`", "<b>ü</b>\n\u{202e}"];
+/// Rules that nothing but events decides, so that a replay must agree.
+const REPLAYED: [&str; 3] = ["all", "deduped", "dropped"];
+
+fn rules() -> Vec<Value> {
+    let card = json!({"type": "board.add", "title": "${rule} ${n}", "note": "${text}"});
+    let throttle = json!({"max": 2, "per": "6h", "key": "${key}"});
+    let tick = json!({"type": "board.add", "title": "${rule} ${scheduled_for}"});
+    let daily =
+        json!({"type": "cron.tick", "schedule": "daily 02:30", "timezone": "Europe/Berlin"});
+    let rules = [
+        json!({"id": "all"}),
+        json!({"id": "deduped", "when": {"key": {"not": "c"}}, "dedupe": {"key": "${key}", "for": "1d"}}),
+        json!({"id": "dropped", "throttle": throttle, "when_blocked": "drop"}),
+        json!({"id": "waits", "throttle": throttle, "when_blocked": "wait"}),
+        json!({"id": "asks", "throttle": throttle}),
+        json!({"id": "debounced", "debounce": {"key": "${key}", "for": "1h", "max": "4h"}}),
+        json!({"id": "switched", "when": {"key": "a"}}),
+        json!({"id": "proposes", "when": {"key": "b"}, "actions": [{"type": "inbox.propose", "title": "?", "actions": [card]}]}),
+        json!({"id": "questions", "when": {"key": "c"}, "actions": [{"type": "ask", "question": "?"}, card]}),
+        json!({"id": "daily", "trigger": daily, "actions": [tick]}),
+    ];
+    let whole = |mut keys: Value| {
+        keys.as_object_mut().unwrap().entry("actions").or_insert(json!([card]));
+        Desk::whole_rule(keys)
+    };
+    rules.map(whole).into()
+}
+
+struct Weeks {
+    desk: Desk,
+    random: Rng,
+    sent: Vec<Value>,
+    /// The runs that a person let through.
+    accepted: BTreeSet<u64>,
+}
+
+impl Weeks {
+    fn lived(seed: u64) -> Self {
+        let desk = Desk::with_clock("");
+        // So that summer time begins on the way.
+        desk.advance_to("2027-03-01T00:00:00Z");
+        let end = START.parse::<Time>().unwrap() + Duration::days(56 + 42);
+        rules().into_iter().for_each(|rule| drop(desk.rule(rule)));
+        let mut weeks = Self {
+            desk,
+            random: Rng::with_seed(seed),
+            sent: Vec::new(),
+            accepted: BTreeSet::new(),
+        };
+        while weeks.desk.clock().now() < end {
+            weeks.let_something_happen();
+        }
+        // Until all that waits for time has had it.
+        (0..8).for_each(|_| weeks.desk.advance(Duration::hours(12)));
+        weeks
+    }
+
+    fn let_something_happen(&mut self) {
+        let (desk, random) = (&mut self.desk, &mut self.random);
+        let (now, minutes) = (desk.clock().now(), Duration::minutes(random.u32(1..600)));
+        match random.u32(0..100) {
+            0..40 => {
+                let (n, key, text) =
+                    (self.sent.len(), random.char('a'..='c'), random.choice(TEXTS));
+                let data = json!({"n": n, "key": key, "text": text});
+                self.sent.push(
+                    json!({"id": n.to_string(), "source": "s", "type": "custom.go", "data": data}),
+                );
+                assert_eq!(desk.post("/v1/events", self.sent[n].clone())["stored"], 1);
+            }
+            40..45 => {
+                let again: Vec<_> = random.choice(&self.sent).into_iter().collect();
+                assert_eq!(desk.post("/v1/events", json!(again))["stored"], 0);
+            }
+            45..70 => desk.advance(minutes),
+            70..73 => desk.clock().jump_to(now + minutes + Duration::days(1)),
+            73..76 => desk.clock().jump_to(now - minutes),
+            76..80 => {
+                desk.stop();
+                desk.clock().advance(minutes);
+                desk.start();
+            }
+            80..96 => self.answer(),
+            _ => self.let_an_agent_rewrite(),
+        }
+        self.desk.post("/v1/events", json!([]));
+    }
+
+    fn answer(&mut self) {
+        let Some(item) = self.random.choice(self.desk.inbox()) else { return };
+        let verb = self.random.choice(["accept", "accept", "dismiss", "snooze"]).unwrap();
+        let body = match (verb, text(&item["kind"])) {
+            ("accept", "question") => json!({"answer": "yes"}),
+            ("accept", "blocked") => json!({"runs": [item["runs"][0]]}),
+            _ => json!({}),
+        };
+        let path = format!("/v1/inbox/{}/{verb}", item["id"]);
+        assert_eq!(self.desk.agent().send("POST", &path, body.clone()).0, 403);
+        let started = self.desk.post(&path, body.clone())["started"].take();
+        self.accepted.extend(started.as_array().into_iter().flatten().filter_map(Value::as_u64));
+        if verb != "snooze" {
+            self.desk.refused("POST", &path, body, (409, "already_answered"));
+        }
+    }
+
+    fn let_an_agent_rewrite(&mut self) {
+        let mut rule = self.desk.get("/v1/rules/switched")["rule"].take();
+        rule["when"]["key"] = json!(["a", self.random.u64(..).to_string()]);
+        let agent = self.desk.agent();
+        agent.tool("set_automation", json!({"rule": rule})).unwrap();
+        assert_eq!(agent.send("POST", "/v1/rules/switched/enable", Value::Null).0, 403);
+        assert_eq!(self.desk.get("/v1/rules/switched")["enabled"], false);
+    }
+
+    fn history(&self) -> [Vec<Value>; 3] {
+        ["/v1/runs", "/v1/board", "/v1/inbox?state=answered"].map(|list| self.desk.list(list))
+    }
+
+    fn assert_each_event_ran_each_rule_once_or_says_why_not(&self) {
+        assert_eq!(column(&self.desk.list("/v1/events?source=s"), "id"), column(&self.sent, "id"));
+        for rule in rules().iter().map(|rule| text(&rule["id"])).filter(|id| *id != "daily") {
+            let runs = self.desk.list(&format!("/v1/runs?rule={rule}"));
+            let runs: Vec<_> = runs.iter().filter(|run| run["parent"].is_null()).collect();
+            let mut answered: BTreeSet<_> =
+                runs.iter().map(|run| text(&run["event"]).to_owned()).collect();
+            assert_eq!(answered.len(), runs.len(), "{rule} ran twice for an event");
+            assert!(
+                runs.iter().all(|run| run["outcome"] == "ran" || !text(&run["message"]).is_empty())
+            );
+            for skip in self.desk.list(&format!("/v1/rules/{rule}/skipped")) {
+                assert!(!text(&skip["message"]).is_empty());
+                answered.insert(text(&skip["event"]).into());
+            }
+            assert_eq!(answered.len(), self.sent.len(), "{rule} is silent on an event");
+        }
+    }
+
+    fn assert_each_card_is_there_once_with_its_text(&self) {
+        let (runs, cards) = (self.desk.runs(), self.desk.list("/v1/board"));
+        let adds_a_card = |run: &&Value| {
+            run["outcome"] == "ran" && (run["rule"] != "proposes" || !run["parent"].is_null())
+        };
+        let due: BTreeSet<_> =
+            runs.iter().filter(adds_a_card).map(|run| run["id"].as_u64()).collect();
+        let titles: BTreeSet<_> = cards.iter().map(|card| text(&card["title"])).collect();
+        assert_eq!(due, cards.iter().map(|card| card["run"].as_u64()).collect());
+        assert_eq!((titles.len(), due.len()), (cards.len(), cards.len()));
+        for card in &cards {
+            let (rule, about) = text(&card["title"]).split_once(' ').unwrap();
+            if let Ok(n) = about.parse::<usize>() {
+                assert_eq!(card["note"], self.sent[n]["data"]["text"]);
+            }
+            let needs_a_person = ["proposes", "questions"].contains(&rule);
+            assert!(!needs_a_person || self.accepted.contains(&card["run"].as_u64().unwrap()));
+        }
+        let of = |rule: &str| titles.iter().filter(|title| title.starts_with(rule)).count();
+        assert_eq!([of("all "), of("waits ")], [self.sent.len(); 2]);
+        assert!((20..=48).contains(&of("daily ")), "{}", of("daily "));
+    }
+
+    fn assert_a_replay_decides_the_same(&self) {
+        let events: String = self
+            .desk
+            .list("/v1/events?source=s")
+            .iter()
+            .map(|event| format!("{event}\n"))
+            .collect();
+        std::fs::write(self.desk.path("app/events.jsonl"), events).unwrap();
+        std::fs::write(self.desk.path("app/rules.json"), json!(rules()).to_string()).unwrap();
+        let lines = self.desk.cli(&[
+            "replay",
+            "--rules",
+            "rules.json",
+            "--events",
+            "events.jsonl",
+            "--json",
+        ]);
+        let decisions = |all: Vec<Value>| -> BTreeMap<String, Value> {
+            let compared = all.into_iter().filter(|one| {
+                REPLAYED.contains(&text(&one["rule"])) && one["reason"] != "condition"
+            });
+            compared
+                .map(|one| {
+                    (
+                        format!("{} {}", one["rule"], one["event"]),
+                        json!([one["outcome"], one["reason"]]),
+                    )
+                })
+                .collect()
+        };
+        let replayed =
+            decisions(lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect());
+        assert!(replayed.len() > 2 * self.sent.len());
+        assert_eq!(replayed, decisions(self.desk.runs()));
+    }
+}
+
+#[test]
+fn the_promises_hold_for_weeks() {
+    for seed in 0..short_or_long(2, 100) {
+        println!("seed {seed}");
+        let weeks = Weeks::lived(seed);
+        weeks.assert_each_event_ran_each_rule_once_or_says_why_not();
+        weeks.assert_each_card_is_there_once_with_its_text();
+        weeks.assert_a_replay_decides_the_same();
+        assert!(weeks.history() == Weeks::lived(seed).history(), "the same weeks went otherwise");
+    }
+}

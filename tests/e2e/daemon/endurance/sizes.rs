@@ -1,0 +1,119 @@
+//! Input past each limit is refused by name, by a daemon with little memory.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use super::floods::{begin, status_of};
+use crate::desk::{Desk, assert_says};
+
+/// The keys of a rule in which something has that size.
+type OfSize<'a> = &'a dyn Fn(usize) -> Value;
+
+fn capped() -> Desk {
+    Desk::prepare("[hooks.ci]").with_memory_cap(192).started()
+}
+
+#[test]
+fn a_body_past_its_limit_is_refused_before_it_has_all_come() {
+    let desk = capped();
+    let routes = [
+        "POST /v1/events",
+        "POST /hooks/ci",
+        "PUT /v1/rules/r",
+        "POST /v1/tasks",
+        "POST /v1/answers",
+        "POST /v1/pairings/redeem",
+    ];
+    let chunk = format!("10000\r\n{}\r\n", " ".repeat(0x10000));
+    for route in routes {
+        let mut announced = begin(&desk.client(), route, "content-length: 10000000000\r\n");
+        assert_eq!(status_of(&mut announced), "413", "{route}");
+
+        let mut endless = begin(&desk.client(), route, "transfer-encoding: chunked\r\n");
+        let mut writing = endless.try_clone().unwrap();
+        std::thread::scope(|threads| {
+            threads.spawn(|| while writing.write_all(chunk.as_bytes()).is_ok() {});
+            assert_eq!(status_of(&mut endless), "413", "{route}");
+        });
+    }
+    for (method, path, bytes, limit) in [
+        ("PUT", "/v1/rules/r", 1 << 20, "1 MiB"),
+        ("POST", "/v1/pairings/redeem", 16 << 10, "16 KiB"),
+    ] {
+        let (status, refusal) =
+            desk.client().try_send(method, path, " ".repeat(bytes + 1)).unwrap();
+        assert_eq!(status, 413);
+        assert_says(&refusal["detail"], limit);
+    }
+    let event = r#"{"id":"1","source":"s","type":"custom.go"}"#;
+    let largest = event.to_owned() + &" ".repeat((5 << 20) - event.len());
+    assert_eq!(desk.client().try_send("POST", "/v1/events", largest).unwrap().0, 202);
+}
+
+#[test]
+fn a_rule_is_taken_at_each_limit_and_refused_past_it() {
+    let desk = capped();
+    let card = json!({"type": "board.add", "title": "t"});
+    let nested = |depth| (1..depth).fold(json!({"a": 1}), |inner, _| json!({"all": [inner]}));
+    let cases: [(usize, &str, OfSize<'_>); 4] = [
+        (120, "120", &|size| json!({"name": "é".repeat(size)})),
+        (
+            100_000,
+            "100000",
+            &|size| json!({"actions": [{"type": "task.create", "prompt": "é".repeat(size)}]}),
+        ),
+        (50, "50", &|size| json!({"actions": vec![&card; size]})),
+        (16, "16", &|size| json!({"when": nested(size)})),
+    ];
+    for (limit, named, keys) in cases {
+        desk.save(keys(limit));
+        for size in [limit + 1, limit * 3] {
+            let refusal = desk.refused(
+                "PUT",
+                "/v1/rules/r",
+                Desk::whole_rule(keys(size)),
+                (422, "invalid_rule"),
+            );
+            assert_says(&refusal["detail"].to_string().replace(',', "").into(), named);
+        }
+    }
+}
+
+#[test]
+fn what_is_small_but_would_grow_without_end_is_refused() {
+    let desk = capped();
+    let path = |path: String| json!({"when": {path: 1}});
+    for keys in [
+        json!({"when": {"a": {"matches": "((((a{100}){100}){100}){100})"}}}),
+        json!({"when": {"a": {"matches": "(".repeat(50_000)}}}),
+        path(format!("$[?{}@.a{}]", "(".repeat(20_000), ")".repeat(20_000))),
+        json!({"actions": vec![json!({}); 300_000]}),
+    ] {
+        let refusal =
+            desk.refused("PUT", "/v1/rules/r", Desk::whole_rule(keys), (422, "invalid_rule"));
+        assert!(refusal.to_string().len() < 200_000);
+    }
+    for (method, path) in [("PUT", "/v1/rules/r"), ("POST", "/v1/events"), ("POST", "/v1/dry-runs")]
+    {
+        let (status, _) = desk.client().try_send(method, path, "[".repeat(1_000_000)).unwrap();
+        assert!([400, 422].contains(&status), "{path}: {status}");
+    }
+    desk.get("/v1/status");
+}
+
+#[test]
+fn the_twenty_thousand_and_first_rule_is_refused() {
+    let desk = capped();
+    desk.save(json!({}));
+    let copies =
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 19998)
+                  INSERT INTO rules (id, version, created) SELECT 'r' || n, 1, 0 FROM numbers";
+    desk.database().execute(copies, []).unwrap();
+    desk.save(json!({"id": "last"}));
+    let (status, refusal) =
+        desk.client().send("PUT", "/v1/rules/more", Desk::whole_rule(json!({"id": "more"})));
+    assert!((400..500).contains(&status));
+    assert_says(&refusal["detail"].to_string().replace(',', "").into(), "20000");
+    desk.save(json!({"id": "last", "name": "Still mine to change"}));
+}
