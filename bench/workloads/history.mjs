@@ -42,6 +42,7 @@ const WORK = {
     timed(() => server.send("POST", `/v1/inbox/${item}/accept`, {})),
   "Rule list": ({ server }) => get(server, "/v1/rules?limit=100"),
   Events: ({ server }) => get(server, "/v1/events"),
+  "Events of a rare source": ({ server }) => get(server, "/v1/events?source=rare"),
   Runs: ({ server }) => get(server, "/v1/runs"),
   "Runs of one rule": ({ server }) => get(server, `/v1/runs?rule=${BUSY[0]}`),
   "Runs of the folded item": ({ server, item }) => get(server, `/v1/runs?item=${item}`),

@@ -77,11 +77,11 @@ impl Engine {
     ) -> Result<Page<Event>> {
         let task = caller.task();
         self.read(move |db| {
-            let listing = Listing::new(SELECT, "seq")
+            Listing::new(SELECT, "seq")
                 .with_any("type = ?", &filter.kind)
-                .with_any(SEEN_BY, &task);
-            // The `+` keeps SQLite off the identity index, which would make it sort every match.
-            listing.with_any("+source = ?", &filter.source).page(db, &paging, from_row)
+                .with_any("source = ?", &filter.source)
+                .with_any(SEEN_BY, &task)
+                .page(db, &paging, from_row)
         })
         .await
     }

@@ -67,6 +67,7 @@ CREATE TABLE events (
     UNIQUE (source, id)
 ) STRICT;
 CREATE INDEX events_by_type ON events (type);
+CREATE INDEX events_by_source ON events (source);
 
 CREATE TABLE runs (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -99,6 +100,8 @@ CREATE TABLE runs (
 CREATE UNIQUE INDEX runs_once ON runs (event, rule) WHERE parent IS NULL;
 CREATE INDEX runs_accepted ON runs (event) WHERE parent IS NOT NULL;
 CREATE INDEX runs_by_rule ON runs (rule);
+CREATE INDEX runs_by_outcome ON runs (outcome);
+CREATE INDEX runs_by_rule_and_outcome ON runs (rule, outcome);
 CREATE INDEX runs_by_item ON runs (item) WHERE item IS NOT NULL;
 CREATE INDEX runs_by_hold ON runs (hold) WHERE hold IS NOT NULL;
 CREATE INDEX runs_resuming ON runs (resumes) WHERE resumes IS NOT NULL;

@@ -126,3 +126,20 @@ fn pruning_keeps_what_is_still_needed() {
     assert_eq!(desk.outcomes(), ["ran", "ran", "skipped duplicate"]);
     assert_eq!(desk.cards(), ["card once", "accepted 2"]);
 }
+
+#[test]
+fn pruning_takes_a_small_batch_to_a_commit() {
+    let desk = Desk::with_clock("history_days = 7");
+    let commits = || -> u32 {
+        let metrics = desk.client().text("/metrics");
+        let line = metrics.lines().find_map(|line| line.strip_prefix("nightdesk_commits_total "));
+        line.unwrap().parse().unwrap()
+    };
+    let event = |n: u32| json!({"id": n.to_string(), "source": "s", "type": "custom.go"});
+    desk.post("/v1/events", (0..5000).map(event).collect::<Value>());
+    let before = commits();
+    desk.advance(Duration::days(8));
+    let is_gone = || desk.get("/v1/events?limit=1")["items"] == json!([]);
+    eventually("old events are gone", || is_gone().then_some(()));
+    assert!(commits() >= before + 10);
+}

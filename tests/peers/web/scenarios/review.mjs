@@ -22,7 +22,7 @@ export default async function ({ signedIn }) {
   await follow(page, "Where should the orders be stored?");
   await sees(page, "The reviewers disagree on database");
   await page.getByRole("rowheader", { name: "Database In conflict" }).waitFor();
-  await page.getByRole("cell", { name: "SQLite 70% Insists" }).waitFor();
+  await page.getByRole("cell", { name: "SQLite 70% Blocking" }).waitFor();
   const [left, right] = await Promise.all(
     ["SQLite", "PostgreSQL"].map((name) => page.getByRole("heading", { name }).boundingBox()),
   );

@@ -74,7 +74,5 @@ function Cell({ findings, none }: { findings: ReviewFinding[]; none: string }): 
 
 export function StanceBadge({ finding }: { finding: ReviewFinding }): VNode | null {
   const [label, tone] = STANCES[finding.stance] ?? [];
-  // Beside an option, "Blocks" would read as being against it.
-  const insists = finding.stance === "block" && finding.option;
-  return label ? <Badge tone={tone}>{insists ? "Insists" : label}</Badge> : null;
+  return label ? <Badge tone={tone}>{label}</Badge> : null;
 }

@@ -43,13 +43,16 @@ export function Positions({ review }: { review: Review }): VNode | null {
 
 /** As the daemon compares two spellings of a name. */
 function keyOf(name: string | null | undefined): string | undefined {
-  return name?.toLowerCase().replace(/[^\p{Alphabetic}\p{N}+#]/gu, "");
+  return name
+    ?.toLowerCase()
+    .replace(/[^\p{Alphabetic}\p{N}+#]+/gu, ".")
+    .replace(/(?<!\p{N})\.|\.(?!\p{N})/gu, "");
 }
 
 function Sides({ decision, findings }: { decision: Decision; findings: ReviewFinding[] }): VNode {
   const sides = decision.options.map(({ option, reviewers }) => ({
     title: option,
-    backing: count(reviewers.length, "reviewer"),
+    backing: reviewers.length > 0 ? count(reviewers.length, "reviewer") : "",
     findings: findings.filter((finding) => keyOf(finding.option) === keyOf(option)),
   }));
   const rest = findings.filter((one) => sides.every((side) => !side.findings.includes(one)));

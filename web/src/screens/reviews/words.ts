@@ -19,7 +19,7 @@ export const DECISION_STATES: Record<DecisionState | "ruled", [string, Tone]> = 
 /** To recommend is the usual, and gets no badge. */
 export const STANCES: Partial<Record<Stance, [string, Tone]>> = {
   ask: ["Asks you", "warn"],
-  block: ["Blocks", "bad"],
+  block: ["Blocking", "bad"],
 };
 
 export const RULED: Record<Verdict, string> = {
