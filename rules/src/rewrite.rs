@@ -5,8 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::action::Action;
 use crate::guardrails::{CONCURRENT_TASKS, FILES_CHANGED, RUN_MINUTES};
-use crate::rule::Rule;
+use crate::rule::{Autonomy, Rule};
 
 /// The numeric guardrails, each with what holds when a rule leaves it out.
 const GUARDRAILS: [(&str, f64); 4] = [
@@ -69,7 +70,9 @@ fn compare(at: &str, before: &Value, after: &Value, found: &mut Vec<Change>) {
 /// Whether `after` differs from `before` only by its name, by more top-level conditions, or by a
 /// lower `throttle.max`, `autonomy` or numeric guardrail. Both are documents of checked rules.
 pub fn only_narrows(before: &Value, after: &Value) -> bool {
-    let rung = |document| Rule::from_saved(document).map(|rule| rule.rung()).ok();
+    let (Ok(old), Ok(new)) = (Rule::from_saved(before), Rule::from_saved(after)) else {
+        return false;
+    };
     let no_higher = |section: &str, key: &str, unset: f64| {
         // A cost of zero is no limit.
         let limit = |rule: &Value| rule[section][key].as_f64().filter(|limit| *limit > 0.0);
@@ -80,8 +83,15 @@ pub fn only_narrows(before: &Value, after: &Value) -> bool {
     conditions.all(|(key, test)| after["when"].get(key) == Some(test))
         && no_higher("throttle", "max", 0.0)
         && GUARDRAILS.iter().all(|(key, unset)| no_higher("guardrails", key, *unset))
-        && rung(after).zip(rung(before)).is_some_and(|(new, old)| new <= old)
+        && new.rung() <= old.rung()
+        && playbook_rung(&new) <= playbook_rung(&old)
         && the_rest(before) == the_rest(after)
+}
+
+/// A playbook only proposes unless its rule says more, whatever the other steps need.
+fn playbook_rung(rule: &Rule) -> Autonomy {
+    let has_one = rule.all_steps().any(|step| matches!(step.action, Action::Playbook(_)));
+    rule.autonomy.filter(|_| has_one).unwrap_or(Autonomy::Propose)
 }
 
 /// All that must stay exactly as it is.
@@ -155,6 +165,16 @@ mod tests {
             &lowered,
             &rule(json!({"autonomy": "propose", "guardrails": {"max_cost_usd": 0}}))
         ));
+    }
+
+    #[test]
+    fn naming_the_rung_that_the_steps_need_raises_a_playbook_among_them() {
+        let steps =
+            json!([{"type": "run", "shell": "make"}, {"type": "playbook", "instructions": "i"}]);
+        let at = |autonomy: Value| rule(json!({"actions": steps, "autonomy": autonomy}));
+        let (unset, draft) = (at(Value::Null), at("draft".into()));
+        assert!(!only_narrows(&unset, &draft));
+        assert!(only_narrows(&draft, &unset));
     }
 
     #[test]
