@@ -14,6 +14,19 @@ struct Mention {
     to: &'static str,
 }
 
+impl Mention {
+    /// The repository that has the branch. It is empty for a fork that is deleted, which a
+    /// delivery gives as null.
+    fn repository<'a>(&self, data: &'a Value) -> Option<&'a str> {
+        let text = |pointer| data.pointer(pointer).and_then(Value::as_str);
+        let holder = self.from.rsplit_once('/').and_then(|(holder, _)| data.pointer(holder));
+        if holder.is_some_and(Value::is_null) {
+            return Some("");
+        }
+        text(self.from).or(text(self.to))
+    }
+}
+
 const IN_TICKETS: Mention = Mention { branch: "/pr_branch", from: "/pr_repo", to: "/issue_repo" };
 
 const IN_DELIVERIES: [(Tracker, Mention); 3] = [
@@ -51,7 +64,7 @@ impl Policy {
         let known = self.project(rule).map(|project| &project.repositories);
         let known = known.filter(|repositories| !repositories.is_empty());
         let is_foreign = |tracker: &Tracker, mention: &Mention| {
-            let Some(from) = text(mention.from).or(text(mention.to)) else { return false };
+            let Some(from) = mention.repository(data) else { return false };
             let own = match known {
                 Some(repositories) => repositories.get(tracker).map(String::as_str),
                 None => text(mention.to),

@@ -197,4 +197,10 @@ fn a_branch_in_a_delivery_counts_only_in_the_projects_repository() {
     };
     assert!(is_foreign("octocat/app", "fix"));
     assert!(!is_foreign("Acme/App", "fix") && !is_foreign("octocat/app", "named-by-the-rule"));
+
+    let of_a_deleted_fork = json!({"body": {
+        "pull_request": {"head": {"ref": "fix", "repo": null}},
+        "repository": {"full_name": "acme/app"},
+    }});
+    assert!(policy.is_foreign_branch(&rule, &of_a_deleted_fork, "fix"));
 }
