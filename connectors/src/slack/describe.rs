@@ -220,7 +220,9 @@ impl Reader<'_> {
         let for_outsider = match &post.user {
             Some(user) => {
                 let person = self.client.person(user, self.account, self.patience).await;
-                person.is_ok_and(|person| !person.is_member)
+                let is_unknown_for_now = matches!(person, Err(Miss::ForNow));
+                let person = self.found(person, &["author_trusted"]);
+                person.map_or(is_unknown_for_now, |person| !person.is_member)
             }
             None => false,
         };

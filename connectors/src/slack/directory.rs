@@ -187,3 +187,55 @@ impl Client {
         known.insert(id.into(), (self.timer.now(), object.clone()));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use futures_util::FutureExt;
+    use futures_util::future::BoxFuture;
+    use serde_json::json;
+
+    use super::*;
+    use crate::Secret;
+    use crate::slack::{Arrival, Timer, Tokens};
+
+    struct Stopped;
+
+    impl Timer for Stopped {
+        fn now(&self) -> Time {
+            Time::default()
+        }
+
+        fn sleep_until(&self, _: Time) -> BoxFuture<'_, ()> {
+            Box::pin(std::future::pending())
+        }
+    }
+
+    #[test]
+    fn a_post_through_an_app_is_in_doubt_while_its_person_cannot_be_looked_up() {
+        let tokens = Tokens { app: Secret::new("xapp"), bot: Secret::new("xoxb") };
+        let address = "https://slack.example".parse().unwrap();
+        let client = Client::new(address, tokens, Arc::new(Stopped)).unwrap();
+        // With every method at rest, nothing is sent.
+        let methods = ["users.info", "conversations.info", "chat.getPermalink"];
+        lock(&client.directory.resting).extend(methods.map(|one| (one, Stopped.now() + REST)));
+
+        let account = Account {
+            team_id: "T1".into(),
+            team: "Acme".into(),
+            user_id: "UBOT".into(),
+            user: "nightdesk".into(),
+            bot_id: None,
+            url: "https://slack.example".into(),
+            scopes: None,
+        };
+        let app = json!({"name": "Forms", "team_id": "T1"});
+        let post = json!({"ts": "1.000001", "user": "UGUEST", "bot_id": "B1", "bot_profile": app});
+        let arrivals = Arrival::of_history(&post, "C1", "channel", &account);
+        let described =
+            client.describe(&arrivals[0], &account, None, Stopped.now()).now_or_never().unwrap();
+        assert_eq!(described.event.data.parse()["author_trusted"], false);
+        assert!(described.doubtful.contains("author_trusted"));
+    }
+}
