@@ -111,7 +111,8 @@ impl Delivery<'_> {
                 scheme.eq_ignore_ascii_case("bearer") && is_secret(text)
             }),
         };
-        if !holds {
+        // Anybody can sign with an empty secret.
+        if !holds || secret.is_empty() {
             let message = "the delivery's signature or secret is wrong";
             return Err(Unproven::Wrong(Invalid::new(
                 message,
@@ -195,4 +196,23 @@ fn check_time(signed_millis: Option<i64>, now: Time, tolerance: Duration) -> Res
     let message =
         format!("the delivery's signed time is missing, or over {tolerance} from this host's");
     Err(Unproven::Wrong(Invalid::new(message, "check both clocks, and have it sent again")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_secret_proves_nothing() {
+        let verify = |secret: &str| {
+            let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap();
+            let tag = hex::encode(mac.chain_update(b"{}").finalize().into_bytes());
+            let mut headers = HeaderMap::new();
+            headers.insert("x-hub-signature-256", format!("sha256={tag}").parse().unwrap());
+            let delivery = Delivery { headers: &headers, body: b"{}" };
+            delivery.verify(&Proof::ALL, &Secret::new(secret), Time::default())
+        };
+        assert_eq!(verify("hunter2"), Ok(()));
+        assert!(matches!(verify(""), Err(Unproven::Wrong(_))));
+    }
 }
