@@ -1,10 +1,6 @@
 //! What a tracker that hosts repositories must offer for pull requests to be opened and merged.
 
-use futures_util::future::BoxFuture;
-
-use crate::source::Failure;
-
-pub type Asking<'a, T> = BoxFuture<'a, Result<T, Failure>>;
+use crate::source::Asking;
 
 /// `repository` is like `acme/app`. A refusal that another try will not mend is `BadQuery`.
 pub trait Forge: Send + Sync {

@@ -1,4 +1,4 @@
-//! Clients for trackers and push services.
+//! Clients for trackers, Slack and push services, and the signatures of webhooks.
 //!
 //! This crate never knows the database and reads no clock: whoever runs it supplies both.
 
@@ -9,6 +9,7 @@ mod gitlab;
 mod http;
 mod jira;
 mod linear;
+mod lock;
 pub mod polling;
 pub mod push;
 mod secret;
@@ -21,7 +22,6 @@ pub mod webhook;
 pub use forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
 pub use futures_util::future::BoxFuture;
 pub use http::is_loopback;
-
 pub use secret::Secret;
 pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, examples, list};
 pub use ticket::{Branches, Checks, Comment, FailedCheck, Identity, Link, Ticket};

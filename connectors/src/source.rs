@@ -13,13 +13,15 @@ const MOST_WATCHED_FOR_CHECKS: usize = 100;
 /// How many tickets, beyond those asked for, are read in search of a comment to show.
 const SEARCHED_FOR_COMMENTS: usize = 20;
 
+pub(crate) type Asking<'a, T> = BoxFuture<'a, Result<T, Failure>>;
+
 /// One account on one tracker. It classifies its failures and never retries; the caller does.
 pub trait TicketSource: Send + Sync {
     /// The server's address. Ids from different sites have nothing to do with each other.
     fn site(&self) -> &str;
 
     /// Whose token this is. It must fail, rather than answer for a stranger, on a bad token.
-    fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>>;
+    fn whoami(&self) -> Asking<'_, Identity>;
 
     /// The page of `query` at `cursor`, or the first.
     fn page<'a>(
@@ -27,20 +29,22 @@ pub trait TicketSource: Send + Sync {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> BoxFuture<'a, Result<Page, Failure>>;
+    ) -> Asking<'a, Page>;
 
     /// The branches of a pull request, which may cost a request. `None` for any other ticket.
     fn branches<'a>(
         &'a self,
-        ticket: &'a Ticket,
-    ) -> BoxFuture<'a, Result<Option<Branches>, Failure>>;
+        _ticket: &'a Ticket,
+    ) -> Asking<'a, Option<Branches>> {
+        Box::pin(async { Ok(None) })
+    }
 
     /// The ticket that people call `key`, as it is now. `None` if it is deleted or hidden.
     fn ticket<'a>(
         &'a self,
         me: &'a Identity,
         key: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>>;
+    ) -> Asking<'a, Option<Ticket>>;
 
     /// Comments and reviews, oldest first: at least all from `since` on, or without it the newest
     /// 20 or more. Lines that the tracker writes by itself are left out.
@@ -49,9 +53,9 @@ pub trait TicketSource: Send + Sync {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>>;
+    ) -> Asking<'a, Vec<Comment>>;
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>>;
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>>;
 
     /// `None` on a tracker that hosts no repositories.
     fn forge(&self) -> Option<&dyn crate::Forge> {
@@ -70,7 +74,7 @@ pub trait TicketSource: Send + Sync {
     }
 
     /// `None` if the pull request is gone.
-    fn checks<'a>(&'a self, _ticket: &'a Ticket) -> BoxFuture<'a, Result<Option<Checks>, Failure>> {
+    fn checks<'a>(&'a self, _ticket: &'a Ticket) -> Asking<'a, Option<Checks>> {
         Box::pin(async { Ok(None) })
     }
 
@@ -80,7 +84,7 @@ pub trait TicketSource: Send + Sync {
         &'a self,
         _ticket: &'a Ticket,
         _url: &'a str,
-    ) -> BoxFuture<'a, Result<Option<String>, Failure>> {
+    ) -> Asking<'a, Option<String>> {
         Box::pin(async { Ok(None) })
     }
 }

@@ -199,7 +199,7 @@ impl Family {
         }
     }
 
-    pub fn required_trigger_key(self) -> Option<&'static str> {
+    pub(crate) fn required_trigger_key(self) -> Option<&'static str> {
         match self {
             Self::Cron | Self::Desk | Self::Webhook => self.trigger_keys().first().copied(),
             _ => None,

@@ -89,8 +89,8 @@ name! {
 }
 
 name! {
-/// A webhook's key under `[hooks]` in the settings, and the end of its address.
-HookName
+    /// A webhook's key under `[hooks]` in the settings, and the end of its address.
+    HookName
 }
 
 name! {

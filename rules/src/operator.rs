@@ -184,8 +184,9 @@ impl From<&serde_json::Number> for Number {
 }
 
 /// Text with its case removed and its accents in one form.
-/// It goes letter by letter, so a part of a text folds as it does
-/// within the whole, which `str::to_lowercase` breaks for the Greek final sigma.
+///
+/// It goes letter by letter, so a part of a text folds as it does within the whole, which
+/// `str::to_lowercase` breaks for the Greek final sigma.
 pub(crate) fn fold(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
         let lower = text.nfc().flat_map(char::to_lowercase);

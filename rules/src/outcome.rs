@@ -77,7 +77,6 @@ pub enum Reason {
     Timeout,
     AgentMissing,
     SignedOut,
-
     AgentFailed,
     NoTask,
     Worktree,

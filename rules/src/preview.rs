@@ -49,7 +49,7 @@ impl Rule {
 
 impl PreviewedStep {
     /// The step as a rule would write it, with `"passed_over": true` if it is.
-    pub fn to_json(&self) -> Value {
+    pub(crate) fn to_json(&self) -> Value {
         let mut step = serde_json::to_value(&self.step).unwrap_or_default();
         drop_nulls(&mut step);
         if let Some(keys) = step.as_object_mut().filter(|_| self.passed_over) {

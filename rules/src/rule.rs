@@ -241,7 +241,7 @@ impl Rule {
         windows.into_iter().flatten().max().unwrap_or_default()
     }
 
-    pub fn says_me(&self) -> bool {
+    pub(crate) fn says_me(&self) -> bool {
         self.when.says_me() || self.all_steps().any(|step| step.only_if.says_me())
     }
 }
@@ -262,7 +262,7 @@ impl Trigger {
     }
 
     /// With none of its keys set.
-    pub fn of_type(kind: &str) -> Self {
+    pub(crate) fn of_type(kind: &str) -> Self {
         Self {
             kind: kind.into(),
             tracker: Tracker::default(),
@@ -291,7 +291,7 @@ impl Trigger {
 }
 
 impl Debounce {
-    pub fn longest(&self) -> Duration {
+    pub(crate) fn longest(&self) -> Duration {
         self.max.unwrap_or(self.quiet.times(10))
     }
 }

@@ -1,7 +1,7 @@
 //! The failed checks of a commit: check runs, or else workflow runs, and commit statuses.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex};
 
 use nightdesk_rules::{Invalid, Time};
 use serde::Deserialize;
@@ -10,6 +10,7 @@ use url::Url;
 
 use super::client::Client;
 use super::wire::Place;
+use crate::lock::lock;
 use crate::forge::Ci;
 use crate::source::Failure;
 use crate::ticket::{Branches, Checks, FailedCheck};
@@ -215,12 +216,12 @@ impl Commit<'_> {
         items: fn(Page) -> Vec<T>,
     ) -> Result<Option<Vec<T>>, Failure> {
         let name = format!("{}/{} {what}", self.place.owner, self.place.name);
-        if self.refused.lock().contains(&name) {
+        if lock(&self.refused.0).contains(&name) {
             return Ok(None);
         }
         match self.client.pages(url, 1, items).await {
             Err(Failure::BadQuery(_)) => {
-                self.refused.lock().insert(name);
+                lock(&self.refused.0).insert(name);
                 Ok(None)
             }
             other => Ok(Some(other?.unwrap_or_default())),
@@ -230,11 +231,7 @@ impl Commit<'_> {
 
 impl Refused {
     pub fn forget(&self) {
-        self.lock().clear();
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0).clear();
     }
 }
 

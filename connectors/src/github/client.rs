@@ -2,7 +2,7 @@
 //! "not modified" costs no quota.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use nightdesk_rules::Invalid;
 use reqwest::header::{ACCEPT, ETAG, HeaderMap, IF_NONE_MATCH};
@@ -13,8 +13,10 @@ use url::Url;
 
 use super::failure::{self, Asked};
 use super::wire::Place;
+use crate::lock::lock;
 use crate::http::{Answer, Keep, Server};
 use crate::source::Failure;
+use crate::trackers::api::{Api};
 
 /// The newest version that every supported Enterprise Server knows.
 const API_VERSION: &str = "2022-11-28";
@@ -23,7 +25,7 @@ const MOST_PAGES: usize = 100;
 const MOST_KEPT_BYTES: usize = 32 << 20;
 
 pub(super) struct Client {
-    pub server: Server,
+    pub api: Api,
     kept: Mutex<Kept>,
 }
 
@@ -36,12 +38,13 @@ struct Kept {
 
 impl Client {
     pub fn new(server: Server) -> Self {
-        Self { server, kept: Mutex::default() }
+        let api = Api { server, name: "GitHub", check_address: failure::CHECK_ADDRESS };
+        Self { api, kept: Mutex::default() }
     }
 
     /// An address below the repository of `place`.
     pub fn url(&self, place: Place, segments: &[&str]) -> Url {
-        self.server.url(&[&["repos", place.owner, place.name], segments].concat())
+        self.api.server.url(&[&["repos", place.owner, place.name], segments].concat())
     }
 
     pub async fn get(&self, url: Url) -> Result<Answer, Failure> {
@@ -54,10 +57,9 @@ impl Client {
 
     pub fn read<T: DeserializeOwned>(&self, answer: &Answer, asked: Asked) -> Result<T, Failure> {
         if !matches!(answer.status, StatusCode::OK | StatusCode::CREATED) {
-            return Err(failure::classify(&self.server, answer, asked));
+            return Err(failure::classify(&self.api, answer, asked));
         }
-        serde_json::from_slice(&answer.body)
-            .map_err(|error| failure::unreadable(&self.server, &error.to_string()))
+        self.api.read(answer)
     }
 
     /// `None` if there is no such thing, or it is hidden from the token.
@@ -104,19 +106,19 @@ impl Client {
     }
 
     async fn get_if_changed(&self, url: Url) -> Result<Arc<Answer>, Failure> {
-        let kept = self.kept().answers.get(&url).cloned();
+        let kept = lock(&self.kept).answers.get(&url).cloned();
         let etag = kept.as_ref().and_then(|answer| answer.headers.get(ETAG));
         let headers = etag.into_iter().map(|etag| (IF_NONE_MATCH, etag.clone())).collect();
         let answer = Arc::new(self.get_with(url.clone(), headers, Keep::All).await?);
         if answer.status == StatusCode::OK && answer.headers.contains_key(ETAG) {
-            self.kept().insert(url, answer.clone());
+            lock(&self.kept).insert(url, answer.clone());
         }
         Ok(kept.filter(|_| answer.status == StatusCode::NOT_MODIFIED).unwrap_or(answer))
     }
 
     async fn get_with(&self, url: Url, headers: HeaderMap, keep: Keep) -> Result<Answer, Failure> {
         let sent =
-            self.server.send_keeping(keep, |client| versioned(client.get(url).headers(headers)));
+            self.api.server.send_keeping(keep, |client| versioned(client.get(url).headers(headers)));
         sent.await.map_err(Failure::Unavailable)
     }
 
@@ -126,12 +128,8 @@ impl Client {
         url: Url,
         body: &Value,
     ) -> Result<T, Failure> {
-        let sent = self.server.send(|client| versioned(client.request(method, url).json(body)));
+        let sent = self.api.server.send(|client| versioned(client.request(method, url).json(body)));
         self.read(&sent.await.map_err(Failure::Unavailable)?, Asked::Change)
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Kept> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

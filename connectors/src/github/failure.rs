@@ -1,14 +1,14 @@
 //! What GitHub's error answers mean.
 
-use nightdesk_rules::{Invalid, Time};
+use nightdesk_rules::Time;
 use serde_json::Value;
 
-use crate::http::{Answer, Server};
+use crate::http::Answer;
 use crate::source::{Failure, Reset};
-use crate::trackers::api::outage;
+use crate::trackers::api::{Api};
 
 const NEW_TOKEN: &str = "run `nightdesk connect github` with a new personal access token";
-const CHECK_ADDRESS: &str =
+pub(super) const CHECK_ADDRESS: &str =
     "check `[github] api_url`; on Enterprise Server it is like `https://HOST/api/v3`";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,23 +21,19 @@ pub(super) enum Asked {
     Change,
 }
 
-pub(super) fn classify(server: &Server, answer: &Answer, asked: Asked) -> Failure {
-    let status = answer.status;
-    let said = server.quote(&messages(&answer.body));
+pub(super) fn classify(api: &Api, answer: &Answer, asked: Asked) -> Failure {
+    let said = messages(&answer.body);
     if let Some(reset) = rate_limit(answer, &said) {
         return Failure::RateLimited(reset);
     }
-    let why = |fix: &str| match said.as_str() {
-        "" => Invalid::new(format!("GitHub answered {status}"), fix),
-        said => Invalid::new(format!("GitHub answered {status} ({said})"), fix),
-    };
-    match (status.as_u16(), asked) {
+    let why = |fix: &str| api.why(answer, &said, fix);
+    match (answer.status.as_u16(), asked) {
         (401, _) => Failure::SignedOut(why(NEW_TOKEN)),
         (403, _) if said.contains("login attempts") => {
             Failure::SignedOut(why("stop whatever sends a bad token for this account, and wait"))
         }
         // Without GitHub's own message, the refusal comes from a proxy on the way.
-        (403 | 404, _) if said.is_empty() => Failure::Unavailable(why(CHECK_ADDRESS)),
+        (403 | 404, _) if said.is_empty() => api.unavailable(answer, &said),
         (403, Asked::User) => Failure::SignedOut(why(NEW_TOKEN)),
         (403, _) if answer.header("x-github-sso").is_some() => {
             Failure::BadQuery(why("authorise the token for the organisation's single sign-on"))
@@ -48,22 +44,15 @@ pub(super) fn classify(server: &Server, answer: &Answer, asked: Asked) -> Failur
         (405 | 409 | 422, Asked::Change) => Failure::BadQuery(why("look at the branch on GitHub")),
         (403, _) | (404 | 410 | 422 | 451, Asked::Resource) => {
             Failure::BadQuery(why(&match answer.header("x-accepted-github-permissions") {
-                Some(needed) => format!("give the token `{}`", server.quote(needed)),
+                Some(needed) => format!("give the token `{}`", api.server.quote(needed)),
                 None => "let the token read the repository's issues and pull requests".into(),
             }))
         }
         (422, Asked::Search) => Failure::BadQuery(why(
             "mend the query, and check that the token can see each repository that it names",
         )),
-        (408 | 500.., _) => outage(answer, why("wait for GitHub to recover")),
-        _ => Failure::Unavailable(why(CHECK_ADDRESS)),
+        _ => api.unavailable(answer, &said),
     }
-}
-
-pub(super) fn unreadable(server: &Server, detail: &str) -> Failure {
-    let (address, detail) = (server.address(), server.quote(detail));
-    let message = format!("{address} does not answer like GitHub's API ({detail})");
-    Failure::Unavailable(Invalid::new(message, CHECK_ADDRESS))
 }
 
 /// GitHub throttles with 403 as well as 429, and sends a reset time with every answer.
@@ -98,6 +87,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::github::client::Client;
+    use crate::http::Server;
 
     fn meaning(status: u16, headers: &[(&str, &str)], message: &str, asked: Asked) -> Failure {
         let headers = headers.iter().map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap()));
@@ -106,11 +97,8 @@ mod tests {
             headers: headers.collect(),
             body: json!({"message": message}).to_string().into(),
         };
-        classify(
-            &Server::new("https://git.example".parse().unwrap(), None).unwrap(),
-            &answer,
-            asked,
-        )
+        let server = Server::new("https://git.example".parse().unwrap(), None).unwrap();
+        classify(&Client::new(server).api, &answer, asked)
     }
 
     #[test]

@@ -11,7 +11,7 @@ use super::failure::{Asked, classify};
 use super::wire::Place;
 use crate::http::{Answer, Keep, Server, is_loopback};
 use crate::source::Failure;
-use crate::trackers::api::is_number;
+use crate::trackers::syntax::{is_number};
 
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 500;
@@ -108,7 +108,7 @@ async fn of_job(client: &Client, place: Place<'_>, job: &str) -> Result<String, 
             let expired = Invalid::new("GitHub has deleted this log", "run the check again");
             return Err(Failure::BadQuery(expired));
         }
-        _ => return Err(classify(&client.server, &answer, Asked::Resource)),
+        _ => return Err(classify(&client.api, &answer, Asked::Resource)),
     };
     Ok(ending(&String::from_utf8_lossy(&log.body)))
 }

@@ -16,11 +16,10 @@ pub(crate) use self::wire::TRUSTED_ASSOCIATIONS;
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use nightdesk_rules::{Invalid, Query, Time, shorten};
 
-use crate::http::{Server, is_loopback};
-use crate::source::{Cursor, Failure, Page, TicketSource};
+use crate::http::Server;
+use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
 use crate::ticket::{Branches, Checks, Comment, Identity, Link, Ticket};
 use crate::trackers::{Connection, Connector};
 use client::Client;
@@ -49,12 +48,6 @@ impl GitHub {
                 "use `https://api.github.com`",
             ));
         }
-        if api_url.scheme() == "http" && !is_loopback(&api_url) {
-            return Err(Invalid::new(
-                "over `http://` the token would travel unencrypted",
-                "start the address with `https://`",
-            ));
-        }
         let client = Client::new(Server::new(api_url, Some(token))?);
         Ok(Arc::new(Self { client, refused: checks::Refused::default() }))
     }
@@ -63,7 +56,7 @@ impl GitHub {
         let place = Place::of_key(key).ok_or_else(|| not_a_ticket(key))?;
         let url = self.client.url(place, &["issues", place.number]);
         let Some(item) = self.client.find::<wire::Item>(url).await? else { return Ok(None) };
-        let odd = || failure::unreadable(&self.client.server, "it is no issue or pull request");
+        let odd = || self.client.api.unreadable("it is no issue or pull request");
         item.ticket(me).ok_or_else(odd).map(Some)
     }
 
@@ -87,18 +80,18 @@ fn not_a_ticket(key: &str) -> Failure {
 
 impl TicketSource for GitHub {
     fn site(&self) -> &str {
-        self.client.server.address()
+        self.client.api.server.address()
     }
 
     fn forge(&self) -> Option<&dyn crate::Forge> {
         Some(self)
     }
 
-    fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>> {
+    fn whoami(&self) -> Asking<'_, Identity> {
         Box::pin(async {
             // A token's permissions can be changed while it stays the same.
             self.refused.forget();
-            let answer = self.client.get(self.client.server.url(&["user"])).await?;
+            let answer = self.client.get(self.client.api.server.url(&["user"])).await?;
             self.client.read::<wire::User>(&answer, Asked::User).map(Identity::from)
         })
     }
@@ -108,7 +101,7 @@ impl TicketSource for GitHub {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> BoxFuture<'a, Result<Page, Failure>> {
+    ) -> Asking<'a, Page> {
         let position = cursor.and_then(|Cursor(text)| serde_json::from_str(text).ok());
         Box::pin(self.search(me, query, position.unwrap_or_default()))
     }
@@ -117,7 +110,7 @@ impl TicketSource for GitHub {
         &'a self,
         me: &'a Identity,
         key: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>> {
+    ) -> Asking<'a, Option<Ticket>> {
         Box::pin(self.issue(me, key))
     }
 
@@ -126,18 +119,18 @@ impl TicketSource for GitHub {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>> {
+    ) -> Asking<'a, Vec<Comment>> {
         Box::pin(comments::read(&self.client, me, ticket, since))
     }
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>> {
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>> {
         Box::pin(async { links::read(&self.client, place_of(ticket)?).await })
     }
 
     fn branches<'a>(
         &'a self,
         ticket: &'a Ticket,
-    ) -> BoxFuture<'a, Result<Option<Branches>, Failure>> {
+    ) -> Asking<'a, Option<Branches>> {
         Box::pin(async {
             match self.pull_request(place_of(ticket)?).await {
                 // Asking again will not help, and one hidden pull request must not stop its query.
@@ -154,7 +147,7 @@ impl TicketSource for GitHub {
         query::watches_checks(query)
     }
 
-    fn checks<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Option<Checks>, Failure>> {
+    fn checks<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Option<Checks>> {
         Box::pin(async {
             let place = place_of(ticket)?;
             let Some(branches) = self.pull_request(place).await? else { return Ok(None) };
@@ -166,13 +159,15 @@ impl TicketSource for GitHub {
         &'a self,
         ticket: &'a Ticket,
         url: &'a str,
-    ) -> BoxFuture<'a, Result<Option<String>, Failure>> {
+    ) -> Asking<'a, Option<String>> {
         Box::pin(async { logs::read(&self.client, place_of(ticket)?, url).await.map(Some) })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use nightdesk_rules::Tracker;
+
     use super::*;
     use crate::Secret;
 
@@ -180,7 +175,7 @@ mod tests {
     fn an_address_that_is_wrong_or_unsafe_is_refused() {
         let fix = |url: &str| {
             let connection = Connection::new(url.parse().unwrap(), Secret::new("t"));
-            GitHub::connect(connection).err().map(|refusal| refusal.fix)
+            crate::connect(Tracker::Github, connection).err().map(|refusal| refusal.fix)
         };
         assert_eq!(fix("https://github.com/").unwrap(), "use `https://api.github.com`");
         assert_eq!(fix("http://git.example/api/v3").unwrap(), "start the address with `https://`");

@@ -8,10 +8,10 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::failure::Asked;
-use super::wire::Place;
+use super::wire::{Base, Head, Place};
 use super::{GitHub, checks};
-use crate::forge::{Asking, Ci, Forge, NewPull, Pull, PullChange, PullState};
-use crate::source::Failure;
+use crate::forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
+use crate::source::{Asking, Failure};
 
 /// In the order in which they are preferred, each with the setting that allows it.
 const MERGE_METHODS: [(&str, &str); 3] = [
@@ -33,19 +33,6 @@ struct PullRequest {
     merged_at: Option<IgnoredAny>,
     head: Head,
     base: Base,
-}
-
-#[derive(Deserialize)]
-struct Base {
-    #[serde(rename = "ref")]
-    branch: String,
-}
-
-#[derive(Deserialize)]
-struct Head {
-    sha: String,
-    #[serde(rename = "ref")]
-    branch: String,
 }
 
 impl From<PullRequest> for Pull {
@@ -81,13 +68,13 @@ impl GitHub {
 
     /// The REST API has no way to do this.
     async fn mark_ready(&self, pull: &Pull) -> Result<(), Failure> {
-        let mut url = self.client.server.url(&["graphql"]);
+        let mut url = self.client.api.server.url(&["graphql"]);
         url.set_path(&url.path().replace("/api/v3/graphql", "/api/graphql"));
         let request = json!({"query": MARK_READY, "variables": {"id": pull.node}});
         let answer: Value = self.client.change(Method::POST, url, &request).await?;
         answer["errors"][0]["message"].as_str().map_or(Ok(()), |said| {
             let message =
-                format!("GitHub keeps {} a draft ({})", pull.url, self.client.server.quote(said));
+                format!("GitHub keeps {} a draft ({})", pull.url, self.client.api.server.quote(said));
             Err(Failure::BadQuery(Invalid::new(message, "mark it as ready yourself")))
         })
     }

@@ -4,9 +4,8 @@ use nightdesk_rules::{Invalid, Query, shorten};
 
 use super::remote::is_repository;
 use crate::ticket::Identity;
-use crate::trackers::api::refuse;
+use crate::trackers::syntax::{check_length, refuse};
 
-const LONGEST_QUERY: usize = 2000;
 const LONGEST_FREE_TEXT: usize = 256;
 const MOST_OPERATORS: usize = 5;
 /// With more, one listing might not fit into the 30 searches that GitHub allows a minute.
@@ -95,9 +94,7 @@ pub(super) fn written(text: &str) -> Result<Vec<Search>, Invalid> {
 }
 
 fn split(text: &str) -> Result<Vec<Term<'_>>, Invalid> {
-    if text.chars().nth(LONGEST_QUERY).is_some() {
-        return refuse(format!("the query is over {LONGEST_QUERY} characters"), "shorten it");
-    }
+    check_length(text)?;
     let mut terms = Vec::new();
     let (mut start, mut depth, mut quoted, mut escaped) = (0, 0, false, false);
     for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {

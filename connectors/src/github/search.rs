@@ -6,12 +6,13 @@ use serde_json::json;
 use url::Url;
 
 use super::client::next_link;
-use super::failure::{self, Asked};
+use super::failure::Asked;
 use super::query::{self, Search};
 use super::{GitHub, wire};
 use crate::http::Answer;
 use crate::source::{Cursor, Failure, Page};
 use crate::ticket::Identity;
+use crate::trackers::api::{check_total};
 
 /// GitHub lists no more, whatever it counts.
 const MOST_RESULTS: u64 = 1000;
@@ -28,7 +29,7 @@ pub(super) struct Position {
 
 impl GitHub {
     fn search_url(&self, search: &Search, position: &Position) -> Url {
-        let mut url = self.client.server.url(&["search", "issues"]);
+        let mut url = self.client.api.server.url(&["search", "issues"]);
         if let Some((query, _)) = &position.next_page {
             url.set_query(Some(query));
             return url;
@@ -69,7 +70,7 @@ impl GitHub {
         };
         let tickets: Option<_> = results.items.into_iter().map(|item| item.ticket(me)).collect();
         let odd_item =
-            || failure::unreadable(&self.client.server, "a result is no issue or pull request");
+            || self.client.api.unreadable("a result is no issue or pull request");
         Ok(Page {
             tickets: tickets.ok_or_else(odd_item)?,
             next: next.map(|position| Cursor(json!(position).to_string())),
@@ -103,9 +104,5 @@ fn check_whole(
             "if this lasts, narrow the query",
         );
     }
-    // When a ticket leaves an earlier page, the first of this page slides back unseen.
-    if position.next_page.as_ref().is_some_and(|(_, total)| results.total_count < *total) {
-        return partial("the results changed between two pages", "if this lasts, narrow the query");
-    }
-    Ok(())
+    check_total(position.next_page.as_ref().map(|(_, total)| *total), Some(results.total_count))
 }

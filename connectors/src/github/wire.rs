@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::remote::is_repository;
 use crate::ticket::{Branches, Identity, Ticket};
-use crate::trackers::api::is_number;
+use crate::trackers::syntax::{is_number};
 
 pub(crate) const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 
@@ -70,19 +70,19 @@ pub(super) struct PullRequest {
 }
 
 #[derive(Deserialize)]
-struct Head {
+pub(super) struct Head {
     #[serde(rename = "ref")]
-    branch: String,
-    sha: String,
+    pub branch: String,
+    pub sha: String,
     /// Null for a deleted fork.
     #[serde(default = "unnamed")]
     repo: Option<Repository>,
 }
 
 #[derive(Deserialize)]
-struct Base {
+pub(super) struct Base {
     #[serde(rename = "ref")]
-    branch: String,
+    pub branch: String,
 }
 
 #[derive(Deserialize)]

@@ -9,12 +9,11 @@ mod wire;
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use nightdesk_rules::{Duration, Invalid, Query, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::source::{Cursor, Failure, Page, TicketSource};
+use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
 use crate::ticket::{Branches, Comment, Identity, Link, Ticket};
 use crate::trackers::api::{check_total, every_page};
 use crate::trackers::verdicts::Verdicts;
@@ -206,7 +205,7 @@ impl TicketSource for GitLab {
         Some(self)
     }
 
-    fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>> {
+    fn whoami(&self) -> Asking<'_, Identity> {
         Box::pin(async { self.client.user().await.map(Identity::from) })
     }
 
@@ -215,7 +214,7 @@ impl TicketSource for GitLab {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> BoxFuture<'a, Result<Page, Failure>> {
+    ) -> Asking<'a, Page> {
         let position = cursor.and_then(|Cursor(text)| serde_json::from_str(text).ok());
         Box::pin(self.list(me, query, position.unwrap_or_default()))
     }
@@ -223,7 +222,7 @@ impl TicketSource for GitLab {
     fn branches<'a>(
         &'a self,
         ticket: &'a Ticket,
-    ) -> BoxFuture<'a, Result<Option<Branches>, Failure>> {
+    ) -> Asking<'a, Option<Branches>> {
         Box::pin(async {
             match Place::of(&ticket.key) {
                 Ok(place) if place.kind == Kind::MergeRequest => self.branches_of(&place).await,
@@ -236,7 +235,7 @@ impl TicketSource for GitLab {
         &'a self,
         me: &'a Identity,
         key: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>> {
+    ) -> Asking<'a, Option<Ticket>> {
         Box::pin(async {
             let place = Place::of(key)?;
             let items = Vec::from_iter(self.item(&place).await?);
@@ -249,7 +248,7 @@ impl TicketSource for GitLab {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>> {
+    ) -> Asking<'a, Vec<Comment>> {
         Box::pin(self.notes(me, ticket, since))
     }
 
@@ -258,7 +257,7 @@ impl TicketSource for GitLab {
         (kind == Kind::MergeRequest).then_some(notes::ONE_REVIEW)
     }
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>> {
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>> {
         Box::pin(self.linked(ticket))
     }
 }

@@ -3,7 +3,7 @@
 use url::Url;
 
 use crate::source::Failure;
-use crate::trackers::api::{is_number, not_a_key};
+use crate::trackers::syntax::{is_number, not_a_key};
 use crate::trackers::remote::{Remote, is_name};
 
 pub(super) const API_PATH: &str = "/api/v4";

@@ -10,8 +10,8 @@ use serde_json::json;
 use url::Url;
 
 use super::GitLab;
-use crate::forge::{Asking, Ci, Forge, NewPull, Pull, PullChange, PullState};
-use crate::source::Failure;
+use crate::forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
+use crate::source::{Asking, Failure};
 
 /// GitLab knows a draft by its title alone.
 const DRAFT_MARKS: [&str; 3] = ["Draft:", "[Draft]", "(Draft)"];

@@ -7,14 +7,14 @@ mod wire;
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use nightdesk_rules::{Invalid, Query, Time};
 use serde_json::{Value, json};
 
 use crate::http::Server;
-use crate::source::{Cursor, Failure, Page, TicketSource};
-use crate::ticket::{Branches, Comment, Identity, Link, Ticket};
-use crate::trackers::api::{check_total, every_page, is_dashed_key, not_a_key};
+use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
+use crate::ticket::{Comment, Identity, Link, Ticket};
+use crate::trackers::api::{check_total, every_page};
+use crate::trackers::syntax::{is_dashed_key, not_a_key};
 use crate::trackers::verdicts::Verdicts;
 use crate::trackers::{Connection, Connector};
 use client::{Client, Edition};
@@ -193,7 +193,7 @@ impl TicketSource for Jira {
         self.site.address()
     }
 
-    fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>> {
+    fn whoami(&self) -> Asking<'_, Identity> {
         Box::pin(self.client.myself())
     }
 
@@ -202,19 +202,15 @@ impl TicketSource for Jira {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> BoxFuture<'a, Result<Page, Failure>> {
+    ) -> Asking<'a, Page> {
         Box::pin(self.search(me, query, cursor.map(|Cursor(text)| text.as_str())))
-    }
-
-    fn branches<'a>(&'a self, _: &'a Ticket) -> BoxFuture<'a, Result<Option<Branches>, Failure>> {
-        Box::pin(async { Ok(None) })
     }
 
     fn ticket<'a>(
         &'a self,
         me: &'a Identity,
         key: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>> {
+    ) -> Asking<'a, Option<Ticket>> {
         Box::pin(async {
             let fields = wire::FIELDS.join(",");
             let issue = self.client.get(&["issue", checked(key)?], &[("fields", &fields)]).await?;
@@ -227,11 +223,11 @@ impl TicketSource for Jira {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>> {
+    ) -> Asking<'a, Vec<Comment>> {
         Box::pin(self.remarks(me, ticket, since))
     }
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>> {
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>> {
         Box::pin(self.linked(ticket))
     }
 }

@@ -6,14 +6,14 @@ mod wire;
 
 use std::sync::Arc;
 
-use futures_util::future::BoxFuture;
 use nightdesk_rules::{Invalid, Query, Time};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::source::{Cursor, Failure, Page, TicketSource};
-use crate::ticket::{Branches, Comment, Identity, Link, Ticket};
-use crate::trackers::api::{every_page, is_dashed_key, not_a_key};
+use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
+use crate::ticket::{Comment, Identity, Link, Ticket};
+use crate::trackers::api::{every_page};
+use crate::trackers::syntax::{is_dashed_key, not_a_key};
 use crate::trackers::{Connection, Connector};
 use client::Client;
 
@@ -53,7 +53,7 @@ impl TicketSource for Linear {
         self.client.address()
     }
 
-    fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>> {
+    fn whoami(&self) -> Asking<'_, Identity> {
         Box::pin(async {
             self.client.ask::<wire::User>("Me", "viewer", json!({})).await.map(Into::into)
         })
@@ -64,7 +64,7 @@ impl TicketSource for Linear {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> BoxFuture<'a, Result<Page, Failure>> {
+    ) -> Asking<'a, Page> {
         Box::pin(async move {
             let filter = query::filter(query).map_err(Failure::BadQuery)?;
             let variables = json!({"filter": filter, "after": cursor.map(|Cursor(text)| text)});
@@ -76,15 +76,11 @@ impl TicketSource for Linear {
         })
     }
 
-    fn branches<'a>(&'a self, _: &'a Ticket) -> BoxFuture<'a, Result<Option<Branches>, Failure>> {
-        Box::pin(async { Ok(None) })
-    }
-
     fn ticket<'a>(
         &'a self,
         me: &'a Identity,
         key: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>> {
+    ) -> Asking<'a, Option<Ticket>> {
         Box::pin(async {
             let issue: Option<wire::Issue> = self.on_issue("Issue", key, json!({})).await?;
             Ok(issue.and_then(|issue| issue.ticket(me)))
@@ -96,7 +92,7 @@ impl TicketSource for Linear {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>> {
+    ) -> Asking<'a, Vec<Comment>> {
         // Linear does not say in which direction it sorts, so every page is read.
         let page = move |after: Option<String>| async move {
             let filter = since.map(|since| json!({"createdAt": {"gte": since}}));
@@ -116,7 +112,7 @@ impl TicketSource for Linear {
         })
     }
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>> {
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>> {
         Box::pin(async {
             let related = self.on_issue("Links", &ticket.key, json!({})).await?;
             Ok(related.map(wire::Related::links).unwrap_or_default())

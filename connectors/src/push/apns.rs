@@ -1,7 +1,7 @@
 //! Apple's push service, which reaches only the native apps of the team that owns the key.
 
 use std::error::Error as _;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex};
 
 use apns_h2::request::payload::PayloadLike;
 use apns_h2::{
@@ -12,6 +12,7 @@ use nightdesk_rules::{Duration, Invalid};
 use serde::Serialize;
 
 use super::{Envelope, KEPT_FOR, Sent, seconds};
+use crate::lock::lock;
 use crate::digest::digest;
 use crate::secret::Secret;
 
@@ -68,18 +69,15 @@ impl Apns {
             apns_collapse_id: CollapseId::new(&collapse_id).ok(),
             ..NotificationOptions::default()
         };
-        let (clients, at) = (
-            || self.clients.lock().unwrap_or_else(PoisonError::into_inner),
-            usize::from(to.sandbox),
-        );
-        let kept = clients()[at].clone();
+        let at = usize::from(to.sandbox);
+        let kept = lock(&self.clients)[at].clone();
         match kept.send(Request { token: &to.token, payload, options }).await {
             Ok(_) => Sent::Done,
             Err(Error::ResponseError(response)) => {
                 if reason(&response) == Some(&ErrorReason::ExpiredProviderToken)
                     && let Ok(fresh) = client(&self.account, to.sandbox)
                 {
-                    clients()[at] = fresh;
+                    lock(&self.clients)[at] = fresh;
                 }
                 judge(&response)
             }

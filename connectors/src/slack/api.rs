@@ -1,7 +1,7 @@
 //! The Web API. It says what kind of failure it met, and keeps to each method's rate limit.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use nightdesk_rules::{Duration, Invalid, Time};
 use reqwest::StatusCode;
@@ -12,6 +12,7 @@ use url::{Url, form_urlencoded};
 
 use super::directory::Directory;
 use super::{Timer, list_at, text, text_at};
+use crate::lock::lock;
 use crate::http::{Answer, Server};
 use crate::secret::Secret;
 
@@ -304,8 +305,4 @@ fn classify(method: &str, code: &str, body: &Value, server: &Server) -> Failure 
 fn outage(code: &str) -> Failure {
     let fix = "wait, and see https://slack-status.com";
     Failure::Unavailable(Invalid::new(format!("Slack is out of order ({code})"), fix))
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

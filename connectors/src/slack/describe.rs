@@ -8,12 +8,13 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::{Account, Client, Failure, lock};
+use super::api::{Account, Client, Failure};
 use super::arrival::{Arrival, What};
 use super::directory::{Miss, Person};
 use super::post::{Post, time_of};
 use super::text::{Named, names_in, readable};
 use super::{list_at, text_at};
+use crate::lock::lock;
 
 /// Leaves room in a prompt for the rule's own words.
 const LONGEST_TEXT: usize = 50_000;

@@ -6,8 +6,10 @@ use std::sync::Mutex;
 use nightdesk_rules::{Duration, Time};
 use serde_json::Value;
 
-use super::api::{Account, Client, Failure, lock};
+use super::api::{Account, Client, Failure};
+use super::post::SLACKBOT;
 use super::{list_at, text_at};
+use crate::lock::lock;
 
 /// How long a name, and with it a person's standing, is taken on trust.
 const FRESH_FOR: Duration = Duration::minutes(10);
@@ -61,7 +63,7 @@ impl Person {
                 .iter()
                 .any(|team| *team == account.team_id);
         let marks = ["is_restricted", "is_ultra_restricted", "is_stranger", "deleted"];
-        let is_bot = user["is_bot"] == true || id == "USLACKBOT";
+        let is_bot = user["is_bot"] == true || id == SLACKBOT;
         Some(Self {
             name: name.unwrap_or_else(|| id.clone()),
             is_member: is_here && !marks.iter().any(|mark| user[mark] == true),

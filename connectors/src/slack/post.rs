@@ -9,7 +9,7 @@ use super::text::escape;
 use super::{list_at, rich_text, text_at};
 
 /// Slack's own bot, which posts with no `bot_id`.
-const SLACKBOT: &str = "USLACKBOT";
+pub(super) const SLACKBOT: &str = "USLACKBOT";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Post {

@@ -1,6 +1,6 @@
 //! A tracker's JSON API: asking it, and the failures that mean the same on every tracker.
 
-use nightdesk_rules::{Invalid, shorten};
+use nightdesk_rules::Invalid;
 use reqwest::header::ACCEPT;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -54,18 +54,14 @@ impl Api {
 
     /// For an error that is the fault of neither the token nor the query.
     pub fn unavailable(&self, answer: &Answer, said: &str) -> Failure {
-        let recover = || self.why(answer, said, &format!("wait for {} to recover", self.name));
-        match answer.status.as_u16() {
-            408 | 500.. => outage(answer, recover()),
-            _ => Failure::Unavailable(self.why(answer, said, self.check_address)),
+        if !matches!(answer.status.as_u16(), 408 | 500..) {
+            return Failure::Unavailable(self.why(answer, said, self.check_address));
         }
-    }
-}
-
-pub(crate) fn outage(answer: &Answer, why: Invalid) -> Failure {
-    match answer.retry_after() {
-        Some(wait) => Failure::Down(why, wait),
-        None => Failure::Unavailable(why),
+        let why = self.why(answer, said, &format!("wait for {} to recover", self.name));
+        match answer.retry_after() {
+            Some(wait) => Failure::Down(why, wait),
+            None => Failure::Unavailable(why),
+        }
     }
 }
 
@@ -107,28 +103,6 @@ pub(crate) fn check_total(before: Option<u64>, now: Option<u64>) -> Result<(), F
         ))),
         _ => Ok(()),
     }
-}
-
-pub(crate) fn not_a_key(key: &str, example: &str) -> Failure {
-    let message = format!("`{}` is not a ticket's key", shorten(key, 100));
-    Failure::BadQuery(Invalid::new(message, format!("write it like {example}")))
-}
-
-/// Whether it is like `APP-14`, as keys are on Jira and Linear.
-pub(crate) fn is_dashed_key(key: &str) -> bool {
-    key.rsplit_once('-').is_some_and(|(prefix, number)| {
-        !prefix.is_empty()
-            && prefix.chars().all(|c| c.is_alphanumeric() || c == '_')
-            && is_number(number)
-    })
-}
-
-pub(crate) fn is_number(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}
-
-pub(crate) fn refuse<T>(message: impl Into<String>, fix: impl Into<String>) -> Result<T, Invalid> {
-    Err(Invalid::new(message, fix))
 }
 
 /// A comment's text, with a warning for the agent that reads it if not everybody may.

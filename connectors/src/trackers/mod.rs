@@ -2,6 +2,7 @@
 
 pub(crate) mod api;
 pub(crate) mod remote;
+pub(crate) mod syntax;
 pub(crate) mod verdicts;
 
 use std::sync::Arc;
@@ -14,8 +15,6 @@ use crate::http::is_loopback;
 use crate::secret::Secret;
 use crate::source::TicketSource;
 use crate::{github, gitlab, jira, linear};
-
-const LONGEST_QUERY: usize = 2000;
 
 /// Where a tracker is, and the token for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,12 +73,7 @@ pub fn connect(tracker: Tracker, connection: Connection) -> Result<Arc<dyn Ticke
 
 /// Refuses a query that cannot work, without asking the tracker.
 pub fn check_query(tracker: Tracker, query: &str) -> Result<(), Invalid> {
-    if query.chars().nth(LONGEST_QUERY).is_some() {
-        return Err(Invalid::new(
-            format!("the query is over {LONGEST_QUERY} characters"),
-            "shorten it",
-        ));
-    }
+    syntax::check_length(query)?;
     (connector(tracker).check_query)(query)
 }
 

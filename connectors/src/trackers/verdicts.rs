@@ -1,10 +1,11 @@
 //! Who is trusted, on trackers where finding out costs a request.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex};
 
 use nightdesk_rules::Time;
 
+use crate::lock::lock;
 use crate::source::Failure;
 
 const MOST_KEPT: usize = 20_000;
@@ -33,7 +34,7 @@ impl Verdicts {
         ask: impl Future<Output = Result<bool, Failure>>,
     ) -> Result<bool, Failure> {
         let (who, written) = this;
-        let known = self.lock().get(who).copied();
+        let known = lock(&self.0).get(who).copied();
         if let Some(verdict) = known.filter(|verdict| *written <= verdict.holds_until) {
             return Ok(verdict.trusted);
         }
@@ -47,15 +48,11 @@ impl Verdicts {
         };
         let theirs = batch.iter().filter(|(other, _)| other == who);
         let holds_until = theirs.map(|(_, time)| *time).fold(*written, Time::max);
-        let mut kept = self.lock();
+        let mut kept = lock(&self.0);
         if kept.len() >= MOST_KEPT {
             kept.clear();
         }
         kept.insert(who.clone(), Verdict { trusted, holds_until });
         Ok(trusted)
-    }
-
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Verdict>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

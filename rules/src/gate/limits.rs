@@ -6,7 +6,6 @@ use crate::action::Action;
 use crate::catalog::Family;
 use crate::outcome::{Reason, Why};
 use crate::policy::Policy;
-
 use crate::problem::quoted;
 use crate::rule::{Trust, WhenBlocked};
 use crate::selector::Scope;

@@ -10,7 +10,7 @@ use url::form_urlencoded;
 
 use super::place::{Kind, is_path};
 use crate::ticket::Identity;
-use crate::trackers::api::{is_number, refuse};
+use crate::trackers::syntax::{is_number, refuse};
 
 #[derive(Clone, Copy)]
 enum Takes {

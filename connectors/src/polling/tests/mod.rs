@@ -13,6 +13,7 @@ use nightdesk_rules::{Duration, Event, Invalid, Poll, Query, Time, Tracker};
 use tokio::sync::watch;
 
 use super::*;
+use crate::source::Asking;
 use crate::{Branches, Comment, Cursor, Failure, Identity, Link, Page, Ticket, TicketSource};
 
 const START: Time = Time::from_millis(1_800_000_000_000);
@@ -73,7 +74,7 @@ impl TicketSource for Shared {
         "memory"
     }
 
-    fn whoami(&self) -> BoxFuture<'_, Result<Identity, Failure>> {
+    fn whoami(&self) -> Asking<'_, Identity> {
         Box::pin(async {
             let mut world = self.lock();
             world.request("whoami".into())?;
@@ -86,7 +87,7 @@ impl TicketSource for Shared {
         _: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> BoxFuture<'a, Result<Page, Failure>> {
+    ) -> Asking<'a, Page> {
         Box::pin(async move {
             let mut world = self.lock();
             let number: usize = cursor.map_or(1, |cursor| cursor.0.parse().unwrap());
@@ -108,7 +109,7 @@ impl TicketSource for Shared {
         &'a self,
         _: &'a Identity,
         key: &'a str,
-    ) -> BoxFuture<'a, Result<Option<Ticket>, Failure>> {
+    ) -> Asking<'a, Option<Ticket>> {
         Box::pin(async move { Ok(self.lock().listed.iter().find(|one| one.key == key).cloned()) })
     }
 
@@ -118,7 +119,7 @@ impl TicketSource for Shared {
         _: &'a Identity,
         of: &'a Ticket,
         _: Option<Time>,
-    ) -> BoxFuture<'a, Result<Vec<Comment>, Failure>> {
+    ) -> Asking<'a, Vec<Comment>> {
         Box::pin(async move {
             let mut world = self.lock();
             world.request(format!("comments of {}", of.id))?;
@@ -127,11 +128,11 @@ impl TicketSource for Shared {
         })
     }
 
-    fn links<'a>(&'a self, _: &'a Ticket) -> BoxFuture<'a, Result<Vec<Link>, Failure>> {
+    fn links<'a>(&'a self, _: &'a Ticket) -> Asking<'a, Vec<Link>> {
         Box::pin(async { Ok(Vec::new()) })
     }
 
-    fn branches<'a>(&'a self, of: &'a Ticket) -> BoxFuture<'a, Result<Option<Branches>, Failure>> {
+    fn branches<'a>(&'a self, of: &'a Ticket) -> Asking<'a, Option<Branches>> {
         Box::pin(
             async move { self.lock().request(format!("branches of {}", of.id)).map(|()| None) },
         )

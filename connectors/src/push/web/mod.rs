@@ -4,7 +4,7 @@ mod subscription;
 mod vapid;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use nightdesk_rules::{Duration, Invalid, Time};
 use reqwest::StatusCode;
@@ -14,6 +14,7 @@ use serde::Deserialize;
 pub use self::subscription::Subscription;
 pub use self::vapid::Key;
 use super::{Envelope, KEPT_FOR, Sent};
+use crate::lock::lock;
 use crate::digest::digest;
 use crate::http::{Answer, Server};
 use crate::secret::Secret;
@@ -78,7 +79,7 @@ impl WebPush {
 
     fn service(&self, to: &Subscription, now: Time) -> Result<Service, Invalid> {
         let origin = to.endpoint().origin().ascii_serialization();
-        let mut services = self.services.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut services = lock(&self.services);
         services.retain(|_, known| (known.signed..known.signed + SIGN_EVERY).contains(&now));
         if let Some(known) = services.get(&origin) {
             return Ok(known.clone());
