@@ -94,7 +94,7 @@ impl Permissions {
             if let Some(elsewhere) = cwd.filter(|cwd| *cwd != self.folder) {
                 question.summary += &format!("\nin {}", elsewhere.display());
                 question.standing =
-                    question.standing.filter(|_| elsewhere.starts_with(&self.folder));
+                    question.standing.filter(|_| self.allowance.holds_folder(&elsewhere));
             }
             let summary = question.summary.clone();
             if let Some(objection) = self.guard.objection(&tool_call, None) {
@@ -143,4 +143,36 @@ impl Permissions {
 
 fn call_id(update: &Value) -> String {
     update["toolCallId"].as_str().unwrap_or_default().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_command_inside_the_worktree_can_be_allowed_for_good() {
+        let worktree = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink("..", worktree.path().join("link")).unwrap();
+        for (cwd, standing) in
+            [("src", Some("make")), ("/", None), ("src/../../other", None), ("link", None)]
+        {
+            let mut permissions = Permissions {
+                folder: worktree.path().to_owned(),
+                guard: Guard::default(),
+                allowance: Allowance::new(worktree.path(), &[], &[]),
+                only_reads: false,
+                servers: Vec::new(),
+                calls: HashMap::new(),
+                open: Vec::new(),
+                untold: Vec::new(),
+            };
+            let call = json!({"kind": "execute", "rawInput": {"command": "make", "workdir": cwd}});
+            let mut outbox = Outbox::default();
+            permissions.hear_request(json!(1), &json!({"toolCall": call}), &mut outbox);
+            let Some(TurnEvent::Permission(asked)) = outbox.events.last() else { panic!("{cwd}") };
+            assert_eq!(asked.standing.as_deref(), standing, "{cwd}");
+        }
+    }
 }

@@ -16,7 +16,9 @@ const READERS: &str = "cat cd diff echo false find grep head ls pwd rg sleep tai
 const EDITORS: &str = "cp mkdir mv rm touch";
 /// How the options begin with which those would run a program, write a file or follow links.
 const RISKY_OPTIONS: &str =
-    "-exec -ok -delete -fprint -fls -follow -L -R --pre --hostname-bin --follow --deref --ou --ext";
+    "-exec -ok -delete -fprint -fls -follow --pre --hostname-bin --follow --deref --ou --ext";
+/// Short options that follow links, wherever they stand in a group like `-nR`.
+const RISKY_LETTERS: [char; 2] = ['L', 'R'];
 /// What git or an agent program would obey.
 const SETTINGS: &str = ".git .claude .codex .gemini .opencode opencode.json opencode.jsonc";
 
@@ -108,7 +110,7 @@ impl Allowance {
         Self::new(&spec.folder, &spec.commands, &allow)
     }
 
-    pub(super) fn new(worktree: &Path, commands: &[String], allow: &[String]) -> Self {
+    pub fn new(worktree: &Path, commands: &[String], allow: &[String]) -> Self {
         let mut rules = Vec::from(LOCAL_GIT.map(|verb| Rule::shell(&format!("git {verb} *"))));
         for command in commands.iter().map(|line| line.trim()).filter(|line| !line.is_empty()) {
             rules.push(Rule::Shell(vec![command.to_owned()]));
@@ -142,7 +144,7 @@ impl Allowance {
     fn covers_shell(&self, text: &str, mut folder: PathBuf) -> bool {
         let is_whole =
             |rule: &Rule| matches!(rule, Rule::Shell(pieces) if *pieces == [text.trim()]);
-        if !self.holds(&folder, "") {
+        if !self.holds_folder(&folder) {
             return false;
         } else if self.rules.iter().any(is_whole) {
             return true;
@@ -188,11 +190,16 @@ impl Allowance {
             _ if text.starts_with('-') => {
                 !text.contains('/')
                     && !text.contains("..")
+                    && (text.starts_with("--") || !text.contains(RISKY_LETTERS))
                     && !RISKY_OPTIONS.split(' ').any(|risky| text.starts_with(risky))
             }
             _ => self.holds(folder, text),
         };
         known && arguments.iter().all(stays)
+    }
+
+    pub fn holds_folder(&self, folder: &Path) -> bool {
+        self.holds(folder, "")
     }
 
     /// Whether a path is an ordinary part of the worktree.

@@ -251,6 +251,9 @@ fn an_allowance_covers_each_command_by_itself() {
         echo x > .git
         find . -exec curl x \;
         git diff --output=x
+        grep -R secret .
+        grep -nR secret .
+        cp -rL . copy
         git branch -D main
         "#,
     ) {
