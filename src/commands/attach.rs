@@ -7,7 +7,7 @@ use std::time::Duration;
 use nightdesk_mobile_schema::{Attachment, TaskId};
 use nightdesk_rules::Invalid;
 
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, Route};
 use crate::failure::Result;
 use crate::terminal::Output;
 
@@ -20,7 +20,7 @@ pub(super) fn run(daemon: &Daemon, id: TaskId, out: Output) -> Result {
         let fix = "run this on the daemon's host, without NIGHTDESK_URL";
         return Err(Invalid::new("the task's conversation is on the daemon's host", fix).into());
     }
-    let route: &[&dyn std::fmt::Display] = &[&"tasks", &id, &"attachment"];
+    let route: Route<'_> = &[&"tasks", &id, &"attachment"];
     let Attachment { command, folder, env, .. } = daemon.order(route)?;
     let (program, arguments) = command
         .split_first()

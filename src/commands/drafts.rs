@@ -10,7 +10,7 @@ use super::waiting::{Patience, Standing, check_is_done, has_failed};
 use crate::daemon::Daemon;
 use crate::failure::{Failure, Result};
 use crate::files::write_new;
-use crate::terminal::{Output, confirm_in_words, is_attended};
+use crate::terminal::{Output, confirm_in_words};
 
 // A doc comment would become the help of the commands that use it.
 #[derive(clap::Args)]
@@ -67,14 +67,13 @@ impl Wish {
                 write_new(&path, &text)?;
                 format!("It is not saved. `nightdesk rule add {}` saves it.", path.display())
             }
-            None if !out.is_json()
-                && is_attended()
+            None if out.is_interactive()
                 && confirm_in_words("Save it?").map_err(Failure::Output)? =>
             {
                 return super::rule::save_all(daemon, &[checked], false, out);
             }
             None => "It is not saved. `--output FILE` writes a draft to a file.".into(),
         };
-        out.show_each::<()>(&[], |view| view.hint(hint))
+        out.draw(|view| view.hint(hint))
     }
 }

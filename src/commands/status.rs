@@ -51,7 +51,7 @@ fn draw(view: &mut View, address: &str, status: &Status) {
         view.gap();
         view.warning(format!("the last good settings stay in force:\n{problem}"));
     }
-    super::rule::draw_broken_files(view, &status.broken_rule_files);
+    super::rule::draw::broken_files(view, &status.broken_rule_files);
     if let Some(next) = next_step(status) {
         view.gap();
         view.hint(next);

@@ -33,6 +33,11 @@ impl Output {
         self.json
     }
 
+    /// Whether a person is there to be asked, and no program reads the output.
+    pub fn is_interactive(self) -> bool {
+        !self.json && is_attended()
+    }
+
     /// Prints `value` for a program, or what `draw` makes of it for a person.
     pub fn show<T: Serialize>(self, value: &T, draw: impl FnOnce(&mut View, &T)) -> Result {
         self.show_each(std::slice::from_ref(value), |view| draw(view, value))
@@ -53,6 +58,11 @@ impl Output {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             written => written.map_err(Failure::Output),
         }
+    }
+
+    /// Prints for a person, and nothing for a program.
+    pub fn draw(self, draw: impl FnOnce(&mut View)) -> Result {
+        self.show_each::<()>(&[], draw)
     }
 
     /// For a call that the API answers with no body.

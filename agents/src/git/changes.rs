@@ -32,13 +32,17 @@ pub(super) async fn since(git: &Git, base: &str) -> Result<Vec<FileChange>, GitE
         let lines = fields.next()?.parse().ok().zip(fields.next()?.parse().ok());
         Some(FileChange { path: fields.next()?.into(), lines, untracked: false })
     });
-    let others = git.run(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
-    let others = others.split_terminator('\0').map(|path| FileChange {
-        path: path.into(),
+    let others = git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+let others = others.into_iter().map(|path| FileChange { path,
         lines: None,
         untracked: true,
     });
     let mut changes: Vec<_> = tracked.chain(others).collect();
     changes.sort_by(|left, right| left.path.cmp(&right.path));
     Ok(changes)
+}
+
+/// The paths that are changed or untracked.
+pub(super) async fn uncommitted(git: &Git) -> Result<Vec<String>, GitError> {
+    Ok(since(git, "HEAD").await?.into_iter().map(|file| file.path).collect())
 }

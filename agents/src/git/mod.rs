@@ -21,10 +21,10 @@ pub use self::changes::FileChange;
 pub use self::remote::Remote;
 pub use self::survey::{BranchFacts, Commit, Landed};
 pub use self::work::Work;
+pub use self::repository::Repository;
+pub use self::slug::slug;
+pub use self::worktrees::{Branch, Worktree, WorktreeRequest, Worktrees};
 use crate::ProcessError;
-pub use repository::Repository;
-pub use slug::slug;
-pub use worktrees::{Branch, Worktree, WorktreeRequest, Worktrees};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {

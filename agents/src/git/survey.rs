@@ -116,8 +116,7 @@ impl Worktrees {
         if !folder.exists() {
             return Ok(Vec::new());
         }
-        let files = changes::since(&self.asking(folder)?, "HEAD").await?;
-        Ok(files.into_iter().map(|file| file.path).collect())
+        changes::uncommitted(&self.asking(folder)?).await
     }
 
     /// Removes the worktree that holds a branch, with all that is not committed in it.

@@ -104,14 +104,14 @@ impl Job {
         let committed =
             log(git, &["--format=", "--name-only", "--no-renames", "--cc"], &tip, &known).await?;
         let inside = git.at(folder);
-        let uncommitted = changes::since(&inside, "HEAD").await?.into_iter().map(|file| file.path);
+        let uncommitted = changes::uncommitted(&inside).await?;
         Ok(Work {
             has_moved: tip != base,
             is_on_its_branch: inside.commit("HEAD").await?.as_ref() == Some(&tip),
             tip,
             subjects,
             committed: committed.into_iter().collect(),
-            uncommitted: uncommitted.collect(),
+            uncommitted: uncommitted.into_iter().collect(),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::paths::{fits, resolve};
-use super::publishing::among;
+use super::among;
 use super::shell::{self, Command, Variables, Word};
 use crate::TurnSpec;
 use crate::turn::ToolCall;

@@ -148,6 +148,11 @@ impl Guard {
     }
 }
 
+/// `names` are separated by white space.
+fn among(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|one| one == name)
+}
+
 fn collect_paths<'a>(value: &'a Value, is_path: bool, paths: &mut Vec<&'a str>) {
     match value {
         Value::String(text) if is_path => paths.push(text),

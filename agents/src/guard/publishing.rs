@@ -1,7 +1,7 @@
 //! Which uses of git and of the trackers' own programs publish work or hand out a credential.
 
 use super::shell::Word;
-use super::{Objection, Verdict};
+use super::{Objection, Verdict, among};
 
 /// Names separated by spaces.
 const GIT_PUSHES: &str = "push send-pack http-push remote-http remote-https remote-ext send-email";
@@ -13,10 +13,6 @@ const GIT_RUNNERS: &str = "rebase submodule bisect filter-branch difftool config
 /// Endings of the names of MCP tools.
 const PUBLISHING_TOOLS: &str = "git_push push_files create_or_update_file create_pull_request \
     merge_pull_request create_merge_request merge_merge_request";
-
-pub(super) fn among(names: &str, name: &str) -> bool {
-    names.split_whitespace().any(|one| one == name)
-}
 
 fn refuse_if(publishes: bool) -> Verdict {
     if publishes { Err(Objection::Publishes) } else { Ok(()) }

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::paths::Reach;
-use super::publishing::{self, among};
 use super::shell::{self, Word};
-use super::{Guard, Objection, Verdict};
+use super::{Guard, Objection, Verdict, among, publishing};
 
 const MAX_DEPTH: usize = 12;
 /// For one call, with all the text nested in it.

@@ -44,8 +44,7 @@ pub enum TurnEnd {
 }
 
 /// One line of a transcript. Each text is cut to 16 KiB.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TranscriptEntry {
     Text { text: String },
     ToolCall { tool: String, summary: String },
@@ -69,7 +68,7 @@ impl TranscriptEntry {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PermissionId(pub String);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PermissionRequest {
     pub id: PermissionId,
     pub tool: String,
@@ -81,7 +80,7 @@ pub struct PermissionRequest {
     pub standing: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Question {
     pub text: String,
     pub options: Vec<String>,

@@ -90,7 +90,7 @@ pub enum Session {
 }
 
 /// Opaque text that is safe to pass as an argument.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SessionId(String);
 
 impl SessionId {

@@ -3,13 +3,16 @@
 use axum::http::request::Parts;
 use nightdesk_engine::extension::AdviserTurn;
 use nightdesk_engine::{Caller, Engine};
+use nightdesk_steward::advice;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
     ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
     ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use super::{identity, respond};
 
 pub(crate) const ADVISER_PATH: &str = "/mcp/adviser";
 
@@ -19,7 +22,7 @@ pub(crate) struct AdviserServer(pub Engine);
 impl ServerHandler for AdviserServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("nightdesk", env!("CARGO_PKG_VERSION")))
+            .with_server_info(identity())
     }
 
     async fn list_tools(
@@ -40,20 +43,8 @@ impl ServerHandler for AdviserServer {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = call.arguments.unwrap_or_default().into();
-        Ok(
-            match nightdesk_steward::advice::call(
-                &self.0,
-                turn_of(&context)?,
-                &call.name,
-                arguments,
-            )
-            .await
-            {
-                Ok(answer) => CallToolResult::success(vec![ContentBlock::text(answer)]),
-                Err(why) => CallToolResult::error(vec![ContentBlock::text(why)]),
-            }
-            .into(),
-        )
+        let answer = advice::call(&self.0, turn_of(&context)?, &call.name, arguments).await;
+Ok(respond(answer.map(|text| CallToolResult::success(vec![ContentBlock::text(text)]))))
     }
 }
 

@@ -8,10 +8,9 @@ use nightdesk_rules::{EventType, Invalid, ProjectName, RuleId, Syntax, shorten, 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::tools;
+use super::tools::{self, LIST_ENTRIES};
 
 const TEXT_CHARS: usize = 1500;
-const LIST_ENTRIES: usize = 50;
 const BACKTEST_DECISIONS: u32 = 5;
 
 /// The arguments of every tool. Each takes only those in its schema.
@@ -54,27 +53,8 @@ pub(super) async fn call(
             let id = needed("id", call.arguments.id)?;
             engine.remove_rule(id.clone(), caller).await.map(|()| json!({"removed": id}))
         }
-        "board_add" => {
-            let (project, Arguments { title, note, .. }) = (call.named_project()?, call.arguments);
-            Ok(json!(
-                engine
-                    .add_card(
-                        NewCard { title: needed("title", title)?, note, project, column: None },
-                        caller
-                    )
-                    .await?
-            ))
-        }
-        "board_list" => {
-            let filter = BoardFilter {
-                column: call.arguments.column,
-                project: call.project_to_list().await?,
-            };
-            let mut cards = engine.board(filter, first(Paging::LARGEST_LIMIT)).await?.items;
-            cards.sort_by_key(|card| (card.column as u8, card.rank));
-            cards.truncate(call.arguments.limit.unwrap_or(50) as usize);
-            Ok(trimmed(json!({"items": cards})))
-        }
+        "board_add" => call.add_card().await,
+        "board_list" => call.list_cards().await,
         "read_ticket" => Ok(json!(engine.read_ticket(call.arguments.key, caller).await?)),
         "read_thread" => {
             let Arguments { channel, thread, .. } = call.arguments;
@@ -161,7 +141,7 @@ impl Call<'_> {
     async fn recent_events(self) -> Result<Value, Error> {
         let Arguments { kind, limit, .. } = self.arguments;
         kind.as_deref().map(EventType::named).transpose()?;
-        let paging = first(limit.unwrap_or(10).min(50));
+        let paging = first(limit.unwrap_or(10).min(LIST_ENTRIES as u32));
         let events = self
             .engine
             .events(EventFilter { kind, source: None }, paging, self.caller)
@@ -266,6 +246,21 @@ impl Call<'_> {
             answer["why"] = trimmed(json!(self.engine.diagnose(saved.id).await?));
         }
         Ok(answer)
+    }
+
+    async fn add_card(self) -> Result<Value, Error> {
+        let (project, Arguments { title, note, .. }) = (self.named_project()?, self.arguments);
+        let card = NewCard { title: needed("title", title)?, note, project, column: None };
+        Ok(json!(self.engine.add_card(card, self.caller).await?))
+    }
+
+    async fn list_cards(self) -> Result<Value, Error> {
+        let Arguments { column, limit, .. } = self.arguments;
+        let filter = BoardFilter { column, project: self.project_to_list().await? };
+        let mut cards = self.engine.board(filter, first(Paging::LARGEST_LIMIT)).await?.items;
+        cards.sort_by_key(|card| (card.column as u8, card.rank));
+        cards.truncate(limit.map_or(LIST_ENTRIES, |limit| limit as usize));
+        Ok(trimmed(json!({"items": cards})))
     }
 }
 

@@ -45,7 +45,7 @@ pub(crate) fn http<S: ServerHandler + Clone>(
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        // A page that rebinds a name to this address has no token, and a proxy has any name.
+        // `guard` checks the host, and knows the person's names for it.
         .disable_allowed_hosts();
     StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config)
 }
@@ -59,7 +59,7 @@ pub async fn serve_stdio(relay: Relay) -> Result<(), Box<dyn std::error::Error>>
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_tools().build())
-            .with_server_info(Implementation::new("nightdesk", env!("CARGO_PKG_VERSION")))
+            .with_server_info(identity())
             .with_instructions(guide::INSTRUCTIONS)
     }
 
@@ -87,8 +87,7 @@ impl ServerHandler for Server {
             }
             Self::Stdio(relay) => relayed(relay.clone(), &call.name, arguments).await,
         };
-        // As a result rather than a protocol error, so that the model reads it.
-        Ok(result.unwrap_or_else(|why| CallToolResult::error(vec![ContentBlock::text(why)])).into())
+        Ok(respond(result))
     }
 
     async fn list_prompts(
@@ -119,6 +118,15 @@ impl ServerHandler for Server {
         let message = PromptMessage::new(Role::User, ContentBlock::text(guide::automate(wish)));
         Ok(GetPromptResult::new(vec![message]).into())
     }
+}
+
+fn identity() -> Implementation {
+    Implementation::new("nightdesk", env!("CARGO_PKG_VERSION"))
+}
+
+/// A failure is a result rather than a protocol error, so that the model reads it.
+fn respond(result: Result<CallToolResult, String>) -> CallToolResponse {
+    result.unwrap_or_else(|why| CallToolResult::error(vec![ContentBlock::text(why)])).into()
 }
 
 /// The caller of an HTTP request, which may name its folder as `?folder=`.

@@ -10,7 +10,7 @@ use nightdesk_rules::Invalid;
 use super::arguments::{Amount, Moment};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::{Failure, Result};
-use crate::terminal::{Output, confirm_in_words, count, is_attended};
+use crate::terminal::{Output, confirm_in_words, count};
 
 /// See and answer what waits for you: decisions, and finished work
 #[derive(clap::Args)]
@@ -189,8 +189,7 @@ impl Accepting {
         let item: Item = daemon.get(&[&"inbox", &id])?;
         let deletion = item.proposal.as_ref().and_then(|facts| facts.confirmation.as_ref());
         if let Some(what) = deletion.filter(|_| !confirm && item.resolution.is_none()) {
-            let is_asked = is_attended() && !out.is_json();
-            confirm = is_asked
+            confirm = out.is_interactive()
                 && confirm_in_words(&format!("This will {what}. Go on?"))
                     .map_err(Failure::Output)?;
             if !confirm {

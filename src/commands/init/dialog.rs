@@ -15,7 +15,7 @@ pub(super) struct Dialog {
 
 impl Dialog {
     pub fn new(out: Output) -> Self {
-        Self { out, is_attended: terminal::is_attended() && !out.is_json() }
+        Self { out, is_attended: out.is_interactive() }
     }
 
     pub fn is_attended(self) -> bool {
@@ -24,7 +24,7 @@ impl Dialog {
 
     /// Prints nothing for a program, which gets one document at the end.
     pub fn draw(self, draw: impl FnOnce(&mut View)) -> Result {
-        self.out.show_each::<()>(&[], draw)
+        self.out.draw(draw)
     }
 
     pub fn heading(self, title: &str) -> Result {

@@ -5,7 +5,7 @@ use nightdesk_mobile_schema::{
     Verdict,
 };
 
-use crate::terminal::{Table, View, cell, dollars, exact, maybe, relative, state};
+use crate::terminal::{Cell, Table, View, cell, dollars, exact, maybe, relative, state};
 
 pub fn list(view: &mut View, page: &Page<Review>) {
     let rows = page.items.iter().map(|review| {
@@ -89,7 +89,7 @@ pub fn one(view: &mut View, review: &Review) {
     view.hint(next_step(review));
 }
 
-fn matrix_rows(decision: &Decision) -> Vec<[crate::terminal::Cell; 6]> {
+fn matrix_rows(decision: &Decision) -> Vec<[Cell; 6]> {
     let head = |is_first: bool| match is_first {
         true => [cell(&decision.name), state(decision.state), state(decision.risk)],
         false => ["", "", ""].map(cell),

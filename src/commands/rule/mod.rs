@@ -11,7 +11,6 @@ use nightdesk_rules::{CheckedRule, Description, Invalid, RuleId, rule_schema};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-pub(super) use self::draw::broken_files as draw_broken_files;
 use super::arguments::{Amount, json_object};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::{Failure, Result};
@@ -197,8 +196,7 @@ impl Command {
                 out.show(&rule_schema(), |view, schema| view.line(format!("{schema:#}")))
             }
             Verb::Skipped { id, amount } => {
-                let route: [&dyn std::fmt::Display; 3] = [&"rules", &id, &"skipped"];
-                let events = Daemon::find()?.list(&route, &(), amount.count(out))?;
+                let events = Daemon::find()?.list(&[&"rules", &id, &"skipped"], &(), amount.count(out))?;
                 out.show(&events, |view, events| draw::skipped(view, &id, events))
             }
         }

@@ -19,6 +19,10 @@ export class Unreachable extends Error {
   }
 }
 
+export function isNotFound(error: unknown): boolean {
+  return error instanceof Refused && error.code === "not_found";
+}
+
 export function asError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(String(thrown));
 }

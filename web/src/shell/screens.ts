@@ -17,7 +17,7 @@ import { Steward } from "../screens/steward/Steward";
 import { Tasks } from "../screens/tasks/Tasks";
 import type { IconName } from "../ui/Icon";
 
-export interface Screen {
+interface Screen {
   /** The first part of its address. `path` is the rest. */
   name: string;
   title: string;

@@ -6,7 +6,7 @@ import { Cell } from "./cell";
 import { isOffline, reconnect } from "./live";
 import { refresh } from "./queries";
 
-export interface Toast {
+interface Toast {
   text: string;
   isFailure?: boolean;
   link?: { label: string; href: string };
@@ -31,7 +31,7 @@ export function explain(error: Error): string {
   return `That did not go through: ${error.message}`;
 }
 
-export interface Action {
+interface Action {
   isBusy: boolean;
   /** Does nothing while an earlier call is under way. Ends once the screen shows the result. */
   run: (work: () => Promise<unknown>) => Promise<void>;

@@ -141,7 +141,7 @@ export function useQuery<T>(query: Query<T>): Reading<T> {
   return useCell(entry.reading) as Reading<T>;
 }
 
-export interface ListReading<T> extends Reading<T[]> {
+interface ListReading<T> extends Reading<T[]> {
   /** Reads another page, if there is one. */
   more?: () => void;
 }

@@ -1,7 +1,7 @@
 import type { Role } from "../api";
 import { Cell, remembered, useCell } from "./cell";
 
-export interface Session {
+interface Session {
   token: string;
   role: Role;
   deviceId: number;

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 
-export type Series = "ran" | "blocked" | "failed" | "skipped";
+type Series = "ran" | "blocked" | "failed" | "skipped";
 
 export interface Bar extends Partial<Record<Series, number>> {
   label: string;

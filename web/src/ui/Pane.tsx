@@ -24,7 +24,7 @@ export function Pane(props: PaneProps): VNode {
       <header class="pane-header row">
         {back && <LinkButton kind="quiet" icon="back" label="Back" href={back} />}
         <h1 class="clipped">{title}</h1>
-        <span class="grow muted clipped summary">{summary}</span>
+        <span class="grow muted clipped">{summary}</span>
         {actions}
       </header>
       {toolbar && <div class="pane-toolbar">{toolbar}</div>}

@@ -6,6 +6,7 @@ import { type Cell, remembered, useCell } from "../../state/cell";
 import { isWide } from "../../state/device";
 import { useList, useQuery } from "../../state/queries";
 import { isAt, link, redirect } from "../../state/route";
+import { Badge } from "../../ui/Badge";
 import { LinkButton, More } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
 import { count } from "../../ui/format";
@@ -134,8 +135,8 @@ function OpenItems({ items, current }: { items: Item[]; current?: number }): VNo
           isOpen={showsInformation}
           badges={
             <>
-              {reports > 0 && <span class="badge accent">{count(reports, "report")}</span>}
-              {failures > 0 && <span class="badge bad">{failures} failed</span>}
+              {reports > 0 && <Badge tone="accent">{count(reports, "report")}</Badge>}
+              {failures > 0 && <Badge tone="bad">{failures} failed</Badge>}
             </>
           }
         >

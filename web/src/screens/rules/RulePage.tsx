@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { reads, type SavedRule } from "../../api";
-import { Refused } from "../../api/errors";
+import { isNotFound } from "../../api/errors";
 import { useList, useQuery } from "../../state/queries";
 import { link } from "../../state/route";
 import { useControl } from "../../state/session";
@@ -49,7 +49,7 @@ export function RulePage({ id, tab = "" }: { id: string; tab?: string }): VNode 
   const reading = useQuery(reads.rule(id));
   const listed = useList(reads.rules).data?.find((rule) => rule.id === id);
   const hasControl = useControl();
-  const isGone = reading.error instanceof Refused && reading.error.code === "not_found";
+  const isGone = isNotFound(reading.error);
   const rule = isGone ? undefined : (reading.data ?? listed);
   if (!rule) {
     return (

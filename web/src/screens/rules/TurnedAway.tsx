@@ -3,7 +3,7 @@ import { reads, type SavedRule } from "../../api";
 import { useList, useQuery } from "../../state/queries";
 import { More } from "../../ui/Button";
 import { capitalized } from "../../ui/format";
-import { Loaded } from "../../ui/Loaded";
+import { Rows } from "../../ui/Rows";
 import { Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
 import { Prose } from "../../ui/Text";
@@ -23,25 +23,15 @@ export function TurnedAway({ rule }: { rule: SavedRule }): VNode {
         ))}
       </div>
       <Section title="Events that it turned away">
-        <Loaded reading={reading}>
-          {(events) =>
-            events.length === 0 ? (
-              <p class="muted">{reading.more ? "None among the newest." : "None."}</p>
-            ) : (
-              <ul class="rows">
-                {events.map(({ source, event, received, message }) => (
-                  <li key={`${source} ${event}`}>
+        <Rows reading={reading} empty={<p class="muted">{reading.more ? "None among the newest." : "None."}</p>} row={({ source, event, received, message }) => (
+<li key={`${source} ${event}`}>
                     <Prose text={capitalized(message)} />
                     <div class="meta">
                       <span>{event}</span>
                       <Ago time={received} />
                     </div>
                   </li>
-                ))}
-              </ul>
-            )
-          }
-        </Loaded>
+)} />
         <More more={reading.more}>Look further back</More>
       </Section>
     </>

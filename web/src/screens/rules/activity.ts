@@ -1,7 +1,7 @@
 import type { Activity } from "../../api";
 import type { Bar } from "../../ui/Bars";
+import { HOUR } from "../../ui/format";
 
-const HOUR = 3_600_000;
 const QUIET = { ran: 0, blocked: 0, failed: 0, skipped: 0 };
 const hourName = new Intl.DateTimeFormat(undefined, {
   weekday: "short",

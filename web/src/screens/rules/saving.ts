@@ -1,5 +1,5 @@
 import { api } from "../../api";
-import { Refused } from "../../api/errors";
+import { isNotFound } from "../../api/errors";
 import { say } from "../../state/actions";
 import { link, redirect } from "../../state/route";
 import { textAt } from "./document";
@@ -9,7 +9,7 @@ export async function ruleExists(id: string): Promise<boolean> {
     await api.findRule(id);
     return true;
   } catch (error) {
-    if (error instanceof Refused && error.code === "not_found") return false;
+    if (isNotFound(error)) return false;
     throw error;
   }
 }

@@ -5,7 +5,7 @@ import { useList } from "../../state/queries";
 import { Badge, type Tone } from "../../ui/Badge";
 import { ActionButton, More } from "../../ui/Button";
 import { capitalized } from "../../ui/format";
-import { Loaded } from "../../ui/Loaded";
+import { Rows } from "../../ui/Rows";
 import { Section } from "../../ui/Pane";
 import { Prose } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
@@ -59,14 +59,8 @@ function Pushes(): VNode {
   const reading = useList(reads.pushes);
   return (
     <Section title="Pushes">
-      <Loaded reading={reading}>
-        {(pushes) =>
-          pushes.length === 0 ? (
-            <p class="muted">None yet.</p>
-          ) : (
-            <ul class="rows">
-              {pushes.map(({ id, title, state, channel, device_name, message, created }) => (
-                <li key={id}>
+      <Rows reading={reading} empty={<p class="muted">None yet.</p>} row={({ id, title, state, channel, device_name, message, created }) => (
+<li key={id}>
                   <div class="row spread">
                     <span class="strong clipped">{title}</span>
                     <Badge tone={TONES[state]}>{capitalized(state)}</Badge>
@@ -77,11 +71,7 @@ function Pushes(): VNode {
                     {message && <Prose text={message} />}
                   </div>
                 </li>
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+)} />
       <More more={reading.more} />
     </Section>
   );

@@ -4,7 +4,7 @@ import { useQuery } from "../../state/queries";
 import { DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Form";
-import { Loaded } from "../../ui/Loaded";
+import { Rows } from "../../ui/Rows";
 import { Empty } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
@@ -36,19 +36,7 @@ export function Projects(): VNode {
         </DialogButton>
       }
     >
-      <Loaded reading={useQuery(reads.projects)}>
-        {(projects) =>
-          projects.length === 0 ? (
-            <Empty icon="tasks" title="No projects yet" hint="Tasks and commands need one." />
-          ) : (
-            <ul class="rows">
-              {projects.map((project) => (
-                <Row key={project.name} project={project} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <Rows reading={useQuery(reads.projects)} empty={<Empty icon="tasks" title="No projects yet" hint="Tasks and commands need one." />} row={(project) => <Row key={project.name} project={project} />} />
     </Section>
   );
 }
