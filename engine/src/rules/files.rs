@@ -107,7 +107,9 @@ fn apply(tx: &mut Tx<'_>, reading: Reading, known: &[BrokenFile]) -> Result<Vec<
             Ok(Err(Error::NotRunnable(Problems(problems)))) => {
                 problems.into_iter().map(|p| p.inside(&file)).collect()
             }
-            Ok(Err(Error::Conflict(invalid))) => vec![invalid.at(&file)],
+            Ok(Err(Error::Conflict(invalid) | Error::BadRequest(invalid))) => {
+                vec![invalid.at(&file)]
+            }
             Ok(Err(error)) => return Err(error),
             Err(problems) => problems,
         };
