@@ -1,7 +1,7 @@
 //! Blocked and failed runs. Those of one rule and reason are one item, and one push.
 
 use nightdesk_mobile_schema::{ItemId, ItemKind, Resolution, RunId};
-use nightdesk_rules::{Notify, Outcome, Reason};
+use nightdesk_rules::{Notify, Outcome, Reason, RuleId};
 
 use super::{Alert, Detail, NewItem, find_open, one_line, resolve};
 use crate::error::Result;
@@ -47,6 +47,18 @@ pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
 /// Brings an item up to date after a run was cancelled out of it.
 pub(crate) fn run_left(tx: &mut Tx<'_>, item: ItemId, why: &str) -> Result<()> {
     recount(tx, item, 1, Resolution::Withdrawn, Some(why))
+}
+
+impl Tx<'_> {
+    /// For a rule whose failed runs are no longer worth trying again.
+    pub fn withdraw_failures_of(&mut self, rule: &RuleId, why: &str) -> Result<()> {
+        let open = "SELECT id FROM items WHERE resolution IS NULL AND kind = 'failed' AND rule = ?";
+        for item in self.db.cells(open, &[rule])? {
+            resolve(self, item, Resolution::Withdrawn, Some(why))?;
+            self.db.run("UPDATE runs SET item = NULL WHERE item = ?", &[&item])?;
+        }
+        Ok(())
+    }
 }
 
 /// Has the item show its oldest run, which is the next to be accepted, or resolves it if empty.

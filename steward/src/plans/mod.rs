@@ -262,6 +262,7 @@ fn end(tx: &mut Tx<'_>, step: StepRef, outcome: Result<String, Why>) -> Result<(
         NewPush { collapse_key: format!("plan-{id}"), run: Some(step.run), ..NewPush::default() };
     match outcome {
         Ok(summary) => {
+            tx.withdraw_failures_of(&RULE.parse()?, &format!("plan {id} was made since"))?;
             let tally = tally(tx.db, &plan)?;
             files::keep_daily(tx, "plan", files::framed(&plan, &tally, &summary));
             tx.push(NewPush { title: format!("Steward: {tally}"), body: summary.clone(), ..push })?;

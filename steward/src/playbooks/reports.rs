@@ -131,6 +131,10 @@ pub(super) fn conclude(
 
 /// Only a playbook's newest report asks to be read.
 fn announce(tx: &mut Tx<'_>, Sitting { report: id, owner, step, .. }: &Sitting) -> Result<()> {
+    let later = "SELECT 1 FROM reports WHERE owner = ? AND id > ? AND item NOT NULL";
+    if tx.db.exists(later, &[owner, id])? {
+        return Ok(());
+    }
     let earlier = "SELECT item FROM reports WHERE owner = ? AND id < ? AND item NOT NULL ORDER BY id DESC LIMIT 20";
     for item in tx.db.cells(earlier, &[owner, id])? {
         tx.resolve_item(item, Resolution::Withdrawn, &format!("report {id} took its place"))?;

@@ -215,6 +215,7 @@ fn is_grave_remark(finding: &ReviewFinding) -> bool {
     finding.severity == Level::High && finding.decision.is_none()
 }
 
+/// Both the person and the agents of later steps read it, so it addresses neither.
 fn recommend(
     newest: &[(&Reviewer, &Opinion)],
     findings: &[ReviewFinding],
@@ -224,7 +225,7 @@ fn recommend(
     let choices = decisions.iter().filter_map(|decision| {
         let name = &decision.name;
         if let Some(chosen) = rulings.iter().rev().find_map(|ruling| ruling.choices.get(name)) {
-            return Some(format!("- {name}: {chosen} (the person's choice)"));
+            return Some(format!("- {name}: {chosen} (chosen in the ruling)"));
         }
         let (first, others) = decision.options.split_first()?;
         if first.reviewers.is_empty() {
@@ -256,7 +257,7 @@ fn recommend(
         .filter_map(|ruling| Some(format!("- {}", ruling.note.as_ref()?)));
     let parts: [(&str, Vec<String>); 4] = [
         ("Recommended", choices.collect()),
-        ("The person adds", notes.collect()),
+        ("Notes from the ruling", notes.collect()),
         ("Objections", blocking.collect()),
         ("The reviewers' views", views.collect()),
     ];

@@ -129,10 +129,13 @@ fn a_model_that_goes_wrong_fails_the_plan_and_its_proposals_stay() {
     assert_says(&desk.settled(&slow)["message"], "9m");
     assert_eq!(desk.proposals().len(), 6);
 
+    let has_failures = || desk.inbox().iter().any(|item| item["kind"] == "failed");
+    assert!(has_failures());
     assert_eq!(
         desk.plan(json!([wrong, plans_for("Mended", json!({})), finish()]))["state"],
         "done"
     );
+    assert!(!has_failures() && desk.runs().iter().all(|run| run["item"].is_null()));
 }
 
 #[test]

@@ -30,6 +30,10 @@ fn a_report_is_unread_until_it_is_opened_or_replaced() {
     assert!(!text(&desk.told(&second)).contains("Two are red"));
     assert_eq!(column(&desk.list("/v1/reports"), "unread"), [false, true]);
     assert!(desk.cli(&["report", "show", "1"]).contains("Name  State\n│ lint  red"));
+
+    let correction = script(json!([reports("One is red")]));
+    assert!(desk.cli(&["report", "feedback", "1", &correction]).contains("One is red"));
+    assert_eq!(column(&desk.inbox(), "report"), [2]);
     desk.cli(&["report", "show", "2"]);
     assert!(desk.inbox().is_empty() && desk.push_titles().is_empty());
 }

@@ -196,7 +196,7 @@ pub fn a_panel_disagrees_twice_and_is_decided(runners: &str) {
         "We will grow.",
     ]);
     let given = &desk.await_outcomes(&["ran"])[0]["steps"][0]["value"];
-    assert_says(given, "- Database: PostgreSQL (the person's choice)");
+    assert_says(given, "- Database: PostgreSQL (chosen in the ruling)");
     assert_says(given, "We will grow.");
     assert!(desk.inbox().is_empty());
 
