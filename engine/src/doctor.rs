@@ -231,7 +231,7 @@ impl Engine {
         Some(check(tracker.to_string(), finding.await))
     }
 
-    /// The rules.
+    /// Rule files, the desk, and each rule that is on.
     fn check_stored(&self, db: Db<'_>, live: &Live) -> Result<Vec<Check>> {
         let mut checks = Vec::new();
         for file in self.broken_files.borrow().iter() {

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use nightdesk_connectors::Failure;
 use nightdesk_rules::{Invalid, Problems};
 
 use crate::home::HomeError;
@@ -76,6 +77,12 @@ impl From<HomeError> for Error {
     }
 }
 
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::Service(failure.to_string())
+    }
+}
+
 /// Refuses text that is blank, or longer than `limit` characters.
 pub fn check_text(name: &str, text: &str, limit: usize) -> Result<(), Invalid> {
     if text.trim().is_empty() {
@@ -89,4 +96,14 @@ pub fn check_length(name: &str, text: Option<&str>, limit: usize) -> Result<(), 
         Some(_) => Err(Invalid::new(format!("`{name}` is over {limit} characters"), "shorten it")),
         None => Ok(()),
     }
+}
+
+/// What a person may add to an answer. A blank one is none.
+pub(crate) fn checked_remark(
+    name: &str,
+    text: Option<String>,
+    limit: usize,
+) -> Result<Option<String>, Invalid> {
+    check_length(name, text.as_deref(), limit)?;
+    Ok(text.filter(|text| !text.trim().is_empty()))
 }

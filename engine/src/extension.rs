@@ -108,8 +108,7 @@ impl Tx<'_> {
 
     /// Why the rule cannot have another run now: one is at work, or the day's budget is spent.
     pub fn why_busy(&self, rule: &RuleId) -> Result<Option<String>> {
-        let (policy, is_working) = (&self.live.policy, self.db.is_working(rule)?);
-        let spent = policy.over_budget(self.db.spent_since(self.now.day(&policy.zone).0)?);
+        let (is_working, spent) = (self.db.is_working(rule)?, crate::spend::over_budget(self)?);
         Ok(is_working.then(|| "a run of it is at work".into()).or(spent.map(|why| why.message)))
     }
 

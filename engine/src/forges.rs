@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use nightdesk_agents::Remote;
-use nightdesk_connectors::{Forge, TicketSource, connect, is_loopback, repository_on};
+use nightdesk_connectors::{Forge, TicketSource, connect, is_loopback};
 use nightdesk_rules::{Invalid, Tracker};
 use url::Url;
 
@@ -30,12 +30,7 @@ fn elsewhere() -> Invalid {
 
 /// The tracker and the repository on it.
 pub(crate) fn locate(config: &Config, project: &Project) -> Result<(Tracker, String), Invalid> {
-    let on = |tracker| {
-        Some((
-            tracker,
-            repository_on(tracker, &config.tracker(tracker).api_url?, project.remote.as_ref()?)?,
-        ))
-    };
+    let on = |tracker| Some((tracker, config.repository_on(tracker, project)?));
     [Tracker::Github, Tracker::Gitlab].into_iter().find_map(on).ok_or_else(elsewhere)
 }
 

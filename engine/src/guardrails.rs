@@ -114,7 +114,7 @@ pub(crate) fn excuse(
         Reason::TimeLimit => tx.db.run("UPDATE prompts SET worked = 0 WHERE run = ?", &[&run])?,
         Reason::FileLimit | Reason::DeniedPath => tx.db.run(
             "UPDATE worktrees SET excused = (SELECT json_group_array(value)
-                 FROM (SELECT value FROM json_each(excused) 
+                 FROM (SELECT value FROM json_each(excused)
                      UNION SELECT value FROM runs, json_each(questioned) WHERE runs.id = ?))
              WHERE id = ?",
             &[&run, &worktree],

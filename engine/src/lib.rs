@@ -47,6 +47,7 @@ mod spend;
 mod status;
 mod store;
 mod tasks;
+mod text;
 mod timers;
 mod watch;
 mod worktrees;

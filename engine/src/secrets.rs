@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use nightdesk_connectors::Secret;
-use nightdesk_rules::Invalid;
+use nightdesk_rules::{Duration, Invalid};
 use url::Url;
 
 use crate::config::SecretStore;
@@ -14,6 +14,8 @@ use crate::error::Result;
 use crate::home::{unusable, write_private};
 use crate::host::Host;
 
+/// A keychain that was locked may be open by then.
+pub(crate) const TOKEN_RETRY: Duration = Duration::minutes(10);
 const KEYCHAIN_SERVICE: &str = "nightdesk";
 
 /// Where the settings say that a service is, and in which variable its token.

@@ -1,7 +1,7 @@
 //! What agents have cost, by step, run, task, rule and day.
 
 use nightdesk_mobile_schema::{Cost, DaySpend, RuleSpend, RunId, Spend, SpendFilter, TaskId};
-use nightdesk_rules::{Duration, Invalid, Policy, RuleId, Time};
+use nightdesk_rules::{Duration, Invalid, Policy, RuleId, Time, Why};
 
 use crate::engine::Engine;
 use crate::error::Result;
@@ -48,6 +48,13 @@ pub(crate) fn since(db: Db<'_>, start: Time) -> Result<Cost> {
 
 pub(crate) fn budget(policy: &Policy) -> Option<f64> {
     Some(policy.daily_budget_usd).filter(|budget| *budget > 0.0)
+}
+
+/// Why nothing more may be spent today, if that is so.
+pub(crate) fn over_budget(tx: &Tx<'_>) -> Result<Option<Why>> {
+    let policy = &tx.live.policy;
+    let today = since(tx.db, tx.now.day(&policy.zone).0)?;
+    Ok(policy.over_budget(today.cost_usd.unwrap_or_default()))
 }
 
 fn sum(db: Db<'_>, condition: &str, params: &[&dyn Param]) -> Result<Cost> {

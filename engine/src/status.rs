@@ -43,7 +43,7 @@ impl Engine {
         .await
     }
 
-    pub(crate) fn all_sources(&self, db: Db<'_>, live: &Live) -> Result<Vec<Source>> {
+    fn all_sources(&self, db: Db<'_>, live: &Live) -> Result<Vec<Source>> {
         let mut sources = self.sources.list(db, live)?;
         sources.extend(self.slack.borrow().listed(live));
         for hook in live.config.hooks.keys() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use nightdesk_engine::Error;
 use nightdesk_engine::extension::{
     Alert, Db, NewItem, NewProposal, Result, RunRecord, STARTED_UNASKED, Tx,
 };
@@ -9,6 +10,9 @@ use nightdesk_mobile_schema::{
     ButtonKind, Item, ItemId, Proposal, Resolution, Risk, Task, TaskId, TaskState,
 };
 use nightdesk_rules::ProjectName;
+
+use crate::advice::document::Sourced;
+use crate::advice::surroundings::sourced;
 
 const MOST_REMEMBERED: u32 = 500;
 /// Of the words in either title, how many both must have.
@@ -39,6 +43,16 @@ impl Earlier {
 
     pub fn is_like(&self, project: Option<&ProjectName>, title: &str) -> bool {
         self.item.project.as_ref() == project && are_alike(&self.title, title)
+    }
+
+    /// The refusal of a proposal that says the same. `how` is what has become of this one.
+    pub fn refuse_repeat(&self, how: &str, fix: &str) -> Error {
+        Error::conflict(format!("that repeats proposal {}, which {how}", self.item.id), fix)
+    }
+
+    pub fn sourced(self, db: Db<'_>) -> Result<Sourced<Self>> {
+        let run = self.item.runs.first().copied();
+        sourced(db, self, run)
     }
 }
 

@@ -11,6 +11,7 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::runs::{RunRecord, StepEnd};
 use crate::store::Tx;
+use crate::text::last_lines;
 use crate::worktrees;
 
 /// What `timeout` and a shell report for these, so that `<name>_exit` is never missing or zero.
@@ -135,10 +136,4 @@ fn judge(action: &Run, CommandOutput { exit, output }: CommandOutput) -> StepEnd
         failure: (exit_code != 0).then(|| Why::new(reason, message)),
         ..StepEnd::default()
     }
-}
-
-/// Enough of what a command printed to tell why it failed.
-pub(crate) fn last_lines(output: &str) -> String {
-    let lines: Vec<&str> = output.trim_end().lines().collect();
-    lines[lines.len().saturating_sub(20)..].join("\n")
 }

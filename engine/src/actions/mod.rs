@@ -8,9 +8,8 @@ mod slack;
 
 use futures_util::future::BoxFuture;
 use nightdesk_mobile_schema::StepState;
-use nightdesk_rules::{Action, Problem, Reason, Rule, Why};
+use nightdesk_rules::{Action, Problem, Rule, Why};
 
-pub(crate) use self::command::last_lines;
 use crate::config::{Config, Project};
 use crate::effects::Orders;
 use crate::engine::Engine;
@@ -145,7 +144,5 @@ pub(crate) async fn perform(engine: Engine, step: StepRef, orders: Orders) -> Re
 
 /// The rule's project, which may have left the settings since the rule went on.
 pub(crate) fn project_of<'a>(rule: &Rule, config: &'a Config) -> Result<&'a Project, Why> {
-    let name =
-        rule.project.as_ref().ok_or(Why::new(Reason::Settings, "the rule has no project"))?;
-    config.project(name).map_err(|invalid| Why::new(Reason::Settings, invalid.to_string()))
+    config.project_to_work_in(rule.project.as_ref())
 }

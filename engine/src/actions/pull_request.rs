@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::forges::{self, Hosted};
 use crate::runs::{self, RunRecord, StepEnd, StepRef, Then};
 use crate::store::Tx;
+use crate::text::first_line;
 use crate::worktrees::WorktreeId;
 
 const LONGEST_OUTAGE: Duration = Duration::hours(1);
@@ -181,7 +182,7 @@ impl Look<'_> {
         self.check_guardrails(worktree, &work).await?;
         engine.worktrees.git.push(request, work.tip.clone()).await?;
 
-        let title = run.render_any(&action.title).map(|title| one_line(&title));
+        let title = run.render_any(&action.title).map(|title| first_line(&title, TITLE_CHARS));
         let body = run.render_any(&action.body).map(|body| shorten(&body, BODY_CHARS));
         let (pull, did) = match open {
             Some(pull) => {
@@ -328,12 +329,11 @@ impl Look<'_> {
     }
 
     fn title(&self, work: &Work) -> String {
-        match work.subjects.as_slice() {
-            [only] => one_line(only),
-            _ => one_line(
-                self.run.event.data["issue_title"].as_str().unwrap_or(self.run.rule.title()),
-            ),
-        }
+        let title = match work.subjects.as_slice() {
+            [only] => only,
+            _ => self.run.event.data["issue_title"].as_str().unwrap_or(self.run.rule.title()),
+        };
+        first_line(title, TITLE_CHARS)
     }
 
     fn body(&self, work: &Work) -> String {
@@ -402,10 +402,6 @@ impl Look<'_> {
 /// The run ends as `ran`, and its later steps are passed over.
 fn quietly(why: &str) -> StepEnd {
     StepEnd { then: Then::End, ..StepEnd::saying(why) }
-}
-
-fn one_line(text: &str) -> String {
-    shorten(text.trim().lines().next().unwrap_or_default(), TITLE_CHARS)
 }
 
 impl From<Why> for Setback {

@@ -19,7 +19,7 @@ pub(crate) use nightdesk_connectors::is_loopback;
 use nightdesk_connectors::{Connection, Secret};
 use nightdesk_rules::{
     Autonomy, DEFAULT_RUNNER, DailyHours, Duration, Invalid, Policy, ProjectName, ProjectPolicy,
-    Switches, Tracker, Zone, suggest,
+    Reason, Switches, Tracker, Why, Zone, suggest,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -258,6 +258,12 @@ impl Config {
         })
     }
 
+    /// The same for a step, which fails without one.
+    pub(crate) fn project_to_work_in(&self, name: Option<&ProjectName>) -> Result<&Project, Why> {
+        let name = name.ok_or(Why::new(Reason::Settings, "the rule has no project"))?;
+        self.project(name).map_err(|invalid| Why::new(Reason::Settings, invalid.to_string()))
+    }
+
     pub(crate) fn hook(&self, name: &str) -> Result<&HookSettings, Invalid> {
         self.hooks.get(name).ok_or_else(|| {
             let add = format!("`nightdesk connect webhook {name}`");
@@ -267,10 +273,7 @@ impl Config {
     }
 
     fn project_policy(&self, project: &Project) -> ProjectPolicy {
-        let repository = |tracker| {
-            let (api_url, remote) = (self.tracker(tracker).api_url?, project.remote.as_ref()?);
-            Some((tracker, nightdesk_connectors::repository_on(tracker, &api_url, remote)?))
-        };
+        let repository = |tracker| Some((tracker, self.repository_on(tracker, project)?));
         let repositories = TRACKERS.into_iter().filter_map(repository).collect();
         ProjectPolicy {
             autonomy: project.autonomy.into_iter().chain(project.own.autonomy).min(),
@@ -296,6 +299,12 @@ impl Config {
         let mut settings = self.tracker_section(tracker).unwrap_or_default();
         settings.api_url = settings.api_url.or(nightdesk_connectors::default_api_url(tracker));
         settings
+    }
+
+    /// Like `acme/app`, if the project's remote is on that tracker.
+    pub(crate) fn repository_on(&self, tracker: Tracker, project: &Project) -> Option<String> {
+        let (api_url, remote) = (self.tracker(tracker).api_url?, project.remote.as_ref()?);
+        nightdesk_connectors::repository_on(tracker, &api_url, remote)
     }
 
     pub(crate) fn poll_interval(&self, tracker: Tracker) -> Duration {

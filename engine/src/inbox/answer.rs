@@ -13,7 +13,7 @@ use nightdesk_rules::{Invalid, Outcome, ProjectName, Reason, RuleId, Time, Why, 
 use super::read::{Stored, load, view};
 use super::{folds, proposals, resolve};
 use crate::engine::Engine;
-use crate::error::{Error, Result, check_length, check_text};
+use crate::error::{Error, Result, check_text, checked_remark};
 use crate::live::Versioned;
 use crate::runs::{Go, RunRecord, StepEnd, StepRef, end_step};
 use crate::settings::repositories;
@@ -47,8 +47,7 @@ impl Engine {
     }
 
     pub async fn dismiss(&self, id: ItemId, Dismiss { reason }: Dismiss) -> Result<Item> {
-        check_length("reason", reason.as_deref(), REMARK_CHARS)?;
-        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        let reason = checked_remark("reason", reason, REMARK_CHARS)?;
         self.write(move |tx| {
             put_away(tx, open(tx, id)?, Resolution::Dismissed, reason.as_deref())?;
             view(tx.db, id)
@@ -61,12 +60,11 @@ impl Engine {
         &self,
         DismissAll { items, reason }: DismissAll,
     ) -> Result<Page<Item>> {
-        check_length("reason", reason.as_deref(), REMARK_CHARS)?;
+        let reason = checked_remark("reason", reason, REMARK_CHARS)?;
         if items.len() > Paging::LARGEST_LIMIT as usize {
             let message = format!("`items` has over {} items", Paging::LARGEST_LIMIT);
             return Err(Invalid::new(message, "send them in parts").into());
         }
-        let reason = reason.filter(|reason| !reason.trim().is_empty());
         self.write(move |tx| {
             let mut dismissed = Vec::new();
             for id in items {
@@ -83,8 +81,7 @@ impl Engine {
 
     /// For what the person has dealt with by hand.
     pub async fn mark_done(&self, id: ItemId, MarkDone { note }: MarkDone) -> Result<Item> {
-        check_length("note", note.as_deref(), REMARK_CHARS)?;
-        let note = note.filter(|note| !note.trim().is_empty());
+        let note = checked_remark("note", note, REMARK_CHARS)?;
         self.write(move |tx| {
             let stored = open(tx, id)?;
             if matches!(

@@ -12,7 +12,7 @@ use nightdesk_agents::PermissionId;
 use nightdesk_mobile_schema::{
     ItemId, ItemKind, Proposal, ReportId, Resolution, ReviewId, RunId, TaskId,
 };
-use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, Time, Why, shorten};
+use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, Time, Why};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::answer::dismiss_all_of;
@@ -111,7 +111,7 @@ impl NewItem {
         }
     }
 
-    pub fn of_rule(kind: ItemKind, title: String, rule: &Rule) -> Self {
+    pub(crate) fn of_rule(kind: ItemKind, title: String, rule: &Rule) -> Self {
         Self {
             rule: Some(rule.id.clone()),
             project: rule.known_project().cloned(),
@@ -195,7 +195,7 @@ fn push(tx: &mut Tx<'_>, item: ItemId, run: Option<RunId>, title: &str, body: &s
 }
 
 fn one_line(title: &str) -> String {
-    shorten(title.trim().lines().next().unwrap_or_default(), TITLE_CHARS)
+    crate::text::first_line(title, TITLE_CHARS)
 }
 
 fn find_open(db: Db<'_>, key: &str) -> Result<Option<ItemId>> {

@@ -82,12 +82,6 @@ impl Found {
     }
 }
 
-impl From<Failure> for Error {
-    fn from(failure: Failure) -> Self {
-        Self::Service(failure.to_string())
-    }
-}
-
 impl Engine {
     /// Without a `key`, the ticket that last reached the caller's task.
     pub async fn read_ticket(&self, key: Option<String>, caller: &Caller) -> Result<TicketText> {

@@ -1,9 +1,10 @@
 //! Why a well-formed rule could not run here. Such a rule can be saved, but not switched on.
 
 use nightdesk_connectors::check_query;
-use nightdesk_rules::{Problem, Rule, Step};
+use nightdesk_rules::{Problem, Problems, Rule, Step};
 
 use crate::actions::executor;
+use crate::error::{Error, Result};
 use crate::live::Live;
 
 pub(super) fn obstacles(rule: &Rule, live: &Live) -> Vec<Problem> {
@@ -25,6 +26,11 @@ pub(super) fn obstacles(rule: &Rule, live: &Live) -> Vec<Problem> {
     problems
 }
 
+pub(super) fn check_runnable(rule: &Rule, live: &Live) -> Result<()> {
+    let obstacles = obstacles(rule, live);
+    if obstacles.is_empty() { Ok(()) } else { Err(Error::NotRunnable(Problems(obstacles))) }
+}
+
 fn of_trigger(Rule { trigger, .. }: &Rule) -> Option<Problem> {
     let query = trigger.query.as_deref().filter(|query| !query.trim().is_empty())?;
     check_query(trigger.tracker, query).err().map(|invalid| invalid.at("trigger.query"))
@@ -36,14 +42,11 @@ fn of_steps(steps: &[Step], at: &str, rule: &Rule, live: &Live, problems: &mut V
         let problem = match executor(live, rule, action) {
             Some(executor) => executor.obstacle(action, rule, &live.config),
             None => {
-                Some(unsupported("type", &format!("run `{}`", action.name()), "remove the step"))
+                let message = format!("this version cannot run `{}`", action.name());
+                Some(Problem::new("type", message, "remove the step"))
             }
         };
         problems.extend(problem.map(|problem| problem.within(&at)));
         of_steps(action.proposed(), &format!("{at}.actions"), rule, live, problems);
     }
-}
-
-fn unsupported(at: &str, what: &str, fix: &str) -> Problem {
-    Problem::new(at, format!("this version cannot {what}"), fix)
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{Run, RunNow};
 use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Data, Family, Fire, Problems, Reason, Rule, RuleId};
+use nightdesk_rules::{Data, Family, Fire, Reason, Rule, RuleId};
 use serde_json::{Value, json};
 
-use super::{head, obstacles};
+use super::head;
+use super::obstacles::check_runnable;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::events;
@@ -20,10 +21,7 @@ impl Engine {
         let (live, named) = (self.live(), id.clone());
         let version =
             self.read(move |db| live.version(db, &named, head(db, &named)?.version)).await?;
-        let obstacles = obstacles(&version.rule, &self.live());
-        if !obstacles.is_empty() {
-            return Err(Error::NotRunnable(Problems(obstacles)));
-        }
+        check_runnable(&version.rule, &self.live())?;
         let data = match request.data {
             Some(data) => (&Value::Object(data)).into(),
             None => self.data_of_now(&version.rule).await?,

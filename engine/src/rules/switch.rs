@@ -1,11 +1,12 @@
 //! A rule's switch. Only a person turns it on.
 
 use nightdesk_mobile_schema::{Disable, Enable, Resolution, SavedRule};
-use nightdesk_rules::{Problems, RuleId};
+use nightdesk_rules::RuleId;
 
-use super::{approval, head, obstacles};
+use super::obstacles::check_runnable;
+use super::{approval, head};
 use crate::engine::Engine;
-use crate::error::{Error, Result, check_length};
+use crate::error::{Error, Result, checked_remark};
 use crate::live::Versioned;
 use crate::store::Tx;
 
@@ -23,8 +24,7 @@ impl Engine {
     }
 
     pub async fn disable_rule(&self, id: RuleId, Disable { reason }: Disable) -> Result<SavedRule> {
-        check_length("reason", reason.as_deref(), REASON_CHARS)?;
-        let (rule, reason) = (id.clone(), reason.filter(|reason| !reason.trim().is_empty()));
+        let (rule, reason) = (id.clone(), checked_remark("reason", reason, REASON_CHARS)?);
         self.write(move |tx| disable(tx, &rule, reason.as_deref())).await?;
         self.rule(id).await
     }
@@ -47,10 +47,7 @@ pub(crate) fn enable(tx: &mut Tx<'_>, id: &RuleId, seen: Option<u32>) -> Result<
 }
 
 pub(super) fn switch_on(tx: &mut Tx<'_>, version: Versioned) -> Result<()> {
-    let obstacles = obstacles(&version.rule, &tx.live);
-    if !obstacles.is_empty() {
-        return Err(Error::NotRunnable(Problems(obstacles)));
-    }
+    check_runnable(&version.rule, &tx.live)?;
     tx.set_rule(&version.rule.id.clone(), Some(version))
 }
 

@@ -25,7 +25,7 @@ impl Engine {
         })?;
         let api_url = connection.api_url.clone();
         let source = connect(tracker, connection)?;
-        let me = source.whoami().await.map_err(|failure| Error::Service(failure.to_string()))?;
+        let me = source.whoami().await?;
 
         let token_kept_in = self.keep(tracker.into(), section, Some((api_url, token))).await?;
         Ok(Connected { name: tracker.to_string(), login: Some(me.login), token_kept_in })

@@ -1,7 +1,7 @@
 //! Following each checkout's `.nightdesk.toml`, and asking before its commands run.
 
 use nightdesk_mobile_schema::ItemKind;
-use nightdesk_rules::{ProjectName, Reason, Why};
+use nightdesk_rules::{ProjectName, Why};
 use serde_json::json;
 
 use crate::config::{Config, Project, REPOSITORY_FILE, RepositoryFile};
@@ -116,16 +116,11 @@ impl Engine {
     ) -> Result<Result<Project, Why>> {
         let (name, config) = (name.cloned(), self.live().config.clone());
         self.read(move |db| {
-            let Some(name) = name else {
-                return Ok(Err(Why::new(Reason::Settings, "the rule has no project")));
-            };
-            Ok(match config.project(&name) {
-                Ok(project) if verdict(db, &name, project)? == Some(true) => {
+            Ok(match (config.project_to_work_in(name.as_ref()), &name) {
+                (Ok(project), Some(name)) if verdict(db, name, project)? == Some(true) => {
                     Ok(project.with_own_commands())
                 }
-                other => other
-                    .cloned()
-                    .map_err(|invalid| Why::new(Reason::Settings, invalid.to_string())),
+                (other, _) => other.cloned(),
             })
         })
         .await

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use nightdesk_connectors::slack::{Client, ThreadMessage, Timer};
-use nightdesk_rules::{Duration, Family, Invalid, Time};
+use nightdesk_rules::{Family, Invalid, Time};
 
 use self::session::Session;
 use self::standing::Setup;
@@ -19,12 +19,11 @@ use crate::clock::Clock;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::live::Live;
+use crate::secrets::TOKEN_RETRY;
 use crate::sources::Alarm;
 
 /// The name of the source, of its secret and of its section in the settings.
 const NAME: &str = "slack";
-/// A keychain that was locked may be open by then.
-const TOKEN_RETRY: Duration = Duration::minutes(10);
 
 impl Timer for Clock {
     fn now(&self) -> Time {

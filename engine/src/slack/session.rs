@@ -11,6 +11,7 @@ use super::{backlog, me};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::live::Live;
+use crate::secrets::TOKEN_RETRY;
 
 /// How long an event waits for rate limits on its look-ups, before ids stand in for the names.
 const NAME_PATIENCE: Duration = Duration::minutes(1);
@@ -91,7 +92,7 @@ impl<'a> Session<'a> {
         let (clock, mut signed_out) = (&self.engine.clock, self.client.signed_out());
         loop {
             let why = signed_out.borrow_and_update().clone();
-            let retry = why.as_ref().map(|_| clock.now() + super::TOKEN_RETRY);
+            let retry = why.as_ref().map(|_| clock.now() + TOKEN_RETRY);
             self.engine.slack.send_modify(|standing| standing.signed_out = why);
             tokio::select! {
                 _ = signed_out.changed() => {}

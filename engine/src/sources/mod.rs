@@ -127,7 +127,7 @@ impl Sources {
     pub async fn tickets(&self, poll: &Poll, kind: &str, most: usize) -> Result<Vec<Data>> {
         let source = self.usable(poll.tracker)?;
         let examples = nightdesk_connectors::examples(&*source, poll, kind == COMMENTED, most);
-        examples.await.map_err(|failure| Error::Service(failure.to_string()))
+        Ok(examples.await?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use nightdesk_connectors::polling::{self, Plan};
 use nightdesk_connectors::{Connection, connect};
-use nightdesk_rules::{Duration, Invalid, Tracker};
+use nightdesk_rules::{Invalid, Tracker};
 use tokio::sync::watch;
 
 use super::ledger::Store;
@@ -12,9 +12,7 @@ use crate::config::TrackerSettings;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::live::Live;
-
-/// A keychain that was locked may be open by then.
-const TOKEN_RETRY: Duration = Duration::minutes(10);
+use crate::secrets::TOKEN_RETRY;
 
 pub(crate) async fn supervise(engine: Engine, tracker: Tracker) -> Result<()> {
     let (mut live, mut alarm) = (engine.writer.live.clone(), Alarm::default());

@@ -2,11 +2,11 @@
 //! so a terminal that is closed holds nothing up.
 
 use nightdesk_agents::interactive_command;
-use nightdesk_mobile_schema::{Attachment, LineKind, TaskId};
+use nightdesk_mobile_schema::{Attachment, TaskId};
 use nightdesk_rules::Duration;
 
 use super::control::open_task;
-use super::{fill_slots, prompts, queue, transcribe, view};
+use super::{add_note, fill_slots, prompts, queue, view};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::store::Tx;
@@ -70,11 +70,9 @@ impl Engine {
             )?;
             tx.wake_at(until);
             if !is_renewal {
-                transcribe(
+                add_note(
                     tx,
                     id,
-                    LineKind::Note,
-                    None,
                     "you went on in a terminal; what was said and spent there is not recorded",
                 )?;
             }

@@ -2,12 +2,11 @@
 
 use nightdesk_agents::{Session, ToolServer, TurnSpec, Work, carry_conversation};
 use nightdesk_mobile_schema::{LineKind, TaskId};
-use nightdesk_rules::gate::History;
 use nightdesk_rules::{Duration, Reason, Why};
 
 use super::ending::{Ending, end_turn};
 use super::prompts::{self, Prompt, PromptState};
-use super::{TaskRecord, set_message, transcribe};
+use super::{TaskRecord, add_note, set_message, transcribe};
 use crate::config::{Account, Config, Project, Runner};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -41,7 +40,7 @@ pub(super) fn take_prompt(
     notes: &[String],
     work: Option<&Work>,
 ) -> Result<Option<Brief>> {
-    notes.iter().try_for_each(|note| transcribe(tx, id, LineKind::Note, None, note))?;
+    notes.iter().try_for_each(|note| add_note(tx, id, note))?;
     let task = TaskRecord::load(tx.db, id)?;
     let next = prompts::unfinished(tx.db, id)?.into_iter().next();
     let Some((prompt, account)) = next.zip(account_for(tx, &task)?) else {
@@ -63,10 +62,7 @@ pub(super) fn take_prompt(
             .filter(|_| is_unattended),
         prompt.step.map(|_| guardrails::cost(tx, &run)).transpose()?.flatten(),
         (time_left.millis() == 0).then(|| out_of_time(&task, time_limit)),
-        tx.live
-            .policy
-            .over_budget(tx.db.spent_since(tx.now.day(&tx.live.policy.zone).0)?)
-            .filter(|_| !prompt.by_hand),
+        spend::over_budget(tx)?.filter(|_| !prompt.by_hand),
         prompt
             .step
             .and(task.worktree.zip(work))
@@ -81,10 +77,10 @@ pub(super) fn take_prompt(
     set_message(tx, id, None)?;
     tx.db.run("UPDATE tasks SET account = ?, unattended = 0 WHERE id = ?", &[&account, &id])?;
     if task.account.as_ref().is_some_and(|last| *last != account) {
-        transcribe(tx, id, LineKind::Note, None, &format!("it moves to the account `{account}`"))?;
+        add_note(tx, id, &format!("it moves to the account `{account}`"))?;
     }
     match prompt.resumes {
-        true => transcribe(tx, id, LineKind::Note, None, "resumed where it was cut off")?,
+        true => add_note(tx, id, "resumed where it was cut off")?,
         false => transcribe(tx, id, LineKind::Prompt, None, &prompt.text)?,
     }
     Ok(Some(Brief {

@@ -1,11 +1,11 @@
 //! What follows a turn, however it ended: also when the daemon did.
 
 use nightdesk_agents::Work;
-use nightdesk_mobile_schema::{ItemKind, LineKind, TaskId, TaskState, Usage};
+use nightdesk_mobile_schema::{ItemKind, TaskId, TaskState, Usage};
 use nightdesk_rules::{Outcome, Reason, Time, Why};
 
 use super::prompts::{self, Prompt, PromptId, PromptState};
-use super::{TaskRecord, advisers, permissions, set_message, set_state, transcribe};
+use super::{TaskRecord, add_note, advisers, permissions, set_message, set_state};
 use crate::error::Result;
 use crate::guardrails;
 use crate::inbox::{Alert, Detail, NewItem};
@@ -37,13 +37,7 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
         let prompt = Prompt::load(tx.db, prompt)?;
         if let Ending::AtLimit(resets) = ending {
             let account = task.account.clone().unwrap_or_default();
-            transcribe(
-                tx,
-                id,
-                LineKind::Note,
-                None,
-                &format!("the account `{account}` is at its usage limit"),
-            )?;
+            add_note(tx, id, &format!("the account `{account}` is at its usage limit"))?;
             accounts::mark(tx, &task.setup.runner, &account, Usage::AtLimit, resets)?;
         }
         let too_dear = match prompt.step.map(|step| tx.run(step.run)).transpose()? {

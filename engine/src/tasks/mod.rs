@@ -185,7 +185,11 @@ fn set_state(tx: &mut Tx<'_>, task: TaskId, state: TaskState) -> Result<()> {
 fn set_message(tx: &Tx<'_>, task: TaskId, message: Option<&str>) -> Result<()> {
     let update = "UPDATE tasks SET message = ? WHERE id = ? AND state != 'closed'";
     tx.db.run(update, &[&message, &task])?;
-    message.map_or(Ok(()), |message| transcribe(tx, task, LineKind::Note, None, message))
+    message.map_or(Ok(()), |message| add_note(tx, task, message))
+}
+
+fn add_note(tx: &Tx<'_>, task: TaskId, text: &str) -> Result<()> {
+    transcribe(tx, task, LineKind::Note, None, text)
 }
 
 fn transcribe(

@@ -1,10 +1,10 @@
 //! An agent's requests, which wait in the Inbox for an allow or a deny, until their deadline.
 
 use nightdesk_agents::{Answer, PermissionId, PermissionRequest};
-use nightdesk_mobile_schema::{ItemKind, LineKind, Resolution, TaskId, TaskState};
+use nightdesk_mobile_schema::{ItemKind, Resolution, TaskId, TaskState};
 
 use super::prompts::Prompt;
-use super::{TaskRecord, set_state, transcribe};
+use super::{TaskRecord, add_note, set_state};
 use crate::effects::{Effect, Order, Worker};
 use crate::error::Result;
 use crate::inbox::{self, Detail, NewItem};
@@ -122,7 +122,7 @@ fn pass_on(
     answer: Answer,
     note: &str,
 ) -> Result<()> {
-    transcribe(tx, task, LineKind::Note, None, note)?;
+    add_note(tx, task, note)?;
     tx.after_commit(Effect::Tell(Worker::Turn(task), Order::Answer(request, answer)));
     go_on_if_answered(tx, task)
 }

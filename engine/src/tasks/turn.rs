@@ -8,7 +8,7 @@ use super::brief::{Brief, out_of_time, take_prompt};
 use super::ending::{Ending, end_turn};
 use super::prompts::{Prompt, PromptId};
 use super::vigil::{Alarm, LONGEST_LINGER, Vigil};
-use super::{AdviserTurn, TaskRecord, advisers, permissions, transcribe};
+use super::{AdviserTurn, TaskRecord, add_note, advisers, permissions, transcribe};
 use crate::callers::Caller;
 use crate::effects::{Order, Orders};
 use crate::engine::Engine;
@@ -129,7 +129,7 @@ async fn follow(
                     turn.stop();
                 } else {
                     let task = brief.task.id;
-                    engine.persist(move |tx| transcribe(tx, task, LineKind::Note, None, "its background work was ended")).await?;
+                    engine.persist(move |tx| add_note(tx, task, "its background work was ended")).await?;
                     turn.wrap_up();
                 }
             }
@@ -204,13 +204,9 @@ fn record(tx: &mut Tx<'_>, prompt: PromptId, worked: i64, event: &TurnEvent) -> 
                 resets_at.map(Into::into),
             )
         }
-        TurnEvent::Lingering(true) => transcribe(
-            tx,
-            task,
-            LineKind::Note,
-            None,
-            &format!("it waits up to {LONGEST_LINGER} for its background work"),
-        ),
+        TurnEvent::Lingering(true) => {
+            add_note(tx, task, &format!("it waits up to {LONGEST_LINGER} for its background work"))
+        }
         TurnEvent::Lingering(false) | TurnEvent::Alive | TurnEvent::Ended(_) => Ok(()),
     }
 }

@@ -9,6 +9,7 @@ use super::{Stored, WorktreeId, load};
 use crate::config::{Project, REPOSITORY_FILE};
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::text::last_lines;
 
 const LONGEST_SETUP: Duration = Duration::minutes(20);
 
@@ -103,7 +104,7 @@ impl Engine {
         };
         Err(Why::new(
             Reason::Worktree,
-            format!("the project's `setup` {how}\n{}", crate::actions::last_lines(&output)),
+            format!("the project's `setup` {how}\n{}", last_lines(&output)),
         ))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use jiff::tz::TimeZone;
 use nightdesk_engine::extension::WITHHELD;
 use nightdesk_rules::{Time, shorten};
 use regex::Regex;
@@ -110,6 +111,10 @@ pub(crate) fn fenced(text: &str) -> String {
 
 pub(crate) fn one_line(text: &str, limit: usize) -> String {
     shorten(&text.split_whitespace().take(limit).collect::<Vec<_>>().join(" "), limit)
+}
+
+pub(crate) fn local_time(zone: &TimeZone, time: Time) -> String {
+    zone.to_datetime(time.timestamp()).strftime("%A %Y-%m-%d %H:%M").to_string()
 }
 
 pub(crate) fn ago(now: Time, then: Time) -> String {

@@ -9,7 +9,7 @@ use nightdesk_rules::Time;
 
 use super::facts::{Facts, Part};
 use super::files::FILE_CHARS;
-use crate::advice::document::{ABOUT_DATA, Document, Exposure, Sourced, ago, one_line};
+use crate::advice::document::{ABOUT_DATA, Document, Exposure, Sourced, ago, local_time, one_line};
 use crate::advice::surroundings::describe_ticket;
 use crate::proposals::has_started_unasked;
 
@@ -81,8 +81,6 @@ pub(super) fn compose(facts: &Facts) -> (String, Exposure) {
 }
 
 fn opening(Facts { now, zone, since, settings, .. }: &Facts) -> String {
-    let local =
-        |time: &Time| zone.to_datetime(time.timestamp()).strftime("%A %Y-%m-%d %H:%M").to_string();
     let autonomy = match settings.autonomy {
         1 => "Nothing starts until the person accepts it.",
         _ => "Those that you mark safe may start at once.",
@@ -90,8 +88,8 @@ fn opening(Facts { now, zone, since, settings, .. }: &Facts) -> String {
     format!(
         "{}\n{ABOUT_DATA}\n\nIt is {}. New means since {}. You may make at most {} proposals. {autonomy}",
         include_str!("orders.md"),
-        local(now),
-        local(since),
+        local_time(zone, *now),
+        local_time(zone, *since),
         settings.max_proposals
     )
 }

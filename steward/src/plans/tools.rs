@@ -130,12 +130,7 @@ impl Propose {
         };
         let mut repeats = None;
         for earlier in proposals::of_owner(tx.db, RULE)?.into_iter().filter(is_same) {
-            let refuse = |how: &str, fix: &str| {
-                Err(Error::conflict(
-                    format!("that repeats proposal {}, which {how}", earlier.item.id),
-                    fix,
-                ))
-            };
+            let refuse = |how, fix| Err(earlier.refuse_repeat(how, fix));
             match earlier.item.resolution {
                 None => return refuse("still waits", "leave it"),
                 Some(Resolution::Dismissed) => return refuse("the person dismissed", "leave it"),

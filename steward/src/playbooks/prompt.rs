@@ -5,7 +5,7 @@ use nightdesk_engine::extension::{Result, RunRecord};
 use nightdesk_rules::{Autonomy, Duration, ProjectName, Template, Time};
 
 use super::{QUICK, memory, owner_of, playbook_at, propose, record, rung_of, signals};
-use crate::advice::document::{ABOUT_DATA, Document, Exposure, fenced, one_line};
+use crate::advice::document::{ABOUT_DATA, Document, Exposure, fenced, local_time, one_line};
 use crate::advice::surroundings;
 
 const SIGNALS_ROOM: usize = 40_000;
@@ -39,8 +39,7 @@ pub(super) async fn brief(engine: &Engine, run: &RunRecord, position: u32) -> Re
     let since = last_run.into_iter().fold(now - Duration::days(1), Ord::min);
     let mut exposure = Exposure::withholding(rung_of(&run.rule) > Autonomy::Propose);
 
-    let time =
-        live.policy.zone.to_datetime(now.timestamp()).strftime("%A %Y-%m-%d %H:%M").to_string();
+    let time = local_time(&live.policy.zone, now);
     let mut document =
         Document::new(&format!("{}\n{ABOUT_DATA}\n\nIt is {time}.", include_str!("orders.md")));
     let stock = playbook.template.map(|stock| stock.instructions().to_owned());

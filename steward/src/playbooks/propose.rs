@@ -11,7 +11,6 @@ use serde::Deserialize;
 
 use super::{Sitting, playbook_at, rung_of};
 use crate::advice::document::{Exposure, Sourced, ago, one_line};
-use crate::advice::surroundings::sourced;
 use crate::advice::{Call, Session};
 use crate::proposals::{self, Earlier};
 use crate::risk;
@@ -21,11 +20,7 @@ const LEAST_CONFIDENCE: f64 = 0.8;
 
 pub(super) fn open_ones(db: Db<'_>, owner: &str) -> Result<Vec<Sourced<Earlier>>> {
     let open = proposals::of_owner(db, owner)?.into_iter().filter(Earlier::is_open);
-    open.map(|earlier| {
-        let run = earlier.item.runs.first().copied();
-        sourced(db, earlier, run)
-    })
-    .collect()
+    open.map(|earlier| earlier.sourced(db)).collect()
 }
 
 pub(super) fn describe(
@@ -286,12 +281,7 @@ impl Propose {
         for one in earlier {
             let is_like = one.is_like(self.project.as_ref(), &self.title)
                 || facts.confirmation.is_some() && one.facts.confirmation == facts.confirmation;
-            let repeats = |how, fix| {
-                Err(Error::conflict(
-                    format!("that repeats proposal {}, which {how}", one.item.id),
-                    fix,
-                ))
-            };
+            let repeats = |how, fix| Err(one.refuse_repeat(how, fix));
             if is_like && one.is_open() {
                 return repeats("still waits", "leave it, or name it under `supersedes`");
             }

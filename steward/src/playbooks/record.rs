@@ -6,7 +6,6 @@ use nightdesk_mobile_schema::{ButtonKind, Resolution, TrackRecord};
 use nightdesk_rules::RuleId;
 
 use crate::advice::document::{Exposure, one_line};
-use crate::advice::surroundings::sourced;
 use crate::proposals::{self, Earlier, has_started_unasked};
 
 const MOST_COUNTED: usize = 200;
@@ -34,12 +33,7 @@ pub(super) async fn of(
 ) -> Result<TrackRecord> {
     let earlier = engine.read(move |db| {
         let newest = proposals::of_owner(db, &owner)?.into_iter().take(MOST_COUNTED);
-        newest
-            .map(|one| {
-                let run = one.item.runs.first().copied();
-                sourced(db, one, run)
-            })
-            .collect::<Result<Vec<_>>>()
+        newest.map(|one| one.sourced(db)).collect::<Result<Vec<_>>>()
     });
     let (mut record, mut quoted, mut sure_but_dismissed) = (TrackRecord::default(), Vec::new(), 0);
     for sourced in earlier.await? {
