@@ -12,7 +12,8 @@ use nightdesk_rules::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Config, JiraSettings, RepositoryFile, Runner, SHORTEST_POLL, TRACKERS};
+use super::services::SHORTEST_POLL;
+use super::{Config, JiraSettings, RepositoryFile, Runner, TRACKERS};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {

@@ -1,3 +1,4 @@
+use nightdesk_rules::Tracker;
 use serde_json::json;
 
 use super::*;

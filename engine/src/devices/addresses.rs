@@ -1,5 +1,6 @@
 //! The names by which clients may reach the daemon.
 
+use nightdesk_connectors::is_loopback;
 use url::{Host, Url};
 
 use crate::config::Config;
@@ -8,7 +9,7 @@ use crate::engine::Engine;
 impl Config {
     /// `public_url` without a closing slash, unless it leads a phone to the phone itself.
     pub(crate) fn phone_address(&self) -> Option<String> {
-        let url = self.public_url.as_ref().filter(|url| !crate::config::is_loopback(url))?;
+        let url = self.public_url.as_ref().filter(|url| !is_loopback(url))?;
         Some(url.as_str().trim_end_matches('/').to_owned())
     }
 

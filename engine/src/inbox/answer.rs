@@ -1,14 +1,11 @@
 //! A person's answer to an item. It commits with all that it starts, so it acts once.
 
-use jiff::civil::Weekday;
-use jiff::tz::TimeZone;
 use nightdesk_agents::Answer;
 use nightdesk_mobile_schema::{
     Accept, Accepted, Dismiss, DismissAll, Item, ItemId, ItemKind, MarkDone, Page, Paging,
-    Resolution, RunId, Snooze,
+    Resolution, RunId,
 };
-use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Invalid, Outcome, ProjectName, Reason, RuleId, Time, Why, limits, suggest};
+use nightdesk_rules::{Invalid, Reason, RuleId, Why, limits, suggest};
 
 use super::read::{Stored, load, view};
 use super::{folds, proposals, resolve};
@@ -96,24 +93,6 @@ impl Engine {
         })
         .await
     }
-
-    pub async fn snooze(&self, id: ItemId, Snooze { until }: Snooze) -> Result<Item> {
-        self.write(move |tx| tx.snooze_item(id, until).and_then(|()| view(tx.db, id))).await
-    }
-}
-
-impl Tx<'_> {
-    /// By default until the next working morning.
-    pub fn snooze_item(&mut self, id: ItemId, until: Option<Time>) -> Result<()> {
-        open(self, id)?;
-        let until = until.or_else(|| next_working_morning(self.now, &self.live.policy.zone));
-        if until <= Some(self.now) {
-            return Err(Invalid::new("`until` has passed", "give a time in the future").into());
-        }
-        self.db.run("UPDATE items SET snoozed_until = ? WHERE id = ?", &[&until, &id])?;
-        until.into_iter().for_each(|until| self.wake_at(until));
-        crate::outbox::withdraw_for(self, id)
-    }
 }
 
 pub(super) fn open(tx: &Tx<'_>, id: ItemId) -> Result<Stored> {
@@ -152,7 +131,7 @@ pub(super) fn accept(
     let go = Go { brief, note, step: None };
     if is_fold {
         let project = asks.then(|| choose(&item, answer)?.parse()).transpose()?;
-        return run_anyway(tx, &item, runs, go, project);
+        return folds::accept(tx, &item, runs, go, project);
     }
     if runs.is_some_and(|runs| runs != item.runs) {
         return unwanted("runs", "has no runs to choose from");
@@ -223,48 +202,6 @@ fn choose(item: &Item, answer: Option<String>) -> Result<String, Invalid> {
     }
 }
 
-fn run_anyway(
-    tx: &mut Tx<'_>,
-    item: &Item,
-    named: Option<Vec<RunId>>,
-    go: Go,
-    project: Option<ProjectName>,
-) -> Result<Vec<RunId>> {
-    let mut chosen = named.unwrap_or_else(|| item.runs.iter().copied().take(1).collect());
-    chosen.sort();
-    chosen.dedup();
-    if chosen.is_empty() || chosen.len() > 500 {
-        return Err(Invalid::new("`runs` takes 1 to 500 runs", "name some, or leave it out").into());
-    }
-    for run in &chosen {
-        if tx.db.run("UPDATE runs SET item = NULL WHERE id = ? AND item = ?", &[run, &item.id])?
-            == 0
-        {
-            return Err(Error::AlreadyAnswered(format!(
-                "run {run} does not wait in item {}",
-                item.id
-            )));
-        }
-    }
-    folds::recount(tx, item.id, chosen.len() as u32, Resolution::Accepted, None)?;
-    for id in &chosen {
-        let mut run = tx.run(*id)?;
-        project.iter().for_each(|project| run.place_in(project.clone()));
-        if go.brief.is_some() || go.note.is_some() || run.progress.go.is_none() {
-            run.progress.go = Some(go.clone());
-        }
-        if let Some(reason) = run.why.as_ref().map(|why| why.reason) {
-            crate::guardrails::excuse(tx, reason, run.id, run.worktree)?;
-            run.progress.excused.push(reason);
-        }
-        match run.outcome {
-            Outcome::Failed => run.retry(tx)?,
-            _ => crate::admission::judge(tx, &mut run, Occasion::Accepted)?,
-        }
-    }
-    Ok(chosen)
-}
-
 /// Resolves an item without running it.
 pub(super) fn put_away(
     tx: &mut Tx<'_>,
@@ -312,12 +249,4 @@ pub(crate) fn dismiss_all_of(tx: &mut Tx<'_>, rule: &RuleId, reason: &str) -> Re
         put_away(tx, load(tx.db, id)?, Resolution::Dismissed, Some(reason))?;
     }
     Ok(())
-}
-
-/// 08:00 on the first day after today that is not in a weekend.
-fn next_working_morning(now: Time, zone: &TimeZone) -> Option<Time> {
-    let today = zone.to_datetime(now.timestamp()).date();
-    let mut days = std::iter::successors(today.tomorrow().ok(), |day| day.tomorrow().ok());
-    let day = days.find(|day| !matches!(day.weekday(), Weekday::Saturday | Weekday::Sunday))?;
-    zone.to_timestamp(day.at(8, 0, 0, 0)).ok().map(Time::from)
 }

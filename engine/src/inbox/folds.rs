@@ -1,11 +1,12 @@
 //! Blocked and failed runs. Those of one rule and reason are one item, and one push.
 
-use nightdesk_mobile_schema::{ItemId, ItemKind, Resolution, RunId};
-use nightdesk_rules::{Notify, Outcome, Reason, RuleId};
+use nightdesk_mobile_schema::{Item, ItemId, ItemKind, Resolution, RunId};
+use nightdesk_rules::gate::Occasion;
+use nightdesk_rules::{Invalid, Notify, Outcome, ProjectName, Reason, RuleId};
 
 use super::{Alert, Detail, NewItem, find_open, one_line, resolve};
-use crate::error::Result;
-use crate::runs::RunRecord;
+use crate::error::{Error, Result};
+use crate::runs::{Go, RunRecord};
 use crate::store::{Json, Tx};
 
 /// Saves a blocked or failed run, and has it wait in the Inbox.
@@ -44,6 +45,49 @@ pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
     run.save(tx)
 }
 
+/// Lets the `named` runs go on, or else the oldest, and gives them.
+pub(super) fn accept(
+    tx: &mut Tx<'_>,
+    item: &Item,
+    named: Option<Vec<RunId>>,
+    go: Go,
+    project: Option<ProjectName>,
+) -> Result<Vec<RunId>> {
+    let mut chosen = named.unwrap_or_else(|| item.runs.iter().copied().take(1).collect());
+    chosen.sort();
+    chosen.dedup();
+    if chosen.is_empty() || chosen.len() > 500 {
+        return Err(Invalid::new("`runs` takes 1 to 500 runs", "name some, or leave it out").into());
+    }
+    for run in &chosen {
+        if tx.db.run("UPDATE runs SET item = NULL WHERE id = ? AND item = ?", &[run, &item.id])?
+            == 0
+        {
+            return Err(Error::AlreadyAnswered(format!(
+                "run {run} does not wait in item {}",
+                item.id
+            )));
+        }
+    }
+    recount(tx, item.id, chosen.len() as u32, Resolution::Accepted, None)?;
+    for id in &chosen {
+        let mut run = tx.run(*id)?;
+        project.iter().for_each(|project| run.place_in(project.clone()));
+        if go.brief.is_some() || go.note.is_some() || run.progress.go.is_none() {
+            run.progress.go = Some(go.clone());
+        }
+        if let Some(reason) = run.why.as_ref().map(|why| why.reason) {
+            crate::guardrails::excuse(tx, reason, run.id, run.worktree)?;
+            run.progress.excused.push(reason);
+        }
+        match run.outcome {
+            Outcome::Failed => run.retry(tx)?,
+            _ => crate::admission::judge(tx, &mut run, Occasion::Accepted)?,
+        }
+    }
+    Ok(chosen)
+}
+
 /// Brings an item up to date after a run was cancelled out of it.
 pub(crate) fn run_left(tx: &mut Tx<'_>, item: ItemId, why: &str) -> Result<()> {
     recount(tx, item, 1, Resolution::Withdrawn, Some(why))
@@ -62,7 +106,7 @@ impl Tx<'_> {
 }
 
 /// Has the item show its oldest run, which is the next to be accepted, or resolves it if empty.
-pub(super) fn recount(
+fn recount(
     tx: &mut Tx<'_>,
     item: ItemId,
     runs_gone: u32,

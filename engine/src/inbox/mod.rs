@@ -7,6 +7,7 @@ mod expiry;
 mod folds;
 mod proposals;
 mod read;
+mod snooze;
 
 use nightdesk_agents::PermissionId;
 use nightdesk_mobile_schema::{

@@ -3,6 +3,7 @@
 mod briefing;
 mod facts;
 mod files;
+mod propose;
 mod read;
 mod tools;
 

@@ -1,6 +1,8 @@
 //! Playbooks: a standing order to a model that reads, proposes and reports.
 
+mod blocks;
 pub mod memory;
+mod open_proposals;
 mod prompt;
 mod propose;
 mod record;
@@ -37,9 +39,9 @@ const MOST_TURNS: u32 = 60;
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
         Tool::of::<propose::Propose>(),
-        Tool::of::<propose::Withdraw>(),
-        Tool::of::<propose::ListProposals>(),
-        Tool::of::<reports::HandIn>(),
+        Tool::of::<open_proposals::Withdraw>(),
+        Tool::of::<open_proposals::ListProposals>(),
+        Tool::of::<blocks::HandIn>(),
         Tool::of::<memory::ReadMemory>(),
         Tool::of::<memory::SaveMemory>(),
         Tool::of::<memory::DeleteMemory>(),
@@ -222,7 +224,7 @@ pub(crate) fn advised(tx: &mut Tx<'_>, turn: AdviserTurn, said: Result<String, W
         Ok(_) if report.blocks.is_empty() && made.is_empty() => {
             StepEnd::failed(Reason::Unfinished, "the model stopped without a report or a proposal")
         }
-        Ok(_) => StepEnd::giving(reports::as_text(&report.blocks)).telling(format!(
+        Ok(_) => StepEnd::giving(blocks::as_text(&report.blocks)).telling(format!(
             "report {}, with {}",
             report.id,
             counted(made.len(), "proposal")

@@ -4,7 +4,7 @@ use nightdesk_engine::Engine;
 use nightdesk_engine::extension::{Result, RunRecord};
 use nightdesk_rules::{Autonomy, Duration, ProjectName, Template, Time};
 
-use super::{QUICK, memory, owner_of, playbook_at, propose, record, rung_of, signals};
+use super::{QUICK, memory, open_proposals, owner_of, playbook_at, record, rung_of, signals};
 use crate::advice::document::{ABOUT_DATA, Document, Exposure, fenced, local_time, one_line};
 use crate::advice::surroundings;
 
@@ -104,8 +104,9 @@ pub(super) async fn brief(engine: &Engine, run: &RunRecord, position: u32) -> Re
     }
 
     let of = owner.clone();
-    let open = engine.read(move |db| propose::open_ones(db, &of)).await?;
-    let open: Vec<_> = open.iter().map(|one| propose::describe(one, now, &mut exposure)).collect();
+    let open = engine.read(move |db| open_proposals::of_owner(db, &of)).await?;
+    let open: Vec<_> =
+        open.iter().map(|one| open_proposals::describe(one, now, &mut exposure)).collect();
     document.list("Your open proposals", &open, open.len(), 8000);
     if &*run.rule.id != QUICK {
         document.data(

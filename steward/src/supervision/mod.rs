@@ -1,31 +1,25 @@
 //! The Steward's look at a finished turn that nobody has seen: one follow-up, or a hand-over.
 
+mod briefing;
+mod tools;
+
 use futures_util::future::BoxFuture;
+use nightdesk_engine::Error;
 use nightdesk_engine::extension::{
     AdviserTurn, Begun, Db, Executor, Performance, Result, RunRecord, StepEnd, StepRef,
     StewardSettings, Tx,
 };
-use nightdesk_engine::{Engine, Error};
-use nightdesk_mobile_schema::{
-    ItemId, LineKind, Paging, Progress, Purpose, RunId, Task, TaskId, TaskState,
-};
+use nightdesk_mobile_schema::{ItemId, Progress, Purpose, RunId, Task, TaskId, TaskState};
 use nightdesk_rules::{Reason, Why};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::advice::document::{ABOUT_DATA, Document, Exposure, counted, one_line};
-use crate::advice::{self, Call, Session, Tool};
-use crate::plans::{self, File};
-use crate::{proposals, risk};
+use self::briefing::brief;
+pub(crate) use self::tools::tools;
+use crate::advice::document::{Exposure, counted};
+use crate::{advice, plans};
 
 pub(crate) const RULE: &str = "nightdesk.supervise";
-
-const ORDERS: &str = "You are the Steward of a developer's desk. A coding agent has finished a turn, and \
-    the person has not seen its result. Compare what it was asked with what it says and has changed, and \
-    call exactly one tool. If it plainly left out part of its brief, or asks something that the brief \
-    answers, `reply`. Otherwise `hand_over`, and always when it needs a choice, a permission or a \
-    credential. Never widen the task.";
 
 /// The data of its run's event.
 #[derive(Serialize, Deserialize)]
@@ -158,22 +152,11 @@ impl Executor for Supervising {
             let Some(brief) = performance.unless_stopped(brief(&engine, subject.task)).await else {
                 return Ok(None);
             };
-            let (brief, title) =
-                (advice::or_failure(brief)?, format!("A look at task {}", subject.task));
-            engine.persist(move |tx| {
-                let started = match brief.clone() {
-                    Ok(brief) => {
-                        let adviser = plans::adviser(&tx.live.config.steward, Purpose::Supervision, title.clone(), brief);
-                        advice::consult(tx, step, adviser, Exposure::default())?
-                    }
-                    Err(why) => Some(Err(why)),
-                };
-                match started {
-                    Some(Ok(task)) => tx.db.run("UPDATE supervisions SET adviser = ? WHERE run = ? AND state = 'working'", &[&task, &step.run]).map(drop),
-                    Some(Err(why)) => end(tx, step, Err(why)),
-                    None => Ok(()),
-                }
-            }).await.map(|()| None)
+            let brief = advice::or_failure(brief)?;
+            engine
+                .persist(move |tx| consult(tx, step, subject.task, brief.clone()))
+                .await
+                .map(|()| None)
         })
     }
 
@@ -182,46 +165,21 @@ impl Executor for Supervising {
     }
 }
 
-async fn brief(engine: &Engine, id: TaskId) -> Result<String> {
-    let (task, prompts) = (engine.task(id).await?, engine.read(move |db| db.prompts_of(id)).await?);
-    let files =
-        engine.changed_files(id).await.map(|page| page.items).unwrap_or_default().into_iter().map(
-            |file| {
-                let lines = file
-                    .lines_added
-                    .zip(file.lines_removed)
-                    .map(|(added, removed)| format!(" +{added} -{removed}"));
-                one_line(&file.path, 200) + &lines.unwrap_or_default()
-            },
-        );
-    let timeline = engine.transcript(id, Paging { limit: Some(80), cursor: None }).await?.items;
-    let timeline = timeline.iter().filter(|line| {
-        matches!(line.kind, LineKind::ToolCall | LineKind::ToolError | LineKind::Note)
-    });
-    let timeline = timeline.map(|line| {
-        format!(
-            "{}: {}",
-            line.tool.clone().unwrap_or(line.kind.to_string()),
-            one_line(&line.text, 160)
-        )
-    });
-    let (files, timeline): (Vec<_>, Vec<_>) = (files.collect(), timeline.collect());
-    let uncommitted: Vec<_> =
-        engine.uncommitted_paths(id).await?.iter().map(|path| one_line(path, 200)).collect();
-
-    let mut document = Document::new(&format!("{ORDERS}\n\n{ABOUT_DATA}"));
-    document.orders(
-        "Standing instructions",
-        &plans::read_file(engine, File::Instructions).await?.text,
-        8200,
-    );
-    document.data("Its brief", prompts.first().map_or("", String::as_str), 8000);
-    document.data("Its follow-ups", &prompts.get(1..).unwrap_or_default().join("\n\n"), 4000);
-    document.data("Its last message", &task.last_message.unwrap_or_default(), 8000);
-    document.list("Changed files", &files, files.len(), 3000);
-    document.list("Not committed", &uncommitted, uncommitted.len(), 1000);
-    document.list("Its last steps, newest first", &timeline, timeline.len(), 4000);
-    Ok(document.into_text())
+fn consult(tx: &mut Tx<'_>, step: StepRef, task: TaskId, brief: Result<String, Why>) -> Result<()> {
+    let brief = match brief {
+        Ok(brief) => brief,
+        Err(why) => return end(tx, step, Err(why)),
+    };
+    let title = format!("A look at task {task}");
+    let adviser = plans::adviser(&tx.live.config.steward, Purpose::Supervision, title, brief);
+    match advice::consult(tx, step, adviser, Exposure::default())? {
+        Some(Ok(adviser)) => {
+            let begin = "UPDATE supervisions SET adviser = ? WHERE run = ? AND state = 'working'";
+            tx.db.run(begin, &[&adviser, &step.run]).map(drop)
+        }
+        Some(Err(why)) => end(tx, step, Err(why)),
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn advised(tx: &mut Tx<'_>, turn: AdviserTurn, said: Result<String, Why>) -> Result<()> {
@@ -250,80 +208,4 @@ fn end(tx: &mut Tx<'_>, step: StepRef, outcome: Result<String, Why>) -> Result<(
         tx.close_adviser(adviser, "its look has ended")?;
     }
     tx.end_step(step, outcome.map_or_else(StepEnd::from, StepEnd::saying)).map(drop)
-}
-
-pub(crate) fn tools() -> Vec<Tool> {
-    vec![Tool::of::<Reply>(), Tool::of::<HandOver>()]
-}
-
-/// Records the one verdict that a look gives.
-fn choose(tx: &Tx<'_>, run: &RunRecord, verdict: &str) -> Result<(Subject, Task)> {
-    let choose = "UPDATE supervisions SET verdict = ? WHERE run = ? AND state = 'working' AND verdict IS NULL";
-    if tx.db.run(choose, &[&verdict, &run.id])? == 0 {
-        return Err(Error::conflict("you have replied or handed over already", "do nothing more"));
-    }
-    let subject = Subject::of(run)?;
-    let task = subject
-        .unseen(tx.db)?
-        .ok_or_else(|| Error::conflict("the task has been seen to meanwhile", "do nothing more"))?;
-    Ok((subject, task))
-}
-
-/// Sends the agent one follow-up.
-#[derive(Deserialize, JsonSchema)]
-struct Reply {
-    /// What is missing, and what it should do about it.
-    #[schemars(length(min = 1, max = 4000))]
-    text: String,
-}
-
-impl Call for Reply {
-    const NAME: &str = "reply";
-
-    async fn call(self, session: Session) -> Result<String> {
-        let risky = proposals::held_by_floor(&risk::in_texts(&[&self.text]));
-        session
-            .write(move |tx, run| {
-                let (subject, task) = choose(tx, run, "reply")?;
-                let step = StepRef { run: subject.step.0, position: subject.step.1 };
-                if let Some(why) = risky.or(tx.follow_up_obstacle(task.id, step)?.map(String::from))
-                {
-                    return Err(Error::forbidden(
-                        format!("no follow-up was sent, since {why}"),
-                        "call `hand_over`",
-                    ));
-                }
-                let (round, most) = (subject.follow_ups(tx.db)?, tx.live.config.steward.follow_ups);
-                let text = format!(
-                    "From the Steward, which has read your result ({round} of {most}): {}",
-                    self.text
-                );
-                tx.follow_up_unasked(task.id, step, text)
-                    .map(|()| "It is sent. You are done.".into())
-            })
-            .await
-    }
-}
-
-/// Gives the task to the person, with a note that goes to their phone.
-#[derive(Deserialize, JsonSchema)]
-struct HandOver {
-    /// Three short lines: what is done, what to look at, and what is left.
-    #[schemars(length(min = 1, max = 1000))]
-    note: String,
-}
-
-impl Call for HandOver {
-    const NAME: &str = "hand_over";
-
-    async fn call(self, session: Session) -> Result<String> {
-        session
-            .write(move |tx, run| {
-                let (subject, task) = choose(tx, run, "hand_over")?;
-                subject
-                    .hand_over(tx, &task, &self.note)
-                    .map(|()| "The person has it. You are done.".into())
-            })
-            .await
-    }
 }
