@@ -32,19 +32,12 @@ pub trait TicketSource: Send + Sync {
     ) -> Asking<'a, Page>;
 
     /// The branches of a pull request, which may cost a request. `None` for any other ticket.
-    fn branches<'a>(
-        &'a self,
-        _ticket: &'a Ticket,
-    ) -> Asking<'a, Option<Branches>> {
+    fn branches<'a>(&'a self, _ticket: &'a Ticket) -> Asking<'a, Option<Branches>> {
         Box::pin(async { Ok(None) })
     }
 
     /// The ticket that people call `key`, as it is now. `None` if it is deleted or hidden.
-    fn ticket<'a>(
-        &'a self,
-        me: &'a Identity,
-        key: &'a str,
-    ) -> Asking<'a, Option<Ticket>>;
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>>;
 
     /// Comments and reviews, oldest first: at least all from `since` on, or without it the newest
     /// 20 or more. Lines that the tracker writes by itself are left out.
@@ -80,11 +73,7 @@ pub trait TicketSource: Send + Sync {
 
     /// The end of what the check at `url`, an event's `issue_check_url`, printed. `None` on a
     /// tracker that has no checks.
-    fn check_log<'a>(
-        &'a self,
-        _ticket: &'a Ticket,
-        _url: &'a str,
-    ) -> Asking<'a, Option<String>> {
+    fn check_log<'a>(&'a self, _ticket: &'a Ticket, _url: &'a str) -> Asking<'a, Option<String>> {
         Box::pin(async { Ok(None) })
     }
 }

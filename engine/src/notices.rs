@@ -16,7 +16,7 @@ pub(crate) fn is_news(tx: &Tx<'_>, run: &RunRecord) -> Result<bool> {
             let before = tx.db.cell(
                 "SELECT outcome FROM runs WHERE rule = ? AND id < ? AND outcome IN ('ran', 'failed')
                    AND NOT EXISTS (SELECT 1 FROM prompts WHERE run = runs.id AND state IN ('queued', 'sent'))
-                 ORDER BY id DESC",
+                 ORDER BY id DESC LIMIT 1",
                 &[&run.rule.id, &run.id],
             )?;
             before.unwrap_or(Outcome::Ran) != run.outcome

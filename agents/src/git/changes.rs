@@ -33,10 +33,7 @@ pub(super) async fn since(git: &Git, base: &str) -> Result<Vec<FileChange>, GitE
         Some(FileChange { path: fields.next()?.into(), lines, untracked: false })
     });
     let others = git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
-let others = others.into_iter().map(|path| FileChange { path,
-        lines: None,
-        untracked: true,
-    });
+    let others = others.into_iter().map(|path| FileChange { path, lines: None, untracked: true });
     let mut changes: Vec<_> = tracked.chain(others).collect();
     changes.sort_by(|left, right| left.path.cmp(&right.path));
     Ok(changes)

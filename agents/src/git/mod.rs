@@ -19,10 +19,10 @@ use std::path::PathBuf;
 
 pub use self::changes::FileChange;
 pub use self::remote::Remote;
-pub use self::survey::{BranchFacts, Commit, Landed};
-pub use self::work::Work;
 pub use self::repository::Repository;
 pub use self::slug::slug;
+pub use self::survey::{BranchFacts, Commit, Landed};
+pub use self::work::Work;
 pub use self::worktrees::{Branch, Worktree, WorktreeRequest, Worktrees};
 use crate::ProcessError;
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::paths::{fits, resolve};
 use super::among;
+use super::paths::{fits, resolve};
 use super::shell::{self, Command, Variables, Word};
 use crate::TurnSpec;
 use crate::turn::ToolCall;

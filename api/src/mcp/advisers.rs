@@ -5,9 +5,8 @@ use nightdesk_engine::extension::AdviserTurn;
 use nightdesk_engine::{Caller, Engine};
 use nightdesk_steward::advice;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-    ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -44,7 +43,7 @@ impl ServerHandler for AdviserServer {
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = call.arguments.unwrap_or_default().into();
         let answer = advice::call(&self.0, turn_of(&context)?, &call.name, arguments).await;
-Ok(respond(answer.map(|text| CallToolResult::success(vec![ContentBlock::text(text)]))))
+        Ok(respond(answer.map(|text| CallToolResult::success(vec![ContentBlock::text(text)]))))
     }
 }
 

@@ -17,7 +17,8 @@ pub(super) fn all() -> Vec<Tool> {
     let limit = json!({"type": "integer", "minimum": 1, "maximum": LIST_ENTRIES, "description": "How many to list."});
     let id = text("The rule's id.");
     let project = text("A project's name. By default the one that holds your working folder.");
-    let project_or_all = text("A project's name, or * for all. By default the one that holds your working folder.");
+    let project_or_all =
+        text("A project's name, or * for all. By default the one that holds your working folder.");
     let rule = json!({
         "type": "object",
         "additionalProperties": true,

@@ -1,7 +1,7 @@
 //! The failed checks of a commit: check runs, or else workflow runs, and commit statuses.
 
 use std::collections::HashSet;
-use std::sync::{Mutex};
+use std::sync::Mutex;
 
 use nightdesk_rules::{Invalid, Time};
 use serde::Deserialize;
@@ -10,8 +10,8 @@ use url::Url;
 
 use super::client::Client;
 use super::wire::Place;
-use crate::lock::lock;
 use crate::forge::Ci;
+use crate::lock::lock;
 use crate::source::Failure;
 use crate::ticket::{Branches, Checks, FailedCheck};
 

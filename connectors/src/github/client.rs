@@ -13,10 +13,10 @@ use url::Url;
 
 use super::failure::{self, Asked};
 use super::wire::Place;
-use crate::lock::lock;
 use crate::http::{Answer, Keep, Server};
+use crate::lock::lock;
 use crate::source::Failure;
-use crate::trackers::api::{Api};
+use crate::trackers::api::Api;
 
 /// The newest version that every supported Enterprise Server knows.
 const API_VERSION: &str = "2022-11-28";
@@ -117,8 +117,10 @@ impl Client {
     }
 
     async fn get_with(&self, url: Url, headers: HeaderMap, keep: Keep) -> Result<Answer, Failure> {
-        let sent =
-            self.api.server.send_keeping(keep, |client| versioned(client.get(url).headers(headers)));
+        let sent = self
+            .api
+            .server
+            .send_keeping(keep, |client| versioned(client.get(url).headers(headers)));
         sent.await.map_err(Failure::Unavailable)
     }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::http::Answer;
 use crate::source::{Failure, Reset};
-use crate::trackers::api::{Api};
+use crate::trackers::api::Api;
 
 const NEW_TOKEN: &str = "run `nightdesk connect github` with a new personal access token";
 pub(super) const CHECK_ADDRESS: &str =

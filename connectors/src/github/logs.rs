@@ -11,7 +11,7 @@ use super::failure::{Asked, classify};
 use super::wire::Place;
 use crate::http::{Answer, Keep, Server, is_loopback};
 use crate::source::Failure;
-use crate::trackers::syntax::{is_number};
+use crate::trackers::syntax::is_number;
 
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 500;

@@ -106,11 +106,7 @@ impl TicketSource for GitHub {
         Box::pin(self.search(me, query, position.unwrap_or_default()))
     }
 
-    fn ticket<'a>(
-        &'a self,
-        me: &'a Identity,
-        key: &'a str,
-    ) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
         Box::pin(self.issue(me, key))
     }
 
@@ -127,10 +123,7 @@ impl TicketSource for GitHub {
         Box::pin(async { links::read(&self.client, place_of(ticket)?).await })
     }
 
-    fn branches<'a>(
-        &'a self,
-        ticket: &'a Ticket,
-    ) -> Asking<'a, Option<Branches>> {
+    fn branches<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Option<Branches>> {
         Box::pin(async {
             match self.pull_request(place_of(ticket)?).await {
                 // Asking again will not help, and one hidden pull request must not stop its query.
@@ -155,11 +148,7 @@ impl TicketSource for GitHub {
         })
     }
 
-    fn check_log<'a>(
-        &'a self,
-        ticket: &'a Ticket,
-        url: &'a str,
-    ) -> Asking<'a, Option<String>> {
+    fn check_log<'a>(&'a self, ticket: &'a Ticket, url: &'a str) -> Asking<'a, Option<String>> {
         Box::pin(async { logs::read(&self.client, place_of(ticket)?, url).await.map(Some) })
     }
 }

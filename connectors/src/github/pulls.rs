@@ -73,8 +73,11 @@ impl GitHub {
         let request = json!({"query": MARK_READY, "variables": {"id": pull.node}});
         let answer: Value = self.client.change(Method::POST, url, &request).await?;
         answer["errors"][0]["message"].as_str().map_or(Ok(()), |said| {
-            let message =
-                format!("GitHub keeps {} a draft ({})", pull.url, self.client.api.server.quote(said));
+            let message = format!(
+                "GitHub keeps {} a draft ({})",
+                pull.url,
+                self.client.api.server.quote(said)
+            );
             Err(Failure::BadQuery(Invalid::new(message, "mark it as ready yourself")))
         })
     }

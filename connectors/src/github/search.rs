@@ -12,7 +12,7 @@ use super::{GitHub, wire};
 use crate::http::Answer;
 use crate::source::{Cursor, Failure, Page};
 use crate::ticket::Identity;
-use crate::trackers::api::{check_total};
+use crate::trackers::api::check_total;
 
 /// GitHub lists no more, whatever it counts.
 const MOST_RESULTS: u64 = 1000;
@@ -69,8 +69,7 @@ impl GitHub {
             None => None,
         };
         let tickets: Option<_> = results.items.into_iter().map(|item| item.ticket(me)).collect();
-        let odd_item =
-            || self.client.api.unreadable("a result is no issue or pull request");
+        let odd_item = || self.client.api.unreadable("a result is no issue or pull request");
         Ok(Page {
             tickets: tickets.ok_or_else(odd_item)?,
             next: next.map(|position| Cursor(json!(position).to_string())),

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::remote::is_repository;
 use crate::ticket::{Branches, Identity, Ticket};
-use crate::trackers::syntax::{is_number};
+use crate::trackers::syntax::is_number;
 
 pub(crate) const TRUSTED_ASSOCIATIONS: [&str; 3] = ["OWNER", "MEMBER", "COLLABORATOR"];
 

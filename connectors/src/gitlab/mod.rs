@@ -219,10 +219,7 @@ impl TicketSource for GitLab {
         Box::pin(self.list(me, query, position.unwrap_or_default()))
     }
 
-    fn branches<'a>(
-        &'a self,
-        ticket: &'a Ticket,
-    ) -> Asking<'a, Option<Branches>> {
+    fn branches<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Option<Branches>> {
         Box::pin(async {
             match Place::of(&ticket.key) {
                 Ok(place) if place.kind == Kind::MergeRequest => self.branches_of(&place).await,
@@ -231,11 +228,7 @@ impl TicketSource for GitLab {
         })
     }
 
-    fn ticket<'a>(
-        &'a self,
-        me: &'a Identity,
-        key: &'a str,
-    ) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
         Box::pin(async {
             let place = Place::of(key)?;
             let items = Vec::from_iter(self.item(&place).await?);

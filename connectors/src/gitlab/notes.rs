@@ -9,7 +9,7 @@ use super::Written;
 use super::place::Kind;
 use super::wire::User;
 use crate::ticket::{Comment, Identity};
-use crate::trackers::api::{marked_if_restricted};
+use crate::trackers::api::marked_if_restricted;
 
 /// The API does not say which notes were submitted as one review, but they appear this close.
 pub(super) const ONE_REVIEW: Duration = Duration::seconds(5);

@@ -3,8 +3,8 @@
 use url::Url;
 
 use crate::source::Failure;
-use crate::trackers::syntax::{is_number, not_a_key};
 use crate::trackers::remote::{Remote, is_name};
+use crate::trackers::syntax::{is_number, not_a_key};
 
 pub(super) const API_PATH: &str = "/api/v4";
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::Written;
 use super::place::Kind;
 use crate::ticket::{Branches, Identity, Link, Ticket};
-use crate::trackers::syntax::{is_number};
+use crate::trackers::syntax::is_number;
 
 /// Planner, the first role above Guest.
 const LOWEST_TRUSTED_ROLE: u32 = 15;

@@ -13,8 +13,8 @@ use crate::http::{Answer, Scheme, Server};
 use crate::source::{Failure, Reset};
 use crate::ticket::Identity;
 use crate::trackers::Connection;
-use crate::trackers::api::{Api};
-use crate::trackers::syntax::{refuse};
+use crate::trackers::api::Api;
+use crate::trackers::syntax::refuse;
 
 const CHECK_ADDRESS: &str = "check `[jira] url`, which is like `https://SITE.atlassian.net`, and \
                              that `email` is set for Jira Cloud and not for Data Center";

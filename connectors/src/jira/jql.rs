@@ -2,7 +2,7 @@
 
 use nightdesk_rules::{Invalid, Query};
 
-use crate::trackers::syntax::{refuse};
+use crate::trackers::syntax::refuse;
 
 const MINE: &str = "assignee = currentUser() AND statusCategory != Done";
 /// In this order neither an edit nor a new ticket moves others to another page.

@@ -206,11 +206,7 @@ impl TicketSource for Jira {
         Box::pin(self.search(me, query, cursor.map(|Cursor(text)| text.as_str())))
     }
 
-    fn ticket<'a>(
-        &'a self,
-        me: &'a Identity,
-        key: &'a str,
-    ) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
         Box::pin(async {
             let fields = wire::FIELDS.join(",");
             let issue = self.client.get(&["issue", checked(key)?], &[("fields", &fields)]).await?;

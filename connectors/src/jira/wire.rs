@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{Written, adf};
 use crate::ticket::{Comment, Identity, Link, Ticket};
-use crate::trackers::api::{marked_if_restricted};
+use crate::trackers::api::marked_if_restricted;
 
 /// Unless they are named, a search gives none.
 pub(super) const FIELDS: [&str; 11] = [

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
 use crate::ticket::{Comment, Identity, Link, Ticket};
-use crate::trackers::api::{every_page};
+use crate::trackers::api::every_page;
 use crate::trackers::syntax::{is_dashed_key, not_a_key};
 use crate::trackers::{Connection, Connector};
 use client::Client;
@@ -76,11 +76,7 @@ impl TicketSource for Linear {
         })
     }
 
-    fn ticket<'a>(
-        &'a self,
-        me: &'a Identity,
-        key: &'a str,
-    ) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
         Box::pin(async {
             let issue: Option<wire::Issue> = self.on_issue("Issue", key, json!({})).await?;
             Ok(issue.and_then(|issue| issue.ticket(me)))

@@ -4,7 +4,7 @@ use nightdesk_rules::{Invalid, Query, shorten, suggest};
 use serde_json::{Map, Value, json};
 
 use super::wire::DONE;
-use crate::trackers::syntax::{refuse};
+use crate::trackers::syntax::refuse;
 
 const KEYS: [&str; 10] = [
     "assignee", "creator", "cycle", "is", "label", "priority", "project", "state", "team", "title",

@@ -1,7 +1,7 @@
 //! Apple's push service, which reaches only the native apps of the team that owns the key.
 
 use std::error::Error as _;
-use std::sync::{Mutex};
+use std::sync::Mutex;
 
 use apns_h2::request::payload::PayloadLike;
 use apns_h2::{
@@ -12,8 +12,8 @@ use nightdesk_rules::{Duration, Invalid};
 use serde::Serialize;
 
 use super::{Envelope, KEPT_FOR, Sent, seconds};
-use crate::lock::lock;
 use crate::digest::digest;
+use crate::lock::lock;
 use crate::secret::Secret;
 
 pub const PAYLOAD_BYTES: usize = 4096;

@@ -12,8 +12,8 @@ use url::{Url, form_urlencoded};
 
 use super::directory::Directory;
 use super::{Timer, list_at, text, text_at};
-use crate::lock::lock;
 use crate::http::{Answer, Server};
+use crate::lock::lock;
 use crate::secret::Secret;
 
 const OPEN_SOCKET: &str = "apps.connections.open";

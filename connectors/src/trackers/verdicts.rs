@@ -1,7 +1,7 @@
 //! Who is trusted, on trackers where finding out costs a request.
 
 use std::collections::HashMap;
-use std::sync::{Mutex};
+use std::sync::Mutex;
 
 use nightdesk_rules::Time;
 

@@ -196,7 +196,8 @@ impl Command {
                 out.show(&rule_schema(), |view, schema| view.line(format!("{schema:#}")))
             }
             Verb::Skipped { id, amount } => {
-                let events = Daemon::find()?.list(&[&"rules", &id, &"skipped"], &(), amount.count(out))?;
+                let events =
+                    Daemon::find()?.list(&[&"rules", &id, &"skipped"], &(), amount.count(out))?;
                 out.show(&events, |view, events| draw::skipped(view, &id, events))
             }
         }

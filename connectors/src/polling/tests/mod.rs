@@ -105,11 +105,7 @@ impl TicketSource for Shared {
         })
     }
 
-    fn ticket<'a>(
-        &'a self,
-        _: &'a Identity,
-        key: &'a str,
-    ) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, _: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
         Box::pin(async move { Ok(self.lock().listed.iter().find(|one| one.key == key).cloned()) })
     }
 

@@ -14,9 +14,9 @@ use serde::Deserialize;
 pub use self::subscription::Subscription;
 pub use self::vapid::Key;
 use super::{Envelope, KEPT_FOR, Sent};
-use crate::lock::lock;
 use crate::digest::digest;
 use crate::http::{Answer, Server};
+use crate::lock::lock;
 use crate::secret::Secret;
 
 /// What is left of 4096 bytes once it is encrypted.
