@@ -3,9 +3,9 @@ import { reads, type SavedRule } from "../../api";
 import { useList, useQuery } from "../../state/queries";
 import { More } from "../../ui/Button";
 import { capitalized } from "../../ui/format";
-import { Rows } from "../../ui/Rows";
 import { Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
+import { Rows } from "../../ui/Rows";
 import { Prose } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
 
@@ -23,15 +23,19 @@ export function TurnedAway({ rule }: { rule: SavedRule }): VNode {
         ))}
       </div>
       <Section title="Events that it turned away">
-        <Rows reading={reading} empty={<p class="muted">{reading.more ? "None among the newest." : "None."}</p>} row={({ source, event, received, message }) => (
-<li key={`${source} ${event}`}>
-                    <Prose text={capitalized(message)} />
-                    <div class="meta">
-                      <span>{event}</span>
-                      <Ago time={received} />
-                    </div>
-                  </li>
-)} />
+        <Rows
+          reading={reading}
+          empty={<p class="muted">{reading.more ? "None among the newest." : "None."}</p>}
+          row={({ source, event, received, message }) => (
+            <li key={`${source} ${event}`}>
+              <Prose text={capitalized(message)} />
+              <div class="meta">
+                <span>{event}</span>
+                <Ago time={received} />
+              </div>
+            </li>
+          )}
+        />
         <More more={reading.more}>Look further back</More>
       </Section>
     </>

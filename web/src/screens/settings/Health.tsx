@@ -5,8 +5,8 @@ import { useList } from "../../state/queries";
 import { Badge, type Tone } from "../../ui/Badge";
 import { ActionButton, More } from "../../ui/Button";
 import { capitalized } from "../../ui/format";
-import { Rows } from "../../ui/Rows";
 import { Section } from "../../ui/Pane";
+import { Rows } from "../../ui/Rows";
 import { Prose } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
 
@@ -59,19 +59,23 @@ function Pushes(): VNode {
   const reading = useList(reads.pushes);
   return (
     <Section title="Pushes">
-      <Rows reading={reading} empty={<p class="muted">None yet.</p>} row={({ id, title, state, channel, device_name, message, created }) => (
-<li key={id}>
-                  <div class="row spread">
-                    <span class="strong clipped">{title}</span>
-                    <Badge tone={TONES[state]}>{capitalized(state)}</Badge>
-                  </div>
-                  <div class="meta">
-                    <Ago time={created} />
-                    {channel && <span>{device_name ?? channel}</span>}
-                    {message && <Prose text={message} />}
-                  </div>
-                </li>
-)} />
+      <Rows
+        reading={reading}
+        empty={<p class="muted">None yet.</p>}
+        row={({ id, title, state, channel, device_name, message, created }) => (
+          <li key={id}>
+            <div class="row spread">
+              <span class="strong clipped">{title}</span>
+              <Badge tone={TONES[state]}>{capitalized(state)}</Badge>
+            </div>
+            <div class="meta">
+              <Ago time={created} />
+              {channel && <span>{device_name ?? channel}</span>}
+              {message && <Prose text={message} />}
+            </div>
+          </li>
+        )}
+      />
       <More more={reading.more} />
     </Section>
   );

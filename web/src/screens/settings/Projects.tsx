@@ -4,10 +4,10 @@ import { useQuery } from "../../state/queries";
 import { DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Form";
-import { Rows } from "../../ui/Rows";
 import { Empty } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
+import { Rows } from "../../ui/Rows";
 
 export function Projects(): VNode {
   const add = (close: () => void): VNode => (
@@ -36,7 +36,11 @@ export function Projects(): VNode {
         </DialogButton>
       }
     >
-      <Rows reading={useQuery(reads.projects)} empty={<Empty icon="tasks" title="No projects yet" hint="Tasks and commands need one." />} row={(project) => <Row key={project.name} project={project} />} />
+      <Rows
+        reading={useQuery(reads.projects)}
+        empty={<Empty icon="tasks" title="No projects yet" hint="Tasks and commands need one." />}
+        row={(project) => <Row key={project.name} project={project} />}
+      />
     </Section>
   );
 }
