@@ -10,7 +10,7 @@ use super::short_or_long;
 use crate::desk::{Desk, START, column, text};
 
 const TEXTS: [&str; 5] =
-    ["plain", "${rule} $${key}", "'); DROP TABLE runs; --", "$(reboot) `id`", "<b>ü</b>\n\u{202e}"];
+    ["plain", "${rule} $${key}", "'); DROP TABLE runs; --", "$(whoami) `id`", "<b>ü</b>\n\u{202e}"];
 /// Rules that nothing but events decides, so that a replay must agree.
 const REPLAYED: [&str; 3] = ["all", "deduped", "dropped"];
 
