@@ -1,5 +1,5 @@
 use nightdesk_mobile_schema::{
-    Block, Feedback, Page, Report, ReportFilter, ReportId, SaveAsRule, SavedRule,
+    Block, Feedback, Item, Page, Report, ReportFilter, ReportId, SaveAsRule, SavedRule,
 };
 use nightdesk_rules::RuleId;
 
@@ -105,7 +105,9 @@ pub(super) fn follow(daemon: &Daemon, report: Report, patience: &Patience, out: 
 
 /// A program that reads a report leaves it unread for the person.
 fn open(daemon: &Daemon, report: &Report, out: Output) -> Result {
-    out.show(report, draw)?;
+    let items = report.proposals.iter().map(|item| daemon.get(&[&"inbox", item]));
+    let proposals = items.collect::<Result<Vec<Item>>>()?;
+    out.show(report, |view, report| draw(view, report, &proposals))?;
     if out.is_json() || !report.unread {
         return Ok(());
     }
@@ -135,8 +137,13 @@ fn draw_list(view: &mut View, page: &Page<Report>) {
     view.more(page.next.as_ref());
 }
 
-fn draw(view: &mut View, report: &Report) {
+fn draw(view: &mut View, report: &Report, proposals: &[Item]) {
     let id = report.id;
+    let with_its_end = |item: &Item| match item.resolution {
+        Some(resolution) => format!("{} ({resolution})", item.id),
+        None => item.id.to_string(),
+    };
+    let proposals: Vec<_> = proposals.iter().map(with_its_end).collect();
     view.heading(format!("Report {id}: {}", report.title));
     view.facts([
         ("State", state(report.state)),
@@ -150,7 +157,7 @@ fn draw(view: &mut View, report: &Report) {
             )),
         ),
         ("Made", cell(exact(report.created))),
-        ("Proposals", maybe(listed("item", &report.proposals))),
+        ("Proposals", maybe(listed("item", &proposals))),
         ("Used", maybe(usage(report.turns, report.cost))),
         ("Conversation", cell(format!("nightdesk task log {}", report.task))),
     ]);

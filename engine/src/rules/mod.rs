@@ -43,7 +43,17 @@ pub(crate) fn find(db: Db<'_>, id: &RuleId) -> Result<Option<Head>> {
 }
 
 fn head(db: Db<'_>, id: &RuleId) -> Result<Head> {
-    find(db, id)?.ok_or_else(|| Error::not_found("rule", id))
+    find(db, id)?.ok_or_else(|| not_saved(id))
+}
+
+/// Runs name the daemon's own rules too, so people do look them up.
+fn not_saved(id: &RuleId) -> Error {
+    match built_in::is_one(id) {
+        true => Error::NotFound(format!(
+            "saved rule `{id}`: such ids are the daemon's own, and `nightdesk runs --rule {id}` lists their runs"
+        )),
+        false => Error::not_found("rule", id),
+    }
 }
 
 pub(crate) fn document(db: Db<'_>, id: &RuleId, version: u32) -> Result<Value> {

@@ -7,7 +7,7 @@ use nightdesk_rules::{Family, Fire, Problems, Rule, RuleId, Syntax, check_rule};
 
 use super::obstacles;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::store::{Db, Json, Listing, Row};
 
 const SELECT: &str = "SELECT rules.*, document, author, rule_versions.created AS updated
@@ -31,7 +31,7 @@ impl Engine {
         self.read(move |db| {
             let select = format!("{SELECT} WHERE id = ? AND NOT removed");
             db.row(&select, &[&id], |row| engine.saved_rule(db, row))?
-                .ok_or_else(|| Error::not_found("rule", id))
+                .ok_or_else(|| super::not_saved(&id))
         })
         .await
     }

@@ -17,7 +17,7 @@ impl Engine {
     pub async fn rule_versions(&self, id: RuleId, paging: Paging) -> Result<Page<RuleVersion>> {
         self.read(move |db| {
             if !db.exists("SELECT 1 FROM rules WHERE id = ?", &[&id])? {
-                return Err(Error::not_found("rule", id));
+                return Err(super::not_saved(&id));
             }
             Listing::new(SELECT, "version").with("rule = ?", &id).page(db, &paging, |row| {
                 let (version, Json(rule)): (u32, _) = (row.get("version")?, row.get("document")?);

@@ -63,6 +63,10 @@ fn it_plans_on_weekday_mornings_and_once_for_those_it_missed() {
     desk.advance(Duration::days(7));
     assert_eq!(desk.list("/v1/steward/plans").len(), 2);
     assert!(desk.list("/v1/rules").is_empty());
+    let unsaved =
+        desk.refused("GET", "/v1/rules/nightdesk.steward", Value::Null, (404, "not_found"));
+    assert_says(&unsaved["detail"], "`nightdesk runs --rule nightdesk.steward` lists their runs");
+    assert!(desk.cli(&["runs", "--rule", "nightdesk.steward"]).contains("ran"));
 }
 
 #[test]

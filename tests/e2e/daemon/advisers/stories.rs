@@ -127,7 +127,8 @@ pub fn a_playbook_only_proposes_and_clears_up_after_itself(runners: &str) {
     assert!(desk.cli(&["report", "feedback", &id, &clearing]).contains("Nothing"));
     assert_says(&desk.answers(&second)[2], "has not let this turn remove proposals");
     assert_eq!(desk.proposals().len(), 1);
-    desk.cli(&["report", "feedback", &id, &clearing, "--may-remove"]);
+    let cleared = desk.cli(&["report", "feedback", &id, &clearing, "--may-remove"]);
+    assert!(cleared.contains(&format!("item {new} (withdrawn)")), "{cleared}");
     assert_eq!(desk.inbox(), [] as [Value; 0]);
 }
 

@@ -69,7 +69,7 @@ export default async function ({ signedIn }) {
   assert.deepEqual(rulings[3].choices, { cache: "In memory", database: "SQLite" });
 
   await page.goto(`/#/reviews/${id}`);
-  await sees(page, "database: SQLite (the person's choice)");
+  await sees(page, "database: SQLite (chosen in the ruling)");
   const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Export")]);
   assert.equal(download.suggestedFilename(), `review-${id}.zip`);
   assert.match(readFileSync(await download.path(), "latin1"), /decision\.md.*We look again/s);
