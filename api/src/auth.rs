@@ -4,10 +4,8 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use axum::extract::{MatchedPath, Request, State};
+use axum::extract::{MatchedPath, Request};
 use axum::http::header::AUTHORIZATION;
-use axum::middleware::Next;
-use axum::response::Response;
 use nightdesk_engine::{Caller, Engine, Home, HomeError, random_token, write_private};
 use nightdesk_mobile_schema::{Code, Me, Role};
 use subtle::ConstantTimeEq;
@@ -45,13 +43,12 @@ fn read_or_make(path: PathBuf) -> Result<Arc<str>, HomeError> {
     }
 }
 
-/// Lets a request through with its [`Caller`] attached, and a person's with [`Me`], if that may use
-/// the route.
+/// Attaches a request's [`Caller`], and for a person [`Me`], if that may use the route.
 pub(crate) async fn require(
-    State((tokens, engine)): State<(Tokens, Engine)>,
-    mut request: Request,
-    next: Next,
-) -> Result<Response, Refused> {
+    tokens: &Tokens,
+    engine: &Engine,
+    request: &mut Request,
+) -> Result<(), Refused> {
     let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
     let bearer = header
         .and_then(|value| value.split_once(' '))
@@ -87,7 +84,7 @@ pub(crate) async fn require(
         request.extensions_mut().insert(Me { role, device });
     }
     request.extensions_mut().insert(caller);
-    Ok(next.run(request).await)
+    Ok(())
 }
 
 /// A route that is not named here is the person's alone. The engine holds agents to their limits

@@ -1,9 +1,8 @@
 //! Keeps other sites' pages away from the daemon, and the daemon's answers out of theirs.
 
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::header::{CACHE_CONTROL, HOST, ORIGIN, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderName, HeaderValue};
-use axum::middleware::Next;
 use axum::response::Response;
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::Code;
@@ -11,23 +10,17 @@ use nightdesk_rules::shorten;
 
 use crate::refusal::Refused;
 
-pub(crate) async fn check(
-    State(engine): State<Engine>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refused> {
-    if let Some(stranger) = stranger(&engine, &request) {
-        let fix = "if that is your address for it, make it the `public_url`, or add its name to `allowed_hosts`";
-        return Err(Refused::new(
-            Code::Forbidden,
-            format!("this daemon does not answer {stranger}: {fix}"),
-        ));
-    }
-    let mut response = next.run(request).await;
+pub(crate) fn refuse_strangers(engine: &Engine, request: &Request) -> Result<(), Refused> {
+    let Some(stranger) = stranger(engine, request) else { return Ok(()) };
+    let fix = "if that is your address for it, make it the `public_url`, or add its name to `allowed_hosts`";
+    Err(Refused::new(Code::Forbidden, format!("this daemon does not answer {stranger}: {fix}")))
+}
+
+pub(crate) fn seal(mut response: Response) -> Response {
     let headers = response.headers_mut();
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
-    Ok(response)
+    response
 }
 
 fn stranger(engine: &Engine, request: &Request) -> Option<String> {

@@ -3,6 +3,7 @@
 mod auth;
 mod client;
 mod connections;
+mod entrance;
 mod extract;
 mod guard;
 pub mod mcp;

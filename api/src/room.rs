@@ -1,10 +1,9 @@
 //! Back-pressure: the bodies of the requests under way share a fixed amount of memory.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, BodyDataStream, HttpBody};
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::StreamExt;
@@ -18,13 +17,29 @@ const ROOM_BYTES: usize = 3 * EVENT_BYTES;
 /// A sender that stalls must not keep its room.
 const LONGEST_UPLOAD: Duration = Duration::from_secs(60);
 
-/// Each group of routes has its own, so that a flood of one leaves the others open.
-#[derive(Clone)]
-pub(crate) struct Room(Arc<Semaphore>);
+pub(crate) struct Room(Semaphore);
 
 impl Room {
     pub fn new() -> Self {
-        Self(Arc::new(Semaphore::new(ROOM_BYTES)))
+        Self(Semaphore::new(ROOM_BYTES))
+    }
+
+    /// Lets a request through once its body is in memory, and holds its room until it is answered.
+    pub async fn admit(&self, request: Request, next: Next) -> Result<Response, Refused> {
+        let announced = request.body().size_hint().exact();
+        if announced.is_some_and(|bytes| bytes == 0 || bytes > EVENT_BYTES as u64) {
+            return Ok(next.run(request).await);
+        }
+        let (head, body) = request.into_parts();
+        let received = tokio::time::timeout(LONGEST_UPLOAD, self.receive(body)).await;
+        let (bytes, _taken) = received.map_err(|_| {
+            let seconds = LONGEST_UPLOAD.as_secs();
+            Refused::new(
+                Code::BadRequest,
+                format!("the body took over {seconds} seconds: send it again"),
+            )
+        })??;
+        Ok(next.run(Request::from_parts(head, bytes.into())).await)
     }
 
     /// Takes room as the bytes arrive, so that announcing a body takes none. It stops just past
@@ -48,28 +63,6 @@ impl Room {
         }
         Ok((bytes, taken))
     }
-}
-
-/// Lets a request through once its body is in memory, and holds its room until it is answered.
-pub(crate) async fn admit(
-    State(room): State<Room>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refused> {
-    let announced = request.body().size_hint().exact();
-    if announced.is_some_and(|bytes| bytes == 0 || bytes > EVENT_BYTES as u64) {
-        return Ok(next.run(request).await);
-    }
-    let (head, body) = request.into_parts();
-    let received = tokio::time::timeout(LONGEST_UPLOAD, room.receive(body)).await;
-    let (bytes, _taken) = received.map_err(|_| {
-        let seconds = LONGEST_UPLOAD.as_secs();
-        Refused::new(
-            Code::BadRequest,
-            format!("the body took over {seconds} seconds: send it again"),
-        )
-    })??;
-    Ok(next.run(Request::from_parts(head, bytes.into())).await)
 }
 
 /// A sender that is cut off while it writes would never read the refusal.

@@ -54,19 +54,17 @@ impl Engine {
     }
 
     /// For a sender that can be refused, and will then try again.
-    pub(crate) async fn take_from_sender(&self, events: Vec<Event>) -> Result<Receipt> {
+    pub(crate) async fn take_from_sender(&self, mut events: Vec<Event>) -> Result<Receipt> {
         let is_behind = self.steps_waiting.load(Ordering::Relaxed) >= MOST_STEPS_WAITING;
-        self.write(move |tx| {
-            let (mut receipt, steps_before) = (Receipt::default(), tx.tally.steps_queued);
-            for event in events {
-                *if take_in(tx, event)? { &mut receipt.stored } else { &mut receipt.repeats } += 1;
+        let job = move |tx: &mut Tx<'_>| match &mut events[..] {
+            // The usual case is one statement, which is all or nothing by itself.
+            [event] if tx.live.matcher().matching(event).next().is_none() => {
+                let is_new = store(tx, event)?.is_some();
+                Ok(Receipt { stored: is_new.into(), repeats: (!is_new).into() })
             }
-            if is_behind && tx.tally.steps_queued > steps_before {
-                return Err(Error::Behind(MOST_STEPS_WAITING));
-            }
-            Ok(receipt)
-        })
-        .await
+            _ => tx.attempt(|tx| take_all_in(tx, events, is_behind)),
+        };
+        self.writer.write_without_undo(job).await
     }
 
     pub async fn events(
@@ -85,6 +83,17 @@ impl Engine {
         })
         .await
     }
+}
+
+fn take_all_in(tx: &mut Tx<'_>, events: Vec<Event>, is_behind: bool) -> Result<Receipt> {
+    let (mut receipt, steps_before) = (Receipt::default(), tx.tally.steps_queued);
+    for event in events {
+        *if take_in(tx, event)? { &mut receipt.stored } else { &mut receipt.repeats } += 1;
+    }
+    if is_behind && tx.tally.steps_queued > steps_before {
+        return Err(Error::Behind(MOST_STEPS_WAITING));
+    }
+    Ok(receipt)
 }
 
 /// Stores `event` and runs the rules that it matches. Gives false for a repeat.

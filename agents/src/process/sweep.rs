@@ -15,6 +15,10 @@ const GRACE: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(25);
 /// A process can fork between the search and the signal, so killing takes several rounds.
 const KILL_ROUNDS: usize = 40;
+/// Too short a time for the system to use all process ids and begin again.
+const YOUNG: Duration = Duration::from_secs(1);
+/// With more ids than this to try, it is as quick to list every process.
+const MOST_IDS_TRIED: u32 = 100;
 
 /// A process id alone can be reused; with its start time it names one process.
 type Identity = (Pid, u64);
@@ -30,6 +34,7 @@ struct Process {
 pub(super) struct Sweep {
     tag: ProcessTag,
     group: Option<Pid>,
+    began: Instant,
     /// Kept between searches: a child that cleared its environment is known only by its parent,
     /// which may end first.
     found: HashSet<Identity>,
@@ -37,7 +42,7 @@ pub(super) struct Sweep {
 
 impl Sweep {
     pub fn new(tag: ProcessTag, group: Option<u32>) -> Self {
-        Self { tag, group: group.and_then(pid), found: HashSet::new() }
+        Self { tag, group: group.and_then(pid), began: Instant::now(), found: HashSet::new() }
     }
 
     /// Gives how many processes there were.
@@ -79,7 +84,7 @@ impl Sweep {
 
     /// The tagged processes, their children, and the process groups that they lead.
     fn search(&mut self) -> HashSet<Pid> {
-        let mut others = living_processes(&self.tag);
+        let mut others = living_processes(&self.tag, self.ids_since_start().as_deref());
         let mut members = HashSet::new();
         let mut groups: HashSet<Pid> = self.group.into_iter().collect();
         loop {
@@ -102,10 +107,20 @@ impl Sweep {
             }
         }
     }
+
+    /// Linux gives out ids in turn, so all that a young child has started lies between its id and
+    /// the newest. Looking at every process takes much longer than a quick command does.
+    fn ids_since_start(&self) -> Option<Vec<sysinfo::Pid>> {
+        let first = self.group.filter(|_| self.began.elapsed() < YOUNG)?.as_raw().cast_unsigned();
+        let newest = std::fs::read_to_string("/proc/sys/kernel/ns_last_pid").ok()?;
+        let newest: u32 = newest.trim().parse().ok()?;
+        let are_few = newest.checked_sub(first)? < MOST_IDS_TRIED;
+        are_few.then(|| (first..=newest).map(sysinfo::Pid::from_u32).collect())
+    }
 }
 
-/// Every running process but this one.
-fn living_processes(tag: &ProcessTag) -> Vec<Process> {
+/// Every running process but this one, or only those `among` some ids.
+fn living_processes(tag: &ProcessTag, among: Option<&[sysinfo::Pid]>) -> Vec<Process> {
     let mut system = match System::new() {
         Ok(system) => system,
         Err(error) => {
@@ -114,7 +129,8 @@ fn living_processes(tag: &ProcessTag) -> Vec<Process> {
         }
     };
     let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let which = among.map_or(ProcessesToUpdate::All, ProcessesToUpdate::Some);
+    system.refresh_processes_specifics(which, true, details);
 
     let describe = |process: &sysinfo::Process| {
         let id = pid(process.pid().as_u32()).filter(|&id| id != getpid())?;

@@ -17,19 +17,20 @@ mod steward;
 mod stream;
 mod tasks;
 
+use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use axum::{Extension, Json, Router, middleware};
+use axum::{Extension, Json, Router};
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::Code;
 use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::auth::{self, Tokens};
+use crate::auth::Tokens;
 use crate::client::ClientFile;
+use crate::entrance::{self, Entrance};
 use crate::refusal::Refused;
-use crate::room::{self, Room};
-use crate::{guard, mcp, openapi};
+use crate::{mcp, openapi};
 
 fn described() -> OpenApiRouter<Engine> {
     OpenApiRouter::with_openapi(openapi::Base::openapi())
@@ -71,24 +72,22 @@ pub(crate) fn router(
     let lost =
         |code, what| async move || Refused::new(code, format!("{what}: /openapi.json lists them"));
     let wrong_method = lost(Code::MethodNotAllowed, "this route takes other methods");
-    let in_own_room = |routes: Router<Engine>| {
-        let admit = middleware::from_fn_with_state(Room::new(), room::admit);
-        routes.method_not_allowed_fallback(wrong_method).route_layer(admit)
-    };
+    let group = |routes: Router<Engine>| routes.method_not_allowed_fallback(wrong_method);
+    let new_entrance = || Entrance::new(&engine, &tokens);
     let most = Router::from(described())
-        .route_service("/mcp", mcp::http(mcp::Server::Daemon(engine.clone())))
-        .route_service(mcp::ADVISER_PATH, mcp::http(mcp::AdviserServer(engine.clone())));
-    in_own_room(most)
-        .merge(in_own_room(events::router().into()))
-        .fallback(lost(Code::NotFound, "there is no such route"))
-        .layer(middleware::from_fn_with_state((tokens, engine.clone()), auth::require))
-        .merge(in_own_room(without_token().into()))
-        .merge(crate::client::router(client))
-        .route("/openapi.json", get(async || Json(description())))
-        .layer(middleware::from_fn_with_state(engine.clone(), guard::check))
         .layer(Extension(stream::Stopping(stopping)))
-        // These come through tunnels and load balancers of any name, and tell a page nothing.
-        .merge(in_own_room(hooks::without_token().into()))
+        .route_service("/mcp", mcp::http(mcp::Server::Daemon(engine.clone())))
+        .route_service(mcp::ADVISER_PATH, mcp::http(mcp::AdviserServer(engine.clone())))
+        .fallback(lost(Code::NotFound, "there is no such route"));
+    let open = Router::from(without_token())
+        .merge(crate::client::router(client))
+        .route("/openapi.json", get(async || Json(description())));
+    let (events, hooks) = (events::router().into(), hooks::without_token().into());
+    group(most)
+        .layer(from_fn_with_state(new_entrance(), entrance::with_token))
+        .merge(group(events).route_layer(from_fn_with_state(new_entrance(), entrance::with_token)))
+        .merge(group(open).route_layer(from_fn_with_state(new_entrance(), entrance::without_token)))
+        .merge(group(hooks).route_layer(from_fn_with_state(new_entrance(), entrance::for_hooks)))
         .route("/healthz", get(async || "ok\n"))
         .with_state(engine)
 }

@@ -1,5 +1,7 @@
 //! The names by which clients may reach the daemon.
 
+use std::net::SocketAddrV4;
+
 use nightdesk_connectors::is_loopback;
 use url::{Host, Url};
 
@@ -27,10 +29,12 @@ fn url_of(host: &str) -> Option<Url> {
 impl Engine {
     /// Anybody can point a name of their own at this address, and so make their page ours.
     pub fn answers_to(&self, host: &str) -> bool {
-        url_of(host).is_some_and(|url| match url.host() {
-            Some(Host::Domain(name)) => name == "localhost" || self.live().config.names(&url),
-            address => address.is_some(),
-        })
+        // The usual case, and much quicker to tell than it is to parse a URL.
+        host.parse::<SocketAddrV4>().is_ok()
+            || url_of(host).is_some_and(|url| match url.host() {
+                Some(Host::Domain(name)) => name == "localhost" || self.live().config.names(&url),
+                address => address.is_some(),
+            })
     }
 
     /// Whether a page at `origin` is the daemon's own. A proxy may have rewritten `host`.

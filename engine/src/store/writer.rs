@@ -60,8 +60,7 @@ impl Tx<'_> {
         let (live, deadline, effects) = (self.live.clone(), self.deadline, self.effects.len());
         let tally = self.tally;
         self.db.run("SAVEPOINT job", &[])?;
-        let result = catch_unwind(AssertUnwindSafe(|| job(self)))
-            .unwrap_or_else(|_| Err(Error::Corrupt("a change panicked and was undone".into())));
+        let result = without_panic(|| job(self));
         if result.is_err() {
             (self.live, self.deadline, self.tally) = (live, deadline, tally);
             self.effects.truncate(effects);
@@ -74,6 +73,11 @@ impl Tx<'_> {
         self.db.run("RELEASE job", &[])?;
         result
     }
+}
+
+fn without_panic<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(job))
+        .unwrap_or_else(|_| Err(Error::Corrupt("a change panicked and was undone".into())))
 }
 
 /// Does its work, and gives what answers the caller once the commit's fate is known.
@@ -146,9 +150,18 @@ impl Writer {
         &self,
         job: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.write_without_undo(|tx| tx.attempt(job)).await
+    }
+
+    /// The same without a savepoint, which copies each page that the job touches. A job of more
+    /// than one statement must use [`Tx::attempt`] itself.
+    pub async fn write_without_undo<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
         let job: Job = Box::new(|tx| {
-            let result = tx.and_then(|tx| tx.attempt(job));
+            let result = tx.and_then(|tx| without_panic(|| job(tx)));
             Box::new(|committed| {
                 drop(answer.send(result.and_then(|value| committed.map(|()| value))))
             })
