@@ -37,15 +37,18 @@ pub fn run(listen: Option<SocketAddr>, out: Output) -> Result<(), Box<dyn Error>
 }
 
 pub fn start_logging() {
+    let wanted = std::env::var("RUST_LOG").ok().map(EnvFilter::try_new).transpose();
+    let (filter, mistake) = wanted.map_or_else(|error| (None, Some(error)), |one| (one, None));
     tracing_subscriber::fmt()
-        .with_env_filter(
-            EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,nightdesk=info".into()),
-        )
+        .with_env_filter(filter.unwrap_or_else(|| "warn,nightdesk=info".into()))
         .with_ansi(std::io::stderr().is_terminal())
         .with_target(false)
         .with_writer(std::io::stderr)
         .log_internal_errors(false)
         .init();
+    if let Some(error) = mistake {
+        tracing::warn!(%error, "RUST_LOG is ignored: write it like `nightdesk=debug`");
+    }
 }
 
 pub fn until_stopped(
@@ -72,6 +75,9 @@ pub fn until_stopped(
             sign_in_url: server.engine.offer_pairing(NewPairing::default(), None).local_url,
         };
         let status = server.engine.status().await?;
+        if !on_terminal {
+            tracing::info!(version = status.version, url = ready.url, "started");
+        }
         // Nobody may be reading, and that is no reason to stop.
         out.show(&ready, |view, ready| greet(view, ready, &status)).ok();
         tokio::select! {

@@ -72,6 +72,8 @@ impl IntoResponse for Refused {
         let status = status(code);
         if code == Code::Internal {
             tracing::error!(detail, "a request failed");
+        } else {
+            tracing::debug!(detail, "a request was refused");
         }
         let title = status.canonical_reason().unwrap_or_default().to_owned();
         let body = Refusal {

@@ -8,6 +8,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::StreamExt;
 use nightdesk_mobile_schema::Code;
+use nightdesk_rules::check_value_count;
 use nightdesk_rules::limits::EVENT_BYTES;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -39,6 +40,7 @@ impl Room {
                 format!("the body took over {seconds} seconds: send it again"),
             )
         })??;
+        check_value_count(&bytes).map_err(|many| Refused::new(Code::TooLarge, many.to_string()))?;
         Ok(next.run(Request::from_parts(head, bytes.into())).await)
     }
 

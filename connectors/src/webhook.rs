@@ -145,6 +145,7 @@ impl Delivery<'_> {
             .then(|| url::form_urlencoded::parse(self.body).next());
         let json = form.flatten().map(|(_, payload)| payload);
         let json = json.as_ref().map_or(self.body, |payload| payload.as_bytes());
+        nightdesk_rules::check_value_count(json)?;
         let body = match json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json).trim_ascii() {
             [] => Value::Null,
             json => serde_json::from_slice(json).map_err(|error| {

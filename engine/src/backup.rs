@@ -44,13 +44,19 @@ pub enum BackupError {
     Unusable(#[from] StartError),
 }
 
+/// `path` without links and `..`, as far as it exists.
+fn resolved(path: &Path) -> PathBuf {
+    let from = |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
+    path.ancestors().find_map(from).unwrap_or_else(|| path.to_owned())
+}
+
 /// Copies `home` to `folder`, whether or not its daemon runs.
 pub fn back_up(home: &Home, folder: &Path, with_secrets: bool) -> Result<(), BackupError> {
     let folder = Home::at(folder)?.folder().to_owned();
     if !home.database().exists() {
         return Err(BackupError::NoHome(home.folder().into()));
     }
-    if folder.starts_with(home.folder()) {
+    if resolved(&folder).starts_with(resolved(home.folder())) {
         return Err(BackupError::InHome(folder));
     }
     if folder.exists() && !fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none()) {

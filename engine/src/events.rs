@@ -144,6 +144,7 @@ pub(crate) fn store(tx: &mut Tx<'_>, event: &mut Event) -> Result<Option<EventSe
         &[id, source, kind, subject, time, received, &tx.live.revision, &data.json()],
     )?;
     *if stored > 0 { &mut tx.tally.events } else { &mut tx.tally.repeats } += 1;
+    tracing::debug!(source, id, r#type = kind, repeat = stored == 0, "an event arrived");
     (stored > 0).then(|| tx.db.last_id()).transpose()
 }
 

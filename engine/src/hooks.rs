@@ -192,7 +192,7 @@ impl Engine {
                 let fix = match &settings.secret_env {
                     Some(variable) => format!("set {variable} and restart the daemon"),
                     None => format!(
-                        "unlock the keychain, or run `nightdesk connect webhook {hook} --replace`"
+                        "run `nightdesk connect webhook {hook} --replace`, or unlock the keychain if it is kept there"
                     ),
                 };
                 Invalid::new("its secret cannot be read", fix)

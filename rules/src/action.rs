@@ -178,6 +178,7 @@ pub struct Ask {
     pub question: Template,
     /// The answers to choose from. Without them any text is an answer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::ENTRIES))]
     pub options: Vec<Template>,
 }
 
@@ -339,13 +340,14 @@ impl Step {
     }
 
     /// This step with its own templates filled in, for showing. Proposed steps are left alone.
-    pub(crate) fn rendered(&self, variables: Variables<'_>) -> Self {
+    pub(crate) fn rendered(&self, variables: Variables<'_>, room: &mut usize) -> Self {
         let mut step = self.clone();
         for text in step.action.texts_mut() {
-            *text = Template::literal(text.render(variables));
+            *text = Template::literal(text.render_within(variables, room));
         }
         if let Action::TaskCreate(TaskCreate { dedupe_key, .. }) = &mut step.action {
-            let key = dedupe_key.as_ref().and_then(|key| key.render_key(variables));
+            let key = dedupe_key.as_ref().filter(|key| key.render_key(variables).is_some());
+            let key = key.map(|key| key.render_within(variables, room));
             *dedupe_key = key.map(Template::literal);
         }
         step

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use crate::problem::Problem;
+use crate::limits;
+use crate::problem::{Invalid, Problem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -59,14 +60,26 @@ pub(crate) fn json_problem(error: &serde_json::Error) -> Problem {
     )
 }
 
-/// Deserialises from exactly the JSON that would become a `Value`, without building one.
+/// Refuses JSON that would take too much memory to parse. Anything that is not JSON passes.
+pub fn check_value_count(json: &[u8]) -> Result<(), Invalid> {
+    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+    let count = || Sound::<false>::deserialize(&mut serde_json::Deserializer::from_slice(json));
+    if json.len() > 2 * limits::JSON_VALUES && count().is_ok_and(|all| all.0 > limits::JSON_VALUES)
+    {
+        let message = format!("the body has over {} JSON values", limits::JSON_VALUES);
+        return Err(Invalid::new(message, "send less at once"));
+    }
+    Ok(())
+}
+
+/// Deserialises from exactly the JSON that would become a `Value`, and only counts its values.
 ///
 /// With `UNIQUE_KEYS` it also refuses a key given twice, which would silently drop a condition.
-pub(crate) struct Sound<const UNIQUE_KEYS: bool>;
+pub(crate) struct Sound<const UNIQUE_KEYS: bool>(usize);
 
 impl<'de, const UNIQUE_KEYS: bool> Deserialize<'de> for Sound<UNIQUE_KEYS> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Self)
+        from.deserialize_any(Self(1))
     }
 }
 
@@ -88,14 +101,18 @@ impl<'de, const UNIQUE_KEYS: bool> Visitor<'de> for Sound<UNIQUE_KEYS> {
     accept!(visit_unit(), visit_bool(bool), visit_str(&str));
     accept!(visit_i64(i64), visit_u64(u64), visit_f64(f64));
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
-        while items.next_element::<Self>()?.is_some() {}
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(Self(count)) = items.next_element()? {
+            self.0 += count;
+        }
         Ok(self)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<Self, A::Error> {
         if !UNIQUE_KEYS {
-            while entries.next_entry::<Self, Self>()?.is_some() {}
+            while let Some((Self(_), Self(count))) = entries.next_entry()? {
+                self.0 += count;
+            }
             return Ok(self);
         }
         let mut seen = std::collections::BTreeSet::new();
@@ -103,7 +120,7 @@ impl<'de, const UNIQUE_KEYS: bool> Visitor<'de> for Sound<UNIQUE_KEYS> {
             if let Some(key) = seen.replace(key) {
                 return Err(de::Error::custom(format!("`{key}` is given twice; keep one")));
             }
-            entries.next_value::<Self>()?;
+            self.0 += entries.next_value::<Self>()?.0;
         }
         Ok(self)
     }

@@ -43,7 +43,7 @@ pub use action::{Action, Step};
 pub use catalog::{EVENT_TYPES, EventType, Family, Field, FieldKind};
 pub use check::{CheckedRule, check_rule, rule_documents};
 pub use condition::Conditions;
-pub use document::Syntax;
+pub use document::{Syntax, check_value_count};
 pub use event::{Data, Event};
 pub use explain::{ConditionReport, Description};
 pub use guardrails::{Bounds, Guardrails, PathPattern};

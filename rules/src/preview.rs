@@ -22,14 +22,24 @@ pub fn preview(
     scope: Scope<'_>,
     me: Option<&str>,
 ) -> Vec<PreviewedStep> {
+    preview_within(rule, steps, scope, me, &mut { crate::limits::PREVIEW_BYTES })
+}
+
+fn preview_within(
+    rule: &Rule,
+    steps: &[Step],
+    scope: Scope<'_>,
+    me: Option<&str>,
+    room: &mut usize,
+) -> Vec<PreviewedStep> {
     let mut given: Given = scope.given.cloned().unwrap_or_default();
     let mut unknown: Vec<String> = Vec::new();
     let previewed = steps.iter().map(|step| {
         let scope = Scope { data: scope.data, given: Some(&given) };
         let passed_over = !step.only_if.mentions(&unknown) && !step.only_if.hold(scope, me);
-        let mut rendered = step.rendered(rule.variables(scope));
+        let mut rendered = step.rendered(rule.variables(scope), room);
         if let Action::InboxPropose(proposal) = &mut rendered.action {
-            let proposed = preview(rule, &proposal.actions, scope, me);
+            let proposed = preview_within(rule, &proposal.actions, scope, me, room);
             proposal.actions = proposed.into_iter().map(|inner| inner.step).collect();
         }
         for name in step.names_given().into_iter().filter(|_| !passed_over) {

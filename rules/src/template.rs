@@ -7,8 +7,11 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
+use crate::limits::FILLED_BYTES;
 use crate::problem::{Invalid, shorten};
 use crate::selector::{Scope, Selector, unquoted, values};
+
+const CUT: &str = "…";
 
 /// Everything that a template can read.
 #[derive(Debug, Clone, Copy)]
@@ -43,24 +46,35 @@ impl Template {
 
     /// Fills in the variables in one pass, so a value is never expanded again.
     pub fn render(&self, variables: Variables<'_>) -> String {
-        self.parts.iter().map(|part| part.render(variables)).collect()
+        self.render_within(variables, &mut { FILLED_BYTES })
+    }
+
+    /// Takes the bytes that it fills in from `room`, which other templates may share.
+    pub(crate) fn render_within(&self, variables: Variables<'_>, room: &mut usize) -> String {
+        let mut own = FILLED_BYTES.min(*room);
+        *room -= own;
+        let text = self.parts.iter().map(|part| part.render(variables, &mut own)).collect();
+        *room += own;
+        text
     }
 
     /// With each variable's value passed through `wrap`.
     pub fn render_with(&self, variables: Variables<'_>, wrap: impl Fn(&str) -> String) -> String {
+        let mut room = FILLED_BYTES;
         let parts = self.parts.iter().map(|part| match part {
             Part::Text(text) => text.clone(),
-            Part::Variable(_) => wrap(&part.render(variables)),
+            Part::Variable(_) => wrap(&part.render(variables, &mut room)),
         });
         parts.collect()
     }
 
-    /// Renders a key that merges events. With an empty part it is no key, so unrelated events
-    /// never merge.
+    /// Renders a key that merges events. With an empty part, or one that was cut, it is no key, so
+    /// unrelated events never merge.
     pub fn render_key(&self, variables: Variables<'_>) -> Option<String> {
-        let parts = self.parts.iter().map(|part| Some(part.render(variables)));
+        let mut room = FILLED_BYTES;
+        let parts = self.parts.iter().map(|part| Some(part.render(variables, &mut room)));
         let key: Option<String> = parts.map(|part| part.filter(|p| !p.is_empty())).collect();
-        key.filter(|key| !key.is_empty())
+        key.filter(|key| !key.is_empty() && room > 0)
     }
 
     pub(crate) fn selectors(&self) -> impl Iterator<Item = &Selector> {
@@ -81,23 +95,36 @@ impl Template {
 }
 
 impl Part {
-    fn render<'a>(&'a self, variables: Variables<'a>) -> Cow<'a, str> {
+    /// A value that does not fit in `room` is cut there.
+    fn render<'a>(&'a self, variables: Variables<'a>, room: &mut usize) -> Cow<'a, str> {
         let selector = match self {
             Self::Text(text) => return text.into(),
+            Self::Variable(_) if *room == 0 => return CUT.into(),
             Self::Variable(selector) => selector,
         };
+        let mut text = String::new();
         match selector.field() {
-            Some("rule") => variables.rule.into(),
-            Some("project") => variables.project.unwrap_or_default().into(),
+            Some("rule") => text += variables.rule,
+            Some("project") => text += variables.project.unwrap_or_default(),
             _ => {
-                let selected = selector.select(variables.scope);
-                let texts = values(&selected).map(|value| match value {
-                    Value::String(text) => Cow::Borrowed(text.as_str()),
-                    other => Cow::Owned(other.to_string()),
-                });
-                texts.collect::<Vec<_>>().join(", ").into()
+                for (position, value) in values(&selector.select(variables.scope)).enumerate() {
+                    text += if position == 0 { "" } else { ", " };
+                    match value {
+                        Value::String(value) => text += value,
+                        other => text += &other.to_string(),
+                    }
+                    if text.len() > *room {
+                        break;
+                    }
+                }
             }
         }
+        let fitting = text.len().min(*room);
+        *room -= fitting;
+        if fitting < text.len() {
+            text.replace_range(text.floor_char_boundary(fitting).., CUT);
+        }
+        text.into()
     }
 }
 
@@ -169,6 +196,17 @@ mod tests {
         let variables = Variables { scope: Scope::of(&data), rule: "r", project: None };
         let template: Template = template.parse().unwrap();
         (template.render(variables), template.render_key(variables))
+    }
+
+    #[test]
+    fn values_are_filled_in_only_so_far_and_then_make_no_key() {
+        let data = json!({"a": "é".repeat(200_000)});
+        let variables = Variables { scope: Scope::of(&data), rule: "r", project: None };
+        let template: Template = "${a}${a}|${a}".parse().unwrap();
+        assert!(template.render(variables) == "é".repeat(FILLED_BYTES / 2) + "…|…");
+        assert_eq!(template.render_key(variables), None);
+        let mut room = 5;
+        assert_eq!((&*template.render_within(variables, &mut room), room), ("éé……|…", 0));
     }
 
     #[test]

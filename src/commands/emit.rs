@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use nightdesk_mobile_schema::{Code, NewEvent, Receipt};
-use nightdesk_rules::limits::EVENT_BYTES;
+use nightdesk_rules::limits::JSON_VALUES;
 use nightdesk_rules::{Event, read_events};
 use serde_json::{Map, Value, json};
 
@@ -13,6 +13,8 @@ use crate::terminal::{Output, View, count, now};
 
 /// A batch is decided in one go, and other work waits for it.
 const MOST_IN_BATCH: usize = 1000;
+/// Too few to hold more values than a request may. A larger event goes alone.
+const BATCH_BYTES: usize = 2 * JSON_VALUES;
 
 /// Send events of your own
 #[derive(clap::Args)]
@@ -110,7 +112,7 @@ fn batch_length(events: &[Event]) -> usize {
     let mut bytes = "[".len();
     let fitting = events.iter().take(MOST_IN_BATCH).take_while(|event| {
         bytes += serde_json::to_string(event).map_or(0, |json| json.len()) + ",".len();
-        bytes <= EVENT_BYTES
+        bytes <= BATCH_BYTES
     });
     fitting.count().max(1).min(events.len())
 }
@@ -143,13 +145,13 @@ mod tests {
     }
 
     #[test]
-    fn a_batch_fills_a_request_to_the_byte() {
+    fn a_batch_is_filled_to_the_byte() {
         let event = |padding: usize| {
             let data = json!({"a": "x".repeat(padding)});
             let event = json!({"id": "1", "source": "s", "type": "custom.a", "data": data});
             read_events(&event.to_string(), Some(Default::default())).unwrap().remove(0)
         };
-        let room = EVENT_BYTES - serde_json::to_string(&[event(0), event(0)]).unwrap().len();
+        let room = BATCH_BYTES - serde_json::to_string(&[event(0), event(0)]).unwrap().len();
         assert_eq!(batch_length(&[event(0), event(room), event(0)]), 2);
         assert_eq!(batch_length(&[event(0), event(room + 1)]), 1);
         assert_eq!(batch_length(&vec![event(0); 1001]), 1000);

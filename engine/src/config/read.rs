@@ -8,12 +8,14 @@ use nightdesk_agents::Repository;
 use nightdesk_connectors::push::ntfy::Ntfy;
 use nightdesk_rules::{
     Conditions, DEFAULT_RUNNER, HookName, Invalid, Problem, Problems, ProjectName, Shape, Syntax,
+    limits, shorten,
 };
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::services::SHORTEST_POLL;
 use super::{Config, JiraSettings, RepositoryFile, Runner, TRACKERS};
+use crate::error::check_length;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConfigError {
@@ -64,7 +66,15 @@ impl Config {
         let problems = projects
             .chain(runners)
             .flat_map(|(at, problems)| problems.into_iter().map(move |one| one.within(&at)));
-        let problems: Vec<_> = problems.collect();
+        let commands = self.projects.iter().flat_map(|(project, one)| {
+            one.commands.keys().map(move |name| (format!("projects.{project}.commands"), name))
+        });
+        let names = self.runners.keys().map(|name| ("runners".to_owned(), name)).chain(commands);
+        let too_long = names.filter_map(|(at, name)| {
+            let checked = check_length(&shorten(name, 20), Some(name), limits::NAME_CHARS);
+            checked.err().map(|invalid| invalid.at(&at))
+        });
+        let problems: Vec<_> = problems.chain(too_long).collect();
         if problems.is_empty() { Ok(()) } else { Err(Problems(problems)) }
     }
 

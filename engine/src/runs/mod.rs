@@ -191,6 +191,8 @@ impl RunRecord {
 
     pub(crate) fn set(&mut self, outcome: Outcome, why: Option<Why>) {
         (self.outcome, self.why) = (outcome, why);
+        let reason = self.why.as_ref().map(|why| tracing::field::display(why.reason));
+        tracing::debug!(run = %self.id, rule = %self.rule.id, %outcome, reason, "a run changed");
     }
 
     /// Gives the run its last outcome, saves it, and lets go of what it held.

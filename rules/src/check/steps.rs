@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Checker;
 use crate::action::RUN_VALUES;
 use crate::catalog::{Family, FieldKind};
+use crate::limits;
 use crate::problem::{Invalid, Problem};
 use crate::template::Template;
 
@@ -95,6 +96,10 @@ impl Checker {
             problems.push(Problem::new(at, "`run` takes either `command` or `shell`", fix));
         }
         let env = step["env"].as_object();
+        if env.is_some_and(|env| env.len() > limits::ENTRIES) {
+            let message = format!("it has over {} variables", limits::ENTRIES);
+            problems.push(Problem::new(format!("{at}.env"), message, "leave some out"));
+        }
         for name in env.into_iter().flat_map(|env| env.keys()).filter(|n| !is_identifier(n)) {
             let message = format!("`{name}` cannot name a variable");
             let fix = "use letters, digits and `_`, like `TITLE`";

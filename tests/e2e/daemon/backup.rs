@@ -120,10 +120,11 @@ fn a_refusal_changes_nothing() {
     desk.post("/v1/board", json!({"title": "Kept"}));
     desk.stop();
     assert_says(&refusal(&desk, &["backup", "."]), "exists");
-    assert_says(
-        &refusal(&desk, &["backup", desk.path("home/steward/in").to_str().unwrap()]),
-        "inside the home",
-    );
+    std::os::unix::fs::symlink(desk.path("home"), desk.path("link")).unwrap();
+    for inside in ["home/steward/in", "app/../home/in", "link/in"] {
+        let refusal = refusal(&desk, &["backup", desk.path(inside).to_str().unwrap()]);
+        assert_says(&refusal, "inside the home");
+    }
     assert_says(&refusal(&desk, &["restore", "."]), "has no nightdesk.db");
 
     desk.cli(&["backup", "../backup"]);

@@ -145,12 +145,20 @@ fn a_daemon_that_cannot_start_is_told_with_its_log() {
 
 #[test]
 fn rust_log_reaches_the_daemon_and_sigterm_stops_it_cleanly() {
-    for (filter, is_told) in [("nightdesk=info", true), ("error", false)] {
+    for (filter, told) in [
+        ("error", &[][..]),
+        ("nightdesk=info", &["started", "stopping"]),
+        ("nightdesk=dbg,[[", &["RUST_LOG is ignored", "started", "stopping"]),
+        ("nightdesk=debug", &["started", "an event arrived", "stopping"]),
+    ] {
         let mut newcomer = Newcomer::new();
         newcomer.desk.variables.push(("RUST_LOG".into(), filter.into()));
         init(&newcomer, "", "").json();
+        newcomer.json(&["emit", "custom.go"]);
         newcomer.stop_daemon();
         assert_eq!(newcomer.daemon_pid(), None);
-        assert_eq!(read(newcomer.home.join("daemon.log")).contains("stopping"), is_told);
+        let log = read(newcomer.home.join("daemon.log"));
+        let lines = ["RUST_LOG is ignored", "started", "an event arrived", "stopping"];
+        assert_eq!(lines.into_iter().filter(|line| log.contains(line)).collect::<Vec<_>>(), told);
     }
 }

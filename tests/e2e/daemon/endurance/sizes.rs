@@ -56,7 +56,7 @@ fn a_rule_is_taken_at_each_limit_and_refused_past_it() {
     let desk = capped();
     let card = json!({"type": "board.add", "title": "t"});
     let nested = |depth| (1..depth).fold(json!({"a": 1}), |inner, _| json!({"all": [inner]}));
-    let cases: [(usize, &str, OfSize<'_>); 4] = [
+    let cases: [(usize, &str, OfSize<'_>); 6] = [
         (120, "120", &|size| json!({"name": "é".repeat(size)})),
         (
             100_000,
@@ -64,6 +64,15 @@ fn a_rule_is_taken_at_each_limit_and_refused_past_it() {
             &|size| json!({"actions": [{"type": "task.create", "prompt": "é".repeat(size)}]}),
         ),
         (50, "50", &|size| json!({"actions": vec![&card; size]})),
+        (
+            50,
+            "50",
+            &|size| json!({"actions": [{"type": "ask", "question": "?", "options": vec!["a"; size]}]}),
+        ),
+        (50, "50", &|size| {
+            let env: Value = (0..size).map(|n| (format!("V{n}"), "a")).collect();
+            json!({"actions": [{"type": "run", "shell": "true", "env": env}]})
+        }),
         (16, "16", &|size| json!({"when": nested(size)})),
     ];
     for (limit, named, keys) in cases {
@@ -100,6 +109,57 @@ fn what_is_small_but_would_grow_without_end_is_refused() {
         assert!([400, 422].contains(&status), "{path}: {status}");
     }
     desk.get("/v1/status");
+}
+
+#[test]
+fn a_large_value_in_a_template_many_times_fails_only_its_step() {
+    let desk = capped();
+    let often = "${a}".repeat(200);
+    desk.rule(json!({"dedupe": {"key": often, "for": "1h"}, "actions": [
+        {"type": "board.add", "title": often, "note": often},
+        {"type": "task.create", "prompt": often},
+    ]}));
+    let data = json!({"a": "x".repeat(4_000_000)});
+    desk.post("/v1/events", json!({"id": "1", "source": "s", "type": "custom.go", "data": data}));
+    let run = &desk.runs()[0];
+    assert_eq!((&run["reason"], desk.cards().len()), (&json!("bad_value"), 1));
+    assert_says(&run["message"], "over 100000 characters");
+
+    let cards = vec![json!({"type": "board.add", "title": "${a}", "note": "${a}"}); 50];
+    let proposals = vec![json!({"type": "inbox.propose", "title": "t", "actions": cards}); 50];
+    let rule = Desk::whole_rule(json!({"actions": proposals}));
+    let tried = desk.post("/v1/dry-runs", json!({"rule": rule, "event": {"data": data}}));
+    assert!(tried.to_string().len() < 20 << 20);
+}
+
+#[test]
+fn a_body_of_too_many_small_values_is_refused() {
+    let desk = capped();
+    desk.rule(json!({}));
+    let event = |zeros: usize| {
+        let zeros = vec!["0"; zeros].join(",");
+        format!(r#"{{"id":"1","source":"s","type":"custom.go","data":{{"a":[{zeros}]}}}}"#)
+    };
+    for path in ["/v1/events", "/v1/dry-runs", "/hooks/ci", "/mcp"] {
+        let (status, refusal) = desk.client().try_send("POST", path, event(2_600_000)).unwrap();
+        assert_eq!(status, 413, "{path}");
+        assert_says(&refusal["detail"], "over 250000 JSON values");
+    }
+    assert_eq!(desk.client().try_send("POST", "/v1/events", event(249_994)).unwrap().0, 202);
+    assert_eq!(desk.cards().len(), 1);
+}
+
+#[test]
+fn the_names_of_runners_and_commands_have_the_limit_of_any_name() {
+    let (desk, name) = (capped(), "n".repeat(121));
+    for settings in [
+        json!({"runners": {&name: {"command": ["false"]}}}),
+        json!({"projects": {"app": {"commands": {&name: "true"}}}}),
+    ] {
+        let (status, refusal) = desk.client().send("PATCH", "/v1/settings", settings);
+        assert_eq!(status, 422);
+        assert_says(&refusal["detail"], "over 120 characters");
+    }
 }
 
 #[test]
