@@ -97,7 +97,7 @@ fn what_is_small_but_would_grow_without_end_is_refused() {
         json!({"when": {"a": {"matches": "((((a{100}){100}){100}){100})"}}}),
         json!({"when": {"a": {"matches": "(".repeat(50_000)}}}),
         path(format!("$[?{}@.a{}]", "(".repeat(20_000), ")".repeat(20_000))),
-        json!({"actions": vec![json!({}); 300_000]}),
+        json!({"actions": vec![json!({}); 240_000]}),
     ] {
         let refusal =
             desk.refused("PUT", "/v1/rules/r", Desk::whole_rule(keys), (422, "invalid_rule"));
