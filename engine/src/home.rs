@@ -4,6 +4,10 @@ use std::fs::{DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const LOCK_TRIES: u32 = 50;
+const LOCK_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Debug, Clone)]
 pub struct Home(PathBuf);
@@ -91,11 +95,15 @@ impl Home {
             .map_err(unusable(folder))?;
         let path = folder.join("daemon.lock");
         let lock = File::create(&path).map_err(unusable(&path))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(lock),
-            Err(TryLockError::WouldBlock) => Err(HomeError::Taken(folder.clone())),
-            Err(TryLockError::Error(source)) => Err(HomeError::Io { path, source }),
+        // A child that a killed daemon was just starting holds the lock until its program runs.
+        for _ in 0..LOCK_TRIES {
+            match lock.try_lock() {
+                Ok(()) => return Ok(lock),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
+                Err(TryLockError::Error(source)) => return Err(HomeError::Io { path, source }),
+            }
         }
+        Err(HomeError::Taken(folder.clone()))
     }
 }
 

@@ -29,11 +29,14 @@ impl Engine {
             let current = live.version(db, &id, head(db, &id)?.version)?.rule;
             let created: Option<Time> =
                 db.cell("SELECT created FROM rules WHERE id = ?", &[&id])?;
+            // The clock may have been set back since, which a revision does not heed.
+            let first_on: Option<i64> =
+                db.cell("SELECT min(begins) FROM rule_spans WHERE rule = ?", &[&id])?;
             let kind = current.trigger.kind.clone();
             let mut judge = Judge { db, live: &live, current, revisions: HashMap::new() };
             let listing = Listing::new(events::SELECT, "seq")
                 .with("type = ?", &kind)
-                .with("received >= ?", &created);
+                .with_both("(received >= ? OR revision >= ?)", [&created, &first_on]);
             listing.page_of_some(db, &paging, MOST_EVENTS, |row| judge.explain(row))
         })
         .await

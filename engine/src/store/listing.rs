@@ -30,6 +30,12 @@ impl<'a> Listing<'a> {
         self.only(condition)
     }
 
+    /// Adds a condition with two.
+    pub(crate) fn with_both(mut self, condition: &'static str, params: [&'a dyn Param; 2]) -> Self {
+        self.params.extend(params);
+        self.only(condition)
+    }
+
     pub fn with_any(self, condition: &'static str, param: &'a Option<impl Param>) -> Self {
         match param {
             Some(param) => self.with(condition, param),

@@ -107,6 +107,18 @@ fn a_home_has_one_daemon() {
 }
 
 #[test]
+fn a_lock_that_outlives_its_daemon_for_a_moment_is_waited_for() {
+    let desk = Desk::prepare("");
+    let lock = fs::File::create(desk.path("home/daemon.lock")).unwrap();
+    lock.lock().unwrap();
+    std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        drop(lock);
+    });
+    assert_eq!(desk.started().get("/v1/status")["enabled"], true);
+}
+
+#[test]
 fn broken_settings_keep_the_daemon_from_starting() {
     let desk = Desk::prepare("[limits]\nenabled = flase");
     assert!(refusal_to_serve(&desk).contains("line 5"));

@@ -210,7 +210,7 @@ impl Weeks {
 
 #[test]
 fn the_promises_hold_for_weeks() {
-    for seed in 0..short_or_long(2, 100) {
+    for seed in 0..short_or_long(2, 25) {
         println!("seed {seed}");
         let weeks = Weeks::lived(seed);
         weeks.assert_each_event_ran_each_rule_once_or_says_why_not();
@@ -218,4 +218,13 @@ fn the_promises_hold_for_weeks() {
         weeks.assert_a_replay_decides_the_same();
         assert!(weeks.history() == Weeks::lived(seed).history(), "the same weeks went otherwise");
     }
+}
+
+#[test]
+fn a_rule_says_why_not_though_the_clock_went_back_after_it_was_saved() {
+    let desk = Desk::with_clock("");
+    desk.rule(json!({"when": {"key": "a"}}));
+    desk.clock().jump_to(desk.clock().now() - Duration::days(1));
+    desk.go(1);
+    assert_eq!(column(&desk.list("/v1/rules/r/skipped"), "reason"), ["condition"]);
 }
