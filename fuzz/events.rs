@@ -1,9 +1,11 @@
 //! Events: on any that is taken in, the index agrees with the plain evaluator.
 #![no_main]
 
+mod policy;
+
 use std::sync::{Arc, LazyLock};
 
-use nightdesk_rules::{Policy, Rule, RuleSet, Scope, Time, check_rule, read_events};
+use nightdesk_rules::{Rule, RuleSet, Scope, Time, check_rule, read_events};
 use serde_json::json;
 
 static RULES: LazyLock<(Vec<Arc<Rule>>, RuleSet)> = LazyLock::new(|| {
@@ -21,7 +23,7 @@ static RULES: LazyLock<(Vec<Arc<Rule>>, RuleSet)> = LazyLock::new(|| {
         Arc::new(check_rule(rule).unwrap().rule)
     });
     let rules: Vec<_> = rules.collect();
-    (rules.clone(), RuleSet::new(rules, &Policy::default()))
+    (rules.clone(), RuleSet::new(rules, &policy::policy()))
 });
 
 libfuzzer_sys::fuzz_target!(|data: &str| {

@@ -1,7 +1,9 @@
 //! Rules: any that passes the check can be read back and can decide an event.
 #![no_main]
 
-use nightdesk_rules::{Policy, Rule, Syntax, Time, check_rule, read_events, replay, rule_documents};
+mod policy;
+
+use nightdesk_rules::{Rule, Syntax, Time, check_rule, read_events, replay, rule_documents};
 use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -12,6 +14,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         let data = json!({"text": "é", "issue_labels": ["bug"], "jobs": [{"ok": false, "n": 1.5}]});
         let event = json!({"id": "1", "source": "s", "type": rule.trigger.kind, "data": data});
         let events = read_events(&event.to_string(), Some(Time::default())).unwrap_or_default();
-        replay(vec![rule.into()], &Policy::default(), events);
+        replay(vec![rule.into()], &policy::policy(), events);
     }
 });
