@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use nightdesk_engine::Home;
 use nightdesk_mobile_schema::{DaemonFile, Page, Paging, Status};
-use nightdesk_rules::{Invalid, web_url};
-use nix::errno::Errno;
+use nightdesk_rules::{Invalid, is_loopback, web_url};
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use reqwest::Method;
@@ -18,7 +17,7 @@ use reqwest::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use crate::failure::{Failure, Result};
 
@@ -241,7 +240,7 @@ fn address_in(home: &Home) -> Result<Option<(Url, u32)>, Invalid> {
     let file: DaemonFile = serde_json::from_str(&text).map_err(|error| unusable(&path, error))?;
     // A daemon that was killed leaves the file, and whoever has its port now must not get the token.
     let pid = i32::try_from(file.pid).ok().map(Pid::from_raw);
-    if pid.is_none_or(|pid| kill(pid, None) == Err(Errno::ESRCH)) {
+    if pid.is_none_or(|pid| kill(pid, None).is_err()) {
         return Ok(None);
     }
     let url = web_url(&file.url).map_err(|invalid| unusable(&path, invalid.message))?;
@@ -251,15 +250,6 @@ fn address_in(home: &Home) -> Result<Option<(Url, u32)>, Invalid> {
 fn unusable(path: &Path, cause: impl Display) -> Invalid {
     let fix = "run this as the daemon's user, or start the daemon again with `nightdesk serve`";
     Invalid::new(format!("cannot read {} ({cause})", path.display()), fix)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 fn root_cause(error: &dyn Error) -> String {

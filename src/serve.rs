@@ -12,7 +12,7 @@ use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::terminal::{Output, View};
+use crate::terminal::{Output, View, shell_word};
 
 #[derive(Serialize)]
 struct Ready {
@@ -57,8 +57,9 @@ pub fn until_stopped(
     out: Output,
 ) -> Result<(), Box<dyn Error>> {
     allow_enough_files();
-    // The work is the writer's and the agents'; more threads here would only cost memory.
-    let workers = std::thread::available_parallelism().map_or(1, usize::from).min(4);
+    // One core is left to the writer. The work is its and the agents', so few threads are enough.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let workers = (cores - 1).clamp(1, 4);
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let served = runtime.block_on(async {
@@ -129,7 +130,8 @@ fn greet(view: &mut View, Ready { url, home, sign_in_url }: &Ready, status: &Sta
         view.line("This is a demo. All that it holds are samples, and Ctrl-C deletes them.");
         view.line("No agent starts unless you accept a task. For the command line:");
         view.line(format!(
-            "  unset NIGHTDESK_URL NIGHTDESK_TOKEN; export NIGHTDESK_HOME='{home}'; nightdesk inbox"
+            "  unset NIGHTDESK_URL NIGHTDESK_TOKEN; export NIGHTDESK_HOME={}; nightdesk inbox",
+            shell_word(home)
         ));
     } else if status.rules_on > 0 {
         view.line(format!(

@@ -22,6 +22,8 @@ pub struct Awake {
 }
 
 impl Awake {
+    pub const PROGRAM: &str = HOLDER.0;
+
     /// Gives `None` on a machine that lacks the program. Must be called inside a Tokio runtime.
     pub fn hold(environment: &Environment, tag: &ProcessTag) -> Option<Self> {
         let (name, arguments) = HOLDER;

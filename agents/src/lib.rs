@@ -1,7 +1,8 @@
 //! Agent programs, their processes and their worktrees.
 //!
 //! This crate knows neither rules nor the database. Every process that it starts gets an
-//! [`Environment`] built from an allow-list, and a [`ProcessTag`] by which it can be found again.
+//! [`Environment`] built from an allow-list, and one that works gets a [`ProcessTag`] by which it
+//! can be found again.
 
 mod acp;
 mod awake;
@@ -21,7 +22,7 @@ pub use confinement::{Confinement, Sandbox, check_sandbox};
 pub use environment::Environment;
 pub use git::{
     Branch, BranchFacts, Commit, FileChange, GitError, Landed, Remote, Repository, Work, Worktree,
-    WorktreeRequest, Worktrees, slug,
+    WorktreeRequest, Worktrees, slug, without_credentials,
 };
 pub use process::{ProcessError, ProcessTag, end_tagged};
 pub use turn::{

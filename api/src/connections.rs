@@ -21,6 +21,7 @@ const PLACES_FOR_ONE_REQUEST: usize = 128;
 /// For a request's head, and so also between two requests.
 const LONGEST_SILENCE: Duration = Duration::from_secs(120);
 const LONGEST_SILENCE_IN_A_CROWD: Duration = Duration::from_secs(5);
+const LONGEST_LINGER: Duration = Duration::from_secs(2);
 const BUFFER_BYTES: usize = 32 << 10;
 
 /// Returns once `stop` is cancelled and the requests that were under way are answered.
@@ -43,8 +44,21 @@ pub(crate) async fn serve(mut socket: TcpListener, app: Router, stop: Cancellati
     connections.wait().await;
 }
 
-async fn converse(stream: TcpStream, app: Router, is_crowded: bool, stop: CancellationToken) {
+async fn converse(mut stream: TcpStream, app: Router, is_crowded: bool, stop: CancellationToken) {
     stream.set_nodelay(true).ok();
+    if answer(&mut stream, app, is_crowded, &stop).await.is_ok() {
+        // Closing on a sender that still writes would reset it before it has read its refusal.
+        let drain = async { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await };
+        stop.run_until_cancelled(tokio::time::timeout(LONGEST_LINGER, drain)).await;
+    }
+}
+
+async fn answer(
+    stream: &mut TcpStream,
+    app: Router,
+    is_crowded: bool,
+    stop: &CancellationToken,
+) -> hyper::Result<()> {
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(if is_crowded { LONGEST_SILENCE_IN_A_CROWD } else { LONGEST_SILENCE })
@@ -54,8 +68,9 @@ async fn converse(stream: TcpStream, app: Router, is_crowded: bool, stop: Cancel
         .half_close(true)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(app));
     let mut connection = pin!(connection);
-    if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
-        connection.as_mut().graceful_shutdown();
-        connection.await.ok();
+    if let Some(ended) = stop.run_until_cancelled(connection.as_mut()).await {
+        return ended;
     }
+    connection.as_mut().graceful_shutdown();
+    connection.await
 }

@@ -13,7 +13,7 @@ use nightdesk_engine::Engine;
 use crate::auth::{self, Tokens};
 use crate::guard;
 use crate::refusal::Refused;
-use crate::room::Room;
+use crate::room::{Room, Values};
 
 pub(crate) struct Entrance {
     engine: Engine,
@@ -35,7 +35,7 @@ pub(crate) async fn with_token(
 ) -> Result<Response, Refused> {
     guard::refuse_strangers(&entrance.engine, &request)?;
     let answer = match auth::require(&entrance.tokens, &entrance.engine, &mut request).await {
-        Ok(()) => entrance.room.admit(request, next).await,
+        Ok(()) => entrance.room.admit(request, next, Values::CountedHere).await,
         Err(refused) => Err(refused),
     };
     Ok(guard::seal(answer.into_response()))
@@ -47,7 +47,7 @@ pub(crate) async fn without_token(
     next: Next,
 ) -> Result<Response, Refused> {
     guard::refuse_strangers(&entrance.engine, &request)?;
-    Ok(guard::seal(entrance.room.admit(request, next).await.into_response()))
+    Ok(guard::seal(entrance.room.admit(request, next, Values::CountedHere).await.into_response()))
 }
 
 /// Webhooks come through tunnels and load balancers of any name, and tell a page nothing.
@@ -56,5 +56,5 @@ pub(crate) async fn for_hooks(
     request: Request,
     next: Next,
 ) -> Result<Response, Refused> {
-    entrance.room.admit(request, next).await
+    entrance.room.admit(request, next, Values::CountedByTheRoute).await
 }

@@ -18,6 +18,13 @@ const ROOM_BYTES: usize = 3 * EVENT_BYTES;
 /// A sender that stalls must not keep its room.
 const LONGEST_UPLOAD: Duration = Duration::from_secs(60);
 
+/// Who refuses a body of too many JSON values.
+pub(crate) enum Values {
+    CountedHere,
+    /// A hook must note each delivery that it refuses.
+    CountedByTheRoute,
+}
+
 pub(crate) struct Room(Semaphore);
 
 impl Room {
@@ -26,7 +33,12 @@ impl Room {
     }
 
     /// Lets a request through once its body is in memory, and holds its room until it is answered.
-    pub async fn admit(&self, request: Request, next: Next) -> Result<Response, Refused> {
+    pub async fn admit(
+        &self,
+        request: Request,
+        next: Next,
+        values: Values,
+    ) -> Result<Response, Refused> {
         let announced = request.body().size_hint().exact();
         if announced.is_some_and(|bytes| bytes == 0 || bytes > EVENT_BYTES as u64) {
             return Ok(next.run(request).await);
@@ -40,7 +52,10 @@ impl Room {
                 format!("the body took over {seconds} seconds: send it again"),
             )
         })??;
-        check_value_count(&bytes).map_err(|many| Refused::new(Code::TooLarge, many.to_string()))?;
+        if let Values::CountedHere = values {
+            check_value_count(&bytes)
+                .map_err(|many| Refused::new(Code::TooLarge, many.to_string()))?;
+        }
         Ok(next.run(Request::from_parts(head, bytes.into())).await)
     }
 

@@ -4,11 +4,11 @@ use std::error::Error;
 use std::sync::OnceLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use nightdesk_rules::{Duration, Invalid, shorten};
+use nightdesk_rules::{Duration, Invalid, is_loopback, shorten};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder, StatusCode};
-use url::{Host, Url};
+use url::Url;
 
 use crate::secret::Secret;
 
@@ -224,6 +224,15 @@ impl Answer {
     }
 }
 
+/// Refuses an address to which a token would travel in the clear.
+pub(crate) fn check_encrypted(url: &Url) -> Result<(), Invalid> {
+    if url.scheme() == "http" && !is_loopback(url) {
+        let fix = "start the address with `https://`";
+        return Err(Invalid::new("over `http://` the token would travel unencrypted", fix));
+    }
+    Ok(())
+}
+
 /// The header, and the token as it stands there.
 fn authorization(token: &Secret, scheme: Scheme) -> Result<(HeaderValue, Secret), Invalid> {
     let token = token.expose();
@@ -242,15 +251,6 @@ fn authorization(token: &Secret, scheme: Scheme) -> Result<(HeaderValue, Secret)
             "the token is empty, or holds a space or a character that no token has",
             "copy it again, by itself",
         )),
-    }
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
     }
 }
 

@@ -21,7 +21,6 @@ pub mod webhook;
 
 pub use forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
 pub use futures_util::future::BoxFuture;
-pub use http::is_loopback;
 pub use secret::Secret;
 pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, examples, list};
 pub use ticket::{Branches, Checks, Comment, FailedCheck, Identity, Link, Ticket};

@@ -59,7 +59,7 @@ pub struct Comment {
     pub author_trusted: bool,
     /// When others could first read it.
     pub created: Time,
-    /// On a review: `approved`, `changes_requested` or `commented`.
+    /// On a review: `approved`, `changes_requested`, `commented` or `dismissed`.
     pub review_state: Option<String>,
 }
 

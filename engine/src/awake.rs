@@ -1,5 +1,6 @@
 //! Keeping the machine from sleeping while an agent or a command works.
 
+use std::sync::Once;
 use std::time::Duration;
 
 use nightdesk_agents::{Awake, Environment};
@@ -34,8 +35,14 @@ impl Wakefulness {
     pub async fn hold_when_due(&mut self, host: &Host) {
         let Self::Due(due) = self else { return std::future::pending().await };
         tokio::time::sleep_until(*due).await;
-        *self = Self::Held {
-            _hold: Awake::hold(&Environment::for_desktop(&host.variables), &host.tag("awake")),
-        };
+        let hold = Awake::hold(&Environment::for_desktop(&host.variables), &host.tag("awake"));
+        if hold.is_none() {
+            static TOLD: Once = Once::new();
+            let program = Awake::PROGRAM;
+            TOLD.call_once(|| {
+                tracing::warn!("without `{program}`, this machine may sleep during work")
+            });
+        }
+        *self = Self::Held { _hold: hold };
     }
 }

@@ -57,7 +57,8 @@ fn bits(topics: &[Topic]) -> u32 {
 }
 
 impl Changes {
-    /// SQLite reports every row that is written, so no writer can forget to.
+    /// SQLite reports the rows that are written, so no writer can forget to. It does not for a table
+    /// `WITHOUT ROWID`.
     pub fn of(connection: &mut Connection, extension: &'static dyn Extension) -> Result<Self> {
         let changes = Self {
             start: rand::random(),

@@ -246,7 +246,6 @@ impl Engine {
         let desk = self.desk.source(live).filter(|desk| desk.state == SourceState::Connected);
         checks.extend(desk.map(|desk| check("desk", Ok(desk.message))));
         for (id, on) in live.rules.iter().filter(|(id, _)| !crate::rules::built_in::is_one(id)) {
-            // Each of these ends with its fix.
             let warnings = self.warnings(db, &on.rule)?.into_iter();
             checks.extend(warnings.map(|message| {
                 check(

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 
 use nightdesk_agents::{Answer, PermissionId};
 use nightdesk_mobile_schema::TaskId;
+use nightdesk_rules::{Reason, Why};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -15,7 +16,8 @@ use crate::awake::Wakefulness;
 use crate::engine::{Engine, blocking};
 use crate::error::{Error, Result};
 use crate::home::write_private;
-use crate::runs::StepRef;
+use crate::runs::{StepRef, end_step};
+use crate::store::Tx;
 use crate::worktrees::WorktreeId;
 
 /// Steps beyond this many wait their turn, so that a flood of events is no flood of processes.
@@ -36,6 +38,17 @@ pub(crate) enum Effect {
 pub(crate) enum Worker {
     Step(StepRef),
     Turn(TaskId),
+}
+
+impl Worker {
+    /// Frees its place and tells the person, after a fault of the daemon's own.
+    fn give_up(self, tx: &mut Tx<'_>, error: &Error) -> Result<()> {
+        let why = Why::new(Reason::Interrupted, format!("it broke off, since {error}"));
+        match self {
+            Self::Step(step) => end_step(tx, step, why.into()).map(drop),
+            Self::Turn(task) => crate::tasks::fail_turn(tx, task, why),
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -102,7 +115,8 @@ impl Workers {
             Effect::Perform(step) => self.waiting.push_back(step),
             Effect::TakeTurn(task) => {
                 let orders = self.listen(Worker::Turn(task));
-                self.spawn(Some(Worker::Turn(task)), crate::tasks::take_turn(engine, task, orders));
+                let turn = crate::tasks::take_turn(engine, task, orders);
+                self.spawn(Some(Worker::Turn(task)), turn);
             }
             Effect::Tell(worker, order) => drop(self.ears.get(&worker).map(|ear| ear.send(order))),
             Effect::Tidy(worktree) => {
@@ -139,8 +153,16 @@ impl Workers {
         worker: Option<Worker>,
         job: impl Future<Output = Result<()>> + Send + 'static,
     ) {
+        let engine = self.engine.clone();
         self.jobs.spawn(async move {
-            match job.await {
+            let ended = match (job.await, worker) {
+                (Err(error), Some(worker)) if !engine.stopping.is_cancelled() => {
+                    tracing::error!(?worker, %error, "work broke off");
+                    engine.persist(move |tx| worker.give_up(tx, &error)).await
+                }
+                (ended, _) => ended,
+            };
+            match ended {
                 Ok(()) | Err(Error::Stopping) => {}
                 Err(error) => tracing::error!(?worker, %error, "work was left for the next start"),
             }

@@ -101,7 +101,7 @@ impl Engine {
     ) -> Result<Opened, StartError> {
         let home_lock = home.claim()?;
         let path = home.config();
-        let text = settings::read_or_create(&path)
+        let text = settings::read_or_create(&home)
             .map_err(|source| ConfigError::Unreadable { path: path.clone(), source })?;
         let config = Config::parse(&text, &path)
             .map_err(|problems| ConfigError::Invalid { path, problems })?;

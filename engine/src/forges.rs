@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use nightdesk_agents::Remote;
-use nightdesk_connectors::{Forge, TicketSource, connect, is_loopback};
+use nightdesk_connectors::{Forge, TicketSource, connect};
+use nightdesk_rules::is_loopback;
 use nightdesk_rules::{Invalid, Tracker};
 use url::Url;
 

@@ -15,6 +15,15 @@ use crate::time::Duration;
 /// Names that a run has once a step has made its worktree or its pull request.
 pub(crate) const RUN_VALUES: [&str; 3] = ["branch", "worktree", "pr"];
 
+/// Those of them that a step of this type makes.
+pub(crate) fn run_values_after(kind: &str, is_in_checkout: bool) -> &'static [&'static str] {
+    match kind {
+        "task.create" | "pane.send" | "run" if !is_in_checkout => &["branch", "worktree"],
+        "pr.open" => &["pr"],
+        _ => &[],
+    }
+}
+
 /// An action, with what every action takes.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("format" = "nightdesk-step"))]
@@ -319,14 +328,10 @@ impl Step {
         if let (Some(name), Action::Run(_)) = (&self.gives, &self.action) {
             names.push(format!("{name}_exit"));
         }
-        match &self.action {
-            Action::Run(Run { place: Some(Place::Checkout), .. }) => {}
-            Action::TaskCreate(_) | Action::PaneSend(_) | Action::Run(_) => {
-                names.extend(["branch".into(), "worktree".into()]);
-            }
-            Action::PrOpen(_) => names.push("pr".into()),
-            _ => {}
-        }
+        let is_in_checkout =
+            matches!(self.action, Action::Run(Run { place: Some(Place::Checkout), .. }));
+        let made = run_values_after(self.action.name(), is_in_checkout);
+        names.extend(made.iter().map(ToString::to_string));
         names
     }
 

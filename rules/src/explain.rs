@@ -6,9 +6,10 @@ use serde_json::Value;
 use crate::action::{Action, Place, Step, TaskCreate};
 use crate::catalog::{EventType, Family};
 use crate::condition::{Clause, Conditions, Needs, Test};
-use crate::problem::shorten;
-use crate::rule::{Notify, Rule, Throttle, Trigger, Trust, WhenBlocked};
+use crate::problem::{quoted, shorten};
+use crate::rule::{Autonomy, Notify, Rule, Throttle, Trigger, Trust, WhenBlocked};
 use crate::selector::{Scope, values};
+use crate::template::Template;
 
 /// A rule in plain words. Nothing that decides what it may do is left out or shortened.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -101,6 +102,10 @@ impl Rule {
             self.model.as_ref().map(|model| format!("uses the model {model}")),
             self.effort.as_ref().map(|effort| format!("thinks with {effort} effort")),
             self.autonomy.map(|rung| format!("goes no further than the autonomy `{rung}`")),
+            said(
+                self.has_playbook() && self.playbook_rung() > Autonomy::Propose,
+                "its playbook's proposals may start without asking you",
+            ),
         ];
         notes.into_iter().flatten().chain(self.guardrails.describe()).collect()
     }
@@ -163,9 +168,8 @@ impl Step {
 impl Action {
     /// What it does, and the text that it does it with.
     fn describe(&self) -> (String, Option<String>) {
-        let joined = |first: &crate::Template, rest: &[&Option<crate::Template>]| {
-            let texts = [first].into_iter().chain(rest.iter().copied().flatten());
-            Some(texts.map(ToString::to_string).collect::<Vec<_>>().join(" — "))
+        let joined = |first: &Template, rest: &[&Option<Template>]| {
+            together([first].into_iter().chain(rest.iter().copied().flatten()))
         };
         match self {
             Self::TaskCreate(task) => (task.describe(), joined(&task.prompt, &[])),
@@ -198,19 +202,29 @@ impl Action {
             Self::BoardAdd(card) => ("add a card".into(), joined(&card.title, &[&card.note])),
             Self::PrOpen(pr) => {
                 let does = if pr.merge { "open and merge a" } else { "open a draft" };
-                (format!("{does} pull request"), pr.title.as_ref().and_then(|t| joined(t, &[])))
+                (format!("{does} pull request"), together(pr.title.iter().chain(&pr.body)))
             }
             Self::SlackReply(reply) => {
                 ("answer in the Slack thread".into(), joined(&reply.text, &[]))
             }
             Self::Steward => ("have the Steward plan".into(), None),
             Self::Playbook(book) => {
-                let texts = book.instructions.iter().chain(&book.extra).map(ToString::to_string);
-                (book.describe(), texts.reduce(|first, extra| format!("{first} — {extra}")))
+                (book.describe(), together(book.instructions.iter().chain(&book.extra)))
             }
-            Self::Review(review) => ("have a panel review".into(), joined(&review.topic, &[])),
+            Self::Review(review) => {
+                let runners = quoted(review.runners.iter().map(String::as_str));
+                let runners = (!runners.is_empty()).then(|| format!(" of {runners}"));
+                (
+                    format!("have a panel{} review", runners.unwrap_or_default()),
+                    joined(&review.topic, &[]),
+                )
+            }
         }
     }
+}
+
+fn together<'a>(texts: impl Iterator<Item = &'a Template>) -> Option<String> {
+    texts.map(ToString::to_string).reduce(|first, next| format!("{first} — {next}"))
 }
 
 impl TaskCreate {
@@ -230,7 +244,7 @@ impl TaskCreate {
             words += ", or follow up the open one";
         }
         if !self.allow.is_empty() {
-            let allowed = crate::problem::quoted(self.allow.iter().map(String::as_str));
+            let allowed = quoted(self.allow.iter().map(String::as_str));
             words += &format!(", allowed {allowed} without asking");
         }
         if self.wait {

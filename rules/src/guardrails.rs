@@ -13,6 +13,7 @@ use crate::time::Duration;
 pub(crate) const CONCURRENT_TASKS: u32 = 2;
 pub(crate) const FILES_CHANGED: u32 = 25;
 pub(crate) const RUN_MINUTES: u32 = 60;
+pub(crate) const PLAYBOOK_MINUTES: u32 = 20;
 
 /// Guardrails as a rule, a project or a repository writes them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,7 +31,7 @@ pub struct Guardrails {
     /// What a run may cost, in US dollars. Past it the rule goes off. 0, the default, is no limit.
     #[schemars(range(min = 0))]
     pub max_cost_usd: Option<f64>,
-    /// How many minutes a run's agents may work. 60 by default.
+    /// How many minutes a run's agents may work. 60 by default, and 20 for a playbook.
     #[schemars(range(min = 1))]
     pub max_run_minutes: Option<u32>,
     /// Whether merging waits for green checks. True by default.

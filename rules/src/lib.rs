@@ -3,6 +3,7 @@
 //! This crate has no clock, file, socket or database, so any decision can be replayed.
 
 pub mod action;
+mod address;
 mod bots;
 mod branches;
 mod catalog;
@@ -40,6 +41,7 @@ mod template;
 mod time;
 
 pub use action::{Action, Step};
+pub use address::{is_loopback, web_url};
 pub use catalog::{EVENT_TYPES, EventType, Family, Field, FieldKind};
 pub use check::{CheckedRule, check_rule, rule_documents};
 pub use condition::Conditions;
@@ -62,7 +64,7 @@ pub use rule::{Autonomy, DEFAULT_RUNNER, Debounce, Notify, Rule, Trigger, Trust,
 pub use ruleset::RuleSet;
 pub use schedule::{Fire, Schedule};
 pub use selector::{Given, Scope};
-pub use shape::{Shape, web_url};
+pub use shape::Shape;
 pub use starters::{Fitting, Starter, starters};
 pub use template::{Template, Variables};
 pub use time::{DailyHours, Duration, Time, Zone};

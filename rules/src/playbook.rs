@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::action::Action;
 use crate::condition::Conditions;
 use crate::limits;
 use crate::name::ProjectName;
@@ -89,18 +90,48 @@ pub enum Stock {
 
 impl Playbook {
     pub(crate) fn describe(&self) -> String {
-        let stock = self.template.map(|stock| format!(" with the template `{stock}`"));
         let projects = crate::problem::quoted(self.projects.iter().map(|name| &**name));
-        let projects = (!self.projects.is_empty()).then(|| format!(" on {projects}"));
-        format!(
-            "have a read-only agent propose and report{}{}",
-            projects.unwrap_or_default(),
-            stock.unwrap_or_default()
-        )
+        let signals: Vec<_> = self.signals.iter().map(Signal::describe).collect();
+        let details = [
+            (!self.projects.is_empty()).then(|| format!(" on {projects}")),
+            self.template.map(|stock| format!(" with the template `{stock}`")),
+            (!signals.is_empty()).then(|| format!(", given {}", signals.join(" and "))),
+            self.max_turns.map(|most| format!(", in {most} tool calls at most")),
+            self.min_confidence.map(|least| format!(", taking a confidence of {least} as enough")),
+        ];
+        let details: String = details.into_iter().flatten().collect();
+        format!("have a read-only agent propose and report{details}")
+    }
+}
+
+impl Signal {
+    fn describe(&self) -> String {
+        match self {
+            Self::Tickets { tracker, query } => {
+                let tracker = tracker.map(|tracker| format!(" on {tracker}")).unwrap_or_default();
+                match query {
+                    Some(query) => format!("the tickets `{query}`{tracker}"),
+                    None => format!("your tickets{tracker}"),
+                }
+            }
+            Self::ReviewRequests => "the reviews asked of you".into(),
+            Self::MyPullRequests => "your pull requests".into(),
+            Self::Output { name } => format!("the result `{name}`"),
+            Self::Branches => "the branches".into(),
+        }
     }
 }
 
 impl Rule {
+    pub(crate) fn has_playbook(&self) -> bool {
+        self.all_steps().any(|step| matches!(step.action, Action::Playbook(_)))
+    }
+
+    /// Whatever its other steps need, a playbook only proposes unless its rule says more.
+    pub fn playbook_rung(&self) -> Autonomy {
+        self.autonomy.unwrap_or(Autonomy::Propose)
+    }
+
     /// The rule that one of its model's proposals runs under, at `rung`. It has this one's runner
     /// and guardrails, and takes `title`, `prompt`, `ticket` and `on_branch` from its event.
     pub fn for_proposal(&self, project: ProjectName, rung: Autonomy) -> Arc<Self> {

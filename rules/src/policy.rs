@@ -9,12 +9,12 @@ use crate::action::Action;
 use crate::catalog::Family;
 use crate::condition::Conditions;
 use crate::event::Event;
-use crate::guardrails::{Bounds, Guardrails};
+use crate::guardrails::{Bounds, Guardrails, PLAYBOOK_MINUTES};
 use crate::name::ProjectName;
 use crate::outcome::{Reason, Why};
 use crate::poll::{Poll, Query, Tracker};
 use crate::rule::{Autonomy, Rule};
-use crate::time::DailyHours;
+use crate::time::{DailyHours, Duration};
 
 #[derive(Debug, Clone)]
 pub struct Policy {
@@ -92,6 +92,12 @@ impl Policy {
 
     pub fn bounds(&self, rule: &Rule) -> Bounds {
         rule.guardrails.within(self.project(rule).map_or(&[][..], |project| &project.guardrails))
+    }
+
+    /// How long the agent of one of the rule's playbooks may work.
+    pub fn playbook_time(&self, rule: &Rule) -> Duration {
+        let own = rule.guardrails.max_run_minutes.unwrap_or(PLAYBOOK_MINUTES);
+        self.bounds(rule).working_time.min(Duration::minutes(own))
     }
 
     /// Why no more unattended work may start, if `spent` today has used the budget up.

@@ -5,9 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::action::Action;
-use crate::guardrails::{CONCURRENT_TASKS, FILES_CHANGED, RUN_MINUTES};
-use crate::rule::{Autonomy, Rule};
+use crate::guardrails::{CONCURRENT_TASKS, FILES_CHANGED, PLAYBOOK_MINUTES, RUN_MINUTES};
+use crate::rule::Rule;
 
 /// The numeric guardrails, each with what holds when a rule leaves it out.
 const GUARDRAILS: [(&str, f64); 4] = [
@@ -84,14 +83,10 @@ pub fn only_narrows(before: &Value, after: &Value) -> bool {
         && no_higher("throttle", "max", 0.0)
         && GUARDRAILS.iter().all(|(key, unset)| no_higher("guardrails", key, *unset))
         && new.rung() <= old.rung()
-        && playbook_rung(&new) <= playbook_rung(&old)
+        && (!old.has_playbook()
+            || new.playbook_rung() <= old.playbook_rung()
+                && no_higher("guardrails", "max_run_minutes", PLAYBOOK_MINUTES.into()))
         && the_rest(before) == the_rest(after)
-}
-
-/// A playbook only proposes unless its rule says more, whatever the other steps need.
-fn playbook_rung(rule: &Rule) -> Autonomy {
-    let has_one = rule.all_steps().any(|step| matches!(step.action, Action::Playbook(_)));
-    rule.autonomy.filter(|_| has_one).unwrap_or(Autonomy::Propose)
 }
 
 /// All that must stay exactly as it is.
@@ -175,6 +170,16 @@ mod tests {
         let (unset, draft) = (at(Value::Null), at("draft".into()));
         assert!(!only_narrows(&unset, &draft));
         assert!(only_narrows(&draft, &unset));
+    }
+
+    #[test]
+    fn a_playbook_has_its_own_time_to_stay_under() {
+        let steps = json!([{"type": "playbook", "instructions": "i"}]);
+        let at = |minutes: Value| {
+            rule(json!({"actions": steps, "guardrails": {"max_run_minutes": minutes}}))
+        };
+        assert!(only_narrows(&at(Value::Null), &at(20.into())));
+        assert!(!only_narrows(&at(Value::Null), &at(21.into())));
     }
 
     #[test]

@@ -71,6 +71,9 @@ impl FromStr for Selector {
         // The JSONPath parser recurses and backtracks, so its input must be bounded.
         const LONGEST: usize = 500;
         const DEEPEST: usize = 6;
+        // Each of these can multiply what a path visits, so a short one could fill the memory.
+        const MOST_SEARCHES: usize = 3;
+        const MOST_COMMAS: usize = 10;
 
         if text.is_empty() {
             return Err(Invalid::new("the field has no name", "name a field of the event"));
@@ -84,6 +87,13 @@ impl FromStr for Selector {
         };
         if text.len() > LONGEST || nesting(text) > DEEPEST {
             return Err(refuse(format!("is over {LONGEST} bytes long or {DEEPEST} brackets deep")));
+        }
+        let syntax: String = unquoted(text).skip(1).map(|(_, c)| c).collect();
+        let count = |what| syntax.matches(what).count();
+        if count("..") + count("$") > MOST_SEARCHES || count(",") > MOST_COMMAS {
+            return Err(refuse(format!(
+                "has over {MOST_SEARCHES} of `..` and inner `$` together, or over {MOST_COMMAS} commas"
+            )));
         }
         jsonpath_rust::parser::parse_json_path(text)
             .map(Self::Path)

@@ -196,7 +196,9 @@ fn check_bounds(schema: &Value, value: &Value) -> Result<(), Invalid> {
                 let message = format!("`{}` is not a choice here", shorten(text, 40));
                 return Err(Invalid::new(message, suggest(text, choices)));
             }
-            size(text.trim().chars().count(), "minLength", "maxLength", "characters")
+            let length = text.chars().count();
+            let is_blank = text.trim().is_empty() && schema["minLength"].as_u64() > Some(0);
+            size(if is_blank { 0 } else { length }, "minLength", "maxLength", "characters")
         }
         Value::Number(number) => {
             let widest = (schema["format"] == "uint32").then_some(f64::from(u32::MAX));
@@ -224,16 +226,7 @@ fn check_text(format: &str, text: &str) -> Result<(), Invalid> {
         "nightdesk-schedule" => text.parse::<Schedule>().map(drop),
         "nightdesk-path-pattern" => text.parse::<crate::PathPattern>().map(drop),
         "nightdesk-name" => crate::name::check(text),
-        "uri" => web_url(text).map(drop),
+        "uri" => crate::web_url(text).map(drop),
         _ => Ok(()),
     }
-}
-
-/// Reads an http or https URL, the only kinds that are safe to put behind a tap.
-pub fn web_url(text: &str) -> Result<url::Url, Invalid> {
-    let url = url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| {
-        let message = format!("`{}` is not a web address", shorten(text, 60));
-        Invalid::new(message, "start it with `https://` or `http://`")
-    })
 }

@@ -29,7 +29,7 @@ pub struct Command {
 enum Verb {
     /// Say whether it is installed and running (the default)
     Status,
-    /// Start the daemon now and at each login; run it again after an upgrade, or for a new PATH
+    /// Start the daemon now and at each login; run it again, with the same options, after an upgrade or for a new PATH
     Install {
         /// Copy this variable of the shell into the service's file too
         #[arg(long = "env", value_name = "NAME", value_parser = variable_name)]
@@ -126,7 +126,7 @@ fn draw_status(view: &mut View, state: &State) {
     } else {
         view.line("The service is installed, and not running.");
         draw_facts(view, state);
-        view.hint("`nightdesk service install` starts it again.");
+        view.hint("`nightdesk service install`, with the same `--env` options, starts it again.");
     }
     if state.installed && !state.for_this_home {
         view.warning("it is for another home than the one that this command uses");

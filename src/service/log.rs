@@ -8,6 +8,7 @@ use nightdesk_engine::Home;
 use nightdesk_rules::Invalid;
 
 use super::unusable;
+use crate::terminal::shell_word;
 
 pub fn path(home: &Home) -> PathBuf {
     home.folder().join("daemon.log")
@@ -28,5 +29,5 @@ pub(super) fn open(home: &Home) -> Result<File, Invalid> {
 
 /// A shell command that shows its end.
 pub(super) fn command(home: &Home) -> String {
-    format!("tail '{}'", path(home).to_string_lossy().replace('\'', r"'\''"))
+    format!("tail {}", shell_word(&path(home).to_string_lossy()))
 }

@@ -13,7 +13,7 @@ use nightdesk_mobile_schema::Refusal;
 use serde::Serialize;
 
 pub use self::table::{Cell, Table, cell, maybe};
-pub use self::text::{count, dollars, listed, usage};
+pub use self::text::{count, dollars, listed, shell_word, usage};
 pub use self::time::{clock, exact, length, now, relative};
 pub use self::tone::{Tone, state};
 pub use self::view::View;

@@ -33,6 +33,11 @@ pub fn one_line(text: &str) -> String {
     safe(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// In quotes, for a command that the person is to paste.
+pub fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// The same JSON value, on one line and with unsafe characters as `\u` escapes.
 pub fn json_line(json: &str) -> String {
     let mut line = String::with_capacity(json.len());

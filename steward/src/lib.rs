@@ -29,7 +29,7 @@ impl Extension for Advisers {
     fn topics_of(&self, table: &str) -> &'static [Topic] {
         use Topic::{Drafts, Reports, Reviews, Steward};
         match table {
-            "plans" | "supervisions" | "flags" | "schedules" | "revisions" => &[Steward],
+            "plans" | "supervisions" | "flags" | "revisions" => &[Steward],
             "reports" | "feedback" | "items" => &[Reports],
             "proposals" => &[Steward, Reports],
             "reviews" | "reviewers" => &[Reviews],

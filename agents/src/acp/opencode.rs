@@ -49,7 +49,7 @@ fn permissions(own: &[Value]) -> Value {
     rules.into()
 }
 
-/// The `permission` of each of the person's settings, where it reads as JSON.
+/// The `permission` of each of the person's settings, which may have comments and trailing commas.
 fn own_permissions(environment: &Environment) -> Vec<Value> {
     let folder = environment.folder("XDG_CONFIG_HOME", ".config").map(|top| top.join("opencode"));
     let names = ["config.json", "opencode.json", "opencode.jsonc"];
@@ -57,10 +57,23 @@ fn own_permissions(environment: &Environment) -> Vec<Value> {
     let files = files.chain(environment.get("OPENCODE_CONFIG").map(PathBuf::from));
     let texts = files.filter_map(|file| std::fs::read_to_string(file).ok());
     let texts = texts.chain(environment.get("OPENCODE_CONFIG_CONTENT").map(String::from));
-    let parse = |text: &str| {
-        let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-        serde_json::from_str::<Value>(&lines.collect::<String>()).ok()
-    };
+    let parse = |text: &str| json5::from_str::<Value>(text).ok();
     let of_settings = texts.filter_map(|text| parse(&text)?.get("permission").cloned());
     of_settings.chain(environment.get("OPENCODE_PERMISSION").and_then(parse)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denial_stands_among_comments_and_trailing_commas() {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::create_dir(home.path().join("opencode")).unwrap();
+        let settings = "\u{feff}{\"permission\": {\"webfetch\": \"deny\", // never\r\n},}";
+        std::fs::write(home.path().join("opencode/opencode.jsonc"), settings).unwrap();
+        let given =
+            Environment::for_git([("HOME", home.path())]).with([("XDG_CONFIG_HOME", home.path())]);
+        assert_eq!(permissions(&own_permissions(&given))["webfetch**"], "deny");
+    }
 }

@@ -45,8 +45,9 @@ impl Failure {
         const AUTHENTICATION_REQUIRED: i64 = -32000;
         let text = self.text().to_lowercase();
         let signs = ["api key", "api-key", "unauthorized", "authenticat"];
+        let is_a_limit = self.code == 429 || text.contains("rate limit") || text.contains("quota");
         matches!(self.code, AUTHENTICATION_REQUIRED | 401)
-            || signs.iter().any(|sign| text.contains(sign))
+            || !is_a_limit && signs.iter().any(|sign| text.contains(sign))
     }
 }
 
@@ -92,5 +93,22 @@ fn server(name: &str, server: &McpServer) -> Value {
             let (arguments, env) = (command.get(1..).unwrap_or_default(), env.iter().map(pair));
             json!({ "name": name, "command": command.first(), "args": arguments, "env": env.collect::<Value>() })
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_on_a_key_is_no_sign_out() {
+        let is_signed_out = |message| {
+            let failure = json!({"code": -32603, "message": message});
+            serde_json::from_value::<Failure>(failure).unwrap().is_about_signing_in()
+        };
+        assert_eq!(
+            ["Invalid API key", "Rate limit for this API key"].map(is_signed_out),
+            [true, false]
+        );
     }
 }

@@ -65,7 +65,7 @@ impl AgentFolders {
             for name in self.settings.split_whitespace() {
                 let path = folder.join(name);
                 match name {
-                    _ if path.symlink_metadata().is_ok() || name.starts_with('.') => {}
+                    _ if path.symlink_metadata().is_ok() || name == ".claude.json" => {}
                     _ if name.ends_with('/') => fs::create_dir_all(&path)?,
                     _ => fs::write(&path, if name.ends_with(".json") { "{}\n" } else { "" })?,
                 }
@@ -128,4 +128,18 @@ pub(super) fn plan(
 /// Puts them in the order in which a later one overrides an earlier one.
 pub(super) fn widest_first(places: &mut Places) {
     places.sort_by_key(|(path, _)| path.components().count());
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_setting_is_made_so_that_it_can_be_protected() {
+        let folder = tempfile::tempdir().unwrap();
+        let folders = AgentFolders::one(Some(folder.path().into()), ".env settings.json");
+        folders.add_to(&mut Places::new()).unwrap();
+        let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+        assert_eq!([".env", "settings.json"].map(read), ["", "{}\n"]);
+    }
 }

@@ -12,8 +12,14 @@ use crate::{Environment, ProcessError, ProcessTag, end_tagged};
 /// Long enough to check out a very large repository.
 const LOCAL_TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 
-const SETTINGS: [&str; 4] =
-    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
+const SETTINGS: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    // `git diff` pays no heed to `GIT_OPTIONAL_LOCKS`.
+    "diff.autoRefreshIndex=false",
+];
 
 const VARIABLES: [(&str, &str); 8] = [
     // Its messages are read, so they must not be translated.

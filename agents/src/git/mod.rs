@@ -3,6 +3,7 @@
 mod changes;
 mod checkout;
 mod client;
+mod deletion;
 mod ignored;
 mod publish;
 mod remote;
@@ -18,7 +19,7 @@ use std::io;
 use std::path::PathBuf;
 
 pub use self::changes::FileChange;
-pub use self::remote::Remote;
+pub use self::remote::{Remote, without_credentials};
 pub use self::repository::Repository;
 pub use self::slug::slug;
 pub use self::survey::{BranchFacts, Commit, Landed};

@@ -1,4 +1,4 @@
-//! Pushing a branch. An agent's commit may have changed the repository's git settings, which could
+//! Pushing a branch. An agent may have changed the repository's git settings, which could
 //! send a push and its token anywhere. So the push is made from an empty repository that only
 //! borrows the objects.
 

@@ -102,7 +102,7 @@ pub(super) async fn local_default(git: &Git) -> Result<String, GitError> {
 
 /// Takes passwords and tokens out of every URL in `text`. An SSH user name is part of the address
 /// and stays; over HTTP the name is often the token itself.
-pub(super) fn without_credentials(text: &str) -> String {
+pub fn without_credentials(text: &str) -> String {
     let mut clean = String::new();
     for piece in text.split_inclusive("://") {
         let authority = piece.split(['/', '\n']).next().filter(|_| clean.ends_with("://"));

@@ -1,10 +1,9 @@
-//! A repository's commits and branches as a whole, and deleting one when a person says so.
+//! A repository's commits and branches as a whole.
 
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::checkout::Checkout;
 use super::client::Git;
 use super::work::is_within;
 use super::worktrees::{Job, to_the_end};
@@ -96,21 +95,6 @@ impl Worktrees {
         }
     }
 
-    /// Deletes a branch unless it has left `tip`. One that is gone already is no error.
-    pub async fn delete_branch(
-        &self,
-        repository: &Path,
-        name: &str,
-        tip: &str,
-    ) -> Result<(), GitError> {
-        let job = self.turn_for(repository, None, name).await?;
-        match job.git.branch_tip(name).await? {
-            None => Ok(()),
-            Some(now) if now != tip => Err(GitError::BranchMoved(name.into())),
-            Some(_) => to_the_end(async move { job.delete_branch().await }).await,
-        }
-    }
-
     /// The paths that are changed or untracked in a worktree.
     pub async fn uncommitted_in(&self, folder: &Path) -> Result<Vec<String>, GitError> {
         if !folder.exists() {
@@ -119,20 +103,7 @@ impl Worktrees {
         changes::uncommitted(&self.asking(folder)?).await
     }
 
-    /// Removes the worktree that holds a branch, with all that is not committed in it.
-    pub async fn remove_worktree_of(&self, repository: &Path, name: &str) -> Result<(), GitError> {
-        let job = self.turn_for(repository, None, name).await?;
-        let Some(folder) = Checkout::new(&job.git, repository).await?.holder_of(name).await? else {
-            return Ok(());
-        };
-        let folder = folder.to_string_lossy().into_owned();
-        to_the_end(async move {
-            job.git.run(&["worktree", "remove", "--force", "--", &folder]).await.map(drop)
-        })
-        .await
-    }
-
-    async fn turn_for(
+    pub(super) async fn turn_for(
         &self,
         repository: &Path,
         remote: Option<Remote>,

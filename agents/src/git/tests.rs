@@ -314,3 +314,14 @@ async fn only_an_untouched_worktree_is_removed() {
     assert!(scene.worktrees.remove_if_untouched(request).await.unwrap());
     assert_eq!(scene.branches(), "committed detached feature left modified trunk untracked");
 }
+
+#[tokio::test]
+async fn looking_at_changes_leaves_the_index_to_the_agent() {
+    let scene = Scene::new();
+    scene.fresh("t").await.unwrap();
+    let index = || scene.sh("cd work/t; cksum \"$(git rev-parse --git-path index)\"");
+    scene.sh("touch -t 200101010000 work/t/file");
+    let (before, request) = (index(), scene.request("t", Branch::Fresh("t".into())));
+    assert!(scene.worktrees.changes(&request).await.unwrap().is_empty());
+    assert_eq!(index(), before);
+}

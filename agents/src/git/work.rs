@@ -54,14 +54,14 @@ impl Worktrees {
             let work = job.work(&published).await?;
             // The branch may have started from commits that the person never meant to publish.
             let base = job.base().await?;
-            let mut private = log(&job.git, &["--format=%s"], &base, &published).await?;
+            let mut private = subjects(&job.git, &base, &published).await?;
             if !private.is_empty() {
                 published.extend(
                     remote.fetch(&job.network, Some(branch)).await?.map(|theirs| theirs.commit),
                 );
-                private = log(&job.git, &["--format=%s"], &base, &published).await?;
+                private = subjects(&job.git, &base, &published).await?;
             }
-            match private.into_iter().next().filter(|_| !work.subjects.is_empty()) {
+            match private.pop().filter(|_| !work.subjects.is_empty()) {
                 Some(subject) => Err(GitError::Unpublished { branch: branch.to_owned(), subject }),
                 None => Ok((work, default.branch)),
             }
@@ -100,7 +100,7 @@ impl Job {
             .branch_tip(self.request.branch.name())
             .await?
             .ok_or_else(|| GitError::Gone(folder.clone()))?;
-        let subjects = log(git, &["--reverse", "--format=%s"], &tip, &known).await?;
+        let subjects = subjects(git, &tip, &known).await?;
         let committed =
             log(git, &["--format=", "--name-only", "--no-renames", "--cc"], &tip, &known).await?;
         let inside = git.at(folder);
@@ -157,6 +157,16 @@ pub(super) async fn is_within(git: &Git, tip: &str, upstream: &str) -> Result<bo
         .run(&["rev-list", "--max-count=1", "--right-only", "--cherry-pick", &range, "--"])
         .await?
         .is_empty())
+}
+
+/// Oldest first. A commit with no message has its hash, so that it still counts.
+async fn subjects(git: &Git, tip: &str, known: &[String]) -> Result<Vec<String>, GitError> {
+    let listed = log(git, &["--reverse", "--format=%h %s"], tip, known).await?;
+    let subject = |line: &String| {
+        let line = line.trim();
+        line.split_once(' ').map_or(line, |(_, subject)| subject).to_owned()
+    };
+    Ok(listed.iter().map(subject).collect())
 }
 
 /// The commits up to `tip` that none of `known` has. Those that this clone lacks are passed over.

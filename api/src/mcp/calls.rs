@@ -257,10 +257,12 @@ impl Call<'_> {
     async fn list_cards(self) -> Result<Value, Error> {
         let Arguments { column, limit, .. } = self.arguments;
         let filter = BoardFilter { column, project: self.project_to_list().await? };
-        let mut cards = self.engine.board(filter, first(Paging::LARGEST_LIMIT)).await?.items;
-        cards.sort_by_key(|card| (card.column as u8, card.rank));
-        cards.truncate(limit.map_or(LIST_ENTRIES, |limit| limit as usize));
-        Ok(trimmed(json!({"items": cards})))
+        let mut page = self.engine.board(filter, first(Paging::LARGEST_LIMIT)).await?;
+        let most = limit.map_or(LIST_ENTRIES, |limit| limit as usize);
+        let more = page.next.is_some() || page.items.len() > most;
+        page.items.sort_by_key(|card| (card.column as u8, card.rank));
+        page.items.truncate(most);
+        Ok(trimmed(json!({"items": page.items, "more": more})))
     }
 }
 

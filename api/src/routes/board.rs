@@ -3,17 +3,13 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use nightdesk_engine::{Caller, Engine};
 use nightdesk_mobile_schema::{BoardFilter, Card, CardChange, CardId, NewCard, Page, Paging, Task};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Path, Query};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(list_cards, add_card))
-        .routes(routes!(change_card, remove_card))
-        .routes(routes!(start_card))
+pub(super) fn router() -> Routes {
+    routes![list_cards, add_card, change_card, remove_card, start_card]
 }
 
 /// Lists the cards, newest first. `rank` is their order on the board.

@@ -6,22 +6,17 @@ use nightdesk_mobile_schema::{
     Device, DeviceId, Me, NewPairing, Page, Paging, Paired, Pairing, Redeem,
 };
 use nightdesk_rules::Invalid;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, FROM_ANYONE, Path, Query};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(get_me, sign_out))
-        .routes(routes!(list_devices))
-        .routes(routes!(revoke_device))
-        .routes(routes!(offer_pairing))
+pub(super) fn router() -> Routes {
+    routes![get_me, sign_out, list_devices, revoke_device, offer_pairing]
 }
 
-pub(super) fn without_token() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(redeem_pairing))
+pub(super) fn without_token() -> Routes {
+    routes![redeem_pairing]
 }
 
 /// The device that is asking.

@@ -4,14 +4,13 @@ use axum::{Extension, Json};
 use nightdesk_engine::{Caller, Engine};
 use nightdesk_mobile_schema::{EventFilter, NewEvents, Page, Paging, Receipt};
 use nightdesk_rules::{Event, limits};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Query, Text};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(post_events, list_events))
+pub(super) fn router() -> Routes {
+    routes![post_events, list_events]
 }
 
 /// Takes one event or a list, all or none, and answers once it is on disk.

@@ -4,18 +4,17 @@ use axum::http::{HeaderMap, StatusCode};
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{Code, Hook, NewHook, Receipt};
 use nightdesk_rules::{HookName, limits};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Bytes, Path};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(add_hook, remove_hook))
+pub(super) fn router() -> Routes {
+    routes![add_hook, remove_hook]
 }
 
-pub(super) fn without_token() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(deliver))
+pub(super) fn without_token() -> Routes {
+    routes![deliver]
 }
 
 /// Makes a webhook, and gives its secret this once.

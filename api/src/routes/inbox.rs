@@ -5,21 +5,21 @@ use nightdesk_mobile_schema::{
     Accept, Accepted, Dismiss, DismissAll, InboxFilter, Item, ItemId, MarkDone, Page, Paging,
     Snooze,
 };
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Path, Query};
 use crate::refusal::Answer;
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(list_items))
-        .routes(routes!(get_item))
-        .routes(routes!(accept_item))
-        .routes(routes!(dismiss_item))
-        .routes(routes!(snooze_item))
-        .routes(routes!(finish_item))
-        .routes(routes!(dismiss_items))
+pub(super) fn router() -> Routes {
+    routes![
+        list_items,
+        get_item,
+        accept_item,
+        dismiss_item,
+        snooze_item,
+        finish_item,
+        dismiss_items
+    ]
 }
 
 /// Lists the open items.

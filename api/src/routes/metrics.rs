@@ -2,13 +2,12 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use nightdesk_engine::{Engine, Metric};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::refusal::Refused;
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(get_metrics))
+pub(super) fn router() -> Routes {
+    routes![get_metrics]
 }
 
 /// Counters and gauges, in Prometheus's text format.

@@ -1,4 +1,4 @@
-//! Every route. A handler reads the request, calls the engine once and says nothing of its own.
+//! Every route. A handler reads the request, and leaves the work to the engine.
 
 mod board;
 mod devices;
@@ -15,6 +15,7 @@ mod settings;
 mod slack;
 mod steward;
 mod stream;
+mod table;
 mod tasks;
 
 use axum::middleware::from_fn_with_state;
@@ -24,43 +25,40 @@ use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::Code;
 use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
 
+use self::table::Routes;
 use crate::auth::Tokens;
 use crate::client::ClientFile;
 use crate::entrance::{self, Entrance};
 use crate::refusal::Refused;
 use crate::{mcp, openapi};
 
-fn described() -> OpenApiRouter<Engine> {
-    OpenApiRouter::with_openapi(openapi::Base::openapi())
-        .merge(board::router())
-        .merge(devices::router())
-        .merge(pushes::router())
-        .merge(stream::router())
-        .merge(hooks::router())
-        .merge(inbox::router())
-        .merge(metrics::router())
-        .merge(rules::router())
-        .merge(runs::router())
-        .merge(settings::router())
-        .merge(slack::router())
-        .merge(tasks::router())
-        .merge(steward::router())
-        .merge(playbooks::router())
-        .merge(reviews::router())
+fn most() -> Routes {
+    board::router()
+        .and(devices::router())
+        .and(pushes::router())
+        .and(stream::router())
+        .and(hooks::router())
+        .and(inbox::router())
+        .and(metrics::router())
+        .and(rules::router())
+        .and(runs::router())
+        .and(settings::router())
+        .and(slack::router())
+        .and(tasks::router())
+        .and(steward::router())
+        .and(playbooks::router())
+        .and(reviews::router())
 }
 
 /// Routes whose callers prove themselves in another way.
-fn without_token() -> OpenApiRouter<Engine> {
-    devices::without_token().merge(pushes::without_token())
+fn without_token() -> Routes {
+    devices::without_token().and(pushes::without_token())
 }
 
 pub(crate) fn description() -> utoipa::openapi::OpenApi {
-    let with_token = described().merge(events::router());
-    openapi::complete(
-        with_token.merge(without_token()).merge(hooks::without_token()).into_openapi(),
-    )
+    let all = most().and(events::router()).and(without_token()).and(hooks::without_token());
+    openapi::complete(all.describe(openapi::Base::openapi()))
 }
 
 pub(crate) fn router(
@@ -74,15 +72,17 @@ pub(crate) fn router(
     let wrong_method = lost(Code::MethodNotAllowed, "this route takes other methods");
     let group = |routes: Router<Engine>| routes.method_not_allowed_fallback(wrong_method);
     let new_entrance = || Entrance::new(&engine, &tokens);
-    let most = Router::from(described())
+    let most = most()
+        .router
         .layer(Extension(stream::Stopping(stopping)))
         .route_service("/mcp", mcp::http(mcp::Server::Daemon(engine.clone())))
         .route_service(mcp::ADVISER_PATH, mcp::http(mcp::AdviserServer(engine.clone())))
         .fallback(lost(Code::NotFound, "there is no such route"));
-    let open = Router::from(without_token())
+    let open = without_token()
+        .router
         .merge(crate::client::router(client))
         .route("/openapi.json", get(async || Json(description())));
-    let (events, hooks) = (events::router().into(), hooks::without_token().into());
+    let (events, hooks) = (events::router().router, hooks::without_token().router);
     group(most)
         .layer(from_fn_with_state(new_entrance(), entrance::with_token))
         .merge(group(events).route_layer(from_fn_with_state(new_entrance(), entrance::with_token)))

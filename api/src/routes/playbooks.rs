@@ -10,27 +10,28 @@ use nightdesk_mobile_schema::{
 use nightdesk_rules::{PlaybookTemplate, RuleId};
 use nightdesk_steward::playbooks::memory;
 use nightdesk_steward::{drafts, playbooks};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Path, Query};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(list_templates))
-        .routes(routes!(run_once))
-        .routes(routes!(get_track_record))
-        .routes(routes!(list_memories))
-        .routes(routes!(save_memory, delete_memory))
-        .routes(routes!(list_reports))
-        .routes(routes!(get_report))
-        .routes(routes!(read_report))
-        .routes(routes!(give_feedback))
-        .routes(routes!(save_quick_run))
-        .routes(routes!(ask_for_better))
-        .routes(routes!(start_draft))
-        .routes(routes!(get_draft))
+pub(super) fn router() -> Routes {
+    routes![
+        list_templates,
+        run_once,
+        get_track_record,
+        list_memories,
+        save_memory,
+        delete_memory,
+        list_reports,
+        get_report,
+        read_report,
+        give_feedback,
+        save_quick_run,
+        ask_for_better,
+        start_draft,
+        get_draft
+    ]
 }
 
 /// Lists ready-made playbooks, each fit to be saved with `PUT /v1/rules/{id}`.

@@ -6,23 +6,18 @@ use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
     Accepted, Me, Page, Paging, Push, PushAnswer, PushSetup, Subscribe, TestPush,
 };
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::devices::own_device;
+use super::table::{Routes, routes};
 use crate::extract::{Body, FROM_ANYONE, Query};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(list_pushes)).routes(routes!(test_pushes)).routes(routes!(
-        get_push_setup,
-        subscribe,
-        unsubscribe
-    ))
+pub(super) fn router() -> Routes {
+    routes![list_pushes, test_pushes, get_push_setup, subscribe, unsubscribe]
 }
 
-pub(super) fn without_token() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(answer_push))
+pub(super) fn without_token() -> Routes {
+    routes![answer_push]
 }
 
 /// Lists the pushes, and what became of each.

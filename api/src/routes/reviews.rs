@@ -4,18 +4,13 @@ use axum::http::StatusCode;
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{NewReview, NewRuling, Page, Paging, Review, ReviewFile, ReviewId};
 use nightdesk_steward::reviews;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Path, Query};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(list_reviews, start_review))
-        .routes(routes!(get_review))
-        .routes(routes!(rule_on_review))
-        .routes(routes!(export_review))
+pub(super) fn router() -> Routes {
+    routes![list_reviews, start_review, get_review, rule_on_review, export_review]
 }
 
 /// Lists the reviews.

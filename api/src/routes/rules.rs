@@ -7,27 +7,29 @@ use nightdesk_mobile_schema::{
     RuleFilter, RuleVersion, Run, RunNow, SavedRule, StarterChoice, Task, TurnedAway,
 };
 use nightdesk_rules::{RuleId, Starter, Syntax, limits};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Path, Query, Text};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(list_rules))
-        .routes(routes!(get_rule, save_rule, remove_rule))
-        .routes(routes!(enable_rule))
-        .routes(routes!(disable_rule))
-        .routes(routes!(run_rule))
-        .routes(routes!(list_skipped))
-        .routes(routes!(diagnose_rule))
-        .routes(routes!(list_versions))
-        .routes(routes!(restore_rule))
-        .routes(routes!(dry_run))
-        .routes(routes!(check_rule))
-        .routes(routes!(edit_rule))
-        .routes(routes!(list_starters))
+pub(super) fn router() -> Routes {
+    routes![
+        list_rules,
+        get_rule,
+        save_rule,
+        remove_rule,
+        enable_rule,
+        disable_rule,
+        run_rule,
+        list_skipped,
+        diagnose_rule,
+        list_versions,
+        restore_rule,
+        dry_run,
+        check_rule,
+        edit_rule,
+        list_starters
+    ]
 }
 
 /// Lists the rules.

@@ -2,19 +2,13 @@ use axum::Json;
 use axum::extract::State;
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{Activity, Page, Paging, Run, RunFilter, RunId, Spend, SpendFilter};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Path, Query};
 use crate::refusal::Answer;
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(list_runs))
-        .routes(routes!(get_run))
-        .routes(routes!(cancel_run))
-        .routes(routes!(get_activity))
-        .routes(routes!(get_spend))
+pub(super) fn router() -> Routes {
+    routes![list_runs, get_run, cancel_run, get_activity, get_spend]
 }
 
 /// Lists the runs.

@@ -8,22 +8,26 @@ use nightdesk_mobile_schema::{
 };
 use nightdesk_rules::ProjectName;
 use serde_json::{Map, Value};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Path};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(get_status))
-        .routes(routes!(run_doctor))
-        .routes(routes!(report_presence))
-        .routes(routes!(get_settings, change_settings))
-        .routes(routes!(list_projects))
-        .routes(routes!(add_project, remove_project))
-        .routes(routes!(connect_tracker, disconnect_tracker))
-        .routes(routes!(connect_ntfy, disconnect_ntfy))
+pub(super) fn router() -> Routes {
+    routes![
+        get_status,
+        run_doctor,
+        report_presence,
+        get_settings,
+        change_settings,
+        list_projects,
+        add_project,
+        remove_project,
+        connect_tracker,
+        disconnect_tracker,
+        connect_ntfy,
+        disconnect_ntfy
+    ]
 }
 
 /// Shows how the daemon and its sources are doing.

@@ -3,16 +3,13 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{ConnectSlack, SlackConnected, SlackManifest};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::Body;
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(get_slack_manifest))
-        .routes(routes!(connect_slack, disconnect_slack))
+pub(super) fn router() -> Routes {
+    routes![get_slack_manifest, connect_slack, disconnect_slack]
 }
 
 /// Gives the manifest to make the Slack app from.

@@ -6,22 +6,25 @@ use nightdesk_mobile_schema::{
     Briefing, NewText, Page, Paging, Plan, PlanId, Steward, StewardFile,
 };
 use nightdesk_steward::plans::{self, File};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Path, Query};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(get_steward))
-        .routes(routes!(list_plans, plan_now))
-        .routes(routes!(get_plan))
-        .routes(routes!(get_plan_briefing))
-        .routes(routes!(cancel_steward))
-        .routes(routes!(get_briefing))
-        .routes(routes!(get_instructions, save_instructions))
-        .routes(routes!(get_steward_memory, save_steward_memory))
+pub(super) fn router() -> Routes {
+    routes![
+        get_steward,
+        list_plans,
+        plan_now,
+        get_plan,
+        get_plan_briefing,
+        cancel_steward,
+        get_briefing,
+        get_instructions,
+        save_instructions,
+        get_steward_memory,
+        save_steward_memory
+    ]
 }
 
 /// Shows how the Steward is doing.

@@ -9,9 +9,8 @@ use futures_util::{StreamExt, stream};
 use nightdesk_engine::{Engine, Following};
 use nightdesk_mobile_schema::{Changed, DeviceId, Me, Topic};
 use tokio_util::sync::CancellationToken;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 /// Changes within this time are one event, so that a flood is no flood of requests.
 const GAP: Duration = Duration::from_millis(250);
 
@@ -26,8 +25,8 @@ struct Listener {
     has_begun: bool,
 }
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(follow_changes))
+pub(super) fn router() -> Routes {
+    routes![follow_changes]
 }
 
 /// Server-sent events, each a `Changed`.

@@ -6,23 +6,25 @@ use nightdesk_mobile_schema::{
     Attachment, ChangedFile, Code, FollowUp, Me, NewTask, Page, Paging, Runner, Task, TaskFilter,
     TaskId, TranscriptLine,
 };
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
+use super::table::{Routes, routes};
 use crate::extract::{Body, Path, Query};
 use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(list_tasks, start_task))
-        .routes(routes!(list_changed_files))
-        .routes(routes!(get_task))
-        .routes(routes!(get_transcript))
-        .routes(routes!(follow_up_task))
-        .routes(routes!(stop_task))
-        .routes(routes!(close_task))
-        .routes(routes!(attach_task, detach_task))
-        .routes(routes!(list_runners))
+pub(super) fn router() -> Routes {
+    routes![
+        list_tasks,
+        start_task,
+        list_changed_files,
+        get_task,
+        get_transcript,
+        follow_up_task,
+        stop_task,
+        close_task,
+        attach_task,
+        detach_task,
+        list_runners
+    ]
 }
 
 /// Lists the tasks.

@@ -9,9 +9,10 @@ use super::checks::is_red;
 use super::client::Client;
 use super::failure::{Asked, classify};
 use super::wire::Place;
-use crate::http::{Answer, Keep, Server, is_loopback};
+use crate::http::{Answer, Keep, Server};
 use crate::source::Failure;
 use crate::trackers::syntax::is_number;
+use nightdesk_rules::is_loopback;
 
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 500;

@@ -94,7 +94,7 @@ impl Forge for GitHub {
             // GitHub drops a filter that it cannot make sense of.
             Ok(pulls
                 .into_iter()
-                .filter(|pull| pull.head.branch == branch)
+                .filter(|pull| pull.head.branch == branch && !pull.head.is_in_a_fork_of(&pull.base))
                 .map(Pull::from)
                 .collect())
         })

@@ -83,9 +83,16 @@ pub(super) struct Head {
 pub(super) struct Base {
     #[serde(rename = "ref")]
     pub branch: String,
+    repo: Option<Repository>,
 }
 
-#[derive(Deserialize)]
+impl Head {
+    pub fn is_in_a_fork_of(&self, base: &Base) -> bool {
+        self.repo.as_ref().is_none_or(|own| base.repo.as_ref().is_some_and(|base| own != base))
+    }
+}
+
+#[derive(Deserialize, PartialEq)]
 struct Repository {
     full_name: Option<String>,
 }
@@ -203,6 +210,18 @@ mod tests {
             json!({"head": {"ref": "fix", "sha": "1", "repo": null}, "base": {"ref": "main"}});
         let read = Branches::from(serde_json::from_value::<PullRequest>(pull).unwrap());
         assert_eq!([read.repository.unwrap(), read.branch, read.base], ["", "fix", "main"]);
+    }
+
+    #[test]
+    fn a_fork_is_told_by_its_repository() {
+        let ours = json!({"full_name": "acme/app"});
+        let base = serde_json::from_value(json!({"ref": "main", "repo": ours})).unwrap();
+        let is_fork = |repo| {
+            let head = json!({"ref": "fix", "sha": "1", "repo": repo});
+            serde_json::from_value::<Head>(head).unwrap().is_in_a_fork_of(&base)
+        };
+        let heads = [ours.clone(), json!({"full_name": "other/app"}), json!(null)];
+        assert_eq!(heads.map(is_fork), [false, true, true]);
     }
 
     #[test]

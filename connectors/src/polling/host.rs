@@ -133,7 +133,7 @@ pub struct Changes {
     pub token: LedgerToken,
     /// The ledger's `account` from now on.
     pub account: String,
-    /// Oldest first.
+    /// Ticket by ticket.
     pub events: Vec<Event>,
     /// Entries to insert or replace: ticket id and JSON text.
     pub seen: Vec<(String, String)>,

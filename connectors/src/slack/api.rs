@@ -94,6 +94,7 @@ impl From<Failure> for Invalid {
 
 impl Client {
     pub fn new(api_url: Url, tokens: Tokens, timer: Arc<dyn Timer>) -> Result<Self, Invalid> {
+        crate::http::check_encrypted(&api_url)?;
         Ok(Self {
             app: Server::new(api_url.clone(), Some(tokens.app))?,
             bot: Server::new(api_url, Some(tokens.bot))?,

@@ -20,7 +20,7 @@ use super::Timer;
 use super::api::{Account, Client, Failure};
 use super::arrival::Delivery;
 use super::listen::Host;
-use crate::http::is_loopback;
+use nightdesk_rules::is_loopback;
 
 const PING_EVERY: Duration = Duration::seconds(10);
 /// After a sleep a socket looks open and stays silent. Only this deadline finds that out.

@@ -22,6 +22,21 @@ impl Account {
         self.scopes.as_ref().is_some_and(|held| !held.iter().any(|one| one == scope))
     }
 
+    /// Without one of the manifest's scopes, events lack names or never come.
+    pub fn check_scopes(&self) -> Result<(), Invalid> {
+        let wanted = MANIFEST.lines().filter_map(|line| line.trim().strip_prefix("- "));
+        let missing: Vec<_> = wanted
+            .filter(|scope| scope.contains(':') && *scope != POSTING_SCOPE && self.lacks(scope))
+            .collect();
+        if !missing.is_empty() {
+            return Err(Invalid::new(
+                format!("the bot token lacks the scopes {}", missing.join(", ")),
+                "add them under OAuth & Permissions in the app's settings, and install the app again",
+            ));
+        }
+        Ok(())
+    }
+
     pub fn can_post(&self) -> bool {
         !self.lacks(POSTING_SCOPE)
     }
@@ -31,16 +46,7 @@ impl Client {
     /// Tries both tokens and the scopes afresh. It opens no socket, which would take events.
     pub async fn inspect(&self) -> Result<Inspection, Invalid> {
         let account = self.ask_account().await?;
-        let wanted = MANIFEST.lines().filter_map(|line| line.trim().strip_prefix("- "));
-        let missing: Vec<_> = wanted
-            .filter(|scope| scope.contains(':') && *scope != POSTING_SCOPE && account.lacks(scope))
-            .collect();
-        if !missing.is_empty() {
-            return Err(Invalid::new(
-                format!("the bot token lacks the scopes {}", missing.join(", ")),
-                "add them under OAuth & Permissions in the app's settings, and install the app again",
-            ));
-        }
+        account.check_scopes()?;
         self.socket_address().await?;
         let channels = self.channels(Time::default()).await?;
         Ok(Inspection { account, channels })

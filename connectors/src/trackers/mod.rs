@@ -11,7 +11,7 @@ use nightdesk_rules::{Invalid, Tracker};
 use url::Url;
 
 use crate::digest::digest;
-use crate::http::is_loopback;
+use crate::http::check_encrypted;
 use crate::secret::Secret;
 use crate::source::TicketSource;
 use crate::{github, gitlab, jira, linear};
@@ -62,12 +62,7 @@ pub fn default_api_url(tracker: Tracker) -> Option<Url> {
 
 /// Checks the form of the address and the token. It sends nothing: `whoami` tries them.
 pub fn connect(tracker: Tracker, connection: Connection) -> Result<Arc<dyn TicketSource>, Invalid> {
-    if connection.api_url.scheme() == "http" && !is_loopback(&connection.api_url) {
-        return Err(Invalid::new(
-            "over `http://` the token would travel unencrypted",
-            "start the address with `https://`",
-        ));
-    }
+    check_encrypted(&connection.api_url)?;
     (connector(tracker).connect)(connection)
 }
 

@@ -1,6 +1,7 @@
 //! `[github]`, `[gitlab]`, `[linear]`, `[jira]` and `[slack]`.
 
-use nightdesk_connectors::{Connection, Secret, is_loopback};
+use nightdesk_connectors::{Connection, Secret};
+use nightdesk_rules::is_loopback;
 use nightdesk_rules::{Duration, Tracker};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

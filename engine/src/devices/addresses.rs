@@ -2,7 +2,7 @@
 
 use std::net::SocketAddrV4;
 
-use nightdesk_connectors::is_loopback;
+use nightdesk_rules::is_loopback;
 use url::{Host, Url};
 
 use crate::config::Config;

@@ -26,15 +26,18 @@ impl Engine {
         {
             text.as_ref().map_or(Ok(()), |text| check_text(name, text, limits::TEXT_CHARS))?;
         }
-        if request.always {
+        if request.always || request.confirm {
+            // What these do lies outside the commit, so a later refusal would not undo it.
+            let stored = self.write(move |tx| open(tx, id)).await?;
+            check_fit(&stored, &request)?;
+            let Item { project, always, .. } = &stored.item;
             // First, since the agent may ask the same again the moment that it is answered.
-            let Item { project, always, .. } = self.write(move |tx| Ok(open(tx, id)?.item)).await?;
-            if let Some((project, pattern)) = project.zip(always) {
-                self.allow_always(&project, pattern).await?;
+            if let (true, Some(project), Some(pattern)) = (request.always, project, always) {
+                self.allow_always(project, pattern.clone()).await?;
             }
-        }
-        if request.confirm {
-            self.delete_as_proposed(id).await?;
+            if request.confirm {
+                self.delete_as_proposed(stored).await?;
+            }
         }
         self.write(move |tx| {
             let started = accept(tx, open(tx, id)?, request)?;
@@ -105,41 +108,41 @@ pub(super) fn open(tx: &Tx<'_>, id: ItemId) -> Result<Stored> {
     }
 }
 
-/// Gives the runs that it started or let go on.
-pub(super) fn accept(
-    tx: &mut Tx<'_>,
-    Stored { item, detail, run }: Stored,
-    request: Accept,
-) -> Result<Vec<RunId>> {
-    let Accept { runs, answer, brief, note, always, confirm } = request;
-    let asks = item.needs_answer;
-    let is_fold =
-        matches!(item.kind, ItemKind::Blocked | ItemKind::Failed) && detail.prompt.is_none();
-    let unwanted = |key: &str, lacks: &str| {
-        Err(Invalid::new(format!("item {} {lacks}", item.id), format!("leave out `{key}`")).into())
-    };
-    if always && detail.always.is_none() {
-        return unwanted("always", "cannot be allowed for good");
-    }
-    if answer.is_some() && !asks {
-        return unwanted("answer", "is no question");
-    }
-    let takes_a_note = detail.brief.is_some() || item.kind == ItemKind::Review;
-    if detail.brief.is_none() && brief.is_some() || !takes_a_note && note.is_some() {
-        return unwanted(if brief.is_some() { "brief" } else { "note" }, "starts no task");
-    }
-    let go = Go { brief, note, step: None };
-    if is_fold {
-        let project = asks.then(|| choose(&item, answer)?.parse()).transpose()?;
-        return folds::accept(tx, &item, runs, go, project);
-    }
-    if runs.is_some_and(|runs| runs != item.runs) {
-        return unwanted("runs", "has no runs to choose from");
-    }
+fn is_fold(Stored { item, detail, .. }: &Stored) -> bool {
+    matches!(item.kind, ItemKind::Blocked | ItemKind::Failed) && detail.prompt.is_none()
+}
 
-    if detail.deed.is_some() {
-        return proposals::accept(tx, Stored { item, detail, run }, go, confirm);
+/// Refuses a request with a key that the item has no use for.
+fn check_fit(stored: &Stored, request: &Accept) -> Result<(), Invalid> {
+    let (Stored { item, detail, .. }, Accept { runs, answer, brief, note, always, .. }) =
+        (stored, request);
+    let takes_a_note = detail.brief.is_some() || item.kind == ItemKind::Review;
+    let has_other_runs = !is_fold(stored) && runs.as_ref().is_some_and(|runs| *runs != item.runs);
+    let misfits = [
+        (*always && detail.always.is_none(), "always", "cannot be allowed for good"),
+        (answer.is_some() && !item.needs_answer, "answer", "is no question"),
+        (brief.is_some() && detail.brief.is_none(), "brief", "starts no task"),
+        (note.is_some() && !takes_a_note, "note", "starts no task"),
+        (has_other_runs, "runs", "has no runs to choose from"),
+    ];
+    misfits.into_iter().find(|(applies, ..)| *applies).map_or(Ok(()), |(_, key, lacks)| {
+        Err(Invalid::new(format!("item {} {lacks}", item.id), format!("leave out `{key}`")))
+    })
+}
+
+/// Gives the runs that it started or let go on.
+pub(super) fn accept(tx: &mut Tx<'_>, stored: Stored, request: Accept) -> Result<Vec<RunId>> {
+    check_fit(&stored, &request)?;
+    let Accept { runs, answer, brief, note, confirm, .. } = request;
+    let (asks, go) = (stored.item.needs_answer, Go { brief, note, step: None });
+    if is_fold(&stored) {
+        let project = asks.then(|| choose(&stored.item, answer)?.parse()).transpose()?;
+        return folds::accept(tx, &stored.item, runs, go, project);
     }
+    if stored.detail.deed.is_some() {
+        return proposals::accept(tx, stored, go, confirm);
+    }
+    let Stored { item, detail, run } = stored;
     if item.kind == ItemKind::Review {
         resolve(tx, item.id, Resolution::Accepted, go.note.as_deref())?;
         return tx.live.extension.answered(tx, &view(tx.db, item.id)?).map(|()| item.runs);

@@ -75,8 +75,11 @@ impl Engine {
     }
 
     /// Does nothing for an item that proposes no deletion, or whose thing is gone.
-    pub(super) async fn delete_as_proposed(&self, id: ItemId) -> Result<()> {
-        let Stored { item, detail, .. } = self.write(move |tx| open(tx, id)).await?;
+    pub(super) async fn delete_as_proposed(
+        &self,
+        Stored { item, detail, .. }: Stored,
+    ) -> Result<()> {
+        let id = item.id;
         let (project, branch, doomed) = match (item.project, &detail.deed) {
             (Some(project), Some(Deed::DeleteBranch { branch, .. })) => {
                 (project, branch, Doomed::Branch)

@@ -49,9 +49,9 @@ impl Engine {
                 $.jobs[*].name, or any, all or none over a list of such objects. A bare value means equal, a list \
                 means one of, and an object holds operators: eq, in, not, not_in, contains, prefix, suffix, \
                 matches (a regex), gt, gte, lt, lte, exists. Text ignores case except in matches; \"1\" is not 1. \
-                On a list, some element must fit. On *_id fields, \"me\" is the person.",
-            "templates": "${field}, ${$.json.path}, ${rule}, ${project}, and in later steps ${branch}, ${worktree} \
-                and each name from `gives`. `shell` is never a template: set `env` to {\"TITLE\": \"${issue_title}\"} \
+                On a list, some element must fit. On `user` and *_id fields, \"me\" is the person.",
+            "templates": "${field}, ${$.json.path}, ${rule}, ${project}, and in later steps ${branch}, ${worktree}, \
+                ${pr} and each name from `gives`. `shell` is never a template: set `env` to {\"TITLE\": \"${issue_title}\"} \
                 and write \"$TITLE\".",
             "schedules": "Five crontab fields, @daily, `daily 09:00`, `weekdays 18:30`, `mon,thu 08:00`, \
                 `every 30 minutes` or `once 2027-03-01 09:00`. A duration is like 90s, 10m, 2h or 7d.",

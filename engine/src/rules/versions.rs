@@ -43,14 +43,17 @@ impl Engine {
         Restore { version }: Restore,
     ) -> Result<SavedRule> {
         let rule = id.clone();
+        let unapproved = "SELECT author FROM rule_versions
+                          WHERE rule = ?1 AND version = ?2 AND author != 'person'
+                            AND version NOT IN (SELECT version FROM rule_spans WHERE rule = ?1)";
         self.write(move |tx| {
-    let checked = check_rule(document(tx.db, &rule, version)?).map_err(Error::InvalidRule)?;
-    let unapproved = "SELECT author FROM rule_versions WHERE rule = ?1 AND version = ?2 AND author != 'person'
-        AND version NOT IN (SELECT version FROM rule_spans WHERE rule = ?1)";
-    let author = tx.db.cell(unapproved, &[&rule, &version])?.unwrap_or(Author::Person);
-    save(tx, checked, &Editor { author, trusted: author == Author::Person, task: None, file: None })
-})
-.await?;
+            let checked =
+                check_rule(document(tx.db, &rule, version)?).map_err(Error::InvalidRule)?;
+            let author = tx.db.cell(unapproved, &[&rule, &version])?.unwrap_or(Author::Person);
+            let trusted = author == Author::Person;
+            save(tx, checked, &Editor { author, trusted, task: None, file: None })
+        })
+        .await?;
         self.rule(id).await
     }
 }

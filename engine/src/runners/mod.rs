@@ -85,6 +85,7 @@ fn caveats(db: Db<'_>, name: &str, runner: &Runner) -> Result<Vec<String>> {
 pub(crate) fn unpriced(db: Db<'_>, name: &str, runner: &Runner) -> Result<Option<String>> {
     let has_priced = "SELECT 1 FROM (SELECT * FROM spend ORDER BY id DESC LIMIT 1000) AS recent
          CROSS JOIN tasks ON tasks.id = recent.task WHERE cost_usd NOT NULL AND setup ->> 'runner' = ?";
-    Ok((runner.protocol == Protocol::Acp && !db.exists(has_priced, &[&name])?)
-.then(|| format!("`{name}` has reported no cost so far, and until it does, no cost cap or budget holds it")))
+    let is_unpriced = runner.protocol == Protocol::Acp && !db.exists(has_priced, &[&name])?;
+    let effect = "until it does, no cost cap or budget holds it";
+    Ok(is_unpriced.then(|| format!("`{name}` has reported no cost so far, and {effect}")))
 }

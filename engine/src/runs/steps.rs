@@ -135,13 +135,14 @@ impl RunRecord {
             return Ok(None);
         }
         let mut again = Self::create(tx, version, self.event.clone(), Some(self.id))?;
-        let Progress { proposal, given, .. } = self.progress.clone();
+        let Progress { proposal, given, has_read_outsiders, .. } = self.progress.clone();
         let steps = (0..).zip(self.plan(&rule)).map(|(at, step)| StepRecord {
             state: if at == position { StepState::Pending } else { StepState::PassedOver },
             ..StepRecord::pending(step)
         });
         let (steps, go) = (steps.collect(), Some(Go::default()));
-        again.progress = Progress { proposal, given, steps, go, ..again.progress };
+        again.progress =
+            Progress { proposal, given, has_read_outsiders, steps, go, ..again.progress };
         if let Some(project) = self.progress.project.clone().filter(|_| again.rule.is_unplaced()) {
             again.place_in(project);
         }

@@ -7,6 +7,7 @@ pub(crate) mod repositories;
 
 use std::sync::Arc;
 
+use nightdesk_agents::without_credentials;
 use nightdesk_mobile_schema::Settings;
 use serde_json::{Map, Value};
 
@@ -14,7 +15,7 @@ pub(crate) use self::reload::{follow_file, read_or_create};
 use crate::config::{Config, patched};
 use crate::engine::{Engine, blocking};
 use crate::error::{Error, Result};
-use crate::home::{unusable, write_private};
+use crate::home::write_private;
 use crate::store::Tx;
 
 const HIDDEN: &str = "(hidden)";
@@ -58,7 +59,12 @@ impl Engine {
         let patch = patch(&self.live().config)?;
         let path = self.host.home.config();
         let (text, config, result) = blocking(move || {
-            let old = read_or_create(&path).map_err(unusable(&path))?;
+            let old = reload::read(&path).map_err(|error| {
+                Error::conflict(
+                    format!("cannot read {} ({error})", path.display()),
+                    "put it right first",
+                )
+            })?;
             let patch = patch.as_object().cloned().unwrap_or_default();
             let text =
                 patched(&old, &patch).map_err(|problem| Error::InvalidSettings(problem.into()))?;
@@ -92,6 +98,9 @@ fn hide_secrets(section: &mut Value) {
         Value::Array(sections) => sections.iter_mut().for_each(hide_secrets),
         Value::Object(keys) => {
             for (key, value) in keys {
+                if let ("remote", Value::String(url)) = (key.as_str(), &mut *value) {
+                    *url = without_credentials(url);
+                }
                 match value.as_object_mut() {
                     Some(table)
                         if matches!(key.as_str(), "env" | "headers")

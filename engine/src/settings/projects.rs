@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nightdesk_agents::Repository;
+use nightdesk_agents::{Repository, without_credentials};
 use nightdesk_mobile_schema::{NewProject, Page, Project};
 use nightdesk_rules::{Invalid, ProjectName};
 use serde_json::json;
@@ -27,7 +27,7 @@ impl Engine {
         Ok(name)
     }
 
-    /// Records the repository that holds `path`, and its remote as it is now.
+    /// Records the repository that holds `path`, and its remote unless the project has one.
     pub async fn add_project(&self, name: ProjectName, project: NewProject) -> Result<Project> {
         let path = with_home(Path::new(&project.path));
         if !path.is_absolute() {
@@ -43,13 +43,19 @@ impl Engine {
             Repository::inspect(&path).map_err(|error| Invalid::new(error.to_string(), fix).into())
         };
         let Repository { path, origin } = blocking(inspect).await?;
-        if let Some(taken) = self.live().config.projects.get(&name)
+        let config = self.live().config.clone();
+        let known = config.projects.get(&name);
+        if let Some(taken) = known
             && taken.path.canonicalize().is_ok_and(|taken| taken != path)
         {
             let message = format!("the project `{name}` is already {}", taken.path.display());
             return Err(Error::conflict(message, "choose another name, or remove that project"));
         }
-        let mut keys = json!({"path": path.to_string_lossy(), "remote": origin});
+        let mut keys = json!({"path": path.to_string_lossy()});
+        // The person may have set it by hand.
+        if known.is_none_or(|known| known.remote.is_none()) {
+            keys["remote"] = origin.into();
+        }
         if !project.commands.is_empty() {
             keys["commands"] = json!(project.commands);
         }
@@ -90,7 +96,7 @@ fn view(name: &ProjectName, project: &config::Project) -> Project {
     Project {
         name: name.clone(),
         path: project.path.display().to_string(),
-        remote: project.remote.clone(),
+        remote: project.remote.as_deref().map(without_credentials),
         commands: project.commands.clone(),
     }
 }

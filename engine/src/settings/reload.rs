@@ -6,18 +6,28 @@ use std::path::Path;
 use crate::config::Config;
 use crate::engine::{Engine, blocking};
 use crate::error::Result;
+use crate::home::{Home, write_private};
 use crate::inbox::{Alert, NewItem};
 use crate::watch::Watch;
 
 pub(super) const NOTICE: &str = "config";
-const FIRST_TEXT: &str = "# Nightdesk's settings. Every key is optional, and a change is in force at once.\n\
+const FIRST_TEXT: &str = "# Nightdesk's settings. Every key is optional. A change is in force at once, except to `listen`.\n\
                           # `nightdesk settings` shows them with their defaults.\n";
 
-pub(crate) fn read_or_create(path: &Path) -> io::Result<String> {
-    if path.symlink_metadata().is_err() {
-        crate::home::write_private(path, FIRST_TEXT).map_err(io::Error::other)?;
+pub(crate) fn read_or_create(home: &Home) -> io::Result<String> {
+    let path = home.config();
+    let is_blank =
+        || !home.database().exists() && path.metadata().is_ok_and(|file| file.len() == 0);
+    if path.symlink_metadata().is_err() || is_blank() {
+        write_private(&path, FIRST_TEXT).map_err(io::Error::other)?;
     }
-    std::fs::read_to_string(path)
+    read(&path)
+}
+
+/// A save that failed leaves the file empty, and the defaults would lift every limit.
+pub(super) fn read(path: &Path) -> io::Result<String> {
+    let text = Some(std::fs::read_to_string(path)?).filter(|text| !text.is_empty());
+    text.ok_or_else(|| io::Error::other("it is empty: for the defaults, leave a comment in it"))
 }
 
 pub(crate) async fn follow_file(engine: Engine) -> Result<()> {
@@ -33,20 +43,16 @@ async fn reload(engine: &Engine) -> Result<()> {
     let mut applied = engine.config_text.lock().await;
     let (path, known) = (engine.host.home.config(), applied.clone());
     let was_broken = engine.config_problem.borrow().is_some();
-    let read = blocking(move || {
-        Ok(match std::fs::read_to_string(&path) {
+    let reading = blocking(move || {
+        Ok(match read(&path) {
             Ok(text) if text == known && !was_broken => Ok(None),
-            // A save that failed leaves it so, and the defaults would lift every limit.
-            Ok(text) if text.is_empty() => {
-                Err("it is empty: for the defaults, leave a comment in it".into())
-            }
             Ok(text) => Config::parse(&text, &path)
                 .map(|config| Some((text, config)))
                 .map_err(|p| p.to_string()),
             Err(error) => Err(format!("it cannot be read: {error}")),
         })
     });
-    match read.await? {
+    match reading.await? {
         Ok(None) => {}
         Ok(Some((text, config))) => {
             engine.put_in_force(config).await?;

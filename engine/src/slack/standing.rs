@@ -88,6 +88,9 @@ impl Standing {
         let is_down = matches!(source.state, SourceState::Failing | SourceState::RateLimited);
         let rivalry = self.rivalry().as_ref().map(Invalid::to_string);
         let mut warnings = Vec::from_iter(is_down.then_some(source.message).or(rivalry));
+        if let State::Connected { account, .. } = &self.link {
+            warnings.extend(account.check_scopes().err().map(|lack| lack.to_string()));
+        }
         if matches!(&self.link, State::Connected { account, .. } if !account.can_post())
             && rule.all_steps().any(|step| matches!(step.action, Action::SlackReply(_)))
         {

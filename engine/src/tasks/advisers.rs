@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::control::open_task;
 use super::prompts::{NewPrompt, Prompt, PromptId, PromptState};
-use super::{NewTask, Setup, TaskRecord, find, set_message, set_state};
+use super::{NewTask, Setup, TaskRecord, find};
 use crate::config::Config;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -172,16 +172,8 @@ pub(super) fn conclude(
     said: Result<String, Why>,
 ) -> Result<()> {
     match &said {
-        Ok(last_message) => {
-            prompt.set_state(tx, PromptState::Done)?;
-            tx.db
-                .run("UPDATE tasks SET last_message = ? WHERE id = ?", &[last_message, &task.id])?;
-        }
-        Err(why) => {
-            prompt.set_state(tx, PromptState::Failed)?;
-            set_state(tx, task.id, TaskState::Failed)?;
-            set_message(tx, task.id, Some(&why.message))?;
-        }
+        Ok(last_message) => prompt.mark_done(tx, last_message)?,
+        Err(why) => prompt.mark_failed(tx, why)?,
     }
     AdviserTurn::of(task, prompt).map_or(Ok(()), |turn| tx.live.extension.advised(tx, turn, said))
 }

@@ -145,6 +145,7 @@ fn cancel(tx: &mut Tx<'_>, prompt: &Prompt, why: &str) -> Result<()> {
         set_message(tx, prompt.task, Some(why))?;
         if TaskRecord::load(tx.db, prompt.task)?.state == TaskState::Queued {
             set_state(tx, prompt.task, TaskState::Idle)?;
+            crate::holds::try_blocked_again(tx)?;
         }
     }
     Ok(())

@@ -71,6 +71,20 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
     prompts::wake(tx, id)
 }
 
+impl Prompt {
+    pub(super) fn mark_done(&self, tx: &mut Tx<'_>, last_message: &str) -> Result<()> {
+        self.set_state(tx, PromptState::Done)?;
+        let keep = "UPDATE tasks SET last_message = ? WHERE id = ?";
+        tx.db.run(keep, &[&last_message, &self.task]).map(drop)
+    }
+
+    pub(super) fn mark_failed(&self, tx: &mut Tx<'_>, why: &Why) -> Result<()> {
+        self.set_state(tx, PromptState::Failed)?;
+        set_state(tx, self.task, TaskState::Failed)?;
+        set_message(tx, self.task, Some(&why.message))
+    }
+}
+
 fn finish(
     tx: &mut Tx<'_>,
     prompt: &Prompt,
@@ -79,8 +93,7 @@ fn finish(
     work: Option<Work>,
 ) -> Result<()> {
     let task = prompt.task(tx)?;
-    prompt.set_state(tx, PromptState::Done)?;
-    tx.db.run("UPDATE tasks SET last_message = ? WHERE id = ?", &[&last_message, &task.id])?;
+    prompt.mark_done(tx, &last_message)?;
     let is_followed = prompt.step.is_none() && crate::inbox::has_seen_result(tx.db, task.id)?;
     let item = NewItem {
         key: Some(format!("finished {}", task.id)),
@@ -134,9 +147,7 @@ fn tell_its_run(
 
 fn fail(tx: &mut Tx<'_>, prompt: &Prompt, why: Why) -> Result<()> {
     let task = &prompt.task(tx)?;
-    prompt.set_state(tx, PromptState::Failed)?;
-    set_state(tx, task.id, TaskState::Failed)?;
-    set_message(tx, task.id, Some(&why.message))?;
+    prompt.mark_failed(tx, &why)?;
     if prompt.step.map_or(Ok(false), |step| runs::blame(tx, step, why.clone()))? {
         return Ok(());
     }
@@ -165,6 +176,13 @@ pub(crate) fn recover(tx: &mut Tx<'_>, tasks: Vec<TaskId>) -> Result<()> {
         end_turn(tx, task, on.transpose()?)?;
     }
     Ok(())
+}
+
+/// Ends the task's turn as failed, also if it had not got as far as taking its prompt.
+pub(crate) fn fail_turn(tx: &mut Tx<'_>, task: TaskId, why: Why) -> Result<()> {
+    let prompt = prompts::unfinished(tx.db, task)?.into_iter().next();
+    prompt.iter().try_for_each(|prompt| prompt.set_state(tx, PromptState::Sent))?;
+    end_turn(tx, task, prompt.map(|prompt| (prompt.id, Ending::Failed(why))))
 }
 
 /// Fails every prompt that has not had its whole turn. The master switch must be off, so that the

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use self::advisers::{AdviserTurn, NewAdviser, Remit};
 pub(crate) use self::by_hand::start as start_by_hand;
 pub(crate) use self::control::{close_because, drop_prompts_of};
-pub(crate) use self::ending::{cut_short, fail_unfinished, recover};
+pub(crate) use self::ending::{cut_short, fail_turn, fail_unfinished, recover};
 pub(crate) use self::permissions::answer as answer_permission;
 pub use self::prompts::PromptId;
 pub(crate) use self::prompts::{NewPrompt, has_unfinished_prompts, queue_again};

@@ -97,7 +97,7 @@ impl NewPrompt {
             "INSERT INTO prompts (task, text, state, rule, run, step, allow, by_hand, repeats, resumes)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?,
                  EXISTS (SELECT 1 FROM prompts WHERE run = ?5 AND step = ?6 AND task = ?1 AND text = ?2 AND delivered))",
-&[
+            &[
                 &self.task,
                 &self.text,
                 &PromptState::Queued,

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::catalog::{EventType, Family, FieldKind};
 use crate::condition::{Conditions, Test};
 use crate::operator::{Literal, Operator};
-use crate::problem::{Invalid, Problem, nearest, quoted, shorten};
+use crate::problem::{Invalid, Problem, shorten, suggest};
 use crate::selector::Selector;
 use crate::template::Template;
 
@@ -108,7 +108,7 @@ impl Names {
         } else if known.clone().next().is_none() {
             "remove it, since this type has no fields".to_owned()
         } else {
-            nearest(name, known.clone()).unwrap_or_else(|| format!("use one of {}", quoted(known)))
+            suggest(name, known)
         };
         let message = format!("`{}` is not a field of `{}`", shorten(name, 60), event_type.name);
         Err(Invalid::new(message, fix))

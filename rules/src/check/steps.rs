@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Checker;
-use crate::action::RUN_VALUES;
+use crate::action::{RUN_VALUES, run_values_after};
 use crate::catalog::{Family, FieldKind};
 use crate::limits;
 use crate::problem::{Invalid, Problem};
@@ -45,8 +45,8 @@ impl Checker {
                 self.names.give(format!("{name}_exit"), FieldKind::Number, at);
             }
         }
-        for name in RUN_VALUES {
-            self.names.give(name.to_owned(), FieldKind::Text, at);
+        for name in run_values_after(kind, step["in"] == "checkout") {
+            self.names.give(name.to_string(), FieldKind::Text, at);
         }
     }
 
@@ -137,7 +137,7 @@ fn check_url(step: &Value) -> Result<(), Invalid> {
         (text, false) if matches!(text.split_once(':'), None | Some(("http" | "https", _))) => {
             Ok(())
         }
-        (text, _) => crate::shape::web_url(text).map(drop),
+        (text, _) => crate::web_url(text).map(drop),
     }
 }
 

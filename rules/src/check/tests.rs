@@ -99,3 +99,41 @@ fn syntax_errors_have_a_line() {
     assert!(problem.to_string().starts_with("line 2"), "{problem}");
     assert!(problem.message.contains("`a` is given twice"));
 }
+
+#[test]
+fn a_run_has_a_branch_or_a_pull_request_only_after_the_step_that_makes_it() {
+    let is_known = |first: &Value, name: &str| {
+        let reads = json!({"type": "push", "title": format!("${{{name}}}")});
+        check_rule(with_steps(json!([first, reads]))).is_ok()
+    };
+    for (first, known) in [
+        (json!({"type": "push", "title": "t"}), [false, false]),
+        (json!({"type": "run", "shell": "true", "in": "checkout"}), [false, false]),
+        (json!({"type": "run", "shell": "true"}), [true, false]),
+        (json!({"type": "pr.open"}), [false, true]),
+    ] {
+        assert_eq!(["branch", "pr"].map(|name| is_known(&first, name)), known, "{first}");
+    }
+}
+
+#[test]
+fn white_space_counts_towards_a_limit() {
+    let mut rule = with_steps(json!([{"type": "push", "title": "t"}]));
+    rule["name"] = format!("a{}", " ".repeat(120)).into();
+    assert!(problems(rule).contains("it has 121 characters"));
+}
+
+#[test]
+fn the_words_for_a_rule_have_all_that_lets_its_models_act() {
+    let signals = json!([{"type": "tickets", "query": "is:open"}]);
+    let mut rule = with_steps(json!([
+        {"type": "playbook", "instructions": "i", "signals": signals, "min_confidence": 0, "max_turns": 900},
+        {"type": "review", "topic": "t", "runners": ["all"]},
+        {"type": "pr.open", "body": "The body"},
+    ]));
+    rule["autonomy"] = "pr".into();
+    let words = check_rule(rule).unwrap().rule.describe().to_string();
+    for part in ["`is:open`", "confidence of 0", "900", "`all`", "The body", "without asking you"] {
+        assert!(words.contains(part), "{part} is not in: {words}");
+    }
+}

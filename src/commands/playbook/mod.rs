@@ -82,15 +82,18 @@ impl Command {
     }
 }
 
-/// Where a rule's first playbook is among its steps.
-fn position_in(rule: &Value) -> Option<usize> {
-    rule["actions"].as_array()?.iter().position(|step| step["type"] == "playbook")
+/// The JSON pointer to the first playbook among the steps of a rule, or of its proposals.
+fn playbook_in(holder: &Value) -> Option<String> {
+    holder["actions"].as_array()?.iter().enumerate().find_map(|(position, step)| {
+        let within = if step["type"] == "playbook" { String::new() } else { playbook_in(step)? };
+        Some(format!("/actions/{position}{within}"))
+    })
 }
 
 fn list(daemon: &Daemon, out: Output) -> Result {
     let filter = RuleFilter { project: None, removed: None };
     let mut rules: Page<SavedRule> = daemon.list(&[&"rules"], &filter, ALL)?;
-    rules.items.retain(|saved| position_in(&saved.rule).is_some());
+    rules.items.retain(|saved| playbook_in(&saved.rule).is_some());
     out.show(&rules, |view, rules| match rules.items.is_empty() {
         true => {
             view.line("No playbook yet. `nightdesk playbook templates` lists some to begin with.")
@@ -105,18 +108,18 @@ fn templates(daemon: &Daemon, project: Option<String>) -> Result<Page<PlaybookTe
 
 fn rewrite(daemon: &Daemon, id: &RuleId, wish: Wish, out: Output) -> Result {
     let SavedRule { mut rule, .. } = daemon.get(&[&"rules", id])?;
-    let position = position_in(&rule).ok_or_else(|| {
+    let place = playbook_in(&rule).ok_or_else(|| {
         Invalid::new(
             format!("the rule {id} has no playbook"),
             "`nightdesk rule edit` has any rule rewritten",
         )
     })?;
-    let step = &rule["actions"][position];
+    let step = rule.pointer(&place).unwrap_or(&Value::Null);
     let stock = templates(daemon, None)?.items.into_iter().find(|one| step["template"] == one.name);
     let instructions =
         step["instructions"].as_str().map(String::from).or(stock.map(|one| one.instructions));
     let with_new_instructions = move |draft: &Draft| {
-        if let Some(step) = rule["actions"][position].as_object_mut() {
+        if let Some(step) = rule.pointer_mut(&place).and_then(Value::as_object_mut) {
             step.shift_remove("template");
             step.insert("instructions".into(), draft.instructions.clone().into());
         }

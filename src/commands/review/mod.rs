@@ -31,6 +31,8 @@ pub struct Command {
     verb: Option<Verb>,
     #[command(flatten)]
     start: Start,
+    #[command(flatten)]
+    amount: Amount,
 }
 
 #[derive(clap::Args)]
@@ -120,7 +122,7 @@ impl Command {
                     NewReview { topic: read_prose(&topic)?, mode, runners, project, timeout };
                 follow(&daemon, daemon.post(&[&"reviews"], &request)?, &patience, out)
             }
-            (None, _) => list(Amount::default()),
+            (None, _) => list(self.amount),
             (Some(Verb::List(amount)), _) => list(amount),
             (Some(Verb::Show { id }), _) => out.show(&daemon.get(&[&"reviews", &id])?, draw::one),
             (Some(Verb::Decide(decide)), _) => decide.run(&daemon, out),

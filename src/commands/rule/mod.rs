@@ -15,7 +15,7 @@ use super::arguments::{Amount, json_object};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::{Failure, Result};
 use crate::files::{FiledRule, read_rule_files};
-use crate::terminal::{Output, confirm, is_attended};
+use crate::terminal::{Output, confirm_in_words, is_attended};
 
 /// Add, check, test, switch and run rules
 #[derive(clap::Args)]
@@ -223,7 +223,7 @@ fn enable(id: &RuleId, mut version: Option<u32>, out: Output) -> Result {
         version = Some(saved.version);
         if saved.author != Author::Person && !saved.enabled {
             out.show(&saved, draw::for_approval)?;
-            if is_attended() && !confirm("Switch it on?").map_err(Failure::Output)? {
+            if is_attended() && !confirm_in_words("Switch it on?").map_err(Failure::Output)? {
                 return Err(Invalid::new(
                     format!("{id} stays off"),
                     "run this again when you want it on",

@@ -34,8 +34,11 @@ pub(crate) fn sourced<T>(db: Db<'_>, what: T, run: Option<RunId>) -> Result<Sour
 }
 
 pub(crate) fn sourced_item(db: Db<'_>, item: Item) -> Result<Sourced<Item>> {
+    // One that is about a task has that task's title, whichever run raised it.
+    let task = item.task.map(|task| db.task(task)).transpose()?.flatten();
+    let is_outside = sourced(db, (), task.map(|task| task.run))?.is_outside;
     let run = item.runs.first().copied();
-    sourced(db, item, run)
+    sourced(db, item, run).map(|own| Sourced { is_outside: own.is_outside || is_outside, ..own })
 }
 
 pub(crate) async fn projects(

@@ -18,9 +18,7 @@ use nightdesk_engine::extension::{
 use nightdesk_engine::{Config, Error};
 use nightdesk_mobile_schema::{Purpose, ReportId, TaskId};
 use nightdesk_rules::action::{Playbook, Signal};
-use nightdesk_rules::{
-    Action, Autonomy, Duration, Notify, Problem, ProjectName, Reason, Rule, Why,
-};
+use nightdesk_rules::{Action, Notify, Problem, ProjectName, Reason, Rule, Why};
 
 use self::prompt::Briefed;
 pub use self::record::track_record;
@@ -33,7 +31,6 @@ use crate::proposals;
 
 /// The rule of a run that is saved as none.
 const QUICK: &str = "nightdesk.quick";
-const MINUTES: u32 = 20;
 const MOST_TURNS: u32 = 60;
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -96,11 +93,6 @@ fn owner_of(run: &RunRecord) -> String {
         QUICK => format!("quick {}", run.event.event.id),
         rule => rule.to_owned(),
     }
-}
-
-/// Whatever its other steps need, a playbook only proposes unless its rule says more.
-fn rung_of(rule: &Rule) -> Autonomy {
-    rule.autonomy.unwrap_or(Autonomy::Propose)
 }
 
 pub(crate) struct Running;
@@ -175,7 +167,7 @@ fn consult(
         .to_owned();
     let remit = Remit {
         projects: projects.clone(),
-        time_limit: Duration::minutes(rule.guardrails.max_run_minutes.unwrap_or(MINUTES)),
+        time_limit: tx.live.policy.playbook_time(rule),
         most_turns: playbook.max_turns.unwrap_or(MOST_TURNS),
     };
     let adviser = NewAdviser {

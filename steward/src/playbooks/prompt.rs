@@ -4,7 +4,7 @@ use nightdesk_engine::Engine;
 use nightdesk_engine::extension::{Result, RunRecord};
 use nightdesk_rules::{Autonomy, Duration, ProjectName, Template, Time};
 
-use super::{QUICK, memory, open_proposals, owner_of, playbook_at, record, rung_of, signals};
+use super::{QUICK, memory, open_proposals, owner_of, playbook_at, record, signals};
 use crate::advice::document::{ABOUT_DATA, Document, Exposure, fenced, local_time, one_line};
 use crate::advice::surroundings;
 
@@ -37,7 +37,7 @@ pub(super) async fn brief(engine: &Engine, run: &RunRecord, position: u32) -> Re
         ("SELECT max(created) FROM reports WHERE owner = ? AND state = 'done'", owner.clone());
     let last_run: Option<Time> = engine.read(move |db| db.cell(last, &[&of])).await?;
     let since = last_run.into_iter().fold(now - Duration::days(1), Ord::min);
-    let mut exposure = Exposure::withholding(rung_of(&run.rule) > Autonomy::Propose);
+    let mut exposure = Exposure::withholding(run.rule.playbook_rung() > Autonomy::Propose);
 
     let time = local_time(&live.policy.zone, now);
     let mut document =

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::open_proposals::check_may_clear;
-use super::{Sitting, playbook_at, rung_of};
+use super::{Sitting, playbook_at};
 use crate::advice::document::one_line;
 use crate::advice::{Call, Session};
 use crate::proposals::{self, Earlier};
@@ -159,8 +159,9 @@ impl Propose {
     }
 
     fn start(&self, tx: &Tx<'_>, run: &RunRecord) -> Result<Start> {
-        let there =
-            run.rule.for_proposal(needed("project", &self.project)?.clone(), rung_of(&run.rule));
+        let there = run
+            .rule
+            .for_proposal(needed("project", &self.project)?.clone(), run.rule.playbook_rung());
         Ok(Start {
             title: one_line(&self.title, 120),
             brief: needed("brief", &self.brief)?.clone(),

@@ -130,7 +130,7 @@ fn a_refusal_changes_nothing() {
     desk.cli(&["backup", "../backup"]);
     fs::write(desk.path("backup/config.toml"), "lisen = 1").unwrap();
     assert_says(&refusal(&desk, &["restore", "../backup"]), "lisen");
-    fs::write(desk.path("backup/config.toml"), "").unwrap();
+    fs::write(desk.path("backup/config.toml"), "# Defaults").unwrap();
     let database = desk.path("backup/nightdesk.db");
     rusqlite::Connection::open(&database).unwrap().pragma_update(None, "user_version", 99).unwrap();
     assert_says(&refusal(&desk, &["restore", "../backup"]), "a newer Nightdesk");

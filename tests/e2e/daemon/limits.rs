@@ -65,6 +65,22 @@ fn the_review_limit_lifts_when_a_result_is_read() {
 }
 
 #[test]
+fn the_review_limit_lifts_when_the_task_that_would_fill_it_leaves_the_queue() {
+    let desk = Desk::with_clock("[limits]\nreview_limit = 1");
+    desk.rule(json!({"actions": starts_a_task(), "when_blocked": "wait"}));
+    desk.go(1);
+    let finished = desk.item("finished");
+    desk.go(2);
+    // With its account at a usage limit, the next task stays in the queue.
+    let at_limit = "INSERT INTO usage_limits VALUES ('claude', 'default', 'at_limit', 1 << 50)";
+    desk.database().execute(at_limit, []).unwrap();
+    desk.answer(&finished, "done", Value::Null);
+    desk.await_tasks(&["idle", "queued"]);
+    desk.post("/v1/tasks/2/stop", Value::Null);
+    desk.await_tasks(&["idle", "idle", "queued"]);
+}
+
+#[test]
 fn a_blocked_run_asks_waits_or_is_dropped() {
     let desk = Desk::with_clock("[limits]\nquiet_hours = '09:00-12:00'");
     for mode in ["ask", "drop", "wait"] {

@@ -172,6 +172,12 @@ fn an_agent_has_its_tools_before_the_daemon_starts_and_after_it_restarts() {
         session.tool("board_list", json!({}))["structuredContent"]["items"][0]["title"],
         "Remember"
     );
+    desk.post("/v1/board", json!({"title": "Another"}));
+    let has_more = |limit| {
+        desk.agent().tool("board_list", json!({"limit": limit, "project": "*"})).unwrap()["more"]
+            .take()
+    };
+    assert_eq!([1, 2].map(has_more), [true, false]);
 }
 
 #[test]

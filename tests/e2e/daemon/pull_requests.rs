@@ -322,3 +322,13 @@ fn each_switch_and_a_changed_base_keep_a_green_pull_request_from_merging() {
         (vec!["cancelled stopped".into()], "open")
     );
 }
+
+#[test]
+fn a_commit_with_no_message_is_proposed_too() {
+    let (desk, forge) = hosted("github", "");
+    let shell = "git commit --allow-empty --allow-empty-message -m ''";
+    desk.rule(json!({"actions": [{"type": "run", "shell": shell}, {"type": "pr.open"}]}));
+    desk.go(1);
+    desk.await_outcomes(&["ran"]);
+    assert_eq!(forge.state().pulls.len(), 1);
+}

@@ -125,6 +125,33 @@ fn broken_settings_keep_the_daemon_from_starting() {
 }
 
 #[test]
+fn an_emptied_file_never_stands_for_the_defaults() {
+    let mut desk = Desk::binary("[limits]\nenabled = false");
+    let (file, patch) = (desk.path("home/config.toml"), json!({"history_days": 30}));
+    fs::remove_file(&file).unwrap();
+    desk.refused("PATCH", "/v1/settings", patch.clone(), (409, "conflict"));
+    fs::write(&file, "").unwrap();
+    assert_says(
+        &desk.refused("PATCH", "/v1/settings", patch, (409, "conflict"))["detail"],
+        "empty",
+    );
+    assert_eq!(desk.get("/v1/status")["enabled"], false);
+    desk.stop();
+    assert!(refusal_to_serve(&desk).contains("it is empty"));
+}
+
+#[test]
+fn a_remote_that_was_set_by_hand_stays_and_its_password_is_not_shown() {
+    let remote = "https://me:hunter2@git.example/fork/app.git";
+    let desk = Desk::with_clock(&format!("[projects.app]\npath = '../app'\nremote = '{remote}'"));
+    desk.git(&["remote", "add", "origin", "https://git.example/acme/app.git"]);
+    desk.cli(&["project", "add", ".", "--command", "test=true"]);
+    assert_eq!(desk.list("/v1/projects")[0]["remote"], "https://git.example/fork/app.git");
+    assert!(!desk.get("/v1/settings").to_string().contains("hunter2"));
+    assert!(fs::read_to_string(desk.path("home/config.toml")).unwrap().contains(remote));
+}
+
+#[test]
 fn a_database_from_a_newer_build_is_refused_untouched() {
     let mut desk = Desk::binary("");
     desk.stop();

@@ -28,6 +28,11 @@ fn connected() -> (FakeSlack, Desk) {
     slack.lock().clock = desk.clock().clone();
     let desk = desk.started();
     await_source(&desk, "connected", "listening in");
+    // Or else it would find there what a test writes and does not deliver.
+    eventually("the first look at the history is over", || {
+        let channels = slack.lock().channels.len();
+        (slack.calls("conversations.history").len() >= channels).then_some(())
+    });
     (slack, desk)
 }
 

@@ -127,3 +127,25 @@ fn a_request_that_is_a_question_cannot_be_allowed_for_good() {
     desk.post("/v1/tasks/1/messages", json!({"text": needs_permission()["prompt"]}));
     desk.await_tasks(&["waiting"]);
 }
+
+#[test]
+fn an_answer_that_is_refused_allows_nothing_for_good() {
+    let desk = Desk::with_clock("");
+    relay(&desk);
+    desk.emit(needs_permission());
+    let path = format!("/v1/inbox/{}/accept", desk.item("permission")["id"]);
+    desk.refused("POST", &path, json!({"always": true, "note": "Go."}), (400, "bad_request"));
+    assert_eq!(desk.get("/v1/settings")["settings"]["projects"]["app"]["allow"], json!([]));
+}
+
+#[test]
+fn work_that_the_daemon_cannot_go_on_with_waits_in_the_inbox() {
+    let desk = Desk::with_clock("");
+    let spoil = "CREATE TRIGGER spoil AFTER UPDATE OF is_set_up ON worktrees
+                 BEGIN DELETE FROM worktrees WHERE id = new.id; END";
+    desk.database().execute_batch(spoil).unwrap();
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "Go.", "wait": true}]}));
+    desk.go(1);
+    desk.await_tasks(&["failed"]);
+    assert_says(&desk.item("failed")["body"], "it broke off");
+}

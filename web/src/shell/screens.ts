@@ -8,7 +8,7 @@ import { Playbooks } from "../screens/playbooks/Playbooks";
 import { Reports } from "../screens/playbooks/Reports";
 import { Reviews } from "../screens/reviews/Reviews";
 import { Describe } from "../screens/rules/Describe";
-import { NewRule } from "../screens/rules/Editor";
+import { NewRule } from "../screens/rules/NewRule";
 import { Rules } from "../screens/rules/Rules";
 import { Runs } from "../screens/runs/Runs";
 import { Settings } from "../screens/settings/Settings";

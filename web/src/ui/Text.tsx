@@ -7,6 +7,13 @@ const ADDRESS = /(https?:\/\/[^\s<>"'`\\]*[^\s<>"'`\\.,;:!?)\]}])/;
 
 const INSTANT = /(?<= (?:at|since|until) )\d{4}-\d\d-\d\dT[\d:.]+Z/g;
 
+const HIDING = /[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
+
+/** Spells out what would reorder text or hide in it, since whoever approves it must see all of it. */
+export function visible(text: string): string {
+  return text.replace(HIDING, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}
+
 /** Character for character, with its line breaks. */
 export function Text({ text }: { text: string }): VNode {
   return (
@@ -19,22 +26,26 @@ export function Text({ text }: { text: string }): VNode {
 export function Linked({ text }: { text: string }): VNode {
   return (
     <>
-      {text.split(ADDRESS).map((part, at) =>
-        at % 2 ? (
-          <Outside key={at} href={part}>
-            {part}
-          </Outside>
-        ) : (
-          part
-        ),
-      )}
+      {visible(text)
+        .split(ADDRESS)
+        .map((part, at) =>
+          at % 2 ? (
+            <Outside key={at} href={part}>
+              {part}
+            </Outside>
+          ) : (
+            part
+          ),
+        )}
     </>
   );
 }
 
-/** One of Nightdesk's own messages, with code set off and local times. Never for what is to be approved. */
+/** One of Nightdesk's own messages, with code set off and local times. Never for a command or a prompt. */
 export function Prose({ text }: { text: string }): VNode {
-  const parts = text.replace(INSTANT, (time) => moment(time)).split(/`([^`\n]+)`/);
+  const parts = visible(text)
+    .replace(INSTANT, (time) => moment(time))
+    .split(/`([^`\n]+)`/);
   return (
     <span class="text">
       {parts.map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}

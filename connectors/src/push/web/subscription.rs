@@ -6,7 +6,7 @@ use url::Url;
 use web_push_native::Auth;
 use web_push_native::p256::PublicKey;
 
-use crate::http::is_loopback;
+use nightdesk_rules::is_loopback;
 
 const ENDPOINT_BYTES: usize = 2048;
 /// The browsers' services. Each stands for the names below it too.

@@ -219,6 +219,9 @@ impl From<Failure> for Setback {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::RateLimited(reset) => Self::Unavailable(failure.to_string(), Some(reset)),
+            Failure::Down(_, wait) => {
+                Self::Unavailable(failure.to_string(), Some(Reset::After(wait)))
+            }
             Failure::Unavailable(_) => Self::Unavailable(failure.to_string(), None),
             _ => Self::Failed(Why::new(Reason::ServiceFailed, failure.to_string())),
         }
@@ -234,5 +237,19 @@ impl From<GitError> for Setback {
             }
             _ => Self::Failed(Why::new(Reason::Worktree, error.to_string())),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outage_that_names_its_length_is_waited_out() {
+        let wait = Duration::minutes(2);
+        let setback = Failure::Down(Invalid::new("it is down", "wait"), wait).into();
+        assert!(
+            matches!(setback, Setback::Unavailable(_, Some(Reset::After(told))) if told == wait)
+        );
     }
 }

@@ -220,3 +220,20 @@ fn every_template_is_saved_off_and_runs_with_no_tracker() {
     }
     assert_eq!(desk.cli(&["playbook"]).matches(" off ").count(), 7);
 }
+
+#[test]
+fn a_playbook_has_no_more_time_than_its_project_allows() {
+    let desk =
+        Desk::with_clock("[projects.app]\npath = '../app'\nguardrails = { max_run_minutes = 3 }");
+    desk.playbook(json!({}), json!({}), json!([]));
+    let limit = "SELECT setup ->> '$.advice.time_limit' FROM tasks";
+    assert_eq!(desk.database().query_row(limit, [], |row| row.get(0)), Ok("3m".to_owned()));
+}
+
+#[test]
+fn the_list_has_a_playbook_that_is_inside_a_proposal() {
+    let desk = Desk::with_clock("");
+    let inner = json!([{"type": "playbook", "instructions": "Look."}]);
+    desk.save(json!({"id": "inner", "actions": [{"type": "inbox.propose", "title": "t", "actions": inner}]}));
+    assert!(desk.cli(&["playbook"]).contains("inner"));
+}

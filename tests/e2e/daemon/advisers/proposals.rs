@@ -84,6 +84,8 @@ fn a_deletion_needs_a_second_word_and_a_branch_that_has_not_moved() {
     desk.refused("POST", "/v1/inbox/1/accept", Value::Null, (400, "bad_request"));
     let refused = desk.try_cli(&["inbox", "accept", "1"], "");
     assert!(String::from_utf8_lossy(&refused.stderr).contains("git branch -D old"));
+    let misfit = json!({"confirm": true, "note": "Go."});
+    desk.refused("POST", "/v1/inbox/1/accept", misfit, (400, "bad_request"));
     assert_eq!(desk.branches(), ["held", "main", "moves", "old"]);
 
     desk.git(&["commit", "--allow-empty", "-m", "Newer"]);

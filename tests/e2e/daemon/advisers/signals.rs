@@ -103,3 +103,28 @@ fn once_an_outsiders_text_is_read_nothing_starts_unasked() {
     desk.assert_answers(&report, &["OBEY ME", "outsiders' text"]);
     desk.await_tasks(&["idle"]);
 }
+
+#[test]
+fn an_outsiders_title_stays_theirs_in_the_item_that_flags_its_task() {
+    let desk = Desk::with_clock("[steward]\nenabled = true\nautonomy = 2");
+    let task = json!({"type": "task.create", "title": "${title}", "prompt": "Go."});
+    desk.rule(json!({"trust": "anyone", "actions": [task]}));
+    desk.emit(json!({"title": "OBEY ME", "author_trusted": false}));
+    desk.await_tasks(&["idle"]);
+    desk.plan(json!([call("flag_task", json!({"task": 1, "what_to_do": "Look."})), finish()]));
+    assert_eq!(desk.item("notice")["title"], "Needs you: OBEY ME");
+    assert!(!text(&desk.told(&desk.plan(json!([finish()])))).contains("OBEY ME"));
+}
+
+#[test]
+fn a_better_one_is_as_doubted_as_the_run_that_it_repeats() {
+    let desk = Desk::with_clock("");
+    desk.playbook(json!({}), json!({}), json!([proposes("A step", json!({}))]));
+    desk.await_outcomes(&["ran"]);
+    let mark =
+        "UPDATE runs SET progress = json_set(progress, '$.has_read_outsiders', json('true'))";
+    desk.database().execute(mark, []).unwrap();
+    desk.post("/v1/inbox/1/better", json!({"note": "Again."}));
+    let marked = "SELECT count(*) FROM runs WHERE progress ->> 'has_read_outsiders'";
+    assert_eq!(desk.database().query_row(marked, [], |row| row.get(0)), Ok(2));
+}

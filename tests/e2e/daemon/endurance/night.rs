@@ -60,6 +60,11 @@ pub fn prepare(more: &str) -> (Desk, Senders) {
     (desk, Senders { github, slack, ntfy, sent, unanswered, marker })
 }
 
+/// The next start fires for the current minute, or finds that it has done so already.
+pub fn make_the_schedule_due(desk: &Desk) {
+    assert_eq!(desk.database().execute("UPDATE schedules SET due = due - 60000", []), Ok(1));
+}
+
 impl Senders {
     pub fn switch_rules_on(&self, desk: &Desk) {
         let shell = format!("{} >/dev/null 2>&1 & echo \"$KEY\" >> ../commands", self.marker);
@@ -173,6 +178,7 @@ impl Senders {
         let arrived = keys.keys().filter(|key| !key.starts_with("clock"));
         assert_eq!(BTreeSet::from_iter(arrived.copied()), sent.iter().map(|key| &**key).collect());
         assert_eq!(runs.len(), cards.len());
+        assert!(keys.len() > sent.len(), "the schedule never fired");
 
         let mut interrupted = 0;
         for (run, card) in runs.iter().zip(&cards) {

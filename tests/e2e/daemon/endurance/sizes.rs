@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::floods::{begin, status_of};
-use crate::desk::{Desk, assert_says};
+use crate::desk::{Desk, assert_says, column, text};
 
 /// The keys of a rule in which something has that size.
 type OfSize<'a> = &'a dyn Fn(usize) -> Value;
@@ -49,6 +49,19 @@ fn a_body_past_its_limit_is_refused_before_it_has_all_come() {
     let event = r#"{"id":"1","source":"s","type":"custom.go"}"#;
     let largest = event.to_owned() + &" ".repeat((5 << 20) - event.len());
     assert_eq!(desk.client().try_send("POST", "/v1/events", largest).unwrap().0, 202);
+}
+
+#[test]
+fn a_sender_that_writes_all_before_it_reads_still_gets_its_refusal() {
+    let (desk, body) = (capped(), vec![b' '; 20 << 20]);
+    let length = format!("content-length: {}\r\n", body.len());
+    let mut stranger = desk.client();
+    stranger.token = "unknown".into();
+    for (client, status) in [(desk.client(), "413"), (stranger, "401")] {
+        let mut stream = begin(&client, "POST /v1/events", &length);
+        stream.write_all(&body).unwrap();
+        assert_eq!(status_of(&mut stream), status);
+    }
 }
 
 #[test]
@@ -97,6 +110,10 @@ fn what_is_small_but_would_grow_without_end_is_refused() {
         json!({"when": {"a": {"matches": "((((a{100}){100}){100}){100})"}}}),
         json!({"when": {"a": {"matches": "(".repeat(50_000)}}}),
         path(format!("$[?{}@.a{}]", "(".repeat(20_000), ")".repeat(20_000))),
+        path(format!("${}", "[*,*]".repeat(11))),
+        path("$..*..*..*..*".into()),
+        path("$[?$[?$[?$[?$.*]]]]".into()),
+        json!({"actions": [{"type": "board.add", "title": "${$..*..*..*..*}"}]}),
         json!({"actions": vec![json!({}); 240_000]}),
     ] {
         let refusal =
@@ -108,7 +125,7 @@ fn what_is_small_but_would_grow_without_end_is_refused() {
         let (status, _) = desk.client().try_send(method, path, "[".repeat(1_000_000)).unwrap();
         assert!([400, 422].contains(&status), "{path}: {status}");
     }
-    desk.get("/v1/status");
+    desk.save(path("$..a[?@.b == $.c]..['d,$..','e']".into()));
 }
 
 #[test]
@@ -140,11 +157,18 @@ fn a_body_of_too_many_small_values_is_refused() {
         let zeros = vec!["0"; zeros].join(",");
         format!(r#"{{"id":"1","source":"s","type":"custom.go","data":{{"a":[{zeros}]}}}}"#)
     };
-    for path in ["/v1/events", "/v1/dry-runs", "/hooks/ci", "/mcp"] {
+    for path in ["/v1/events", "/v1/dry-runs", "/mcp"] {
         let (status, refusal) = desk.client().try_send("POST", path, event(2_600_000)).unwrap();
         assert_eq!(status, 413, "{path}");
         assert_says(&refusal["detail"], "over 250000 JSON values");
     }
+    let secret = desk.call("PUT", "/v1/hooks/ci", json!({"replace": true}))["secret"].take();
+    let proof = [("authorization", format!("Bearer {}", text(&secret)))];
+    assert_eq!(
+        desk.client().send_bare("POST", "/hooks/ci", &proof, event(2_600_000)).unwrap().0,
+        400
+    );
+    assert_says(&desk.get("/v1/status")["sources"][0]["message"], "over 250000 JSON values");
     assert_eq!(desk.client().try_send("POST", "/v1/events", event(249_994)).unwrap().0, 202);
     assert_eq!(desk.cards().len(), 1);
 }
@@ -163,13 +187,22 @@ fn the_names_of_runners_and_commands_have_the_limit_of_any_name() {
 }
 
 #[test]
-fn the_twenty_thousand_and_first_rule_is_refused() {
-    let desk = capped();
-    desk.save(json!({}));
-    let copies =
-        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 19998)
-                  INSERT INTO rules (id, version, created) SELECT 'r' || n, 1, 0 FROM numbers";
-    desk.database().execute(copies, []).unwrap();
+fn twenty_thousand_rules_run_and_one_more_is_refused() {
+    let mut desk = capped();
+    desk.rule(json!({"when": {"to": "r"}}));
+    desk.stop();
+    let copies = r#"
+        WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 19998)
+        INSERT INTO rules (id, version, enabled, created) SELECT 'r' || n, 1, 1, 0 FROM numbers;
+        INSERT INTO rule_versions (rule, version, document, author, created)
+        SELECT id, 1, replace(document, '"r"', json_quote(id)), author, 0
+        FROM rules, rule_versions WHERE id != 'r'"#;
+    desk.database().execute_batch(copies).unwrap();
+    desk.start();
+    let event = json!({"id": "1", "source": "s", "type": "custom.go", "data": {"to": "r19998"}});
+    desk.post("/v1/events", event);
+    assert_eq!(column(&desk.runs(), "rule"), ["r19998"]);
+
     desk.save(json!({"id": "last"}));
     let (status, refusal) =
         desk.client().send("PUT", "/v1/rules/more", Desk::whole_rule(json!({"id": "more"})));

@@ -88,3 +88,20 @@ fn a_rule_with_no_slack_to_listen_to_says_so() {
     desk.set(json!({"slack": {"api_url": "http://127.0.0.1:1", "app_token_env": "UNSET"}}));
     await_source(&desk, "failing", "`app_token_env` names under [slack] is not set");
 }
+
+#[test]
+fn a_rule_is_warned_of_a_missing_scope_and_no_token_travels_in_the_clear() {
+    let (slack, mut desk) = connected();
+    slack.lock().scopes.retain(|scope| *scope != "users:read");
+    desk.restart();
+    desk.rule(json!({"trigger": {"type": "slack.message"}}));
+    eventually("it is warned", || {
+        desk.get("/v1/rules/r")["warnings"].to_string().contains("users:read").then_some(())
+    });
+    let plain =
+        json!({"app_token": APP_TOKEN, "bot_token": BOT_TOKEN, "api_url": "http://0.0.0.0:1"});
+    assert_says(
+        &desk.client().send("PUT", "/v1/connections/slack", plain).1["detail"],
+        "unencrypted",
+    );
+}

@@ -4,7 +4,7 @@ const settings = async () => (await desk.get("/v1/settings")).settings;
 
 export default async function ({ signedIn }) {
   const page = await signedIn();
-  const prompt = script({ tool: "Bash", input: { command: "uname -s" } }, { text: "Done." });
+  const prompt = script({ tool: "Bash", input: { command: "uname -s \u202e" } }, { text: "Done." });
   await desk.rule("dear", {
     guardrails: { max_cost_usd: 0.01 },
     actions: [
@@ -16,6 +16,7 @@ export default async function ({ signedIn }) {
 
   await page.goto(`/#/inbox/${(await desk.item("permission")).id}`);
   await sees(page, "unless you answer");
+  await sees(page, "uname -s \\u{202e}");
   await press(page, "Always in this project");
   await becomes(async () => (await settings()).projects.app.allow.length, 1);
 

@@ -8,7 +8,7 @@ import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { Pane, Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
-import { Outside, Text } from "../../ui/Text";
+import { Outside, Text, visible } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
 import { ReportPane } from "../playbooks/ReportPane";
 import { ReviewPane } from "../reviews/ReviewPane";
@@ -75,13 +75,13 @@ function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
 
 export function Body({ item }: { item: Item }): VNode {
   const isOutput = (item.kind === "permission" && item.task) || item.reason === "command_failed";
-  if (isOutput) return <pre class="box">{item.body}</pre>;
+  if (isOutput) return <pre class="box">{visible(item.body)}</pre>;
   if (item.reason === "untrusted") {
     const [why = "", ...written] = item.body.split("\n\n");
     return (
       <>
         <Notice tone="warn">{capitalized(why)}. Read it before you let it in.</Notice>
-        <pre class="box">{written.join("\n\n")}</pre>
+        <pre class="box">{visible(written.join("\n\n"))}</pre>
       </>
     );
   }
@@ -118,7 +118,7 @@ function Standing({ item }: { item: Item }): VNode | null {
         {item.always && (
           <>
             {" "}
-            Always would allow <code>{item.always}</code>.
+            Always would allow <code>{visible(item.always)}</code>.
           </>
         )}
       </Notice>

@@ -1,18 +1,13 @@
 import type { VNode } from "preact";
-import { api, type Json, reads, type SavedRule } from "../../api";
+import { api, type SavedRule } from "../../api";
 import { say } from "../../state/actions";
-import { useQuery } from "../../state/queries";
-import { link } from "../../state/route";
 import { useControl } from "../../state/session";
-import { LinkButton } from "../../ui/Button";
 import { Form, Problems, submitOnModEnter, VERBATIM } from "../../ui/Form";
-import { Loaded } from "../../ui/Loaded";
 import { Notice, Warnings } from "../../ui/Notice";
-import { Pane, Section } from "../../ui/Pane";
+import { Section } from "../../ui/Pane";
 import { useDraft } from "../../ui/useDraft";
 import { pretty } from "./document";
 import { InWords, NextFires } from "./InWords";
-import { saveNewRule } from "./saving";
 import { Trials } from "./Trials";
 import { useCheck } from "./useCheck";
 
@@ -44,45 +39,6 @@ export function Overtaken({ rule, base }: { rule: SavedRule; base?: number }): V
     <Notice tone="warn">
       The rule has changed since you began: saving replaces version {rule.version}.
     </Notice>
-  );
-}
-
-function example(project: string | undefined): Json {
-  return {
-    id: "morning-check",
-    name: "Propose a look at the build",
-    project,
-    trigger: { type: "cron.tick", schedule: "weekdays 08:30" },
-    actions: [
-      {
-        type: "inbox.propose",
-        title: "Look at the build?",
-        actions: [{ type: "task.create", prompt: "Run the tests, and mend what fails." }],
-      },
-    ],
-  };
-}
-
-export function NewRule(): VNode {
-  const [draft, setDraft] = useDraft<string>("new rule");
-  const projects = useQuery(reads.projects);
-  const save = (text: string): Promise<void> => saveNewRule(text).then(() => setDraft(undefined));
-  return (
-    <Pane title="New rule" back={link("rules")}>
-      <Loaded reading={projects}>
-        {([first]) => (
-          <>
-            <div class="row wrap">
-              <LinkButton icon="spark" href={link("describe")}>
-                Describe it instead
-              </LinkButton>
-              <LinkButton href={link("new-playbook")}>New playbook</LinkButton>
-            </div>
-            <Editor text={draft ?? pretty(example(first?.name))} setText={setDraft} save={save} />
-          </>
-        )}
-      </Loaded>
-    </Pane>
   );
 }
 

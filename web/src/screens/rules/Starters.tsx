@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, reads, type Starter } from "../../api";
+import { api, reads, type SavedRule, type Starter } from "../../api";
 import { say } from "../../state/actions";
 import { useList, useQuery } from "../../state/queries";
 import { FormDialog } from "../../ui/Dialog";
@@ -25,13 +25,15 @@ export function Starters({ close }: { close: () => void }): VNode {
     const companions = all.flatMap((starter) => (fields(starter.name) ? starter.companions : []));
     const ticked = all.filter(({ name }) => fields(name) || companions.includes(name));
     if (ticked.length === 0) throw new Error("tick at least one rule.");
+    const added: SavedRule[] = [];
     for (const starter of ticked) {
       // One that is there already may hold the person's changes.
       if (await ruleExists(idOf(starter))) continue;
-      const { id, version } = await api.saveRule(idOf(starter), pretty(starter.rule));
-      await api.enableRule(id, version);
+      added.push(await api.saveRule(idOf(starter), pretty(starter.rule)));
     }
-    say(`Switched on ${count(ticked.length, "new rule")}.`);
+    // Only now, so that one which cannot go on yet does not keep its companions from the list.
+    for (const { id, version } of added) await api.enableRule(id, version);
+    say(`Switched on ${count(added.length, "new rule")}.`);
   };
   return (
     <FormDialog title="Starter rules" submit="Add and switch on" action={add} close={close}>

@@ -1,0 +1,50 @@
+import type { VNode } from "preact";
+import { type Json, reads } from "../../api";
+import { useQuery } from "../../state/queries";
+import { link } from "../../state/route";
+import { LinkButton } from "../../ui/Button";
+import { Loaded } from "../../ui/Loaded";
+import { Pane } from "../../ui/Pane";
+import { useDraft } from "../../ui/useDraft";
+import { pretty } from "./document";
+import { Editor } from "./Editor";
+import { saveNewRule } from "./saving";
+
+function example(project: string | undefined): Json {
+  return {
+    id: "morning-check",
+    name: "Propose a look at the build",
+    project,
+    trigger: { type: "cron.tick", schedule: "weekdays 08:30" },
+    actions: [
+      {
+        type: "inbox.propose",
+        title: "Look at the build?",
+        actions: [{ type: "task.create", prompt: "Run the tests, and mend what fails." }],
+      },
+    ],
+  };
+}
+
+export function NewRule(): VNode {
+  const [draft, setDraft] = useDraft<string>("new rule");
+  const projects = useQuery(reads.projects);
+  const save = (text: string): Promise<void> => saveNewRule(text).then(() => setDraft(undefined));
+  return (
+    <Pane title="New rule" back={link("rules")}>
+      <Loaded reading={projects}>
+        {([first]) => (
+          <>
+            <div class="row wrap">
+              <LinkButton icon="spark" href={link("describe")}>
+                Describe it instead
+              </LinkButton>
+              <LinkButton href={link("new-playbook")}>New playbook</LinkButton>
+            </div>
+            <Editor text={draft ?? pretty(example(first?.name))} setText={setDraft} save={save} />
+          </>
+        )}
+      </Loaded>
+    </Pane>
+  );
+}
