@@ -9,6 +9,7 @@ mod gitlab;
 mod http;
 mod jira;
 mod linear;
+mod listing;
 mod lock;
 pub mod polling;
 pub mod push;
@@ -21,7 +22,8 @@ pub mod webhook;
 
 pub use forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
 pub use futures_util::future::BoxFuture;
+pub use listing::{event_data, examples, list};
 pub use secret::Secret;
-pub use source::{Cursor, Failure, Page, Reset, TicketSource, event_data, examples, list};
+pub use source::{Cursor, Failure, Page, Reset, TicketSource};
 pub use ticket::{Branches, Checks, Comment, FailedCheck, Identity, Link, Ticket};
 pub use trackers::{Connection, check_query, connect, default_api_url, repository_on};

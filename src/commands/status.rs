@@ -49,7 +49,9 @@ fn draw(view: &mut View, address: &str, status: &Status) {
     }
     if let Some(problem) = &status.config_problem {
         view.gap();
-        view.warning(format!("the last good settings stay in force:\n{problem}"));
+        view.warning(format!(
+            "config.toml has problems, so the last good settings hold:\n{problem}"
+        ));
     }
     super::rule::draw::broken_files(view, &status.broken_rule_files);
     if let Some(next) = next_step(status) {

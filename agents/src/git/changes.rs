@@ -1,5 +1,7 @@
 //! What has changed in a worktree.
 
+use std::collections::HashSet;
+
 use super::GitError;
 use super::client::Git;
 
@@ -32,9 +34,26 @@ pub(super) async fn since(git: &Git, base: &str) -> Result<Vec<FileChange>, GitE
         let lines = fields.next()?.parse().ok().zip(fields.next()?.parse().ok());
         Some(FileChange { path: fields.next()?.into(), lines, untracked: false })
     });
+    let mut tracked: Vec<_> = tracked.collect();
+    // Since the index is not refreshed, a binary file that was only touched is among them.
+    if tracked.iter().any(|file| file.lines.is_none()) {
+        let staged = [
+            "diff",
+            "--cached",
+            "--name-only",
+            "-z",
+            "--no-renames",
+            "--end-of-options",
+            base,
+            "--",
+        ];
+        let unstaged = git.paths(&["ls-files", "-z", "--modified"]).await?;
+        let differing: HashSet<_> = git.paths(&staged).await?.into_iter().chain(unstaged).collect();
+        tracked.retain(|file| file.lines.is_some() || differing.contains(&file.path));
+    }
     let others = git.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
     let others = others.into_iter().map(|path| FileChange { path, lines: None, untracked: true });
-    let mut changes: Vec<_> = tracked.chain(others).collect();
+    let mut changes: Vec<_> = tracked.into_iter().chain(others).collect();
     changes.sort_by(|left, right| left.path.cmp(&right.path));
     Ok(changes)
 }

@@ -318,10 +318,12 @@ async fn only_an_untouched_worktree_is_removed() {
 #[tokio::test]
 async fn looking_at_changes_leaves_the_index_to_the_agent() {
     let scene = Scene::new();
+    scene.sh(r"cd upstream; for f in same edited gone; do printf 'a\0' > $f; done; git add .; git commit -m two");
     scene.fresh("t").await.unwrap();
     let index = || scene.sh("cd work/t; cksum \"$(git rev-parse --git-path index)\"");
-    scene.sh("touch -t 200101010000 work/t/file");
+    scene.sh(r"cd work/t; printf 'b\0' | tee new > edited; git add new; rm gone; touch -t 200101010000 file same");
     let (before, request) = (index(), scene.request("t", Branch::Fresh("t".into())));
-    assert!(scene.worktrees.changes(&request).await.unwrap().is_empty());
+    let changes = scene.worktrees.changes(&request).await.unwrap();
+    assert_eq!(Vec::from_iter(changes.iter().map(|file| &file.path)), ["edited", "gone", "new"]);
     assert_eq!(index(), before);
 }

@@ -9,7 +9,8 @@ use super::endings::Endings;
 use super::host::{Host, HostError, Plan};
 use super::round::{Findings, Round};
 use super::schedule::Schedule;
-use crate::source::{Failure, TicketSource, whole_listing};
+use crate::listing::whole_listing;
+use crate::source::{Failure, TicketSource};
 use crate::ticket::Identity;
 
 /// How long `whoami` vouches for the token. It is well short of the time that a ticket takes to

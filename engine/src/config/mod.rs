@@ -28,7 +28,7 @@ pub(crate) use self::branch::{BranchParts, BranchTemplate};
 pub(crate) use self::edit::patched;
 pub(crate) use self::project::Project;
 pub use self::read::ConfigError;
-pub(crate) use self::read::with_home;
+pub(crate) use self::read::{BLANK, read_settings, with_home};
 pub(crate) use self::repository::{REPOSITORY_FILE, RepositoryFile};
 pub(crate) use self::runner::{Account, Protocol, Runner};
 use self::services::SlackSettings;

@@ -25,9 +25,20 @@ pub enum ConfigError {
     Invalid { path: PathBuf, problems: Problems },
 }
 
+pub(crate) const BLANK: io::ErrorKind = io::ErrorKind::UnexpectedEof;
+
+/// Refuses a [`BLANK`] file: a save that failed leaves one, and the defaults would lift every limit.
+pub(crate) fn read_settings(path: &Path) -> io::Result<String> {
+    let text = std::fs::read_to_string(path)?;
+    if text.trim_start_matches('\u{feff}').trim().is_empty() {
+        return Err(io::Error::new(BLANK, "it is empty: for the defaults, leave a comment in it"));
+    }
+    Ok(text)
+}
+
 impl Config {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
-        let text = std::fs::read_to_string(path)
+        let text = read_settings(path)
             .map_err(|source| ConfigError::Unreadable { path: path.to_owned(), source })?;
         Self::parse(&text, path)
             .map_err(|problems| ConfigError::Invalid { path: path.to_owned(), problems })

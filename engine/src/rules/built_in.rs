@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{Author, RunId};
 use nightdesk_rules::gate::Occasion;
-use nightdesk_rules::{Invalid, Outcome, RuleId};
+use nightdesk_rules::{Invalid, Outcome, ProjectName, RuleId};
 use serde_json::{Value, json};
 
 use super::is_saved_as;
@@ -61,6 +61,27 @@ fn version_of(tx: &Tx<'_>, document: &Value) -> Result<Versioned> {
     tx.live.version(tx.db, &id, version)
 }
 
+/// No limit holds back a person's own word. They are there to be told, so a failure at once is an
+/// error, which undoes it all.
+pub(crate) fn start_by_hand(
+    tx: &mut Tx<'_>,
+    version: Versioned,
+    data: &Value,
+    project: Option<ProjectName>,
+) -> Result<RunRecord> {
+    let event = events::store_by_hand(tx, &version.rule, data.into())?;
+    let mut run = RunRecord::create(tx, version, Arc::new(event), None)?;
+    if let Some(project) = project {
+        run.place_in(project);
+    }
+    run.progress.go = Some(Go::default());
+    run.start(tx)?;
+    match run.why.as_ref().filter(|_| run.outcome == Outcome::Failed) {
+        Some(why) => Err(Error::conflict("it could not start", &why.message)),
+        None => Ok(run),
+    }
+}
+
 impl Tx<'_> {
     /// Has a built-in rule be on as `document`. Gives its version.
     pub fn keep_built_in(&mut self, document: &Value) -> Result<u32> {
@@ -79,18 +100,10 @@ impl Tx<'_> {
         }
     }
 
-    /// Runs a built-in rule on a person's word, so no limit holds it back. They are there to be
-    /// told, so a failure at once is an error, which undoes it all.
+    /// Runs a built-in rule on a person's word.
     pub fn run_by_hand(&mut self, document: &Value, data: &Value) -> Result<RunId> {
         let version = version_of(self, document)?;
-        let event = events::store_by_hand(self, &version.rule, data.into())?;
-        let mut run = RunRecord::create(self, version, Arc::new(event), None)?;
-        run.progress.go = Some(Go::default());
-        run.start(self)?;
-        match run.why.filter(|_| run.outcome == Outcome::Failed) {
-            Some(why) => Err(Error::conflict("it could not start", why.message)),
-            None => Ok(run.id),
-        }
+        start_by_hand(self, version, data, None).map(|run| run.id)
     }
 
     /// Puts a run of a built-in rule before the gate.

@@ -12,7 +12,7 @@ use nightdesk_mobile_schema::Settings;
 use serde_json::{Map, Value};
 
 pub(crate) use self::reload::{follow_file, read_or_create};
-use crate::config::{Config, patched};
+use crate::config::{Config, patched, read_settings};
 use crate::engine::{Engine, blocking};
 use crate::error::{Error, Result};
 use crate::home::write_private;
@@ -59,7 +59,7 @@ impl Engine {
         let patch = patch(&self.live().config)?;
         let path = self.host.home.config();
         let (text, config, result) = blocking(move || {
-            let old = reload::read(&path).map_err(|error| {
+            let old = read_settings(&path).map_err(|error| {
                 Error::conflict(
                     format!("cannot read {} ({error})", path.display()),
                     "put it right first",

@@ -1,9 +1,8 @@
 //! Following `config.toml` as it is edited. A broken file leaves the last good settings in force.
 
 use std::io;
-use std::path::Path;
 
-use crate::config::Config;
+use crate::config::{BLANK, Config, read_settings};
 use crate::engine::{Engine, blocking};
 use crate::error::Result;
 use crate::home::{Home, write_private};
@@ -16,18 +15,11 @@ const FIRST_TEXT: &str = "# Nightdesk's settings. Every key is optional. A chang
 
 pub(crate) fn read_or_create(home: &Home) -> io::Result<String> {
     let path = home.config();
-    let is_blank =
-        || !home.database().exists() && path.metadata().is_ok_and(|file| file.len() == 0);
-    if path.symlink_metadata().is_err() || is_blank() {
+    let is_blank = |error: io::Error| error.kind() == BLANK && !home.database().exists();
+    if path.symlink_metadata().is_err() || read_settings(&path).is_err_and(is_blank) {
         write_private(&path, FIRST_TEXT).map_err(io::Error::other)?;
     }
-    read(&path)
-}
-
-/// A save that failed leaves the file empty, and the defaults would lift every limit.
-pub(super) fn read(path: &Path) -> io::Result<String> {
-    let text = Some(std::fs::read_to_string(path)?).filter(|text| !text.is_empty());
-    text.ok_or_else(|| io::Error::other("it is empty: for the defaults, leave a comment in it"))
+    read_settings(&path)
 }
 
 pub(crate) async fn follow_file(engine: Engine) -> Result<()> {
@@ -44,11 +36,12 @@ async fn reload(engine: &Engine) -> Result<()> {
     let (path, known) = (engine.host.home.config(), applied.clone());
     let was_broken = engine.config_problem.borrow().is_some();
     let reading = blocking(move || {
-        Ok(match read(&path) {
+        Ok(match read_settings(&path) {
             Ok(text) if text == known && !was_broken => Ok(None),
             Ok(text) => Config::parse(&text, &path)
                 .map(|config| Some((text, config)))
                 .map_err(|p| p.to_string()),
+            Err(error) if error.kind() == BLANK => Err(error.to_string()),
             Err(error) => Err(format!("it cannot be read: {error}")),
         })
     });

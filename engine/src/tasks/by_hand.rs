@@ -1,16 +1,13 @@
 //! Tasks that a person starts. Each is the run of a built-in rule, so it has a history like any other.
 
-use std::sync::Arc;
-
 use nightdesk_mobile_schema::{EditRule, NewTask, Task, TaskId};
-use nightdesk_rules::{Invalid, Outcome, ProjectName, RuleId, limits};
+use nightdesk_rules::{Invalid, ProjectName, RuleId, limits};
 use serde_json::json;
 
 use super::read::view;
 use crate::engine::Engine;
 use crate::error::{Error, Result, check_length, check_text};
 use crate::rules::built_in::{self, EDIT_RULE, TASK};
-use crate::runs::{Go, RunRecord};
 use crate::store::{Db, Tx};
 
 impl Engine {
@@ -62,13 +59,8 @@ pub(crate) fn start(
     let version = built_in::starting_a_task(tx, rule)?;
     let title = if title.trim().is_empty() { prompt } else { title };
     let data = json!({"title": title.trim().lines().next(), "prompt": prompt});
-    let event = crate::events::store_by_hand(tx, &version.rule, (&data).into())?;
-    let mut run = RunRecord::create(tx, version, Arc::new(event), None)?;
-    run.place_in(project);
-    run.progress.go = Some(Go::default());
-    run.start(tx)?;
-    // The person is there to be told, so a failure is undone rather than left in the Inbox.
-    let task = run.record(0).and_then(|step| step.task).filter(|_| run.outcome != Outcome::Failed);
+    let mut run = built_in::start_by_hand(tx, version, &data, Some(project))?;
+    let task = run.record(0).and_then(|step| step.task);
     task.ok_or_else(|| {
         Error::conflict("no task could start", run.why.map(|why| why.message).unwrap_or_default())
     })

@@ -93,7 +93,10 @@ impl Refinement {
         let exact = path.segments.iter().position(|segment| !Paths::follows_exactly(segment))?;
         // A filter that starts again from `$` needs the whole event.
         let looks_back = unquoted(written).any(|(offset, c)| c == '$' && offset > 0);
-        let (lead, rest) = path.segments.split_at(if looks_back { 0 } else { exact });
+        // What `..` finds may lie within each other, and each would be parsed by itself.
+        let apart =
+            path.segments[..exact].iter().take_while(|one| !matches!(one, Segment::Descendant(_)));
+        let (lead, rest) = path.segments.split_at(if looks_back { 0 } else { apart.count() });
         Some(Self { from: paths.add(lead), rest: Selector::Path(JpQuery::new(rest.to_vec())) })
     }
 }

@@ -122,7 +122,7 @@ fn rules_of_other_subjects_are_not_checked() {
 
 #[test]
 fn deep_nesting_is_read_as_far_as_it_parses_and_never_overflows_the_stack() {
-    let index = index(&[rule(json!({"$..a..a..b": 1}))]);
+    let index = index(&[rule(json!({"$..a..a..a..b": 1}))]);
     let nested = |depth| format!(r#"{}{{"b":1}}{}"#, r#"{"a":"#.repeat(depth), "}".repeat(depth));
     assert_eq!(index.matching(&event(None, &nested(126))), [0]);
     assert!(index.matching(&event(None, &nested(100_000))).is_empty());

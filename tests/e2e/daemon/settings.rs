@@ -130,7 +130,7 @@ fn an_emptied_file_never_stands_for_the_defaults() {
     let (file, patch) = (desk.path("home/config.toml"), json!({"history_days": 30}));
     fs::remove_file(&file).unwrap();
     desk.refused("PATCH", "/v1/settings", patch.clone(), (409, "conflict"));
-    fs::write(&file, "").unwrap();
+    fs::write(&file, "\u{feff}\r\n").unwrap();
     assert_says(
         &desk.refused("PATCH", "/v1/settings", patch, (409, "conflict"))["detail"],
         "empty",
@@ -138,6 +138,7 @@ fn an_emptied_file_never_stands_for_the_defaults() {
     assert_eq!(desk.get("/v1/status")["enabled"], false);
     desk.stop();
     assert!(refusal_to_serve(&desk).contains("it is empty"));
+    assert!(String::from_utf8_lossy(&desk.try_cli(&["doctor"], "").stdout).contains("empty"));
 }
 
 #[test]

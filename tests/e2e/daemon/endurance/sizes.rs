@@ -110,10 +110,9 @@ fn what_is_small_but_would_grow_without_end_is_refused() {
         json!({"when": {"a": {"matches": "((((a{100}){100}){100}){100})"}}}),
         json!({"when": {"a": {"matches": "(".repeat(50_000)}}}),
         path(format!("$[?{}@.a{}]", "(".repeat(20_000), ")".repeat(20_000))),
-        path(format!("${}", "[*,*]".repeat(11))),
-        path("$..*..*..*..*".into()),
-        path("$[?$[?$[?$[?$.*]]]]".into()),
-        json!({"actions": [{"type": "board.add", "title": "${$..*..*..*..*}"}]}),
+        path("$[?@[*,*][*,*]]".into()),
+        path("$[?$[?$.*]]".into()),
+        json!({"actions": [{"type": "board.add", "title": "${$[?count(@..*..*) > 1]}"}]}),
         json!({"actions": vec![json!({}); 240_000]}),
     ] {
         let refusal =
@@ -125,7 +124,17 @@ fn what_is_small_but_would_grow_without_end_is_refused() {
         let (status, _) = desk.client().try_send(method, path, "[".repeat(1_000_000)).unwrap();
         assert!([400, 422].contains(&status), "{path}: {status}");
     }
-    desk.save(path("$..a[?@.b == $.c]..['d,$..','e']".into()));
+    desk.save(path("$..a[?@.b == $.c && match(@.d, '..'), 0]..['d,$..','e']".into()));
+}
+
+#[test]
+fn a_search_through_a_deep_event_takes_little_memory() {
+    let desk = capped();
+    let card = json!({"type": "board.add", "title": "${$..*..*..[?@ > 0]}"});
+    desk.rule(json!({"when": {"$..*..*..[?@ >= 0]": 7}, "actions": [card]}));
+    let numbers: Value = [7].into_iter().chain([0; 20_000]).collect();
+    desk.emit((0..100).fold(numbers, |inner, _| json!({"a": inner})));
+    assert_eq!(desk.cards(), ["7"]);
 }
 
 #[test]

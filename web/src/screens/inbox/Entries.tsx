@@ -8,6 +8,7 @@ import { FormDialog } from "../../ui/Dialog";
 import { capitalized, count, moment, words } from "../../ui/format";
 import { Icon } from "../../ui/Icon";
 import { ProjectTag } from "../../ui/Project";
+import { visible } from "../../ui/Text";
 import { Ago } from "../../ui/Time";
 import { useOpenedWith } from "../../ui/useOpenedWith";
 import { isBuiltIn } from "../rules/RuleLink";
@@ -88,7 +89,7 @@ export function Entries({ items, current }: ListProps): VNode {
               </div>
               <div class="meta">
                 <ProjectTag name={item.project} />
-                <span class="grow clipped">{gist(item)}</span>
+                <span class="grow clipped">{visible(gist(item))}</span>
                 <Ago time={item.updated} />
               </div>
             </div>

@@ -2,6 +2,7 @@ import type { Item, ItemKind, Reason } from "../../api";
 import type { Tone } from "../../ui/Badge";
 import { capitalized } from "../../ui/format";
 import type { IconName } from "../../ui/Icon";
+import { visible } from "../../ui/Text";
 
 interface Kind {
   name: string;
@@ -102,7 +103,8 @@ export function grouped(items: Item[]): Group[] {
 }
 
 /** Without the "Blocked: " that a push needs, and that the group or the heading says here. */
-export function titleOf({ kind, title }: Item): string {
+export function titleOf({ kind, title: written }: Item): string {
+  const title = visible(written);
   if (kind === "review") return title.replace(/^Decide: /, "");
   return kind === "blocked" || kind === "failed"
     ? title.replace(/^(Blocked|Failed|Stopped): /, "")

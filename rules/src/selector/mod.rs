@@ -1,5 +1,7 @@
 //! How conditions and templates name a part of an event.
 
+mod walk;
+
 use std::str::FromStr;
 
 use jsonpath_rust::parser::model::JpQuery;
@@ -38,9 +40,7 @@ impl Selector {
                 let given = scope.given.and_then(|given| given.get(name));
                 given.or_else(|| scope.data.get(name)).into_iter().collect()
             }
-            Self::Path(path) => jsonpath_rust::query::js_path_process(path, scope.data)
-                .map(|found| found.into_iter().map(|node| node.val()).collect())
-                .unwrap_or_default(),
+            Self::Path(path) => walk::select(path, scope.data),
         }
     }
 
@@ -71,9 +71,6 @@ impl FromStr for Selector {
         // The JSONPath parser recurses and backtracks, so its input must be bounded.
         const LONGEST: usize = 500;
         const DEEPEST: usize = 6;
-        // Each of these can multiply what a path visits, so a short one could fill the memory.
-        const MOST_SEARCHES: usize = 3;
-        const MOST_COMMAS: usize = 10;
 
         if text.is_empty() {
             return Err(Invalid::new("the field has no name", "name a field of the event"));
@@ -88,12 +85,9 @@ impl FromStr for Selector {
         if text.len() > LONGEST || nesting(text) > DEEPEST {
             return Err(refuse(format!("is over {LONGEST} bytes long or {DEEPEST} brackets deep")));
         }
-        let syntax: String = unquoted(text).skip(1).map(|(_, c)| c).collect();
-        let count = |what| syntax.matches(what).count();
-        if count("..") + count("$") > MOST_SEARCHES || count(",") > MOST_COMMAS {
-            return Err(refuse(format!(
-                "has over {MOST_SEARCHES} of `..` and inner `$` together, or over {MOST_COMMAS} commas"
-            )));
+        if let Some(what) = costly_in_filter(text) {
+            let message = format!("`{}` has {what}, whose work has no bound", shorten(text, 60));
+            return Err(Invalid::new(message, "move it out, or make two conditions of it"));
         }
         jsonpath_rust::parser::parse_json_path(text)
             .map(Self::Path)
@@ -112,6 +106,27 @@ fn nesting(path: &str) -> usize {
         deepest = deepest.max(depth);
     }
     deepest
+}
+
+/// What would multiply the work within a filter, where [`walk`] does not see to it.
+fn costly_in_filter(path: &str) -> Option<&'static str> {
+    // The brackets that are open, with `?` for one that holds a filter.
+    let (mut open, mut previous) = (Vec::new(), '$');
+    for (_, c) in unquoted(path) {
+        let filters = open.iter().filter(|bracket| **bracket == '?').count();
+        let is_within = filters > usize::from(open.last() == Some(&'?'));
+        match c {
+            '(' | '[' => open.push(c),
+            ')' | ']' => _ = open.pop(),
+            '?' => _ = open.last_mut().map(|bracket| *bracket = c),
+            '.' if previous == '.' && filters > 0 => return Some("`..` in a filter"),
+            ',' if is_within && open.last() != Some(&'(') => return Some("a union in a filter"),
+            '$' if filters > 1 => return Some("`$` in a filter within a filter"),
+            _ => {}
+        }
+        previous = c;
+    }
+    None
 }
 
 /// The characters of a JSONPath that lie outside its string literals, with their offsets.
