@@ -32,3 +32,12 @@ pub struct Hook {
     /// Where the secret is kept, in words.
     pub secret_kept_in: String,
 }
+
+impl Hook {
+    /// The route that takes deliveries.
+    pub const ROUTE: &str = "/hooks/{name}";
+
+    pub fn path(name: &str) -> String {
+        Self::ROUTE.replace("{name}", name)
+    }
+}

@@ -117,6 +117,10 @@ pub struct PushAnswer {
     pub token: String,
 }
 
+impl PushAnswer {
+    pub const ROUTE: &str = "/v1/answers";
+}
+
 /// What a Web Push decrypts to: a declarative push message. Safari shows it by itself; elsewhere
 /// the service worker does.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]

@@ -45,7 +45,7 @@ async fn remove_hook(
 
 /// Takes a delivery that shows the hook's secret, and answers once it is on disk.
 #[utoipa::path(
-    post, path = "/hooks/{name}", tag = "events", security(()), params(("name" = HookName, Path)),
+    post, path = Hook::ROUTE, tag = "events", security(()), params(("name" = HookName, Path)),
     request_body = Object, responses((status = 200, description = "Stored", body = Receipt)),
 )]
 async fn deliver(

@@ -93,7 +93,7 @@ async fn unsubscribe(
 ///
 /// 401 if the token is unknown or has expired; 409 if the item was answered or has changed since.
 #[utoipa::path(
-    post, path = "/v1/answers", tag = "pushes",
+    post, path = PushAnswer::ROUTE, tag = "pushes",
     request_body = PushAnswer, security(()),
     responses((status = 200, description = "OK", body = Accepted)),
 )]

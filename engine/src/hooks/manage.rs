@@ -41,7 +41,7 @@ impl Engine {
         self.secrets_changed.send_modify(|changes| *changes += 1);
         self.note_delivery(&name, None).await?;
         Ok(Hook {
-            url: format!("{}/hooks/{name}", self.outside_address()),
+            url: self.outside_address() + &Hook::path(&name),
             name,
             secret: shown,
             secret_kept_in: kept?,

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use nightdesk_connectors::Secret;
 use nightdesk_connectors::webhook::{Content, Delivery, HeaderMap, Proof, Unproven};
-use nightdesk_mobile_schema::{HookSender, Receipt, Source, SourceState, Topic};
+use nightdesk_mobile_schema::{Hook, HookSender, Receipt, Source, SourceState, Topic};
 use nightdesk_rules::{Data, Event, HookName, Invalid, Time, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ impl Hooks {
             None if last_success.is_none() => {
                 (SourceState::Connected, "no delivery has come yet".into())
             }
-            None => (SourceState::Connected, format!("takes deliveries at /hooks/{hook}")),
+            None => (SourceState::Connected, format!("takes deliveries at {}", Hook::path(hook))),
         };
         Ok(Source { name: source_name(hook), state, message, last_success, next_attempt: None })
     }

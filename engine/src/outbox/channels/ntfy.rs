@@ -72,7 +72,7 @@ impl Sender for Ntfy {
         let button = |action: &PushAction| {
             Some(Button {
                 label: action.title.clone(),
-                url: format!("{}/v1/answers", message.to.app_url.as_ref()?),
+                url: format!("{}{}", message.to.app_url.as_ref()?, PushAnswer::ROUTE),
                 json: Secret::new(json!(PushAnswer { token: action.token.clone() }).to_string()),
             })
         };
