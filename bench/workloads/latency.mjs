@@ -7,6 +7,8 @@ import { figure, median, percentile } from "../table.mjs";
 
 const PER_SECOND = 100;
 const EVENTS = 2000;
+/** One stall of a shared disk decides the p99 of a round. */
+const ROUNDS = 3;
 
 const wallClock = () => performance.timeOrigin + performance.now();
 
@@ -31,6 +33,7 @@ async function ofCards() {
   await server.start();
   const posts = await send(server);
   assert.equal(server.acted().length, EVENTS);
+  await server.stop();
   return posts.map(({ sent, answered }) => answered - sent);
 }
 
@@ -50,19 +53,23 @@ async function ofCommands() {
     cursor = page.next;
   }
   assert.equal(started.size, EVENTS);
+  await server.stop();
   return posts.map(({ id, sent }) => started.get(id) - sent);
 }
 
-function row(what, times) {
-  const p99 = percentile(times, 99);
+async function row(what, round) {
+  const rounds = [];
+  while (rounds.length < ROUNDS) rounds.push(await round());
+  const p99s = rounds.map((times) => percentile(times, 99));
+  const [p99, worst, typical] = [median(p99s), Math.max(...p99s), median(rounds.flat())];
   return {
     work: `Event to ${what}, at ${PER_SECOND}/s`,
-    ours: `p99 ${figure(p99)} ms, median ${figure(median(times))} ms`,
+    ours: `p99 ${figure(p99)} ms (worst round ${figure(worst)}), median ${figure(typical)} ms`,
     target: "p99 under 10 ms",
     met: p99 < 10,
   };
 }
 
 export async function measure() {
-  return [row("a card on disk", await ofCards()), row("a running command", await ofCommands())];
+  return [await row("a card on disk", ofCards), await row("a running command", ofCommands)];
 }
