@@ -14,6 +14,7 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 
 use crate::clock::Clock;
+use crate::config::{Config, ConfigError};
 use crate::engine::{Engine, StartError};
 use crate::error::Error;
 use crate::extension::Extension;
@@ -36,6 +37,8 @@ pub enum BackupError {
     InHome(PathBuf),
     #[error("{0} has no nightdesk.db: name a folder that `nightdesk backup` made")]
     NoBackup(PathBuf),
+    #[error("the backup is in {0}, but needs a sound config.toml before it can be restored: {1}")]
+    BrokenSettings(PathBuf, ConfigError),
     #[error(transparent)]
     Home(#[from] HomeError),
     #[error(transparent)]
@@ -62,11 +65,14 @@ pub fn back_up(home: &Home, folder: &Path, with_secrets: bool) -> Result<(), Bac
     if folder.exists() && !fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(BackupError::Exists(folder));
     }
+    // A daemon keeps its last good settings, so nothing else may show that the file is broken.
+    let settings = Config::read(&home.config());
     let parent = folder.parent().unwrap_or(&folder);
     fs::create_dir_all(parent).map_err(unusable(parent))?;
     let staged = stage(home, parent, with_secrets)?;
     fs::rename(staged.path(), &folder).map_err(unusable(&folder))?;
-    Ok(sync(parent)?)
+    sync(parent)?;
+    settings.map(drop).map_err(|problem| BackupError::BrokenSettings(folder, problem))
 }
 
 /// Puts a backup in the place of what `home` holds, with the master switch off. Gives the folder
@@ -80,6 +86,8 @@ pub async fn restore(
     if !backup.database().exists() {
         return Err(BackupError::NoBackup(backup.folder().into()));
     }
+    // Before it is copied, so that a problem names the file to mend.
+    Config::read(&backup.config()).map_err(StartError::from)?;
     let _lock = home.claim()?;
     let folder = stage(&backup, home.folder(), true)?;
     let staged = Home::at(folder.path())?;

@@ -11,7 +11,7 @@ use crate::config::{Project, Protocol, REPOSITORY_FILE, Runner, TRACKERS};
 use crate::engine::{Engine, blocking};
 use crate::error::Result;
 use crate::live::Live;
-use crate::store::Db;
+use crate::store::{Db, Tx};
 
 const LEAST_FREE_MIB: u64 = 500;
 
@@ -67,7 +67,12 @@ impl Engine {
             )));
         }
         let room = "make room on that disk";
-        let written = self.write(|tx| tx.db.run("UPDATE home SET id = id", &[])).await;
+        // There and back, since SQLite writes no page for a row that stays the same.
+        let shift = "UPDATE home SET extension_format = extension_format + ?";
+        let write = |tx: &mut Tx<'_>| {
+            [1_i64, -1].iter().try_for_each(|by| tx.db.run(shift, &[by]).map(drop))
+        };
+        let written = self.write(write).await;
         written.map_err(|error| failing(Invalid::new(error.to_string(), room)))?;
         let disk = nix::sys::statvfs::statvfs(&path);
         let disk =

@@ -17,9 +17,9 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, out: Output) -> Result {
-        match self.hook {
+        match &self.hook {
             None => Daemon::find()?.delete(&[&"connections", &self.name])?,
-            Some(hook) if self.name == "webhook" => Daemon::find()?.delete(&[&"hooks", &hook])?,
+            Some(hook) if self.name == "webhook" => Daemon::find()?.delete(&[&"hooks", hook])?,
             Some(hook) => {
                 return Err(Invalid::new(
                     format!("{} has only one connection", self.name),
@@ -28,6 +28,7 @@ impl Command {
                 .into());
             }
         }
-        out.done(&format!("Disconnected {}.", self.name))
+        let hook = self.hook.map(|hook| format!(" {hook}")).unwrap_or_default();
+        out.done(&format!("Disconnected {}{hook}.", self.name))
     }
 }

@@ -13,8 +13,9 @@ pub(crate) fn patched(text: &str, patch: &Map<String, Value>) -> Result<String, 
     // A file of nothing but comments would otherwise get its first keys above them.
     let heading =
         if document.is_empty() { std::mem::take(&mut document).to_string() } else { "".into() };
+    let line_end = if heading.is_empty() || heading.ends_with('\n') { "" } else { "\n" };
     merge(document.as_table_mut(), patch);
-    Ok(format!("{heading}{document}"))
+    Ok(format!("{heading}{line_end}{document}"))
 }
 
 fn merge(table: &mut dyn TableLike, patch: &Map<String, Value>) {
@@ -69,6 +70,18 @@ fn to_toml(value: &Value) -> toml_edit::Value {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_last_line_without_its_end_swallows_no_key() {
+        let patch = serde_json::json!({"history_days": 30, "limits": {"enabled": false}});
+        for text in
+            ["# Mine", "\u{feff}# Mine\r\n# Too", "history_days = 1 # Mine", "[limits]\n# Mine"]
+        {
+            let text = super::patched(text, patch.as_object().unwrap()).unwrap();
+            assert_eq!(super::Syntax::Toml.parse(&text).unwrap(), patch, "{text}");
+            assert!(text.contains("# Mine"), "{text}");
+        }
+    }
+
     #[test]
     fn removing_what_is_not_there_changes_nothing() {
         let patch =

@@ -1,5 +1,6 @@
 //! How conditions and templates name a part of an event.
 
+mod filters;
 mod walk;
 
 use std::str::FromStr;
@@ -7,6 +8,7 @@ use std::str::FromStr;
 use jsonpath_rust::parser::model::JpQuery;
 use serde_json::{Map, Value};
 
+use self::filters::Flaw;
 use crate::problem::{Invalid, shorten};
 
 /// What the earlier steps of a run gave, by name.
@@ -85,13 +87,12 @@ impl FromStr for Selector {
         if text.len() > LONGEST || nesting(text) > DEEPEST {
             return Err(refuse(format!("is over {LONGEST} bytes long or {DEEPEST} brackets deep")));
         }
-        if let Some(what) = costly_in_filter(text) {
-            let message = format!("`{}` has {what}, whose work has no bound", shorten(text, 60));
-            return Err(Invalid::new(message, "move it out, or make two conditions of it"));
-        }
-        jsonpath_rust::parser::parse_json_path(text)
-            .map(Self::Path)
-            .map_err(|_| refuse("is not a JSONPath".into()))
+        let path = jsonpath_rust::parser::parse_json_path(text)
+            .map_err(|_| refuse("is not a JSONPath".into()))?;
+        filters::check(&path).map_err(|Flaw(what, fix)| {
+            Invalid::new(format!("`{}` has {what}", shorten(text, 60)), fix)
+        })?;
+        Ok(Self::Path(path))
     }
 }
 
@@ -106,27 +107,6 @@ fn nesting(path: &str) -> usize {
         deepest = deepest.max(depth);
     }
     deepest
-}
-
-/// What would multiply the work within a filter, where [`walk`] does not see to it.
-fn costly_in_filter(path: &str) -> Option<&'static str> {
-    // The brackets that are open, with `?` for one that holds a filter.
-    let (mut open, mut previous) = (Vec::new(), '$');
-    for (_, c) in unquoted(path) {
-        let filters = open.iter().filter(|bracket| **bracket == '?').count();
-        let is_within = filters > usize::from(open.last() == Some(&'?'));
-        match c {
-            '(' | '[' => open.push(c),
-            ')' | ']' => _ = open.pop(),
-            '?' => _ = open.last_mut().map(|bracket| *bracket = c),
-            '.' if previous == '.' && filters > 0 => return Some("`..` in a filter"),
-            ',' if is_within && open.last() != Some(&'(') => return Some("a union in a filter"),
-            '$' if filters > 1 => return Some("`$` in a filter within a filter"),
-            _ => {}
-        }
-        previous = c;
-    }
-    None
 }
 
 /// The characters of a JSONPath that lie outside its string literals, with their offsets.

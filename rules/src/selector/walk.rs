@@ -1,20 +1,29 @@
 //! Follows a JSONPath, and takes each value once.
 //!
 //! The library's own walk keeps every way to a value, each with its path as text, and on a deep
-//! event those fill the memory. It is left with single steps and comparisons.
+//! event those fill the memory. It is left with single steps and patterns.
 
+use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::ptr;
 
 use foldhash::HashSet;
-use jsonpath_rust::parser::model::{Filter, FilterAtom, JpQuery, Segment, Selector as Step};
+use jsonpath_rust::parser::model::{
+    Comparable, Comparison, Filter, FilterAtom, FnArg, JpQuery, Literal, Segment, Selector as Step,
+    SingularQuery, SingularQuerySegment, Test, TestFunction,
+};
 use jsonpath_rust::query::state::State;
 use jsonpath_rust::query::{JsonPathEvalContext, Query, QueryRef};
 use serde_json::Value;
 
+use crate::operator::Number;
+
 pub(super) fn select<'a>(path: &JpQuery, root: &'a Value) -> Vec<&'a Value> {
-    let mut walk = Walk { root, context: JsonPathEvalContext::default() };
-    path.segments.iter().fold(vec![root], |from, segment| walk.follow(segment, &from))
+    Walk { root, context: JsonPathEvalContext::default() }.along(&path.segments, root)
 }
+
+/// What a filter compares. `None` is the RFC's "Nothing", which equals only itself.
+type Operand<'a> = Option<Cow<'a, Value>>;
 
 struct Walk<'a> {
     root: &'a Value,
@@ -22,6 +31,10 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
+    fn along(&mut self, segments: &[Segment], start: &'a Value) -> Vec<&'a Value> {
+        segments.iter().fold(vec![start], |from, segment| self.follow(segment, &from))
+    }
+
     fn follow(&mut self, segment: &Segment, from: &[&'a Value]) -> Vec<&'a Value> {
         let steps = match segment {
             Segment::Descendant(inner) => return self.follow(inner, &with_descendants(from)),
@@ -47,16 +60,109 @@ impl<'a> Walk<'a> {
         reached.into_iter().map(QueryRef::val).collect()
     }
 
-    fn holds(&mut self, filter: &Filter, node: &Value) -> bool {
+    fn holds(&mut self, filter: &Filter, node: &'a Value) -> bool {
         match filter {
             Filter::Or(any) => any.iter().any(|filter| self.holds(filter, node)),
             Filter::And(all) => all.iter().all(|filter| self.holds(filter, node)),
             Filter::Atom(FilterAtom::Filter { expr, not }) => self.holds(expr, node) != *not,
-            Filter::Atom(test) => {
-                let at_node = State::data(self.root, State::root(node).data);
-                test.process_with_context(at_node, &mut self.context).ok_val() == Some(true.into())
+            Filter::Atom(FilterAtom::Test { expr, not }) => self.passes(expr, node) != *not,
+            Filter::Atom(FilterAtom::Comparison(comparison)) => {
+                let (left, right) = comparison.vals();
+                compares(comparison, self.side(left, node), self.side(right, node))
             }
         }
+    }
+
+    fn passes(&mut self, test: &Test, node: &'a Value) -> bool {
+        let Test::Function(function) = test else { return !self.nodes(test, node).is_empty() };
+        let (with, text, pattern): (fn(_, _) -> _, _, _) = match &**function {
+            TestFunction::Match(text, pattern) => (TestFunction::Match, text, pattern),
+            TestFunction::Search(text, pattern) => (TestFunction::Search, text, pattern),
+            _ => return false,
+        };
+        let Some(text) = self.argument(text, node) else { return false };
+        let of_itself = with(FnArg::Test(Test::RelQuery(Vec::new()).into()), pattern.clone());
+        let result = of_itself.process_with_context(State::root(&*text), &mut self.context);
+        result.ok_val() == Some(true.into())
+    }
+
+    fn nodes(&mut self, query: &Test, node: &'a Value) -> Vec<&'a Value> {
+        match query {
+            Test::RelQuery(segments) => self.along(segments, node),
+            Test::AbsQuery(path) => self.along(&path.segments, self.root),
+            Test::Function(_) => Vec::new(),
+        }
+    }
+
+    fn side(&mut self, side: &Comparable, node: &'a Value) -> Operand<'a> {
+        let (start, steps) = match side {
+            Comparable::Literal(written) => return literal(written),
+            Comparable::Function(function) => return self.call(function, node),
+            Comparable::SingularQuery(SingularQuery::Current(steps)) => (node, steps),
+            Comparable::SingularQuery(SingularQuery::Root(steps)) => (self.root, steps),
+        };
+        let reached = steps.iter().try_fold(start, |from, step| match step {
+            SingularQuerySegment::Name(name) => from.get(name),
+            SingularQuerySegment::Index(index) => self.take(&Step::Index(*index), from).pop(),
+        });
+        reached.map(Cow::Borrowed)
+    }
+
+    fn argument(&mut self, argument: &FnArg, node: &'a Value) -> Operand<'a> {
+        match argument {
+            FnArg::Literal(written) => literal(written),
+            FnArg::Test(test) => match &**test {
+                Test::Function(function) => self.call(function, node),
+                query => match self.nodes(query, node)[..] {
+                    [only] => Some(Cow::Borrowed(only)),
+                    _ => None,
+                },
+            },
+            FnArg::Filter(_) => None,
+        }
+    }
+
+    fn call(&mut self, function: &TestFunction, node: &'a Value) -> Operand<'a> {
+        let number = match function {
+            TestFunction::Value(query) => return self.argument(query, node),
+            TestFunction::Count(FnArg::Test(query)) => self.nodes(query, node).len(),
+            TestFunction::Length(argument) => match &*self.argument(argument, node)? {
+                Value::String(text) => text.chars().count(),
+                Value::Array(items) => items.len(),
+                Value::Object(members) => members.len(),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(Cow::Owned(number.into()))
+    }
+}
+
+fn literal(written: &Literal) -> Operand<'static> {
+    Some(Cow::Owned(match written {
+        Literal::Int(whole) => (*whole).into(),
+        Literal::Float(other) => (*other).into(),
+        Literal::String(text) => text.as_str().into(),
+        Literal::Bool(truth) => (*truth).into(),
+        Literal::Null => Value::Null,
+    }))
+}
+
+fn compares(comparison: &Comparison, left: Operand<'_>, right: Operand<'_>) -> bool {
+    let order = match (left.as_deref(), right.as_deref()) {
+        (Some(Value::Number(left)), Some(Value::Number(right))) => {
+            Number::from(left).compare(right.into())
+        }
+        (Some(Value::String(left)), Some(Value::String(right))) => Some(left.cmp(right)),
+        (left, right) => (left == right).then_some(Ordering::Equal),
+    };
+    match comparison {
+        Comparison::Eq(..) => order.is_some_and(Ordering::is_eq),
+        Comparison::Ne(..) => order.is_none_or(Ordering::is_ne),
+        Comparison::Gt(..) => order.is_some_and(Ordering::is_gt),
+        Comparison::Gte(..) => order.is_some_and(Ordering::is_ge),
+        Comparison::Lt(..) => order.is_some_and(Ordering::is_lt),
+        Comparison::Lte(..) => order.is_some_and(Ordering::is_le),
     }
 }
 
@@ -96,13 +202,26 @@ mod tests {
         let root = json!({"jobs": jobs, "want": 2, "o'k": {"n": 9}});
         let paths = r#"$ ; $..n ; $.*.* ; $["o'k"].n ; $.jobs[-1] ; $.jobs[::-2].n ; $['want','jobs']
             ; $.jobs[?@.t] ; $.jobs[?!@.s] ; $..[?@.n == $.want].s ; $.jobs[?length(@.t) > 1]
-            ; $.jobs[?!(@.n == 1 || @.n == 3) && match(@.s, 'n.')] ; $.jobs[?count(@.*) == 1]"#;
+            ; $.jobs[?!(@.n == 1 || @.n == 3) && match(@.s, 'n.')] ; $.jobs[?count(@.*) == 1]
+            ; $.jobs[?@.t[-1] >= 2.0] ; $.jobs[?@.s < 'ok'] ; $.jobs[?@.s <= @.x] ; $.jobs[?@.s != 1]
+            ; $.jobs[?search(value(@['s']), 'k')] ; $.jobs[?length(@.s) == length('äö')]
+            ; $.jobs[?@.t == $.jobs[0].t] ; $[?@["n"] == $["o'k"].n]"#;
         for path in paths.split(';').map(str::trim) {
             let theirs = jsonpath_rust::query::js_path_vals(path, &root).unwrap();
             assert!(!theirs.is_empty(), "{path}");
             assert_eq!(selected(path, &root), json!(theirs), "{path}");
         }
         assert_eq!(selected("$.jobs[?@.t[?@ > 1]].n", &root), json!([1]));
+    }
+
+    #[test]
+    fn nothing_counts_as_zero_and_long_ids_are_told_apart() {
+        let (id, next) = (1_u64 << 60, (1_u64 << 60) + 1);
+        let jobs = json!([{"n": 1, "t": [0], "id": id}, {"n": 2, "t": [], "id": next}, {"n": 3}]);
+        let root = json!({"jobs": jobs, "id": id});
+        assert_eq!(selected("$.jobs[?count(@.t[*]) == 0].n", &root), json!([2, 3]));
+        assert_eq!(selected("$.jobs[?count(@.t[*]) != 0].n", &root), json!([1]));
+        assert_eq!(selected("$.jobs[?@.id == $.id].n", &root), json!([1]));
     }
 
     #[test]

@@ -130,6 +130,8 @@ fn a_refusal_changes_nothing() {
     desk.cli(&["backup", "../backup"]);
     fs::write(desk.path("backup/config.toml"), "lisen = 1").unwrap();
     assert_says(&refusal(&desk, &["restore", "../backup"]), "lisen");
+    fs::remove_file(desk.path("backup/config.toml")).unwrap();
+    assert_says(&refusal(&desk, &["restore", "../backup"]), "backup/config.toml");
     fs::write(desk.path("backup/config.toml"), "# Defaults").unwrap();
     let database = desk.path("backup/nightdesk.db");
     rusqlite::Connection::open(&database).unwrap().pragma_update(None, "user_version", 99).unwrap();
@@ -145,4 +147,18 @@ fn a_refusal_changes_nothing() {
     );
     let desk = desk.with_variable("NIGHTDESK_URL", "http://127.0.0.1:1");
     assert_says(&refusal(&desk, &["backup", "../remote"]), "that daemon's host");
+}
+
+#[test]
+fn a_backup_of_broken_settings_is_made_and_says_so() {
+    let mut desk = Desk::prepare("").started();
+    desk.post("/v1/board", json!({"title": "Kept"}));
+    fs::write(desk.path("home/config.toml"), "\n").unwrap();
+    assert_says(&refusal(&desk, &["backup", "../backup"]), "needs a sound config.toml");
+    desk.stop();
+    assert_says(&refusal(&desk, &["restore", "../backup"]), "backup/config.toml");
+    fs::write(desk.path("backup/config.toml"), "# Defaults").unwrap();
+    desk.cli(&["restore", "../backup"]);
+    desk.start();
+    assert_eq!(desk.cards(), ["Kept"]);
 }

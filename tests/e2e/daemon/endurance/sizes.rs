@@ -138,6 +138,17 @@ fn a_search_through_a_deep_event_takes_little_memory() {
 }
 
 #[test]
+fn a_filter_through_a_wide_event_takes_little_memory() {
+    let desk = capped();
+    let filters = ["$.jobs[?@.*[*]]", "$.jobs[?count(@.*.*) > 1]", "$.jobs[?@.*[?@ >= 0]]"];
+    let when: Value = filters.map(|path| (path, json!({"exists": true}))).into_iter().collect();
+    desk.rule(json!({"when": when, "actions": [{"type": "board.add", "title": "Found"}]}));
+    let data = json!({"jobs": [{"k".repeat(20_000): vec![0; 20_000]}]});
+    desk.post("/v1/events", json!({"id": "1", "source": "s", "type": "custom.go", "data": data}));
+    assert_eq!(desk.cards(), ["Found"]);
+}
+
+#[test]
 fn a_large_value_in_a_template_many_times_fails_only_its_step() {
     let desk = capped();
     let often = "${a}".repeat(200);
