@@ -91,7 +91,8 @@ async function open(worker: ServiceWorkerGlobalScope, navigate: string): Promise
   // This device may know the daemon by another name than the push does, and is signed in only there.
   const isOwn = pathname === "/" && /^#\/(inbox|runs|tasks|settings)\b/.test(hash);
 
-  const [shown] = isOwn ? await worker.clients.matchAll({ type: "window" }) : [];
+  const windows = await worker.clients.matchAll({ type: "window", includeUncontrolled: true });
+  const [shown] = isOwn ? windows : [];
   // Navigating it from here could reload it, and lose what is being typed.
   shown?.postMessage(hash);
   await (shown ? shown.focus() : worker.clients.openWindow(isOwn ? `/${hash}` : href));

@@ -108,6 +108,12 @@ export default async function ({ signedIn }) {
     ...titles,
     "Nightdesk has news",
   ]);
+  // The worker does not control a page that was reloaded in this way, or while it was installed.
+  await Promise.all([
+    page.waitForEvent("load"),
+    devtools.send("Page.reload", { ignoreCache: true }),
+  ]);
+  assert.equal(await page.evaluate(() => navigator.serviceWorker.controller), null);
   await tap("A", "");
   await page.waitForURL("**/#/runs/*");
   await sees(page, "Steps");
