@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use nightdesk_agents::{CommandOutput, Environment, Exit, Repository, check_sandbox, probe};
 use nightdesk_connectors::{Failure, Reset, connect};
-use nightdesk_mobile_schema::{Check, CheckState, Hook, Page, SourceState};
+use nightdesk_mobile_schema::{Check, CheckState, Page, SourceState};
 use nightdesk_rules::{DEFAULT_RUNNER, Invalid, ProjectName, Tracker, shorten};
 use serde_json::Value;
 
@@ -40,11 +40,7 @@ impl Engine {
         for (name, settings) in &live.config.hooks {
             let finding = match (self.hook_secret(name, settings).await, self.hooks.trouble(name)) {
                 (Err(invalid), _) | (_, Some(invalid)) => Err(failing(invalid)),
-                (Ok(_), None) => Ok(format!(
-                    "takes deliveries at {}{}",
-                    self.outside_address(),
-                    Hook::path(name)
-                )),
+                (Ok(_), None) => Ok(format!("takes deliveries at {}", self.hook_url(name))),
             };
             items.push(check(format!("webhook {name}"), finding));
         }

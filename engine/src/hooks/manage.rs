@@ -13,6 +13,10 @@ use crate::secrets;
 const SHORTEST_SECRET: usize = 8;
 
 impl Engine {
+    pub(crate) fn hook_url(&self, name: &str) -> String {
+        self.outside_address() + &Hook::path(name)
+    }
+
     pub async fn add_hook(&self, name: HookName, request: NewHook) -> Result<Hook> {
         let config = self.live().config.clone();
         if config.hooks.contains_key(&*name) && !request.replace {
@@ -40,12 +44,7 @@ impl Engine {
             .await;
         self.secrets_changed.send_modify(|changes| *changes += 1);
         self.note_delivery(&name, None).await?;
-        Ok(Hook {
-            url: self.outside_address() + &Hook::path(&name),
-            name,
-            secret: shown,
-            secret_kept_in: kept?,
-        })
+        Ok(Hook { url: self.hook_url(&name), name, secret: shown, secret_kept_in: kept? })
     }
 
     pub async fn remove_hook(&self, name: HookName) -> Result<()> {

@@ -168,7 +168,7 @@ fn a_hook_belongs_to_its_rules() {
 
     assert!(!desk.try_cli(&["disconnect", "webhook", "ci"], "").status.success());
     desk.post("/v1/rules/r/disable", Value::Null);
-    desk.cli(&["disconnect", "webhook", "ci"]);
+    assert_says(&desk.cli(&["disconnect", "webhook", "ci"]).into(), "Disconnected webhook ci.");
     assert_eq!(deliver(&desk, &bearer, "{}").0, 404);
     assert!(
         !desk.path("home/secrets/hook-ci-secret").exists()

@@ -41,10 +41,11 @@ fn a_full_disk_refuses_intake_and_the_daemon_recovers() {
     desk.refused("PATCH", "/v1/settings", json!({"history_days": 30}), (503, "unavailable"));
     assert_eq!(fs::read_to_string(home.join("config.toml")).unwrap(), settings);
     // The log may have room left for a write as small as the doctor's.
-    eventually("the doctor's write fails", || {
+    let database = eventually("the doctor's write fails", || {
         let checks = desk.list("/v1/doctor");
         checks.into_iter().find(|check| check["name"] == "database" && check["state"] == "failing")
     });
+    assert_says(&database["fix"], "make room on that disk");
 
     // The command ends while that cannot be recorded.
     fs::write(desk.path("go"), "").unwrap();
