@@ -209,6 +209,8 @@ fn what_starts_by_itself_passes_the_gate() {
     );
     assert_eq!(desk.item("notice")["title"], "Started by the Steward: First");
     assert!(desk.push_titles().contains(&json!("Steward: 4 proposals, 1 started, 1 needs you")));
+    // A turn that is still queued would be stopped by the lower autonomy.
+    desk.await_tasks(&["idle"]);
 
     desk.set(json!({"limits": {"tasks_per_day": 0, "autonomy": "propose"}}));
     let plan = desk.plan(json!([plans_for("Third", json!({})), finish()]));
