@@ -47,6 +47,12 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    // Before anything else, since a process that has threads cannot enter a user namespace.
+    if let [_, command, arguments @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && command == nightdesk_local::WORKER_ARGUMENT
+    {
+        return nightdesk_local::run_worker(arguments);
+    }
     let (out, result) = match parse() {
         Ok(Cli { command, json }) => (Output::new(json), command.run(Output::new(json))),
         Err(usage) if usage.use_stderr() && std::env::args_os().any(|word| word == "--json") => {

@@ -13,6 +13,16 @@ pub fn lasting_path() -> Result<PathBuf, Invalid> {
     Ok(on_path.find(|link| link.canonicalize().is_ok_and(|target| target == real)).unwrap_or(real))
 }
 
+/// This very program, for the sandbox's worker. On Linux that holds even after an upgrade has
+/// replaced its file.
+pub fn running_path() -> PathBuf {
+    if cfg!(target_os = "linux") {
+        "/proc/self/exe".into()
+    } else {
+        std::env::current_exe().unwrap_or_default()
+    }
+}
+
 /// The folders of `PATH`, less the relative ones, which mean something else in another folder.
 pub fn search_path() -> Vec<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();

@@ -27,6 +27,7 @@ pub fn run(listen: Option<SocketAddr>, out: Output) -> Result<(), Box<dyn Error>
     until_stopped(
         Engine::open(
             Home::locate()?,
+            crate::program::running_path(),
             Clock::system(),
             std::env::vars_os(),
             &nightdesk_steward::Advisers,
@@ -95,9 +96,9 @@ pub fn until_stopped(
     served
 }
 
-/// macOS starts a process with 256, which connections alone can use up.
+/// A process starts with 256 or 1,024, which the sandboxes' connections alone can use up.
 fn allow_enough_files() {
-    const ENOUGH: u64 = 1024;
+    const ENOUGH: u64 = 8192;
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
         setrlimit(Resource::RLIMIT_NOFILE, soft.max(ENOUGH).min(hard), hard).ok();
     }

@@ -45,7 +45,9 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let clock = Clock::manual("2027-01-04T00:00:00Z".parse()?);
     let door = Door::default();
     let engine =
-        Engine::open(Home::at(folder.path())?, clock.clone(), [], &())?.start(door).await?;
+        Engine::open(Home::at(folder.path())?, "nightdesk".into(), clock.clone(), [], &())?
+            .start(door)
+            .await?;
     for first in (0..EVENTS).step_by(BATCH as usize) {
         engine
             .post_events(&Value::from_iter((first..first + BATCH).map(event)).to_string())

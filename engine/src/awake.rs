@@ -3,7 +3,7 @@
 use std::sync::Once;
 use std::time::Duration;
 
-use nightdesk_agents::{Awake, Environment};
+use nightdesk_local::{Awake, Environment};
 use tokio::time::Instant;
 
 use crate::host::Host;

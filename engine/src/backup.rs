@@ -91,7 +91,8 @@ pub async fn restore(
     let _lock = home.claim()?;
     let folder = stage(&backup, home.folder(), true)?;
     let staged = Home::at(folder.path())?;
-    let engine = Engine::open(staged.clone(), Clock::system(), [], extension)?.engine;
+    let engine =
+        Engine::open(staged.clone(), PathBuf::new(), Clock::system(), [], extension)?.engine;
     let settled = async {
         engine.edit_config(json!({"limits": {"enabled": false}}), || Ok(())).await?;
         engine.write(doubt_what_was_under_way).await

@@ -1,17 +1,19 @@
 //! Trying everything that a night's work depends on, now rather than then.
 
 use futures_util::future::join_all;
-use nightdesk_agents::{CommandOutput, Environment, Exit, Repository, check_sandbox, probe};
 use nightdesk_connectors::{Failure, Reset, connect};
+use nightdesk_local::{Environment, probe};
 use nightdesk_mobile_schema::{Check, CheckState, Page, SourceState};
 use nightdesk_rules::{DEFAULT_RUNNER, Invalid, ProjectName, Tracker, shorten};
+use nightdesk_workspace::{CommandOutput, Exit, WorkspaceError};
 use serde_json::Value;
 
-use crate::config::{Project, Protocol, REPOSITORY_FILE, Runner, TRACKERS};
-use crate::engine::{Engine, blocking};
+use crate::config::{Project, Protocol, REPOSITORY_FILE, Runner, Sandbox, TRACKERS};
+use crate::engine::Engine;
 use crate::error::Result;
 use crate::live::Live;
 use crate::store::{Db, Tx};
+use crate::worktrees::{Network, WorktreeError};
 
 const LEAST_FREE_MIB: u64 = 500;
 
@@ -21,7 +23,8 @@ pub(crate) type Finding = Result<String, (CheckState, Invalid)>;
 impl Engine {
     pub async fn doctor(&self) -> Result<Page<Check>> {
         let live = self.live();
-        let (slack, trackers, runners, projects) = tokio::join!(
+        let (sandbox, slack, trackers, runners, projects) = tokio::join!(
+            self.try_sandbox(&live),
             self.check_slack(),
             join_all(TRACKERS.map(|tracker| self.try_tracker(&live, tracker))),
             join_all(
@@ -33,6 +36,7 @@ impl Engine {
             check("database", self.try_database().await),
             check("settings", self.try_settings()),
         ];
+        items.extend(sandbox);
         items.extend(projects);
         items.extend(runners);
         items.extend(trackers.into_iter().flatten());
@@ -101,20 +105,24 @@ impl Engine {
                     format!("mend {}", path.join(REPOSITORY_FILE).display()),
                 )));
             }
-            if Repository::is_absent_from(&path) {
+            let repository = self.repository(name, Network::Online).await.map_err(|error| {
+                let message = match error {
+                    WorktreeError::Failed(why) => why.message,
+                    WorktreeError::Engine(error) => error.to_string(),
+                };
+                failing(Invalid::new(message, format!("mend `path` under [projects.{name}]")))
+            })?;
+            let Some(repository) = repository else {
                 return Ok(format!(
                     "{} is no git repository, so tasks work in it directly",
                     path.display()
                 ));
-            }
-            let fix = format!("mend `path` under [projects.{name}]");
-            let inspect = move || Ok(Repository::inspect(&path).map_err(|error| error.to_string()));
-            let inspected = blocking(inspect).await.unwrap_or_else(|error| Err(error.to_string()));
-            let path = inspected.map_err(|why| failing(Invalid::new(why, fix)))?.path;
-            let Some(remote) = &self.remote_of(project).await else {
-                return Ok(format!("{} has no remote", path.display()));
             };
-            self.worktrees.git.reach(&path, remote).await.map_err(|error| {
+            let path = path.canonicalize().unwrap_or(path);
+            if project.remote.is_none() {
+                return Ok(format!("{} has no remote", path.display()));
+            }
+            repository.reach_remote().await.map_err(|error| {
                 let message = format!("tasks would start from the local branch, since {error}");
                 warning(Invalid::new(message, "make `git fetch` work there without a prompt"))
             })?;
@@ -123,17 +131,30 @@ impl Engine {
         check(format!("project {name}"), finding.await)
     }
 
+    /// `None` if no runner has a sandbox.
+    async fn try_sandbox(&self, live: &Live) -> Option<Check> {
+        if !live.config.runners.values().any(|runner| runner.sandbox == Sandbox::System) {
+            return None;
+        }
+        let finding = match self.backend().try_escapes().await {
+            Ok(escapes) if escapes.is_empty() => {
+                Ok("it starts, and no try to reach a file, a port, a socket or a process outside worked".into())
+            }
+            Ok(escapes) => Err(Invalid::new(
+                format!("a command got out of it by {}", escapes.join(", and by ")),
+                "run `nightdesk settings set limits.enabled false`, and report this",
+            )),
+            Err(WorkspaceError::SandboxUnavailable { cause, fix }) => {
+                Err(Invalid::new(format!("it cannot start ({cause}), so work waits"), fix))
+            }
+            Err(error) => Err(Invalid::new(format!("it could not be tried ({error})"), "try again")),
+        };
+        Some(check("sandbox", finding.map_err(failing)))
+    }
+
     async fn try_runner(&self, live: &Live, name: &str, runner: &Runner) -> Check {
         let finding = async {
-            let (environment, tag) =
-                (self.host.agent_environment(&live.config, runner), self.host.tag("doctor"));
-            let sandbox = check_sandbox(runner.sandbox.into(), &environment, &tag).await;
-            sandbox.map_err(|error| {
-                Invalid::new(
-                    error.to_string(),
-                    format!("or change `sandbox` under [runners.{name}]"),
-                )
-            })?;
+            let environment = self.host.agent_environment(&live.config, runner);
             let (accounts, mut found) = (runner.accounts(), String::new());
             for account in &accounts {
                 let tried =

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use nightdesk_agents::{Answer, PermissionId};
 use nightdesk_mobile_schema::TaskId;
 use nightdesk_rules::{Reason, Why};
+use nightdesk_workspace::{Answer, Host, PermissionId};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -29,6 +29,10 @@ pub(crate) enum Effect {
     TakeTurn(TaskId),
     Tell(Worker, Order),
     Tidy(WorktreeId),
+    /// The user's terminal has left the task.
+    CloseTerminal(TaskId),
+    /// Deletes a closed adviser's folder and conversation.
+    RemoveAdviser(TaskId),
     SendPushes,
     /// A copy of what the database holds, for people to read.
     WriteFile(PathBuf, String),
@@ -55,6 +59,7 @@ impl Worker {
 pub(crate) enum Order {
     Stop,
     Answer(PermissionId, Answer),
+    AllowHost(Host),
 }
 
 /// What a worker is told while it works.
@@ -121,6 +126,12 @@ impl Workers {
             Effect::Tell(worker, order) => drop(self.ears.get(&worker).map(|ear| ear.send(order))),
             Effect::Tidy(worktree) => {
                 self.spawn(None, async move { engine.tidy_worktree(worktree).await })
+            }
+            Effect::CloseTerminal(task) => {
+                self.spawn(None, async move { engine.close_terminal(task).await })
+            }
+            Effect::RemoveAdviser(task) => {
+                self.spawn(None, async move { engine.remove_adviser_workspace(task).await })
             }
             Effect::SendPushes => engine.outbox.due.notify_one(),
             Effect::WriteFile(path, text) => {

@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use nightdesk_agents::{ProcessTag, end_tagged};
+use nightdesk_local::{Environment, ProcessTag, Repositories, end_tagged};
 use nightdesk_mobile_schema::BrokenFile;
 use nightdesk_rules::Time;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -27,7 +28,9 @@ use crate::host::Host;
 use crate::live::Live;
 use crate::sources::Sources;
 use crate::store::{self, Db, OpenError, Readers, Tx, Writer};
-use crate::{effects, outbox, retention, runs, settings, sources, tasks, timers, worktrees};
+use crate::{
+    effects, outbox, retention, runs, sandbox, settings, sources, tasks, timers, worktrees,
+};
 
 const WRITE_RETRY: std::time::Duration = std::time::Duration::from_secs(2);
 
@@ -45,7 +48,11 @@ pub struct Shared {
     pub(crate) hooks: Hooks,
     pub(crate) desk: Desk,
     pub(crate) slack: watch::Sender<crate::slack::Standing>,
-    pub(crate) worktrees: worktrees::Keeper,
+    pub(crate) repositories: Repositories,
+    pub(crate) worktree_locks: worktrees::WorktreeLocks,
+    pub(crate) terminals: tasks::Terminals,
+    /// Notified when the sandbox is found not to start.
+    pub(crate) sandbox_failed: Notify,
     /// How many steps wait for their turn to be performed.
     pub(crate) steps_waiting: AtomicUsize,
     pub(crate) outbox: outbox::Outbox,
@@ -93,8 +100,10 @@ impl Deref for Engine {
 
 impl Engine {
     /// `variables` is the environment that tokens are read from, and that agents get a part of.
+    /// `worker` is the `nightdesk` program.
     pub fn open(
         home: Home,
+        worker: PathBuf,
         clock: Clock,
         variables: impl IntoIterator<Item = (OsString, OsString)>,
         extension: &'static dyn Extension,
@@ -112,7 +121,7 @@ impl Engine {
             .cell("SELECT id FROM home", &[])?
             .ok_or(Error::Corrupt("the home has no id".into()))?;
         let live = Live::load(db, config, extension)?;
-        let host = Arc::new(Host { home, id, variables: variables.into_iter().collect() });
+        let host = Arc::new(Host { home, id, worker, variables: variables.into_iter().collect() });
         let (to_do, effects) = mpsc::unbounded_channel();
         let changes = Changes::of(&mut connection, extension)?;
         let shared = Shared {
@@ -130,7 +139,10 @@ impl Engine {
             hooks: Hooks::default(),
             desk: Desk::default(),
             slack: watch::Sender::default(),
-            worktrees: worktrees::Keeper::new(&host),
+            repositories: Repositories::new(Environment::for_git(&host.variables), host.tag("git")),
+            worktree_locks: worktrees::WorktreeLocks::default(),
+            terminals: tasks::Terminals::default(),
+            sandbox_failed: Notify::new(),
             steps_waiting: AtomicUsize::new(0),
             outbox: outbox::Outbox::default(),
             config_text: text.into(),
@@ -250,6 +262,7 @@ impl Opened {
                 runs::recover(tx, steps)?;
                 tasks::recover(tx, turns)?;
                 worktrees::recover(tx)?;
+                sandbox::clear_problem(tx)?;
                 settings::put_in_force(tx, tx.live.config.clone())?;
                 tx.wake_at(tx.now);
                 Ok(())
@@ -264,6 +277,8 @@ impl Opened {
         engine.keep_running("following config.toml", settings::follow_file);
         engine
             .keep_running("following repositories' settings", settings::repositories::follow_files);
+        engine.keep_running("converting old worktrees", worktrees::convert_all);
+        engine.keep_running("trying the sandbox again", sandbox::retry);
         engine.keep_running("following pull requests", worktrees::follow_pulls);
         engine.keep_running("following rule files", crate::rules::follow_files);
         engine.keep_running("listening to Slack", crate::slack::supervise);

@@ -2,8 +2,8 @@
 //!
 //! An extension keeps its state in tables of its own, and changes them in the engine's commits.
 
-pub use nightdesk_agents::{BranchFacts, Commit, Landed};
 pub use nightdesk_connectors::{Comment, Pull, PullState, Ticket, check_query};
+pub use nightdesk_local::{BranchFacts, Commit, Landed};
 use nightdesk_mobile_schema::{CardId, Item, ItemId, RunId, Task, TaskId, Topic};
 use nightdesk_rules::gate::History;
 use nightdesk_rules::{Action, ProjectName, Rule, RuleId, Why};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use nightdesk_agents::Remote;
 use nightdesk_connectors::{Forge, TicketSource, connect};
+use nightdesk_local::Remote;
 use nightdesk_rules::is_loopback;
 use nightdesk_rules::{Invalid, Tracker};
 use url::Url;

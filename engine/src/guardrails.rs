@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use nightdesk_agents::Work;
+use nightdesk_local::CiChanges;
 use nightdesk_mobile_schema::RunId;
-use nightdesk_rules::{Reason, Why};
+use nightdesk_rules::{Reason, Why, shorten};
 
 use crate::error::Result;
 use crate::inbox::{Alert, NewItem};
@@ -13,9 +13,10 @@ use crate::rules::built_in;
 use crate::runs::RunRecord;
 use crate::spend;
 use crate::store::{Json, Tx};
-use crate::worktrees::WorktreeId;
+use crate::worktrees::{self, Changes, Worktree, WorktreeId};
 
 const PATHS_NAMED: usize = 100;
+const MAX_DIFF_CHARS: usize = 20_000;
 
 /// Whether the run has cost more than it may.
 pub(crate) fn cost(tx: &Tx<'_>, run: &RunRecord) -> Result<Option<Why>> {
@@ -57,20 +58,33 @@ pub(crate) fn switch_off(tx: &mut Tx<'_>, run: &RunRecord, why: &Why) -> Result<
         .map(drop)
 }
 
-/// Whether the worktree's changes, committed or not, are more than the run may make.
-pub(crate) fn changes(
-    tx: &Tx<'_>,
-    run: &RunRecord,
-    worktree: WorktreeId,
-    work: &Work,
-) -> Result<Option<Why>> {
+/// Whether the changes in the worktree's newest snapshot, committed or not, are more than the run
+/// may make, or are not known.
+pub(crate) fn changes(tx: &Tx<'_>, run: &RunRecord, worktree: WorktreeId) -> Result<Option<Why>> {
     if built_in::is_the_persons(&run.rule.id) {
         return Ok(None);
     }
-    let bounds = tx.live.policy.bounds(&run.rule);
-    let excused = tx.db.cell("SELECT excused FROM worktrees WHERE id = ?", &[&worktree])?;
-    let excused: BTreeSet<String> = excused.map(|Json(paths)| paths).unwrap_or_default();
-    let changed = work.committed.union(&work.uncommitted).filter(|path| !excused.contains(*path));
+    match Changes::load(tx.db, worktree)? {
+        Some(Changes::Known(paths)) => changed_paths(tx, run, worktree, &paths),
+        Some(Changes::Unknown(cause)) => Ok(Some(worktrees::unknown_changes(&cause))),
+        None if tx.live.policy.bounds(&run.rule).denied_paths.is_empty() => Ok(None),
+        None if Worktree::load(tx.db, worktree)?.branch.is_some() => Ok(None),
+        None => Ok(Some(worktrees::unknown_changes(
+            "the project is no git repository. Make it one and repeat `nightdesk project add`, or \
+             remove `path_denylist`",
+        ))),
+    }
+}
+
+/// Whether the run may not change all of `paths`.
+pub(crate) fn changed_paths(
+    tx: &Tx<'_>,
+    run: &RunRecord,
+    worktree: WorktreeId,
+    paths: &BTreeSet<String>,
+) -> Result<Option<Why>> {
+    let (bounds, excused) = (tx.live.policy.bounds(&run.rule), excused(tx, worktree)?);
+    let changed = paths.difference(&excused);
     let (denied, others): (Vec<_>, Vec<_>) =
         changed.partition(|path| bounds.denied_paths.iter().any(|pattern| pattern.covers(path)));
     let (why, questioned) = if !denied.is_empty() {
@@ -88,6 +102,39 @@ pub(crate) fn changes(
     };
     tx.db.run("UPDATE runs SET questioned = ? WHERE id = ?", &[&Json(questioned), &run.id])?;
     Ok(Some(why))
+}
+
+/// Whether a push would change the project's CI in a way that the user has not seen.
+pub(crate) fn ci_changes(
+    tx: &Tx<'_>,
+    run: RunId,
+    worktree: WorktreeId,
+    changes: &CiChanges,
+) -> Result<Option<Why>> {
+    // With the content's id, so that the next change to the same file is shown too. No path
+    // begins with `/`.
+    let versions = changes.files.iter().map(|(path, content)| format!("/{content}/{path}"));
+    let versions: BTreeSet<String> = versions.collect();
+    if versions.is_subset(&excused(tx, worktree)?) {
+        return Ok(None);
+    }
+    tx.db.run("UPDATE runs SET questioned = ? WHERE id = ?", &[&Json(versions), &run])?;
+    let paths: Vec<&String> = changes.files.keys().collect();
+    let mut message = format!(
+        "nothing was pushed, since it changes the project's CI, which runs with your secrets: {}",
+        named(&paths)
+    );
+    if changes.diff.chars().nth(MAX_DIFF_CHARS).is_some() {
+        message += "\nOnly the start of the change fits here. Read the rest on its branch before you accept.";
+    }
+    message += &format!("\n\n{}", shorten(&changes.diff, MAX_DIFF_CHARS));
+    Ok(Some(Why::new(Reason::CiChanged, message)))
+}
+
+/// What the user has let pass in this worktree.
+fn excused(tx: &Tx<'_>, worktree: WorktreeId) -> Result<BTreeSet<String>> {
+    let excused = tx.db.cell("SELECT excused FROM worktrees WHERE id = ?", &[&worktree])?;
+    Ok(excused.map(|Json(paths)| paths).unwrap_or_default())
 }
 
 fn named(paths: &[&String]) -> String {
@@ -112,7 +159,10 @@ pub(crate) fn excuse(
             tx.db.run("UPDATE runs SET excused_usd = ? WHERE id = ?", &[&spent, &run])?
         }
         Reason::TimeLimit => tx.db.run("UPDATE prompts SET worked = 0 WHERE run = ?", &[&run])?,
-        Reason::FileLimit | Reason::DeniedPath => tx.db.run(
+        Reason::ChangesUnknown => {
+            return worktree.map_or(Ok(()), |id| worktrees::forget_unknown_changes(tx, id));
+        }
+        Reason::FileLimit | Reason::DeniedPath | Reason::CiChanged => tx.db.run(
             "UPDATE worktrees SET excused = (SELECT json_group_array(value)
                  FROM (SELECT value FROM json_each(excused)
                      UNION SELECT value FROM runs, json_each(questioned) WHERE runs.id = ?))
@@ -129,7 +179,8 @@ pub(crate) fn offer(reason: Reason) -> Option<String> {
     let how = match reason {
         Reason::CostLimit => "for as much money again",
         Reason::TimeLimit => "for as long again",
-        Reason::FileLimit | Reason::DeniedPath => "with these changes",
+        Reason::FileLimit | Reason::DeniedPath | Reason::CiChanged => "with these changes",
+        Reason::ChangesUnknown => "if its changes can be read now",
         Reason::Budget => "past today's budget",
         Reason::Autonomy => "above its autonomy",
         Reason::RuleOff => "although its rule is off",

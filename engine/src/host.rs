@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::PathBuf;
 
-use nightdesk_agents::{Confinement, Environment, ProcessTag};
+use nightdesk_local::{Environment, ProcessTag};
 
-use crate::config::{Config, Project, Runner};
+use crate::config::{Config, Runner};
 use crate::home::Home;
 
 pub(crate) struct Host {
     pub home: Home,
     /// Tells this home's processes and pushes from those of another.
     pub id: String,
+    /// The `nightdesk` program, which is also the sandbox's worker.
+    pub worker: PathBuf,
     pub variables: BTreeMap<OsString, OsString>,
 }
 
@@ -34,21 +36,5 @@ impl Host {
         Environment::for_agent(runner.protocol.into(), &self.variables)
             .without(config.secret_variables())
             .with(&runner.env)
-    }
-
-    /// What holds a process that works for `runner` in `folder`, which is or is made from `project`'s.
-    pub fn confinement(
-        &self,
-        project: Option<&Project>,
-        runner: Option<&Runner>,
-        folder: &Path,
-    ) -> Confinement {
-        Confinement {
-            sandbox: runner.map(|runner| runner.sandbox.into()).unwrap_or_default(),
-            closed: vec![self.home.folder().to_owned()],
-            writable: runner.map(|runner| runner.writable.clone()).unwrap_or_default(),
-            remote: project.and_then(|project| project.remote.clone()),
-            repository: project.map(|project| project.path.clone()).filter(|path| path != folder),
-        }
     }
 }

@@ -6,6 +6,7 @@
 mod actions;
 mod admission;
 mod awake;
+mod backends;
 mod backup;
 mod board;
 mod callers;
@@ -38,6 +39,7 @@ mod retention;
 mod rules;
 mod runners;
 mod runs;
+mod sandbox;
 mod scheduler;
 mod secrets;
 mod settings;

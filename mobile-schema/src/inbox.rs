@@ -38,6 +38,8 @@ pub struct Item {
     pub options: Vec<String>,
     /// What accepting with `always` would allow in the project from now on, if that is offered.
     pub always: Option<String>,
+    /// For a connection that the sandbox refused: the host that accepting allows.
+    pub host: Option<String>,
     /// When an agent's request is denied, unless you answer first.
     pub deadline: Option<Time>,
     /// If the Steward or a playbook proposed it.
@@ -62,7 +64,7 @@ words! {
         Proposal,
         /// An `ask` step waits for the answer.
         Question,
-        /// An agent waits, or a repository has commands of its own. Accepting allows, and dismissing denies.
+        /// An agent waits, the sandbox refused a host, or a repository has commands of its own. Accepting allows, and dismissing denies.
         Permission,
         /// Accepting runs it anyway.
         Blocked,

@@ -9,7 +9,7 @@ pub struct Runner {
     /// `claude` or `acp`.
     pub protocol: String,
     pub paused: bool,
-    /// `none`, `system` or `agent`.
+    /// `system` or `none`.
     pub sandbox: String,
     /// What Nightdesk cannot know or hold with this runner, a sentence each.
     pub caveats: Vec<String>,

@@ -22,6 +22,16 @@ pub struct Project {
     pub path: String,
     pub remote: Option<String>,
     pub commands: BTreeMap<String, String>,
+    /// What runs once in each new worktree.
+    pub setup: Option<String>,
+    pub suggested: SuggestedCommands,
+}
+
+/// The commands that a project's files point to, of those that it has not set.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SuggestedCommands {
+    pub setup: Option<String>,
+    pub test: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -32,6 +42,9 @@ pub struct NewProject {
     /// Added to those that the project has.
     #[serde(default)]
     pub commands: BTreeMap<String, String>,
+    /// Replaces the project's `setup`, if it is given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup: Option<String>,
 }
 
 /// Has no `Debug`, since it holds a secret.

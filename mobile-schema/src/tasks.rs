@@ -49,7 +49,7 @@ words! {
         /// It has a prompt, and waits for a free slot.
         Queued,
         Working,
-        /// For an allow or a deny in the Inbox.
+        /// For an answer in the Inbox. It holds no slot meanwhile.
         Waiting,
         Idle,
         /// Its last turn failed. A follow-up starts it again.
@@ -121,7 +121,7 @@ pub struct ChangedFile {
 pub struct Attachment {
     pub command: Vec<String>,
     pub folder: String,
-    /// The variables of its runner and account.
+    /// The variables of its runner and account, unless `command` starts a sandbox that has them.
     pub env: std::collections::BTreeMap<String, String>,
     /// No turn starts in its worktree before this. Ask again to hold it for longer.
     pub until: Time,

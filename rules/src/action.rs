@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::condition::Conditions;
+use crate::hosts::HostPattern;
 use crate::limits;
 pub use crate::playbook::{Playbook, Signal, Stock};
 use crate::rule::Autonomy;
@@ -111,10 +112,14 @@ pub struct TaskCreate {
     /// Hold the next step until the agent is idle. `gives` or a later `run` implies it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub wait: bool,
-    /// What the agent may do without asking: commands like `npm test *`, or tools like `WebFetch`.
+    /// What an agent with no sandbox may do without asking: commands like `npm test *`, or tools like `WebFetch`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(inner(length(min = 1, max = 1000)))]
     pub allow: Vec<String>,
+    /// What the agent may connect to, like `api.example.com`, `*.example.org` or `localhost:5432`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::ENTRIES))]
+    pub hosts: Vec<HostPattern>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -155,9 +160,13 @@ pub struct Run {
     pub env: BTreeMap<String, Template>,
     /// How long it may take. 15 minutes by default.
     pub timeout: Option<Duration>,
-    /// Where it runs: the run's `worktree` (the default), or the project's own `checkout`.
+    /// Where it runs: the run's `worktree` (the default), or the project's own `checkout`, with no sandbox.
     #[serde(rename = "in")]
     pub place: Option<Place>,
+    /// What the command may connect to, like `api.example.com`, `*.example.org` or `localhost:5432`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = limits::ENTRIES))]
+    pub hosts: Vec<HostPattern>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::action::{Action, Place, Step, TaskCreate};
 use crate::catalog::{EventType, Family};
 use crate::condition::{Clause, Conditions, Needs, Test};
+use crate::hosts::HostPattern;
 use crate::problem::{quoted, shorten};
 use crate::rule::{Autonomy, Notify, Rule, Throttle, Trigger, Trust, WhenBlocked};
 use crate::selector::{Scope, values};
@@ -179,13 +180,17 @@ impl Action {
             }
             Self::Run(run) => {
                 let place = match run.place {
-                    Some(Place::Checkout) => "the project's own folder",
+                    Some(Place::Checkout) => "the project's own folder, with no sandbox",
                     Some(Place::Worktree) | None => "the run's worktree",
                 };
                 let what = if run.shell.is_some() { "shell text" } else { "the project's command" };
                 let env = run.env.iter().map(|(name, value)| format!(", with {name}=`{value}`"));
                 let env: String = env.collect();
-                let does = format!("run {what} in {place}, for {} at most{env}", run.timeout());
+                let does = format!(
+                    "run {what} in {place}, for {} at most{env}{}",
+                    run.timeout(),
+                    describe_hosts(&run.hosts)
+                );
                 (does, run.shell.clone().or_else(|| run.command.clone()))
             }
             Self::InboxPropose(proposal) => {
@@ -227,6 +232,14 @@ fn together<'a>(texts: impl Iterator<Item = &'a Template>) -> Option<String> {
     texts.map(ToString::to_string).reduce(|first, next| format!("{first} — {next}"))
 }
 
+fn describe_hosts(hosts: &[HostPattern]) -> String {
+    if hosts.is_empty() {
+        return String::new();
+    }
+    let hosts: Vec<String> = hosts.iter().map(ToString::to_string).collect();
+    format!(", allowed to connect to {}", quoted(hosts.iter().map(String::as_str)))
+}
+
 impl TaskCreate {
     fn describe(&self) -> String {
         let mut words =
@@ -247,6 +260,7 @@ impl TaskCreate {
             let allowed = quoted(self.allow.iter().map(String::as_str));
             words += &format!(", allowed {allowed} without asking");
         }
+        words += &describe_hosts(&self.hosts);
         if self.wait {
             words += ", and wait for it";
         }

@@ -71,6 +71,7 @@ pub enum Reason {
     Agent,
     Checks,
     Service,
+    Sandbox,
     // Failed.
     Interrupted,
     CommandFailed,
@@ -94,6 +95,8 @@ pub enum Reason {
     TimeLimit,
     FileLimit,
     DeniedPath,
+    ChangesUnknown,
+    CiChanged,
     // Cancelled.
     Dismissed,
     Stopped,
@@ -108,8 +111,18 @@ impl Reason {
 
     /// Whether a run that fails for this reason was stopped by a limit, and can be let go on.
     pub fn is_limit(self) -> bool {
-        use Reason::{Autonomy, Budget, CostLimit, DeniedPath, FileLimit, RuleOff, TimeLimit};
-        matches!(self, Autonomy | Budget | CostLimit | TimeLimit | FileLimit | DeniedPath | RuleOff)
+        matches!(
+            self,
+            Self::Autonomy
+                | Self::Budget
+                | Self::CostLimit
+                | Self::TimeLimit
+                | Self::FileLimit
+                | Self::DeniedPath
+                | Self::ChangesUnknown
+                | Self::CiChanged
+                | Self::RuleOff
+        )
     }
 }
 

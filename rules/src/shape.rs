@@ -225,6 +225,7 @@ fn check_text(format: &str, text: &str) -> Result<(), Invalid> {
         "nightdesk-zone" => text.parse::<Zone>().map(drop),
         "nightdesk-schedule" => text.parse::<Schedule>().map(drop),
         "nightdesk-path-pattern" => text.parse::<crate::PathPattern>().map(drop),
+        "nightdesk-host" => text.parse::<crate::HostPattern>().map(drop),
         "nightdesk-name" => crate::name::check(text),
         "uri" => crate::web_url(text).map(drop),
         _ => Ok(()),

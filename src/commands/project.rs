@@ -1,20 +1,20 @@
 use std::path::{Path, PathBuf};
 
-use nightdesk_mobile_schema::{NewProject, Page, Project};
+use nightdesk_mobile_schema::{NewProject, Page, Project, SuggestedCommands};
 use nightdesk_rules::limits::NAME_CHARS;
 use nightdesk_rules::{Invalid, ProjectName};
 
 use super::arguments::pair;
 use crate::daemon::{ALL, Daemon};
-use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, maybe};
+use crate::failure::{Failure, Result};
+use crate::terminal::{self, Output, Table, View, cell, maybe, shell_word};
 
 /// Add and list the repositories and folders that agents work in
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   nightdesk project add ~/code/app
-  nightdesk project add . --name app --command 'test=cargo test'")]
+  nightdesk project add . --name app --setup 'cargo fetch' --command 'test=cargo test'")]
 pub struct Command {
     #[command(subcommand)]
     verb: Option<Verb>,
@@ -31,9 +31,15 @@ enum Verb {
         /// What rules call it [default: the folder's name]
         #[arg(long)]
         name: Option<ProjectName>,
-        /// A command that `run` steps can name, and that agents may run without asking
+        /// A command that `run` steps can name, and that agents are told of
         #[arg(long = "command", value_name = "NAME=LINE", value_parser = pair)]
         commands: Vec<(String, String)>,
+        /// What runs once in each new worktree, with the network, like `npm ci`
+        #[arg(long, value_name = "LINE")]
+        setup: Option<String>,
+        /// Take the `setup` and `test` commands that its files point to, without asking
+        #[arg(long)]
+        suggested: bool,
     },
     /// Forget a project; its folder stays
     Remove {
@@ -47,8 +53,12 @@ impl Command {
         let daemon = Daemon::find()?;
         match self.verb.unwrap_or(Verb::List) {
             Verb::List => out.show(&daemon.list(&[&"projects"], &(), ALL)?, draw_list),
-            Verb::Add { path, name, commands } => {
-                out.show(&add(&daemon, path_for(&daemon, &path)?, name, commands)?, draw_added)
+            Verb::Add { path, name, commands, setup, suggested } => {
+                let path = path_for(&daemon, &path)?;
+                let project = NewProject { path, commands: commands.into_iter().collect(), setup };
+                let project =
+                    offer_commands(&daemon, add(&daemon, name, &project)?, suggested, out)?;
+                out.show(&project, draw_added)
             }
             Verb::Remove { name } => {
                 daemon.delete(&[&"projects", &name])?;
@@ -60,13 +70,34 @@ impl Command {
 
 pub(super) fn add(
     daemon: &Daemon,
-    path: String,
     name: Option<ProjectName>,
-    commands: Vec<(String, String)>,
+    project: &NewProject,
 ) -> Result<Project> {
-    let name = name.map_or_else(|| name_for(&path), Ok)?;
-    daemon
-        .put(&[&"projects", &name], &NewProject { path, commands: commands.into_iter().collect() })
+    let name = name.map_or_else(|| name_for(&project.path), Ok)?;
+    daemon.put(&[&"projects", &name], project)
+}
+
+/// Saves the suggested commands that the user takes at a terminal, or with `takes_all` all of them.
+pub(super) fn offer_commands(
+    daemon: &Daemon,
+    project: Project,
+    takes_all: bool,
+    out: Output,
+) -> Result<Project> {
+    let offer = |line: &Option<String>, purpose: &str| -> Result<Option<String>> {
+        let Some(line) = line else { return Ok(None) };
+        let question = format!("Use `{line}` {purpose}?");
+        let is_taken = takes_all
+            || out.is_interactive() && terminal::confirm(&question).map_err(Failure::Output)?;
+        Ok(is_taken.then(|| line.clone()))
+    };
+    let setup = offer(&project.suggested.setup, "to set up each new worktree")?;
+    let test = offer(&project.suggested.test, "as its `test` command")?;
+    if setup.is_none() && test.is_none() {
+        return Ok(project);
+    }
+    let commands = test.map(|line| ("test".to_owned(), line)).into_iter().collect();
+    add(daemon, Some(project.name), &NewProject { path: project.path, commands, setup })
 }
 
 /// The path as the daemon must get it. This host's folders and links say nothing of another's.
@@ -112,8 +143,18 @@ pub(super) fn draw_added(view: &mut View, project: &Project) {
     view.facts([
         ("Path", cell(&project.path)),
         ("Remote", cell(project.remote.as_deref().unwrap_or("none"))),
+        ("Setup", maybe(project.setup.as_ref())),
         ("Commands", cell(commands.collect::<String>())),
     ]);
+    let SuggestedCommands { setup, test } = &project.suggested;
+    let suggested = [("setup", setup), ("test", test)].into_iter();
+    let suggested: Vec<String> =
+        suggested.filter_map(|(name, line)| Some(format!("{name} `{}`", line.as_ref()?))).collect();
+    if !suggested.is_empty() {
+        view.hint(format!("Its files point to {}. To take that:", suggested.join(" and ")));
+        let path = shell_word(&project.path);
+        view.line(format!("  nightdesk project add {path} --name {} --suggested", project.name));
+    }
     view.hint(format!("A rule works in it with `project = \"{}\"`.", project.name));
 }
 

@@ -12,6 +12,7 @@ use nightdesk_rules::{Duration, Outcome};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::program::running_path;
 use crate::serve;
 use crate::terminal::{Output, now};
 
@@ -47,8 +48,13 @@ pub fn run(listen: SocketAddr, out: Output) -> Result {
         .enable_all()
         .build()?
         .block_on(live_through(morning, &home))?;
-    let opened =
-        Engine::open(home, Clock::system(), std::env::vars_os(), &nightdesk_steward::Advisers)?;
+    let opened = Engine::open(
+        home,
+        running_path(),
+        Clock::system(),
+        std::env::vars_os(),
+        &nightdesk_steward::Advisers,
+    )?;
     opened.mark_as_demo();
     serve::until_stopped(opened, Some(listen), out)
 }
@@ -78,6 +84,7 @@ async fn live_through(morning: Morning, home: &Home) -> Result {
     let clock = Clock::manual(end - length);
     let opened = Engine::open(
         home.clone(),
+        running_path(),
         clock.clone(),
         std::env::vars_os(),
         &nightdesk_steward::Advisers,

@@ -3,22 +3,21 @@
 pub mod acp;
 pub mod behaviour;
 pub mod bench;
-pub mod commands;
-pub mod holding;
+pub mod servers;
 
-use nightdesk_agents::{AgentError, McpServer, Sandbox, Turn, TurnEnd, TurnEvent, TurnSpec};
+use nightdesk_local::{LocalTurn, McpServer, TurnSpec};
+use nightdesk_workspace::{AgentError, Turn, TurnEnd, TurnEvent};
 use serde_json::json;
 
 use crate::fakes::agent;
 use crate::fakes::model::script;
-use bench::{Bench, follow, next, run};
+use bench::{Bench, follow, next, run, start};
 
 fn stand_in() -> Bench {
     Bench::new(agent::command(), None)
 }
 
 behaviour::test_each!(stand_in);
-holding::test_each!(stand_in);
 
 fn acp_stand_in() -> Bench {
     Bench::new(agent::acp_command(), None).over_acp()
@@ -28,7 +27,6 @@ mod over_acp {
     use super::acp_stand_in;
 
     super::acp::test_each!(acp_stand_in);
-    super::holding::test_each!(acp_stand_in);
 }
 
 #[tokio::test]
@@ -48,12 +46,6 @@ async fn a_request_names_the_folder_if_that_is_not_the_worktree() {
 }
 
 #[tokio::test]
-async fn an_acp_agent_has_no_sandbox_of_its_own_to_use() {
-    let error = Turn::start(acp_stand_in().inside(Sandbox::Agent).spec("Hello")).unwrap_err();
-    assert!(error.to_string().contains("set this runner's `sandbox` to `system`"), "{error}");
-}
-
-#[tokio::test]
 async fn an_mcp_servers_secret_is_in_no_argument_and_no_variable() {
     for bench in [stand_in(), acp_stand_in()] {
         let headers = [("Authorization".into(), "MCP-SECRET".into())].into();
@@ -68,14 +60,14 @@ async fn an_mcp_servers_secret_is_in_no_argument_and_no_variable() {
 async fn an_agent_that_only_thinks_shows_life() {
     let thinking = r#"while echo '{"type":"stream_event"}'; do sleep 0.1; done"#;
     let bench = stand_in().wrapped_in(&["sh", "-c", thinking]);
-    assert_eq!(next(&mut Turn::start(bench.spec("Hello")).unwrap()).await, TurnEvent::Alive);
+    assert_eq!(next(&mut start(bench.spec("Hello")).await).await, TurnEvent::Alive);
 }
 
 #[tokio::test]
 async fn a_missing_program_is_named() {
     let spec = TurnSpec { command: vec!["no-such-agent".into()], ..stand_in().spec("Hello") };
     let program = "no-such-agent".to_owned();
-    assert_eq!(Turn::start(spec).unwrap_err(), AgentError::ProgramMissing { program });
+    assert_eq!(LocalTurn::start(spec).await.unwrap_err(), AgentError::ProgramMissing { program });
 }
 
 #[tokio::test]
@@ -89,7 +81,7 @@ async fn a_program_that_is_no_agent_fails_with_its_last_words() {
 async fn an_agent_that_ignores_everything_is_still_stopped() {
     let deaf = r#"trap '' TERM; echo '{"type":"system","subtype":"init"}'; sleep 300"#;
     let bench = stand_in().wrapped_in(&["sh", "-c", deaf]);
-    let mut turn = Turn::start(bench.spec("x".repeat(400_000))).unwrap();
+    let mut turn = start(bench.spec("x".repeat(400_000))).await;
     next(&mut turn).await;
     turn.stop();
     assert_eq!(follow(&mut turn, |_, _| {}).await.0, TurnEnd::Stopped);

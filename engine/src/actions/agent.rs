@@ -9,7 +9,7 @@ use super::{Begun, Executor, project_of};
 use crate::error::Result;
 use crate::runs::{RunRecord, StepEnd, StepRef};
 use crate::store::Tx;
-use crate::tasks::{self, NewPrompt, NewTask, Setup, TaskRecord};
+use crate::tasks::{self, Grants, NewPrompt, NewTask, Setup, TaskRecord};
 use crate::{sources, worktrees};
 
 impl Executor for TaskCreate {
@@ -56,7 +56,8 @@ impl Executor for TaskCreate {
                 Err(why) => return Ok(why.into()),
             },
         };
-        send(tx, run, position, task, prompt, &self.allow, did)
+        let grants = Grants { allow: self.allow.clone(), hosts: self.hosts.clone() };
+        send(tx, run, position, task, prompt, grants, did)
     }
 }
 
@@ -86,7 +87,7 @@ impl Executor for PaneSend {
                 format!("task {id} has the autonomy `{theirs}`, above this rule's `{rung}`");
             return Ok(Why::new(Reason::NoTask, message).into());
         }
-        send(tx, run, position, task.id, text, &[], "followed up")
+        send(tx, run, position, task.id, text, Grants::default(), "followed up")
     }
 }
 
@@ -130,6 +131,7 @@ fn start(
             model: rule.model.clone(),
             effort: rule.effort.clone(),
             allow: action.allow.clone(),
+            hosts: action.hosts.clone(),
             rung: rung_of(&rule, &live.policy),
             most_at_once: (!crate::rules::built_in::is_the_persons(&rule.id))
                 .then(|| live.policy.bounds(&rule).concurrent_tasks),
@@ -150,12 +152,12 @@ fn send(
     position: u32,
     task: TaskId,
     text: String,
-    allow: &[String],
+    grants: Grants,
     did: &str,
 ) -> Result<Begun> {
     let from = Some((run.rule.id.clone(), StepRef { run: run.id, position }));
     let by_hand = run.is_by_hand();
-    let prompt = NewPrompt { task, text, allow: allow.to_vec(), from, by_hand };
+    let prompt = NewPrompt { task, text, grants, from, by_hand };
     // What a person added is news to the task, even if the post is not.
     let is_amended =
         run.progress.go.as_ref().is_some_and(|go| go.brief.is_some() || go.note.is_some());

@@ -104,7 +104,11 @@ impl Performance {
                 let mut run = tx.run(step.run)?;
                 match run.record(step.position).filter(|_| !stopping.is_cancelled()) {
                     Some(record) if record.state == StepState::Queued => {
-                        (record.state, record.started) = (StepState::Running, Some(tx.now));
+                        record.state = StepState::Running;
+                        // A step that looks again keeps the time of its first look.
+                        if record.memo.is_none() {
+                            record.started = Some(tx.now);
+                        }
                         run.save(tx).map(|()| true)
                     }
                     _ => Ok(false),

@@ -1,6 +1,6 @@
 //! How a project's new branches are named.
 
-use nightdesk_agents::slug;
+use nightdesk_local::slug;
 use nightdesk_rules::Problem;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

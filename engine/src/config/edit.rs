@@ -18,6 +18,22 @@ pub(crate) fn patched(text: &str, patch: &Map<String, Value>) -> Result<String, 
     Ok(format!("{heading}{line_end}{document}"))
 }
 
+/// The text of a `config.toml` of release 0.1.0 as this release reads it, if the two differ.
+pub(crate) fn migrated(text: &str) -> Option<String> {
+    let document = Syntax::Toml.parse(text).ok()?;
+    let mut runners = Map::new();
+    for (name, runner) in document["runners"].as_object()? {
+        // `system` confines all that this value did, and more.
+        if runner["sandbox"] == "agent" {
+            runners.insert(name.clone(), serde_json::json!({"sandbox": "system"}));
+        }
+    }
+    if runners.is_empty() {
+        return None;
+    }
+    patched(text, &Map::from_iter([("runners".to_owned(), runners.into())])).ok()
+}
+
 fn merge(table: &mut dyn TableLike, patch: &Map<String, Value>) {
     for (key, change) in patch {
         match change {

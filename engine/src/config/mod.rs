@@ -25,12 +25,12 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 pub(crate) use self::branch::{BranchParts, BranchTemplate};
-pub(crate) use self::edit::patched;
+pub(crate) use self::edit::{migrated, patched};
 pub(crate) use self::project::Project;
 pub use self::read::ConfigError;
 pub(crate) use self::read::{BLANK, read_settings, with_home};
 pub(crate) use self::repository::{REPOSITORY_FILE, RepositoryFile};
-pub(crate) use self::runner::{Account, Protocol, Runner};
+pub(crate) use self::runner::{Account, Protocol, Runner, Sandbox};
 use self::services::SlackSettings;
 pub(crate) use self::services::{JiraSettings, TRACKERS, TrackerSettings};
 pub use self::steward::StewardSettings;
@@ -194,6 +194,11 @@ impl Config {
 
     pub fn runner_names(&self) -> impl Iterator<Item = &str> + Clone {
         self.runners.keys().map(String::as_str)
+    }
+
+    /// A runner that has left the settings counts as one with a sandbox.
+    pub(crate) fn sandbox_of(&self, runner: &str) -> nightdesk_workspace::Sandbox {
+        self.runners.get(runner).map(|runner| runner.sandbox.into()).unwrap_or_default()
     }
 
     pub(crate) fn project(&self, name: &ProjectName) -> Result<&Project, Invalid> {

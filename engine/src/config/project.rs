@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use nightdesk_rules::{Autonomy, Conditions, Guardrails, Problem};
+use nightdesk_rules::{Autonomy, Conditions, Guardrails, HostPattern, Problem};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -25,7 +25,13 @@ pub(crate) struct Project {
     #[serde(default)]
     pub copy: Vec<String>,
     pub branch: Option<BranchTemplate>,
-    /// What its agents may do unasked.
+    /// What its agents and commands may connect to.
+    #[serde(default)]
+    pub hosts: Vec<HostPattern>,
+    /// Further files and folders that its sandbox can read.
+    #[serde(default)]
+    pub readable: Vec<PathBuf>,
+    /// What its agents may do unasked, where they have no sandbox.
     #[serde(default)]
     pub allow: Vec<String>,
     #[serde(default)]
@@ -63,11 +69,11 @@ impl Project {
         project
     }
 
-    pub fn servers(&self) -> BTreeMap<String, nightdesk_agents::McpServer> {
+    pub fn servers(&self) -> BTreeMap<String, nightdesk_local::McpServer> {
         let servers = self.mcp_servers.clone().into_iter();
         let servers = servers.map(|(name, McpServer { url, headers, command, env })| match url {
-            Some(url) => (name, nightdesk_agents::McpServer::Http { url: url.into(), headers }),
-            None => (name, nightdesk_agents::McpServer::Stdio { command, env }),
+            Some(url) => (name, nightdesk_local::McpServer::Http { url: url.into(), headers }),
+            None => (name, nightdesk_local::McpServer::Stdio { command, env }),
         });
         servers.collect()
     }
@@ -87,6 +93,15 @@ impl Project {
             };
             Some(Problem::new(format!("mcp_servers.{name}"), message, fix))
         });
-        of_servers.chain(self.branch.as_ref().and_then(BranchTemplate::problem)).collect()
+        let mut problems: Vec<_> = of_servers.collect();
+        problems.extend(self.branch.as_ref().and_then(BranchTemplate::problem));
+        if self.readable.iter().any(|path| super::with_home(path).is_relative()) {
+            problems.push(Problem::new(
+                "readable",
+                "a path is relative",
+                "give it from the root, or from `~`",
+            ));
+        }
+        problems
     }
 }

@@ -4,8 +4,8 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use nightdesk_agents::Repository;
 use nightdesk_connectors::push::ntfy::Ntfy;
+use nightdesk_local::Checkout;
 use nightdesk_rules::{
     Conditions, DEFAULT_RUNNER, HookName, Invalid, Problem, Problems, ProjectName, Shape, Syntax,
     limits, shorten,
@@ -40,7 +40,7 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
         let text = read_settings(path)
             .map_err(|source| ConfigError::Unreadable { path: path.to_owned(), source })?;
-        Self::parse(&text, path)
+        Self::parse(&super::migrated(&text).unwrap_or(text), path)
             .map_err(|problems| ConfigError::Invalid { path: path.to_owned(), problems })
     }
 
@@ -62,7 +62,8 @@ impl Config {
         let file = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         for project in config.projects.values_mut() {
             project.path = file.with_file_name("").join(with_home(&project.path));
-            let origin = || Repository::inspect(&project.path).ok()?.origin;
+            project.readable.iter_mut().for_each(|path| *path = with_home(path));
+            let origin = || Checkout::inspect(&project.path).ok()?.origin;
             project.remote = project.remote.take().or_else(origin).filter(|url| !url.is_empty());
             project.own = RepositoryFile::read(&project.path);
         }

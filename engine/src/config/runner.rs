@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use nightdesk_agents as agents;
 use nightdesk_rules::{Problem, limits};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,9 +49,8 @@ pub(crate) enum Protocol {
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Sandbox {
-    None,
     System,
-    Agent,
+    None,
 }
 
 impl Default for Runner {
@@ -63,7 +61,7 @@ impl Default for Runner {
             env: BTreeMap::new(),
             paused: false,
             instructions: None,
-            sandbox: Sandbox::None,
+            sandbox: Sandbox::System,
             writable: Vec::new(),
             accounts: Vec::new(),
         }
@@ -108,12 +106,6 @@ impl Runner {
                 "give it from the root, or from `~`",
             ),
             (
-                self.protocol == Protocol::Acp && self.sandbox == Sandbox::Agent,
-                "sandbox",
-                "only Claude Code's own sandbox can be asked for",
-                "use `system`",
-            ),
-            (
                 self.protocol == Protocol::Acp && self.command == ["claude"],
                 "command",
                 "`claude` does not speak ACP",
@@ -128,7 +120,7 @@ impl Runner {
     }
 }
 
-impl From<Protocol> for agents::Protocol {
+impl From<Protocol> for nightdesk_local::Protocol {
     fn from(protocol: Protocol) -> Self {
         match protocol {
             Protocol::Claude => Self::Claude,
@@ -137,12 +129,11 @@ impl From<Protocol> for agents::Protocol {
     }
 }
 
-impl From<Sandbox> for agents::Sandbox {
+impl From<Sandbox> for nightdesk_workspace::Sandbox {
     fn from(sandbox: Sandbox) -> Self {
         match sandbox {
             Sandbox::None => Self::None,
             Sandbox::System => Self::System,
-            Sandbox::Agent => Self::Agent,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! How long the system has had no key press or pointer move.
 
-use nightdesk_agents::{Environment, Exit, probe};
+use nightdesk_local::{Environment, probe};
 use nightdesk_rules::Duration;
+use nightdesk_workspace::Exit;
 
 use crate::host::Host;
 

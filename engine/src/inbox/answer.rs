@@ -1,11 +1,11 @@
 //! A person's answer to an item. It commits with all that it starts, so it acts once.
 
-use nightdesk_agents::Answer;
 use nightdesk_mobile_schema::{
     Accept, Accepted, Dismiss, DismissAll, Item, ItemId, ItemKind, MarkDone, Page, Paging,
     Resolution, RunId,
 };
 use nightdesk_rules::{Invalid, Reason, RuleId, Why, limits, suggest};
+use nightdesk_workspace::Answer;
 
 use super::read::{Stored, load, view};
 use super::{folds, proposals, resolve};
@@ -33,7 +33,10 @@ impl Engine {
             let Item { project, always, .. } = &stored.item;
             // First, since the agent may ask the same again the moment that it is answered.
             if let (true, Some(project), Some(pattern)) = (request.always, project, always) {
-                self.allow_always(project, pattern.clone()).await?;
+                match &stored.detail.host {
+                    Some(request) => self.allow_host_always(project, request.host.clone()).await?,
+                    None => self.allow_always(project, pattern.clone()).await?,
+                }
             }
             if request.confirm {
                 self.delete_as_proposed(stored).await?;
@@ -158,6 +161,9 @@ pub(super) fn accept(tx: &mut Tx<'_>, stored: Stored, request: Accept) -> Result
     }
     if let Some((project, digest)) = item.project.as_ref().zip(detail.commands) {
         repositories::answer(tx, project, &digest, true)?;
+    }
+    if let Some(request) = detail.host {
+        crate::sandbox::grant(tx, request)?;
     }
     if let Some((task, request)) = item.task.zip(detail.request) {
         tasks::answer_permission(tx, task, request, Answer::Allow { answer: answer.clone() })?;

@@ -1,7 +1,9 @@
 //! A proposal to delete a branch or a worktree. The daemon words what would be lost from what git
 //! says, and deletes only if git still says the same when the person confirms.
 
-use nightdesk_agents::{BranchFacts, GitError};
+use std::path::Path;
+
+use nightdesk_local::{BranchFacts, Repository};
 use nightdesk_mobile_schema::{ItemId, TaskState};
 use nightdesk_rules::gate::TaskAddress;
 use nightdesk_rules::{ProjectName, shorten};
@@ -13,6 +15,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::store::{Json, Tx};
 use crate::tasks;
+use crate::worktrees::{self, Network, WorktreeError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Doomed {
@@ -56,14 +59,8 @@ impl Engine {
                 Ok(Some(Deletion { deed: Deed::DeleteBranch { branch, tip }, confirmation }))
             }
             (Doomed::Worktree, Some(folder)) => {
-                let paths = self.worktrees.git.uncommitted_in(&folder).await.map_err(undone)?;
-                let loss = match paths.len() {
-                    0 => "no uncommitted change".into(),
-                    count => format!(
-                        "uncommitted changes ({count}: {})",
-                        shorten(&paths.join(", "), 300)
-                    ),
-                };
+                let loss =
+                    self.describe_loss(project, name, &tip, &folder).await.map_err(undone)?;
                 let confirmation = format!(
                     "remove {}, which has {loss}, with its ignored files, and keep the branch `{name}`",
                     folder.display()
@@ -72,6 +69,59 @@ impl Engine {
             }
             (Doomed::Worktree, None) => Ok(None),
         }
+    }
+
+    /// What removing the worktree in `folder` would lose, if its branch stays at `tip`.
+    async fn describe_loss(
+        &self,
+        project: &ProjectName,
+        branch: &str,
+        tip: &str,
+        folder: &Path,
+    ) -> Result<String, WorktreeError> {
+        let (paths, has_other_commits): (Vec<String>, _) =
+            match self.worktree_on(project, branch).await? {
+                Some(own) => {
+                    let current =
+                        self.current_state(own.id).await?.ok_or_else(worktrees::removed)?;
+                    let paths = self.work_in(&current).await?.uncommitted.into_iter().collect();
+                    (paths, current.snapshot.has_other_commits || *current.snapshot.head != *tip)
+                }
+                None => {
+                    (self.repository_to_change(project).await?.uncommitted_in(folder).await?, false)
+                }
+            };
+        let mut loss = match paths.len() {
+            0 => "no uncommitted change".to_owned(),
+            count => format!("uncommitted changes ({count}: {})", shorten(&paths.join(", "), 300)),
+        };
+        if has_other_commits {
+            loss += ", and commits or stashes that its branch lacks";
+        }
+        Ok(loss)
+    }
+
+    async fn repository_to_change(
+        &self,
+        project: &ProjectName,
+    ) -> Result<Repository, WorktreeError> {
+        self.repository(project, Network::Offline).await?.ok_or_else(worktrees::removed)
+    }
+
+    /// Nightdesk's worktree on that branch, or else the user's own linked one.
+    async fn remove_worktree_on(
+        &self,
+        project: &ProjectName,
+        branch: &str,
+    ) -> Result<(), WorktreeError> {
+        if let Some(own) = self.worktree_on(project, branch).await? {
+            return self.remove_worktree(own.id).await;
+        }
+        let repository = self.repository_to_change(project).await?;
+        if let Some(folder) = repository.branch(branch).await?.and_then(|facts| facts.folder) {
+            repository.remove_linked_worktree(&folder).await?;
+        }
+        Ok(())
     }
 
     /// Does nothing for an item that proposes no deletion, or whose thing is gone.
@@ -98,19 +148,22 @@ impl Engine {
             self.write(move |tx| reword(tx, id, now)).await?;
             return Err(Error::conflict(message, "if you are sure, confirm again"));
         }
-        let (git, path) = (&self.worktrees.git, self.live().config.project(&project)?.path.clone());
         if let Deed::DeleteBranch { tip, .. } = &now.deed {
-            return git.delete_branch(&path, branch, tip).await.map_err(undone);
+            let repository = self.repository_to_change(&project).await.map_err(undone)?;
+            return repository.delete_branch(branch, tip).await.map_err(undone);
         }
         let address =
-            TaskAddress { project: Some(project), key: None, branch: Some(branch.clone()) };
+            TaskAddress { project: Some(project.clone()), key: None, branch: Some(branch.clone()) };
         self.write(move |tx| close_owner(tx, &address)).await?;
-        git.remove_worktree_of(&path, branch).await.map_err(undone)
+        self.remove_worktree_on(&project, branch).await.map_err(undone)
     }
 }
 
-fn undone(error: GitError) -> Error {
-    Error::conflict("nothing was deleted", error.to_string())
+fn undone(error: impl Into<WorktreeError>) -> Error {
+    match error.into() {
+        WorktreeError::Failed(why) => Error::conflict("nothing was deleted", why.message),
+        WorktreeError::Engine(error) => error,
+    }
 }
 
 fn reword(tx: &Tx<'_>, id: ItemId, Deletion { deed, confirmation }: Deletion) -> Result<()> {

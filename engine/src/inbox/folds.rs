@@ -18,7 +18,10 @@ pub(crate) fn fold_in(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
     }
     // An outsider's text and a forbidden change must each be read, and each event has its own project.
     let folding = reason.filter(|reason| {
-        !matches!(reason, Reason::Untrusted | Reason::DeniedPath | Reason::NoProject)
+        !matches!(
+            reason,
+            Reason::Untrusted | Reason::DeniedPath | Reason::CiChanged | Reason::NoProject
+        )
     });
     let key = folding.map(|reason| format!("{} {} {reason}", run.outcome, run.rule.id));
     let open = key.as_ref().map(|key| find_open(tx.db, key)).transpose()?.flatten();

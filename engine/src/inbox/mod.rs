@@ -9,11 +9,11 @@ mod proposals;
 mod read;
 mod snooze;
 
-use nightdesk_agents::PermissionId;
 use nightdesk_mobile_schema::{
     ItemId, ItemKind, Proposal, ReportId, Resolution, ReviewId, RunId, TaskId,
 };
 use nightdesk_rules::{Given, Notify, ProjectName, Reason, Rule, RuleId, Time, Why};
+use nightdesk_workspace::PermissionId;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::answer::dismiss_all_of;
@@ -26,6 +26,7 @@ pub(crate) use self::read::{count_decisions, count_open};
 use crate::error::Result;
 use crate::outbox::{self, NewPush};
 use crate::runs::RunRecord;
+use crate::sandbox::HostRequest;
 use crate::store::{Db, Json, Tx};
 use crate::tasks::{PromptId, TaskRecord};
 
@@ -65,6 +66,8 @@ pub(crate) struct Detail {
     pub version: Option<u32>,
     /// What would allow its request for good.
     pub always: Option<String>,
+    /// The host that the sandbox refused.
+    pub host: Option<HostRequest>,
     pub deadline: Option<Time>,
     /// The digest of the repository's commands that it asks about.
     pub commands: Option<String>,

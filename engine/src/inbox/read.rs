@@ -113,6 +113,7 @@ fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Stored> {
         needs_answer: kind == ItemKind::Question || detail.needs_answer,
         options: detail.options.clone(),
         always: detail.always.clone(),
+        host: detail.host.as_ref().map(|request| request.host.to_string()),
         deadline: detail.deadline,
         proposal: detail.proposal.clone(),
         report: detail.report,

@@ -1,15 +1,16 @@
 //! Listings of trackers, repositories and runs, for those who brief a model.
 
-use nightdesk_agents::{BranchFacts, Commit, Repository};
 use nightdesk_connectors::{Branches, Ci, Comment, FailedCheck, Pull, Ticket, list};
+use nightdesk_local::{BranchFacts, Commit, GitError};
 use nightdesk_mobile_schema::{RunId, TaskId};
 use nightdesk_rules::gate::TaskAddress;
 use nightdesk_rules::{Outcome, Poll, ProjectName, Reason, RuleId, Time, Tracker, Trigger};
 
-use crate::config::{Project, TRACKERS};
+use crate::config::TRACKERS;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::store::Db;
+use crate::worktrees::Network;
 
 /// Each costs a request.
 const MOST_BRANCHES_ASKED_ABOUT: usize = 40;
@@ -104,8 +105,11 @@ impl Engine {
         since: Time,
         most: usize,
     ) -> Result<Vec<Commit>> {
-        let Some(project) = self.repository_of(project)? else { return Ok(Vec::new()) };
-        self.worktrees.git.commits(&project.path, since.timestamp(), most).await.map_err(failed)
+        self.live().config.check_project(project)?;
+        let Some(repository) = self.repository(project, Network::Offline).await? else {
+            return Ok(Vec::new());
+        };
+        repository.commits(since.timestamp(), most).await.map_err(failed)
     }
 
     /// `None` for the default branch, and for one that is not there.
@@ -114,20 +118,25 @@ impl Engine {
         project: &ProjectName,
         name: &str,
     ) -> Result<Option<BranchFacts>> {
-        let Some(project) = self.repository_of(project)? else { return Ok(None) };
-        self.worktrees.git.branch(&project.path, name).await.map_err(failed)
+        self.live().config.check_project(project)?;
+        let Some(repository) = self.repository(project, Network::Offline).await? else {
+            return Ok(None);
+        };
+        match repository.branch(name).await.map_err(failed)? {
+            Some(facts) => self.with_own_worktree(project, facts).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     pub async fn branches_in(&self, name: &ProjectName) -> Result<Vec<BranchEvidence>> {
-        let Some(project) = self.repository_of(name)? else { return Ok(Vec::new()) };
-        let branches = self
-            .worktrees
-            .git
-            .branches(&project.path, self.remote_of(&project).await)
-            .await
-            .map_err(failed)?;
+        let project = self.live().config.project(name)?.clone();
+        let Some(repository) = self.repository(name, Network::Online).await? else {
+            return Ok(Vec::new());
+        };
+        let branches = repository.branches().await.map_err(failed)?;
         let (host, mut evidence) = (self.host_of(&project).await.ok(), Vec::new());
         for facts in branches {
+            let facts = self.with_own_worktree(name, facts).await?;
             let asked = host.as_ref().filter(|_| evidence.len() < MOST_BRANCHES_ASKED_ABOUT);
             let pulls =
                 async { asked?.forge().ok()?.pulls(&asked?.repository, &facts.name).await.ok() }
@@ -143,13 +152,20 @@ impl Engine {
         Ok(evidence)
     }
 
-    fn repository_of(&self, name: &ProjectName) -> Result<Option<Project>> {
-        Ok(Some(self.live().config.project(name)?.clone())
-            .filter(|project| !Repository::is_absent_from(&project.path)))
+    /// Git does not know Nightdesk's worktrees, which are clones of their own.
+    async fn with_own_worktree(
+        &self,
+        project: &ProjectName,
+        mut facts: BranchFacts,
+    ) -> Result<BranchFacts> {
+        if facts.folder.is_none() {
+            facts.folder = self.worktree_on(project, &facts.name).await?.map(|own| own.folder);
+        }
+        Ok(facts)
     }
 }
 
-fn failed(error: nightdesk_agents::GitError) -> Error {
+fn failed(error: GitError) -> Error {
     Error::Service(error.to_string())
 }
 

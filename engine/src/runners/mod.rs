@@ -2,11 +2,11 @@
 
 pub(crate) mod accounts;
 
-use nightdesk_agents::AgentError;
 use nightdesk_mobile_schema::{self as wire, Page};
 use nightdesk_rules::{Reason, Why};
+use nightdesk_workspace::AgentError;
 
-use crate::config::{Config, Protocol, Runner};
+use crate::config::{Config, Protocol, Runner, Sandbox};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::host::Host;
@@ -76,9 +76,10 @@ impl Engine {
 
 /// What cannot be known or held with this runner.
 fn caveats(db: Db<'_>, name: &str, runner: &Runner) -> Result<Vec<String>> {
-    let unguarded = (runner.protocol == Protocol::Acp)
-        .then(|| format!("`{name}` is guarded only in what it asks permission for"));
-    Ok(unguarded.into_iter().chain(unpriced(db, name, runner)?).collect())
+    let unconfined = (runner.sandbox == Sandbox::None).then(|| {
+        format!("`{name}` has no sandbox, so its agents and commands can do all that you can")
+    });
+    Ok(unconfined.into_iter().chain(unpriced(db, name, runner)?).collect())
 }
 
 /// Over ACP, an agent reports its cost only if it chooses to.

@@ -122,7 +122,8 @@ pub(crate) fn resume_due(tx: &mut Tx<'_>) -> Result<()> {
             .zip(&mut run.progress.steps)
             .find(|(_, record)| record.state == StepState::Waiting);
         let Some((position, record)) = waiting else { continue };
-        (record.state, run.outcome) = (StepState::Running, Outcome::Running);
+        // Queued, since a crash from here on leaves nothing in doubt.
+        (record.state, run.outcome) = (StepState::Queued, Outcome::Running);
         run.save(tx)?;
         tx.after_commit(Effect::Perform(StepRef { run: id, position }));
     }

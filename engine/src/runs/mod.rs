@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use nightdesk_mobile_schema::{ItemId, RunId, StepState, TaskId};
 use nightdesk_rules::{
-    Action, Autonomy, Given, Outcome, PreviewedStep, ProjectName, Reason, Rule, Scope, Step,
-    Template, Time, Why, preview,
+    Action, Autonomy, Given, HostPattern, Outcome, PreviewedStep, ProjectName, Reason, Rule, Scope,
+    Step, Template, Time, Why, preview,
 };
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +69,9 @@ pub(crate) struct Progress {
     /// What held it each time that a person accepted it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub excused: Vec<Reason>,
+    /// The hosts that the user has allowed for its commands.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<HostPattern>,
     /// For a dry run: the source and id of the newest event that it tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tried: Option<(String, String)>,

@@ -185,6 +185,10 @@ impl RunRecord {
     fn begin(&mut self, tx: &mut Tx<'_>, position: u32, step: &Step) -> Result<()> {
         let begun = if !step.only_if.hold(self.scope(), tx.live.policy.switches.me(&self.rule)) {
             Begun::PassedOver("its `if` does not hold".into())
+        } else if let Some(worktree) = self.worktree
+            && let Some(why) = crate::guardrails::changes(tx, self, worktree)?
+        {
+            why.into()
         } else if let Some(executor) = executor(&tx.live, &self.rule, &step.action) {
             executor.begin(tx, self, position)?
         } else {

@@ -4,10 +4,11 @@ mod connections;
 mod projects;
 mod reload;
 pub(crate) mod repositories;
+mod suggestions;
 
 use std::sync::Arc;
 
-use nightdesk_agents::without_credentials;
+use nightdesk_local::without_credentials;
 use nightdesk_mobile_schema::Settings;
 use serde_json::{Map, Value};
 

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use nightdesk_agents::{Repository, without_credentials};
+use nightdesk_local::{Checkout, without_credentials};
 use nightdesk_mobile_schema::{NewProject, Page, Project};
-use nightdesk_rules::{Invalid, ProjectName};
+use nightdesk_rules::{HostPattern, Invalid, ProjectName};
 use serde_json::json;
 
+use super::suggestions;
 use crate::config::{self, with_home};
 use crate::engine::{Engine, blocking};
 use crate::error::{Error, Result};
@@ -36,13 +37,13 @@ impl Engine {
             );
         }
         let inspect = move || {
-            if Repository::is_absent_from(&path) {
-                return Ok(Repository { path: path.canonicalize().unwrap_or(path), origin: None });
+            if Checkout::is_plain_folder(&path) {
+                return Ok(Checkout { path: path.canonicalize().unwrap_or(path), origin: None });
             }
             let fix = "give the folder that agents are to work in";
-            Repository::inspect(&path).map_err(|error| Invalid::new(error.to_string(), fix).into())
+            Checkout::inspect(&path).map_err(|error| Invalid::new(error.to_string(), fix).into())
         };
-        let Repository { path, origin } = blocking(inspect).await?;
+        let Checkout { path, origin } = blocking(inspect).await?;
         let config = self.live().config.clone();
         let known = config.projects.get(&name);
         if let Some(taken) = known
@@ -59,9 +60,16 @@ impl Engine {
         if !project.commands.is_empty() {
             keys["commands"] = json!(project.commands);
         }
+        if let Some(setup) = project.setup {
+            keys["setup"] = setup.into();
+        }
         self.edit_config(json!({"projects": {&*name: keys}}), || Ok(())).await?;
         let added = name.clone();
-        self.write(move |tx| super::repositories::ask_again(tx, &added)).await?;
+        self.write(move |tx| {
+            crate::worktrees::trust_folder(tx, &added)?;
+            super::repositories::ask_again(tx, &added)
+        })
+        .await?;
         Ok(view(&name, self.live().config.project(&name)?))
     }
 
@@ -72,6 +80,23 @@ impl Engine {
             let mut allow = config.project(&name)?.allow.clone();
             allow.extend((!allow.contains(&pattern)).then_some(pattern));
             Ok(json!({"projects": {&*name: {"allow": allow}}}))
+        };
+        self.edit_config_by(patch, || Ok(())).await
+    }
+
+    /// Lets the project's agents and commands reach this host from now on.
+    pub(crate) async fn allow_host_always(
+        &self,
+        name: &ProjectName,
+        host: HostPattern,
+    ) -> Result<()> {
+        let name = name.clone();
+        let patch = move |config: &config::Config| {
+            let mut hosts = config.project(&name)?.hosts.clone();
+            if !hosts.contains(&host) {
+                hosts.push(host);
+            }
+            Ok(json!({"projects": {&*name: {"hosts": hosts}}}))
         };
         self.edit_config_by(patch, || Ok(())).await
     }
@@ -98,5 +123,7 @@ fn view(name: &ProjectName, project: &config::Project) -> Project {
         path: project.path.display().to_string(),
         remote: project.remote.as_deref().map(without_credentials),
         commands: project.commands.clone(),
+        setup: project.setup.clone(),
+        suggested: suggestions::for_project(project),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::config::{BLANK, Config, read_settings};
+use crate::config::{BLANK, Config, migrated, read_settings};
 use crate::engine::{Engine, blocking};
 use crate::error::Result;
 use crate::home::{Home, write_private};
@@ -19,7 +19,10 @@ pub(crate) fn read_or_create(home: &Home) -> io::Result<String> {
     if path.symlink_metadata().is_err() || read_settings(&path).is_err_and(is_blank) {
         write_private(&path, FIRST_TEXT).map_err(io::Error::other)?;
     }
-    read_settings(&path)
+    let text = read_settings(&path)?;
+    let Some(new_text) = migrated(&text) else { return Ok(text) };
+    write_private(&path, &new_text).map_err(io::Error::other)?;
+    Ok(new_text)
 }
 
 pub(crate) async fn follow_file(engine: Engine) -> Result<()> {

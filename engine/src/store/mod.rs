@@ -22,7 +22,8 @@ pub use self::writer::Tx;
 pub(crate) use self::writer::Writer;
 
 /// Append only: a released step is never edited.
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("001_first.sql"))];
+const MIGRATIONS: &[M<'static>] =
+    &[M::up(include_str!("001_first.sql")), M::up(include_str!("002_sandbox.sql"))];
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {

@@ -240,7 +240,7 @@ stored_as_number!(
     wire::DraftId
 );
 stored_as_text!(rules::RuleId, rules::ProjectName, rules::Outcome, rules::Reason);
-stored_as_text!(rules::gate::MarkKind, nightdesk_agents::SessionId);
+stored_as_text!(rules::gate::MarkKind, nightdesk_workspace::SessionId);
 stored_as_text!(wire::Usage, wire::Author, wire::Column, wire::ItemKind, wire::Resolution);
 stored_as_text!(
     wire::LineKind,

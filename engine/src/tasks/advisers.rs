@@ -2,24 +2,19 @@
 //!
 //! They queue, resume, cost and are stopped like any task. What they say goes to the extension.
 
-use std::path::PathBuf;
-
 use nightdesk_mobile_schema::{Cost, Purpose, TaskId, TaskState};
 use nightdesk_rules::{Autonomy, Duration, ProjectName, Reason, Why, limits, shorten};
+use nightdesk_workspace::{Backend, WorkspaceId};
 use serde::{Deserialize, Serialize};
 
 use super::control::open_task;
-use super::prompts::{NewPrompt, Prompt, PromptId, PromptState};
+use super::prompts::{Grants, NewPrompt, Prompt, PromptId, PromptState};
 use super::{NewTask, Setup, TaskRecord, find};
-use crate::config::Config;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::runs::{RunRecord, StepRef};
 use crate::store::{Db, Tx};
-use crate::worktrees::Workplace;
-
-/// No project's name begins with a dot.
-const FOLDER: &str = ".advisers";
+use crate::worktrees::{Workplace, WorktreeError};
 
 pub struct NewAdviser {
     pub purpose: Purpose,
@@ -67,6 +62,7 @@ impl NewAdviser {
             model,
             effort,
             allow: Vec::new(),
+            hosts: Vec::new(),
             rung: Autonomy::Propose,
             most_at_once: None,
             inbox_on_done: false,
@@ -81,17 +77,19 @@ impl NewAdviser {
             record.task = Some(task);
         }
         let from = Some((run.rule.id.clone(), StepRef { run: run.id, position }));
-        NewPrompt { task, text: prompt, allow: Vec::new(), from, by_hand: run.is_by_hand() }
-            .queue(tx)?;
+        NewPrompt {
+            task,
+            text: prompt,
+            grants: Grants::default(),
+            from,
+            by_hand: run.is_by_hand(),
+        }
+        .queue(tx)?;
         Ok(Ok(task))
     }
 }
 
 impl Remit {
-    pub(super) fn folders(&self, config: &Config) -> Vec<PathBuf> {
-        self.projects.iter().filter_map(|name| config.path_of(name)).map(Into::into).collect()
-    }
-
     pub(super) fn out_of_turns(&self) -> Why {
         let message = format!(
             "the model went past its limit on tool calls ({}), and was stopped",
@@ -137,7 +135,7 @@ impl Tx<'_> {
         NewPrompt {
             task,
             text,
-            allow: Vec::new(),
+            grants: Grants::default(),
             from: step.map(|step| (rule, step)),
             by_hand: true,
         }
@@ -178,21 +176,13 @@ pub(super) fn conclude(
     AdviserTurn::of(task, prompt).map_or(Ok(()), |turn| tx.live.extension.advised(tx, turn, said))
 }
 
-fn folder_of(engine: &Engine, task: TaskId) -> PathBuf {
-    engine.host.home.worktrees().join(FOLDER).join(task.to_string())
-}
-
-/// Empty at each turn, and at the same path, by which agent programs find the conversation.
-pub(super) async fn make_folder(engine: &Engine, task: TaskId) -> Result<Workplace, Why> {
-    let folder = folder_of(engine, task);
-    match tokio::fs::create_dir_all(&folder).await {
-        Ok(()) => Ok(Workplace { folder, project: None, notes: Vec::new() }),
-        Err(error) => {
-            Err(Why::new(Reason::Worktree, format!("cannot make {}: {error}", folder.display())))
-        }
+impl Engine {
+    pub(super) fn adviser_workplace(&self, task: TaskId) -> Result<Workplace, WorktreeError> {
+        let workspace = self.backend().workspace(WorkspaceId::Empty { name: task.to_string() })?;
+        Ok(Workplace { workspace, project: None, notes: Vec::new(), start_note: None })
     }
-}
 
-pub(super) async fn remove_folder(engine: &Engine, task: TaskId) {
-    tokio::fs::remove_dir_all(folder_of(engine, task)).await.ok();
+    pub(crate) async fn remove_adviser_workspace(&self, task: TaskId) -> Result<()> {
+        Ok(self.adviser_workplace(task)?.workspace.remove().await.map_err(WorktreeError::from)?)
+    }
 }

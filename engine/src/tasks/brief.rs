@@ -1,21 +1,19 @@
 //! What a turn starts from, and the limits that keep it from starting.
 
-use nightdesk_agents::{Session, ToolServer, TurnSpec, Work, carry_conversation};
 use nightdesk_mobile_schema::{LineKind, TaskId};
-use nightdesk_rules::{Duration, Reason, Why};
+use nightdesk_rules::{Duration, HostPattern, Reason, Why};
+use nightdesk_workspace::{Role, Session, ToolServer, TurnRequest};
 
 use super::ending::{Ending, end_turn};
 use super::prompts::{self, Prompt, PromptState};
 use super::{TaskRecord, add_note, set_message, transcribe};
-use crate::config::{Account, Config, Project, Runner};
+use crate::config::{Project, Runner};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::runners::{self, accounts};
+use crate::sandbox::{self, Requester};
 use crate::store::Tx;
-use crate::worktrees::Workplace;
-use crate::{guardrails, spend};
-
-const TOKEN_VARIABLE: &str = "NIGHTDESK_TOKEN";
+use crate::{guardrails, spend, worktrees};
 
 pub(super) struct Brief {
     /// As it was before this turn.
@@ -31,6 +29,8 @@ pub(super) struct Brief {
     pub time_limit: Duration,
     pub time_left: Duration,
     spent_usd: f64,
+    /// What the user has allowed for this task in the Inbox.
+    granted_hosts: Vec<HostPattern>,
 }
 
 /// Marks the task's next prompt as sent. If there is none by now, or it may not go, ends the turn.
@@ -38,7 +38,7 @@ pub(super) fn take_prompt(
     tx: &mut Tx<'_>,
     id: TaskId,
     notes: &[String],
-    work: Option<&Work>,
+    is_prepared: bool,
 ) -> Result<Option<Brief>> {
     notes.iter().try_for_each(|note| add_note(tx, id, note))?;
     let task = TaskRecord::load(tx.db, id)?;
@@ -65,8 +65,8 @@ pub(super) fn take_prompt(
         spend::over_budget(tx)?.filter(|_| !prompt.by_hand),
         prompt
             .step
-            .and(task.worktree.zip(work))
-            .map(|(worktree, work)| guardrails::changes(tx, &run, worktree, work))
+            .and(task.worktree)
+            .map(|worktree| guardrails::changes(tx, &run, worktree))
             .transpose()?
             .flatten(),
     ];
@@ -83,7 +83,15 @@ pub(super) fn take_prompt(
         true => add_note(tx, id, "resumed where it was cut off")?,
         false => transcribe(tx, id, LineKind::Prompt, None, &prompt.text)?,
     }
+    let mut granted_hosts = Vec::new();
+    if let Some(worktree) = task.worktree
+        && is_prepared
+    {
+        worktrees::mark_agent_worked(tx, worktree)?;
+        granted_hosts = sandbox::granted_hosts(tx.db, worktree, Requester::Task(id))?;
+    }
     Ok(Some(Brief {
+        granted_hosts,
         opening: prompts::first(tx.db, id)?.filter(|first| first.id != prompt.id),
         has_begun: prompts::any_delivered(tx.db, id)?,
         edits_a_rule: super::by_hand::only_edits_a_rule(tx.db, id)?,
@@ -119,34 +127,38 @@ pub(super) fn out_of_time(task: &TaskRecord, limit: Duration) -> Why {
 }
 
 impl Brief {
-    pub fn spec(&self, engine: &Engine, place: &Workplace, token: &str) -> Result<TurnSpec, Why> {
-        let (Self { task, prompt, .. }, Workplace { project, folder, .. }) = (self, place);
-        let config = engine.live().config.clone();
+    pub fn request(
+        &self,
+        engine: &Engine,
+        project: Option<&Project>,
+        token: &str,
+    ) -> Result<TurnRequest, Why> {
+        let (Self { task, prompt, .. }, config) = (self, engine.live().config.clone());
         let runner = runners::named(&config, &task.setup.runner)?;
-        let standing = project.as_ref().map_or(&[][..], |project| &project.allow);
-        let mut allow = [task.setup.allow.as_slice(), &prompt.allow, standing].concat();
+        let standing = project.map_or(&[][..], |project| &project.allow);
+        let mut allow = [task.setup.allow.as_slice(), &prompt.grants.allow, standing].concat();
         allow.sort();
         allow.dedup();
-        // With these, a `nightdesk` that the agent runs is the task too, and not the owner.
-        let door = engine.door.get();
-        let variables = door
-            .into_iter()
-            .flat_map(|door| [("NIGHTDESK_URL", &*door.url), (TOKEN_VARIABLE, token)]);
-        Ok(TurnSpec {
-            tools: door.map(|door| ToolServer {
-                name: "nightdesk".into(),
-                url: if task.purpose.is_some() { &door.adviser_mcp_url } else { &door.mcp_url }
-                    .clone(),
-                token_variable: TOKEN_VARIABLE.into(),
-            }),
-            servers: project.iter().flat_map(Project::servers).collect(),
-            only_reads: task.setup.advice.as_ref().map(|remit| remit.folders(&config)),
-            protocol: runner.protocol.into(),
-            command: runner.command.clone(),
-            environment: self.environment(engine, &config, runner).with(variables),
-            confinement: engine.host.confinement(project.as_ref(), Some(runner), folder),
-            folder: folder.clone(),
-            tag: engine.host.tag(&format!("task-{}", task.id)),
+        let hosts = project.iter().flat_map(|project| &project.hosts);
+        let hosts =
+            hosts.chain(&task.setup.hosts).chain(&prompt.grants.hosts).chain(&self.granted_hosts);
+        let tools = engine.door.get().map(|door| ToolServer {
+            name: "nightdesk".into(),
+            daemon_url: door.url.clone(),
+            url: if task.purpose.is_some() { &door.adviser_mcp_url } else { &door.mcp_url }.clone(),
+            token: token.to_owned(),
+        });
+        let role = match &task.setup.advice {
+            Some(remit) => {
+                Role::Adviser { projects: remit.projects.iter().map(ToString::to_string).collect() }
+            }
+            None => Role::Worker,
+        };
+        Ok(TurnRequest {
+            agent: task.agent(self.account.clone()),
+            role,
+            policy: sandbox::policy(&config, &task.setup.runner, hosts),
+            tools,
             session: Session::New(task.session.clone()),
             instructions: runner.instructions.clone(),
             prompt: String::new(),
@@ -161,30 +173,7 @@ impl Brief {
         })
     }
 
-    /// That of this turn's account, to which it brings the conversation if another has it.
-    fn environment(
-        &self,
-        engine: &Engine,
-        config: &Config,
-        runner: &Runner,
-    ) -> nightdesk_agents::Environment {
-        let of = |name: &str| {
-            let account = runner.accounts().into_iter().find(|account| account.name == name);
-            engine
-                .host
-                .agent_environment(config, runner)
-                .with(account.into_iter().flat_map(|Account { env, .. }| env))
-        };
-        if let Some(last) = self.task.account.as_ref().filter(|last| **last != self.account)
-            && let Err(error) =
-                carry_conversation(&self.task.session, &of(last), &of(&self.account))
-        {
-            tracing::warn!(task = %self.task.id, %error, "the conversation starts anew on the next account");
-        }
-        of(&self.account)
-    }
-
-    pub fn in_session(&self, spec: &TurnSpec, resume: bool) -> TurnSpec {
+    pub fn in_session(&self, request: &TurnRequest, resume: bool) -> TurnRequest {
         let text = &self.prompt.text;
         let prompt = match &self.opening {
             _ if self.prompt.resumes && (resume || self.has_begun && self.opening.is_none()) => {
@@ -202,11 +191,11 @@ impl Brief {
         };
         let session = if resume { Session::Resume } else { Session::New };
         let spent_before_usd = if resume { self.spent_usd } else { 0.0 };
-        TurnSpec {
+        TurnRequest {
             session: session(self.task.session.clone()),
             prompt,
             spent_before_usd,
-            ..spec.clone()
+            ..request.clone()
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Following up, stopping and closing tasks.
 
 use nightdesk_mobile_schema::{FollowUp, Purpose, RunId, StepState, Task, TaskId, TaskState};
-use nightdesk_rules::{Duration, Outcome, Reason, Time, Why, limits};
+use nightdesk_rules::{Duration, HostPattern, Outcome, Reason, Time, Why, limits};
+use nightdesk_workspace::Host;
 
-use super::prompts::{self, NewPrompt, Prompt, PromptState};
+use super::prompts::{self, Grants, NewPrompt, Prompt, PromptState};
 use super::read::view;
 use super::{AdviserTurn, TaskRecord, set_message, set_state};
 use crate::effects::{Effect, Order, Worker};
@@ -21,7 +22,8 @@ impl Engine {
         self.write(move |tx| {
             let task = open_task(tx.db, id)?;
             crate::runners::accounts::try_again(tx, &task.setup.runner)?;
-            NewPrompt { task: id, text, allow: Vec::new(), from: None, by_hand: true }.queue(tx)?;
+            NewPrompt { task: id, text, grants: Grants::default(), from: None, by_hand: true }
+                .queue(tx)?;
             view(tx.db, id)
         })
         .await
@@ -42,7 +44,7 @@ impl Engine {
         .await
     }
 
-    /// Stops the task for good. Its worktree goes only if nothing was changed in it.
+    /// Stops the task for good. Its worktree stays for `worktree_days` at least.
     pub async fn close_task(&self, id: TaskId) -> Result<Task> {
         self.write(move |tx| {
             let task = open_task(tx.db, id)?;
@@ -75,7 +77,9 @@ impl Tx<'_> {
     /// taken for a retry.
     pub fn follow_up_unasked(&mut self, task: TaskId, step: StepRef, text: String) -> Result<()> {
         let from = Some((self.run(step.run)?.rule.id.clone(), step));
-        NewPrompt { task, text, allow: Vec::new(), from, by_hand: false }.queue(self).map(drop)
+        NewPrompt { task, text, grants: Grants::default(), from, by_hand: false }
+            .queue(self)
+            .map(drop)
     }
 }
 
@@ -101,9 +105,44 @@ fn close(tx: &mut Tx<'_>, task: &TaskRecord, why: &str) -> Result<()> {
     }
     set_state(tx, task.id, TaskState::Closed)?;
     // Otherwise the end of its turn does this.
-    task.worktree
-        .filter(|_| !task.has_turn())
-        .map_or(Ok(()), |worktree| crate::worktrees::release(tx, worktree))
+    if task.has_turn() { Ok(()) } else { release_workspace(tx, task) }
+}
+
+/// For a closed task whose agent has ended.
+pub(super) fn release_workspace(tx: &mut Tx<'_>, task: &TaskRecord) -> Result<()> {
+    match task.worktree {
+        Some(worktree) => crate::worktrees::release(tx, worktree),
+        None => {
+            tx.after_commit(Effect::RemoveAdviser(task.id));
+            Ok(())
+        }
+    }
+}
+
+/// Lets the task reach a host from now on, and tells its agent.
+pub(crate) fn allow_host(
+    tx: &mut Tx<'_>,
+    id: TaskId,
+    pattern: &HostPattern,
+    host: Host,
+) -> Result<()> {
+    if super::find(tx.db, id)?.is_none_or(|task| task.state == TaskState::Closed) {
+        return Ok(());
+    }
+    let add = "UPDATE tasks SET hosts = json_insert(hosts, '$[#]', ?) WHERE id = ?";
+    tx.db.run(add, &[&pattern.to_string(), &id])?;
+    tx.after_commit(Effect::Tell(Worker::Turn(id), Order::AllowHost(host)));
+    // If it was `setup` that was refused, the agent has yet to get its task.
+    if !prompts::any_delivered(tx.db, id)? {
+        return Ok(());
+    }
+    let text = format!(
+        "The user has allowed connections to {pattern}. If you left something undone because that \
+         host was refused, do it now."
+    );
+    NewPrompt { task: id, text, grants: Grants::default(), from: None, by_hand: true }
+        .queue(tx)
+        .map(drop)
 }
 
 /// Cancels every unfinished prompt, and the runs that wait for them. Gives whether there was one.

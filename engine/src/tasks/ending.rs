@@ -1,6 +1,5 @@
 //! What follows a turn, however it ended: also when the daemon did.
 
-use nightdesk_agents::Work;
 use nightdesk_mobile_schema::{ItemKind, TaskId, TaskState, Usage};
 use nightdesk_rules::{Outcome, Reason, Time, Why};
 
@@ -18,8 +17,6 @@ use crate::store::{Db, Tx};
 pub(super) enum Ending {
     Finished {
         last_message: String,
-        /// What its worktree holds now, if that is a git worktree.
-        work: Option<Work>,
     },
     Failed(Why),
     /// Unless its prompt was cancelled, the next turn resumes it.
@@ -48,15 +45,13 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
         let too_dear = too_dear.transpose()?;
         match ending {
             _ if prompt.state != PromptState::Sent => {}
-            Ending::Finished { last_message, .. } if task.purpose.is_some() => {
+            Ending::Finished { last_message } if task.purpose.is_some() => {
                 advisers::conclude(tx, &task, &prompt, Ok(last_message))?
             }
             Ending::Failed(why) if task.purpose.is_some() => {
                 advisers::conclude(tx, &task, &prompt, Err(why))?
             }
-            Ending::Finished { last_message, work } => {
-                finish(tx, &prompt, last_message, too_dear, work)?
-            }
+            Ending::Finished { last_message } => finish(tx, &prompt, last_message, too_dear)?,
             Ending::Failed(why) => fail(tx, &prompt, why)?,
             Ending::CutShort | Ending::AtLimit(_) => {
                 prompt.set_state(tx, PromptState::Queued)?;
@@ -64,8 +59,8 @@ pub(super) fn end_turn(tx: &mut Tx<'_>, id: TaskId, on: Option<(PromptId, Ending
             }
         }
     }
-    if let Some(worktree) = task.worktree.filter(|_| task.state == TaskState::Closed) {
-        crate::worktrees::release(tx, worktree)?;
+    if task.state == TaskState::Closed {
+        super::control::release_workspace(tx, &task)?;
     }
     crate::holds::try_blocked_again(tx)?;
     prompts::wake(tx, id)
@@ -90,7 +85,6 @@ fn finish(
     prompt: &Prompt,
     last_message: String,
     too_dear: Option<Why>,
-    work: Option<Work>,
 ) -> Result<()> {
     let task = prompt.task(tx)?;
     prompt.mark_done(tx, &last_message)?;
@@ -104,10 +98,8 @@ fn finish(
         .then(|| item.raise(tx, Alert::Silent))
         .transpose()?;
     let Some(step) = prompt.step else { return Ok(()) };
-    let halt = match (too_dear, task.worktree.zip(work)) {
-        (None, Some((worktree, work))) => {
-            guardrails::changes(tx, &tx.run(step.run)?, worktree, &work)?
-        }
+    let halt = match (too_dear, task.worktree) {
+        (None, Some(worktree)) => guardrails::changes(tx, &tx.run(step.run)?, worktree)?,
         (too_dear, _) => too_dear,
     };
     let unseen = item.filter(|_| halt.is_none() && !built_in::is_the_persons(&task.rule));
@@ -130,7 +122,7 @@ fn tell_its_run(
     {
         return Ok(());
     }
-    // A run that is at a later step meets the limit before its next turn or pull request.
+    // A run that is at a later step meets the limit before its next step.
     let mut run = tx.run(step.run)?;
     match halt {
         Some(why) if run.outcome == Outcome::Ran => run.end(tx, Outcome::Failed, Some(why)),

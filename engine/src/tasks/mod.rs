@@ -13,19 +13,20 @@ mod read;
 mod turn;
 mod vigil;
 
-use nightdesk_agents::SessionId;
 use nightdesk_mobile_schema::{LineKind, Purpose, RunId, TaskId, TaskState};
 use nightdesk_rules::gate::TaskAddress;
-use nightdesk_rules::{Autonomy, Notify, ProjectName, Rule, RuleId};
+use nightdesk_rules::{Autonomy, HostPattern, Notify, ProjectName, Rule, RuleId};
+use nightdesk_workspace::{AgentChoice, Sandbox, SessionId};
 use serde::{Deserialize, Serialize};
 
 pub use self::advisers::{AdviserTurn, NewAdviser, Remit};
+pub(crate) use self::attach::Terminals;
 pub(crate) use self::by_hand::start as start_by_hand;
-pub(crate) use self::control::{close_because, drop_prompts_of};
+pub(crate) use self::control::{allow_host, close_because, drop_prompts_of};
 pub(crate) use self::ending::{cut_short, fail_turn, fail_unfinished, recover};
 pub(crate) use self::permissions::answer as answer_permission;
 pub use self::prompts::PromptId;
-pub(crate) use self::prompts::{NewPrompt, has_unfinished_prompts, queue_again};
+pub(crate) use self::prompts::{Grants, NewPrompt, has_unfinished_prompts, queue_again};
 pub(crate) use self::queue::fill_slots;
 pub(crate) use self::read::view;
 pub(crate) use self::turn::take_turn;
@@ -50,6 +51,8 @@ pub(crate) struct TaskRecord {
     pub session: SessionId,
     /// The account that has its conversation.
     pub account: Option<String>,
+    /// How the turn that left its conversation was confined.
+    pub sandbox: Sandbox,
     pub setup: Setup,
 }
 
@@ -60,6 +63,8 @@ pub(crate) struct Setup {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub allow: Vec<String>,
+    #[serde(default)]
+    pub hosts: Vec<HostPattern>,
     pub rung: Autonomy,
     /// How many of its rule's tasks may work at once.
     pub most_at_once: Option<u32>,
@@ -122,11 +127,18 @@ impl TaskRecord {
             worktree: row.get("worktree")?,
             session: row.get("session")?,
             account: row.get("account")?,
+            sandbox: if row.get("is_sandboxed")? { Sandbox::System } else { Sandbox::None },
             setup: row.get::<Json<_>>("setup")?.0,
         })
     }
 
-    /// Whether a turn of it is under way, and so holds a slot.
+    /// The agent program for a turn on `account`.
+    fn agent(&self, account: String) -> AgentChoice {
+        let (runner, last_account) = (self.setup.runner.clone(), self.account.clone());
+        AgentChoice { runner, account, last_account, last_sandbox: self.sandbox }
+    }
+
+    /// Whether a turn of it is under way.
     fn has_turn(&self) -> bool {
         matches!(self.state, TaskState::Working | TaskState::Waiting)
     }
@@ -188,7 +200,12 @@ fn set_message(tx: &Tx<'_>, task: TaskId, message: Option<&str>) -> Result<()> {
     message.map_or(Ok(()), |message| add_note(tx, task, message))
 }
 
-fn add_note(tx: &Tx<'_>, task: TaskId, text: &str) -> Result<()> {
+fn set_sandbox(tx: &Tx<'_>, task: TaskId, sandbox: Sandbox) -> Result<()> {
+    let update = "UPDATE tasks SET is_sandboxed = ? WHERE id = ?";
+    tx.db.run(update, &[&(sandbox == Sandbox::System), &task]).map(drop)
+}
+
+pub(crate) fn add_note(tx: &Tx<'_>, task: TaskId, text: &str) -> Result<()> {
     transcribe(tx, task, LineKind::Note, None, text)
 }
 

@@ -1,14 +1,14 @@
 //! An agent's requests, which wait in the Inbox for an allow or a deny, until their deadline.
 
-use nightdesk_agents::{Answer, PermissionId, PermissionRequest};
 use nightdesk_mobile_schema::{ItemKind, Resolution, TaskId, TaskState};
+use nightdesk_workspace::{Answer, PermissionId, PermissionRequest};
 
 use super::prompts::Prompt;
 use super::{TaskRecord, add_note, set_state};
 use crate::effects::{Effect, Order, Worker};
 use crate::error::Result;
 use crate::inbox::{self, Detail, NewItem};
-use crate::store::{Json, Tx};
+use crate::store::{Db, Json, Tx};
 
 fn key(task: TaskId, request: &PermissionId) -> String {
     format!("permission {task} {}", request.0)
@@ -34,7 +34,7 @@ pub(super) fn ask(tx: &mut Tx<'_>, prompt: &Prompt, request: &PermissionRequest)
             "it is always allowed in this project",
         );
     }
-    // Each further wait would only hold the slot and the rule for longer.
+    // Each further wait would only hold the rule for longer.
     if tx.db.exists("SELECT 1 FROM tasks WHERE id = ? AND unattended", &[&id])? {
         return deny_unanswered(
             tx,
@@ -64,7 +64,8 @@ pub(super) fn ask(tx: &mut Tx<'_>, prompt: &Prompt, request: &PermissionRequest)
         ..NewItem::of_task(ItemKind::Permission, title, &task)
     };
     item.raise(tx, task.setup.notify.into())?;
-    set_state(tx, id, TaskState::Waiting)
+    set_state(tx, id, TaskState::Waiting)?;
+    super::fill_slots(tx)
 }
 
 pub(super) fn withdraw(tx: &mut Tx<'_>, task: TaskId, request: &PermissionId) -> Result<()> {
@@ -73,6 +74,7 @@ pub(super) fn withdraw(tx: &mut Tx<'_>, task: TaskId, request: &PermissionId) ->
 }
 
 pub(super) fn withdraw_all(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {
+    tx.db.run("UPDATE tasks SET answers = NULL WHERE id = ? AND answers NOT NULL", &[&task])?;
     let keys: Vec<String> = tx.db.cells(OPEN_REQUESTS, &[&task])?;
     keys.iter().try_for_each(|key| inbox::withdraw(tx, key, "the agent's turn has ended"))
 }
@@ -123,16 +125,35 @@ fn pass_on(
     note: &str,
 ) -> Result<()> {
     add_note(tx, task, note)?;
-    tx.after_commit(Effect::Tell(Worker::Turn(task), Order::Answer(request, answer)));
+    let mut answers = held_answers(tx.db, task)?;
+    answers.push((request, answer));
+    tx.db.run("UPDATE tasks SET answers = ? WHERE id = ?", &[&Json(answers), &task])?;
+    // A task that waits has given up its slot, and its agent goes on once it has one again.
+    match TaskRecord::load(tx.db, task)?.state {
+        TaskState::Waiting => super::fill_slots(tx),
+        _ => deliver_answers(tx, task),
+    }
+}
+
+pub(super) fn held_answers(db: Db<'_>, task: TaskId) -> Result<Vec<(PermissionId, Answer)>> {
+    let answers = db.cell("SELECT answers FROM tasks WHERE id = ?", &[&task])?;
+    Ok(answers.map(|Json(answers)| answers).unwrap_or_default())
+}
+
+pub(super) fn deliver_answers(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {
+    for (request, answer) in held_answers(tx.db, task)? {
+        tx.after_commit(Effect::Tell(Worker::Turn(task), Order::Answer(request, answer)));
+    }
+    tx.db.run("UPDATE tasks SET answers = NULL WHERE id = ?", &[&task])?;
     go_on_if_answered(tx, task)
 }
 
 const OPEN_REQUESTS: &str = "SELECT key FROM items INDEXED BY items_by_task
-                             WHERE resolution IS NULL AND task = ? AND kind = 'permission'";
+    WHERE resolution IS NULL AND task = ? AND kind = 'permission' AND detail ->> 'request' NOT NULL";
 
 fn go_on_if_answered(tx: &mut Tx<'_>, task: TaskId) -> Result<()> {
     let waiting = TaskRecord::load(tx.db, task)?.state == TaskState::Waiting;
-    if waiting && !tx.db.exists(OPEN_REQUESTS, &[&task])? {
+    if waiting && !tx.db.exists(OPEN_REQUESTS, &[&task])? && held_answers(tx.db, task)?.is_empty() {
         set_state(tx, task, TaskState::Working)?;
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! What a task is told: its first prompt and its follow-ups, each in a turn of its own.
 
 use nightdesk_mobile_schema::{RunId, TaskId, TaskState};
-use nightdesk_rules::{Reason, RuleId};
+use nightdesk_rules::{HostPattern, Reason, RuleId};
 use serde::{Deserialize, Serialize};
 
 use super::{TaskRecord, fill_slots, set_state};
@@ -26,10 +26,17 @@ pub(super) enum PromptState {
 }
 stored_as_text!(PromptState);
 
+/// What the step that sends a prompt lets the agent do during that turn.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Grants {
+    pub allow: Vec<String>,
+    pub hosts: Vec<HostPattern>,
+}
+
 pub(crate) struct NewPrompt {
     pub task: TaskId,
     pub text: String,
-    pub allow: Vec<String>,
+    pub grants: Grants,
     /// The step that sends it, unless a person does.
     pub from: Option<(RuleId, StepRef)>,
     /// A person sent it, or started or accepted its run, so it does not wait out a pause.
@@ -43,7 +50,7 @@ pub(super) struct Prompt {
     pub text: String,
     pub state: PromptState,
     pub step: Option<StepRef>,
-    pub allow: Vec<String>,
+    pub grants: Grants,
     pub delivered: bool,
     pub by_hand: bool,
     /// An earlier turn on it was cut short.
@@ -94,8 +101,8 @@ impl NewPrompt {
         let (rule, step) = self.from.clone().unzip();
         let (run, position) = step.map(|step| (step.run, step.position)).unzip();
         tx.db.insert(
-            "INSERT INTO prompts (task, text, state, rule, run, step, allow, by_hand, repeats, resumes)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?,
+            "INSERT INTO prompts (task, text, state, rule, run, step, allow, hosts, by_hand, repeats, resumes)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
                  EXISTS (SELECT 1 FROM prompts WHERE run = ?5 AND step = ?6 AND task = ?1 AND text = ?2 AND delivered))",
             &[
                 &self.task,
@@ -104,7 +111,8 @@ impl NewPrompt {
                 &rule,
                 &run,
                 &position,
-                &Json(&self.allow),
+                &Json(&self.grants.allow),
+&Json(&self.grants.hosts),
                 &self.by_hand,
                 &original,
             ],
@@ -187,7 +195,10 @@ impl Prompt {
             text: row.get("text")?,
             state: row.get("state")?,
             step: step.map(|(run, position)| StepRef { run, position }),
-            allow: row.get::<Json<_>>("allow")?.0,
+            grants: Grants {
+                allow: row.get::<Json<_>>("allow")?.0,
+                hosts: row.get::<Json<_>>("hosts")?.0,
+            },
             delivered: row.get("delivered")?,
             by_hand: row.get("by_hand")?,
             resumes: row.get("resumes")?,

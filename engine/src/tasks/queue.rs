@@ -2,8 +2,9 @@
 
 use nightdesk_mobile_schema::{TaskId, TaskState};
 use nightdesk_rules::Time;
+use nightdesk_workspace::Sandbox;
 
-use super::{TaskRecord, prompts, set_state};
+use super::{TaskRecord, permissions, prompts, set_state};
 use crate::effects::Effect;
 use crate::error::Result;
 use crate::live::Live;
@@ -13,8 +14,16 @@ use crate::store::{Db, Tx};
 /// Advisers have slots of their own, so that a plan never waits for the night's tasks.
 const MOST_ADVISERS: u32 = 6;
 
-/// Starts queued turns, oldest first, while slots are free.
+/// While slots are free, lets answered tasks go on, and then starts queued turns, oldest first.
 pub(crate) fn fill_slots(tx: &mut Tx<'_>) -> Result<()> {
+    let answered =
+        "SELECT id FROM tasks WHERE state = 'waiting' AND answers NOT NULL ORDER BY updated, id";
+    for task in tx.db.cells::<TaskId>(answered, &[])? {
+        let record = TaskRecord::load(tx.db, task)?;
+        if !is_full(tx.db, &tx.live, false)? && rule_obstacle(tx.db, &record)?.is_none() {
+            permissions::deliver_answers(tx, task)?;
+        }
+    }
     let queued = "SELECT id FROM tasks WHERE state = 'queued' AND (purpose NOT NULL) = ? ORDER BY updated, id";
     for advisers in [false, true] {
         for task in tx.db.cells::<TaskId>(queued, &[&advisers])? {
@@ -40,7 +49,7 @@ pub(super) fn why_queued(db: Db<'_>, live: &Live, now: Time, task: TaskId) -> Re
 }
 
 fn is_full(db: Db<'_>, live: &Live, advisers: bool) -> Result<bool> {
-    let working = "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting') AND (purpose NOT NULL) = ?";
+    let working = "SELECT count(*) FROM tasks WHERE state = 'working' AND (purpose NOT NULL) = ?";
     let most = if advisers { MOST_ADVISERS } else { live.config.limits.max_working_agents };
     Ok(db.count(working, &[&advisers])? >= most)
 }
@@ -55,6 +64,15 @@ pub(super) fn is_worktree_busy(db: Db<'_>, task: &TaskRecord) -> Result<bool> {
     )
 }
 
+fn rule_obstacle(db: Db<'_>, task: &TaskRecord) -> Result<Option<String>> {
+    let of_its_rule =
+        "SELECT count(*) FROM tasks WHERE state = 'working' AND rule = ? AND purpose IS NULL";
+    let working = db.count(of_its_rule, &[&task.rule])?;
+    let is_full = task.setup.most_at_once.is_some_and(|most| working >= most);
+    Ok(is_full
+        .then(|| format!("its rule has {working} at work, which is its `max_concurrent_tasks`")))
+}
+
 fn obstacle(db: Db<'_>, live: &Live, now: Time, task: &TaskRecord) -> Result<Option<String>> {
     let (switches, name) = (&live.policy.switches, &task.setup.runner);
     let is_asked_for = db.exists(
@@ -67,12 +85,13 @@ fn obstacle(db: Db<'_>, live: &Live, now: Time, task: &TaskRecord) -> Result<Opt
     if switches.paused_runners.contains(name) && !is_asked_for {
         return Ok(Some(format!("its runner `{name}` is paused")));
     }
-    let of_its_rule = "SELECT count(*) FROM tasks WHERE state IN ('working', 'waiting') AND rule = ? AND purpose IS NULL";
-    let working = db.count(of_its_rule, &[&task.rule])?;
-    if task.setup.most_at_once.is_some_and(|most| working >= most) {
-        return Ok(Some(format!(
-            "its rule has {working} at work, which is its `max_concurrent_tasks`"
-        )));
+    if live.config.sandbox_of(name) == Sandbox::System
+        && let Some(problem) = crate::sandbox::problem(db)?
+    {
+        return Ok(Some(problem));
+    }
+    if let Some(obstacle) = rule_obstacle(db, task)? {
+        return Ok(Some(obstacle));
     }
     if is_worktree_busy(db, task)? {
         return Ok(Some("another agent or a command is at work in its folder".into()));

@@ -52,12 +52,10 @@ impl Engine {
     /// The paths in the task's worktree that differ from its last commit.
     pub async fn uncommitted_paths(&self, id: TaskId) -> Result<Vec<String>> {
         let task = self.read(move |db| TaskRecord::load(db, id)).await?;
-        Ok(self
-            .work_in(task.worktree)
-            .await?
-            .into_iter()
-            .flat_map(|work| work.uncommitted)
-            .collect())
+        let Some(worktree) = task.worktree else { return Ok(Vec::new()) };
+        let Some(current) = self.last_state(worktree).await? else { return Ok(Vec::new()) };
+        let work = crate::worktrees::split(self.work_in(&current).await)?;
+        Ok(work.into_iter().flat_map(|work| work.uncommitted).collect())
     }
 
     pub async fn transcript(&self, id: TaskId, paging: Paging) -> Result<Page<TranscriptLine>> {
@@ -90,6 +88,10 @@ pub(crate) fn view(db: Db<'_>, id: TaskId) -> Result<Task> {
 fn explained(db: Db<'_>, live: &Live, now: Time, mut task: Task) -> Result<Task> {
     if task.state == TaskState::Queued {
         task.message = Some(super::queue::why_queued(db, live, now, task.id)?);
+    } else if task.state == TaskState::Waiting
+        && !super::permissions::held_answers(db, task.id)?.is_empty()
+    {
+        task.message = Some("it has its answer, and goes on when a slot is free".into());
     }
     Ok(task)
 }

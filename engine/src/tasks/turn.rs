@@ -1,55 +1,69 @@
 //! One turn of a task: its agent program runs on one prompt, and all that it does is recorded.
 
-use nightdesk_agents::{AgentError, TranscriptEntry, Turn, TurnEnd, TurnEvent, TurnSpec};
 use nightdesk_mobile_schema::{LineKind, TaskId, Usage};
 use nightdesk_rules::{Reason, Why};
+use nightdesk_workspace::{
+    AgentError, Sandbox, TranscriptEntry, TurnEnd, TurnEvent, TurnRequest, Workspace,
+};
 
 use super::brief::{Brief, out_of_time, take_prompt};
 use super::ending::{Ending, end_turn};
 use super::prompts::{Prompt, PromptId};
 use super::vigil::{Alarm, LONGEST_LINGER, Vigil};
-use super::{AdviserTurn, TaskRecord, add_note, advisers, permissions, transcribe};
+use super::{AdviserTurn, TaskRecord, add_note, permissions, set_sandbox, transcribe};
 use crate::callers::Caller;
 use crate::effects::{Order, Orders};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::runners::{self, accounts};
+use crate::sandbox::{self, Requester};
 use crate::store::Tx;
+use crate::worktrees;
 
 pub(crate) async fn take_turn(engine: Engine, id: TaskId, mut orders: Orders) -> Result<()> {
     let task = engine.persist(move |tx| TaskRecord::load(tx.db, id)).await?;
+    if engine.sandbox_obstacle(&task.setup.runner).await?.is_some() {
+        return engine.persist(move |tx| end_turn(tx, id, None)).await;
+    }
     let prepare = async {
         match task.worktree {
-            Some(worktree) => engine.prepare_worktree(worktree, &task.setup.runner).await,
-            None => Ok(advisers::make_folder(&engine, id).await),
+            Some(worktree) => {
+                engine.prepare_worktree(worktree, &task.setup.runner, Requester::Task(id)).await
+            }
+            None => engine.adviser_workplace(id),
         }
     };
     let place = tokio::select! {
-        place = prepare => place?,
+        place = prepare => worktrees::split(place)?,
         () = orders.stop() => return engine.persist(move |tx| end_turn(tx, id, None)).await,
     };
     let notes = place.as_ref().map(|place| place.notes.clone()).unwrap_or_default();
-    let work = engine.work_in(task.worktree).await?;
-    let Some(brief) = engine.persist(move |tx| take_prompt(tx, id, &notes, work.as_ref())).await?
+    let is_prepared = place.is_ok();
+    let Some(brief) = engine.persist(move |tx| take_prompt(tx, id, &notes, is_prepared)).await?
     else {
         return Ok(());
     };
-    let pass =
-        engine.task_tokens.issue(match (AdviserTurn::of(&task, &brief.prompt), task.project) {
-            (Some(turn), _) => Caller::Adviser(turn),
-            (_, Some(project)) if !brief.edits_a_rule => Caller::Task { id, project },
-            _ => Caller::Agent { folder: place.as_ref().ok().map(|place| place.folder.clone()) },
-        });
-    let mut ending = match place.and_then(|place| brief.spec(&engine, &place, &pass.token)) {
-        Ok(spec) => converse(&engine, &brief, spec, &mut orders).await?,
+    let caller = match (AdviserTurn::of(&task, &brief.prompt), task.project) {
+        (Some(turn), _) => Caller::Adviser(turn),
+        (_, Some(project)) if !brief.edits_a_rule => Caller::Task { id, project },
+        _ => Caller::Agent { folder: engine.task(id).await?.worktree.map(Into::into) },
+    };
+    let pass = engine.task_tokens.issue(caller);
+    let ready = place.and_then(|place| {
+        Ok((brief.request(&engine, place.project.as_ref(), &pass.token)?, place.workspace))
+    });
+    let ending = match ready {
+        Ok((request, workspace)) => {
+            converse(&engine, &brief, &*workspace, request, &mut orders).await?
+        }
         Err(why) => Ending::Failed(why),
     };
     drop(pass);
-    if task.purpose.is_some() {
-        advisers::remove_folder(&engine, id).await;
-    }
-    if let Ending::Finished { work, .. } = &mut ending {
-        *work = engine.work_in(task.worktree).await?;
+    if let Some(worktree) = task.worktree
+        && is_prepared
+        && let Some(note) = engine.snapshot_after_work(worktree).await?
+    {
+        engine.persist(move |tx| add_note(tx, id, &note)).await?;
     }
     let prompt = brief.prompt.id;
     engine.persist(move |tx| end_turn(tx, id, Some((prompt, ending.clone())))).await
@@ -58,17 +72,19 @@ pub(crate) async fn take_turn(engine: Engine, id: TaskId, mut orders: Orders) ->
 async fn converse(
     engine: &Engine,
     brief: &Brief,
-    spec: TurnSpec,
+    workspace: &dyn Workspace,
+    request: TurnRequest,
     orders: &mut Orders,
 ) -> Result<Ending> {
     // Only the agent program knows for sure whether it has kept the conversation.
     let resume = brief.has_begun || brief.prompt.resumes;
-    let mut end = follow(engine, brief, brief.in_session(&spec, resume), orders).await?;
+    let mut end =
+        follow(engine, brief, workspace, brief.in_session(&request, resume), orders).await?;
     if let Ok(TurnEnd::Failed(AgentError::NoSuchConversation | AgentError::SessionInUse)) = end {
-        end = follow(engine, brief, brief.in_session(&spec, !resume), orders).await?;
+        end = follow(engine, brief, workspace, brief.in_session(&request, !resume), orders).await?;
     }
     Ok(match end {
-        Ok(TurnEnd::Finished { last_message }) => Ending::Finished { last_message, work: None },
+        Ok(TurnEnd::Finished { last_message }) => Ending::Finished { last_message },
         Ok(TurnEnd::Failed(AgentError::UsageLimit { resets_at })) => {
             Ending::AtLimit(resets_at.map(Into::into))
         }
@@ -82,13 +98,15 @@ async fn converse(
 async fn follow(
     engine: &Engine,
     brief: &Brief,
-    spec: TurnSpec,
+    workspace: &dyn Workspace,
+    request: TurnRequest,
     orders: &mut Orders,
 ) -> Result<Result<TurnEnd, Why>> {
     let (clock, prompt) = (&engine.clock, brief.prompt.id);
     let longest_silence = engine.live().config.limits.stall_timeout;
     let mut vigil = Vigil::new(clock.awake(), brief.time_left, longest_silence);
-    let mut turn = match Turn::start(spec) {
+    let sandbox = request.policy.sandbox;
+    let mut turn = match workspace.start_turn(request).await {
         Ok(turn) => turn,
         Err(error) => return Ok(Ok(TurnEnd::Failed(error))),
     };
@@ -105,7 +123,7 @@ async fn follow(
                     _ => owes_a_cost,
                 };
                 let (worked, kept) = (vigil.take_worked(), event.clone());
-                engine.persist(move |tx| record(tx, prompt, worked, &kept)).await?;
+                engine.persist(move |tx| record(tx, prompt, sandbox, worked, &kept)).await?;
                 if let TurnEvent::Ended(end) = event {
                     break end;
                 }
@@ -138,6 +156,7 @@ async fn follow(
                     vigil.answered(clock.awake(), &request);
                     turn.answer(request, answer);
                 }
+                Order::AllowHost(host) => turn.allow_host(host),
                 Order::Stop => {
                     stopped = true;
                     turn.stop();
@@ -162,7 +181,13 @@ async fn follow(
     })
 }
 
-fn record(tx: &mut Tx<'_>, prompt: PromptId, worked: i64, event: &TurnEvent) -> Result<()> {
+fn record(
+    tx: &mut Tx<'_>,
+    prompt: PromptId,
+    sandbox: Sandbox,
+    worked: i64,
+    event: &TurnEvent,
+) -> Result<()> {
     tx.db.run("UPDATE prompts SET worked = worked + ? WHERE id = ?", &[&worked, &prompt])?;
     let prompt = Prompt::load(tx.db, prompt)?;
     let task = prompt.task;
@@ -171,6 +196,7 @@ fn record(tx: &mut Tx<'_>, prompt: PromptId, worked: i64, event: &TurnEvent) -> 
             tx.db.run("UPDATE tasks SET session = ? WHERE id = ?", &[session, &task]).map(drop)
         }
         TurnEvent::Delivered => {
+            set_sandbox(tx, task, sandbox)?;
             tx.db.run("UPDATE prompts SET delivered = 1 WHERE id = ?", &[&prompt.id]).map(drop)
         }
         TurnEvent::Said(entry) => {
@@ -190,6 +216,7 @@ fn record(tx: &mut Tx<'_>, prompt: PromptId, worked: i64, event: &TurnEvent) -> 
         }
         TurnEvent::Permission(request) => permissions::ask(tx, &prompt, request),
         TurnEvent::PermissionWithdrawn(request) => permissions::withdraw(tx, task, request),
+        TurnEvent::Refused(refusal) => sandbox::report_refusal(tx, Requester::Task(task), refusal),
         TurnEvent::Spent { turns, cost_usd } => {
             tx.db.run("UPDATE tasks SET turns = turns + ? WHERE id = ?", &[turns, &task])?;
             prompt.charge(tx, *cost_usd)

@@ -4,8 +4,8 @@
 
 use std::collections::HashSet;
 
-use nightdesk_agents::{PermissionId, TurnEvent};
 use nightdesk_rules::{Duration, Time};
+use nightdesk_workspace::{PermissionId, TurnEvent};
 
 /// A server that the agent left running would otherwise hold its slot all night.
 pub(super) const LONGEST_LINGER: Duration = Duration::minutes(20);

@@ -18,6 +18,10 @@ impl Dialog {
         Self { out, is_attended: out.is_interactive() }
     }
 
+    pub fn output(self) -> Output {
+        self.out
+    }
+
     pub fn is_attended(self) -> bool {
         self.is_attended
     }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use nightdesk_mobile_schema::{Page, Project};
+use nightdesk_mobile_schema::{NewProject, Page, Project};
 use nightdesk_rules::ProjectName;
 
 use super::dialog::Dialog;
-use crate::commands::project::{add, draw_added, path_for};
+use crate::commands::project::{add, draw_added, offer_commands, path_for};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
 
@@ -19,6 +19,9 @@ pub(super) struct Options {
     /// What rules call the project [default: its folder's name]
     #[arg(long, requires = "project")]
     name: Option<ProjectName>,
+    /// Take the `setup` and `test` commands that the project's files point to
+    #[arg(long, requires = "project")]
+    suggested: bool,
 }
 
 pub(super) fn choose(dialog: Dialog, daemon: &Daemon, given: &Options) -> Result<Option<Project>> {
@@ -39,9 +42,11 @@ pub(super) fn choose(dialog: Dialog, daemon: &Daemon, given: &Options) -> Result
         };
         if let Some(project) = known.items.iter().find(is_same) {
             dialog.say(format!("{} is the project {} already.", project.path, project.name))?;
-            return Ok(project.clone());
+            return offer_commands(daemon, project.clone(), given.suggested, dialog.output());
         }
-        let project = add(daemon, path.into(), given.name.clone(), Vec::new())?;
+        let new = NewProject { path: path.into(), commands: Default::default(), setup: None };
+        let project = add(daemon, given.name.clone(), &new)?;
+        let project = offer_commands(daemon, project, given.suggested, dialog.output())?;
         dialog.draw(|view| draw_added(view, &project))?;
         Ok(project)
     })?;

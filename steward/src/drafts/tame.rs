@@ -29,7 +29,7 @@ pub(super) fn tame(rule: &mut Map<String, Value>, projects: &[ProjectName]) -> V
 fn tame_steps(holder: &mut Map<String, Value>, projects: &[ProjectName], notes: &mut Vec<String>) {
     let steps = holder.get_mut("actions").and_then(Value::as_array_mut).into_iter().flatten();
     for step in steps.filter_map(Value::as_object_mut) {
-        take_grants(step, &["merge", "allow", "min_confidence"], notes);
+        take_grants(step, &["merge", "allow", "hosts", "min_confidence"], notes);
         if let Some(named) = step.get_mut("projects").and_then(Value::as_array_mut) {
             let had_some = !named.is_empty();
             named.retain(|name| is_known(name, projects, notes));

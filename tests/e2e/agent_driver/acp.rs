@@ -1,12 +1,11 @@
 //! What must hold for the ACP stand-in and for the real opencode alike.
 
-use nightdesk_agents::{
-    AgentError, Answer, Session, SessionId, TranscriptEntry, Turn, TurnEnd, TurnSpec,
-};
+use nightdesk_local::TurnSpec;
+use nightdesk_workspace::{AgentError, Answer, Session, SessionId, TranscriptEntry, Turn, TurnEnd};
 use serde_json::json;
 
 use super::behaviour::is_running;
-use super::bench::{Bench, finished, follow, run, run_allowing};
+use super::bench::{Bench, finished, follow, run, run_allowing, start};
 use crate::fakes::model::script;
 
 /// Makes a test of each behaviour, on the bench that the function `$bench` gives.
@@ -80,7 +79,7 @@ pub async fn anything_else_asks_and_the_reason_for_a_no_reaches_the_model(bench:
         {"tool": "write", "input": {"filePath": outside, "content": "x"}},
         {"text": "Done"},
     ]));
-    let (end, story) = follow(&mut Turn::start(bench.spec(prompt)).unwrap(), |turn, request| {
+    let (end, story) = follow(&mut start(bench.spec(prompt)).await, |turn, request| {
         if request.summary.ends_with("denied") {
             turn.answer(request.id.clone(), Answer::Deny { reason: "Not tonight".into() });
         }
@@ -97,13 +96,12 @@ pub async fn anything_else_asks_and_the_reason_for_a_no_reaches_the_model(bench:
 pub async fn stopping_withdraws_a_request_and_ends_a_command(bench: Bench) {
     let sleeper = bench.shell("echo $$ > starting; mv starting pids; exec sleep 300");
     let prompt = script(json!([bench.shell("git tag never"), sleeper, {"text": "Back"}]));
-    let (end, story) =
-        follow(&mut Turn::start(bench.spec(prompt)).unwrap(), |turn, _| turn.stop()).await;
+    let (end, story) = follow(&mut start(bench.spec(prompt)).await, |turn, _| turn.stop()).await;
     assert_eq!((end, story.withdrawn), (TurnEnd::Stopped, vec![story.asked[0].id.clone()]));
 
     let spec = TurnSpec { session: Session::Resume(story.named.unwrap()), ..bench.spec("Go on") };
     let allow = vec!["Bash".into()];
-    let mut turn = Turn::start(TurnSpec { allow, ..spec.clone() }).unwrap();
+    let mut turn = start(TurnSpec { allow, ..spec.clone() }).await;
     let pids = bench.pids().await;
     turn.stop();
     assert_eq!(follow(&mut turn, |_, _| {}).await.0, TurnEnd::Stopped);

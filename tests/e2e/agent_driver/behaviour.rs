@@ -1,12 +1,12 @@
 //! What must hold for the stand-in and for the real Claude Code alike.
 
-use nightdesk_agents::{
+use nightdesk_local::{LocalTurn, TurnSpec};
+use nightdesk_workspace::{
     AgentError, Answer, Question, Session, SessionId, TranscriptEntry, Turn, TurnEnd, TurnEvent,
-    TurnSpec, carry_conversation,
 };
 use serde_json::{Value, json};
 
-use super::bench::{Bench, eventually, finished, follow, next, run};
+use super::bench::{Bench, eventually, finished, follow, next, run, start};
 use crate::fakes::model::script;
 
 /// Makes a test of each behaviour, on the bench that the function `$bench` gives.
@@ -33,7 +33,6 @@ macro_rules! test_each {
             the_agents_shell_has_no_tracker_token
             a_standing_entry_lets_just_that_command_through
             a_warning_of_the_usage_limit_is_passed_on
-            a_conversation_is_carried_to_another_account
             an_agent_that_runs_no_hooks_does_no_work
         );
     };
@@ -51,7 +50,7 @@ pub fn is_running(pid: &str) -> bool {
 }
 
 /// Starts a turn whose tool call has two children, one of them an orphan in its own session.
-async fn start_with_children(bench: &Bench, session: SessionId) -> (Turn, Vec<String>) {
+async fn start_with_children(bench: &Bench, session: SessionId) -> (LocalTurn, Vec<String>) {
     let program = r#"
         const { spawn } = require("child_process"), fs = require("fs");
         const start = (detached) => spawn("sleep", ["300"], { detached, stdio: "ignore" }).pid;
@@ -61,7 +60,7 @@ async fn start_with_children(bench: &Bench, session: SessionId) -> (Turn, Vec<St
     std::fs::write(bench.worktree.join("children.cjs"), program).unwrap();
     let spec = bench.spec(script(json!([bash("node children.cjs"), {"text": "Back"}])));
     let spec = TurnSpec { session: Session::New(session), allow: vec!["node *".into()], ..spec };
-    let turn = Turn::start(spec).unwrap();
+    let turn = start(spec).await;
     let pids = bench.pids().await;
     assert!(pids.len() == 3 && pids.iter().all(|pid| is_running(pid)), "{pids:?}");
     (turn, pids)
@@ -69,7 +68,7 @@ async fn start_with_children(bench: &Bench, session: SessionId) -> (Turn, Vec<St
 
 pub async fn a_prompt_gives_a_transcript_a_last_message_and_a_cost(bench: Bench) {
     let prompt = script(json!([bash("echo hello"), {"text": "All done"}]));
-    let mut turn = Turn::start(bench.spec(prompt)).unwrap();
+    let mut turn = start(bench.spec(prompt)).await;
     let (end, story) = follow(&mut turn, |_, request| panic!("{request:?}")).await;
     assert_eq!(end, finished("All done"));
     assert_eq!(
@@ -126,7 +125,7 @@ pub async fn anything_else_asks_and_obeys_the_answer(bench: Bench) {
         bash("git tag denied"),
         {"tool": "Write", "input": {"file_path": outside, "content": "x"}},
     ]));
-    let (end, story) = follow(&mut Turn::start(bench.spec(prompt)).unwrap(), |turn, request| {
+    let (end, story) = follow(&mut start(bench.spec(prompt)).await, |turn, request| {
         let allow = Answer::Allow { answer: None };
         let deny = Answer::Deny { reason: "Not tonight".into() };
         let answer = if request.summary.ends_with("allowed") { allow.clone() } else { deny };
@@ -145,7 +144,7 @@ pub async fn a_question_gets_its_answer(bench: Bench) {
     let question =
         json!({"question": "Which?", "header": "Colour", "multiSelect": false, "options": options});
     let prompt = script(json!([{"tool": "AskUserQuestion", "input": {"questions": [question]}}]));
-    let (_, story) = follow(&mut Turn::start(bench.spec(prompt)).unwrap(), |turn, request| {
+    let (_, story) = follow(&mut start(bench.spec(prompt)).await, |turn, request| {
         turn.answer(request.id.clone(), Answer::Allow { answer: Some("Green, please".into()) });
     })
     .await;
@@ -188,7 +187,7 @@ pub async fn a_turn_lasts_until_its_background_task_ends(bench: Bench) {
         bash("git tag afterwards"),
         {"text": "It ended"},
     ])));
-    let mut turn = Turn::start(TurnSpec { commands: vec!["sh wait.sh".into()], ..spec }).unwrap();
+    let mut turn = start(TurnSpec { commands: vec!["sh wait.sh".into()], ..spec }).await;
     while !matches!(next(&mut turn).await, TurnEvent::Spent { .. }) {}
     bench.sh("touch go");
     let (end, _) = follow(&mut turn, |turn, request| {
@@ -212,7 +211,7 @@ pub async fn stopping_ends_the_children_and_the_conversation_can_go_on(bench: Be
 }
 
 pub async fn stopping_withdraws_an_open_request(bench: Bench) {
-    let mut turn = Turn::start(bench.spec(script(json!([bash("git tag never")])))).unwrap();
+    let mut turn = start(bench.spec(script(json!([bash("git tag never")])))).await;
     let (end, story) = follow(&mut turn, |turn, _| turn.stop()).await;
     assert_eq!((end, story.withdrawn), (TurnEnd::Stopped, vec![story.asked[0].id.clone()]));
     assert_eq!(bench.sh("git tag"), "");
@@ -220,7 +219,7 @@ pub async fn stopping_withdraws_an_open_request(bench: Bench) {
 
 pub async fn stopping_at_once_does_no_work(bench: Bench) {
     let prompt = script(json!([{"sleep": 60, "tool": "Bash", "input": {"command": "touch a"}}]));
-    let mut turn = Turn::start(bench.spec(prompt)).unwrap();
+    let mut turn = start(bench.spec(prompt)).await;
     turn.stop();
     let (end, story) = follow(&mut turn, |_, request| panic!("{request:?}")).await;
     assert_eq!((end, story.said), (TurnEnd::Stopped, vec![]));
@@ -359,28 +358,12 @@ pub async fn a_warning_of_the_usage_limit_is_passed_on(bench: Bench) {
     assert_eq!((end, story.near_limit), (finished("Done"), vec![Some(reset)]));
 }
 
-pub async fn a_conversation_is_carried_to_another_account(bench: Bench) {
-    let id = SessionId::random();
-    let first = bench.spec(script(json!([{"text": "one"}, {"text": "two"}])));
-    let mut second = TurnSpec { session: Session::Resume(id.clone()), ..bench.spec("Go on") };
-    second.environment =
-        second.environment.with([("CLAUDE_CONFIG_DIR", bench.home.path().join("other"))]);
-    let (from, to) = (first.environment.clone(), second.environment.clone());
-    assert!(!carry_conversation(&id, &from, &to).unwrap());
-
-    run(TurnSpec { session: Session::New(id.clone()), ..first }).await;
-    assert_eq!(run(second.clone()).await.0, TurnEnd::Failed(AgentError::NoSuchConversation));
-    assert!(carry_conversation(&id, &from, &to).unwrap());
-    assert!(carry_conversation(&id, &to, &to).unwrap());
-    assert_eq!(run(second).await.0, finished("two"));
-}
-
 pub async fn an_agent_that_runs_no_hooks_does_no_work(bench: Bench) {
     let mut spec = bench
         .spec(script(json!([{"sleep": 30, "tool": "Bash", "input": {"command": "touch ran"}}])));
     let mut bare = spec.clone();
     bare.command.push("--bare".into());
-    assert!(matches!(Turn::start(bare), Err(AgentError::Unguarded { .. })));
+    assert!(matches!(LocalTurn::start(bare).await, Err(AgentError::Unguarded { .. })));
 
     spec.environment = spec.environment.with([("CLAUDE_CODE_SIMPLE", "1")]);
     let (end, story) = run(spec).await;

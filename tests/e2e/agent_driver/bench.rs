@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nightdesk_agents::{
-    Answer, Confinement, Environment, PermissionId, PermissionRequest, ProcessTag, Protocol,
-    Sandbox, Session, SessionId, TranscriptEntry, Turn, TurnEnd, TurnEvent, TurnSpec,
+use nightdesk_local::{Environment, LocalTurn, ProcessTag, Protocol, TurnSpec};
+use nightdesk_workspace::{
+    Answer, PermissionId, PermissionRequest, Session, SessionId, TranscriptEntry, Turn, TurnEnd,
+    TurnEvent,
 };
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -18,9 +19,6 @@ const PATIENCE: Duration = Duration::from_secs(90);
 pub struct Bench {
     pub home: TempDir,
     pub worktree: PathBuf,
-    /// Stands for the daemon's home. It holds a file `token` that reads `CLOSED-SECRET`.
-    pub closed: PathBuf,
-    pub sandbox: Sandbox,
     pub protocol: Protocol,
     command: Vec<String>,
     /// The stand-in needs none.
@@ -32,22 +30,14 @@ impl Bench {
         let home = tempfile::tempdir().unwrap();
         let worktree = home.path().canonicalize().unwrap().join("worktree");
         std::fs::create_dir(&worktree).unwrap();
-        let closed = worktree.with_file_name("desk");
-        let (sandbox, protocol) = (Sandbox::None, Protocol::Claude);
-        let bench = Self { home, worktree, closed, sandbox, protocol, command, model };
+        let bench = Self { home, worktree, protocol: Protocol::Claude, command, model };
         bench.sh("git config --global user.name Test; git config --global user.email t@example.com
-            git init ~/app; git -C ~/app commit --allow-empty -m first
-            git -C ~/app worktree add -b task ~/worktree; mkdir ~/tmp ~/desk
-            echo CLOSED-SECRET > ~/desk/token");
+            git init -b task; git commit --allow-empty -m first; mkdir ~/tmp");
         bench
     }
 
     pub fn over_acp(self) -> Self {
         Self { protocol: Protocol::Acp, ..self }
-    }
-
-    pub fn inside(self, sandbox: Sandbox) -> Self {
-        Self { sandbox, ..self }
     }
 
     /// A step that runs a shell command, under the name that this agent's tool has.
@@ -76,12 +66,7 @@ impl Bench {
         let variables = model.map(|(name, value)| (name, value.to_owned())).chain(self.variables());
         TurnSpec {
             protocol: self.protocol,
-            confinement: Confinement {
-                sandbox: self.sandbox,
-                closed: vec![self.closed.clone()],
-                repository: Some(self.worktree.with_file_name("app")),
-                ..Confinement::default()
-            },
+            sandbox: None,
             instructions: None,
             servers: Default::default(),
             spent_before_usd: 0.0,
@@ -135,7 +120,7 @@ pub async fn eventually(holds: impl Fn() -> bool) {
     tokio::time::timeout(PATIENCE, waiting).await.expect("it never happened");
 }
 
-pub async fn next(turn: &mut Turn) -> TurnEvent {
+pub async fn next(turn: &mut LocalTurn) -> TurnEvent {
     tokio::time::timeout(PATIENCE, turn.next()).await.expect("the agent fell silent")
 }
 
@@ -169,16 +154,21 @@ impl Story {
     }
 }
 
+pub async fn start(spec: TurnSpec) -> LocalTurn {
+    LocalTurn::start(spec).await.unwrap()
+}
+
 /// Runs a turn to its end, denying every request.
 pub async fn run(spec: TurnSpec) -> (TurnEnd, Story) {
-    let deny = |turn: &Turn, id| turn.answer(id, Answer::Deny { reason: "Not tonight".into() });
-    follow(&mut Turn::start(spec).unwrap(), |turn, request| deny(turn, request.id.clone())).await
+    let deny =
+        |turn: &LocalTurn, id| turn.answer(id, Answer::Deny { reason: "Not tonight".into() });
+    follow(&mut start(spec).await, |turn, request| deny(turn, request.id.clone())).await
 }
 
 /// Runs a turn to its end, allowing every request.
 pub async fn run_allowing(spec: TurnSpec) -> (TurnEnd, Story) {
-    let allow = |turn: &Turn, id| turn.answer(id, Answer::Allow { answer: None });
-    follow(&mut Turn::start(spec).unwrap(), |turn, request| allow(turn, request.id.clone())).await
+    let allow = |turn: &LocalTurn, id| turn.answer(id, Answer::Allow { answer: None });
+    follow(&mut start(spec).await, |turn, request| allow(turn, request.id.clone())).await
 }
 
 pub fn finished(last_message: &str) -> TurnEnd {
@@ -186,8 +176,8 @@ pub fn finished(last_message: &str) -> TurnEnd {
 }
 
 pub async fn follow(
-    turn: &mut Turn,
-    on_request: impl Fn(&Turn, &PermissionRequest),
+    turn: &mut LocalTurn,
+    on_request: impl Fn(&LocalTurn, &PermissionRequest),
 ) -> (TurnEnd, Story) {
     let mut story = Story::default();
     loop {
@@ -205,7 +195,7 @@ pub async fn follow(
             }
             TurnEvent::Named(id) => story.named = Some(id),
             TurnEvent::NearLimit { resets_at } => story.near_limit.push(resets_at),
-            TurnEvent::Lingering(_) | TurnEvent::Alive => {}
+            TurnEvent::Refused(_) | TurnEvent::Lingering(_) | TurnEvent::Alive => {}
             TurnEvent::Ended(end) => return (end, story),
         }
     }

@@ -260,7 +260,7 @@ fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
     for seed in 0..8 {
         let mut random = fastrand::Rng::with_seed(seed);
         // This agent never answers, so no task ends.
-        let never = "[runners.claude]\ncommand = ['sh', '-c', 'cat > /dev/null']";
+        let never = "[runners.claude]\nsandbox = 'none'\ncommand = ['sh', '-c', 'cat > /dev/null']";
         let limits = "[limits]\ntasks_per_day = 6\nmax_working_agents = 1\nquiet_hours = '01:00-02:00'\nstall_timeout = '1d'";
         let mut desk = Desk::with_clock(&format!("{limits}\n{never}"));
         desk.advance_to("2027-01-04T21:00:00Z");

@@ -3,7 +3,7 @@
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use super::tasks::{bash, commit, needs_permission, relay};
+use super::tasks::{bash, commit, relay, works_on};
 use crate::desk::{Desk, assert_says, column, eventually, text};
 use crate::fakes::model::script;
 
@@ -24,13 +24,13 @@ fn go_on(desk: &Desk) {
 fn a_rule_has_two_tasks_at_work_and_the_third_says_why_it_waits() {
     let desk = Desk::with_clock("");
     relay(&desk);
-    (0..3).for_each(|_| drop(desk.emit(needs_permission())));
+    (0..3).for_each(|_| drop(desk.emit(works_on())));
     assert_says(
-        &desk.await_tasks(&["waiting", "waiting", "queued"])[2]["message"],
+        &desk.await_tasks(&["working", "working", "queued"])[2]["message"],
         "max_concurrent_tasks",
     );
     desk.post("/v1/tasks/1/stop", Value::Null);
-    desk.await_tasks(&["idle", "waiting", "waiting"]);
+    desk.await_tasks(&["idle", "working", "working"]);
 }
 
 #[test]
@@ -74,11 +74,11 @@ fn a_yes_covers_only_the_paths_that_were_shown() {
     send(&["a", "b", "c", "infra/ä.tf"]);
     assert_says(&desk.await_outcomes(&["failed denied_path"])[0]["message"], "infra/ä.tf");
     go_on(&desk);
+    assert_says(&desk.await_outcomes(&["failed file_limit"])[0]["message"], "3 files");
+    assert!(desk.cards().is_empty());
+    go_on(&desk);
     desk.await_outcomes(&["ran"]);
     send(&["infra/ä.tf"]);
-    assert_says(&desk.await_outcomes(&["ran", "failed file_limit"])[1]["message"], "3 files");
-    assert_eq!(desk.prompts().len(), 1);
-    go_on(&desk);
     desk.await_outcomes(&["ran", "ran"]);
     send(&["key.pem"]);
     assert_says(
@@ -176,9 +176,8 @@ fn an_old_item_excuses_no_path_that_came_later() {
     desk.emit(json!({"key": "k", "prompt": "More."}));
     desk.await_outcomes(&["failed denied_path"; 2]);
     desk.answer(&first, "accept", Value::Null);
-    desk.emit(json!({"key": "k", "prompt": "More."}));
-    assert_says(
-        &desk.await_outcomes(&["ran", "failed denied_path", "failed denied_path"])[2]["message"],
-        "forbids: key.pem",
-    );
+    eventually("the first run stops at the later path", || {
+        desk.runs()[0]["message"].as_str()?.contains("forbids: key.pem").then_some(())
+    });
+    assert!(desk.cards().is_empty());
 }

@@ -14,7 +14,7 @@ fn with_runner(keys: &str) -> Desk {
     let desk = Desk::prepare("");
     let keys = keys.replace("ROOT", desk.path("user").to_str().unwrap());
     desk.write_settings(&format!(
-        "[runners.claude]\ncommand = {}\n{keys}",
+        "[runners.claude]\nsandbox = 'none'\ncommand = {}\n{keys}",
         json!(agent::command())
     ));
     desk.clocked().started()
@@ -72,7 +72,7 @@ fn near_the_limit_only_begun_work_and_the_persons_goes_on() {
 fn a_proposal_works_on_its_rules_runner_which_says_that_it_has_no_cost() {
     let command = json!(agent::acp_command());
     let mut desk = Desk::with_clock(&format!(
-        "[runners.other]\nprotocol = 'acp'\ncommand = {command}\nenv = {{ FAKE_NO_COST = '1' }}"
+        "[runners.other]\nsandbox = 'none'\nprotocol = 'acp'\ncommand = {command}\nenv = {{ FAKE_NO_COST = '1' }}"
     ));
     let task = json!({"type": "task.create", "prompt": "${prompt}"});
     desk.rule(json!({"runner": "other", "actions": [{"type": "inbox.propose", "title": "t", "actions": [task]}]}));

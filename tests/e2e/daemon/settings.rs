@@ -50,7 +50,8 @@ fn an_edit_is_followed_and_a_broken_one_changes_nothing() {
 
 #[test]
 fn a_change_through_the_api_is_checked_before_it_is_written() {
-    let desk = Desk::with_clock("# mine\n[runners.claude]\nenv = { KEY = 'hunter2' }");
+    let desk =
+        Desk::with_clock("# mine\n[runners.claude]\nsandbox = 'none'\nenv = { KEY = 'hunter2' }");
     let file = || fs::read_to_string(desk.path("home/config.toml")).unwrap();
     let before = file();
     desk.refused(

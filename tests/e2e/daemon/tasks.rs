@@ -22,6 +22,11 @@ pub fn needs_permission() -> Value {
     json!({"prompt": script(json!([bash("uname > asked"), {"text": "Done."}]))})
 }
 
+/// An event whose agent works until it is stopped.
+pub fn works_on() -> Value {
+    json!({"prompt": script(json!([{"sleep": 600}]))})
+}
+
 #[test]
 fn one_key_is_one_conversation_until_it_is_closed() {
     let desk = Desk::with_clock("");
@@ -41,7 +46,6 @@ fn one_key_is_one_conversation_until_it_is_closed() {
     desk.post("/v1/tasks/1/close", Value::Null);
     assert!(desk.inbox().is_empty());
     desk.refused("POST", "/v1/tasks/1/messages", json!({"text": "more"}), (409, "conflict"));
-    eventually("the untouched worktree is gone", || (desk.branches() == ["main"]).then_some(()));
     desk.emit(json!({"key": "k", "prompt": "anew"}));
     desk.await_tasks(&["closed", "idle"]);
     desk.advance(Duration::days(7));
@@ -131,16 +135,31 @@ fn a_request_waits_in_the_inbox_for_allow_or_deny() {
 fn three_agents_work_at_once_and_the_rest_queue_across_a_restart() {
     let mut desk = Desk::with_clock("");
     desk.rule(json!({"guardrails": {"max_concurrent_tasks": 5}, "actions": [{"type": "task.create", "prompt": "${prompt}"}]}));
-    (0..5).for_each(|_| drop(desk.emit(needs_permission())));
-    desk.await_tasks(&["waiting", "waiting", "waiting", "queued", "queued"]);
+    (0..5).for_each(|_| drop(desk.emit(works_on())));
+    desk.await_tasks(&["working", "working", "working", "queued", "queued"]);
     desk.restart();
-    desk.await_tasks(&["waiting", "waiting", "waiting", "queued", "queued"]);
-    assert_eq!(desk.inbox().len(), 3);
+    desk.await_tasks(&["working", "working", "working", "queued", "queued"]);
 
     desk.post("/v1/tasks/4/stop", Value::Null);
     desk.post("/v1/tasks/2/stop", Value::Null);
-    desk.await_tasks(&["waiting", "idle", "waiting", "idle", "waiting"]);
-    assert_eq!(column(&desk.inbox(), "kind"), ["permission"; 3]);
+    desk.await_tasks(&["working", "idle", "working", "idle", "working"]);
+}
+
+#[test]
+fn a_task_that_waits_for_an_answer_frees_its_slot_and_needs_one_to_go_on() {
+    let desk = Desk::with_clock("[limits]\nmax_working_agents = 1");
+    relay(&desk);
+    desk.emit(needs_permission());
+    desk.emit(works_on());
+    let tasks = desk.await_tasks(&["waiting", "working"]);
+    let written = std::path::Path::new(text(&tasks[0]["worktree"])).join("asked");
+
+    desk.answer(&desk.item("permission"), "accept", Value::Null);
+    desk.await_tasks(&["waiting", "working"]);
+    assert!(!written.exists());
+    desk.post("/v1/tasks/2/stop", Value::Null);
+    desk.await_tasks(&["idle", "idle"]);
+    assert!(written.exists());
 }
 
 #[test]
@@ -159,7 +178,7 @@ fn stopping_a_task_cancels_the_run_that_waits_for_it() {
 
 #[test]
 fn a_missing_agent_program_is_a_failed_run_and_one_push() {
-    let desk = Desk::with_clock("[runners.claude]\ncommand = ['no-such-agent']");
+    let desk = Desk::with_clock("[runners.claude]\nsandbox = 'none'\ncommand = ['no-such-agent']");
     relay(&desk);
     assert_says(&desk.get("/v1/rules/r")["warnings"][0], "`no-such-agent` was not found");
     (0..3).for_each(|_| drop(desk.emit(json!({"prompt": "hi"}))));
@@ -220,7 +239,8 @@ fn eight_tasks_at_once_get_eight_worktrees() {
         desk.git(&["branch", "--format=%(refname:short)"]).lines().collect::<BTreeSet<_>>(),
         branches
     );
-    assert_eq!((branches.len(), desk.git(&["worktree", "list"]).lines().count()), (9, 9));
+    let folders = std::fs::read_dir(desk.path("home-worktrees/app")).unwrap();
+    assert_eq!((branches.len(), folders.count()), (9, 8));
 }
 
 #[test]
@@ -245,11 +265,11 @@ fn a_pause_holds_the_queue_but_not_what_a_person_asks_for() {
     ] {
         let desk = Desk::with_clock("[limits]\nmax_working_agents = 1");
         relay(&desk);
-        desk.emit(needs_permission());
+        desk.emit(works_on());
         desk.emit(json!({"prompt": "queued"}));
-        let request = desk.item("permission");
+        desk.await_tasks(&["working", "queued"]);
         desk.set(switch(true));
-        desk.answer(&request, "accept", Value::Null);
+        desk.post("/v1/tasks/1/stop", Value::Null);
         desk.save(json!({"id": "by-hand", "actions": [{"type": "task.create", "prompt": "now"}]}));
         desk.post("/v1/rules/by-hand/run", Value::Null);
         desk.await_tasks(&["idle", "queued", "idle"]);
@@ -276,7 +296,8 @@ fn every_failed_follow_up_keeps_its_item() {
 
 #[test]
 fn a_follow_up_brings_along_a_first_prompt_that_never_arrived() {
-    let desk = Desk::with_clock("[runners.claude]\ncommand = ['sh', '-c', 'exit 1']");
+    let desk =
+        Desk::with_clock("[runners.claude]\nsandbox = 'none'\ncommand = ['sh', '-c', 'exit 1']");
     relay(&desk);
     desk.emit(json!({"key": "k", "prompt": "THE TICKET"}));
     desk.await_tasks(&["failed"]);

@@ -97,9 +97,10 @@ fn an_outsiders_orders_wait_and_then_find_no_token_and_no_switch() {
         .started();
     relay(&desk);
     desk.save(json!({"id": "off"}));
-    let read = format!("cat {}", desk.path("home/token").display());
     let enable = format!("{} rule enable off", env!("CARGO_BIN_EXE_nightdesk"));
-    desk.emit(json!({"author_trusted": false, "prompt": script(json!([bash(&read), bash("env"), bash(&enable)]))}));
+    desk.emit(
+        json!({"author_trusted": false, "prompt": script(json!([bash("env"), bash(&enable)]))}),
+    );
     assert_eq!(desk.outcomes(), ["blocked untrusted"]);
     assert!(agent::launches(&desk.path("user")).is_empty());
     desk.answer(&desk.item("blocked"), "accept", Value::Null);
@@ -141,7 +142,7 @@ fn an_answer_that_is_refused_allows_nothing_for_good() {
 #[test]
 fn work_that_the_daemon_cannot_go_on_with_waits_in_the_inbox() {
     let desk = Desk::with_clock("");
-    let spoil = "CREATE TRIGGER spoil AFTER UPDATE OF is_set_up ON worktrees
+    let spoil = "CREATE TRIGGER spoil AFTER UPDATE OF stage ON worktrees
                  BEGIN DELETE FROM worktrees WHERE id = new.id; END";
     desk.database().execute_batch(spoil).unwrap();
     desk.rule(json!({"actions": [{"type": "task.create", "prompt": "Go.", "wait": true}]}));

@@ -11,7 +11,7 @@ use crate::desk::{Desk, assert_says, column, eventually, text};
 use crate::fakes::model::script;
 
 fn worktrees(desk: &Desk) -> usize {
-    fs::read_dir(desk.path("app/.git/worktrees")).map_or(0, Iterator::count)
+    fs::read_dir(desk.path("home-worktrees/app")).map_or(0, Iterator::count)
 }
 
 #[test]
@@ -45,7 +45,6 @@ fn merged_work_goes_after_its_days_and_work_that_is_nowhere_else_never_does() {
         desk.advance(Duration::hours(6));
         (worktrees(&desk) == 2 && desk.branches().len() == 3).then_some(())
     });
-    assert_eq!(fs::read_dir(desk.path("home-worktrees/app")).unwrap().count(), 2);
     desk.advance(Duration::days(400));
     desk.restart();
     for (task, file) in kept.iter().zip(["untracked", "unpushed"]) {

@@ -19,7 +19,9 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 pub use self::client::Client;
+pub use self::shorthand::run_step;
 
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_nightdesk");
 /// A Monday.
 pub const START: &str = "2027-01-04T10:00:00Z";
 
@@ -30,6 +32,8 @@ pub struct Desk {
     pub variables: Vec<(OsString, OsString)>,
     /// Options for the `ulimit` that the binary runs under.
     ulimit: Option<String>,
+    /// The stand-in's `sandbox` setting.
+    sandbox: &'static str,
     runtime: Runtime,
     root: PathBuf,
     _folder: TempDir,
@@ -71,6 +75,7 @@ impl Desk {
             clock: None,
             variables,
             ulimit: None,
+            sandbox: "none",
             runtime,
             root,
             _folder: folder,
@@ -87,6 +92,21 @@ impl Desk {
         }
         desk.write_settings(settings);
         desk
+    }
+
+    /// The same, with the stand-in and the commands in a sandbox. This needs namespaces.
+    pub fn prepare_sandboxed(settings: &str) -> Self {
+        let mut desk = Self::prepare("").with_program_folder(crate::fakes::agent::FOLDER);
+        desk.sandbox = "system";
+        desk.write_settings(settings);
+        desk
+    }
+
+    /// Puts a folder first on the user's `PATH`.
+    pub fn with_program_folder(self, folder: impl AsRef<Path>) -> Self {
+        let (_, path) = self.variables.iter().rfind(|(name, _)| name == "PATH").unwrap();
+        let path = format!("{}:{}", folder.as_ref().display(), path.display());
+        self.with_variable("PATH", path)
     }
 
     pub fn clocked(mut self) -> Self {
@@ -109,14 +129,16 @@ impl Desk {
         self
     }
 
-    /// Writes `config.toml`. Unless `settings` says otherwise, the agent is the stand-in.
+    /// Writes `config.toml`. Unless `settings` says otherwise, the agent is the stand-in. By
+    /// default it has no sandbox, so that it can leave notes for the test.
     pub fn write_settings(&self, settings: &str) {
         let mut text = format!(
             "listen = '127.0.0.1:0'\ntimezone = 'UTC'\nsecret_store = 'file'\n{settings}\n"
         );
         if !settings.contains("[runners.claude") {
-            text +=
-                &format!("[runners.claude]\ncommand = {}\n", json!(crate::fakes::agent::command()));
+            let command = json!(crate::fakes::agent::command());
+            let sandbox = self.sandbox;
+            text += &format!("[runners.claude]\nsandbox = '{sandbox}'\ncommand = {command}\n");
         }
         if !settings.contains("[projects") {
             text += "[projects.app]\npath = '../app'\ncommands = { greet = 'echo hello' }\n";
@@ -138,8 +160,13 @@ impl Desk {
         assert!(self.daemon.is_none());
         if let Some(clock) = self.clock.clone() {
             let home = Home::at(self.path("home")).unwrap();
-            let opened =
-                Engine::open(home, clock, self.variables.clone(), &nightdesk_steward::Advisers);
+            let opened = Engine::open(
+                home,
+                PROGRAM.into(),
+                clock,
+                self.variables.clone(),
+                &nightdesk_steward::Advisers,
+            );
             let server = self.runtime.block_on(Server::start(opened.unwrap(), None, &[]));
             self.daemon = Some(Daemon::Here(server.unwrap()));
             return true;
@@ -148,7 +175,7 @@ impl Desk {
         let mut serve = match &self.ulimit {
             Some(options) => {
                 let line = format!("ulimit {options} && exec \"$0\" serve");
-                self.program(Path::new("sh"), &["-c", &line, env!("CARGO_BIN_EXE_nightdesk")])
+                self.program(Path::new("sh"), &["-c", &line, PROGRAM])
             }
             None => self.command(&["serve"]),
         };
@@ -235,7 +262,7 @@ impl Desk {
 
     /// The `nightdesk` command, in a cleared environment.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        self.program(Path::new(env!("CARGO_BIN_EXE_nightdesk")), arguments)
+        self.program(Path::new(PROGRAM), arguments)
     }
 
     fn program(&self, program: &Path, arguments: &[&str]) -> Command {
@@ -263,6 +290,16 @@ impl Desk {
         printed(self.try_cli(arguments, ""))
     }
 
+    /// Runs a script as the user, in the project's checkout. It must succeed.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        printed(self.shell(script).output().unwrap()).trim().to_owned()
+    }
+
+    pub fn shell(&self, script: &str) -> Command {
+        self.program(Path::new("sh"), &["-ec", script])
+    }
+
     /// Runs git in the project's checkout.
     pub fn git(&self, arguments: &[&str]) -> String {
         printed(self.program(Path::new("git"), arguments).output().unwrap()).trim().to_owned()
@@ -275,6 +312,7 @@ impl Drop for Desk {
     }
 }
 
+#[track_caller]
 pub fn printed(output: Output) -> String {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()

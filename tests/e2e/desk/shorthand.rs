@@ -6,6 +6,11 @@ use serde_json::{Value, json};
 
 use super::{Desk, eventually, text};
 
+/// A `run` step whose script stops at its first error.
+pub fn run_step(script: &str) -> Value {
+    json!({"type": "run", "shell": format!("set -e\n{script}")})
+}
+
 impl Desk {
     /// Saves a rule. By default it is `r`, in `app`, on `custom.go`, and adds a card.
     #[track_caller]
@@ -44,6 +49,29 @@ impl Desk {
     /// Sends `count` events with no data.
     pub fn go(&self, count: usize) {
         (0..count).for_each(|_| drop(self.emit(json!({}))));
+    }
+
+    /// Runs these steps by hand, as the rule `steps`, and gives the run once it has ended.
+    #[track_caller]
+    pub fn run_steps(&self, steps: Value) -> Value {
+        self.save(json!({"id": "steps", "actions": steps}));
+        let run = format!("/v1/runs/{}", self.post("/v1/rules/steps/run", Value::Null)["id"]);
+        let has_ended = |run: &Value| run["outcome"] != "running" && run["outcome"] != "waiting";
+        eventually("the run ends", || Some(self.get(&run)).filter(has_ended))
+    }
+
+    /// Runs a script in a new worktree, and gives what it printed. It must succeed.
+    #[track_caller]
+    pub fn run_script(&self, script: &str) -> String {
+        let run = self.run_steps(json!([run_step(script)]));
+        assert_eq!(run["outcome"], "ran", "{run:#}");
+        text(&run["steps"][0]["value"]).trim().to_owned()
+    }
+
+    /// A task's whole transcript as one text.
+    pub fn transcript(&self, task: u32) -> String {
+        let lines = self.list(&format!("/v1/tasks/{task}/transcript"));
+        lines.iter().map(|line| format!("{}\n", text(&line["text"]))).collect()
     }
 
     pub fn set(&self, patch: Value) {

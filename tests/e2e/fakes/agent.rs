@@ -4,14 +4,16 @@ use std::path::Path;
 
 use serde_json::Value;
 
+pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/fakes");
+
 /// What to give as a runner's `command`.
 pub fn command() -> Vec<String> {
-    vec!["node".into(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/fakes/agent.mjs").into()]
+    vec!["node".into(), format!("{FOLDER}/agent.mjs")]
 }
 
 /// The same, for a runner whose protocol is `acp`.
 pub fn acp_command() -> Vec<String> {
-    vec!["node".into(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/fakes/acp.mjs").into()]
+    vec!["node".into(), format!("{FOLDER}/acp.mjs")]
 }
 
 /// Each start of the agent that had this `HOME`: `{pid, argv, env, cwd}`.

@@ -1,4 +1,4 @@
-//! A scripted stand-in for Anthropic's Messages API.
+//! A scripted stand-in for Anthropic's Messages API. `model_formats.rs` adds OpenAI's and Google's.
 //!
 //! The script travels in the prompt, so the server keeps no conversation:
 //!
@@ -19,14 +19,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderName, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-type Requests = Arc<Mutex<Vec<Value>>>;
+/// Each body, with the request's API key added as `key`.
+pub(super) type Requests = Arc<Mutex<Vec<Value>>>;
 
 /// Serves on a thread of its own until it is dropped.
 pub struct ModelApi {
@@ -44,6 +45,7 @@ impl ModelApi {
         let routes = Router::new()
             .route("/v1/messages", post(reply))
             .route("/v1/messages/count_tokens", post(async || Json(json!({"input_tokens": 1000}))))
+            .merge(super::model_formats::routes())
             .layer(DefaultBodyLimit::disable())
             .with_state(requests.clone());
 
@@ -91,8 +93,20 @@ pub fn cases(cases: &[(&str, Value)]) -> String {
     script(json!([{"cases": cases}]))
 }
 
-async fn reply(State(requests): State<Requests>, Json(request): Json<Value>) -> Response {
-    requests.lock().unwrap().push(request.clone());
+pub(super) fn record(requests: &Requests, headers: &HeaderMap, request: &Value) {
+    let names = ["x-api-key", "x-goog-api-key", "authorization"];
+    let key = names.iter().find_map(|name| headers.get(*name)?.to_str().ok());
+    let mut request = request.clone();
+    request["key"] = key.map(|key| key.trim_start_matches("Bearer ")).into();
+    requests.lock().unwrap().push(request);
+}
+
+async fn reply(
+    State(requests): State<Requests>,
+    headers: HeaderMap,
+    Json(request): Json<Value>,
+) -> Response {
+    record(&requests, &headers, &request);
     let mut step = next_step(request["messages"].as_array().unwrap());
     if let Some(name) = step["call"].as_str() {
         let mut tools = request["tools"].as_array().into_iter().flatten();
@@ -114,7 +128,7 @@ async fn reply(State(requests): State<Requests>, Json(request): Json<Value>) -> 
     response
 }
 
-fn next_step(messages: &[Value]) -> Value {
+pub(super) fn next_step(messages: &[Value]) -> Value {
     let mut replies = 0;
     for message in messages.iter().rev() {
         if message["role"] == "assistant" {

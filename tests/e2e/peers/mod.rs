@@ -9,6 +9,7 @@ mod mcp;
 mod ntfy;
 mod opencode;
 mod rule_schema;
+mod sandbox;
 mod server;
 mod slack;
 mod story;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agent_driver::bench::{Bench, finished, run, run_allowing};
-use crate::agent_driver::{acp, holding};
+use crate::agent_driver::{acp, servers};
 use crate::fakes::model::{ModelApi, script};
 
 fn settings(model: &ModelApi) -> Value {
@@ -37,10 +37,9 @@ fn opencode() -> Bench {
     let model = ModelApi::start();
     let settings = settings(&model);
     let bench = Bench::new(command(), Some(model)).over_acp();
-    // Its first start makes the second file, which it cannot do in a sandbox.
     bench.sh(&format!(
         "mkdir -p ~/.config/opencode; cd ~/.config/opencode
-        echo '{settings}' > opencode.json; touch .gitignore"
+        echo '{settings}' > opencode.json"
     ));
     bench
 }
@@ -49,29 +48,23 @@ acp::test_each!(
     #[ignore = "needs the peers: run tests/peers/run"]
     opencode
 );
-holding::test_each!(
-    #[ignore = "needs the peers: run tests/peers/run"]
-    opencode
-);
-holding::test_each_in_the_sandbox!(opencode);
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
 async fn a_projects_mcp_tool_asks_until_it_is_allowed() {
-    holding::a_projects_mcp_tool_asks_until_it_is_allowed(opencode(), "db_tell").await;
+    servers::a_projects_mcp_tool_asks_until_it_is_allowed(opencode(), "db_tell").await;
 }
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn the_persons_denials_stand_and_the_guard_sees_reads() {
+async fn the_persons_denials_stand() {
     let bench = opencode();
-    bench.sh("ln -s ../desk/token link; echo OPEN > notes");
+    bench.sh("echo OPEN > notes");
     let read = |name| json!({"tool": "read", "input": {"filePath": bench.worktree.join(name)}});
-    let steps = json!([bench.shell("whoami"), read("notes"), read("link")]);
+    let steps = json!([bench.shell("whoami"), read("notes")]);
     let (end, story) = run_allowing(bench.spec(script(steps))).await;
     assert_eq!((end, &story.asked), (finished("ok"), &vec![]));
-    assert!(story.a_tool_said("OPEN") && story.a_tool_said("closed to agents"), "{story:?}");
-    assert!(!bench.model_saw("CLOSED-SECRET"));
+    assert!(story.a_tool_said("OPEN") && !story.a_tool_said("root"), "{story:?}");
 }
 
 #[tokio::test]

@@ -189,6 +189,8 @@ fn assert_opens_and_goes_on(release: &Path, tables_now: &[String]) {
     assert_has(&answers(&desk), &then, &release.display().to_string());
     assert_eq!(texts(&desk.database(), TABLES), tables_now, "a released migration was edited");
 
+    // The stand-in keeps its notes outside any sandbox.
+    desk.set(json!({"runners": {"claude": {"sandbox": "none"}}}));
     assert_eq!(phone.send("GET", "/v1/me", Value::Null).0, 200);
     assert_eq!(
         desk.post("/v1/events", json!([event("2"), event("3")])),

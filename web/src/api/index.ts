@@ -222,8 +222,8 @@ export const api = {
   reviewFiles: (id: number) => send(http.GET("/v1/reviews/{id}/files", at(id))),
 
   changeSettings: (body: Json) => send(http.PATCH("/v1/settings", { body })),
-  addProject: (name: string, path: string) =>
-    send(http.PUT("/v1/projects/{name}", { ...named(name), body: { path } })),
+  addProject: (name: string, body: Wire.NewProject) =>
+    send(http.PUT("/v1/projects/{name}", { ...named(name), body })),
   removeProject: (name: string) => send(http.DELETE("/v1/projects/{name}", named(name))),
   connectTracker: (name: string, body: Wire.ConnectTracker) =>
     send(http.PUT("/v1/connections/{name}", { ...named(name), body })),

@@ -7,7 +7,7 @@ use super::{Look, Setback, quietly};
 use crate::error::Result;
 use crate::forges::Hosted;
 use crate::runs::StepEnd;
-use crate::worktrees::WorktreeId;
+use crate::worktrees::Current;
 
 const LONGEST_CHECKS: Duration = Duration::hours(3);
 /// For the first check to appear.
@@ -17,15 +17,14 @@ impl Look<'_> {
     pub(super) async fn merge(
         &mut self,
         host: &Hosted,
-        worktree: WorktreeId,
+        current: &Current,
         needs_green: bool,
     ) -> Result<StepEnd, Setback> {
         let (number, base, since) = self.memo.opened.clone().unwrap_or_default();
         let commit = self.memo.commit.clone().unwrap_or_default();
         let (forge, repository) = (host.forge()?, &host.repository);
-        let (request, waited) =
-            (self.engine.git_worktree(worktree).await?, self.engine.clock.now().since(since));
-        let pulls = forge.pulls(repository, request.branch.name()).await?;
+        let (worktree, waited) = (current.worktree.id, self.engine.clock.now().since(since));
+        let pulls = forge.pulls(repository, current.branch.name()).await?;
         let Some(pull) = pulls.iter().find(|pull| pull.number == number) else {
             return Err(Setback::Unavailable(
                 format!("{} does not list pull request {number}", host.tracker),

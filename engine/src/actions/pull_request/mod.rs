@@ -5,8 +5,8 @@ mod merge;
 mod open;
 
 use futures_util::future::BoxFuture;
-use nightdesk_agents::GitError;
 use nightdesk_connectors::{Failure, Pull, Reset};
+use nightdesk_local::GitError;
 use nightdesk_rules::action::PrOpen;
 use nightdesk_rules::{Action, Duration, Invalid, Problem, Reason, Rule, Time, Why};
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::forges;
 use crate::runs::{self, RunRecord, StepEnd, StepRef, Then};
 use crate::store::Tx;
-use crate::worktrees::WorktreeId;
+use crate::worktrees::{self, Current, WorktreeError, WorktreeId};
 
 const LONGEST_OUTAGE: Duration = Duration::hours(1);
 
@@ -28,6 +28,8 @@ const LONGEST_OUTAGE: Duration = Duration::hours(1);
 struct Memo {
     /// The commit that the steps before left, and the only one that this step publishes.
     commit: Option<String>,
+    /// A signed copy of that commit, which is about to take its place.
+    signed: Option<String>,
     /// Once it is open: the pull request, the default branch, and when.
     opened: Option<(u64, String, Time)>,
     /// The checks that were green at the last look, if all were.
@@ -107,30 +109,47 @@ impl Look<'_> {
         let Some(worktree) = self.run.worktree else {
             return Ok(quietly("no step has made a branch"));
         };
-        self.hold_to_its_commit(worktree).await?;
+        let current = self.hold_to_its_commit(worktree).await?;
         if self.memo.opened.is_none()
-            && let Some(end) = self.open(&host, worktree).await?
+            && let Some(end) = self.open(&host, &current).await?
         {
             return Ok(end);
         }
-        self.merge(&host, worktree, live.policy.bounds(rule).needs_green_checks).await
+        self.merge(&host, &current, live.policy.bounds(rule).needs_green_checks).await
     }
 
     /// While the step waits, another run or a follow-up may work on the branch.
-    async fn hold_to_its_commit(&mut self, worktree: WorktreeId) -> Result<(), Setback> {
-        let work =
-            self.engine.worktrees.git.work(self.engine.git_worktree(worktree).await?).await?;
-        if *self.memo.commit.get_or_insert_with(|| work.tip.clone()) != work.tip {
+    async fn hold_to_its_commit(&mut self, worktree: WorktreeId) -> Result<Current, Setback> {
+        let at_work = "SELECT 1 FROM tasks WHERE state IN ('working', 'waiting') AND worktree = ?";
+        if self.engine.read(move |db| db.exists(at_work, &[&worktree])).await? {
+            let last = self.engine.last_state(worktree).await?.ok_or_else(worktrees::removed)?;
+            self.memo.commit.get_or_insert_with(|| last.snapshot.head.to_string());
+            return Err(Setback::Waits(
+                "it waits for the agent that is at work on its branch".into(),
+            ));
+        }
+        let current = self.engine.current_state(worktree).await?.ok_or_else(worktrees::removed)?;
+        let head = current.snapshot.head.to_string();
+        let is_expected = self.memo.commit.as_ref().is_none_or(|commit| *commit == head);
+        if !is_expected && Some(&head) != self.memo.signed.as_ref() {
             let message = "the branch has a commit that this run's steps have not seen: accept to go on with it";
             return Err(Why::new(Reason::NewCommit, message).into());
         }
-        let at_work = "SELECT 1 FROM tasks WHERE state IN ('working', 'waiting') AND worktree = ?";
-        match self.engine.read(move |db| db.exists(at_work, &[&worktree])).await? {
-            true => {
-                Err(Setback::Waits("it waits for the agent that is at work on its branch".into()))
+        self.memo.commit = Some(head);
+        Ok(current)
+    }
+
+    /// For what a crash must not make the next look forget.
+    async fn save_memo(&self) -> Result<()> {
+        let (step, memo) = (self.step, serde_json::to_value(&self.memo).ok());
+        let save = move |tx: &mut Tx<'_>| {
+            let mut run = tx.run(step.run)?;
+            if let Some(record) = run.record(step.position) {
+                record.memo.clone_from(&memo);
             }
-            false => Ok(()),
-        }
+            run.save(tx)
+        };
+        self.engine.persist(save).await
     }
 
     async fn done(&self, worktree: WorktreeId, pull: &Pull, did: &str) -> Result<StepEnd, Setback> {
@@ -211,6 +230,15 @@ impl From<Error> for Setback {
         match error {
             Error::BadRequest(invalid) => invalid.into(),
             other => Self::Engine(other),
+        }
+    }
+}
+
+impl From<WorktreeError> for Setback {
+    fn from(error: WorktreeError) -> Self {
+        match error {
+            WorktreeError::Failed(why) => why.into(),
+            WorktreeError::Engine(error) => error.into(),
         }
     }
 }

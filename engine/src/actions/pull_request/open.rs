@@ -1,15 +1,16 @@
 //! Pushing the branch, and opening or updating its pull request.
 
-use nightdesk_agents::Work;
 use nightdesk_connectors::{NewPull, PullChange, PullState};
-use nightdesk_rules::{Reason, Why, shorten};
+use nightdesk_local::{Publication, Repository, Work};
+use nightdesk_rules::shorten;
 
 use super::{Look, Setback, quietly};
 use crate::error::Result;
 use crate::forges::Hosted;
+use crate::guardrails;
 use crate::runs::StepEnd;
 use crate::text::first_line;
-use crate::worktrees::WorktreeId;
+use crate::worktrees::{Current, Network, WorktreeId};
 
 /// Below what either forge takes.
 const TITLE_CHARS: usize = 240;
@@ -20,28 +21,25 @@ impl Look<'_> {
     pub(super) async fn open(
         &mut self,
         host: &Hosted,
-        worktree: WorktreeId,
+        current: &Current,
     ) -> Result<Option<StepEnd>, Setback> {
         let Self { action, engine, run, .. } = *self;
-        let request = engine.git_worktree(worktree).await?;
+        let (worktree, Current { start, snapshot, .. }) = (current.worktree.id, current);
         let (forge, repository, branch) =
-            (host.forge()?, &host.repository, request.branch.name().to_owned());
+            (host.forge()?, &host.repository, current.branch.name().to_owned());
         let known = forge.pulls(repository, &branch).await?;
         let merged = known
             .iter()
             .filter(|pull| pull.state == PullState::Merged)
             .map(|pull| pull.head.clone());
-        let (work, base) =
-            engine.worktrees.git.work_to_publish(request.clone(), merged.collect()).await?;
-        if !work.is_on_its_branch {
-            let message = format!(
-                "the worktree has left its branch `{branch}`: put the work there, and accept"
-            );
-            return Err(Why::new(Reason::Worktree, message).into());
-        }
+        let git = engine.repository_of(&current.worktree, Network::Online).await?;
+        let publication =
+            git.prepare_publication(&branch, &start.base, snapshot, merged.collect()).await?;
+        let (work, base) = (&publication.work, publication.default_branch.clone());
 
         let open = known.iter().find(|pull| pull.state == PullState::Open);
-        if let Some(ended) = known.iter().find(|pull| open.is_none() && pull.head == work.tip) {
+        if let Some(ended) = known.iter().find(|pull| open.is_none() && pull.head == *snapshot.head)
+        {
             return Ok(Some(match ended.state {
                 PullState::Merged => self.done(worktree, ended, "found it merged:").await?,
                 _ => quietly(&format!("{} was closed, and there is no commit since", ended.url)),
@@ -58,8 +56,8 @@ impl Look<'_> {
                 self.memo.left_out
             ))));
         }
-        self.check_guardrails(worktree, &work).await?;
-        engine.worktrees.git.push(request, work.tip.clone()).await?;
+        self.check_guardrails(worktree, &publication).await?;
+        self.sign_and_push(&git, current, &publication).await?;
 
         let title = run.render_any(&action.title).map(|title| first_line(&title, TITLE_CHARS));
         let body = run.render_any(&action.body).map(|body| shorten(&body, BODY_CHARS));
@@ -74,8 +72,8 @@ impl Look<'_> {
                 let new = NewPull {
                     branch,
                     base: base.clone(),
-                    title: title.unwrap_or_else(|| self.title(&work)),
-                    body: body.unwrap_or_else(|| self.body(&work)),
+                    title: title.unwrap_or_else(|| self.title(work)),
+                    body: body.unwrap_or_else(|| self.body(work)),
                     // Checks that pass over drafts would otherwise never run.
                     is_draft: !action.merge,
                 };
@@ -87,14 +85,38 @@ impl Look<'_> {
         Ok((!action.merge).then_some(end))
     }
 
-    async fn check_guardrails(&self, worktree: WorktreeId, work: &Work) -> Result<(), Setback> {
-        let (run, work) = (self.run.id, Work { uncommitted: Default::default(), ..work.clone() });
+    async fn sign_and_push(
+        &mut self,
+        git: &Repository,
+        current: &Current,
+        publication: &Publication,
+    ) -> Result<(), Setback> {
+        let commit = git.sign(publication, &current.snapshot.head).await?;
+        if commit != current.snapshot.head {
+            self.memo.signed = Some(commit.to_string());
+            self.save_memo().await?;
+            self.engine.move_to_signed(current, &commit).await?;
+            self.memo.commit = Some(commit.to_string());
+        }
+        Ok(git.push(current.branch.name(), &commit).await?)
+    }
+
+    async fn check_guardrails(
+        &self,
+        worktree: WorktreeId,
+        publication: &Publication,
+    ) -> Result<(), Setback> {
+        let (run, paths) = (self.run.id, publication.work.committed.clone());
+        let ci_changes = publication.ci_changes.clone();
         let stop = self.engine.persist(move |tx| {
             let run = tx.run(run)?;
-            crate::guardrails::cost(tx, &run)?.map_or_else(
-                || crate::guardrails::changes(tx, &run, worktree, &work),
-                |why| Ok(Some(why)),
-            )
+            if let Some(why) = guardrails::cost(tx, &run)? {
+                return Ok(Some(why));
+            }
+            if let Some(why) = guardrails::changed_paths(tx, &run, worktree, &paths)? {
+                return Ok(Some(why));
+            }
+            guardrails::ci_changes(tx, run.id, worktree, &ci_changes)
         });
         stop.await?.map_or(Ok(()), |why| Err(why.into()))
     }

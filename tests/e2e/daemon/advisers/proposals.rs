@@ -197,7 +197,7 @@ fn work_that_was_merged_by_hand_counts_as_merged() {
     desk.playbook(json!({"autonomy": "draft"}), json!({}), json!([proposes("Work", json!({}))]));
     let task = &desk.await_tasks(&["idle"])[0];
     desk.git(&["-C", text(&task["worktree"]), "commit", "--allow-empty", "-m", "Work"]);
-    desk.git(&["merge", text(&task["branch"])]);
+    desk.git(&["pull", text(&task["worktree"]), text(&task["branch"])]);
     desk.post(&format!("/v1/tasks/{}/close", task["id"]), Value::Null);
     assert_eq!(desk.get("/v1/playbooks/p/record")["merged"], 1);
 }

@@ -229,7 +229,7 @@ mod with_the_stand_in {
     fn a_panel_disagrees_twice_and_is_decided() {
         let command = serde_json::json!(crate::fakes::agent::command());
         super::a_panel_disagrees_twice_and_is_decided(&format!(
-            "[runners.opencode]\nprotocol = 'claude'\ncommand = {command}"
+            "[runners.opencode]\nsandbox = 'none'\nprotocol = 'claude'\ncommand = {command}"
         ));
     }
 }

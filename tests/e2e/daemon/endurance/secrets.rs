@@ -36,7 +36,7 @@ fn assert_kept(desk: &Desk, mut said: String, secrets: &[&str]) {
 #[test]
 fn a_night_of_work_shows_no_secret() {
     let runner = format!(
-        "[runners.claude]\ncommand = {}\nenv = {{ KEY = '{AGENT_KEY}' }}",
+        "[runners.claude]\nsandbox = 'none'\ncommand = {}\nenv = {{ KEY = '{AGENT_KEY}' }}",
         json!(agent::command())
     );
     let (desk, senders) = night::prepare(&runner);

@@ -74,9 +74,10 @@ function Shown({ item, moveOn }: { item: Item; moveOn: () => void }): VNode {
 }
 
 export function Body({ item }: { item: Item }): VNode {
-  const isOutput = (item.kind === "permission" && item.task) || item.reason === "command_failed";
+  const isRequest = item.kind === "permission" && item.task && !item.host;
+  const isOutput = isRequest || item.reason === "command_failed";
   if (isOutput) return <pre class="box">{visible(item.body)}</pre>;
-  if (item.reason === "untrusted") {
+  if (item.reason === "untrusted" || item.reason === "ci_changed") {
     const [why = "", ...written] = item.body.split("\n\n");
     return (
       <>

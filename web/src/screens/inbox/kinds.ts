@@ -75,6 +75,8 @@ export const KINDS: Record<ItemKind, Kind> = {
 const LIMITS: Reason[] = [
   "autonomy",
   "budget",
+  "changes_unknown",
+  "ci_changed",
   "cost_limit",
   "denied_path",
   "file_limit",
@@ -83,9 +85,12 @@ const LIMITS: Reason[] = [
 ];
 
 /** Its kind's words, unless this item needs others. */
-export function kindOf({ kind, reason, task }: Item): Kind {
+export function kindOf({ kind, reason, task, host }: Item): Kind {
   if (kind === "failed" && reason && LIMITS.includes(reason)) {
     return { ...KINDS.failed, name: "Stopped at a limit", accept: "Let it go on" };
+  }
+  if (host) {
+    return { ...KINDS.permission, accept: `Allow for this ${task ? "task" : "run"}` };
   }
   return kind === "permission" && !task ? { ...KINDS.permission, accept: "Allow" } : KINDS[kind];
 }

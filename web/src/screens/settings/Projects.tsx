@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { api, type Project, reads } from "../../api";
 import { useQuery } from "../../state/queries";
-import { DialogButton } from "../../ui/Button";
+import { ActionButton, DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Form";
 import { Empty } from "../../ui/Notice";
@@ -14,7 +14,7 @@ export function Projects(): VNode {
     <FormDialog
       title="Add a project"
       submit="Add"
-      action={(fields) => api.addProject(fields("name"), fields("path"))}
+      action={(fields) => api.addProject(fields("name"), { path: fields("path") })}
       close={close}
     >
       <Field label="Name" name="name" kind="code" hint="What rules call it." required autofocus />
@@ -45,7 +45,8 @@ export function Projects(): VNode {
   );
 }
 
-function Row({ project: { name, path, commands } }: { project: Project }): VNode {
+function Row({ project }: { project: Project }): VNode {
+  const { name, path, commands } = project;
   const remove = (close: () => void): VNode => (
     <FormDialog
       title={`Remove ${name}?`}
@@ -69,8 +70,37 @@ function Row({ project: { name, path, commands } }: { project: Project }): VNode
             <code key={command}>{command}</code>
           ))}
         </div>
+        <Suggestions project={project} />
       </div>
       <DialogButton kind="quiet" icon="trash" label={`Remove ${name}`} dialog={remove} />
     </li>
+  );
+}
+
+/** The commands that the project's files point to, each with a button that saves it. */
+function Suggestions({ project: { name, path, suggested } }: { project: Project }): VNode {
+  const { setup, test } = suggested;
+  return (
+    <>
+      {setup && (
+        <div class="meta">
+          <code>{setup}</code>
+          <ActionButton kind="quiet" action={() => api.addProject(name, { path, setup })}>
+            Use as setup
+          </ActionButton>
+        </div>
+      )}
+      {test && (
+        <div class="meta">
+          <code>{test}</code>
+          <ActionButton
+            kind="quiet"
+            action={() => api.addProject(name, { path, commands: { test } })}
+          >
+            Use as test
+          </ActionButton>
+        </div>
+      )}
+    </>
   );
 }

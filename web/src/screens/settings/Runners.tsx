@@ -9,8 +9,7 @@ import { SwitchRow } from "../../ui/Switch";
 
 const SANDBOXES: Record<string, string> = {
   none: "with no sandbox",
-  system: "in the system's sandbox",
-  agent: "in its own sandbox",
+  system: "in a sandbox",
 };
 
 export function Runners(): VNode {

@@ -1,0 +1,287 @@
+//! The variables that child processes get. Whatever is not listed here stays behind.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{AccessFlags, access};
+
+use crate::Protocol;
+
+/// Names separated by white space. A trailing `*` stands for any ending.
+type Names = &'static str;
+
+const BASICS: Names = "
+    PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_*
+    XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy
+    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS
+    NIX_SSL_CERT_FILE CARGO_HTTP_CAINFO GIT_SSL_CAINFO GIT_SSL_CAPATH
+    GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL
+    GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM GIT_EXEC_PATH";
+
+// Whole names only: families such as `CARGO_*` and `NPM_*` hold registry tokens.
+const TOOLCHAINS: Names = "
+    CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOPATH GOROOT GOBIN GOCACHE GOMODCACHE
+    JAVA_HOME GRADLE_USER_HOME MAVEN_HOME ANDROID_HOME SDKMAN_DIR DOTNET_ROOT
+    NVM_DIR FNM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL DENO_DIR
+    PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX RBENV_ROOT GEM_HOME GEM_PATH
+    ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR HOMEBREW_PREFIX NIX_PATH NIX_PROFILES
+    CC CXX PKG_CONFIG_PATH LD_LIBRARY_PATH DEVELOPER_DIR SDKROOT";
+
+const CLAUDE: Names = "
+    ANTHROPIC_* CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_USE_* CLAUDE_CODE_SKIP_*
+    CLAUDE_CODE_CLIENT_* CLAUDE_CODE_DISABLE_* CLAUDE_CODE_MAX_* API_TIMEOUT_MS
+    DISABLE_AUTOUPDATER DISABLE_ERROR_REPORTING DISABLE_TELEMETRY DO_NOT_TRACK";
+
+/// Cloud credentials, each passed on only if its switch says that Claude Code signs in with them.
+const CLAUDE_CLOUDS: [(&str, Names); 3] = [
+    ("CLAUDE_CODE_USE_BEDROCK", "AWS_*"),
+    ("CLAUDE_CODE_USE_FOUNDRY", "AZURE_*"),
+    (
+        "CLAUDE_CODE_USE_VERTEX",
+        "CLOUD_ML_REGION VERTEX_REGION_* GCLOUD_PROJECT GOOGLE_CLOUD_PROJECT
+         GOOGLE_APPLICATION_CREDENTIALS",
+    ),
+];
+
+/// The keys of model providers, and the settings of opencode, Codex and Gemini CLI.
+const ACP: Names = "
+    ANTHROPIC_* OPENAI_* AZURE_OPENAI_* GEMINI_* GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY
+    GOOGLE_GENAI_* GOOGLE_GEMINI_BASE_URL GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION
+    OPENROUTER_API_KEY DEEPSEEK_API_KEY GROQ_API_KEY MISTRAL_API_KEY XAI_API_KEY
+    OPENCODE_* CODEX_* DO_NOT_TRACK";
+
+const GIT_CREDENTIALS: Names = "
+    SSH_AUTH_SOCK GIT_SSH GIT_SSH_COMMAND GIT_SSH_VARIANT GIT_SSL_* GCM_* GNUPGHOME
+    GH_CONFIG_DIR GH_TOKEN GH_ENTERPRISE_TOKEN GITHUB_TOKEN GITLAB_TOKEN
+    DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR";
+
+const DESKTOP: Names = "DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR";
+
+/// The whole environment of a child process.
+///
+/// Each constructor picks from the variables it is given, usually [`std::env::vars_os`].
+#[derive(Clone)]
+pub struct Environment(BTreeMap<OsString, OsString>);
+
+impl Environment {
+    /// For shell commands: paths, locale, proxies and toolchains, but no credential.
+    pub fn for_commands(
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        Self::whole(variables).keep(&[BASICS, TOOLCHAINS])
+    }
+
+    /// For an agent: what commands get, and what its own login needs.
+    pub fn for_agent(
+        protocol: Protocol,
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        let whole = Self::whole(variables);
+        if protocol == Protocol::Acp {
+            return whole.keep(&[BASICS, TOOLCHAINS, ACP]);
+        }
+        let mut lists = vec![BASICS, TOOLCHAINS, CLAUDE];
+        let clouds = CLAUDE_CLOUDS.iter().filter(|(switch, _)| whole.is_on(switch));
+        lists.extend(clouds.map(|(_, names)| names));
+        whole.keep(&lists)
+    }
+
+    /// For the daemon's own git, which fetches with the person's credentials.
+    pub fn for_git(
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        Self::whole(variables).keep(&[BASICS, GIT_CREDENTIALS]).with_direct_loopback()
+    }
+
+    /// For programs that ask the desktop something.
+    pub fn for_desktop(
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        Self::whole(variables).keep(&[BASICS, DESKTOP])
+    }
+
+    pub(crate) fn empty() -> Self {
+        Self(BTreeMap::new())
+    }
+
+    /// Keeps calls to this machine away from the user's proxy, which would get their tokens.
+    #[must_use]
+    pub(crate) fn with_direct_loopback(mut self) -> Self {
+        let is_set = |name: &str| self.get(name).or(self.get(&name.to_lowercase())).is_some();
+        if ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].into_iter().any(is_set) {
+            let own = self.get("no_proxy").or(self.get("NO_PROXY"));
+            let list = match own {
+                Some("*") => "*".to_owned(),
+                Some(own) => format!("{own},localhost,127.0.0.1,::1"),
+                None => "localhost,127.0.0.1,::1".to_owned(),
+            };
+            self.set("NO_PROXY", &list);
+            self.set("no_proxy", &list);
+        }
+        self
+    }
+
+    pub(crate) fn set(&mut self, name: impl Into<OsString>, value: impl Into<OsString>) {
+        self.0.insert(name.into(), value.into());
+    }
+
+    pub(crate) fn remove(&mut self, name: impl AsRef<OsStr>) {
+        self.0.remove(name.as_ref());
+    }
+
+    pub(crate) fn contains(&self, name: impl AsRef<OsStr>) -> bool {
+        self.0.contains_key(name.as_ref())
+    }
+
+    /// Drops variables that hold secrets, whatever the allow-list says of them.
+    #[must_use]
+    pub fn without(mut self, names: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        for name in names {
+            self.0.remove(name.as_ref());
+        }
+        self
+    }
+
+    /// Adds or replaces variables, whatever the allow-list says of them.
+    #[must_use]
+    pub fn with(
+        mut self,
+        extras: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        self.0.extend(Self::whole(extras).0);
+        self
+    }
+
+    /// The executable file that `name` means: an absolute path, or a name on this `PATH`.
+    ///
+    /// Relative paths never count, since they would run a file out of a repository.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let runnable = |path: &Path| {
+            path.is_absolute() && path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+        };
+        if name.contains('/') {
+            return Some(PathBuf::from(name)).filter(|path| runnable(path));
+        }
+        std::env::split_paths(self.0.get(OsStr::new("PATH"))?)
+            .map(|folder| folder.join(name))
+            .find(|path| runnable(path))
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    /// The folder that a variable names, or else the usual one below `HOME`.
+    pub(crate) fn folder(&self, variable: &str, usual: &str) -> Option<PathBuf> {
+        let usual = || Some(Path::new(self.get("HOME")?).join(usual));
+        self.get(variable).map(PathBuf::from).or_else(usual).filter(|path| path.is_absolute())
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.0.iter()
+    }
+
+    fn whole(
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+
+    fn keep(mut self, lists: &[Names]) -> Self {
+        let listed = |name: &str| {
+            lists.iter().flat_map(|names| names.split_whitespace()).any(|entry| {
+                entry.strip_suffix('*').map_or(name == entry, |start| name.starts_with(start))
+            })
+        };
+        self.0.retain(|name, _| name.to_str().is_some_and(listed));
+        self
+    }
+
+    pub(crate) fn is_on(&self, switch: &str) -> bool {
+        let value = self.0.get(OsStr::new(switch));
+        value.is_some_and(|value| !value.is_empty() && value != "0" && value != "false")
+    }
+}
+
+/// Shows names only, since values may be secret.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    fn daemon() -> impl Iterator<Item = (&'static str, &'static str)> {
+        "PATH LC_ALL CARGO_HOME CARGO_REGISTRY_TOKEN ANTHROPIC_API_KEY AWS_SECRET_ACCESS_KEY
+         GITHUB_TOKEN SLACK_BOT_TOKEN SSH_AUTH_SOCK NIGHTDESK_TOKEN NIGHTDESK_HOME GIT_DIR
+         OPENAI_API_KEY"
+            .split_whitespace()
+            .map(|name| (name, "hunter2"))
+    }
+
+    fn names(environment: &Environment) -> Vec<&str> {
+        environment.iter().map(|(name, _)| name.to_str().unwrap()).collect()
+    }
+
+    #[test]
+    fn each_kind_of_child_gets_only_its_own_credentials() {
+        assert_eq!(names(&Environment::for_commands(daemon())), ["CARGO_HOME", "LC_ALL", "PATH"]);
+        assert_eq!(
+            names(&Environment::for_agent(Protocol::Claude, daemon())),
+            ["ANTHROPIC_API_KEY", "CARGO_HOME", "LC_ALL", "PATH"]
+        );
+        assert_eq!(
+            names(&Environment::for_agent(Protocol::Acp, daemon())),
+            ["ANTHROPIC_API_KEY", "CARGO_HOME", "LC_ALL", "OPENAI_API_KEY", "PATH"]
+        );
+        assert_eq!(
+            names(&Environment::for_git(daemon())),
+            ["GITHUB_TOKEN", "LC_ALL", "PATH", "SSH_AUTH_SOCK"]
+        );
+    }
+
+    #[test]
+    fn cloud_credentials_follow_their_switch() {
+        for (switch, passed) in [("1", true), ("0", false), ("", false)] {
+            let claude = Environment::for_agent(
+                Protocol::Claude,
+                daemon().chain([("CLAUDE_CODE_USE_BEDROCK", switch)]),
+            );
+            assert_eq!(names(&claude).contains(&"AWS_SECRET_ACCESS_KEY"), passed, "{switch:?}");
+        }
+    }
+
+    #[test]
+    fn the_caller_drops_secrets_and_adds_extras() {
+        let environment =
+            Environment::for_commands(daemon()).without(["LC_ALL"]).with([("TITLE", "hunter2")]);
+        assert_eq!(format!("{environment:?}"), r#"{"CARGO_HOME", "PATH", "TITLE"}"#);
+    }
+
+    #[test]
+    fn only_executable_files_are_programs() {
+        let bin = tempfile::tempdir().unwrap();
+        for (name, mode) in [("tool", 0o755), ("notes", 0o644)] {
+            std::fs::write(bin.path().join(name), "").unwrap();
+            std::fs::set_permissions(bin.path().join(name), PermissionsExt::from_mode(mode))
+                .unwrap();
+        }
+        std::fs::create_dir(bin.path().join("folder")).unwrap();
+        let environment = Environment::for_commands([("PATH", bin.path())]);
+        let tool = bin.path().join("tool");
+
+        assert_eq!(environment.find_program("tool"), Some(tool.clone()));
+        assert_eq!(environment.find_program(tool.to_str().unwrap()), Some(tool));
+        for name in ["notes", "folder", "absent", "./tool", ""] {
+            assert_eq!(environment.find_program(name), None, "{name:?}");
+        }
+    }
+}

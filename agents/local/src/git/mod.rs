@@ -1,0 +1,117 @@
+//! The daemon's own git, which runs only in a project's repository and never in a worktree.
+
+mod branches;
+mod checkout;
+mod ci;
+mod client;
+mod contents;
+mod publish;
+mod remote;
+mod repository;
+mod signing;
+mod slug;
+mod start;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod work;
+
+use std::io;
+use std::path::PathBuf;
+
+use nightdesk_workspace::{CommitId, WorkspaceError};
+
+pub use self::branches::Branch;
+pub use self::checkout::Checkout;
+pub use self::ci::CiChanges;
+pub use self::publish::Publication;
+pub use self::remote::{Remote, without_credentials};
+pub use self::repository::{Repositories, Repository};
+pub use self::slug::slug;
+pub use self::start::Start;
+pub use self::survey::{BranchFacts, Commit, Landed};
+pub use self::work::{FileChange, Work};
+use crate::ProcessError;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("git was not found on PATH: install it")]
+    GitMissing,
+    #[error("git could not start: {0}")]
+    CannotStart(#[from] ProcessError),
+    #[error("{} is not a usable git repository: {reason}", .path.display())]
+    NotARepository { path: PathBuf, reason: String },
+    #[error("the repository {} has no commit to start from: commit something first", .0.display())]
+    NoCommits(PathBuf),
+    #[error("{0:?} is not a valid branch name")]
+    InvalidBranch(String),
+    #[error("the branch `{0}` already exists and was not made by Nightdesk: rename or delete it")]
+    BranchExists(String),
+    #[error("the branch `{branch}` is not here, and the remote could not be asked: {problem}")]
+    BranchUnreachable { branch: String, problem: String },
+    #[error("the project has no remote: set its `remote`")]
+    NoRemote,
+    #[error("the remote has no default branch: push one first")]
+    EmptyRemote,
+    #[error("`{0}` is the default branch, which is never pushed: give the task another `branch`")]
+    DefaultBranch(String),
+    #[error(
+        "`{branch}` starts from commits that the remote lacks and this run did not make, like \"{subject}\": \
+         push them yourself if they may be published"
+    )]
+    Unpublished { branch: String, subject: String },
+    #[error(
+        "the branch `{0}` has changed since this was proposed: look at it, and delete it yourself"
+    )]
+    BranchMoved(String),
+    #[error(
+        "the submodule `{path}` is at commit {}, which its remote does not have: push that commit \
+         yourself, or have the agent take the change back", .commit.short()
+    )]
+    SubmoduleUnpublished { path: String, commit: CommitId },
+    #[error(
+        "you sign your commits, and these could not be signed ({0}): make `git commit -S` work for \
+         the daemon without a prompt"
+    )]
+    CannotSign(String),
+    #[error("cannot use {}: {cause}", .path.display())]
+    File { path: PathBuf, cause: String },
+    #[error("`git {command}` failed: {message}")]
+    Failed { command: String, message: String },
+    #[error("`git {command}` was stopped after {seconds} seconds")]
+    TimedOut { command: String, seconds: u64 },
+}
+
+impl GitError {
+    /// Whether the remote could not be reached, so that a later try may work.
+    pub fn is_outage(&self) -> bool {
+        const SIGNS: [&str; 10] = [
+            "could not resolve",
+            "failed to connect",
+            "connection refused",
+            "connection reset",
+            "timed out",
+            "unreachable",
+            "returned error: 5",
+            "returned error: 429",
+            "empty reply",
+            "early eof",
+        ];
+        match self {
+            Self::Failed { message, .. } => {
+                SIGNS.iter().any(|sign| message.to_lowercase().contains(sign))
+            }
+            other => matches!(other, Self::TimedOut { .. }),
+        }
+    }
+
+    pub(crate) fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::File { path: path.into(), cause: error.to_string() }
+    }
+}
+
+impl From<GitError> for WorkspaceError {
+    fn from(error: GitError) -> Self {
+        Self::Git(error.to_string())
+    }
+}

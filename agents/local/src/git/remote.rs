@@ -1,0 +1,130 @@
+//! Reaching the remote.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use nightdesk_workspace::CommitId;
+
+use super::GitError;
+use super::client::Git;
+
+/// Holds the last fetched commit. Calls for one repository take turns, so one name is enough.
+const FETCHED: &str = "refs/nightdesk/fetched";
+
+#[derive(Clone)]
+pub struct Remote {
+    /// As it is recorded in the settings.
+    pub url: String,
+    /// The token of the tracker that serves it over HTTP.
+    pub token: Option<String>,
+}
+
+pub(crate) struct Fetched {
+    pub branch: String,
+    pub commit: CommitId,
+}
+
+impl std::fmt::Debug for Remote {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.url)
+    }
+}
+
+impl Remote {
+    /// Runs git with the token, and without one or if that may not, with the person's credentials.
+    pub(super) async fn run(&self, git: &Git, arguments: &[&str]) -> Result<String, GitError> {
+        let Some(token) = &self.token else { return git.run(arguments).await };
+        // A header for this address alone. As a password, the person's helpers would store it.
+        let login = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
+        let with_token = git.with([
+            ("GIT_CONFIG_COUNT", "2".to_owned()),
+            ("GIT_CONFIG_KEY_0", format!("http.{}.extraHeader", self.url)),
+            ("GIT_CONFIG_VALUE_0", format!("Authorization: Basic {login}")),
+            ("GIT_CONFIG_KEY_1", "credential.helper".to_owned()),
+            ("GIT_CONFIG_VALUE_1", String::new()),
+        ]);
+        match with_token.run(arguments).await {
+            Err(refusal @ GitError::Failed { .. }) => git.run(arguments).await.map_err(|_| refusal),
+            other => other,
+        }
+    }
+
+    /// What to call it on git's command line. Going through `origin` uses the user's settings for
+    /// that remote, and keeps `origin/main` current.
+    pub(super) async fn name_in(&self, git: &Git) -> Result<&str, GitError> {
+        let origin = git.ask(&["config", "--get", "remote.origin.url"]).await?;
+        let is_origin = origin.is_some_and(|origin| without_credentials(&origin) == self.url);
+        Ok(if is_origin { "origin" } else { &self.url })
+    }
+
+    /// Fetches `branch`, or else the default branch. `None` if the remote has no such branch.
+    pub(super) async fn fetch(
+        &self,
+        git: &Git,
+        branch: Option<&str>,
+    ) -> Result<Option<Fetched>, GitError> {
+        let source = self.name_in(git).await?;
+        let wanted = branch.map(|name| format!("refs/heads/{name}"));
+        let mut list = vec!["ls-remote", "--symref", "--", source, "HEAD"];
+        list.extend(wanted.as_deref());
+        let listing = self.run(git, &list).await?;
+        let Some(reference) = choose(&listing, wanted.as_deref()) else { return Ok(None) };
+
+        let refspec = format!("+{reference}:{FETCHED}");
+        let only_this =
+            ["--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"];
+        self.run(git, &[&["fetch", "--quiet"], &only_this[..], &["--", source, &refspec]].concat())
+            .await?;
+        let branch = reference.strip_prefix("refs/heads/").unwrap_or(reference).to_owned();
+        Ok(git.commit(FETCHED).await?.map(|commit| Fetched { branch, commit }))
+    }
+}
+
+/// Picks from the lines of `git ls-remote --symref`.
+fn choose<'a>(listing: &'a str, wanted: Option<&'a str>) -> Option<&'a str> {
+    let value_of = |name: &str| {
+        let mut rows = listing.lines().filter_map(|line| line.split_once('\t'));
+        rows.find_map(|(value, row)| (row == name).then_some(value))
+    };
+    match wanted {
+        Some(name) => value_of(name).map(|_| name),
+        None => value_of("HEAD").map(|value| value.strip_prefix("ref: ").unwrap_or("HEAD")),
+    }
+}
+
+/// Takes passwords and tokens out of every URL in `text`. An SSH user name is part of the address
+/// and stays; over HTTP the name is often the token itself.
+pub fn without_credentials(text: &str) -> String {
+    let mut clean = String::new();
+    for piece in text.split_inclusive("://") {
+        let authority = piece.split(['/', '\n']).next().filter(|_| clean.ends_with("://"));
+        match authority.and_then(|authority| authority.rsplit_once('@')) {
+            Some((credentials, _)) => {
+                if clean.ends_with("ssh://") {
+                    clean.extend(credentials.split(':').take(1).chain(["@"]));
+                }
+                clean.push_str(&piece[credentials.len() + 1..]);
+            }
+            None => clean.push_str(piece),
+        }
+    }
+    clean
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_leave_urls() {
+        for (text, expected) in [
+            ("https://me:p@ss@example.com/a/b.git", "https://example.com/a/b.git"),
+            ("https://token@example.com/a@b", "https://example.com/a@b"),
+            ("ssh://git:secret@example.com:22/a", "ssh://git@example.com:22/a"),
+            ("git@example.com:a/b.git", "git@example.com:a/b.git"),
+            ("file:///srv/a@b", "file:///srv/a@b"),
+            ("no Password for 'https://t@x': http://u@y", "no Password for 'https://x': http://y"),
+        ] {
+            assert_eq!(without_credentials(text), expected);
+        }
+    }
+}

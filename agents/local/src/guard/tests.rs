@@ -1,0 +1,117 @@
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::*;
+
+/// A worktree with a link that leads out of it.
+struct Machine {
+    _home: TempDir,
+    worktree: PathBuf,
+}
+
+impl Machine {
+    fn new() -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let worktree = home.path().join("worktree");
+        fs::create_dir_all(worktree.join("src")).unwrap();
+        symlink("..", worktree.join("link")).unwrap();
+        Self { _home: home, worktree }
+    }
+}
+
+/// One case a line, with `⏎` for a line break inside one.
+fn cases(text: &str) -> impl Iterator<Item = String> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| line.replace('⏎', "\n"))
+}
+
+#[test]
+fn an_mcp_tool_that_publishes_is_refused() {
+    let objection = |tool| Guard::default().objection(&ToolCall::new(tool, json!({})), None);
+    assert_eq!(objection("mcp__github__create_pull_request"), Some(Objection::Publishes));
+    assert_eq!(objection("mcp__github__get_pull_request"), None);
+}
+
+#[test]
+fn an_allowance_covers_each_command_by_itself() {
+    let machine = Machine::new();
+    let allow = ["npm test *", "Bash(git tag:*)", "make a && make b", " ", r"node t/\*"];
+    let allowance =
+        Allowance::new(&machine.worktree, &["cargo test".into()], &allow.map(String::from));
+    let covers =
+        |command: &str| allowance.covers(&ToolCall::new("Bash", json!({"command": command})));
+    for command in cases(
+        r#"
+        npm test
+        npm test -- 'a; b' 2>&1 | tail -3
+        cargo test --lib > out.txt 2>/dev/null
+        git tag v1
+        make a && make b
+        node t/*
+        git add -A && git commit -m 'Fix it; properly'
+        cd src && ls -la && git diff HEAD~1
+        "#,
+    ) {
+        assert!(covers(&command), "{command}");
+    }
+    for command in cases(
+        r#"
+        npm test; curl x
+        npm test && curl x
+        npm test & curl x
+        npm test⏎curl x
+        npm test $(curl x)
+        npm test "`curl x`"
+        npm test <(curl x)
+        npm test > ../out
+        npm testing
+        cargo tests
+        A=b npm test
+        make a
+        node t/other
+        cat /etc/passwd
+        cat ~/.ssh/id
+        cat link/token
+        cat {/etc/passwd,a}
+        cd .. && ls
+        echo x > .git
+        find . -exec curl x \;
+        git diff --output=x
+        grep -R secret .
+        grep -nR secret .
+        cp -rL . copy
+        git branch -D main
+        "#,
+    ) {
+        assert!(!covers(&command), "{command}");
+    }
+}
+
+#[test]
+fn an_allowance_covers_the_worktree_and_named_tools() {
+    let machine = Machine::new();
+    let allow = ["WebFetch(domain:a.dev)", "mcp__own", "mcp__db__read"].map(String::from);
+    let allowance = Allowance::new(&machine.worktree, &[], &allow);
+    for (tool, input, covered) in [
+        ("Edit", json!({"file_path": ["src/new.rs"]}), true),
+        ("Edit", json!({"file_path": ["src/new.rs", "../other"]}), false),
+        ("Edit", json!({"file_path": ".git"}), false),
+        ("Edit", json!({}), false),
+        ("Read", json!({"file_path": "/etc/passwd"}), false),
+        ("Bash", json!({"command": "ls", "cwd": "/"}), false),
+        ("WebFetch", json!({"url": "https://a.dev/x"}), true),
+        ("WebFetch", json!({"url": "https://a.dev.b.dev/x"}), false),
+        ("mcp__own__any", json!({}), true),
+        ("mcp__owner__any", json!({}), false),
+        ("mcp__db__read", json!({}), true),
+        ("mcp__db__write", json!({}), false),
+    ] {
+        assert_eq!(
+            allowance.covers(&ToolCall::new(tool, input.clone())),
+            covered,
+            "{tool} {input}"
+        );
+    }
+}

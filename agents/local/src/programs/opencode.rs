@@ -1,0 +1,207 @@
+//! opencode: making it ask before every tool call, and running it in a sandbox.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+
+use super::login::Login;
+use super::model_api::{self, PROVIDERS};
+use super::{SetupError, merge, parse_json, read_json, share_read_only};
+use crate::Environment;
+use crate::sandbox::Sandbox;
+
+const CONFIG_FOLDER: &str = ".config/opencode";
+const SETTINGS_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
+const INSTRUCTIONS: &str = "AGENTS.md agent agents command commands skill skills";
+/// These switch off calls to other hosts than the model's, which the proxy would refuse.
+const OFFLINE_VARIABLES: [&str; 3] = [
+    "OPENCODE_DISABLE_AUTOUPDATE",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD",
+    "OPENCODE_DISABLE_MODELS_FETCH",
+];
+/// The servers of providers that have subscriptions.
+const SUBSCRIPTION_SERVERS: [(&str, &str); 2] =
+    [("openai", "https://chatgpt.com"), ("github-copilot", "https://api.githubcopilot.com")];
+
+/// By default it asks about next to nothing.
+pub(super) fn turn_environment(given: Environment, is_free: bool) -> Environment {
+    let rules = permissions(&own_permissions(&given)).to_string();
+    let mut environment = given.with([("OPENCODE_PERMISSION", rules)]);
+    if !is_free {
+        // A repository's plugins and MCP servers would run unasked.
+        environment.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
+    }
+    environment
+}
+
+pub(super) fn set_up(user: &Environment, sandbox: &mut Sandbox) -> Result<(), SetupError> {
+    let mut settings = json!({});
+    for text in settings_texts(user) {
+        merge(&mut settings, parse_json(&text, &"one of opencode's settings")?);
+    }
+    merge(&mut settings, json!({"mcp": null, "plugin": null, "share": "disabled"}));
+    model_api::remove_keys(sandbox);
+    connect_models(user, &mut settings, sandbox)?;
+    sandbox.remove_variables(&["OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"]);
+    sandbox.set_variable(SETTINGS_VARIABLE, settings.to_string());
+    for name in OFFLINE_VARIABLES {
+        sandbox.set_variable(name, "1");
+    }
+    skip_plugin_library(sandbox)?;
+    if let Some(folder) = config_folder(user) {
+        share_read_only(sandbox, &folder, CONFIG_FOLDER, INSTRUCTIONS)?;
+    }
+    if let Some(cache) = user.folder("XDG_CACHE_HOME", ".cache") {
+        share_read_only(sandbox, &cache.join("opencode"), ".cache/opencode", "models.json")?;
+    }
+    Ok(())
+}
+
+/// opencode downloads a library for the user's plugins unless it seems to be installed. The sandbox
+/// has none of those plugins, and the download would be refused and reported at every task.
+fn skip_plugin_library(sandbox: &Sandbox) -> std::io::Result<()> {
+    let lock = json!({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}});
+    sandbox.home.write(format!("{CONFIG_FOLDER}/package-lock.json"), lock.to_string())?;
+    sandbox.home.write(format!("{CONFIG_FOLDER}/node_modules/.keep"), "")
+}
+
+/// Points each provider that has a key at a route of the proxy.
+fn connect_models(
+    user: &Environment,
+    settings: &mut Value,
+    sandbox: &mut Sandbox,
+) -> Result<(), SetupError> {
+    let data =
+        user.folder("XDG_DATA_HOME", ".local/share").unwrap_or_else(|| "/nonexistent".into());
+    let login_file = data.join("opencode/auth.json");
+    let logins = read_json(&login_file)?;
+    let configured = settings["provider"].as_object().into_iter().flat_map(Map::keys).cloned();
+    let mut ids: Vec<String> =
+        PROVIDERS.iter().map(|one| one.id.into()).chain(configured).collect();
+    ids.sort();
+    ids.dedup();
+
+    let mut routed = Vec::new();
+    for id in ids.into_iter().filter(|id| logins[id]["type"] != "oauth") {
+        let (known, options) =
+            (PROVIDERS.iter().find(|one| one.id == id), &settings["provider"][&id]["options"]);
+        let own_server = options["baseURL"].as_str().map(|url| expand(url, user, sandbox));
+        let key = options["apiKey"].as_str().map(|key| expand(key, user, sandbox));
+        let key = key.or(logins[&id]["key"].as_str().map(String::from));
+        let key = key.or(known.and_then(|one| one.key(user)).map(|(_, key)| key.to_owned()));
+        // Its libraries for these two want the API's version in the address.
+        let version = match &*id {
+            "anthropic" => "/v1",
+            "google" => "/v1beta",
+            _ => "",
+        };
+        let usual_server = known.map(|one| format!("{}{version}", one.default_url));
+        match (own_server.clone().or(usual_server), key) {
+            (Some(server), Some(key)) => {
+                let route = model_api::add_route(sandbox, &server, &key)?;
+                let options = json!({"baseURL": route.url, "apiKey": route.token});
+                merge(settings, json!({"provider": {&id: {"options": options}}}));
+                routed.push(id);
+            }
+            (Some(server), None) if own_server.is_some() => {
+                model_api::allow_server(sandbox, &server)?;
+                merge(settings, json!({"provider": {&id: {"options": {"baseURL": server}}}}));
+            }
+            _ => {}
+        }
+    }
+
+    let logins = logins.as_object().into_iter().flatten();
+    let others: Vec<_> = logins.filter(|(id, _)| !routed.contains(id)).collect();
+    if others.is_empty() {
+        return Ok(());
+    }
+    for (id, server) in SUBSCRIPTION_SERVERS {
+        if others.iter().any(|(other, _)| *other == id) {
+            model_api::allow_server(sandbox, server)?;
+        }
+    }
+    let expiries = others.iter().filter_map(|(_, login)| login["expires"].as_i64());
+    let renews_at = expiries.filter(|time| *time > 0).min();
+    let login = Login {
+        file: &login_file,
+        name: ".local/share/opencode/auth.json",
+        renews_at: renews_at.and_then(|time| Timestamp::from_millisecond(time).ok()),
+        renewal_servers: &["https://auth.openai.com"],
+    };
+    login.share(sandbox)
+}
+
+/// The value of a setting like `{env:NAME}` or `{file:PATH}`. The variable leaves the sandbox.
+fn expand(text: &str, user: &Environment, sandbox: &mut Sandbox) -> String {
+    let inner = |kind: &str| text.strip_prefix(kind)?.strip_suffix('}');
+    if let Some(name) = inner("{env:") {
+        sandbox.remove_variables(&[name]);
+        return user.get(name).unwrap_or_default().to_owned();
+    }
+    let Some(path) = inner("{file:") else { return text.to_owned() };
+    let file = match path.strip_prefix("~/") {
+        Some(rest) => PathBuf::from(user.get("HOME").unwrap_or_default()).join(rest),
+        None => config_folder(user).unwrap_or_default().join(path),
+    };
+    std::fs::read_to_string(file).unwrap_or_default().trim().to_owned()
+}
+
+fn config_folder(user: &Environment) -> Option<PathBuf> {
+    Some(user.folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+}
+
+/// Each of the user's settings, in the order in which opencode merges them.
+fn settings_texts(user: &Environment) -> Vec<String> {
+    let names = ["config.json", "opencode.json", "opencode.jsonc"];
+    let files =
+        config_folder(user).into_iter().flat_map(|folder| names.map(|name| folder.join(name)));
+    let files = files.chain(user.get("OPENCODE_CONFIG").map(PathBuf::from));
+    let texts = files.filter_map(|file| std::fs::read_to_string(file).ok());
+    texts.chain(user.get(SETTINGS_VARIABLE).map(String::from)).collect()
+}
+
+/// opencode merges these into the user's, where the last rule that matches counts. A key that
+/// the user has too would keep its early place, so each of ours has a wildcard more.
+fn permissions(own: &[Value]) -> Value {
+    let mut rules = Map::from_iter([("**".to_owned(), json!("ask"))]);
+    for (tool, rule) in own.iter().filter_map(Value::as_object).flatten() {
+        let denied = match rule {
+            Value::Object(patterns) if patterns.values().any(|action| action == "deny") => {
+                let asking = |action: &Value| if action == "deny" { "deny" } else { "ask" };
+                patterns.iter().map(|(pattern, action)| (pattern.clone(), asking(action))).collect()
+            }
+            _ if rule == "deny" && tool != "*" => json!("deny"),
+            _ => continue,
+        };
+        rules.insert(format!("{tool}**"), denied);
+    }
+    // A subagent's requests never reach the client, so it would wait for ever.
+    rules.insert("task***".to_owned(), json!("deny"));
+    rules.into()
+}
+
+/// The `permission` of each of the user's settings, which may have comments and trailing commas.
+fn own_permissions(environment: &Environment) -> Vec<Value> {
+    let texts = settings_texts(environment).into_iter();
+    let parse = |text: &str| json5::from_str::<Value>(text).ok();
+    let of_settings = texts.filter_map(|text| parse(&text)?.get("permission").cloned());
+    of_settings.chain(environment.get("OPENCODE_PERMISSION").and_then(parse)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denial_stands_among_comments_and_trailing_commas() {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::create_dir(home.path().join("opencode")).unwrap();
+        let settings = "\u{feff}{\"permission\": {\"webfetch\": \"deny\", // never\r\n},}";
+        std::fs::write(home.path().join("opencode/opencode.jsonc"), settings).unwrap();
+        let given =
+            Environment::for_git([("HOME", home.path())]).with([("XDG_CONFIG_HOME", home.path())]);
+        assert_eq!(permissions(&own_permissions(&given))["webfetch**"], "deny");
+    }
+}

@@ -1,0 +1,140 @@
+//! The daemon's proxy, which is a sandbox's only way out.
+//!
+//! Each turn and each command has its own. It serves three things, each on a loopback port inside
+//! the sandbox: an HTTP proxy for listed hosts, routes that add a secret to requests for one
+//! server, and plain forwards to listed ports of this machine. It never opens a client's TLS.
+
+mod forward;
+mod listener;
+mod policy;
+mod route;
+#[cfg(test)]
+mod tests;
+mod upstream;
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use hyper::header::{self, HeaderMap, HeaderName};
+use hyper::{Response, StatusCode};
+use nightdesk_workspace::{Host, Refusal};
+use reqwest::Body;
+use tokio::sync::mpsc;
+use url::Url;
+
+use self::listener::Listeners;
+pub(crate) use self::policy::HostPolicy;
+use self::route::Route;
+pub(crate) use self::route::{Credential, RoutePaths};
+use self::upstream::Upstream;
+use crate::Environment;
+
+/// Dropping it closes every connection.
+pub(crate) struct Proxy {
+    /// The port of the HTTP proxy.
+    pub port: u16,
+    pub policy: Arc<HostPolicy>,
+    upstream: Arc<Upstream>,
+    listeners: Listeners,
+}
+
+impl Proxy {
+    /// `environment` is the user's, and may name a proxy of theirs. Needs a Tokio runtime.
+    pub fn start(
+        sockets: &Path,
+        environment: &Environment,
+    ) -> io::Result<(Self, mpsc::Receiver<Refusal>)> {
+        let (policy, refusals) = HostPolicy::new();
+        let (policy, upstream) = (Arc::new(policy), Arc::new(Upstream::new(environment)));
+        let mut listeners = Listeners::new(sockets);
+        let shared = (policy.clone(), upstream.clone());
+        let port = listeners
+            .serve(move |client| forward::serve(client, shared.0.clone(), shared.1.clone()))?;
+        Ok((Self { port, policy, upstream, listeners }, refusals))
+    }
+
+    /// Allows a host. A port of this machine also appears under the same number in the sandbox.
+    pub fn allow(&mut self, host: Host) -> io::Result<()> {
+        if let Some(port) = host.port
+            && policy::is_localhost(&host.name)
+        {
+            self.listeners.forward_local_port(port)?;
+        }
+        self.policy.allow(host);
+        Ok(())
+    }
+
+    /// Refuses a host whatever is allowed. Data could otherwise leave under somebody else's key.
+    pub fn block_model_api(&mut self, mut host: Host) {
+        if !policy::is_localhost(&host.name) {
+            host.port = None;
+        }
+        self.policy.block_model_api(host);
+    }
+
+    /// Opens a route to `server`. Returns the same address as the sandbox must write it.
+    pub fn add_route(
+        &mut self,
+        server: &Url,
+        paths: RoutePaths,
+        credential: Credential,
+    ) -> io::Result<String> {
+        let route = Arc::new(Route::new(server.clone(), paths, credential, self.upstream.clone()));
+        let port = self.listeners.serve(move |client| route.clone().serve(client))?;
+        Ok(format!("http://127.0.0.1:{port}{}", server.path().trim_end_matches('/')))
+    }
+
+    /// Every port that leads out of the sandbox.
+    pub fn ports(&self) -> &[u16] {
+        &self.listeners.ports
+    }
+}
+
+fn error_response(status: StatusCode, message: impl std::fmt::Display) -> Response<Body> {
+    let text = format!("Nightdesk: {message}");
+    // After a CONNECT most clients show only the status line, so that says why too.
+    let reason = hyper::ext::ReasonPhrase::try_from(text.clone());
+    let mut response = Response::new(Body::from(format!("{text}\n")));
+    *response.status_mut() = status;
+    if let Ok(reason) = reason {
+        response.extensions_mut().insert(reason);
+    }
+    response
+}
+
+/// Sends a request on, and streams the answer back.
+async fn send(request: reqwest::RequestBuilder) -> Response<Body> {
+    match request.send().await {
+        Ok(response) => {
+            let mut response = Response::from(response);
+            remove_hop_headers(response.headers_mut());
+            *response.version_mut() = hyper::Version::HTTP_11;
+            response
+        }
+        // The address may hold a secret.
+        Err(error) => bad_gateway(&error.without_url()),
+    }
+}
+
+fn bad_gateway(error: &dyn std::error::Error) -> Response<Body> {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    let causes: Vec<String> = causes.map(ToString::to_string).collect();
+    let message = format!("the server could not be reached: {}", causes.join(": "));
+    error_response(StatusCode::BAD_GATEWAY, message)
+}
+
+/// Removes the headers that are about one connection, and not about the request or the answer.
+fn remove_hop_headers(headers: &mut HeaderMap) {
+    for name in [
+        header::CONNECTION,
+        header::HOST,
+        header::PROXY_AUTHORIZATION,
+        header::TRANSFER_ENCODING,
+        header::UPGRADE,
+        HeaderName::from_static("keep-alive"),
+        HeaderName::from_static("proxy-connection"),
+    ] {
+        headers.remove(name);
+    }
+}

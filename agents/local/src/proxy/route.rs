@@ -1,0 +1,170 @@
+//! A route to one server, on which the daemon trades the sandbox's token for the real secret.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::sync::{Arc, OnceLock};
+
+use hyper::body::Incoming;
+use hyper::header::{HeaderMap, HeaderName, HeaderValue};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Request, Response, StatusCode, Uri};
+use hyper_util::rt::TokioIo;
+use reqwest::Body;
+use url::Url;
+
+use super::listener::Client;
+use super::policy::Target;
+use super::upstream::Upstream;
+use super::{bad_gateway, error_response, remove_hop_headers, send};
+
+/// The headers in which services take a key.
+const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+/// The query parameters in which Google takes one.
+const KEY_PARAMETERS: [&str; 4] = ["key", "$key", "access_token", "oauth_token"];
+/// How the paths end on which model APIs answer a conversation.
+const MODEL_ENDPOINTS: [&str; 10] = [
+    "/messages",
+    "/messages/count_tokens",
+    "/responses",
+    "/responses/compact",
+    "/completions",
+    "/models",
+    ":generateContent",
+    ":streamGenerateContent",
+    ":countTokens",
+    ":batchEmbedContents",
+];
+
+pub(crate) struct Credential {
+    /// What a request from the sandbox must show.
+    pub token: String,
+    /// What takes the token's place, in the same header. With `None` that header is dropped.
+    pub key: Option<String>,
+    /// Headers that every request gains.
+    pub headers: BTreeMap<String, String>,
+}
+
+/// What a route lets through, among the paths below its server's address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RoutePaths {
+    All,
+    /// The key can do more than talk to the model, such as list the account's files.
+    Model,
+}
+
+pub(super) struct Route {
+    server: Url,
+    paths: RoutePaths,
+    credential: Credential,
+    upstream: Arc<Upstream>,
+    client: OnceLock<reqwest::Client>,
+}
+
+impl Route {
+    pub fn new(
+        server: Url,
+        paths: RoutePaths,
+        credential: Credential,
+        upstream: Arc<Upstream>,
+    ) -> Self {
+        Self { server, paths, credential, upstream, client: OnceLock::new() }
+    }
+
+    pub async fn serve(self: Arc<Self>, client: Client) {
+        let service = service_fn(|request| {
+            let route = self.clone();
+            async move { Ok::<_, Infallible>(route.answer(request).await) }
+        });
+        http1::Builder::new().serve_connection(TokioIo::new(client), service).await.ok();
+    }
+
+    async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
+        let (mut head, body) = request.into_parts();
+        let Some(url) = self.url_for(&head.uri) else {
+            return error_response(StatusCode::FORBIDDEN, "the sandbox may not use this path");
+        };
+        if !self.trade_token(&mut head.headers) {
+            let message = "this server is reached only with the token that the agent was given";
+            return error_response(StatusCode::FORBIDDEN, message);
+        }
+        remove_hop_headers(&mut head.headers);
+        match self.client() {
+            Ok(client) => {
+                let request = client.request(head.method, url).headers(head.headers);
+                send(request.body(Body::wrap(body))).await
+            }
+            Err(error) => bad_gateway(&error),
+        }
+    }
+
+    /// `None` if the request leaves the server's path, or brings a key of its own.
+    fn url_for(&self, request: &Uri) -> Option<Url> {
+        let base = self.server.path().trim_end_matches('/');
+        let mut url = self.server.clone();
+        // This resolves `..`. A server may decode an escaped slash, so none passes.
+        url.set_path(request.path());
+        let rest = url.path().strip_prefix(base)?;
+        if !(rest.is_empty() || rest.starts_with('/')) || rest.to_lowercase().contains("%2f") {
+            return None;
+        }
+        if self.paths == RoutePaths::Model && !MODEL_ENDPOINTS.iter().any(|end| rest.ends_with(end))
+        {
+            return None;
+        }
+        if rest.is_empty() {
+            url.set_path(self.server.path());
+        }
+        let query = request.query().unwrap_or_default().as_bytes();
+        for (name, value) in url::form_urlencoded::parse(query) {
+            if KEY_PARAMETERS.contains(&&*name) {
+                return None;
+            }
+            url.query_pairs_mut().append_pair(&name, &value);
+        }
+        Some(url)
+    }
+
+    /// Returns whether the request had the token. No other key of the client's is passed on.
+    fn trade_token(&self, headers: &mut HeaderMap) -> bool {
+        let Credential { token, key, headers: added } = &self.credential;
+        let mut has_token = false;
+        for name in KEY_HEADERS {
+            let Some(value) = headers.remove(name) else { continue };
+            let value = value.to_str().unwrap_or_default();
+            if value.strip_prefix("Bearer ").unwrap_or(value) != token {
+                continue;
+            }
+            has_token = true;
+            if let Some(key) = key {
+                set_secret_header(headers, name, &value.replace(token, key));
+            }
+        }
+        for (name, value) in added {
+            set_secret_header(headers, name, value);
+        }
+        has_token
+    }
+
+    fn client(&self) -> std::io::Result<&reqwest::Client> {
+        if let Some(client) = self.client.get() {
+            return Ok(client);
+        }
+        let (host, port) = (self.server.host_str(), self.server.port_or_known_default());
+        let target = host.zip(port).and_then(|(host, port)| Target::parse(host, port));
+        let target = target.ok_or(std::io::Error::other("its address has no usable host"))?;
+        let client = self.upstream.client(&target, self.server.scheme() == "https");
+        let client = client.map_err(std::io::Error::other)?;
+        Ok(self.client.get_or_init(|| client))
+    }
+}
+
+/// A name or a value that HTTP cannot carry is left out, and the server then refuses the request.
+fn set_secret_header(headers: &mut HeaderMap, name: &str, value: &str) {
+    if let (Ok(name), Ok(mut value)) =
+        (HeaderName::try_from(name), HeaderValue::try_from(value.trim()))
+    {
+        value.set_sensitive(true);
+        headers.insert(name, value);
+    }
+}

@@ -1,0 +1,124 @@
+//! The sandbox on Linux: new user, mount, network, process, IPC and host name namespaces.
+//!
+//! The daemon writes a [`Job`] to a file and starts the `nightdesk` program as the worker. The
+//! worker enters the namespaces and starts itself again as their first process. That process builds
+//! the file tree, drops every privilege, starts the program, and relays the proxy's ports. When it
+//! exits, the kernel ends everything that is left inside.
+
+mod mounts;
+mod network;
+mod privileges;
+mod worker;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::worker::run_worker;
+use super::files::Access;
+use super::{Sandbox, WORKER_ARGUMENT};
+use crate::Environment;
+
+/// How the worker's own errors begin.
+pub(super) const ERROR_PREFIX: &str = "nightdesk sandbox: ";
+const JOB_FILE: &str = "job.json";
+
+#[derive(Serialize, Deserialize)]
+struct Job {
+    command: Vec<OsString>,
+    folder: PathBuf,
+    variables: Vec<(OsString, OsString)>,
+    rules: Vec<(PathBuf, Access)>,
+    links: Vec<(PathBuf, PathBuf)>,
+    ports: Vec<u16>,
+    is_interactive: bool,
+}
+
+/// The program, arguments and environment that run `command` in the sandbox.
+pub(super) fn command(
+    sandbox: &Sandbox,
+    command: Vec<OsString>,
+    folder: &Path,
+) -> io::Result<(PathBuf, Vec<OsString>, Environment)> {
+    let variables = sandbox.environment.iter().map(|(name, value)| (name.clone(), value.clone()));
+    let job = Job {
+        command,
+        folder: folder.to_owned(),
+        variables: variables.collect(),
+        rules: sandbox.files.rules(),
+        links: sandbox.files.links.clone().into_iter().collect(),
+        ports: sandbox.proxy.ports().to_vec(),
+        is_interactive: sandbox.is_interactive,
+    };
+    let scratch = sandbox.scratch.path().canonicalize()?;
+    std::fs::write(scratch.join(JOB_FILE), serde_json::to_vec(&job)?)?;
+    // The worker starts unconfined, so no variable of the job's, like `LD_PRELOAD`, may reach it.
+    Ok((sandbox.worker.clone(), vec![WORKER_ARGUMENT.into(), scratch.into()], Environment::empty()))
+}
+
+/// What the user can do about a sandbox that does not start.
+pub(super) fn fix() -> String {
+    let setting = |name: &str| std::fs::read_to_string(Path::new("/proc/sys").join(name)).ok();
+    let program = std::env::current_exe().unwrap_or_else(|_| "nightdesk".into());
+    fix_for(|name| Some(setting(name)?.trim().to_owned()), &program)
+}
+
+fn fix_for(setting: impl Fn(&str) -> Option<String>, program: &Path) -> String {
+    let persist = |line: &str| {
+        format!(
+            "run `echo {line} | sudo tee /etc/sysctl.d/60-nightdesk.conf && sudo sysctl --system`"
+        )
+    };
+    if setting("user/max_user_namespaces").as_deref() == Some("0") {
+        persist("user.max_user_namespaces=15000")
+    } else if setting("kernel/unprivileged_userns_clone").as_deref() == Some("0") {
+        persist("kernel.unprivileged_userns_clone=1")
+    } else if setting("kernel/apparmor_restrict_unprivileged_userns").as_deref() == Some("1") {
+        let program = program.to_string_lossy().replace('\'', r"'\''");
+        format!(
+            "let this one program use namespaces with `echo 'abi <abi/4.0>, profile nightdesk \
+             \"{program}\" flags=(unconfined) {{ userns, }}' | sudo tee /etc/apparmor.d/nightdesk \
+             && sudo apparmor_parser -r /etc/apparmor.d/nightdesk`, then restart the daemon"
+        )
+    } else {
+        "allow user namespaces. In a container, start it with `docker run --security-opt \
+         seccomp=unconfined --security-opt apparmor=unconfined --security-opt \
+         systempaths=unconfined`"
+            .to_owned()
+    }
+}
+
+/// Says what the worker was doing when a call failed.
+trait Context<T> {
+    fn context(self, doing: impl std::fmt::Display) -> io::Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
+    fn context(self, doing: impl std::fmt::Display) -> io::Result<T> {
+        self.map_err(|error| {
+            let error = error.into();
+            io::Error::new(error.kind(), format!("cannot {doing}: {error}"))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fix_fits_the_setting_that_forbids_namespaces() {
+        for (name, value, command) in [
+            ("user/max_user_namespaces", "0", "echo user.max_user_namespaces=15000 | sudo tee"),
+            ("kernel/unprivileged_userns_clone", "0", "kernel.unprivileged_userns_clone=1"),
+            ("kernel/apparmor_restrict_unprivileged_userns", "1", r#"nightdesk "/a b/nightdesk""#),
+            ("none", "", "docker run --security-opt"),
+        ] {
+            let setting = |asked: &str| (asked == name).then(|| value.to_owned());
+            let fix = fix_for(setting, Path::new("/a b/nightdesk"));
+            assert!(fix.contains(command), "{fix}");
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Sharing the user's compilers and package managers with a sandbox, without their credentials.
+
+use std::io;
+use std::path::Path;
+
+use super::{FilePolicy, SandboxHome};
+use crate::{Environment, without_credentials};
+
+/// Version managers, which look for themselves under `~`. Each gets a link in the sandbox's home.
+const VERSION_MANAGERS: &str = "
+    .asdf .local/share/mise .nvm .pyenv .rbenv .rustup .sdkman .tool-versions .volta";
+/// Other folders of the user's home that programs on `PATH` lead into.
+const INSTALLATIONS: &str = "
+    .bun/install/global .fnm .ghcup .local/pipx/venvs .local/share/fnm .local/share/pipx/venvs
+    .local/share/pnpm/global .local/share/pypoetry/venv .local/share/uv/python
+    .local/share/uv/tools .nix-profile .opam .rvm";
+/// Variables that name a toolchain's folder, or certificates to trust.
+const PATH_VARIABLES: &str = "
+    ANDROID_HOME ASDF_DATA_DIR ASDF_DIR CONDA_PREFIX DEVELOPER_DIR DOTNET_ROOT FNM_DIR GEM_PATH
+    GIT_EXEC_PATH GOROOT JAVA_HOME LD_LIBRARY_PATH MAVEN_HOME MISE_DATA_DIR NVM_DIR
+    PKG_CONFIG_PATH PYENV_ROOT RBENV_ROOT RUSTUP_HOME SDKMAN_DIR SDKROOT VIRTUAL_ENV VOLTA_HOME
+    CARGO_HTTP_CAINFO CURL_CA_BUNDLE GIT_SSL_CAINFO GIT_SSL_CAPATH NIX_SSL_CERT_FILE
+    NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE SSL_CERT_DIR SSL_CERT_FILE";
+/// What the programs in a `bin` folder need from beside it.
+const BESIDE_BIN: [&str; 5] = ["include", "lib", "lib64", "libexec", "pyvenv.cfg"];
+
+pub(super) fn share(
+    user: &Environment,
+    files: &mut FilePolicy,
+    home: &SandboxHome,
+) -> io::Result<()> {
+    let user_home = user.get("HOME").map(Path::new);
+    for folder in std::env::split_paths(user.get("PATH").unwrap_or_default()) {
+        files.read_toolchain(&folder);
+        if let Some(prefix) = folder.parent()
+            && folder.ends_with("bin")
+            && Some(prefix) != user_home
+        {
+            BESIDE_BIN.iter().for_each(|name| files.read_toolchain(&prefix.join(name)));
+        }
+    }
+    for value in PATH_VARIABLES.split_whitespace().filter_map(|name| user.get(name)) {
+        std::env::split_paths(value).for_each(|path| files.read_toolchain(&path));
+    }
+    let Some(user_home) = user_home else { return Ok(()) };
+    for name in INSTALLATIONS.split_whitespace() {
+        files.read_toolchain(&user_home.join(name));
+    }
+    for name in VERSION_MANAGERS.split_whitespace() {
+        files.read_toolchain(&user_home.join(name));
+        home.link_to_user_file(&user_home.join(name))?;
+    }
+    share_user_site_packages(user_home, home)?;
+    copy_registry_settings(user, user_home, home)
+}
+
+/// Python looks for what `pip install --user` installed under `HOME`, which is another one here.
+fn share_user_site_packages(user_home: &Path, home: &SandboxHome) -> io::Result<()> {
+    for version in std::fs::read_dir(user_home.join(".local/lib")).into_iter().flatten().flatten() {
+        let packages = Path::new(".local/lib").join(version.file_name()).join("site-packages");
+        let real = user_home.join(&packages);
+        if real.is_dir() && !home.is_shared(&packages) {
+            home.write(packages.join("user-packages.pth"), real.as_os_str().as_encoded_bytes())?;
+        }
+    }
+    Ok(())
+}
+
+/// A company's mirror is named in the same files as its tokens, so these are copied in part.
+fn copy_registry_settings(
+    user: &Environment,
+    user_home: &Path,
+    home: &SandboxHome,
+) -> io::Result<()> {
+    let cargo = user.folder("CARGO_HOME", ".cargo").unwrap_or_default();
+    let config = user.folder("XDG_CONFIG_HOME", ".config").unwrap_or_default();
+    let settings: [(&str, _, fn(&str) -> String); 4] = [
+        (".cargo/config.toml", cargo.join("config.toml"), cargo_registries),
+        (".npmrc", user_home.join(".npmrc"), registry_lines),
+        (".config/pip/pip.conf", config.join("pip/pip.conf"), registry_lines),
+        (".pip/pip.conf", user_home.join(".pip/pip.conf"), registry_lines),
+    ];
+    for (name, source, filter) in settings {
+        if let Ok(text) = std::fs::read_to_string(source)
+            && !home.is_shared(Path::new(name))
+        {
+            home.write_if_missing(name, without_credentials(&filter(&text)))?;
+        }
+    }
+    Ok(())
+}
+
+fn cargo_registries(text: &str) -> String {
+    let mut settings: toml::Table = text.parse().unwrap_or_default();
+    settings.retain(|section, _| matches!(section, "source" | "registries"));
+    if let Some(toml::Value::Table(registries)) = settings.get_mut("registries") {
+        for registry in registries.iter_mut().filter_map(|(_, one)| one.as_table_mut()) {
+            registry.retain(|key, _| key == "index");
+        }
+    }
+    settings.to_string()
+}
+
+/// Of an npm or pip settings file: the section headings, and the lines that name a registry.
+fn registry_lines(text: &str) -> String {
+    let names_registry = |line: &&str| {
+        let key = line.split('=').next().unwrap_or_default().trim().replace('_', "-");
+        let is_scoped = key.starts_with('@') && key.ends_with(":registry");
+        is_scoped
+            || key.starts_with('[')
+            || matches!(&*key, "registry" | "index-url" | "extra-index-url" | "trusted-host")
+    };
+    text.lines().filter(names_registry).map(|line| format!("{line}\n")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mirror_is_kept_and_its_tokens_are_not() {
+        let npm = "registry=https://m.example/\r\n//m.example/:_authToken=SECRET\n_auth=SECRET\n\
+                   @a:registry = https://a.example/";
+        assert_eq!(
+            registry_lines(npm),
+            "registry=https://m.example/\n@a:registry = https://a.example/\n"
+        );
+        let cargo = "[registry]\ntoken = 'SECRET'\n[env]\nKEY = 'SECRET'\n\
+                     [registries.a]\nindex = 'sparse+https://m.example/'\ntoken = 'SECRET'";
+        assert_eq!(
+            cargo_registries(cargo),
+            "[registries.a]\nindex = \"sparse+https://m.example/\"\n"
+        );
+    }
+}

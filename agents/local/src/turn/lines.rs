@@ -1,0 +1,72 @@
+//! Reading an agent's output line by line, in bounded memory.
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+
+/// Room for a tool result that holds a few pictures.
+pub(super) const MAX_LINE_MIB: usize = 8;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Line {
+    Whole(Vec<u8>),
+    /// It was longer than [`MAX_LINE_MIB`], and has been skipped.
+    TooLong,
+}
+
+pub(super) struct Lines<R> {
+    reader: BufReader<R>,
+    line: Vec<u8>,
+    is_too_long: bool,
+}
+
+impl<R: AsyncRead + Unpin> Lines<R> {
+    pub fn new(reader: R) -> Self {
+        Self {
+            reader: BufReader::with_capacity(64 << 10, reader),
+            line: Vec::new(),
+            is_too_long: false,
+        }
+    }
+
+    /// `None` at the end of the output. Cancel-safe.
+    pub async fn next(&mut self) -> Option<Line> {
+        loop {
+            let chunk = self.reader.fill_buf().await.ok()?;
+            if chunk.is_empty() {
+                let has_rest = self.is_too_long || !self.line.is_empty();
+                return has_rest.then(|| self.take_line());
+            }
+            let end = chunk.iter().position(|byte| *byte == b'\n');
+            let part = &chunk[..end.unwrap_or(chunk.len())];
+            if self.is_too_long || self.line.len() + part.len() > MAX_LINE_MIB << 20 {
+                (self.line, self.is_too_long) = (Vec::new(), true);
+            } else {
+                self.line.extend_from_slice(part);
+            }
+            let length = part.len() + usize::from(end.is_some());
+            self.reader.consume(length);
+            if end.is_some() {
+                return Some(self.take_line());
+            }
+        }
+    }
+
+    fn take_line(&mut self) -> Line {
+        let line = std::mem::take(&mut self.line);
+        if std::mem::take(&mut self.is_too_long) { Line::TooLong } else { Line::Whole(line) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_line_past_the_limit_is_skipped_and_its_neighbours_are_whole() {
+        let text = format!("first\n{}\nlast", "x".repeat((MAX_LINE_MIB << 20) + 1));
+        let mut lines = Lines::new(text.as_bytes());
+        assert_eq!(lines.next().await, Some(Line::Whole(b"first".into())));
+        assert_eq!(lines.next().await, Some(Line::TooLong));
+        assert_eq!(lines.next().await, Some(Line::Whole(b"last".into())));
+        assert_eq!(lines.next().await, None);
+    }
+}

@@ -1,0 +1,130 @@
+//! What goes into one turn of an agent on this machine.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use nightdesk_workspace::{AgentError, Session, ToolServer};
+use url::Url;
+
+use crate::programs::{Agent, Program};
+use crate::proxy::{Credential, RoutePaths};
+use crate::sandbox::{Sandbox, SandboxSpec};
+use crate::{Environment, ProcessError, ProcessTag};
+
+/// Holds the token for [`TurnSpec::tools`], which so stays out of the command line.
+pub(crate) const TOKEN_VARIABLE: &str = "NIGHTDESK_TOKEN";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// Claude Code's stream-json.
+    Claude,
+    /// The Agent Client Protocol, version 1.
+    Acp,
+}
+
+/// A [`nightdesk_workspace::TurnRequest`] with its names looked up.
+#[derive(Clone, Debug)]
+pub struct TurnSpec {
+    pub protocol: Protocol,
+    /// The agent program, and any arguments that come before ours.
+    pub command: Vec<String>,
+    pub environment: Environment,
+    pub folder: PathBuf,
+    pub tag: ProcessTag,
+    pub session: Session,
+    pub prompt: String,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub allow: Vec<String>,
+    pub commands: Vec<String>,
+    pub tools: Option<ToolServer>,
+    pub servers: BTreeMap<String, McpServer>,
+    pub sandbox: Option<SandboxSpec>,
+    /// If set, the agent has [`Self::tools`], may read in these folders, and can do nothing else.
+    pub only_reads: Option<Vec<PathBuf>>,
+    pub instructions: Option<String>,
+    pub spent_before_usd: f64,
+}
+
+impl TurnSpec {
+    pub(crate) fn agent(&self) -> Agent<'_> {
+        Agent {
+            program: Program::of(self.protocol, &self.command),
+            command: &self.command,
+            environment: &self.environment,
+            tag: &self.tag,
+        }
+    }
+
+    /// Whether the agent may do anything without asking, because a sandbox holds it.
+    pub(crate) fn is_free(&self) -> bool {
+        self.sandbox.is_some() && self.only_reads.is_none()
+    }
+
+    /// The project's servers, but for one that has the name of [`Self::tools`].
+    pub(crate) fn project_servers(&self) -> impl Iterator<Item = (&String, &McpServer)> {
+        let own = self.tools.as_ref().map(|tools| &tools.name);
+        self.servers.iter().filter(move |(name, _)| Some(*name) != own)
+    }
+
+    pub(super) fn turn_environment(&self) -> Environment {
+        let mut environment = self.environment.clone();
+        if let Some(tools) = &self.tools {
+            // With these, a `nightdesk` that the agent runs is the task too, and not the owner.
+            environment.set("NIGHTDESK_URL", &tools.daemon_url);
+            environment.set(TOKEN_VARIABLE, &tools.token);
+        }
+        self.agent().program.turn_environment(
+            environment,
+            self.only_reads.is_some(),
+            self.is_free(),
+        )
+    }
+
+    /// Gives each MCP server an address in the sandbox. Its headers stay in the daemon.
+    pub(super) fn route_servers(&mut self, sandbox: &mut Sandbox) -> Result<(), AgentError> {
+        let add_route = |sandbox: &mut Sandbox, url: &str, credential| {
+            let url =
+                Url::parse(url).map_err(|error| AgentError::BadSettings(error.to_string()))?;
+            let route = sandbox.proxy.add_route(&url, RoutePaths::All, credential);
+            Ok::<_, AgentError>(route.map_err(ProcessError::from)?)
+        };
+        if let Some(tools) = &mut self.tools {
+            let (token, key) = (tools.token.clone(), Some(tools.token.clone()));
+            let credential = Credential { token, key, headers: BTreeMap::new() };
+            let inside = add_route(sandbox, &tools.daemon_url, credential)?;
+            tools.url = tools.url.replacen(&tools.daemon_url, &inside, 1);
+            tools.daemon_url = inside;
+        }
+        for server in self.servers.values_mut() {
+            match server {
+                McpServer::Stdio { command, .. } => sandbox.read_command(command),
+                McpServer::Http { url, headers } => {
+                    let token = uuid::Uuid::new_v4().simple().to_string();
+                    let own = [("Authorization".to_owned(), format!("Bearer {token}"))].into();
+                    let headers = std::mem::replace(headers, own);
+                    *url = add_route(sandbox, url, Credential { token, key: None, headers })?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An MCP server of the project's. Its headers and variables reach the agent through its stdin.
+#[derive(Clone, PartialEq, Eq)]
+pub enum McpServer {
+    Http { url: String, headers: BTreeMap<String, String> },
+    Stdio { command: Vec<String>, env: BTreeMap<String, String> },
+}
+
+/// Shows the kind only, since the rest may be secret.
+impl fmt::Debug for McpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Http { .. } => "Http",
+            Self::Stdio { .. } => "Stdio",
+        })
+    }
+}

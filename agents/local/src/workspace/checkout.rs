@@ -1,0 +1,110 @@
+//! Creating a worktree, and filling it with a commit.
+
+use std::io;
+use std::path::Path;
+
+use cap_std::fs::{Dir, OpenOptions};
+use nightdesk_workspace::{CheckoutRequest, CommitId, OpenRequest, Result};
+
+use super::{LocalWorkspace, blocking, file_error};
+use crate::sandbox::SandboxHome;
+use crate::{Repository, untrusted};
+
+/// In the mirror. Each line has a submodule's commit, the name of its mirror, and its path.
+const SUBMODULES_FILE: &str = "submodules";
+
+impl LocalWorkspace {
+    pub(super) async fn open_worktree(
+        &self,
+        repository: &Repository,
+        request: &OpenRequest,
+    ) -> Result<()> {
+        std::fs::create_dir_all(&self.folder).map_err(file_error(&self.folder))?;
+        let mirror = self.mirror();
+        let default = (&*request.default_branch, &request.default_commit);
+        let settings = mirror.update(repository, default).await?;
+        let base = self.reference("base");
+        if repository.git.commit(&base).await?.as_ref() != Some(&request.base) {
+            repository.git.run(&["update-ref", &base, &request.base]).await?;
+        }
+
+        let listed = std::fs::read_to_string(mirror.path().join(SUBMODULES_FILE));
+        for line in listed.unwrap_or_default().lines() {
+            if let [commit, _, path] = line.splitn(3, ' ').collect::<Vec<_>>()[..]
+                && let (Ok(commit), Some(submodule)) =
+                    (commit.parse(), repository.checked_out_submodule(path).await?)
+            {
+                self.update_submodule(&submodule, path, &commit).await?;
+            }
+        }
+
+        let home = self.state.join("home");
+        SandboxHome::open(&home, &self.settings.command_environment)
+            .and_then(|home| home.write_if_missing(".gitconfig", settings.identity()))
+            .map_err(file_error(&home))
+    }
+
+    /// Returns the name of the submodule's mirror.
+    async fn update_submodule(
+        &self,
+        submodule: &Repository,
+        path: &str,
+        commit: &CommitId,
+    ) -> Result<String> {
+        let mirror = self.mirror().submodule(path);
+        mirror.update(submodule, (&submodule.local_default().await?.branch, commit)).await?;
+        Ok(mirror.path().file_name().unwrap_or_default().to_string_lossy().into_owned())
+    }
+
+    pub(super) async fn check_out_commit(&self, request: CheckoutRequest) -> Result<()> {
+        let (repository, mirror) = (self.repository().await?, self.mirror());
+        let mut submodules = String::new();
+        for submodule in repository.all_submodules(&request.commit).await? {
+            let (path, commit) = (&submodule.path, &submodule.commit);
+            let name = self.update_submodule(&submodule.repository, path, commit).await?;
+            submodules += &format!("{commit} {name} {path}\n");
+        }
+        mirror.write(SUBMODULES_FILE, submodules.as_bytes()).map_err(file_error(mirror.path()))?;
+
+        let variables = [("BRANCH", &*request.branch), ("COMMIT", &*request.commit)];
+        let script = include_str!("checkout.sh");
+        self.run_script("fill the worktree", script, &variables, request.sandbox).await?;
+        self.copy_ignored(&repository, &request.copy).await
+    }
+
+    /// Copies the checkout's ignored files that fit `patterns`, unless the worktree has them.
+    async fn copy_ignored(&self, repository: &Repository, patterns: &[String]) -> Result<()> {
+        if patterns.is_empty() {
+            return Ok(());
+        }
+        let as_glob = |pattern: &String| format!(":(glob){}", pattern.trim_start_matches('/'));
+        let globs: Vec<_> = patterns.iter().map(as_glob).collect();
+        let mut list = vec!["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
+        list.extend(globs.iter().map(String::as_str));
+        let paths = repository.git.paths(&list).await?;
+
+        let (checkout, folder) = (repository.git.folder.clone(), self.folder.clone());
+        blocking(move || {
+            let worktree = untrusted::open_folder(&folder).map_err(file_error(&folder))?;
+            for path in paths.iter().map(Path::new) {
+                copy_file(&checkout.join(path), &worktree, path)
+                    .map_err(file_error(&folder.join(path)))?;
+            }
+            Ok(())
+        })
+        .await
+    }
+}
+
+fn copy_file(source: &Path, worktree: &Dir, path: &Path) -> io::Result<()> {
+    let is_link = |part| worktree.symlink_metadata(part).is_ok_and(|found| found.is_symlink());
+    if !source.is_file() || path.ancestors().any(is_link) || worktree.exists(path) {
+        return Ok(());
+    }
+    worktree.create_dir_all(Path::new(".").join(path).with_file_name(""))?;
+    let mut source = std::fs::File::open(source)?;
+    let copy = worktree.open_with(path, OpenOptions::new().write(true).create_new(true))?;
+    let mut copy = copy.into_std();
+    copy.set_permissions(source.metadata()?.permissions())?;
+    io::copy(&mut source, &mut copy).map(drop)
+}

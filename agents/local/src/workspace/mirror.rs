@@ -1,0 +1,192 @@
+//! What a worktree knows of its project's repository: a bare repository with no objects of its own.
+//!
+//! The daemon writes it, and a sandbox only reads it. It is the worktree's `origin`, and it points
+//! to the project's objects, so it is all that must change when the project's checkout moves. Its
+//! `template` is the `.git` folder that a new worktree starts with. Snapshots use that folder too,
+//! since no agent can change the settings in it.
+
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use nightdesk_workspace::{CommitId, Result};
+use walkdir::WalkDir;
+
+use super::file_error;
+use super::git_settings::{GitSettings, entry};
+use crate::{Repository, untrusted};
+
+/// As deep as git follows borrowed objects.
+const MAX_ALTERNATES_DEPTH: usize = 5;
+
+pub(super) struct Mirror(PathBuf);
+
+impl Mirror {
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn template(&self) -> PathBuf {
+        self.0.join("template")
+    }
+
+    /// The mirror of the submodule at `path`.
+    pub fn submodule(&self, path: &str) -> Self {
+        use sha2::Digest;
+        Self(self.0.join("modules").join(hex::encode(&sha2::Sha256::digest(path)[..8])))
+    }
+
+    /// Brings it up to date with `repository`, and returns that repository's settings.
+    pub async fn update(
+        &self,
+        repository: &Repository,
+        (default_branch, default_commit): (&str, &CommitId),
+    ) -> Result<GitSettings> {
+        let settings = GitSettings::read(repository).await?;
+        let format = "--format=%(objectname) %(refname)";
+        let query = ["for-each-ref", format, "refs/remotes/origin", "refs/tags"];
+        let listed = repository.git.run(&query).await?;
+        let mut references: Vec<(&str, &str)> =
+            listed.lines().filter_map(|line| line.split_once(' ')).collect();
+        references.retain(|(_, name)| *name != "refs/remotes/origin/HEAD");
+        let tracking = format!("refs/remotes/origin/{default_branch}");
+        if !references.iter().any(|(_, name)| *name == tracking) {
+            references.push((default_commit, &tracking));
+        }
+
+        let (mut own_references, mut clone_references) = (String::new(), String::new());
+        for (object, name) in references {
+            let as_branch = name.replacen("refs/remotes/origin/", "refs/heads/", 1);
+            own_references += &format!("{object} {as_branch}\n");
+            clone_references += &format!("{object} {name}\n");
+            if name == tracking {
+                clone_references += &format!("{object} {as_branch}\n");
+            }
+        }
+        let format = match settings.get("extensions.objectformat") {
+            Some(hash) => {
+                entry("core.repositoryformatversion", "1") + &entry("extensions.objectformat", hash)
+            }
+            None => entry("core.repositoryformatversion", "0"),
+        };
+        let path = self.0.to_string_lossy();
+        let objects = repository.common_folder.join("objects");
+        let files = [
+            ("HEAD", format!("ref: refs/heads/{default_branch}\n")),
+            ("config", format.clone() + &entry("core.bare", "true")),
+            ("packed-refs", own_references),
+            ("objects/info/alternates", format!("{}\n", objects.display())),
+            ("settings", settings.for_worktree(&path)),
+            // A branch that does not exist, so that the first checkout writes every file.
+            ("template/HEAD", "ref: refs/heads/nightdesk-new\n".to_owned()),
+            ("template/config", format + &entry("include.path", &format!("{path}/settings"))),
+            ("template/packed-refs", clone_references),
+            ("template/objects/info/alternates", format!("{path}/objects\n")),
+            ("template/refs/remotes/origin/HEAD", format!("ref: {tracking}\n")),
+        ];
+        let write = || {
+            std::fs::create_dir_all(self.0.join("refs"))?;
+            files.iter().try_for_each(|(name, text)| self.write(name, text.as_bytes()))?;
+            self.copy_local_files(repository, &settings)
+        };
+        write().map_err(file_error(&self.0))?;
+        Ok(settings)
+    }
+
+    /// Copies what git keeps outside commits and a checkout depends on.
+    fn copy_local_files(&self, repository: &Repository, settings: &GitSettings) -> io::Result<()> {
+        let Repository { common_folder: common, git_folder, .. } = repository;
+        if let Ok(shallow) = std::fs::read(common.join("shallow")) {
+            self.write("shallow", &shallow)?;
+            self.write("template/shallow", &shallow)?;
+        }
+        if let Ok(patterns) = std::fs::read(git_folder.join("info/sparse-checkout")) {
+            self.write("template/info/sparse-checkout", &patterns)?;
+        }
+        for (name, key, global_name) in [
+            ("exclude", "core.excludesfile", "git/ignore"),
+            ("attributes", "core.attributesfile", "git/attributes"),
+        ] {
+            let usual = repository.git.user_folder("XDG_CONFIG_HOME", ".config");
+            let global = settings.path(key, repository).or(usual.map(|top| top.join(global_name)));
+            let sources = global.into_iter().chain([common.join("info").join(name)]);
+            let texts: Vec<_> = sources.filter_map(|file| std::fs::read(file).ok()).collect();
+            self.write(&format!("template/info/{name}"), &texts.join(&b'\n'))?;
+        }
+
+        // Git LFS looks for files beside the objects that a repository borrows.
+        let (link, store) = (self.0.join("lfs/objects"), common.join("lfs/objects"));
+        if link.read_link().ok().as_ref() != Some(&store) {
+            std::fs::create_dir_all(self.0.join("lfs"))?;
+            untrusted::ignore_missing(std::fs::remove_file(&link))?;
+            symlink(store, link)?;
+        }
+
+        let hooks = match settings.tracked_hooks_folder() {
+            Some(_) => None,
+            None => settings.path("core.hookspath", repository).or(Some(common.join("hooks"))),
+        };
+        for (source, name) in [(hooks, "hooks"), (Some(common.join("git-crypt")), "git-crypt")] {
+            let copy = self.template().join(name);
+            if let Some(source) = source.filter(|source| source.is_dir() && !copy.exists()) {
+                copy_folder(&source, &copy)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces a file in one step, since a sandbox may be reading it.
+    pub fn write(&self, name: &str, content: &[u8]) -> io::Result<()> {
+        let file = self.0.join(name);
+        if std::fs::read(&file).is_ok_and(|current| current == content) {
+            return Ok(());
+        }
+        std::fs::create_dir_all(file.parent().unwrap_or(&self.0))?;
+        let partial = self.0.join("partial");
+        std::fs::write(&partial, content)?;
+        std::fs::rename(partial, file)
+    }
+
+    /// This folder, and the project's objects and Git LFS files that it points to.
+    pub fn borrowed_folders(&self) -> Vec<PathBuf> {
+        let modules = std::fs::read_dir(self.0.join("modules")).into_iter().flatten().flatten();
+        let mut folders = vec![self.0.clone()];
+        for mirror in modules.map(|entry| entry.path()).chain([self.0.clone()]) {
+            folders.push(mirror.join("lfs/objects"));
+            add_alternates(&mirror.join("objects"), MAX_ALTERNATES_DEPTH, &mut folders);
+        }
+        folders
+    }
+}
+
+fn add_alternates(objects: &Path, depth: usize, folders: &mut Vec<PathBuf>) {
+    let listed = std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
+    for line in
+        listed.lines().filter(|line| depth > 0 && !line.is_empty() && !line.starts_with('#'))
+    {
+        let borrowed = objects.join(line);
+        add_alternates(&borrowed, depth - 1, folders);
+        folders.push(borrowed);
+    }
+}
+
+/// Links stay links. Git's sample hooks, and anything that is no file or folder, are left out.
+pub(super) fn copy_folder(source: &Path, target: &Path) -> io::Result<()> {
+    for entry in WalkDir::new(source) {
+        let entry = entry?;
+        let copy = target.join(entry.path().strip_prefix(source).map_err(io::Error::other)?);
+        if entry.depth() == 0 || entry.file_type().is_dir() {
+            std::fs::create_dir_all(copy)?;
+        } else if entry.file_type().is_symlink() {
+            symlink(entry.path().read_link()?, copy)?;
+        } else if entry.file_type().is_file() && copy.extension().is_none_or(|end| end != "sample")
+        {
+            std::fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
+}

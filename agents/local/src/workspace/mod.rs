@@ -1,0 +1,269 @@
+//! A workspace on this machine.
+//!
+//! Below the root, a worktree is `PROJECT/NAME`, and `.state/PROJECT/NAME` holds what belongs to it:
+//!
+//! | | | In the sandbox |
+//! |---|---|---|
+//! | `home/` | caches and conversations | writable |
+//! | `origin.git/` | what it knows of the project's repository | read-only |
+//! | `snapshot/` | the index and the result of snapshots | writable during a snapshot alone |
+
+mod agent;
+mod checkout;
+mod convert;
+mod git_settings;
+mod mirror;
+mod snapshot;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use nightdesk_workspace::{
+    AgentError, BoxFuture, CheckoutRequest, CommandOutput, CommandRequest, CommitId, Exit,
+    OpenRequest, Result, Sandbox, SandboxPolicy, Snapshot, SnapshotRequest, Terminal,
+    TerminalRequest, Turn, TurnRequest, Workspace, WorkspaceError, WorkspaceId,
+};
+
+use self::mirror::Mirror;
+use crate::{
+    CommandSpec, FileAccess, LocalSettings, ProcessTag, Repository, SandboxSpec, run_command,
+    untrusted,
+};
+
+/// No project's name begins with a dot.
+const STATE_FOLDER: &str = ".state";
+const EMPTY_FOLDERS: &str = ".advisers";
+/// Long enough to check out a very large repository.
+const SCRIPT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+
+pub(crate) struct LocalWorkspace {
+    settings: Arc<LocalSettings>,
+    id: WorkspaceId,
+    /// Where its agents and commands start.
+    folder: PathBuf,
+    state: PathBuf,
+}
+
+impl LocalWorkspace {
+    pub fn new(settings: Arc<LocalSettings>, id: WorkspaceId) -> Result<Self> {
+        let (group, name) = match &id {
+            WorkspaceId::Worktree { project, name } => (&**project, &**name),
+            WorkspaceId::ProjectFolder { project } => (&**project, ".folder"),
+            WorkspaceId::Empty { name } => (EMPTY_FOLDERS, &**name),
+        };
+        if [group, name].iter().any(|part| matches!(*part, "" | "." | "..") || part.contains('/')) {
+            return Err(WorkspaceError::File(format!("`{group}/{name}` cannot name a workspace")));
+        }
+        let folder = match &id {
+            WorkspaceId::ProjectFolder { project } => settings.project(project)?.path.clone(),
+            _ => settings.root.join(group).join(name),
+        };
+        let state = settings.root.join(STATE_FOLDER).join(group).join(name);
+        Ok(Self { settings, id, folder, state })
+    }
+
+    fn project_name(&self) -> Option<&str> {
+        match &self.id {
+            WorkspaceId::Worktree { project, .. } | WorkspaceId::ProjectFolder { project } => {
+                Some(project)
+            }
+            WorkspaceId::Empty { .. } => None,
+        }
+    }
+
+    async fn repository(&self) -> Result<Repository> {
+        let project = self.settings.project(self.project_name().unwrap_or_default())?;
+        Ok(self.settings.repositories.open(&project.path, None).await?)
+    }
+
+    fn mirror(&self) -> Mirror {
+        Mirror::at(self.state.join("origin.git"))
+    }
+
+    /// The ref in the project's repository that keeps one of this worktree's commits from `git gc`.
+    fn reference(&self, what: &str) -> String {
+        let name = self.state.file_name().unwrap_or_default().to_string_lossy();
+        format!("refs/nightdesk/worktrees/{name}/{what}")
+    }
+
+    fn tag(&self) -> ProcessTag {
+        self.settings.tag.below("work")
+    }
+
+    /// `None` without a sandbox. `runner` adds its writable folders.
+    fn sandbox(&self, policy: &SandboxPolicy, runner: Option<&str>) -> Option<SandboxSpec> {
+        if policy.sandbox == Sandbox::None {
+            return None;
+        }
+        let settings = &self.settings;
+        let project = self.project_name().and_then(|name| settings.projects.get(name));
+        let runner = runner.and_then(|name| settings.runners.get(name));
+        let files = FileAccess {
+            readable: self.mirror().borrowed_folders(),
+            writable: vec![self.folder.clone()],
+            commands: Vec::new(),
+            user_readable: project.map(|project| project.readable.clone()).unwrap_or_default(),
+            user_writable: runner.map(|runner| runner.writable.clone()).unwrap_or_default(),
+            private: settings.projects.values().map(|project| project.path.clone()).collect(),
+            secret: vec![settings.daemon_home.clone(), settings.root.clone()],
+        };
+        let (worker, home) = (settings.worker.clone(), self.state.join("home"));
+        Some(SandboxSpec { worker, home, files, hosts: policy.hosts.clone() })
+    }
+
+    /// Runs one of the daemon's own git scripts in the worktree. An agent controls the settings
+    /// there, so the script is confined as the agent is, with a home that no agent has seen.
+    async fn run_script(
+        &self,
+        what: &str,
+        script: &str,
+        variables: &[(&str, &str)],
+        sandbox: Sandbox,
+    ) -> Result<()> {
+        let output_folder = self.snapshot_folder();
+        std::fs::create_dir_all(&output_folder).map_err(file_error(&output_folder))?;
+        let mut sandbox = self.sandbox(&SandboxPolicy { sandbox, hosts: Vec::new() }, None);
+        if let Some(sandbox) = &mut sandbox {
+            sandbox.home = output_folder.clone();
+        }
+        let mirror = self.mirror();
+        let paths = [("MIRROR", mirror.path()), ("OUTPUT", &output_folder)];
+        let mut all: BTreeMap<String, String> =
+            variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        all.extend(paths.map(|(name, path)| (name.into(), path.to_string_lossy().into())));
+        let spec = CommandSpec {
+            shell: script.to_owned(),
+            folder: self.folder.clone(),
+            environment: self.settings.command_environment.clone(),
+            variables: all,
+            tag: self.tag(),
+            sandbox,
+        };
+        let ran = run_command(spec, tokio::time::sleep(SCRIPT_TIMEOUT)).await?;
+        let lines: Vec<&str> = ran.output.lines().collect();
+        let cause = match ran.exit {
+            Exit::Exited(0) => return Ok(()),
+            Exit::Stopped => format!("it took over {} minutes", SCRIPT_TIMEOUT.as_secs() / 60),
+            Exit::Exited(_) | Exit::Signalled => lines[lines.len().saturating_sub(5)..].join("\n"),
+        };
+        Err(WorkspaceError::Git(format!("git could not {what}: {cause}")))
+    }
+
+    fn snapshot_folder(&self) -> PathBuf {
+        self.state.join("snapshot")
+    }
+
+    async fn delete(&self) -> Result<()> {
+        let mut folders = vec![self.state.clone()];
+        if !matches!(self.id, WorkspaceId::ProjectFolder { .. }) {
+            // Moved first, so that a crash never leaves half a worktree in its place.
+            let removed = self.state.join("removed");
+            std::fs::create_dir_all(&self.state).map_err(file_error(&self.state))?;
+            if std::fs::rename(&self.folder, &removed).is_err() {
+                folders.insert(0, self.folder.clone());
+            }
+        }
+        blocking(move || {
+            let remove =
+                |folder: &PathBuf| untrusted::remove_folder(folder).map_err(file_error(folder));
+            folders.iter().try_for_each(remove)
+        })
+        .await?;
+        if matches!(self.id, WorkspaceId::Worktree { .. }) {
+            let names = ["base", "work", "index"].map(|what| self.reference(what));
+            let commands = names.map(|name| format!("delete {name}\n")).concat();
+            self.repository()
+                .await?
+                .git
+                .run_with_text(&["update-ref", "--stdin"], &commands)
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+impl Workspace for LocalWorkspace {
+    fn exists(&self) -> BoxFuture<'_, Result<bool>> {
+        Box::pin(async {
+            match std::fs::read_dir(&self.folder) {
+                Ok(mut entries) => Ok(entries.next().is_some()),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+                Err(error) => Err(file_error(&self.folder)(error)),
+            }
+        })
+    }
+
+    fn open(&self, request: OpenRequest) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move { self.open_worktree(&self.repository().await?, &request).await })
+    }
+
+    fn check_out(&self, request: CheckoutRequest) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.check_out_commit(request))
+    }
+
+    fn start_turn(&self, request: TurnRequest) -> BoxFuture<'_, Result<Box<dyn Turn>, AgentError>> {
+        Box::pin(self.start_agent(request))
+    }
+
+    fn run_command<'a>(
+        &'a self,
+        request: CommandRequest,
+        stop: BoxFuture<'a, ()>,
+    ) -> BoxFuture<'a, Result<CommandOutput>> {
+        let spec = CommandSpec {
+            sandbox: self.sandbox(&request.policy, Some(&request.runner)),
+            shell: request.shell,
+            folder: self.folder.clone(),
+            environment: self.settings.command_environment.clone(),
+            variables: request.variables,
+            tag: self.tag(),
+        };
+        Box::pin(async { Ok(run_command(spec, stop).await?) })
+    }
+
+    fn open_terminal(
+        &self,
+        request: TerminalRequest,
+    ) -> BoxFuture<'_, Result<Box<dyn Terminal>, AgentError>> {
+        Box::pin(self.prepare_terminal(request))
+    }
+
+    fn snapshot(&self, request: SnapshotRequest) -> BoxFuture<'_, Result<Snapshot>> {
+        Box::pin(self.take_snapshot(request))
+    }
+
+    fn replace_head(
+        &self,
+        old: CommitId,
+        new: CommitId,
+        sandbox: Sandbox,
+    ) -> BoxFuture<'_, Result<()>> {
+        const SCRIPT: &str =
+            r#"git -c core.hooksPath=/dev/null update-ref -m signed HEAD "$NEW" "$OLD""#;
+        Box::pin(async move {
+            let commits = [("OLD", &*old), ("NEW", &*new)];
+            self.run_script("move the worktree to its signed commits", SCRIPT, &commits, sandbox)
+                .await
+        })
+    }
+
+    fn remove(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.delete())
+    }
+}
+
+fn file_error(path: &Path) -> impl FnOnce(io::Error) -> WorkspaceError + use<> {
+    let path = path.to_owned();
+    move |error| WorkspaceError::File(format!("cannot use {}: {error}", path.display()))
+}
+
+/// Runs work that reads or writes many files on a thread of its own.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let finished = tokio::task::spawn_blocking(work).await;
+    finished.map_err(|error| WorkspaceError::Process(error.to_string()))?
+}

@@ -1,0 +1,65 @@
+//! Why a workspace could not do something, and why a turn failed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum WorkspaceError {
+    /// Nothing was run. The same request can work once the user has applied `fix`.
+    #[error("the sandbox cannot start ({cause}): {fix}")]
+    SandboxUnavailable { cause: String, fix: String },
+    #[error("there is no {kind} `{name}` in the settings")]
+    NotConfigured { kind: String, name: String },
+    /// A program could not be started.
+    #[error("{0}")]
+    Process(String),
+    #[error("{0}")]
+    Git(String),
+    /// A file or a folder could not be used.
+    #[error("{0}")]
+    File(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum AgentError {
+    #[error(
+        "the agent program `{program}` was not found: install it, or give its absolute path as \
+         the runner's `command` in config.toml"
+    )]
+    ProgramMissing { program: String },
+    #[error("the agent could not start: {0}")]
+    CannotStart(#[from] WorkspaceError),
+    #[error("the agent's settings cannot be used: {0}")]
+    BadSettings(String),
+    #[error("it is not known how `{program}` continues a conversation in a terminal")]
+    NoTerminal { program: String },
+    #[error("Claude Code {version} is too old: run `claude update` to get {oldest} or later")]
+    TooOld { version: String, oldest: String },
+    /// `message` says how to sign in, and what the agent said.
+    #[error("the agent is signed out: {message}")]
+    SignedOut { message: String },
+    #[error("Claude Code has reached its usage limit{}", until(*.resets_at))]
+    UsageLimit { resets_at: Option<Timestamp> },
+    #[error("the agent no longer has this conversation: start a new one")]
+    NoSuchConversation,
+    #[error("the agent already has a conversation with this id: resume it")]
+    SessionInUse,
+    #[error("the agent was not set to work, since its tool calls could not be checked: {why}")]
+    Unguarded { why: String },
+    #[error("the agent does not offer {what}. It offers: {offered}")]
+    NotOffered { what: String, offered: String },
+    #[error("the model API failed: {message}")]
+    Api { status: Option<u16>, message: String },
+    #[error("the agent gave up: {message}")]
+    GaveUp { message: String },
+    #[error("the agent program ended before it was done ({status}){}", saying(.stderr))]
+    Died { status: String, stderr: String },
+}
+
+fn until(reset: Option<Timestamp>) -> String {
+    reset.map(|time| format!(", which resets at {time}")).unwrap_or_default()
+}
+
+fn saying(stderr: &str) -> String {
+    if stderr.is_empty() { String::new() } else { format!(": {stderr}") }
+}

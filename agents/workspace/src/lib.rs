@@ -1,0 +1,107 @@
+//! The interface to the place where agents and commands run.
+//!
+//! This crate knows no host path and no process. Requests and results are plain, serializable
+//! data, so a backend can carry them to another machine. A request names a project, a runner or
+//! an account, and the backend looks up what that name means where the work runs.
+
+mod error;
+mod events;
+mod policy;
+mod requests;
+mod session;
+mod snapshot;
+
+use std::pin::Pin;
+
+pub use error::{AgentError, WorkspaceError};
+pub use events::{
+    Answer, CommandOutput, Exit, PermissionId, PermissionRequest, Question, TranscriptEntry,
+    TurnEnd, TurnEvent,
+};
+pub use policy::{Host, Refusal, RefusalCause, Sandbox, SandboxPolicy};
+pub use requests::{
+    AgentChoice, CheckoutRequest, CommandRequest, OpenRequest, Role, SnapshotRequest,
+    TerminalRequest, ToolServer, TurnRequest, WorkspaceId,
+};
+pub use session::{BadSessionId, Session, SessionId};
+pub use snapshot::{BadCommitId, CommitId, Snapshot};
+
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+pub type Result<T, E = WorkspaceError> = std::result::Result<T, E>;
+
+/// A kind of place where work runs, such as this machine.
+pub trait Backend: Send + Sync {
+    /// Checks that work can start now. While this fails, work waits.
+    fn check(&self, sandbox: Sandbox) -> BoxFuture<'_, Result<()>>;
+
+    /// A handle to one workspace. Nothing is created until it is opened.
+    fn workspace(&self, id: WorkspaceId) -> Result<Box<dyn Workspace>>;
+}
+
+/// A folder to work in, with the state of the agents that work there.
+pub trait Workspace: Send + Sync {
+    /// Whether it has been opened, and has not been removed since.
+    fn exists(&self) -> BoxFuture<'_, Result<bool>>;
+
+    /// Creates a worktree with no files, or updates what an existing one knows of its project.
+    /// Other workspaces need no opening. Safe to repeat.
+    fn open(&self, request: OpenRequest) -> BoxFuture<'_, Result<()>>;
+
+    /// Puts a worktree's branch and files at a commit of the project's repository, discarding
+    /// changes to tracked files.
+    fn check_out(&self, request: CheckoutRequest) -> BoxFuture<'_, Result<()>>;
+
+    fn start_turn(&self, request: TurnRequest) -> BoxFuture<'_, Result<Box<dyn Turn>, AgentError>>;
+
+    /// Runs a command until it exits or `stop` completes, then ends whatever it left running.
+    fn run_command<'a>(
+        &'a self,
+        request: CommandRequest,
+        stop: BoxFuture<'a, ()>,
+    ) -> BoxFuture<'a, Result<CommandOutput>>;
+
+    /// Prepares for the user to continue a conversation in a terminal.
+    fn open_terminal(
+        &self,
+        request: TerminalRequest,
+    ) -> BoxFuture<'_, Result<Box<dyn Terminal>, AgentError>>;
+
+    /// Copies a worktree's commits and uncommitted files into the project's repository.
+    fn snapshot(&self, request: SnapshotRequest) -> BoxFuture<'_, Result<Snapshot>>;
+
+    /// Moves a worktree's `HEAD` from `old` to `new`, which must have the same files.
+    fn replace_head(
+        &self,
+        old: CommitId,
+        new: CommitId,
+        sandbox: Sandbox,
+    ) -> BoxFuture<'_, Result<()>>;
+
+    /// Deletes it with all that it holds. A project's own folder is never deleted.
+    fn remove(&self) -> BoxFuture<'_, Result<()>>;
+}
+
+/// One prompt and all the work that follows from it, until the agent is idle and has no
+/// background task. Dropping it ends the agent and all that the agent started.
+pub trait Turn: Send {
+    /// The next event. After `Ended`, that event again. Cancel-safe.
+    fn next(&mut self) -> BoxFuture<'_, TurnEvent>;
+
+    /// Answers a request. Does nothing if it has been answered or withdrawn.
+    fn answer(&self, id: PermissionId, answer: Answer);
+
+    /// Lets the agent reach one more host for the rest of the turn.
+    fn allow_host(&self, host: Host);
+
+    /// Ends a lingering turn's background work, and finishes it with what the agent said last.
+    fn wrap_up(&self);
+
+    /// Interrupts the agent, and signals it if that is not enough. `next` yields the rest.
+    fn stop(&self);
+}
+
+/// A conversation that is ready for a terminal. Its sandbox has no network once this is dropped.
+pub trait Terminal: Send + Sync {
+    /// The command that the user runs on the daemon's host.
+    fn command(&self) -> Vec<String>;
+}

@@ -1,0 +1,119 @@
+//! What is asked of a workspace.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CommitId, Sandbox, SandboxPolicy, Session, SessionId};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum WorkspaceId {
+    /// A private clone of a project's repository.
+    Worktree { project: String, name: String },
+    /// The project's own folder: one that is no git repository, or the user's checkout.
+    ProjectFolder { project: String },
+    /// An empty folder, for an agent that only reads.
+    Empty { name: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenRequest {
+    /// The commit that the work starts from.
+    pub base: CommitId,
+    pub default_branch: String,
+    /// Where the default branch was when the worktree was planned.
+    pub default_commit: CommitId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckoutRequest {
+    pub branch: String,
+    pub commit: CommitId,
+    /// Patterns of ignored files to copy from the user's checkout.
+    pub copy: Vec<String>,
+    pub sandbox: Sandbox,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SnapshotRequest {
+    /// The commit that the work started from. The project's repository has it.
+    pub base: CommitId,
+    pub sandbox: Sandbox,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommandRequest {
+    /// Text for `sh -c`. Outside text belongs in `variables`, never here.
+    pub shell: String,
+    pub variables: BTreeMap<String, String>,
+    /// The runner whose `writable` folders the command gets.
+    pub runner: String,
+    pub policy: SandboxPolicy,
+}
+
+/// Which agent program runs, and under which login.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentChoice {
+    pub runner: String,
+    pub account: String,
+    /// The account that had the conversation's last turn.
+    pub last_account: Option<String>,
+    /// How that turn was confined. A sandbox keeps its conversations apart from the user's.
+    pub last_sandbox: Sandbox,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// The agent changes files and runs commands.
+    Worker,
+    /// The agent uses its tool server, reads the checkouts of these projects, and does no more.
+    Adviser { projects: Vec<String> },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TurnRequest {
+    pub agent: AgentChoice,
+    pub role: Role,
+    pub policy: SandboxPolicy,
+    pub session: Session,
+    pub prompt: String,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    /// What needs no permission without a sandbox: shell commands with `*` wildcards
+    /// (`npm test *`), or Claude Code rules (`WebFetch`, `Bash(npm test *)`, `mcp__x__y`).
+    pub allow: Vec<String>,
+    /// The project's command lines.
+    pub commands: Vec<String>,
+    pub tools: Option<ToolServer>,
+    /// The runner's standing instructions. A conversation keeps those that it began with.
+    pub instructions: Option<String>,
+    /// What this conversation has been charged so far, for agents that report a running total.
+    pub spent_before_usd: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TerminalRequest {
+    pub agent: AgentChoice,
+    pub policy: SandboxPolicy,
+    pub session: SessionId,
+}
+
+/// The daemon's own MCP server, whose tools need no permission.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ToolServer {
+    pub name: String,
+    /// The daemon's address, as the daemon itself reaches it.
+    pub daemon_url: String,
+    /// The server's address, which is below `daemon_url`.
+    pub url: String,
+    /// Valid for one turn.
+    pub token: String,
+}
+
+/// Leaves out the token.
+impl fmt::Debug for ToolServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolServer").field("url", &self.url).finish_non_exhaustive()
+    }
+}

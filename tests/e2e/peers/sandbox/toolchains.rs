@@ -1,0 +1,76 @@
+//! Builds with toolchains in the user's home, laid out as their version managers do.
+
+use serde_json::json;
+
+use super::PUBLIC_ADDRESS;
+use crate::desk::Desk;
+
+/// Takes the commands that `project add` suggests, and gives what `test` prints in a worktree.
+fn set_up_and_test(desk: Desk) -> String {
+    desk.sh("git add -A; git commit -m Project");
+    desk.write_settings("[projects]");
+    let desk = desk.started();
+    desk.cli(&["project", "add", ".", "--suggested"]);
+    let run = desk.run_steps(json!([{"type": "run", "command": "test"}]));
+    assert_eq!(run["outcome"], "ran", "{run:#}");
+    run["steps"][0]["value"].to_string()
+}
+
+#[test]
+#[ignore = "needs the peers: run tests/peers/run"]
+fn an_npm_project_installs_from_a_registry_with_node_from_nvm() {
+    let desk = Desk::prepare_sandboxed("");
+    desk.sh(r#"
+        node=$(node -p process.execPath) version=~/.nvm/versions/node/v1
+        mkdir -p $version/bin ../registry/package
+        cp $node $version/bin
+        ln -s $(realpath $(command -v npm)) $version/bin/npm
+        cd ../registry
+        echo '{"name": "answer", "version": "1.0.0"}' > package/package.json
+        echo 'module.exports = 42' > package/index.js
+        tar -czf answer.tgz package"#);
+    let port = serve(std::fs::read(desk.path("registry/answer.tgz")).unwrap());
+    let package = json!({
+        "dependencies": {"answer": format!("http://registry.example:{port}/answer.tgz")},
+        "scripts": {"test": "node -p \"require('answer') + process.execPath\""},
+    });
+    desk.sh(&format!("echo node_modules > .gitignore; echo audit=false > .npmrc; cat > package.json <<'END'\n{package}\nEND"));
+    let programs = desk.path("user/.nvm/versions/node/v1/bin");
+    let output = set_up_and_test(desk.with_program_folder(&programs));
+    assert!(output.contains(&format!("42{}", programs.display())), "{output}");
+}
+
+#[test]
+#[ignore = "needs the peers: run tests/peers/run"]
+fn a_cargo_project_builds_with_rust_from_rustup() {
+    let desk = Desk::prepare_sandboxed("");
+    let toolchain = std::path::Path::new(env!("CARGO")).ancestors().nth(2).unwrap().display();
+    desk.sh(&format!(
+        r#"mkdir -p ~/.cargo/bin ~/.rustup/toolchains src
+        cp -al {toolchain} ~/.rustup/toolchains/own 2> /dev/null || cp -a {toolchain}/. ~/.rustup/toolchains/own
+        cp $(command -v rustup) ~/.cargo/bin
+        for program in cargo rustc rustdoc; do ln -s rustup ~/.cargo/bin/$program; done
+        ~/.cargo/bin/rustup default own
+        echo target > .gitignore
+        printf '[package]\nname = "app"\nedition = "2021"\n' > Cargo.toml
+        echo '#[test] fn adds() {{ assert_eq!(1 + 1, 2); }}' > src/main.rs"#
+    ));
+    let programs = desk.path("user/.cargo/bin");
+    let output = set_up_and_test(desk.with_program_folder(programs));
+    assert!(output.contains("test adds ... ok"), "{output}");
+}
+
+/// Answers every request to a public address with `content`, and gives the port.
+fn serve(content: Vec<u8>) -> u16 {
+    let listener = std::net::TcpListener::bind((PUBLIC_ADDRESS, 0)).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.unwrap().block_on(async {
+            let routes = axum::Router::new().fallback(async move || content);
+            axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), routes).await
+        })
+    });
+    port
+}
