@@ -52,7 +52,12 @@ impl Engine {
         LocalBackend::new(LocalSettings {
             worker: host.worker.clone(),
             root,
-            daemon_home: host.home.folder().to_owned(),
+            hidden: host
+                .home
+                .worktree_folders()
+                .into_iter()
+                .chain([host.home.folder().into()])
+                .collect(),
             tag: host.tag("workspace"),
             repositories: self.repositories.clone(),
             command_environment: host.command_environment(&config),

@@ -126,7 +126,7 @@ impl Engine {
                     .cloned());
             }
         };
-        let worktrees = self.host.home.worktrees();
+        let [new, old] = self.host.home.worktree_folders();
         let search = move || {
             let real = |path: PathBuf| path.canonicalize().unwrap_or(path);
             let folder = real(folder);
@@ -137,7 +137,8 @@ impl Engine {
             let linked =
                 linked.and_then(|line| Some(real(line.strip_prefix("gitdir:")?.trim().into())));
             let places = config.projects.iter().flat_map(|(name, project)| {
-                [project.path.clone(), worktrees.join(&**name)].map(|place| (real(place), name))
+                [project.path.clone(), new.join(&**name), old.join(&**name)]
+                    .map(|place| (real(place), name))
             });
             let holding = places.filter(|(place, _)| {
                 linked.iter().chain([&folder]).any(|one| one.starts_with(place))

@@ -10,7 +10,10 @@ const LOCK_TRIES: u32 = 50;
 const LOCK_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Debug, Clone)]
-pub struct Home(PathBuf);
+pub struct Home {
+    folder: PathBuf,
+    worktrees: PathBuf,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum HomeError {
@@ -26,70 +29,84 @@ impl Home {
     /// `$NIGHTDESK_HOME`, or else the platform's data folder.
     pub fn locate() -> Result<Self, HomeError> {
         let chosen = std::env::var_os("NIGHTDESK_HOME").filter(|folder| !folder.is_empty());
-        let default = || directories::BaseDirs::new().map(|dirs| dirs.data_dir().join("nightdesk"));
-        Self::at(chosen.map(PathBuf::from).or_else(default).ok_or(HomeError::NoDataFolder)?)
+        let user = directories::BaseDirs::new();
+        let default = user.as_ref().map(|user| user.data_dir().join("nightdesk"));
+        let folder = chosen.map(PathBuf::from).or(default.clone());
+        let mut home = Self::at(folder.ok_or(HomeError::NoDataFolder)?)?;
+        // The data folder's path has a hidden folder in it on Linux and a space on macOS. Either
+        // breaks the builds or tests of some projects.
+        if let Some(user) = user
+            && default.is_some_and(|default| default == home.folder)
+        {
+            home.worktrees = user.home_dir().join("nightdesk-worktrees");
+        }
+        Ok(home)
     }
 
     pub fn at(folder: impl AsRef<Path>) -> Result<Self, HomeError> {
         let folder = folder.as_ref();
         let absolute = std::path::absolute(folder).map_err(unusable(folder))?;
-        Ok(Self(absolute.components().collect()))
+        let folder: PathBuf = absolute.components().collect();
+        Ok(Self { worktrees: worktrees_beside(&folder), folder })
     }
 
     pub fn folder(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 
     pub fn config(&self) -> PathBuf {
-        self.0.join("config.toml")
+        self.folder.join("config.toml")
     }
 
     /// The file that holds the owner's token.
     pub fn token(&self) -> PathBuf {
-        self.0.join("token")
+        self.folder.join("token")
     }
 
     /// The file that holds the token for agents that the person runs.
     pub fn agent_token(&self) -> PathBuf {
-        self.0.join("agent-token")
+        self.folder.join("agent-token")
     }
 
     /// The file that says where a running daemon listens.
     pub fn daemon_file(&self) -> PathBuf {
-        self.0.join("daemon.json")
+        self.folder.join("daemon.json")
     }
 
     pub(crate) fn database(&self) -> PathBuf {
-        self.0.join("nightdesk.db")
+        self.folder.join("nightdesk.db")
     }
 
     pub(crate) fn rules(&self) -> PathBuf {
-        self.0.join("rules")
+        self.folder.join("rules")
     }
 
     pub(crate) fn rule_schema(&self) -> PathBuf {
-        self.0.join("rule.schema.json")
+        self.folder.join("rule.schema.json")
     }
 
     /// The Steward's files, and the playbooks' memories.
     pub fn steward(&self) -> PathBuf {
-        self.0.join("steward")
+        self.folder.join("steward")
     }
 
     pub(crate) fn secrets(&self) -> PathBuf {
-        self.0.join("secrets")
+        self.folder.join("secrets")
     }
 
-    /// Beside the home rather than in it, so that an agent's folder is not under the secrets'.
+    /// Where new worktrees go. It is not in the home, so that no agent works below the secrets.
     pub(crate) fn worktrees(&self) -> PathBuf {
-        let mut folder = self.0.clone().into_os_string();
-        folder.push("-worktrees");
-        folder.into()
+        self.worktrees.clone()
+    }
+
+    /// Every folder that may hold worktrees. Those of release 0.1.0 are beside the home.
+    pub(crate) fn worktree_folders(&self) -> [PathBuf; 2] {
+        [self.worktrees(), worktrees_beside(&self.folder)]
     }
 
     /// Makes the folder if need be, and holds it for this daemon until the file is dropped.
     pub(crate) fn claim(&self) -> Result<File, HomeError> {
-        let folder = &self.0;
+        let folder = &self.folder;
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(unusable(folder))?;
         std::fs::set_permissions(folder, Permissions::from_mode(0o700))
             .map_err(unusable(folder))?;
@@ -105,6 +122,12 @@ impl Home {
         }
         Err(HomeError::Taken(folder.clone()))
     }
+}
+
+fn worktrees_beside(home: &Path) -> PathBuf {
+    let mut folder = home.as_os_str().to_owned();
+    folder.push("-worktrees");
+    folder.into()
 }
 
 pub(crate) fn unusable(path: &Path) -> impl FnOnce(io::Error) -> HomeError + use<'_> {

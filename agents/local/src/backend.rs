@@ -17,8 +17,8 @@ pub struct LocalSettings {
     pub worker: PathBuf,
     /// The folder that holds all workspaces.
     pub root: PathBuf,
-    /// The daemon's home, which no sandbox ever sees.
-    pub daemon_home: PathBuf,
+    /// Folders that no sandbox ever sees, such as the daemon's home.
+    pub hidden: Vec<PathBuf>,
     /// Marks the processes of this daemon.
     pub tag: ProcessTag,
     pub repositories: Repositories,

@@ -16,10 +16,12 @@ pub fn a_ticket_becomes_a_draft(runner: &str, kills: bool) {
     let (github, ntfy, mut desk) = (FakeGitHub::start(), FakeNtfy::start(), Desk::prepare(""));
     let (forge, connection) = host(&mut desk, "github", Some(github.api_url()));
     // It stands still the first time that it is reached under each name.
-    let (root, hold) =
-        (desk.path("").display().to_string(), desk.path("hold").display().to_string());
+    let marks = desk.path("marks").display().to_string();
+    std::fs::create_dir(&marks).unwrap();
+    let hold = format!("{marks}/hold");
+    let runner = runner.replace("command =", &format!("writable = ['{marks}']\ncommand ="));
     let body = if kills {
-        format!("[ -e {root}/at-$1 ] || {{ echo $$ > {root}/at-$1; exec sleep 60; }}")
+        format!("[ -e {marks}/$1 ] || {{ echo $$ > {marks}/$1; exec tail -f {marks}/$1; }}")
     } else {
         String::new()
     };
@@ -59,7 +61,7 @@ pub fn a_ticket_becomes_a_draft(runner: &str, kills: bool) {
             desk.start();
         };
         for step in ["task", "test", "push"] {
-            let held = desk.await_file(&format!("at-{step}"));
+            let held = desk.await_file(&format!("marks/{step}"));
             crash(&mut desk);
             match step {
                 // A command that may have had its effect is the one thing that waits for a person.
@@ -67,7 +69,8 @@ pub fn a_ticket_becomes_a_draft(runner: &str, kills: bool) {
                 "push" => drop(
                     std::process::Command::new("sh").args(["-c", "kill $0", held.trim()]).status(),
                 ),
-                _ => assert!(!Desk::is_alive(&held)),
+                // A process id from inside a sandbox means nothing here.
+                _ => assert!(!desk.sh("ps -Awwo args").contains(&format!("-f {marks}/{step}"))),
             }
         }
         eventually("the pull request is open", || forge.state().pulls.first().cloned());

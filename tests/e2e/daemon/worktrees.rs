@@ -137,3 +137,19 @@ fn a_folder_that_is_no_repository_takes_one_agent_at_a_time_and_is_never_removed
     desk.save(json!({"project": "notes", "actions": [{"type": "run", "shell": "true"}, {"type": "pr.open"}]}));
     desk.refused("POST", "/v1/rules/r/enable", Value::Null, (422, "not_runnable"));
 }
+
+#[test]
+fn the_default_homes_worktrees_have_a_path_with_no_hidden_folder_and_no_space() {
+    let desk = Desk::prepare("");
+    let data =
+        if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+    let home = desk.path("user").join(data).join("nightdesk");
+    desk.write_settings(&format!("[projects.app]\npath = {}", json!(desk.path("app"))));
+    fs::create_dir_all(home.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink(desk.path("home"), &home).unwrap();
+    let desk = desk.with_variable("NIGHTDESK_HOME", home).started();
+
+    let folder = desk.run_script("pwd");
+    let expected = desk.path("user/nightdesk-worktrees/app");
+    assert!(Path::new(&folder).starts_with(expected), "{folder}");
+}

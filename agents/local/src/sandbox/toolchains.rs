@@ -24,6 +24,16 @@ const PATH_VARIABLES: &str = "
 /// What the programs in a `bin` folder need from beside it.
 const BESIDE_BIN: [&str; 5] = ["include", "lib", "lib64", "libexec", "pyvenv.cfg"];
 
+/// The folder in the sandbox's home that `PYENV_HOOK_PATH` names.
+pub(super) const PYENV_HOOKS: &str = ".config/pyenv.d";
+/// After `pip install`, pyenv rewrites its shims, and fails because they are read-only. This hook
+/// starts the command before pyenv's own hook can add that step.
+const PYENV_NO_REHASH: &str = r#"case " $* " in *" install "* | *" uninstall "*)
+    shift
+    PATH="$PYENV_BIN_PATH:$PATH" exec "$PYENV_COMMAND_PATH" "$@"
+esac
+"#;
+
 pub(super) fn share(
     user: &Environment,
     files: &mut FilePolicy,
@@ -49,6 +59,9 @@ pub(super) fn share(
     for name in VERSION_MANAGERS.split_whitespace() {
         files.read_toolchain(&user_home.join(name));
         home.link_to_user_file(&user_home.join(name))?;
+    }
+    if !home.is_shared(Path::new(PYENV_HOOKS)) {
+        home.write_if_missing(&format!("{PYENV_HOOKS}/exec/no-rehash.bash"), PYENV_NO_REHASH)?;
     }
     share_user_site_packages(user_home, home)?;
     copy_registry_settings(user, user_home, home)

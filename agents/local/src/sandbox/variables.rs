@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::toolchains::PYENV_HOOKS;
 use crate::Environment;
 
 /// Variables that name a folder of the user's which tools write. Without them, each tool uses its
@@ -33,6 +34,7 @@ pub(super) fn inside(user: &Environment, home: &Path, proxy_port: u16) -> Enviro
         .with(["NO_PROXY", "no_proxy"].map(|name| (name, NO_PROXY)))
         .with([("NODE_USE_ENV_PROXY", "1"), ("JAVA_TOOL_OPTIONS", java.trim())])
         .with([("HOME", home), ("TMPDIR", Path::new("/tmp"))])
+        .with([("PYENV_HOOK_PATH", home.join(PYENV_HOOKS))])
         .with([("PATH", path.unwrap_or_else(|_| user_path.into()))])
         // Root in a sandbox cannot give files away, which tar would try.
         .with([("TAR_OPTIONS", "--no-same-owner")])

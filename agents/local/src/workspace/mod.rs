@@ -108,7 +108,7 @@ impl LocalWorkspace {
             user_readable: project.map(|project| project.readable.clone()).unwrap_or_default(),
             user_writable: runner.map(|runner| runner.writable.clone()).unwrap_or_default(),
             private: settings.projects.values().map(|project| project.path.clone()).collect(),
-            secret: vec![settings.daemon_home.clone(), settings.root.clone()],
+            secret: settings.hidden.iter().chain([&settings.root]).cloned().collect(),
         };
         let (worker, home) = (settings.worker.clone(), self.state.join("home"));
         Some(SandboxSpec { worker, home, files, hosts: policy.hosts.clone() })

@@ -60,6 +60,25 @@ fn a_cargo_project_builds_with_rust_from_rustup() {
     assert!(output.contains("test adds ... ok"), "{output}");
 }
 
+#[test]
+#[ignore = "needs the peers: run tests/peers/run"]
+fn pip_installs_without_rewriting_the_shims_of_pyenv() {
+    let desk = Desk::prepare_sandboxed("");
+    desk.sh(r#"
+        mkdir -p ~/.pyenv/shims && cd ~/.pyenv/shims
+        cat > pip <<'END'
+#!/bin/bash
+set -e -- pip "$@"
+PYENV_COMMAND_PATH=echo
+for hook in "$PYENV_HOOK_PATH"/exec/*.bash; do source "$hook"; done
+touch "$0.rehashed"
+END
+        chmod +x pip"#);
+    let shims = desk.path("user/.pyenv/shims");
+    let desk = desk.with_program_folder(shims).started();
+    assert_eq!(desk.run_script("pip install pytest"), "install pytest");
+}
+
 /// Answers every request to a public address with `content`, and gives the port.
 fn serve(content: Vec<u8>) -> u16 {
     let listener = std::net::TcpListener::bind((PUBLIC_ADDRESS, 0)).unwrap();
