@@ -87,7 +87,8 @@ fn copy_registry_settings(
 ) -> io::Result<()> {
     let cargo = user.folder("CARGO_HOME", ".cargo").unwrap_or_default();
     let config = user.folder("XDG_CONFIG_HOME", ".config").unwrap_or_default();
-    let settings: [(&str, _, fn(&str) -> String); 4] = [
+    type Filter = fn(&str) -> String;
+    let settings: [(&str, _, Filter); 4] = [
         (".cargo/config.toml", cargo.join("config.toml"), cargo_registries),
         (".npmrc", user_home.join(".npmrc"), registry_lines),
         (".config/pip/pip.conf", config.join("pip/pip.conf"), registry_lines),
