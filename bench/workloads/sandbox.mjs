@@ -25,7 +25,6 @@ async function withTask(sandbox) {
     `readable = [${JSON.stringify(FAKES)}]\n[runners.claude]\ncommand = ${command}\nsandbox = "${sandbox}"\n`,
   );
   await server.start();
-  await server.ask("POST", "/v1/projects", { path: folder });
   await server.ask("POST", "/v1/tasks", { project: "app", prompt: "Hello." });
   await untilIdle(server);
   return server;
