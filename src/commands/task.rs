@@ -86,7 +86,7 @@ enum Verb {
         /// The task's number
         id: TaskId,
     },
-    /// Stop a task for good; its worktree goes only if nothing was changed in it
+    /// Stop a task for good; its worktree stays for at least `worktree_days`
     Close {
         /// The task's number
         id: TaskId,

@@ -15,7 +15,7 @@ pub struct Snapshot {
     pub work: CommitId,
     /// Changed submodules and nested repositories, whose files a commit cannot hold.
     pub nested_changes: Vec<String>,
-    /// Whether another branch or a stash has commits that `head` lacks.
+    /// Whether it holds work that neither commit does: other commits, staged changes or linked worktrees.
     pub has_other_commits: bool,
 }
 

@@ -106,7 +106,7 @@ pub(crate) fn report_refusal(
         return Ok(());
     }
     let body = format!(
-        "Connect to {host}\n\nThe sandbox refused this, and the work went on without it. A host that \
+        "Connect to {host}\n\nThe sandbox refused this connection. A host that \
          takes uploads can carry the project's files out."
     );
     let detail = Detail {

@@ -50,13 +50,16 @@ fn for_folder(folder: &Path) -> SuggestedCommands {
 fn javascript(folder: &Path) -> Option<Tool> {
     let manifest: Value = serde_json::from_str(&read(folder, "package.json")).ok()?;
     let has = |file: &str| folder.join(file).is_file();
+    // An ignored lock file is not in a worktree.
+    let ignores_lock =
+        read(folder, ".gitignore").lines().any(|line| line.trim().ends_with("package-lock.json"));
     let (program, install) = if has("pnpm-lock.yaml") {
         ("pnpm", "install --frozen-lockfile")
     } else if has("yarn.lock") {
         ("yarn", "install --frozen-lockfile")
     } else if has("bun.lock") || has("bun.lockb") {
         ("bun", "install --frozen-lockfile")
-    } else if has("package-lock.json") || has("npm-shrinkwrap.json") {
+    } else if has("package-lock.json") && !ignores_lock || has("npm-shrinkwrap.json") {
         ("npm", "ci")
     } else {
         // A new lock file would count as the task's change.
@@ -77,7 +80,7 @@ fn python(folder: &Path) -> Option<Tool> {
     if has(&"uv.lock") {
         return tool("uv sync --frozen", "uv run --no-sync pytest");
     }
-    if has(&"poetry.lock") {
+    if has(&"poetry.lock") || read(folder, "pyproject.toml").contains("[tool.poetry]") {
         return tool("poetry install", "poetry run pytest");
     }
     let lists = [
@@ -143,6 +146,16 @@ mod tests {
                 &[extras],
                 Some("pip install -e '.[tests]' pytest"),
                 Some(".venv/bin/python -m pytest"),
+            ),
+            (
+                &[npm, ("package-lock.json", ""), (".gitignore", "/package-lock.json\r\n")],
+                Some("npm install --no-package-lock"),
+                Some("npm test"),
+            ),
+            (
+                &[("pyproject.toml", "[tool.poetry]")],
+                Some("poetry install"),
+                Some("poetry run pytest"),
             ),
             (&[("README.md", ""), ("package.json", "broken")], None, None),
         ] {

@@ -42,7 +42,12 @@ pub(super) fn choose(dialog: Dialog, daemon: &Daemon, given: &Options) -> Result
         };
         if let Some(project) = known.items.iter().find(is_same) {
             dialog.say(format!("{} is the project {} already.", project.path, project.name))?;
-            return offer_commands(daemon, project.clone(), given.suggested, dialog.output());
+            let updated =
+                offer_commands(daemon, project.clone(), given.suggested, dialog.output())?;
+            if updated.setup != project.setup || updated.commands != project.commands {
+                dialog.draw(|view| draw_added(view, &updated))?;
+            }
+            return Ok(updated);
         }
         let new = NewProject { path: path.into(), commands: Default::default(), setup: None };
         let project = add(daemon, given.name.clone(), &new)?;

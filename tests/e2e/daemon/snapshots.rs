@@ -18,6 +18,7 @@ macro_rules! test_each {
             changes_that_cannot_be_known_stop_the_run
             the_daemons_git_runs_nothing_that_work_has_planted
             files_that_git_does_not_see_stay_for_their_days
+            work_outside_the_branch_keeps_its_worktree
             a_task_with_a_child_that_keeps_writing_can_be_stopped
         );
     };
@@ -118,6 +119,25 @@ pub fn files_that_git_does_not_see_stay_for_their_days(prepare: Prepare) {
     });
     desk.run_script("true");
     assert_eq!(std::fs::read_to_string(file(1, "README.md")).unwrap(), "Edit\n");
+}
+
+pub fn work_outside_the_branch_keeps_its_worktree(prepare: Prepare) {
+    let desk = prepare("").clocked().started();
+    desk.sh("echo out > .gitignore; git add -A; git commit -m Ignore
+        git tag users-own $(git commit-tree -m Elsewhere 'HEAD^{tree}')");
+    let commit = "echo Work >> README.md; git commit -qam Work";
+    let hidden = [
+        format!("git checkout -q --detach; {commit}; git checkout -q -"),
+        format!("{commit}; git tag kept; git reset -q --hard HEAD~"),
+        "git worktree add -q out/other; echo Work > out/other/new".to_owned(),
+        "echo Work >> README.md; git add -A; git show HEAD:README.md > README.md".to_owned(),
+    ];
+    let kept = hidden.map(|work| desk.run_script(&format!("{work}; pwd")));
+    let untouched = desk.run_script("pwd");
+    eventually("the untouched one goes", || (!Path::new(&untouched).exists()).then_some(()));
+    for folder in kept {
+        assert!(Path::new(&folder).exists(), "{folder}");
+    }
 }
 
 pub fn a_task_with_a_child_that_keeps_writing_can_be_stopped(prepare: Prepare) {

@@ -41,12 +41,9 @@ pub(super) fn share(
 ) -> io::Result<()> {
     let user_home = user.get("HOME").map(Path::new);
     for folder in std::env::split_paths(user.get("PATH").unwrap_or_default()) {
-        files.read_toolchain(&folder);
-        if let Some(prefix) = folder.parent()
-            && folder.ends_with("bin")
-            && Some(prefix) != user_home
-        {
-            BESIDE_BIN.iter().for_each(|name| files.read_toolchain(&prefix.join(name)));
+        share_program_folder(&folder, user_home, files);
+        if user_home.is_some_and(|user_home| folder.starts_with(user_home)) {
+            share_linked_programs(&folder, user_home, files);
         }
     }
     for value in PATH_VARIABLES.split_whitespace().filter_map(|name| user.get(name)) {
@@ -65,6 +62,32 @@ pub(super) fn share(
     }
     share_user_site_packages(user_home, home)?;
     copy_registry_settings(user, user_home, home)
+}
+
+fn share_program_folder(folder: &Path, user_home: Option<&Path>, files: &mut FilePolicy) {
+    files.read_toolchain(folder);
+    if let Some(prefix) = folder.parent()
+        && folder.ends_with("bin")
+        && Some(prefix) != user_home
+    {
+        BESIDE_BIN.iter().for_each(|name| files.read_toolchain(&prefix.join(name)));
+    }
+}
+
+/// Folders like `~/.local/bin` hold links to programs that are installed elsewhere.
+fn share_linked_programs(folder: &Path, user_home: Option<&Path>, files: &mut FilePolicy) {
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_symlink())
+            && let Ok(program) = entry.path().canonicalize()
+            && program.is_file()
+            && !program.starts_with(folder)
+        {
+            files.read_program(&entry.path());
+            if let Some(its_folder) = program.parent().filter(|parent| parent.ends_with("bin")) {
+                share_program_folder(its_folder, user_home, files);
+            }
+        }
+    }
 }
 
 /// Python looks for what `pip install --user` installed under `HOME`, which is another one here.

@@ -89,6 +89,13 @@ impl GitSettings {
             + &entry(&format!("url.{mirror}.insteadof"), &url)
     }
 
+    /// The words of the commands that git runs on files as they are checked out and committed.
+    pub fn filter_words(&self) -> Vec<&str> {
+        let filters = self.0.iter().filter(|(key, _)| key.starts_with("filter."));
+        let words = filters.flat_map(|(_, command)| command.split_whitespace());
+        words.map(|word| word.trim_matches(['"', '\''])).collect()
+    }
+
     /// The `.gitconfig` of a sandbox's home.
     pub fn identity(&self) -> String {
         IDENTITY.iter().filter_map(|key| Some(entry(key, self.get(key)?))).collect()

@@ -34,6 +34,12 @@ impl Mirror {
         self.0.join("template")
     }
 
+    /// The words of the repository's filter commands, whose programs a sandbox needs.
+    pub fn filter_words(&self) -> Vec<String> {
+        let text = std::fs::read_to_string(self.0.join("filters")).unwrap_or_default();
+        text.lines().map(String::from).collect()
+    }
+
     /// The mirror of the submodule at `path`.
     pub fn submodule(&self, path: &str) -> Self {
         use sha2::Digest;
@@ -81,6 +87,7 @@ impl Mirror {
             ("packed-refs", own_references),
             ("objects/info/alternates", format!("{}\n", objects.display())),
             ("settings", settings.for_worktree(&path)),
+            ("filters", settings.filter_words().join("\n")),
             // A branch that does not exist, so that the first checkout writes every file.
             ("template/HEAD", "ref: refs/heads/nightdesk-new\n".to_owned()),
             ("template/config", format + &entry("include.path", &format!("{path}/settings"))),

@@ -104,7 +104,7 @@ impl LocalWorkspace {
         let files = FileAccess {
             readable: self.mirror().borrowed_folders(),
             writable: vec![self.folder.clone()],
-            commands: Vec::new(),
+            commands: vec![self.mirror().filter_words()],
             user_readable: project.map(|project| project.readable.clone()).unwrap_or_default(),
             user_writable: runner.map(|runner| runner.writable.clone()).unwrap_or_default(),
             private: settings.projects.values().map(|project| project.path.clone()).collect(),

@@ -79,6 +79,33 @@ END
     assert_eq!(desk.run_script("pip install pytest"), "install pytest");
 }
 
+#[test]
+#[ignore = "needs the peers: run tests/peers/run"]
+fn linked_programs_and_git_filters_are_found_wherever_they_are_installed() {
+    let desk = Desk::prepare_sandboxed("");
+    desk.sh(r#"
+        mkdir -p ~/.local/bin ~/opt/tool/bin .tools
+        printf '#!/bin/sh\necho lower' > ~/opt/tool/bin/tool
+        printf '#!/bin/sh\ntr a-z A-Z' > .tools/upper
+        chmod +x ~/opt/tool/bin/tool .tools/upper
+        ln -s ~/opt/tool/bin/tool ~/.local/bin
+        echo '*.txt filter=upper' > .git/info/attributes
+        git config filter.upper.clean "$PWD/.tools/upper"; git config filter.upper.required true"#);
+    let programs = desk.path("user/.local/bin");
+    let desk = desk.with_program_folder(programs).started();
+    assert_eq!(desk.run_script("tool > a.txt; git add a.txt; git show :a.txt"), "LOWER");
+}
+
+#[test]
+#[ignore = "needs the peers: run tests/peers/run"]
+fn a_folder_that_cannot_be_listed_makes_the_changes_unknown() {
+    let desk = Desk::prepare_sandboxed("").started();
+    let hide = crate::desk::run_step("mkdir infra; touch infra/a.tf; chmod 100 infra");
+    let run = desk.run_steps(json!([hide, {"type": "board.add", "title": "Next"}]));
+    desk.sh("chmod 700 ../home-worktrees/app/*/infra");
+    assert_eq!(run["reason"], "changes_unknown", "{run:#}");
+}
+
 /// Answers every request to a public address with `content`, and gives the port.
 fn serve(content: Vec<u8>) -> u16 {
     let listener = std::net::TcpListener::bind((PUBLIC_ADDRESS, 0)).unwrap();
