@@ -1,12 +1,12 @@
-// The events and rules that every server gets: 100 channels of 1,000 have a rule, which passes
-// over one user in ten. So 9% of the events match.
+// The events and rules that every server gets: 100 channels of 1,000 have a rule, which
+// skips one user in ten. So 9% of the events match.
 
 export const CHANNELS = Array.from({ length: 100 }, (_, number) => `ch-${number}`);
 export const IGNORED_USER = "U0";
-/** After this many events, each user has written once in each channel, and it all repeats. */
+/** After this many events, each user has written once in each channel, and the pattern repeats. */
 export const CYCLE = 10_000;
 
-// A stride, so that the matches are spread evenly.
+// Multiplying by 613 scatters the channels, so that the matches are spread evenly.
 const channelOf = (number) => `ch-${(number * 613) % 1000}`;
 const userOf = (number) => `U${Math.floor((number % CYCLE) / 1000 + number) % 10}`;
 const WATCHED = new Set(CHANNELS);

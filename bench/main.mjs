@@ -4,7 +4,7 @@ import { killAll } from "./servers/server.mjs";
 import { table } from "./table.mjs";
 
 if (Object.keys(networkInterfaces()).join() !== "lo") throw Error("start this through bench/run");
-// Exiting runs the handlers that end the servers and delete their homes.
+// Exiting runs the handlers that stop the servers and delete their homes.
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 
 const rows = [];
@@ -14,7 +14,7 @@ for (const name of process.argv.slice(2)) {
   try {
     rows.push(...(await measure()));
   } catch (error) {
-    // The other workloads' figures are still worth having.
+    // Continue, so that the other workloads are still measured.
     console.error(error);
     rows.push({ work: name, ours: "**failed**" });
     process.exitCode = 1;

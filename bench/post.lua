@@ -1,17 +1,19 @@
--- Has wrk post the lines of a file, round and round, each with a new id wherever it says `%s`.
+-- A wrk script that posts the lines of a file in a loop, replacing each `%s` with a new id.
 --
 --   wrk -s post.lua URL -- FILE ID_PREFIX
-local bodies, stem, posted = {}, "", 0
+local bodies = {}
+local id_prefix = ""
+local posted = 0
 wrk.method = "POST"
 
 function init(arguments)
   for line in io.lines(arguments[1]) do table.insert(bodies, line) end
-  stem = arguments[2] .. "-"
+  id_prefix = arguments[2] .. "-"
 end
 
 function request()
   posted = posted + 1
-  local id = stem .. posted
+  local id = id_prefix .. posted
   wrk.body = bodies[posted % #bodies + 1]:format(id, id)
   return wrk.format()
 end

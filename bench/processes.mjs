@@ -1,21 +1,21 @@
-// What Linux knows of a process and its descendants.
+// Memory and CPU use of a process and its descendants, from /proc.
 import { readdirSync, readFileSync } from "node:fs";
 
-/** A process may end at any moment. */
-function unlessGone(read, otherwise) {
+/** Returns `fallback` if the process has exited, which can happen at any moment. */
+function unlessExited(read, fallback) {
   try {
     return read();
   } catch (error) {
-    if (error.code === "ENOENT" || error.code === "ESRCH") return otherwise;
+    if (error.code === "ENOENT" || error.code === "ESRCH") return fallback;
     throw error;
   }
 }
 
-const read = (path) => unlessGone(() => readFileSync(path, "utf8"), "");
+const read = (path) => unlessExited(() => readFileSync(path, "utf8"), "");
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
 function threads(pid) {
-  return unlessGone(() => readdirSync(`/proc/${pid}/task`), []).map(
+  return unlessExited(() => readdirSync(`/proc/${pid}/task`), []).map(
     (id) => `/proc/${pid}/task/${id}`,
   );
 }
@@ -25,18 +25,18 @@ function tree(pid) {
   return [pid, ...children.map(Number).flatMap(tree)];
 }
 
-/** In MB. `field` is `VmRSS` for now, and `VmHWM` for the peak. */
+/** Memory in MB. `field` is `VmRSS` for the current use, and `VmHWM` for the peak. */
 export function memory(pid, field) {
-  const kib = (one) => Number(read(`/proc/${one}/status`).match(`${field}:\\s+(\\d+)`)?.[1] ?? 0);
+  const kib = (id) => Number(read(`/proc/${id}/status`).match(`${field}:\\s+(\\d+)`)?.[1] ?? 0);
   return (sum(tree(pid).map(kib)) * 1024) / 1e6;
 }
 
-/** Of the living threads. `stat` counts in ticks of 10 ms, which would hide a small timer. */
+/** CPU time of live threads, from `schedstat`: the 10 ms ticks of `stat` would hide a timer. */
 export function cpuMillis(pid) {
   const nanos = (thread) => Number(read(`${thread}/schedstat`).split(" ")[0]);
   return sum(tree(pid).flatMap(threads).map(nanos)) / 1e6;
 }
 
 export function killTree(pid) {
-  for (const one of tree(pid)) unlessGone(() => process.kill(one, "SIGKILL"));
+  for (const id of tree(pid)) unlessExited(() => process.kill(id, "SIGKILL"));
 }

@@ -1,4 +1,4 @@
-// From samples to figures, and from rows to Markdown.
+// Statistics, number formatting and the Markdown table.
 
 export function percentile(samples, percent) {
   const sorted = samples.toSorted((left, right) => left - right);
@@ -7,7 +7,7 @@ export function percentile(samples, percent) {
 
 export const median = (samples) => percentile(samples, 50);
 
-/** Three digits are already more than a second run would repeat. */
+/** Rounds to three significant digits, since results vary more than that between runs. */
 export const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
 export const count = (value) => value.toLocaleString("en");

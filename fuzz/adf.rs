@@ -1,4 +1,4 @@
-//! Jira's rich text: any JSON gives a text that is in proportion to it.
+//! Fuzzes Jira's rich text: the size of the plain text is proportional to the size of the JSON.
 #![no_main]
 
 #[path = "../connectors/src/jira/adf.rs"]

@@ -1,4 +1,4 @@
-//! Events: on any that is taken in, the index agrees with the plain evaluator.
+//! Fuzzes events: the index agrees with the reference evaluator on every accepted event.
 #![no_main]
 
 mod policy;
@@ -33,7 +33,7 @@ libfuzzer_sys::fuzz_target!(|data: &str| {
     for event in events.filter(|event| event.kind == "custom.a") {
         let data = event.data.parse();
         assert!(data.is_object());
-        let holding = rules.iter().filter(|rule| rule.when.hold(Scope::of(&data), None));
-        assert!(index.matching(&event).map(|rule| &rule.id).eq(holding.map(|rule| &rule.id)));
+        let expected = rules.iter().filter(|rule| rule.when.hold(Scope::of(&data), None));
+        assert!(index.matching(&event).map(|rule| &rule.id).eq(expected.map(|rule| &rule.id)));
     }
 });

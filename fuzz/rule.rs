@@ -1,4 +1,4 @@
-//! Rules: any that passes the check can be read back and can decide an event.
+//! Fuzzes rules: every valid rule can be loaded again and can decide an event.
 #![no_main]
 
 mod policy;

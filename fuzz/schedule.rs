@@ -1,4 +1,4 @@
-//! Schedules: any that parses fires in order, around a change of the clock too.
+//! Fuzzes schedules: every valid schedule fires in order, including around a clock change.
 #![no_main]
 
 use nightdesk_rules::{Schedule, Time, Zone};

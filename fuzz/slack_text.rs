@@ -1,4 +1,4 @@
-//! Slack's markup: any can be read, and what is posted reads as it was written.
+//! Fuzzes Slack's markup: any input can be read, and posted text reads back unchanged.
 #![no_main]
 
 #[path = "../connectors/src/slack/text.rs"]

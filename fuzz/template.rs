@@ -1,4 +1,4 @@
-//! Templates: any that parses can be rendered, and escaped text comes out as it went in.
+//! Fuzzes templates: every valid template renders, and escaped text renders unchanged.
 #![no_main]
 
 use nightdesk_rules::{Scope, Template, Variables};

@@ -6,9 +6,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use nightdesk_engine::Home;
+use nightdesk_config::Home;
 use nightdesk_mobile_schema::{DaemonFile, Page, Paging, Status};
-use nightdesk_rules::{Invalid, is_loopback, web_url};
+use nightdesk_rules::{InvalidValue, is_loopback, web_url};
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use reqwest::Method;
@@ -22,19 +22,19 @@ use url::Url;
 use crate::failure::{Failure, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Longer than the daemon waits for a tracker, so that its account of a failure is the one shown.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(180);
+/// Longer than the daemon waits for a tracker, so that the daemon's own error is shown.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(180);
 
 /// The segments of a path under `/v1`. Each is percent-encoded.
 pub type Route<'a> = &'a [&'a dyn Display];
 
-/// A `count` that no list reaches.
+/// The `count` that fetches a whole list.
 pub const ALL: usize = usize::MAX;
 
 pub struct Daemon {
     client: Client,
     url: Url,
-    /// The home that gave the address, unless the environment did.
+    /// The home that the address was read from, or `None` if it came from `NIGHTDESK_URL`.
     home: Option<PathBuf>,
     pid: Option<u32>,
 }
@@ -49,12 +49,12 @@ impl Daemon {
     }
 
     fn find_with(token_file: fn(&Home) -> PathBuf) -> Result<Self> {
-        let token = variable("NIGHTDESK_TOKEN");
+        let token = env_variable("NIGHTDESK_TOKEN");
         if let Some(url) = url_in_environment()? {
-            // The home's token is for the home's daemon alone.
+            // Never send the local home's token to another daemon.
             let token = token.ok_or_else(|| {
                 let fix = "set it to the text of the file `token` in that daemon's home";
-                Invalid::new("NIGHTDESK_URL needs NIGHTDESK_TOKEN", fix)
+                InvalidValue::new("NIGHTDESK_URL needs NIGHTDESK_TOKEN", fix)
             })?;
             return Self::new(url, &token, None);
         }
@@ -62,31 +62,39 @@ impl Daemon {
         Self::of_home(&home, &token_file(&home), token)
     }
 
-    /// The daemon of this home, whatever the environment names, if it is up.
-    pub fn answering_on(home: &Home) -> Option<Self> {
+    /// Returns this home's daemon if it responds. Ignores `NIGHTDESK_URL`.
+    pub fn running_on(home: &Home) -> Option<Self> {
         let daemon = Self::of_home(home, &home.token(), None).ok()?;
-        daemon.get::<Status>(&[&"status"]).is_ok().then_some(daemon)
+        daemon.get::<Status>(&[&"status"]).ok()?;
+        Some(daemon)
     }
 
     fn of_home(home: &Home, token_file: &Path, token: Option<String>) -> Result<Self> {
         let (url, pid) =
-            address_in(home)?.ok_or_else(|| Failure::NoDaemon(home.folder().into()))?;
-        let read = || std::fs::read_to_string(token_file).map_err(|e| unusable(token_file, e));
-        let daemon = Self::new(url, &token.map_or_else(read, Ok)?, Some(home.folder().into()))?;
+            read_address(home)?.ok_or_else(|| Failure::NoDaemon(home.folder().into()))?;
+        let token = match token {
+            Some(token) => token,
+            None => std::fs::read_to_string(token_file)
+                .map_err(|error| read_error(token_file, error))?,
+        };
+        let daemon = Self::new(url, &token, Some(home.folder().into()))?;
         Ok(Self { pid: Some(pid), ..daemon })
     }
 
     fn new(url: Url, token: &str, home: Option<PathBuf>) -> Result<Self> {
         let mut bearer =
             HeaderValue::try_from(format!("Bearer {}", token.trim())).map_err(|_| {
-                Invalid::new("the daemon's token holds a control character", "copy it again")
+                InvalidValue::new(
+                    "the daemon's token contains a control character",
+                    "copy it again",
+                )
             })?;
         bearer.set_sensitive(true);
         let mut builder = Client::builder()
             .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(ANSWER_TIMEOUT);
+            .timeout(RESPONSE_TIMEOUT);
         if home.is_some() || is_loopback(&url) {
             builder = builder.no_proxy();
         }
@@ -101,23 +109,24 @@ impl Daemon {
         Ok(Self { client, url, home, pid: None })
     }
 
-    /// Whether its files are this host's. A loopback `NIGHTDESK_URL` may be a tunnel to another.
+    /// Whether the daemon runs on this host. A loopback `NIGHTDESK_URL` does not count, since it
+    /// may be a tunnel.
     pub fn is_local(&self) -> bool {
         self.home.is_some()
     }
 
-    /// Its process, if it is local.
+    /// The daemon's process id, if the daemon is local.
     pub fn pid(&self) -> Option<u32> {
         self.pid
     }
 
-    /// Where it listens, without any login that the address holds.
+    /// The daemon's origin, without any credentials that its URL contains.
     pub fn address(&self) -> String {
         self.url.origin().ascii_serialization()
     }
 
     pub fn get<T: DeserializeOwned>(&self, route: Route<'_>) -> Result<T> {
-        self.answer(self.request(Method::GET, route))
+        self.send_and_parse(self.request(Method::GET, route))
     }
 
     pub fn get_with<T: DeserializeOwned>(
@@ -125,10 +134,10 @@ impl Daemon {
         route: Route<'_>,
         query: &impl Serialize,
     ) -> Result<T> {
-        self.answer(self.request(Method::GET, route).query(query))
+        self.send_and_parse(self.request(Method::GET, route).query(query))
     }
 
-    /// The first `count` items of a list, from as many pages as that takes.
+    /// Fetches the first `count` items of a list, across as many pages as needed.
     pub fn list<T: DeserializeOwned>(
         &self,
         route: Route<'_>,
@@ -137,11 +146,11 @@ impl Daemon {
     ) -> Result<Page<T>> {
         let mut list = Page { items: Vec::new(), next: None };
         loop {
-            let missing = u32::try_from(count - list.items.len()).unwrap_or(u32::MAX);
-            let limit = Some(missing.min(Paging::LARGEST_LIMIT));
+            let remaining = u32::try_from(count - list.items.len()).unwrap_or(u32::MAX);
+            let limit = Some(remaining.min(Paging::MAX_LIMIT));
             let paging = Paging { limit, cursor: list.next.take() };
             let request = self.request(Method::GET, route).query(filter).query(&paging);
-            let page: Page<T> = self.answer(request)?;
+            let page: Page<T> = self.send_and_parse(request)?;
             list.items.extend(page.items);
             list.next = page.next;
             if list.next.is_none() || list.items.len() >= count {
@@ -151,24 +160,25 @@ impl Daemon {
     }
 
     pub fn post<T: DeserializeOwned>(&self, route: Route<'_>, body: &impl Serialize) -> Result<T> {
-        self.answer(self.request(Method::POST, route).json(body))
+        self.send_and_parse(self.request(Method::POST, route).json(body))
     }
 
     /// A `POST` with no body.
-    pub fn order<T: DeserializeOwned>(&self, route: Route<'_>) -> Result<T> {
-        self.answer(self.request(Method::POST, route))
+    pub fn post_empty<T: DeserializeOwned>(&self, route: Route<'_>) -> Result<T> {
+        self.send_and_parse(self.request(Method::POST, route))
     }
 
     pub fn put<T: DeserializeOwned>(&self, route: Route<'_>, body: &impl Serialize) -> Result<T> {
-        self.answer(self.request(Method::PUT, route).json(body))
+        self.send_and_parse(self.request(Method::PUT, route).json(body))
     }
 
     pub fn patch<T: DeserializeOwned>(&self, route: Route<'_>, body: &impl Serialize) -> Result<T> {
-        self.answer(self.request(Method::PATCH, route).json(body))
+        self.send_and_parse(self.request(Method::PATCH, route).json(body))
     }
 
     pub fn delete(&self, route: Route<'_>) -> Result {
-        self.send(self.request(Method::DELETE, route)).map(drop)
+        self.send(self.request(Method::DELETE, route))?;
+        Ok(())
     }
 
     /// One JSON-RPC exchange with `/mcp`, for an agent that works in `folder`.
@@ -177,7 +187,9 @@ impl Daemon {
             .client
             .post(self.url_of(&[&"mcp"]))
             .header(ACCEPT, "application/json, text/event-stream");
-        self.answer(post.query(&[("folder", folder.map(Path::to_string_lossy))]).json(request))
+        self.send_and_parse(
+            post.query(&[("folder", folder.map(Path::to_string_lossy))]).json(request),
+        )
     }
 
     fn request(&self, method: Method, route: Route<'_>) -> RequestBuilder {
@@ -192,68 +204,77 @@ impl Daemon {
         url
     }
 
-    fn answer<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        serde_json::from_slice(&self.send(request)?).map_err(|error| self.strange(error))
+    fn send_and_parse<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        serde_json::from_slice(&self.send(request)?).map_err(|error| self.invalid_response(error))
     }
 
     fn send(&self, request: RequestBuilder) -> Result<Vec<u8>> {
-        let response = request.send().map_err(|error| self.lost(&error))?;
+        let response = request.send().map_err(|error| self.connection_error(&error))?;
         let status = response.status();
-        let body = response.bytes().map_err(|error| self.lost(&error))?;
+        let body = response.bytes().map_err(|error| self.connection_error(&error))?;
         if status.is_success() {
             return Ok(body.into());
         }
-        Err(serde_json::from_slice(&body).map_or_else(|_| self.strange(status), Failure::Refused))
-    }
-
-    fn lost(&self, error: &reqwest::Error) -> Failure {
-        let (url, cause) = (self.address(), root_cause(error));
-        match &self.home {
-            Some(home) if error.is_connect() => Failure::NoDaemon(home.clone()),
-            None if error.is_connect() => Failure::Unreachable { url, cause },
-            _ => Failure::NoAnswer { url, cause },
+        match serde_json::from_slice(&body) {
+            Ok(refusal) => Err(Failure::Refused(refusal)),
+            Err(_) => Err(self.invalid_response(status)),
         }
     }
 
-    fn strange(&self, cause: impl Display) -> Failure {
-        Failure::StrangeAnswer { url: self.address(), cause: cause.to_string() }
+    fn connection_error(&self, error: &reqwest::Error) -> Failure {
+        let url = self.address();
+        let cause = root_cause(error);
+        match &self.home {
+            Some(home) if error.is_connect() => Failure::NoDaemon(home.clone()),
+            None if error.is_connect() => Failure::Unreachable { url, cause },
+            _ => Failure::NoResponse { url, cause },
+        }
+    }
+
+    fn invalid_response(&self, cause: impl Display) -> Failure {
+        Failure::InvalidResponse { url: self.address(), cause: cause.to_string() }
     }
 }
 
-/// The daemon that `NIGHTDESK_URL` names, if it is set.
-pub fn url_in_environment() -> Result<Option<Url>, Invalid> {
-    let url = variable("NIGHTDESK_URL").map(|url| web_url(&url)).transpose();
-    url.map_err(|e| Invalid::new(format!("NIGHTDESK_URL: {}", e.message), e.fix))
+/// Parses `NIGHTDESK_URL`, if it is set.
+pub fn url_in_environment() -> Result<Option<Url>, InvalidValue> {
+    let url = env_variable("NIGHTDESK_URL").map(|url| web_url(&url)).transpose();
+    url.map_err(|error| InvalidValue::new(format!("NIGHTDESK_URL: {}", error.message), error.fix))
 }
 
-fn variable(name: &str) -> Option<String> {
+fn env_variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }
 
-/// With the daemon's process.
-fn address_in(home: &Home) -> Result<Option<(Url, u32)>, Invalid> {
+/// Reads the daemon's URL and process id from the home. Returns `None` if the daemon is not
+/// running.
+fn read_address(home: &Home) -> Result<Option<(Url, u32)>, InvalidValue> {
     let path = home.daemon_file();
     let text = match std::fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        read => read.map_err(|error| unusable(&path, error))?,
+        read => read.map_err(|error| read_error(&path, error))?,
     };
-    let file: DaemonFile = serde_json::from_str(&text).map_err(|error| unusable(&path, error))?;
-    // A daemon that was killed leaves the file, and whoever has its port now must not get the token.
+    let file: DaemonFile = serde_json::from_str(&text).map_err(|error| read_error(&path, error))?;
+    // A killed daemon leaves this file behind. A process that reuses its port must not get the
+    // token.
     let pid = i32::try_from(file.pid).ok().map(Pid::from_raw);
     if pid.is_none_or(|pid| kill(pid, None).is_err()) {
         return Ok(None);
     }
-    let url = web_url(&file.url).map_err(|invalid| unusable(&path, invalid.message))?;
+    let url = web_url(&file.url).map_err(|invalid| read_error(&path, invalid.message))?;
     Ok(Some((url, file.pid)))
 }
 
-fn unusable(path: &Path, cause: impl Display) -> Invalid {
+fn read_error(path: &Path, cause: impl Display) -> InvalidValue {
     let fix = "run this as the daemon's user, or start the daemon again with `nightdesk serve`";
-    Invalid::new(format!("cannot read {} ({cause})", path.display()), fix)
+    InvalidValue::new(format!("cannot read {} ({cause})", path.display()), fix)
 }
 
 fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+    match error.source() {
+        Some(source) => root_cause(source),
+        None => error.to_string(),
+    }
 }
 
 #[cfg(test)]

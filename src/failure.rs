@@ -1,12 +1,12 @@
-//! Every way in which a command ends badly.
+//! The errors that a command can fail with.
 
 use std::error::Error;
 use std::io;
 use std::path::PathBuf;
 
-use nightdesk_engine::HomeError;
+use nightdesk_config::HomeError;
 use nightdesk_mobile_schema::{Code, Refusal};
-use nightdesk_rules::{Invalid, Problem};
+use nightdesk_rules::{InvalidValue, Problem};
 use reqwest::StatusCode;
 
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
@@ -16,10 +16,11 @@ pub enum Failure {
     #[error("{}", .0.to_string().trim_start_matches("error: ").trim_end())]
     Usage(clap::Error),
     #[error(transparent)]
-    Invalid(#[from] Invalid),
-    /// Every problem in some rules, events or settings, each with the file or rule that has it.
+    Invalid(#[from] InvalidValue),
+    /// Rules, events or settings failed validation. Each problem names its file or rule.
     #[error("{detail}")]
-    Broken { code: Code, detail: String, problems: Vec<Problem> },
+    Validation { code: Code, detail: String, problems: Vec<Problem> },
+    /// An error response from the daemon.
     #[error("{}", .0.detail)]
     Refused(Box<Refusal>),
     #[error(
@@ -31,23 +32,23 @@ pub enum Failure {
     )]
     Unreachable { url: String, cause: String },
     #[error(
-        "the daemon at {url} did not answer ({cause}): it may have done what you asked, so look before you try again"
+        "the daemon at {url} did not respond ({cause}): check whether the request took effect before you retry"
     )]
-    NoAnswer { url: String, cause: String },
+    NoResponse { url: String, cause: String },
     #[error(
-        "cannot read the answer from {url} ({cause}): check that it is a Nightdesk daemon of this version"
+        "cannot read the response from {url} ({cause}): check that it is a Nightdesk daemon of this version"
     )]
-    StrangeAnswer { url: String, cause: String },
+    InvalidResponse { url: String, cause: String },
     #[error("cannot write the output: {0}")]
     Output(io::Error),
-    /// From the engine, whose errors name their own cause and fix.
+    /// An engine error. Its message already names the cause and the fix.
     #[error("{0}")]
     Engine(Box<dyn Error>),
 }
 
 impl Failure {
-    /// Adds what became of the rest of a command's work.
-    pub fn noting(self, note: &str) -> Self {
+    /// Appends a line to the message, such as how much of the command's work was completed.
+    pub fn with_note(self, note: &str) -> Self {
         let mut refusal = Refusal::from(self);
         refusal.detail = format!("{}\n{note}", refusal.detail);
         Self::Refused(Box::new(refusal))
@@ -60,19 +61,19 @@ impl From<HomeError> for Failure {
     }
 }
 
-/// Failures of the command itself take the API's shape, so that a program reads only one.
+/// Converts local errors to the API's error format, so that `--json` has a single error format.
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {
         use Failure::*;
         let detail = failure.to_string();
         let (code, status, problems) = match failure {
             Refused(refusal) => return *refusal,
-            Broken { code, problems, .. } => (code, StatusCode::UNPROCESSABLE_ENTITY, problems),
+            Validation { code, problems, .. } => (code, StatusCode::UNPROCESSABLE_ENTITY, problems),
             Usage(_) | Invalid(_) => (Code::BadRequest, StatusCode::BAD_REQUEST, Vec::new()),
             NoDaemon(_) | Unreachable { .. } => {
                 (Code::Unavailable, StatusCode::SERVICE_UNAVAILABLE, Vec::new())
             }
-            NoAnswer { .. } | StrangeAnswer { .. } | Output(_) | Engine(_) => {
+            NoResponse { .. } | InvalidResponse { .. } | Output(_) | Engine(_) => {
                 (Code::Internal, StatusCode::INTERNAL_SERVER_ERROR, Vec::new())
             }
         };

@@ -1,4 +1,4 @@
-//! The `nightdesk` command. `serve` is the daemon; nearly all the rest are clients of its API.
+//! The `nightdesk` command. `serve` is the daemon; most other commands are clients of its API.
 
 mod commands;
 mod daemon;
@@ -26,28 +26,28 @@ use crate::terminal::Output;
     version,
     max_term_width = 100,
     after_help = "\
-To begin:
-  nightdesk init    From nothing to a first rule
-  nightdesk demo    A look around, with samples and no account
+To get started:
+  nightdesk init    Set up Nightdesk and a first rule
+  nightdesk demo    Try it with sample data; no account needed
 
 Environment:
-  NIGHTDESK_HOME    The daemon's folder; by default in the platform's data folder
-  NIGHTDESK_URL     A daemon other than that folder's
-  NIGHTDESK_TOKEN   The token to show it
-  RUST_LOG          What the daemon logs, like `nightdesk=debug`
+  NIGHTDESK_HOME    The daemon's home folder; by default in the platform's data folder
+  NIGHTDESK_URL     The URL of another daemon to use instead
+  NIGHTDESK_TOKEN   The token for that daemon
+  RUST_LOG          The daemon's log filter, like `nightdesk=debug`
 
-Exit status: 0 done, 1 refused or failed, 2 wrong usage"
+Exit status: 0 success, 1 error, 2 incorrect usage"
 )]
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON for programs
+    /// Print the output as JSON
     #[arg(long, global = true, display_order = 100)]
     json: bool,
 }
 
 fn main() -> ExitCode {
-    // Before anything else, since a process that has threads cannot enter a user namespace.
+    // This must come first, since a process that has started threads cannot enter a user namespace.
     if let [_, command, arguments @ ..] = &std::env::args_os().collect::<Vec<_>>()[..]
         && command == nightdesk_local::WORKER_ARGUMENT
     {
@@ -62,26 +62,28 @@ fn main() -> ExitCode {
     };
     let Err(failure) = result else { return ExitCode::SUCCESS };
     let status = if matches!(failure, Failure::Usage(_)) { 2 } else { 1 };
-    out.refuse(&failure.into());
+    out.print_error(&failure.into());
     ExitCode::from(status)
 }
 
 fn parse() -> Result<Cli, clap::Error> {
     let mut cli = Cli::command();
     let matches = cli.try_get_matches_from_mut(std::env::args_os())?;
-    // A group's own options are for its bare list, and would be lost before a subcommand. Clap's
-    // `args_conflicts_with_subcommands` would refuse `--json` there too.
-    if let Some((name, given)) = matches.subcommand()
-        && let Some(subcommand) = given.subcommand_name()
+    // In `nightdesk runs --all show 1`, `--all` belongs to the default listing and would be
+    // ignored, so reject it. Clap's `args_conflicts_with_subcommands` would also reject `--json`
+    // there.
+    if let Some((name, group_matches)) = matches.subcommand()
+        && let Some(subcommand) = group_matches.subcommand_name()
         && let Some(group) = cli.find_subcommand_mut(name)
     {
-        let own = group.get_arguments().filter(|option| !option.is_global_set());
-        let misplaced =
-            own.filter(|option| given.ids().any(|id| id == option.get_id())).find(|option| {
-                given.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
-            });
-        if let Some(message) = misplaced.map(|o| format!("'{o}' cannot come before '{subcommand}'"))
-        {
+        let misplaced = group.get_arguments().find(|option| {
+            let id = option.get_id();
+            !option.is_global_set()
+                && group_matches.ids().any(|given| given == id)
+                && group_matches.value_source(id.as_str()) == Some(ValueSource::CommandLine)
+        });
+        if let Some(option) = misplaced {
+            let message = format!("'{option}' cannot come before '{subcommand}'");
             return Err(group.error(ErrorKind::ArgumentConflict, message));
         }
     }
@@ -93,13 +95,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_command_is_well_formed_and_explained() {
+    fn every_command_is_valid_and_has_help() {
         fn check(command: &clap::Command) {
             assert!(command.get_about().is_some(), "{command}");
             for argument in command.get_arguments() {
                 assert!(argument.get_help().is_some(), "{command} {}", argument.get_id());
             }
-            command.get_subcommands().for_each(check);
+            for subcommand in command.get_subcommands() {
+                check(subcommand);
+            }
         }
         Cli::command().debug_assert();
         check(&Cli::command());

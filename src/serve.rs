@@ -1,31 +1,32 @@
-//! `nightdesk serve`: the daemon, until it is told to stop.
+//! `nightdesk serve`: runs the daemon until a signal stops it.
 
 use std::error::Error;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 
 use nightdesk_api::{ClientFile, Server};
-use nightdesk_engine::{Clock, Engine, Home, Opened};
+use nightdesk_config::Home;
 use nightdesk_mobile_schema::{NewPairing, Status};
+use nightdesk_runtime::{Clock, Opened};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde::Serialize;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::terminal::{Output, View, shell_word};
+use crate::terminal::{Output, View, shell_quote};
 
 #[derive(Serialize)]
 struct Ready {
     url: String,
     home: String,
-    /// Signs one browser in.
+    /// A single-use link that signs a browser in.
     sign_in_url: String,
 }
 
 pub fn run(listen: Option<SocketAddr>, out: Output) -> Result<(), Box<dyn Error>> {
     start_logging();
     until_stopped(
-        Engine::open(
+        Opened::open(
             Home::locate()?,
             crate::program::running_path(),
             Clock::system(),
@@ -38,8 +39,14 @@ pub fn run(listen: Option<SocketAddr>, out: Output) -> Result<(), Box<dyn Error>
 }
 
 pub fn start_logging() {
-    let wanted = std::env::var("RUST_LOG").ok().map(EnvFilter::try_new).transpose();
-    let (filter, mistake) = wanted.map_or_else(|error| (None, Some(error)), |one| (one, None));
+    let mut filter = None;
+    let mut filter_error = None;
+    if let Ok(directives) = std::env::var("RUST_LOG") {
+        match EnvFilter::try_new(directives) {
+            Ok(parsed) => filter = Some(parsed),
+            Err(error) => filter_error = Some(error),
+        }
+    }
     tracing_subscriber::fmt()
         .with_env_filter(filter.unwrap_or_else(|| "warn,nightdesk=info".into()))
         .with_ansi(std::io::stderr().is_terminal())
@@ -47,8 +54,8 @@ pub fn start_logging() {
         .with_writer(std::io::stderr)
         .log_internal_errors(false)
         .init();
-    if let Some(error) = mistake {
-        tracing::warn!(%error, "RUST_LOG is ignored: write it like `nightdesk=debug`");
+    if let Some(error) = filter_error {
+        tracing::warn!(%error, "ignoring invalid RUST_LOG: expected a filter like `nightdesk=debug`");
     }
 }
 
@@ -57,8 +64,9 @@ pub fn until_stopped(
     listen: Option<SocketAddr>,
     out: Output,
 ) -> Result<(), Box<dyn Error>> {
-    allow_enough_files();
-    // One core is left to the writer. The work is its and the agents', so few threads are enough.
+    raise_open_file_limit();
+    // Leave one core for the database writer. It and the agents do most of the work, so a few
+    // threads are enough.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let workers = (cores - 1).clamp(1, 4);
     let runtime =
@@ -66,7 +74,7 @@ pub fn until_stopped(
     let served = runtime.block_on(async {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
-        // Only on a terminal: under `nohup` a hang-up must stay ignored.
+        // Handle SIGHUP only on a terminal. Under `nohup` it must stay ignored.
         let on_terminal = std::io::stdout().is_terminal() || std::io::stderr().is_terminal();
         let mut hangup =
             signal(if on_terminal { SignalKind::hangup() } else { SignalKind::terminate() })?;
@@ -80,14 +88,14 @@ pub fn until_stopped(
         if !on_terminal {
             tracing::info!(version = status.version, url = ready.url, "started");
         }
-        // Nobody may be reading, and that is no reason to stop.
-        out.show(&ready, |view, ready| greet(view, ready, &status)).ok();
+        // Keep running even if standard output is closed.
+        out.show(&ready, |view, ready| draw_greeting(view, ready, &status)).ok();
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
             _ = hangup.recv() => {}
         }
-        tracing::info!("stopping; tasks that are working will go on at the next start");
+        tracing::info!("stopping; tasks in progress will resume at the next start");
         server.stop().await;
         Ok(())
     });
@@ -96,11 +104,11 @@ pub fn until_stopped(
     served
 }
 
-/// A process starts with 256 or 1,024, which the sandboxes' connections alone can use up.
-fn allow_enough_files() {
-    const ENOUGH: u64 = 8192;
+/// The default limit is 256 or 1,024 open files, which the sandboxes' connections alone can use up.
+fn raise_open_file_limit() {
+    const MIN_OPEN_FILES: u64 = 8192;
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
-        setrlimit(Resource::RLIMIT_NOFILE, soft.max(ENOUGH).min(hard), hard).ok();
+        setrlimit(Resource::RLIMIT_NOFILE, soft.max(MIN_OPEN_FILES).min(hard), hard).ok();
     }
 }
 
@@ -120,27 +128,26 @@ fn client() -> Vec<ClientFile> {
     Vec::new()
 }
 
-fn greet(view: &mut View, Ready { url, home, sign_in_url }: &Ready, status: &Status) {
-    view.line(format!("Nightdesk {} listens on {url}", status.version));
+fn draw_greeting(view: &mut View, Ready { url, home, sign_in_url }: &Ready, status: &Status) {
+    view.line(format!("Nightdesk {} is listening on {url}", status.version));
     view.line(format!("Its home is {home}"));
-    view.gap();
-    view.line("Open this link, which works once within 10 minutes; `nightdesk pair` gives more:");
+    view.blank_line();
+    view.line("Open this link to sign in. It works once, within 10 minutes (`nightdesk pair` makes more):");
     view.line(format!("  {sign_in_url}"));
-    view.gap();
+    view.blank_line();
     if status.demo {
-        view.line("This is a demo. All that it holds are samples, and Ctrl-C deletes them.");
-        view.line("No agent starts unless you accept a task. For the command line:");
+        view.line("This is a demo. It contains only sample data, which Ctrl-C deletes.");
+        view.line("No agent starts unless you accept a task. To use the command line:");
         view.line(format!(
             "  unset NIGHTDESK_URL NIGHTDESK_TOKEN; export NIGHTDESK_HOME={}; nightdesk inbox",
-            shell_word(home)
+            shell_quote(home)
         ));
     } else if status.rules_on > 0 {
-        view.line(format!(
-            "Rules on: {}. Waiting in the Inbox: {}.",
-            status.rules_on, status.inbox
-        ));
+        view.line(format!("Rules enabled: {}. Inbox items: {}.", status.rules_on, status.inbox));
     } else {
-        view.line("No rule is on yet. In another terminal, this leads you to a first one:");
+        view.line(
+            "No rules are enabled yet. To set up your first rule, run this in another terminal:",
+        );
         view.line("  nightdesk init");
     }
 }

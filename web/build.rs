@@ -26,9 +26,9 @@ const SOURCES: [&str; 8] = [
 
 fn main() -> ExitCode {
     let Err(error) = build() else { return ExitCode::SUCCESS };
-    eprintln!("The web client cannot be built: {error}");
-    eprintln!("It needs npm, and Node.js 20.19, 22.12 or later.");
-    eprintln!("To do without the client, give cargo `--no-default-features`.");
+    eprintln!("The web client could not be built: {error}");
+    eprintln!("The build needs npm and Node.js 20.19, 22.12 or later.");
+    eprintln!("To build without the client, pass `--no-default-features` to cargo.");
     ExitCode::FAILURE
 }
 
@@ -38,14 +38,14 @@ fn build() -> Result {
     fs::create_dir_all(&client)?;
     for source in SOURCES {
         println!("cargo::rerun-if-changed={source}");
-        mirror(Path::new(source), &client)?;
+        copy_source(Path::new(source), &client)?;
     }
     install(&client)?;
     npm(&client, &["run", "build"])?;
-    Ok(fs::write(out.join("files.rs"), listing(&client.join("dist"))?)?)
+    Ok(fs::write(out.join("files.rs"), files_expression(&client.join("dist"))?)?)
 }
 
-fn mirror(source: &Path, client: &Path) -> Result {
+fn copy_source(source: &Path, client: &Path) -> Result {
     if client.join(source).is_dir() {
         fs::remove_dir_all(client.join(source))?;
     }
@@ -58,7 +58,8 @@ fn mirror(source: &Path, client: &Path) -> Result {
 }
 
 fn install(client: &Path) -> Result {
-    let (lock, installed) = (fs::read(LOCK)?, client.join("node_modules/.installed-lock.json"));
+    let lock = fs::read(LOCK)?;
+    let installed = client.join("node_modules/.installed-lock.json");
     if fs::read(&installed).is_ok_and(|installed| installed == lock) {
         return Ok(());
     }
@@ -68,23 +69,25 @@ fn install(client: &Path) -> Result {
 
 fn npm(folder: &Path, arguments: &[&str]) -> Result {
     let mut npm = Command::new("npm");
-    // Cargo would take what is printed to stdout for instructions.
+    // Cargo reads a build script's stdout as instructions, so send npm's output to stderr.
     npm.args(arguments).current_dir(folder).stdout(std::io::stderr());
-    let status = npm.status().map_err(|error| format!("`npm` cannot start: {error}"))?;
+    let status = npm.status().map_err(|error| format!("could not start `npm`: {error}"))?;
     if !status.success() {
         return Err(format!("`npm {}` failed ({status})", arguments.join(" ")).into());
     }
     Ok(())
 }
 
-/// A Rust expression for the built files.
-fn listing(dist: &Path) -> Result<String> {
+/// Returns the Rust expression that `lib.rs` includes as its list of files.
+fn files_expression(dist: &Path) -> Result<String> {
     let mut entries = String::new();
     for file in files_in(dist)? {
         let path = format!("/{}", file.strip_prefix(dist)?.display());
         let content_type = content_type(&path)?;
-        let gzipped =
-            gzip(&file)?.map_or("None".into(), |gz| format!("Some(include_bytes!({gz:?}))"));
+        let gzipped = match gzip(&file)? {
+            Some(gzip_path) => format!("Some(include_bytes!({gzip_path:?}))"),
+            None => "None".to_owned(),
+        };
         writeln!(
             entries,
             "File {{ path: {path:?}, content_type: {content_type:?}, \
@@ -94,6 +97,7 @@ fn listing(dist: &Path) -> Result<String> {
     Ok(format!("&[{entries}]"))
 }
 
+/// Writes a compressed copy and returns its path, unless the copy would not be smaller.
 fn gzip(file: &Path) -> Result<Option<PathBuf>> {
     let bytes = fs::read(file)?;
     let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
@@ -119,7 +123,7 @@ fn content_type(path: &str) -> Result<&'static str> {
     })
 }
 
-/// In a fixed order, and without hidden ones such as an editor's.
+/// Returns the files under `path` in sorted order. Skips hidden files, such as editor backups.
 fn files_in(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);

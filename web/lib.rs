@@ -1,12 +1,12 @@
-//! The files of the web client, as `build.rs` made them.
+//! The files of the web client, built by `build.rs`.
 
 #[derive(Debug, Clone, Copy)]
 pub struct File {
-    /// Like `/index.html`.
+    /// The URL path, such as `/index.html`.
     pub path: &'static str,
     pub content_type: &'static str,
     pub bytes: &'static [u8],
-    /// `None` where compressing gains nothing.
+    /// `None` if compression does not make the file smaller.
     pub gzipped: Option<&'static [u8]>,
 }
 
@@ -18,8 +18,8 @@ mod tests {
 
     #[test]
     fn the_whole_client_is_under_100_kb_compressed() {
-        let sent: usize = FILES.iter().map(|file| file.gzipped.unwrap_or(file.bytes).len()).sum();
+        let total: usize = FILES.iter().map(|file| file.gzipped.unwrap_or(file.bytes).len()).sum();
         assert!(FILES.iter().any(|file| file.path == "/index.html"));
-        assert!(sent < 100_000, "it is {sent} bytes");
+        assert!(total < 100_000, "the client is {total} bytes");
     }
 }

@@ -1,6 +1,9 @@
 import { defineConfig, type Plugin } from "vite";
 
-/** Tells the service worker which files to keep. Their names change with their bytes, so it does too. */
+/**
+ * Injects the list of files to cache into the service worker. The file names contain content
+ * hashes, so browsers install a new worker whenever a file changes.
+ */
 function listAssets(): Plugin {
   return {
     name: "list-assets",
@@ -17,7 +20,7 @@ function listAssets(): Plugin {
 export default defineConfig({
   plugins: [listAssets()],
   build: {
-    // The content security policy admits no `data:` address.
+    // The content security policy does not allow `data:` URLs.
     assetsInlineLimit: 0,
     modulePreload: false,
     rolldownOptions: {

@@ -1,17 +1,22 @@
-//! Every request needs a token, also from loopback, where a proxy or a web page may be the caller.
+//! Token checks. Requests from loopback need a token too, because the caller may be a proxy or a
+//! web page.
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::extract::{MatchedPath, Request};
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
-use nightdesk_engine::{Caller, Engine, Home, HomeError, random_token, write_private};
+use nightdesk_config::{Home, HomeError, write_private};
 use nightdesk_mobile_schema::{Code, Me, Role};
+use nightdesk_runtime::{Caller, Engine, random_token};
 use subtle::ConstantTimeEq;
 
-use crate::refusal::Refused;
+use crate::access::{AccessTable, CONTROL, Principal};
+use crate::error::ApiError;
 
+/// The two tokens that are stored in the home.
 #[derive(Clone)]
 pub(crate) struct Tokens {
     owner: Arc<str>,
@@ -19,99 +24,101 @@ pub(crate) struct Tokens {
 }
 
 impl Tokens {
-    /// Reads the home's tokens, and makes those that it lacks.
-    pub fn of(home: &Home) -> Result<Self, HomeError> {
-        Ok(Self { owner: read_or_make(home.token())?, agent: read_or_make(home.agent_token())? })
+    /// Reads the tokens from the home, and creates any that are missing.
+    pub fn load(home: &Home) -> Result<Self, HomeError> {
+        Ok(Self {
+            owner: read_or_create(home.token())?,
+            agent: read_or_create(home.agent_token())?,
+        })
     }
 
     fn caller(&self, token: &str) -> Option<Caller> {
-        let is = |known: &str| bool::from(token.as_bytes().ct_eq(known.as_bytes()));
-        // The agent's first, so that two files with the same text give the lesser role.
-        let agent = is(&self.agent).then_some(Caller::Agent { folder: None });
-        agent.or(is(&self.owner).then_some(Caller::Person))
+        let matches = |known: &str| bool::from(token.as_bytes().ct_eq(known.as_bytes()));
+        // The agent token is checked first, so that identical token files grant the lower access.
+        if matches(&self.agent) {
+            Some(Caller::Agent { folder: None })
+        } else if matches(&self.owner) {
+            Some(Caller::User)
+        } else {
+            None
+        }
     }
 }
 
-fn read_or_make(path: PathBuf) -> Result<Arc<str>, HomeError> {
+fn read_or_create(path: PathBuf) -> Result<Arc<str>, HomeError> {
     match std::fs::read_to_string(&path) {
         Ok(token) if !token.trim().is_empty() => Ok(token.trim().into()),
         Err(source) if source.kind() != ErrorKind::NotFound => Err(HomeError::Io { path, source }),
         _ => {
             let token = random_token();
-            write_private(&path, &token).map(|()| token.into())
+            write_private(&path, &token)?;
+            Ok(token.into())
         }
     }
 }
 
-/// Attaches a request's [`Caller`], and for a person [`Me`], if that may use the route.
-pub(crate) async fn require(
+/// Identifies the caller by the request's bearer token. Attaches the [`Caller`] to the request,
+/// and for the owner or a device also [`Me`].
+pub(crate) async fn authenticate(
     tokens: &Tokens,
     engine: &Engine,
     request: &mut Request,
-) -> Result<(), Refused> {
-    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let bearer = header
-        .and_then(|value| value.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let token = bearer.map(|(_, token)| token.trim());
-    let known =
-        token.and_then(|token| tokens.caller(token).or_else(|| engine.task_with_token(token)));
-    let device = match token.filter(|_| known.is_none()) {
-        Some(token) => engine.device_with_token(token).await?,
-        None => None,
+) -> Result<Principal, ApiError> {
+    let Some(token) = bearer_token(request.headers()) else {
+        return Err(unauthorized("the request has no token"));
     };
-    let Some(caller) = known.or(device.as_ref().map(|_| Caller::Person)) else {
-        let problem = if token.is_some() {
-            "this daemon does not know that token"
-        } else {
-            "there is no token"
-        };
-        let fix =
-            "send `Authorization: Bearer` with a token from the daemon's home, or pair this device";
-        return Err(Refused::new(Code::Unauthorized, format!("{problem}: {fix}")));
+    let known_caller = tokens.caller(token).or_else(|| engine.task_with_token(token));
+    let (caller, device) = match known_caller {
+        Some(caller) => (caller, None),
+        None => match engine.device_with_token(token).await? {
+            Some(device) => (Caller::User, Some(device)),
+            None => return Err(unauthorized("the token is not valid for this daemon")),
+        },
     };
-    let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
-    if !may(&caller, request.method().as_str(), route) {
-        return Err(Refused::new(Code::Forbidden, "only the person can do this: ask them to"));
-    }
-    let role = device.as_ref().map_or(Role::Control, |device| device.role);
-    if role == Role::Monitor && !may_monitor(request.method().as_str(), route) {
-        let message =
-            "this device may only look: pair it again with `nightdesk pair`, without --monitor";
-        return Err(Refused::new(Code::Forbidden, message));
-    }
-    if caller == Caller::Person {
+    let principal = match (&caller, &device) {
+        (Caller::User, None) => Principal::Owner,
+        (Caller::User, Some(device)) => Principal::Device(device.role),
+        (Caller::Agent { .. }, _) => Principal::Agent,
+        (Caller::Task { .. }, _) => Principal::Task,
+        (Caller::Adviser(_), _) => Principal::Adviser,
+    };
+    if caller == Caller::User {
+        let role = device.as_ref().map_or(Role::Control, |device| device.role);
         request.extensions_mut().insert(Me { role, device });
     }
     request.extensions_mut().insert(caller);
-    Ok(())
+    Ok(principal)
 }
 
-/// A route that is not named here is the person's alone. The engine holds agents to their limits
-/// within the routes that are.
-fn may(caller: &Caller, method: &str, route: &str) -> bool {
-    let proposes = matches!(
-        (method, route),
-        (_, "/mcp") | ("PUT", "/v1/rules/{id}") | ("POST", "/v1/board" | "/v1/dry-runs")
-    );
-    let manages_rules = matches!(
-        (method, route),
-        ("DELETE", "/v1/rules/{id}")
-            | ("GET", "/v1/status" | "/v1/projects" | "/v1/board" | "/v1/events")
-            | ("GET", "/v1/rules" | "/v1/rules/{id}" | "/v1/runs" | "/v1/runs/{id}")
-            | ("GET", "/v1/rules/{id}/skipped" | "/v1/rules/{id}/why" | "/v1/rules/{id}/versions")
-    );
-    match caller {
-        Caller::Person => true,
-        Caller::Agent { .. } => proposes || manages_rules,
-        Caller::Task { .. } => proposes,
-        Caller::Adviser(_) => route == crate::mcp::ADVISER_PATH,
+/// Checks that the caller may use the route that the request matched.
+pub(crate) fn authorize(
+    access: &AccessTable,
+    caller: Principal,
+    request: &Request,
+) -> Result<(), ApiError> {
+    let path = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+    if access.permits(caller, request.method(), path) {
+        return Ok(());
     }
+    let message = match caller {
+        Principal::Device(role) if access.permits(CONTROL, request.method(), path) => format!(
+            "a device with the `{role}` role cannot do this: run `nightdesk pair` to pair it again with the `control` role"
+        ),
+        Principal::Device(_) => {
+            "a device cannot do this: run the command on the daemon's host".into()
+        }
+        _ => "an agent cannot do this: ask the user to do it".into(),
+    };
+    Err(ApiError::new(Code::Forbidden, message))
 }
 
-/// The settings are closed to it, since ntfy's topic leads to buttons that answer items.
-fn may_monitor(method: &str, route: &str) -> bool {
-    let is_its_own = matches!(route, "/v1/me" | "/v1/presence") || route.starts_with("/v1/me/");
-    let is_private = matches!(route, "/mcp" | "/v1/settings" | "/v1/devices" | "/v1/doctor");
-    is_its_own || (method == "GET" && !is_private)
+fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    if scheme.eq_ignore_ascii_case("bearer") { Some(token.trim()) } else { None }
+}
+
+fn unauthorized(cause: &str) -> ApiError {
+    let fix =
+        "send `Authorization: Bearer` with a token from the daemon's home, or pair this device";
+    ApiError::new(Code::Unauthorized, format!("{cause}: {fix}"))
 }

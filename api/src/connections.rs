@@ -1,4 +1,5 @@
-//! Accepting connections, only so many that a flood leaves memory and files for the work.
+//! Accepts HTTP connections, up to a limit, so that a flood cannot exhaust memory or file
+//! descriptors.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -14,62 +15,72 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-/// Further ones wait in the system's queue.
-const MOST_CONNECTIONS: usize = 512;
-/// The last places go round, one request at a time, so that a crowd cannot lock the person out.
-const PLACES_FOR_ONE_REQUEST: usize = 128;
-/// For a request's head, and so also between two requests.
-const LONGEST_SILENCE: Duration = Duration::from_secs(120);
-const LONGEST_SILENCE_IN_A_CROWD: Duration = Duration::from_secs(5);
-const LONGEST_LINGER: Duration = Duration::from_secs(2);
+/// Further connections wait in the operating system's listen queue.
+const MAX_CONNECTIONS: usize = 512;
+/// With fewer free slots than this, new connections get no keep-alive. Those slots are then freed
+/// after each request, so that idle connections cannot lock the user out.
+const MIN_FREE_SLOTS_FOR_KEEP_ALIVE: usize = 128;
+/// How long to wait for a request's headers. This is also the idle timeout between requests.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
+const HEADER_TIMEOUT_NEAR_LIMIT: Duration = Duration::from_secs(5);
+/// How long to keep reading from a connection after its last response.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 const BUFFER_BYTES: usize = 32 << 10;
 
-/// Returns once `stop` is cancelled and the requests that were under way are answered.
-pub(crate) async fn serve(mut socket: TcpListener, app: Router, stop: CancellationToken) {
-    let (places, connections) = (Arc::new(Semaphore::new(MOST_CONNECTIONS)), TaskTracker::new());
+/// Returns after `stop` is cancelled and the requests in progress have finished.
+pub(crate) async fn serve(mut listener: TcpListener, app: Router, stop: CancellationToken) {
+    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let connections = TaskTracker::new();
     stop.run_until_cancelled(async {
-        while let Ok(place) = places.clone().acquire_owned().await {
-            let (stream, _) = Listener::accept(&mut socket).await;
-            let is_crowded = places.available_permits() < PLACES_FOR_ONE_REQUEST;
-            let conversation = converse(stream, app.clone(), is_crowded, stop.child_token());
+        while let Ok(slot) = slots.clone().acquire_owned().await {
+            let (stream, _) = Listener::accept(&mut listener).await;
+            let near_limit = slots.available_permits() < MIN_FREE_SLOTS_FOR_KEEP_ALIVE;
+            let connection = handle_connection(stream, app.clone(), near_limit, stop.child_token());
             connections.spawn(async move {
-                conversation.await;
-                drop(place);
+                connection.await;
+                drop(slot);
             });
         }
     })
     .await;
-    drop(socket);
+    drop(listener);
     connections.close();
     connections.wait().await;
 }
 
-async fn converse(mut stream: TcpStream, app: Router, is_crowded: bool, stop: CancellationToken) {
+async fn handle_connection(
+    mut stream: TcpStream,
+    app: Router,
+    near_limit: bool,
+    stop: CancellationToken,
+) {
     stream.set_nodelay(true).ok();
-    if answer(&mut stream, app, is_crowded, &stop).await.is_ok() {
-        // Closing on a sender that still writes would reset it before it has read its refusal.
+    if serve_requests(&mut stream, app, near_limit, &stop).await.is_ok() {
+        // Closing while the client is still writing would reset the connection before the client
+        // has read the error response.
         let drain = async { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await };
-        stop.run_until_cancelled(tokio::time::timeout(LONGEST_LINGER, drain)).await;
+        stop.run_until_cancelled(tokio::time::timeout(DRAIN_TIMEOUT, drain)).await;
     }
 }
 
-async fn answer(
+async fn serve_requests(
     stream: &mut TcpStream,
     app: Router,
-    is_crowded: bool,
+    near_limit: bool,
     stop: &CancellationToken,
 ) -> hyper::Result<()> {
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(if is_crowded { LONGEST_SILENCE_IN_A_CROWD } else { LONGEST_SILENCE })
-        .keep_alive(!is_crowded)
+        .header_read_timeout(if near_limit { HEADER_TIMEOUT_NEAR_LIMIT } else { HEADER_TIMEOUT })
+        .keep_alive(!near_limit)
         .max_buf_size(BUFFER_BYTES)
-        // A request whose sender hangs up is still finished, and keeps its room until then.
+        // Finish a request even if the client disconnects. Its body then counts against the body
+        // budget for as long as it is in memory.
         .half_close(true)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(app));
     let mut connection = pin!(connection);
-    if let Some(ended) = stop.run_until_cancelled(connection.as_mut()).await {
-        return ended;
+    if let Some(result) = stop.run_until_cancelled(connection.as_mut()).await {
+        return result;
     }
     connection.as_mut().graceful_shutdown();
     connection.await

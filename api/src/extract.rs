@@ -1,4 +1,4 @@
-//! Parts of a request, refused in the API's own error format when they cannot be read.
+//! Request extractors that report failures in the API's error format.
 
 use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, Request};
@@ -7,20 +7,20 @@ use nightdesk_mobile_schema::Code;
 use nightdesk_rules::{Syntax, limits};
 use serde::de::DeserializeOwned;
 
-use crate::refusal::Refused;
+use crate::error::ApiError;
 
 pub(crate) struct Path<T>(pub T);
 
 impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
-    type Rejection = Refused;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Refused> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
-        // Nothing can have an id that is not one, but saving under it is the caller's mistake.
+        // No resource has a malformed id, so that is a 404. Saving under such an id is a 400.
         let code =
             if parts.method == axum::http::Method::PUT { Code::BadRequest } else { Code::NotFound };
         path.map(|path| Self(path.0)).map_err(|rejection| {
-            Refused::new(code, rejection.body_text().trim_start_matches("Invalid URL: "))
+            ApiError::new(code, rejection.body_text().trim_start_matches("Invalid URL: "))
         })
     }
 }
@@ -28,30 +28,31 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
 pub(crate) struct Query<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Query<T> {
-    type Rejection = Refused;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refused> {
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
         query
             .map(|query| Self(query.0))
-            .map_err(|rejection| Refused::new(Code::BadRequest, rejection.body_text()))
+            .map_err(|rejection| ApiError::new(Code::BadRequest, rejection.body_text()))
     }
 }
 
-/// A body of at most `LIMIT` bytes, whatever its content type says.
+/// A body of at most `LIMIT` bytes, of any content type.
 pub(crate) struct Bytes<const LIMIT: usize>(pub axum::body::Bytes);
 
 impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Bytes<LIMIT> {
-    type Rejection = Refused;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Refused> {
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
         let too_large = || {
             let (count, unit) =
                 if LIMIT < 1 << 20 { (LIMIT >> 10, "KiB") } else { (LIMIT >> 20, "MiB") };
-            let message = format!("the body is over the limit of {count} {unit}: send less");
-            Refused::new(Code::TooLarge, message)
+            let message =
+                format!("the body is over the limit of {count} {unit}: send a smaller request");
+            ApiError::new(Code::TooLarge, message)
         };
-        // Any body that is not announced as too large is in memory by now.
+        // The middleware has already buffered the body, unless its `Content-Length` is too large.
         if request.body().size_hint().lower() > LIMIT as u64 {
             return Err(too_large());
         }
@@ -59,42 +60,44 @@ impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Bytes<LIMIT> {
     }
 }
 
-/// The same, as text.
+/// A UTF-8 body of at most `LIMIT` bytes.
 pub(crate) struct Text<const LIMIT: usize>(pub String);
 
 impl<const LIMIT: usize, S: Send + Sync> FromRequest<S> for Text<LIMIT> {
-    type Rejection = Refused;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Refused> {
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
         let Bytes(bytes) = Bytes::<LIMIT>::from_request(request, state).await?;
         let text = String::from_utf8(bytes.into());
         text.map(Self).map_err(|error| {
-            Refused::new(Code::BadRequest, format!("the body is not UTF-8 ({error})"))
+            ApiError::new(Code::BadRequest, format!("the body is not UTF-8 ({error})"))
         })
     }
 }
 
-/// A JSON body. None at all is read as `{}`.
-pub(crate) struct Body<T, const LIMIT: usize = { limits::EVENT_BYTES }>(pub T);
+/// A body that is a JSON object. An empty body is read as `{}`.
+pub(crate) struct JsonBody<T, const LIMIT: usize = { limits::MAX_EVENT_BYTES }>(pub T);
 
-/// For a body that is parsed before its sender has proved anything.
-pub(crate) const FROM_ANYONE: usize = 16 << 10;
+/// The limit for a body that is parsed before the caller is authenticated.
+pub(crate) const MAX_UNAUTHENTICATED_BYTES: usize = 16 << 10;
 
-impl<T: DeserializeOwned, const LIMIT: usize, S: Send + Sync> FromRequest<S> for Body<T, LIMIT> {
-    type Rejection = Refused;
+impl<T: DeserializeOwned, const LIMIT: usize, S: Send + Sync> FromRequest<S>
+    for JsonBody<T, LIMIT>
+{
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Refused> {
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
         let Text(text) = Text::<LIMIT>::from_request(request, state).await?;
-        let refuse = |cause: String| {
-            Refused::new(Code::BadRequest, format!("the body cannot be used: {cause}"))
+        let invalid = |cause: String| {
+            ApiError::new(Code::BadRequest, format!("the request body is invalid: {cause}"))
         };
         let text = if text.trim().is_empty() { "{}" } else { &text };
-        let document = Syntax::Json.parse(text).map_err(|problem| refuse(problem.to_string()))?;
+        let document = Syntax::Json.parse(text).map_err(|problem| invalid(problem.to_string()))?;
         if !document.is_object() {
-            return Err(refuse("it is not a JSON object".into()));
+            return Err(invalid("expected a JSON object".into()));
         }
         serde_path_to_error::deserialize(document)
             .map(Self)
-            .map_err(|error| refuse(error.to_string()))
+            .map_err(|error| invalid(error.to_string()))
     }
 }

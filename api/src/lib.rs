@@ -1,17 +1,18 @@
-//! The HTTP API: routes, authentication and the OpenAPI description. It knows no SQL.
+//! The HTTP API: routes, authentication and the OpenAPI description. This crate contains no SQL.
 
+mod access;
 mod auth;
-mod client;
+mod body_budget;
 mod connections;
-mod entrance;
+mod cross_site;
+mod error;
 mod extract;
-mod guard;
 pub mod mcp;
+mod middleware;
 mod openapi;
-mod refusal;
-mod room;
 mod routes;
 mod server;
+mod web_client;
 
-pub use client::ClientFile;
 pub use server::{ServeError, Server};
+pub use web_client::ClientFile;

@@ -1,4 +1,4 @@
-//! What the OpenAPI description says beyond the routes' own annotations.
+//! The parts of the OpenAPI description that do not come from the route annotations.
 
 use nightdesk_mobile_schema::{ApnsPayload, Changed, Refusal, Shelf, WebPushPayload};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
@@ -12,19 +12,19 @@ use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 )]
 pub(crate) struct Base;
 
-/// Adds what holds for every route: the token, and the shape of a refusal.
-pub(crate) fn complete(mut api: OpenApi) -> OpenApi {
+/// Adds what all routes have in common: bearer authentication and the error response.
+pub(crate) fn add_common_parts(mut api: OpenApi) -> OpenApi {
     let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
     api.components.get_or_insert_default().add_security_scheme("token", bearer);
-    let refusal = ResponseBuilder::new()
-        .description("Refused or failed. `code` says how.")
+    let error_response = ResponseBuilder::new()
+        .description("An error. `code` identifies its kind.")
         .content("application/problem+json", Content::new(Some(Ref::from_schema_name("Refusal"))))
         .build();
     for path in api.paths.paths.values_mut() {
         let methods =
             [&mut path.get, &mut path.put, &mut path.post, &mut path.patch, &mut path.delete];
         for operation in methods.into_iter().flatten() {
-            operation.responses.responses.insert("default".into(), refusal.clone().into());
+            operation.responses.responses.insert("default".into(), error_response.clone().into());
         }
     }
     api
@@ -40,7 +40,10 @@ mod tests {
             std::fs::write(path, &generated).unwrap();
         }
         let committed = std::fs::read_to_string(path).unwrap();
-        assert!(committed == generated, "run `UPDATE_OPENAPI=1 cargo test --workspace openapi`");
+        assert!(
+            committed == generated,
+            "run `UPDATE_OPENAPI=1 cargo test --workspace --lib openapi`"
+        );
 
         let api: serde_json::Value = serde_json::from_str(&generated).unwrap();
         for reference in generated.split("\"$ref\": \"#").skip(1) {

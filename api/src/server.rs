@@ -1,33 +1,34 @@
-//! The daemon as a whole: the engine, and a socket in front of it.
+//! Starts and stops the daemon: the engine and its HTTP server.
 
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use nightdesk_engine::{Door, Engine, HomeError, Opened, StartError, write_private};
+use nightdesk_config::{HomeError, write_private};
 use nightdesk_mobile_schema::DaemonFile;
+use nightdesk_runtime::{DaemonUrls, Engine, Opened, StartError};
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use crate::auth::Tokens;
-use crate::client::ClientFile;
+use crate::web_client::ClientFile;
 
-/// How long requests that are under way get to finish.
-const LAST_REQUESTS: Duration = Duration::from_secs(3);
+/// How long requests in progress have to finish when the daemon stops.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Server {
     pub engine: Engine,
-    /// Where a client on this host reaches it.
+    /// The URL for clients on this host.
     pub url: String,
     stop: CancellationToken,
-    serving: JoinHandle<()>,
+    accept_loop: JoinHandle<()>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
     #[error(
-        "cannot listen on {address} ({source}): set another `listen` in config.toml, or pass --listen"
+        "cannot listen on {address} ({source}): set a different `listen` address in config.toml, or pass --listen"
     )]
     Listen { address: SocketAddr, source: io::Error },
     #[error(transparent)]
@@ -37,7 +38,8 @@ pub enum ServeError {
 }
 
 impl Server {
-    /// Starts the engine only once the address is ours. `daemon.json` appears when all is ready.
+    /// Binds the address before it starts the engine, and writes `daemon.json` once the daemon is
+    /// ready.
     pub async fn start(
         opened: Opened,
         listen: Option<SocketAddr>,
@@ -46,9 +48,9 @@ impl Server {
         let home = opened.home().clone();
         std::fs::remove_file(home.daemon_file()).ok();
         let address = listen.unwrap_or(opened.config().listen);
-        let bound =
-            TcpListener::bind(address).await.and_then(|socket| Ok((socket.local_addr()?, socket)));
-        let (mut local, socket) = bound.map_err(|source| ServeError::Listen { address, source })?;
+        let listen_error = |source| ServeError::Listen { address, source };
+        let listener = TcpListener::bind(address).await.map_err(listen_error)?;
+        let mut local = listener.local_addr().map_err(listen_error)?;
         if local.ip().is_unspecified() {
             local.set_ip(if local.is_ipv4() {
                 Ipv4Addr::LOCALHOST.into()
@@ -56,27 +58,29 @@ impl Server {
                 Ipv6Addr::LOCALHOST.into()
             });
         }
-        let (tokens, url) = (Tokens::of(&home)?, format!("http://{local}"));
+        let tokens = Tokens::load(&home)?;
+        let url = format!("http://{local}");
 
-        let door = Door {
+        let urls = DaemonUrls {
             url: url.clone(),
-            mcp_url: format!("{url}/mcp"),
+            mcp_url: format!("{url}{}", crate::mcp::PATH),
             adviser_mcp_url: format!("{url}{}", crate::mcp::ADVISER_PATH),
         };
-        let engine = opened.start(door).await?;
+        let engine = opened.start(urls).await?;
         let stop = CancellationToken::new();
         let app = crate::routes::router(engine.clone(), tokens, client, stop.clone());
-        let serving = tokio::spawn(crate::connections::serve(socket, app, stop.clone()));
+        let accept_loop = tokio::spawn(crate::connections::serve(listener, app, stop.clone()));
 
-        let ready = serde_json::json!(DaemonFile { url: url.clone(), pid: std::process::id() });
-        write_private(&home.daemon_file(), &ready.to_string())?;
-        Ok(Self { engine, url, stop, serving })
+        let daemon_file =
+            serde_json::json!(DaemonFile { url: url.clone(), pid: std::process::id() });
+        write_private(&home.daemon_file(), &daemon_file.to_string())?;
+        Ok(Self { engine, url, stop, accept_loop })
     }
 
     pub async fn stop(self) {
         std::fs::remove_file(self.engine.home().daemon_file()).ok();
         self.stop.cancel();
-        tokio::time::timeout(LAST_REQUESTS, self.serving).await.ok();
+        tokio::time::timeout(SHUTDOWN_TIMEOUT, self.accept_loop).await.ok();
         self.engine.stop().await;
     }
 }

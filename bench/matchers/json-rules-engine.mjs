@@ -1,5 +1,5 @@
-// json-rules-engine, given the same rules. It has its fields picked out for it by plain code,
-// which is quicker than its own JSONPath.
+// Runs the same rules on json-rules-engine. Plain code extracts the fields for it,
+// which is faster than its own JSONPath.
 import { createRequire } from "node:module";
 import { installed } from "../folders.mjs";
 
@@ -19,7 +19,7 @@ function condition([fact, test]) {
   return { fact, operator: "among", value: [test].flat() };
 }
 
-/** Gives a function from an event's text to the numbers of the rules that hold. */
+/** Returns a function from an event's text to the numbers of the matching rules. */
 export function jsonRulesEngine(rules) {
   const engine = new Engine();
   engine.addOperator("among", (texts, list) => texts.some((text) => list.includes(text)));

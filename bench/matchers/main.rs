@@ -14,13 +14,13 @@ use serde_json::{Value, json};
 use self::workload::{KIND, REAL_RULES, Result, checked, event, payloads, policy, rules};
 
 const ROUNDS: usize = 101;
-const WAYS: [Way; 3] = [Way::Matching, Way::Intake, Way::Quamina];
+const METHODS: [Method; 3] = [Method::Matching, Method::Intake, Method::Quamina];
 
 #[derive(Clone, Copy)]
-enum Way {
-    /// From the payload's text, which is trusted to be JSON.
+enum Method {
+    /// Matches the payload's text, which is assumed to be valid JSON.
     Matching,
-    /// From the text of a request: all of it is validated and the payload copied out, then matched.
+    /// Validates a whole request and copies the payload out of it, then matches.
     Intake,
     Quamina,
 }
@@ -32,9 +32,9 @@ struct Sample {
 
 struct Matchers {
     rules: Vec<Value>,
-    ours: RuleSet,
+    nightdesk: RuleSet,
     quamina: Quamina<usize>,
-    /// Microseconds an event, for each of `WAYS` and each round.
+    /// Microseconds per event, for each of `METHODS` and each round.
     times: [Vec<f64>; 3],
 }
 
@@ -48,16 +48,16 @@ fn main() -> Result<()> {
     let sizes = [REAL_RULES, 1_000, 10_000].map(|count| Matchers::new(rules(count, &payloads)));
     let mut sizes = sizes.into_iter().collect::<Result<Vec<_>>>()?;
 
-    // All take turns, so that a busy moment on the machine slows them alike.
+    // The matchers are interleaved, so that load on the machine affects them equally.
     for _ in 0..ROUNDS {
         for matchers in &mut sizes {
-            for way in WAYS {
+            for method in METHODS {
                 let start = Instant::now();
                 for sample in &samples {
-                    black_box(matchers.matches(way, black_box(sample))?);
+                    black_box(matchers.matches(method, black_box(sample))?);
                 }
                 let micros = start.elapsed().as_secs_f64() * 1e6;
-                matchers.times[way as usize].push(micros / samples.len() as f64);
+                matchers.times[method as usize].push(micros / samples.len() as f64);
             }
         }
     }
@@ -68,39 +68,40 @@ fn main() -> Result<()> {
 
 impl Matchers {
     fn new(rules: Vec<Value>) -> Result<Self> {
-        // The default budget refuses 10,000 rules.
+        // The default memory budget is too small for 10,000 rules.
         let mut quamina = QuaminaBuilder::new().with_arena_byte_budget(1 << 30).build()?;
         for (number, rule) in rules.iter().enumerate() {
             quamina.add_pattern(number, &pattern::pattern(rule))?;
         }
-        let ours = RuleSet::new(checked(&rules)?, &policy());
-        Ok(Self { rules, ours, quamina, times: Default::default() })
+        let nightdesk = RuleSet::new(checked(&rules)?, &policy());
+        Ok(Self { rules, nightdesk, quamina, times: Default::default() })
     }
 
-    /// The numbers of the rules that hold.
-    fn matches(&self, way: Way, Sample { event, request }: &Sample) -> Result<Vec<usize>> {
-        let ours = |event| {
-            let numbers = self.ours.matching(event).map(|rule| rule.id["rule-".len()..].parse());
+    /// The numbers of the rules that match.
+    fn matches(&self, method: Method, Sample { event, request }: &Sample) -> Result<Vec<usize>> {
+        let nightdesk = |event| {
+            let numbers =
+                self.nightdesk.matching(event).map(|rule| rule.id["rule-".len()..].parse());
             numbers.collect::<std::result::Result<_, _>>()
         };
-        Ok(match way {
-            Way::Matching => ours(event)?,
-            Way::Intake => ours(&read_events(request, Some(Time::default()))?[0])?,
-            Way::Quamina => self.quamina.matches_for_event(event.data.json().as_bytes())?,
+        Ok(match method {
+            Method::Matching => nightdesk(event)?,
+            Method::Intake => nightdesk(&read_events(request, Some(Time::default()))?[0])?,
+            Method::Quamina => self.quamina.matches_for_event(event.data.json().as_bytes())?,
         })
     }
 
     fn report(&self, samples: &[Sample]) -> Result<Value> {
-        let of = |way| -> Result<Value> {
-            let matches = samples.iter().map(|sample| self.matches(way, sample));
+        let results = |method| -> Result<Value> {
+            let matches = samples.iter().map(|sample| self.matches(method, sample));
             let matches = matches.collect::<Result<Vec<_>>>()?;
-            Ok(json!({"matches": matches, "micros": self.times[way as usize]}))
+            Ok(json!({"matches": matches, "micros": self.times[method as usize]}))
         };
         Ok(json!({
             "rules": self.rules,
-            "matching": of(Way::Matching)?,
-            "intake": of(Way::Intake)?,
-            "quamina": of(Way::Quamina)?,
+            "matching": results(Method::Matching)?,
+            "intake": results(Method::Intake)?,
+            "quamina": results(Method::Quamina)?,
         }))
     }
 }

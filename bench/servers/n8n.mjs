@@ -1,4 +1,4 @@
-// n8n has one regular expression for the 100 channels, which spares it a Switch over them.
+// n8n matches the 100 channels with one regular expression instead of a Switch node.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { dirname } from "node:path";
@@ -6,8 +6,8 @@ import { installed } from "../folders.mjs";
 import workflow from "./n8n-workflow.json" with { type: "json" };
 import { Peer } from "./peer.mjs";
 
-/** All that would call home. */
-const OFF = [
+/** The features that would contact n8n's servers. */
+const DISABLED_FEATURES = [
   "DIAGNOSTICS",
   "VERSION_NOTIFICATIONS",
   "VERSION_NOTIFICATIONS_WHATS_NEW",
@@ -23,14 +23,14 @@ const OFF = [
 export function n8n() {
   const peer = new Peer("n8n");
   peer.env = {
-    ...Object.fromEntries(OFF.map((feature) => [`N8N_${feature}_ENABLED`, "false"])),
+    ...Object.fromEntries(DISABLED_FEATURES.map((feature) => [`N8N_${feature}_ENABLED`, "false"])),
     N8N_DISABLED_MODULES: "mcp-registry,community-packages",
     N8N_LISTEN_ADDRESS: "127.0.0.1",
     N8N_USER_FOLDER: peer.home,
     N8N_RESTRICT_FILE_ACCESS_TO: dirname(peer.actions),
   };
   const script = installed("n8n/node_modules/n8n/bin/n8n");
-  const run = (...words) => execFileSync(process.execPath, [script, ...words], peer.processOptions);
+  const run = (...args) => execFileSync(process.execPath, [script, ...args], peer.processOptions);
   workflow.nodes.at(-1).parameters.fileName = peer.actions;
   writeFileSync(`${peer.home}/flow.json`, JSON.stringify(workflow));
   run("import:workflow", "--input=flow.json");

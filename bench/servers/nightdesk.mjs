@@ -11,7 +11,8 @@ let nextPort = 7733;
 class Nightdesk extends Server {
   constructor() {
     super("Nightdesk");
-    const [address, token] = [`127.0.0.1:${nextPort++}`, randomUUID()];
+    const address = `127.0.0.1:${nextPort++}`;
+    const token = randomUUID();
     this.url = `http://${address}/v1/events`;
     this.command = [process.env.NIGHTDESK_BINARY, "serve", "--listen", address];
     this.env = { NIGHTDESK_HOME: `${this.home}/desk` };
@@ -34,7 +35,7 @@ class Nightdesk extends Server {
     return this.column("SELECT id FROM events");
   }
 
-  /** Reads the database itself, so as not to take the daemon's word for what is on disk. */
+  /** Returns a query's first column. Reads the database directly, to verify what is on disk. */
   column(sql) {
     using database = new DatabaseSync(`${this.home}/desk/nightdesk.db`, { readOnly: true });
     return Array.from(database.prepare(sql).iterate(), (row) => Object.values(row)[0]);
@@ -47,13 +48,13 @@ class Nightdesk extends Server {
   }
 }
 
-/** A daemon that is not running, whose `rules` are on. */
+/** Returns a stopped daemon with `rules` saved and enabled. */
 export async function nightdesk(rules = CHANNELS.map((channel) => rule(channel))) {
   const server = new Nightdesk();
   await server.start();
-  for (const one of rules) {
-    await server.ask("PUT", `/v1/rules/${one.id}`, one);
-    await server.ask("POST", `/v1/rules/${one.id}/enable`, {});
+  for (const definition of rules) {
+    await server.ask("PUT", `/v1/rules/${definition.id}`, definition);
+    await server.ask("POST", `/v1/rules/${definition.id}/enable`, {});
   }
   await server.stop();
   return server;

@@ -36,7 +36,7 @@ function flow(filename) {
       type: "switch",
       property: "payload.data.channel",
       rules: CHANNELS.map((channel) => ({ t: "eq", vt: "str", v: channel })),
-      // It stops at the first rule that holds.
+      // Stop at the first matching rule.
       checkall: "false",
       wires: CHANNELS.map(() => ["takeId"]),
     },

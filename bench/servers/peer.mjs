@@ -1,4 +1,4 @@
-// A peer answers "ok" at once, and its action is to append the event's id to a file.
+// A peer responds "ok" immediately, and its action is to append the event's id to a file.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { Server } from "./server.mjs";
 
@@ -10,7 +10,7 @@ export class Peer extends Server {
     writeFileSync(this.actions, "");
   }
 
-  /** The status is not enough, since a page that says "starting" has a good one too. */
+  /** The status is not enough, since a page that says "starting" also has a success status. */
   acknowledges({ status, text }) {
     return status < 300 && text === "ok";
   }

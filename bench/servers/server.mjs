@@ -1,5 +1,5 @@
 // A server under test. Each kind sets `url`, `command` and `env`, and has two methods:
-// `acknowledges(answer)`, and `acted()` for the ids of the events whose action is done.
+// `acknowledges(response)`, and `acted()` for the ids of the events whose action is done.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { Agent, request } from "node:http";
@@ -29,19 +29,19 @@ export class Server {
     return this.#child.pid;
   }
 
-  /** None of the person's variables, so none of their tokens or settings. */
+  /** A clean environment, so that the server gets none of the user's tokens or settings. */
   get processOptions() {
     const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
     return { cwd: this.home, env: { PATH, HOME: this.home, ...this.env } };
   }
 
-  /** Gives the milliseconds until a new event is acknowledged. */
+  /** Starts the server, and returns the milliseconds until a new event is acknowledged. */
   async start() {
-    const [program, ...words] = this.command;
+    const [program, ...args] = this.command;
     const probe = event(`probe${++this.#starts}`, 1);
     const began = performance.now();
     let log = "";
-    this.#child = spawn(program, words, this.processOptions);
+    this.#child = spawn(program, args, this.processOptions);
     running.add(this);
     this.#child.on("exit", () => running.delete(this));
     for (const output of [this.#child.stdout, this.#child.stderr]) {
@@ -52,7 +52,7 @@ export class Server {
     while (!(await this.post(probe))) {
       const waited = performance.now() - began;
       if (!running.has(this) || waited > 120_000) throw Error(`${this.name} did not start\n${log}`);
-      // Often enough to be right within 1%, and seldom enough not to slow a long start.
+      // Poll often enough to measure within 1%, but not so often that it slows a long start.
       await sleep(waited / 100);
     }
     return performance.now() - began;
@@ -68,7 +68,7 @@ export class Server {
     await once(this.#child, "exit");
   }
 
-  /** Waits until it has used under a tenth of a core for a second. */
+  /** Waits until the server has used under a tenth of a core for a second. */
   async settle() {
     for (let seconds = 0; seconds < 120; seconds++) {
       const before = cpuMillis(this.pid);
@@ -86,9 +86,9 @@ export class Server {
   send(method, path, body) {
     return new Promise((resolve, reject) => {
       const options = { method, headers: this.headers, agent: this.#agent };
-      const sent = request(new URL(path, this.url), options, (answer) => {
-        const done = (parts) => ({ status: answer.statusCode, text: `${Buffer.concat(parts)}` });
-        resolve(answer.toArray().then(done));
+      const sent = request(new URL(path, this.url), options, (response) => {
+        const done = (parts) => ({ status: response.statusCode, text: `${Buffer.concat(parts)}` });
+        resolve(response.toArray().then(done));
       });
       sent.on("error", reject).end(JSON.stringify(body));
     });

@@ -10,16 +10,16 @@ const BATCH = 1000;
 const ROUNDS = 21;
 const [FLOODED, UNUSED, ...BUSY] = CHANNELS;
 
-async function filled(size) {
+async function serverWithHistory(size) {
   const throttled = rule(FLOODED, { throttle: { max: 1, per: "1d" } });
-  const server = await nightdesk([throttled, rule(UNUSED), ...BUSY.map((one) => rule(one))]);
+  const server = await nightdesk([throttled, rule(UNUSED), ...BUSY.map((name) => rule(name))]);
   await server.start();
   const make = (number) => {
     const channel = number % 2 ? FLOODED : BUSY[(number / 2) % BUSY.length];
     return event("past", number, { channel, user: "U1" });
   };
   for (let first = 0; first < size; first += BATCH) {
-    assert(await server.post(Array.from({ length: BATCH }, (_, at) => make(first + at))));
+    assert(await server.post(Array.from({ length: BATCH }, (_, index) => make(first + index))));
   }
   assert.deepEqual(server.column("SELECT count(*) FROM runs"), [size]);
   const { items } = await server.ask("GET", "/v1/inbox");
@@ -46,7 +46,7 @@ const WORK = {
   Runs: ({ server }) => get(server, "/v1/runs"),
   "Runs of one rule": ({ server }) => get(server, `/v1/runs?rule=${BUSY[0]}`),
   "Runs of the folded item": ({ server, item }) => get(server, `/v1/runs?item=${item}`),
-  // No run has failed, so without an index these would look at all.
+  // No run has failed, so without an index these would scan every run.
   "Failed runs": ({ server }) => get(server, "/v1/runs?outcome=failed"),
   "Failed runs of the blocked rule": ({ server }) =>
     get(server, `/v1/runs?outcome=failed&rule=${FLOODED}`),
@@ -55,12 +55,12 @@ const WORK = {
 
 export async function measure() {
   const homes = [];
-  for (const size of SIZES) homes.push(await filled(size));
+  for (const size of SIZES) homes.push(await serverWithHistory(size));
   const rows = [];
   for (const [name, work] of Object.entries(WORK)) {
     const times = homes.map(() => []);
     for (let round = 0; round < ROUNDS; round++) {
-      for (const [at, home] of homes.entries()) times[at].push(await work(home));
+      for (const [index, home] of homes.entries()) times[index].push(await work(home));
     }
     const [short, long] = times.map(median);
     rows.push({

@@ -1,11 +1,11 @@
-// Starting with 100 rules, and then doing nothing.
+// Startup time with 100 rules, then memory and CPU use while idle.
 import { setTimeout as sleep } from "node:timers/promises";
 import { cpuMillis, memory } from "../processes.mjs";
 import { allServers, compared } from "../servers/all.mjs";
 import { figure, median } from "../table.mjs";
 
 const STARTS = 3;
-/** Long enough for spare threads to end, and for a peer to collect the garbage of its start. */
+/** Long enough for spare threads to end, and for a peer to garbage-collect after startup. */
 const REST_SECONDS = 20;
 const IDLE_SECONDS = 30;
 
@@ -13,8 +13,8 @@ export async function measure() {
   const servers = await allServers();
   const starts = servers.map(() => []);
   for (let round = 1; round <= STARTS; round++) {
-    for (const [at, server] of servers.entries()) {
-      starts[at].push(await server.start());
+    for (const [index, server] of servers.entries()) {
+      starts[index].push(await server.start());
       await server.settle();
       if (round < STARTS) await server.stop();
     }
@@ -24,7 +24,7 @@ export async function measure() {
   await sleep(REST_SECONDS * 1000);
   const before = servers.map((server) => cpuMillis(server.pid));
   await sleep(IDLE_SECONDS * 1000);
-  const cpu = servers.map((server, at) => cpuMillis(server.pid) - before[at]);
+  const cpu = servers.map((server, index) => cpuMillis(server.pid) - before[index]);
   const idle = servers.map((server) => memory(server.pid, "VmRSS"));
 
   return [

@@ -1,4 +1,4 @@
-// Events over HTTP, as fast as each server takes them.
+// Events over HTTP, as fast as each server accepts them.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { event, matches } from "../chat.mjs";
@@ -17,32 +17,33 @@ async function load(server, prefix, seconds) {
   assert.equal(failures, 0, `${server.name} refused or dropped requests`);
   const acted = server.acted();
   assert(acted.every(matches), `${server.name} acted on an event that does not match`);
-  // Requests that were open at the end may or may not have arrived.
-  const surelySent = Array.from({ length: answered }, (_, at) => `${prefix}-${at + 1}`);
-  const due = surelySent.filter(matches).length - CONNECTIONS;
+  // Requests that were open at the end may not have arrived.
+  const surelySent = Array.from({ length: answered }, (_, index) => `${prefix}-${index + 1}`);
+  const expected = surelySent.filter(matches).length - CONNECTIONS;
   const done = acted.filter((id) => id.startsWith(`${prefix}-`)).length;
-  assert(done >= due, `${server.name} did ${done} actions of ${due}`);
+  assert(done >= expected, `${server.name} did ${done} actions of ${expected}`);
   return { rate, p99, backlog: acted.length - actedAtEnd };
 }
 
-/** wrk does not tell which events were acknowledged, so this load has a client of its own. */
+/** wrk does not report which events were acknowledged, so this load uses its own client. */
 async function killUnderLoad(server) {
   const acknowledged = [];
   let sent = 0;
   const clients = Array.from({ length: CONNECTIONS }, async () => {
     for (;;) {
-      const one = event("kill", ++sent);
-      if (!(await server.post(one))) return;
-      acknowledged.push(one.id);
+      const nextEvent = event("kill", ++sent);
+      if (!(await server.post(nextEvent))) return;
+      acknowledged.push(nextEvent.id);
     }
   });
   await sleep(5000);
   await Promise.all([server.kill(), ...clients]);
   await server.start();
   await server.settle();
-  const [due, acted] = [acknowledged.filter(matches), new Set(server.acted())];
-  const lost = due.filter((id) => !acted.has(id)).length;
-  return { acknowledged, lost, summary: `${count(lost)} of ${count(due.length)}` };
+  const expected = acknowledged.filter(matches);
+  const acted = new Set(server.acted());
+  const lost = expected.filter((id) => !acted.has(id)).length;
+  return { acknowledged, lost, summary: `${count(lost)} of ${count(expected.length)}` };
 }
 
 export async function measure() {
@@ -50,12 +51,12 @@ export async function measure() {
   const loads = servers.map(() => []);
   for (const server of servers) {
     await server.start();
-    // The peers' compilers need some traffic before they are at their best.
+    // Warm up the peers' JIT compilers.
     await load(server, "warm", 3);
   }
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [at, server] of servers.entries()) {
-      loads[at].push(await load(server, `load${round}`, SECONDS));
+    for (const [index, server] of servers.entries()) {
+      loads[index].push(await load(server, `load${round}`, SECONDS));
     }
   }
   const [rate, p99, backlog] = ["rate", "p99", "backlog"].map((key) =>
@@ -64,10 +65,15 @@ export async function measure() {
   const peak = servers.map((server) => memory(server.pid, "VmHWM"));
 
   const [ours, nodeRed] = servers;
-  const [killed, peerKilled] = [await killUnderLoad(ours), await killUnderLoad(nodeRed)];
+  const killed = await killUnderLoad(ours);
+  const peerKilled = await killUnderLoad(nodeRed);
   const stored = new Set(ours.stored());
   assert.deepEqual(new Set(killed.acknowledged).difference(stored), new Set(), "events are lost");
-  assert.deepEqual(ours.acted().sort(), [...stored].filter(matches).sort(), "not one card a match");
+  assert.deepEqual(
+    ours.acted().sort(),
+    [...stored].filter(matches).sort(),
+    "expected one card per match",
+  );
 
   const times = rate[0] / rate[1];
   return [

@@ -7,28 +7,29 @@ import { figure, median, percentile } from "../table.mjs";
 
 const PER_SECOND = 100;
 const EVENTS = 2000;
-/** One stall of a shared disk decides the p99 of a round. */
+/** Several rounds, since one stall of a shared disk can determine a round's p99. */
 const ROUNDS = 3;
 
 const wallClock = () => performance.timeOrigin + performance.now();
 
-/** Each event matches a rule, and none waits for the answer to the one before. */
+/** Each event matches a rule, and is sent without waiting for the previous response. */
 async function send(server) {
-  const [began, posts] = [performance.now(), []];
+  const began = performance.now();
+  const posts = [];
   for (let number = 0; number < EVENTS; number++) {
     await sleep(Math.max(0, began + (number * 1000) / PER_SECOND - performance.now()));
-    const one = event("steady", number, { channel: CHANNELS[number % 100], user: "U1" });
+    const next = event("steady", number, { channel: CHANNELS[number % 100], user: "U1" });
     const sent = wallClock();
-    posts.push(server.post(one).then((ok) => ({ id: one.id, ok, sent, answered: wallClock() })));
+    posts.push(server.post(next).then((ok) => ({ id: next.id, ok, sent, answered: wallClock() })));
   }
-  const answers = await Promise.all(posts);
-  assert(answers.every(({ ok }) => ok));
+  const responses = await Promise.all(posts);
+  assert(responses.every(({ ok }) => ok));
   await server.settle();
-  return answers;
+  return responses;
 }
 
-/** A card is on disk before the answer leaves, so the answer's time is an upper bound. */
-async function ofCards() {
+/** A card is on disk before the response is sent, so the response time is an upper bound. */
+async function cardLatencies() {
   const server = await nightdesk();
   await server.start();
   const posts = await send(server);
@@ -38,9 +39,9 @@ async function ofCards() {
 }
 
 /** The command reads the clock itself, so the time includes starting a shell and `date`. */
-async function ofCommands() {
+async function commandLatencies() {
   const actions = [{ type: "run", shell: "date +%s%N", in: "checkout" }];
-  const server = await nightdesk(CHANNELS.map((one) => rule(one, { project: "app", actions })));
+  const server = await nightdesk(CHANNELS.map((name) => rule(name, { project: "app", actions })));
   await server.start();
   const posts = await send(server);
   const started = new Map();
@@ -61,7 +62,9 @@ async function row(what, round) {
   const rounds = [];
   while (rounds.length < ROUNDS) rounds.push(await round());
   const p99s = rounds.map((times) => percentile(times, 99));
-  const [p99, worst, typical] = [median(p99s), Math.max(...p99s), median(rounds.flat())];
+  const p99 = median(p99s);
+  const worst = Math.max(...p99s);
+  const typical = median(rounds.flat());
   return {
     work: `Event to ${what}, at ${PER_SECOND}/s`,
     ours: `p99 ${figure(p99)} ms (worst round ${figure(worst)}), median ${figure(typical)} ms`,
@@ -71,5 +74,8 @@ async function row(what, round) {
 }
 
 export async function measure() {
-  return [await row("a card on disk", ofCards), await row("a running command", ofCommands)];
+  return [
+    await row("a card on disk", cardLatencies),
+    await row("a running command", commandLatencies),
+  ];
 }

@@ -1,4 +1,4 @@
-// From the text of GitHub's example payloads to the rules that hold.
+// The time to find the matching rules for the text of each of GitHub's example payloads.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { installed } from "../folders.mjs";
@@ -10,16 +10,21 @@ const MATCHES = 345;
 
 const sorted = (numbers) => numbers.toSorted((left, right) => left - right);
 
-/** A whole pass at 10,000 rules takes minutes, so it strides through the payloads for a while. */
+/** A full pass at 10,000 rules takes minutes, so this samples the payloads for 5 seconds. */
 async function timeJsonRulesEngine(rules, texts, expected) {
   const match = jsonRulesEngine(rules);
-  let [done, millis] = [0, 0];
+  let done = 0;
+  let millis = 0;
   while (millis < 5000) {
-    const at = (done++ * 101) % texts.length;
+    const index = (done++ * 101) % texts.length;
     const began = performance.now();
-    const found = await match(texts[at]);
+    const found = await match(texts[index]);
     millis += performance.now() - began;
-    assert.deepEqual(sorted(found), expected[at], `json-rules-engine differs on payload ${at}`);
+    assert.deepEqual(
+      sorted(found),
+      expected[index],
+      `json-rules-engine differs on payload ${index}`,
+    );
   }
   return (millis * 1000) / done;
 }
@@ -35,17 +40,19 @@ export async function measure() {
     const expected = quamina.matches.map(sorted);
     assert.equal(expected.flat().length, MATCHES);
     for (const { matches } of [matching, intake]) assert.deepEqual(matches, expected);
-    const [ours, whole, theirs] = [matching, intake, quamina].map((one) => median(one.micros));
-    const slowest = await timeJsonRulesEngine(rules, texts, expected);
+    const matchingMicros = median(matching.micros);
+    const intakeMicros = median(intake.micros);
+    const quaminaMicros = median(quamina.micros);
+    const jsonRulesEngineMicros = await timeJsonRulesEngine(rules, texts, expected);
     const against = (micros) => ({
       ours: `${figure(micros)} µs`,
-      peers: `quamina ${figure(theirs)} µs`,
+      peers: `quamina ${figure(quaminaMicros)} µs`,
       target: "faster than quamina",
-      met: micros < theirs,
+      met: micros < quaminaMicros,
     });
-    const alone = { work: `Matching, ${count(rules.length)} rules`, ...against(ours) };
-    alone.peers += `; json-rules-engine ${figure(slowest)} µs`;
-    rows.push(alone, { work: "The same, with validating the request", ...against(whole) });
+    const alone = { work: `Matching, ${count(rules.length)} rules`, ...against(matchingMicros) };
+    alone.peers += `; json-rules-engine ${figure(jsonRulesEngineMicros)} µs`;
+    rows.push(alone, { work: "The same, with validating the request", ...against(intakeMicros) });
   }
   const growth = median(sizes.at(-1).matching.micros) / median(sizes[0].matching.micros);
   rows.push({

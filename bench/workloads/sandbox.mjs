@@ -10,6 +10,9 @@ import { figure, median } from "../table.mjs";
 const TURNS = 41;
 const FILES = 1000;
 const FAKES = join(import.meta.dirname, "../../tests/e2e/fakes");
+// Every real agent loads an HTTP client. Without this the fake agent would load one only in the
+// sandbox, where Node does so at its start to set up the proxy.
+const LOAD_HTTP_CLIENT = "--import=data:text/javascript,new Headers()";
 
 /** A running daemon with one idle task, in a repository of `FILES` files. */
 async function withTask(sandbox) {
@@ -19,7 +22,7 @@ async function withTask(sandbox) {
   const commit = "git -c user.name=bench -c user.email=bench@example.com commit -qm First";
   const options = { ...server.processOptions, cwd: folder };
   execFileSync("sh", ["-ec", `git init -qb main; git add .; ${commit}`], options);
-  const command = JSON.stringify([process.execPath, `${FAKES}/agent.mjs`]);
+  const command = JSON.stringify([process.execPath, LOAD_HTTP_CLIENT, `${FAKES}/agent.mjs`]);
   appendFileSync(
     `${server.home}/desk/config.toml`,
     `readable = [${JSON.stringify(FAKES)}]\n[runners.claude]\ncommand = ${command}\nsandbox = "${sandbox}"\n`,

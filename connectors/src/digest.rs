@@ -1,4 +1,4 @@
-//! Short, stable names for long texts. They are stored, so the function must not change.
+//! Short, stable hashes of long texts. The hashes are stored, so the algorithm must not change.
 
 use sha2::{Digest, Sha256};
 
@@ -7,8 +7,8 @@ pub(crate) fn digest(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..8])
 }
 
-/// `text` if it is short and plain, and otherwise its digest.
-pub(crate) fn id_part(text: &str, most_bytes: usize) -> String {
-    let fits = text.len() <= most_bytes && !text.contains(char::is_control);
+/// Returns `text` if it fits in `max_bytes` and has no control characters, otherwise its digest.
+pub(crate) fn id_part(text: &str, max_bytes: usize) -> String {
+    let fits = text.len() <= max_bytes && !text.contains(char::is_control);
     if fits { text.to_owned() } else { digest(text) }
 }

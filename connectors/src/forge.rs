@@ -1,25 +1,27 @@
-//! What a tracker that hosts repositories must offer for pull requests to be opened and merged.
+//! The interface for opening, updating and merging pull requests on a forge.
 
-use crate::source::Asking;
+use crate::source::SourceFuture;
 
-/// `repository` is like `acme/app`. A refusal that another try will not mend is `BadQuery`.
+/// A tracker that hosts repositories. Each `repository` argument is a path like `acme/app`. Errors
+/// that a retry cannot fix are returned as `TrackerError::BadQuery`.
 pub trait Forge: Send + Sync {
-    /// Those from this branch of the repository itself, open or not, newest first.
-    fn pulls<'a>(&'a self, repository: &'a str, branch: &'a str) -> Asking<'a, Vec<Pull>>;
+    /// Returns the pull requests from `branch`, in any state, newest first. Forks are excluded.
+    fn pulls<'a>(&'a self, repository: &'a str, branch: &'a str) -> SourceFuture<'a, Vec<Pull>>;
 
-    fn open<'a>(&'a self, repository: &'a str, pull: &'a NewPull) -> Asking<'a, Pull>;
+    fn open<'a>(&'a self, repository: &'a str, pull: &'a NewPull) -> SourceFuture<'a, Pull>;
 
     fn update<'a>(
         &'a self,
         repository: &'a str,
         pull: &'a Pull,
         change: &'a PullChange,
-    ) -> Asking<'a, ()>;
+    ) -> SourceFuture<'a, ()>;
 
-    fn ci<'a>(&'a self, repository: &'a str, commit: &'a str) -> Asking<'a, Ci>;
+    fn ci<'a>(&'a self, repository: &'a str, commit: &'a str) -> SourceFuture<'a, CiResults>;
 
-    /// The forge refuses unless the branch is still at `pull.head`.
-    fn merge<'a>(&'a self, repository: &'a str, pull: &'a Pull) -> Asking<'a, ()>;
+    /// Merges the pull request. The forge rejects the merge if the branch has moved from
+    /// `pull.head`.
+    fn merge<'a>(&'a self, repository: &'a str, pull: &'a Pull) -> SourceFuture<'a, ()>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,12 +31,12 @@ pub struct Pull {
     pub title: String,
     pub state: PullState,
     pub is_draft: bool,
-    /// Its newest commit.
+    /// The SHA of the newest commit.
     pub head: String,
-    /// The branch that it would be merged into.
+    /// The target branch.
     pub base: String,
-    /// What GitHub's GraphQL API calls it.
-    pub(crate) node: Option<String>,
+    /// The pull request's id in GitHub's GraphQL API.
+    pub(crate) node_id: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,15 +59,15 @@ pub struct NewPull {
 pub struct PullChange {
     pub title: Option<String>,
     pub body: Option<String>,
-    /// It is to be a draft no longer.
+    /// Whether to mark a draft as ready for review.
     pub ready: bool,
 }
 
-/// A commit's checks, by name. One that was skipped is in no list.
+/// The names of a commit's checks, grouped by result. Skipped checks are omitted.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Ci {
+pub struct CiResults {
     pub passed: Vec<String>,
     pub unfinished: Vec<String>,
-    /// Also those that were cancelled, or wait for somebody.
+    /// Includes checks that were cancelled or need manual action.
     pub failed: Vec<String>,
 }

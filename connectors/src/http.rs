@@ -1,10 +1,10 @@
-//! HTTP to one server, bounded in time and size.
+//! An HTTP client for a single server, with timeouts and a response size limit.
 
 use std::error::Error;
 use std::sync::OnceLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use nightdesk_rules::{Duration, Invalid, is_loopback, shorten};
+use nightdesk_rules::{Duration, InvalidValue, is_loopback, truncate_chars};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder, StatusCode};
@@ -13,94 +13,98 @@ use url::Url;
 use crate::secret::Secret;
 
 const CONNECT_TIMEOUT: Duration = Duration::seconds(10);
-const ANSWER_TIMEOUT: Duration = Duration::seconds(45);
-/// Room for a hundred tickets with the longest bodies that GitHub allows.
-const LARGEST_ANSWER_MIB: usize = 32;
-const MOST_REDIRECTS: usize = 5;
-const LONGEST_QUOTE: usize = 300;
+const RESPONSE_TIMEOUT: Duration = Duration::seconds(45);
+/// Large enough for 100 tickets with the longest bodies that GitHub allows.
+const MAX_RESPONSE_MIB: usize = 32;
+const MAX_REDIRECTS: usize = 5;
+const MAX_QUOTE_CHARS: usize = 300;
 
-/// A server and its token. Nothing is ever sent to another origin.
+/// A server and its token. Redirects to other origins are never followed.
 pub(crate) struct Server {
     base: Url,
-    /// The token, in each form that a server might echo.
+    /// Every encoding of the token that the server might echo in an error message.
     secrets: Vec<Secret>,
     headers: HeaderMap,
     /// Built on first use, because it loads the system's certificates.
     client: OnceLock<Client>,
-    most_redirects: usize,
-    largest_answer_mib: usize,
+    max_redirects: usize,
+    max_response_mib: usize,
 }
 
 /// How the `Authorization` header carries a token.
 #[derive(Clone, Copy)]
-pub(crate) enum Scheme<'a> {
+pub(crate) enum AuthScheme<'a> {
     Bearer,
     Basic { user: &'a str },
     Bare,
 }
 
-/// What is kept of an answer's body.
+/// What to do with a response body that exceeds the size limit.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Keep {
-    /// One that is too large is refused.
-    All,
-    /// One that is too large loses its beginning.
-    End,
+pub(crate) enum Oversized {
+    Reject,
+    /// Discard the beginning of the body.
+    KeepTail,
 }
 
-pub(crate) struct Answer {
+pub(crate) struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
 
 impl Server {
-    pub fn new(base: Url, token: Option<Secret>) -> Result<Self, Invalid> {
-        Self::with_scheme(base, token, Scheme::Bearer)
+    pub fn new(base: Url, token: Option<Secret>) -> Result<Self, InvalidValue> {
+        Self::with_scheme(base, token, AuthScheme::Bearer)
     }
 
-    pub fn with_scheme(base: Url, token: Option<Secret>, scheme: Scheme) -> Result<Self, Invalid> {
+    pub fn with_scheme(
+        base: Url,
+        token: Option<Secret>,
+        scheme: AuthScheme,
+    ) -> Result<Self, InvalidValue> {
         if !matches!(base.scheme(), "http" | "https") {
-            return Err(Invalid::new(
-                "the address is not a web address",
+            return Err(InvalidValue::new(
+                "the address is not an HTTP URL",
                 "start it with `https://`",
             ));
         }
         let has_login = !base.username().is_empty() || base.password().is_some();
         if has_login || base.query().is_some() || base.fragment().is_some() {
-            return Err(Invalid::new(
-                "the address holds a login, a `?` or a `#`",
-                "give only the host and path, and the token apart from them",
+            return Err(InvalidValue::new(
+                "the address contains a login, a `?` or a `#`",
+                "use only the host and path, and set the token separately",
             ));
         }
-        let (mut headers, mut secrets) = (HeaderMap::new(), Vec::new());
+        let mut headers = HeaderMap::new();
+        let mut secrets = Vec::new();
         if let Some(token) = token {
-            let (header, as_sent) = authorization(&token, scheme)?;
+            let (header, encoded) = authorization(&token, scheme)?;
             headers.insert(AUTHORIZATION, header);
-            secrets = vec![as_sent, token];
+            secrets = vec![encoded, token];
         }
-        let (most_redirects, largest_answer_mib) = (MOST_REDIRECTS, LARGEST_ANSWER_MIB);
         Ok(Self {
             base,
             secrets,
             headers,
             client: OnceLock::new(),
-            most_redirects,
-            largest_answer_mib,
+            max_redirects: MAX_REDIRECTS,
+            max_response_mib: MAX_RESPONSE_MIB,
         })
     }
 
-    /// For an address that a device gave: it may not redirect, nor say much.
-    pub fn wary(base: Url) -> Result<Self, Invalid> {
-        Ok(Self { most_redirects: 0, largest_answer_mib: 1, ..Self::new(base, None)? })
+    /// A client for an address supplied by a device. It follows no redirects and accepts only small
+    /// responses.
+    pub fn untrusted(base: Url) -> Result<Self, InvalidValue> {
+        Ok(Self { max_redirects: 0, max_response_mib: 1, ..Self::new(base, None)? })
     }
 
-    /// The address, without a closing slash.
+    /// The base URL, without a trailing slash.
     pub fn address(&self) -> &str {
         self.base.as_str().trim_end_matches('/')
     }
 
-    /// The address with `segments` after its own path, each escaped.
+    /// Returns the base URL with `segments` escaped and appended to its path.
     pub fn url(&self, segments: &[&str]) -> Url {
         let mut url = self.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
@@ -109,31 +113,31 @@ impl Server {
         url
     }
 
-    /// Sends one request, to a URL made by [`Self::url`], and reads all of its answer.
+    /// Sends one request and reads the whole response. Build the URL with [`Self::url`].
     pub async fn send(
         &self,
         request: impl FnOnce(&Client) -> RequestBuilder,
-    ) -> Result<Answer, Invalid> {
-        self.send_keeping(Keep::All, request).await
+    ) -> Result<Response, InvalidValue> {
+        self.send_with(Oversized::Reject, request).await
     }
 
-    pub async fn send_keeping(
+    pub async fn send_with(
         &self,
-        keep: Keep,
+        if_too_large: Oversized,
         request: impl FnOnce(&Client) -> RequestBuilder,
-    ) -> Result<Answer, Invalid> {
-        let unreachable = |error| self.unreachable(error);
-        let client = self.client().map_err(unreachable)?;
-        let mut response = request(client).send().await.map_err(unreachable)?;
+    ) -> Result<Response, InvalidValue> {
+        let connection_error = |error| self.connection_error(error);
+        let client = self.client().map_err(connection_error)?;
+        let mut response = request(client).send().await.map_err(connection_error)?;
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-            if body.len() + chunk.len() > self.largest_answer_mib << 20 {
-                if keep == Keep::All {
-                    return Err(Invalid::new(
+        while let Some(chunk) = response.chunk().await.map_err(connection_error)? {
+            if body.len() + chunk.len() > self.max_response_mib << 20 {
+                if if_too_large == Oversized::Reject {
+                    return Err(InvalidValue::new(
                         format!(
-                            "{} answered with more than {} MiB",
+                            "the response from {} is larger than {} MiB",
                             self.address(),
-                            self.largest_answer_mib
+                            self.max_response_mib
                         ),
                         "check the address",
                     ));
@@ -142,29 +146,35 @@ impl Server {
             }
             body.extend_from_slice(&chunk);
         }
-        Ok(Answer { status: response.status(), headers: response.headers().clone(), body })
+        Ok(Response { status: response.status(), headers: response.headers().clone(), body })
     }
 
-    /// The server's own words, made fit for a message: one short line that cannot echo the token.
+    /// Prepares text from the server for an error message: one short line, with the token redacted.
     pub fn quote(&self, text: &str) -> String {
-        let hide = |text: String, secret: &Secret| text.replace(secret.expose(), "[token]");
-        let text = self.secrets.iter().fold(text.to_owned(), hide);
+        let mut text = text.to_owned();
+        for secret in &self.secrets {
+            text = text.replace(secret.expose(), "[token]");
+        }
         let words = text.split(|c: char| c.is_whitespace() || c.is_control());
-        shorten(&words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "), LONGEST_QUOTE)
+        truncate_chars(
+            &words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "),
+            MAX_QUOTE_CHARS,
+        )
     }
 
     fn client(&self) -> reqwest::Result<&Client> {
         if let Some(client) = self.client.get() {
             return Ok(client);
         }
-        let (origin, most_redirects) = (self.base.origin(), self.most_redirects);
+        let origin = self.base.origin();
+        let max_redirects = self.max_redirects;
         let mut builder = Client::builder()
             .user_agent(concat!("nightdesk/", env!("CARGO_PKG_VERSION")))
             .default_headers(self.headers.clone())
             .connect_timeout(CONNECT_TIMEOUT.into())
-            .timeout(ANSWER_TIMEOUT.into())
+            .timeout(RESPONSE_TIMEOUT.into())
             .redirect(Policy::custom(move |attempt| {
-                if attempt.url().origin() == origin && attempt.previous().len() <= most_redirects {
+                if attempt.url().origin() == origin && attempt.previous().len() <= max_redirects {
                     attempt.follow()
                 } else {
                     attempt.stop()
@@ -180,14 +190,14 @@ impl Server {
         Ok(self.client.get_or_init(|| client))
     }
 
-    fn unreachable(&self, error: reqwest::Error) -> Invalid {
+    fn connection_error(&self, error: reqwest::Error) -> InvalidValue {
         let error = error.without_url();
         let chain = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
         let causes: Vec<String> = chain.map(ToString::to_string).collect();
-        // The libraries below keep their error types private, so their words have to do.
-        let says = |words| causes.iter().any(|cause| cause.contains(words));
+        // The TLS and proxy libraries keep their error types private, so match on the messages.
+        let has_cause = |words| causes.iter().any(|cause| cause.contains(words));
         let address = self.address();
-        let (what, fix) = if says("UnknownIssuer") || says("No CA certificates") {
+        let (message, fix) = if has_cause("UnknownIssuer") || has_cause("No CA certificates") {
             (
                 format!(
                     "the certificate of {address} is not from an authority that this host trusts"
@@ -195,26 +205,26 @@ impl Server {
                 "add the authority to the system's store, or on Linux name its PEM file in \
                  `SSL_CERT_FILE`, and restart the daemon",
             )
-        } else if says("invalid peer certificate") {
+        } else if has_cause("invalid peer certificate") {
             (
-                format!("the certificate of {address} is refused"),
-                "check the address and this host's clock, or have the certificate replaced",
+                format!("the certificate of {address} is invalid"),
+                "check the address and this host's clock, or replace the certificate",
             )
-        } else if says("tunnel error") {
+        } else if has_cause("tunnel error") {
             (
-                format!("the proxy does not connect to {address}"),
-                "check `HTTPS_PROXY` or `ALL_PROXY` in the daemon's environment, with the login \
-                 that the proxy wants, or list the host in `NO_PROXY`",
+                format!("the proxy cannot connect to {address}"),
+                "check `HTTPS_PROXY` or `ALL_PROXY` in the daemon's environment, including the \
+                 proxy's login, or list the host in `NO_PROXY`",
             )
         } else {
-            (format!("no answer from {address}"), "check the network and the address")
+            (format!("no response from {address}"), "check the network and the address")
         };
-        let deepest = self.quote(causes.last().map_or("", String::as_str));
-        Invalid::new(format!("{what} ({deepest})"), fix)
+        let root_cause = self.quote(causes.last().map_or("", String::as_str));
+        InvalidValue::new(format!("{message} ({root_cause})"), fix)
     }
 }
 
-impl Answer {
+impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -224,32 +234,35 @@ impl Answer {
     }
 }
 
-/// Refuses an address to which a token would travel in the clear.
-pub(crate) fn check_encrypted(url: &Url) -> Result<(), Invalid> {
+/// Rejects an address that would receive the token unencrypted.
+pub(crate) fn check_encrypted(url: &Url) -> Result<(), InvalidValue> {
     if url.scheme() == "http" && !is_loopback(url) {
         let fix = "start the address with `https://`";
-        return Err(Invalid::new("over `http://` the token would travel unencrypted", fix));
+        return Err(InvalidValue::new("the token would be sent unencrypted over `http://`", fix));
     }
     Ok(())
 }
 
-/// The header, and the token as it stands there.
-fn authorization(token: &Secret, scheme: Scheme) -> Result<(HeaderValue, Secret), Invalid> {
+/// Returns the `Authorization` header, and the token as it is encoded in that header.
+fn authorization(
+    token: &Secret,
+    scheme: AuthScheme,
+) -> Result<(HeaderValue, Secret), InvalidValue> {
     let token = token.expose();
-    let plausible = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
-    let (prefix, as_sent) = match scheme {
-        Scheme::Bearer => ("Bearer ", token.to_owned()),
-        Scheme::Basic { user } => ("Basic ", BASE64_STANDARD.encode(format!("{user}:{token}"))),
-        Scheme::Bare => ("", token.to_owned()),
+    let is_well_formed = !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+    let (prefix, encoded) = match scheme {
+        AuthScheme::Bearer => ("Bearer ", token.to_owned()),
+        AuthScheme::Basic { user } => ("Basic ", BASE64_STANDARD.encode(format!("{user}:{token}"))),
+        AuthScheme::Bare => ("", token.to_owned()),
     };
-    match HeaderValue::try_from(format!("{prefix}{as_sent}")) {
-        Ok(mut value) if plausible => {
+    match HeaderValue::try_from(format!("{prefix}{encoded}")) {
+        Ok(mut value) if is_well_formed => {
             value.set_sensitive(true);
-            Ok((value, Secret::new(as_sent)))
+            Ok((value, Secret::new(encoded)))
         }
-        _ => Err(Invalid::new(
-            "the token is empty, or holds a space or a character that no token has",
-            "copy it again, by itself",
+        _ => Err(InvalidValue::new(
+            "the token is empty, or contains a space or an invalid character",
+            "copy the token again, with nothing around it",
         )),
     }
 }
@@ -258,7 +271,7 @@ fn authorization(token: &Secret, scheme: Scheme) -> Result<(HeaderValue, Secret)
 mod tests {
     use super::*;
 
-    fn server(base: &str, token: &str) -> Result<Server, Invalid> {
+    fn server(base: &str, token: &str) -> Result<Server, InvalidValue> {
         Server::new(base.parse().unwrap(), Some(Secret::new(token)))
     }
 
@@ -271,7 +284,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_address_or_token_is_refused_without_showing_the_secret() {
+    fn a_bad_address_or_token_is_rejected_without_showing_the_secret() {
         for (base, token) in [
             ("ftp://git.example", "hunter2"),
             ("https://me:hunter2@git.example", "t"),
@@ -280,8 +293,8 @@ mod tests {
             ("https://git.example", "hunter2\nX-Other: 1"),
             ("https://git.example", "  "),
         ] {
-            let refusal = server(base, token).err().unwrap();
-            assert!(!refusal.to_string().contains("hunter2"), "{refusal}");
+            let error = server(base, token).err().unwrap();
+            assert!(!error.to_string().contains("hunter2"), "{error}");
         }
     }
 
@@ -290,13 +303,14 @@ mod tests {
         let server = server("https://git.example", "hunter2").unwrap();
         assert_eq!(server.quote("bad\r\n token\u{1b} hunter2"), "bad token [token]");
 
-        let (token, scheme) = (Some(Secret::new("hunter2")), Scheme::Basic { user: "me" });
+        let token = Some(Secret::new("hunter2"));
+        let scheme = AuthScheme::Basic { user: "me" };
         let basic = Server::with_scheme(server.base, token, scheme).unwrap();
         assert_eq!(basic.quote("Basic bWU6aHVudGVyMg== hunter2"), "Basic [token] [token]");
     }
 
     #[test]
-    fn loopback_is_told_from_look_alikes() {
+    fn only_real_loopback_hosts_count_as_loopback() {
         let loopback = |host| is_loopback(&format!("http://{host}/").parse().unwrap());
         assert!(
             ["localhost:80", "127.0.0.2", "[::1]", "[::ffff:127.0.0.1]"].into_iter().all(loopback)

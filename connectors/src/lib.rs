@@ -1,6 +1,6 @@
-//! Clients for trackers, Slack and push services, and the signatures of webhooks.
+//! Clients for trackers, Slack and push services, and verification of webhook signatures.
 //!
-//! This crate never knows the database and reads no clock: whoever runs it supplies both.
+//! This crate has no access to the database and reads no clock. The caller supplies both.
 
 mod digest;
 mod forge;
@@ -20,10 +20,10 @@ mod ticket;
 mod trackers;
 pub mod webhook;
 
-pub use forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
+pub use forge::{CiResults, Forge, NewPull, Pull, PullChange, PullState};
 pub use futures_util::future::BoxFuture;
 pub use listing::{event_data, examples, list};
 pub use secret::Secret;
-pub use source::{Cursor, Failure, Page, Reset, TicketSource};
+pub use source::{Cursor, Page, RateLimitReset, TicketSource, TrackerError};
 pub use ticket::{Branches, Checks, Comment, FailedCheck, Identity, Link, Ticket};
 pub use trackers::{Connection, check_query, connect, default_api_url, repository_on};

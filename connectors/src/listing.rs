@@ -1,45 +1,48 @@
-//! All the tickets that a query finds, and examples of the events that they would give.
+//! Fetches all the tickets that match a query, and builds example events from them.
 
 use std::collections::{BTreeMap, HashSet};
 
-use nightdesk_rules::{Data, Invalid, Poll, Query};
+use nightdesk_rules::{Data, InvalidValue, Poll, Query};
 
-use crate::source::{Failure, TicketSource};
+use crate::source::{TicketSource, TrackerError};
 use crate::ticket::{Identity, Ticket};
 
-const MOST_PAGES: usize = 100;
-/// The checks of each are read at every poll.
-const MOST_WATCHED_FOR_CHECKS: usize = 100;
-/// How many tickets, beyond those asked for, are read in search of a comment to show.
-const SEARCHED_FOR_COMMENTS: usize = 20;
+const MAX_PAGES: usize = 100;
+/// Limits request volume: each watched pull request's checks are fetched on every poll.
+const MAX_WATCHED_PULLS: usize = 100;
+/// [`examples`] stops looking for comments after this many tickets without any.
+const MAX_TICKETS_WITHOUT_COMMENTS: usize = 20;
 
-/// Every ticket that matches now, the most recently changed first.
-pub async fn list(source: &dyn TicketSource, poll: &Poll) -> Result<Vec<Ticket>, Failure> {
+/// Returns every ticket that matches now, most recently updated first.
+pub async fn list(source: &dyn TicketSource, poll: &Poll) -> Result<Vec<Ticket>, TrackerError> {
     let me = source.whoami().await?;
-    let mut tickets = whole_listing(source, &me, &poll.query).await?;
+    let mut tickets = full_listing(source, &me, &poll.query).await?;
     tickets.reverse();
     Ok(tickets)
 }
 
 /// The `data` that `issue.created` would carry for `ticket`.
-pub async fn event_data(source: &dyn TicketSource, ticket: &Ticket) -> Result<Data, Failure> {
+pub async fn event_data(source: &dyn TicketSource, ticket: &Ticket) -> Result<Data, TrackerError> {
     Ok(ticket.data(&[], source.branches(ticket).await?.as_ref()))
 }
 
-/// The `data` of events that `poll` might give, from the tickets that match now, the most recently
-/// changed first. Each has its newest comment if `commented`, and its newest failed check if the
-/// query watches those; a ticket that has none is left out.
+/// Returns the `data` of up to `max` example events for `poll`, built from the most recently
+/// updated tickets that match now.
+///
+/// If `commented` is set, each example carries the ticket's newest comment. If the query watches
+/// checks, it carries the newest failed check. Tickets that have neither are skipped.
 pub async fn examples(
     source: &dyn TicketSource,
     poll: &Poll,
     commented: bool,
-    most: usize,
-) -> Result<Vec<Data>, Failure> {
+    max: usize,
+) -> Result<Vec<Data>, TrackerError> {
     let me = source.whoami().await?;
-    let tickets = whole_listing(source, &me, &poll.query).await?;
-    let (mut found, mut without_comments) = (Vec::new(), 0);
+    let tickets = full_listing(source, &me, &poll.query).await?;
+    let mut found = Vec::new();
+    let mut without_comments = 0;
     for ticket in tickets.iter().rev() {
-        if found.len() >= most || without_comments >= SEARCHED_FOR_COMMENTS {
+        if found.len() >= max || without_comments >= MAX_TICKETS_WITHOUT_COMMENTS {
             break;
         }
         if source.watches_checks(&poll.query) {
@@ -61,28 +64,29 @@ pub async fn examples(
     Ok(found)
 }
 
-/// All pages of `query` or none: each ticket once, in its newest copy, oldest change first.
-pub(crate) async fn whole_listing(
+/// Fetches every page of `query`, and fails if any page fails. Returns the newest copy of each
+/// ticket, least recently updated first.
+pub(crate) async fn full_listing(
     source: &dyn TicketSource,
     me: &Identity,
     query: &Query,
-) -> Result<Vec<Ticket>, Failure> {
+) -> Result<Vec<Ticket>, TrackerError> {
     let mut by_id: BTreeMap<String, Ticket> = BTreeMap::new();
     let mut visited = HashSet::new();
     let mut cursor = None;
-    for _ in 0..MOST_PAGES {
+    for _ in 0..MAX_PAGES {
         let page = source.page(me, query, cursor.as_ref()).await?;
         for ticket in page.tickets {
-            if by_id.get(&ticket.id).is_none_or(|held| held.updated <= ticket.updated) {
+            if by_id.get(&ticket.id).is_none_or(|existing| existing.updated <= ticket.updated) {
                 by_id.insert(ticket.id.clone(), ticket);
             }
         }
-        if by_id.len() > MOST_WATCHED_FOR_CHECKS && source.watches_checks(query) {
-            return Err(Failure::TooMany(Invalid::new(
+        if by_id.len() > MAX_WATCHED_PULLS && source.watches_checks(query) {
+            return Err(TrackerError::TooManyResults(InvalidValue::new(
                 format!(
-                    "it would watch the checks of over {MOST_WATCHED_FOR_CHECKS} pull requests"
+                    "the query would watch the checks of over {MAX_WATCHED_PULLS} pull requests"
                 ),
-                "narrow it, for example with `is:open` or `author:@me`",
+                "narrow the query, for example with `is:open` or `author:@me`",
             )));
         }
         let Some(next) = page.next else {
@@ -91,15 +95,15 @@ pub(crate) async fn whole_listing(
             return Ok(tickets);
         };
         if !visited.insert(next.clone()) {
-            return Err(Failure::Partial(Invalid::new(
-                "the tracker's pages go round in a circle",
-                "if this lasts, narrow the query until it fits on one page",
+            return Err(TrackerError::PartialResults(InvalidValue::new(
+                "the tracker returned the same page twice",
+                "if this continues, narrow the query until it fits on one page",
             )));
         }
         cursor = Some(next);
     }
-    Err(Failure::TooMany(Invalid::new(
-        format!("the results fill more than {MOST_PAGES} pages"),
+    Err(TrackerError::TooManyResults(InvalidValue::new(
+        format!("the results fill more than {MAX_PAGES} pages"),
         "narrow the query",
     )))
 }

@@ -1,4 +1,5 @@
-//! The mutexes here guard caches, which a panic elsewhere leaves usable.
+//! Locks a mutex and ignores poisoning. This crate's mutexes guard caches, which stay valid after a
+//! panic.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-/// A token. It has no `Display` or `Serialize`, and its `Debug` hides it.
+/// A token. It implements neither `Display` nor `Serialize`, and `Debug` hides the value.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
 
 impl Secret {
-    /// Drops the white space that comes along when a token is pasted or read from a file.
+    /// Trims the whitespace that a pasted token or a token file often has.
     pub fn new(text: impl AsRef<str>) -> Self {
         Self(text.as_ref().trim().to_owned())
     }

@@ -1,71 +1,77 @@
-//! What a tracker must offer to be polled, and how it can fail.
+//! The interface that each tracker implements, and its errors.
 
 use futures_util::future::BoxFuture;
-use nightdesk_rules::{Duration, Invalid, Query, Time};
+use nightdesk_rules::{Duration, InvalidValue, Query, Time};
 
 use crate::ticket::{Branches, Checks, Comment, Identity, Link, Ticket};
 
-pub(crate) type Asking<'a, T> = BoxFuture<'a, Result<T, Failure>>;
+/// The return type of every method that sends requests.
+pub(crate) type SourceFuture<'a, T> = BoxFuture<'a, Result<T, TrackerError>>;
 
-/// One account on one tracker. It classifies its failures and never retries; the caller does.
+/// A client for one account on one tracker. It classifies errors and leaves retries to the caller.
 pub trait TicketSource: Send + Sync {
-    /// The server's address. Ids from different sites have nothing to do with each other.
+    /// The server's address. Ticket and account ids are unique only within a site.
     fn site(&self) -> &str;
 
-    /// Whose token this is. It must fail, rather than answer for a stranger, on a bad token.
-    fn whoami(&self) -> Asking<'_, Identity>;
+    /// Returns the account that owns the token. An invalid token must be an error, even if the
+    /// tracker allows anonymous access.
+    fn whoami(&self) -> SourceFuture<'_, Identity>;
 
-    /// The page of `query` at `cursor`, or the first.
+    /// Returns the page of results at `cursor`, or the first page if there is no cursor.
     fn page<'a>(
         &'a self,
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> Asking<'a, Page>;
+    ) -> SourceFuture<'a, Page>;
 
-    /// The branches of a pull request, which may cost a request. `None` for any other ticket.
-    fn branches<'a>(&'a self, _ticket: &'a Ticket) -> Asking<'a, Option<Branches>> {
+    /// Returns a pull request's branches, or `None` for other tickets. This may send a request.
+    fn branches<'a>(&'a self, _ticket: &'a Ticket) -> SourceFuture<'a, Option<Branches>> {
         Box::pin(async { Ok(None) })
     }
 
-    /// The ticket that people call `key`, as it is now. `None` if it is deleted or hidden.
-    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>>;
+    /// Fetches a ticket by its key. Returns `None` if the ticket is deleted or hidden.
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> SourceFuture<'a, Option<Ticket>>;
 
-    /// Comments and reviews, oldest first: at least all from `since` on, or without it the newest
-    /// 20 or more. Lines that the tracker writes by itself are left out.
+    /// Returns comments and reviews, oldest first, without the tracker's system notes. The result
+    /// includes at least everything from `since` on or, without `since`, the newest 20.
     fn comments<'a>(
         &'a self,
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> Asking<'a, Vec<Comment>>;
+    ) -> SourceFuture<'a, Vec<Comment>>;
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>>;
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Vec<Link>>;
 
-    /// `None` on a tracker that hosts no repositories.
+    /// Returns `None` if the tracker hosts no repositories.
     fn forge(&self) -> Option<&dyn crate::Forge> {
         None
     }
 
-    /// Whether `query` asks for failed checks. Its pages then list the pull requests to watch,
-    /// red or not.
+    /// Whether `query` asks for failed checks. If so, its pages list every pull request to watch,
+    /// including those with no failed check.
     fn watches_checks(&self, _query: &Query) -> bool {
         false
     }
 
-    /// How long after a comment on `ticket` another may still turn out to belong to it.
-    fn comments_join_within(&self, _ticket: &Ticket) -> Option<Duration> {
+    /// The time window in which consecutive comments on `ticket` are merged into one review.
+    fn comment_merge_window(&self, _ticket: &Ticket) -> Option<Duration> {
         None
     }
 
-    /// `None` if the pull request is gone.
-    fn checks<'a>(&'a self, _ticket: &'a Ticket) -> Asking<'a, Option<Checks>> {
+    /// Returns a pull request's failed checks, or `None` if the pull request no longer exists.
+    fn checks<'a>(&'a self, _ticket: &'a Ticket) -> SourceFuture<'a, Option<Checks>> {
         Box::pin(async { Ok(None) })
     }
 
-    /// The end of what the check at `url`, an event's `issue_check_url`, printed. `None` on a
-    /// tracker that has no checks.
-    fn check_log<'a>(&'a self, _ticket: &'a Ticket, _url: &'a str) -> Asking<'a, Option<String>> {
+    /// Returns the tail of a check's log. `url` is an event's `issue_check_url`. Returns `None` if
+    /// the tracker has no checks.
+    fn check_log<'a>(
+        &'a self,
+        _ticket: &'a Ticket,
+        _url: &'a str,
+    ) -> SourceFuture<'a, Option<String>> {
         Box::pin(async { Ok(None) })
     }
 }
@@ -77,50 +83,51 @@ pub struct Page {
     pub next: Option<Cursor>,
 }
 
-/// A place in a listing. Only the source that made it can read it.
+/// An opaque pagination cursor. Only the source that created it can parse it.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Cursor(pub String);
 
-/// Why a tracker gave no usable answer. The text names the cause and the fix.
+/// An error from a tracker. Its message names the cause and the fix.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
-    /// The token is refused, so every query would fail.
+pub enum TrackerError {
+    /// The token was rejected, so every query would fail.
     #[error(transparent)]
-    SignedOut(Invalid),
-    #[error("the tracker's rate limit is used up: try again {0}")]
-    RateLimited(Reset),
-    /// An outage, or an answer that cannot be read.
+    AuthRejected(InvalidValue),
+    #[error("the tracker's rate limit was reached: try again {0}")]
+    RateLimited(RateLimitReset),
+    /// An outage, or a response that cannot be parsed.
     #[error(transparent)]
-    Unavailable(Invalid),
-    /// An outage, in which the tracker says how long to leave it alone.
+    Unavailable(InvalidValue),
+    /// An outage with a `Retry-After` delay.
     #[error("{0}")]
-    Down(Invalid, Duration),
+    UnavailableFor(InvalidValue, Duration),
+    /// The tracker rejected this request, and a retry would not help.
     #[error(transparent)]
-    BadQuery(Invalid),
-    /// More results than the tracker will list.
+    BadQuery(InvalidValue),
+    /// The query has more results than the tracker will list.
     #[error(transparent)]
-    TooMany(Invalid),
-    /// The answer may lack tickets that match.
+    TooManyResults(InvalidValue),
+    /// The response may be missing tickets that match.
     #[error(transparent)]
-    Partial(Invalid),
+    PartialResults(InvalidValue),
 }
 
-/// When a rate limit ends, as the tracker put it.
+/// When a rate limit ends, as reported by the tracker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reset {
+pub enum RateLimitReset {
     At(Time),
     After(Duration),
     Unknown,
 }
 
-impl Failure {
-    /// Whether every request must wait, and not only the one that met it.
-    pub(crate) fn holds_all(&self) -> bool {
-        matches!(self, Self::SignedOut(_) | Self::RateLimited(_) | Self::Down(..))
+impl TrackerError {
+    /// Whether this error pauses every query on the tracker, not just the query that failed.
+    pub(crate) fn pauses_polling(&self) -> bool {
+        matches!(self, Self::AuthRejected(_) | Self::RateLimited(_) | Self::UnavailableFor(..))
     }
 }
 
-impl std::fmt::Display for Reset {
+impl std::fmt::Display for RateLimitReset {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::At(time) => write!(f, "at {time}"),

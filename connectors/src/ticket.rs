@@ -1,4 +1,4 @@
-//! A ticket, in the same shape for every tracker.
+//! Tickets, comments and checks, in a form shared by all trackers.
 
 use nightdesk_rules::{Data, Time};
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 /// An account on a tracker.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Identity {
-    /// What `"me"` is compared with. It survives a change of name.
+    /// The stable account id that `"me"` in a rule is compared with. A rename does not change it.
     pub id: String,
     pub login: String,
 }
@@ -14,9 +14,9 @@ pub struct Identity {
 /// An issue or a pull request.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ticket {
-    /// Unique on its tracker, and the same after a rename.
+    /// Unique within the tracker. A rename does not change it.
     pub id: String,
-    /// What people call it, like `acme/app#12`.
+    /// The human-readable key, like `acme/app#12`.
     pub key: String,
     pub title: String,
     pub body: String,
@@ -24,7 +24,7 @@ pub struct Ticket {
     pub repo: Option<String>,
     pub project: Option<String>,
     pub status: String,
-    /// Closed, merged, resolved or cancelled, whatever its status is called.
+    /// Whether the ticket is closed, merged, resolved or cancelled, whatever its status is named.
     pub done: bool,
     pub priority: Option<String>,
     pub kind: String,
@@ -34,40 +34,41 @@ pub struct Ticket {
     pub author: Option<Identity>,
     pub author_trusted: bool,
     pub updated: Time,
-    /// Where the listing gives it, since a comment does not always move `updated`.
+    /// Set if the tracker reports it. Used to detect comments that do not change `updated`.
     pub comment_count: Option<u32>,
 }
 
-/// Where a pull request comes from and goes to.
+/// The source and target branches of a pull request.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Branches {
-    /// The one that has `branch`. By default the ticket's own; empty for a fork that is deleted or hidden.
+    /// The repository that contains `branch`. `None` means the ticket's own repository, and an
+    /// empty string means a deleted or hidden fork.
     pub repository: Option<String>,
     pub branch: String,
     pub base: String,
     pub sha: String,
 }
 
-/// What a person wrote on a ticket. A review with its line comments is one.
+/// A comment on a ticket. A review and its line comments count as a single comment.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Comment {
-    /// Unique on its ticket, and the same after an edit.
+    /// Unique within the ticket. An edit does not change it.
     pub id: String,
     pub body: String,
     pub url: String,
     pub author: Option<Identity>,
     pub author_trusted: bool,
-    /// When others could first read it.
+    /// When the comment was published.
     pub created: Time,
     /// On a review: `approved`, `changes_requested`, `commented` or `dismissed`.
     pub review_state: Option<String>,
 }
 
-/// How the checks of a pull request's newest commit stand.
+/// The failed checks of a pull request's newest commit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Checks {
     pub branches: Branches,
-    /// Where they were read. One failure has another id when it is read elsewhere.
+    /// The APIs that the checks came from. The same failure has a different id in each API.
     pub read_from: String,
     /// Oldest first.
     pub failed: Vec<FailedCheck>,
@@ -75,7 +76,7 @@ pub struct Checks {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct FailedCheck {
-    /// A run that is repeated and fails again has another.
+    /// A check that is rerun and fails again gets a new id.
     pub id: String,
     pub name: String,
     pub conclusion: String,
@@ -83,7 +84,7 @@ pub struct FailedCheck {
     pub finished: Time,
 }
 
-/// Something that a ticket points to, or that points to it.
+/// A link between a ticket and another ticket or a web page.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Link {
     /// Like `blocks` or `parent`.
@@ -94,7 +95,7 @@ pub struct Link {
 }
 
 impl Ticket {
-    /// The `data` of an `issue.*` event. `changed` holds names of its fields.
+    /// The `data` of an `issue.*` event. `changed` lists the names of the fields that changed.
     pub fn data(&self, changed: &[&str], branches: Option<&Branches>) -> Data {
         Data::from(&self.fields_with(changed, branches))
     }
@@ -113,7 +114,8 @@ impl Ticket {
 
     /// The `data` of `issue.commented`.
     pub(crate) fn comment_data(&self, comment: &Comment, branches: Option<&Branches>) -> Data {
-        let (mut data, author) = (self.fields_with(&[], branches), comment.author.as_ref());
+        let mut data = self.fields_with(&[], branches);
+        let author = comment.author.as_ref();
         data["comment_body"] = json!(comment.body);
         data["comment_author_id"] = json!(author.map(|author| &author.id));
         data["comment_author"] = json!(author.map(|author| &author.login));

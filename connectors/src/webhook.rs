@@ -1,8 +1,8 @@
-//! Who sent a webhook's delivery, and what it says.
+//! Verifies and parses webhook deliveries.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
-use nightdesk_rules::{Duration, Invalid, Time};
+use nightdesk_rules::{Duration, InvalidValue, Time};
 pub use reqwest::header::HeaderMap;
 use serde_json::Value;
 use sha2::Sha256;
@@ -12,10 +12,10 @@ use crate::digest::id_part;
 use crate::github::TRUSTED_ASSOCIATIONS;
 use crate::secret::Secret;
 
-/// How far a signed time may be from ours. An older delivery may be a recording.
+/// The max difference between a signed timestamp and the local clock. It limits replay attacks.
 const STANDARD_TOLERANCE: Duration = Duration::minutes(5);
 const LINEAR_TOLERANCE: Duration = Duration::minutes(1);
-/// Each stays the same when its sender tries again.
+/// Headers that hold a delivery id, which stays the same when the sender retries.
 const ID_HEADERS: [&str; 5] = [
     "webhook-id",
     "x-github-delivery",
@@ -25,13 +25,14 @@ const ID_HEADERS: [&str; 5] = [
 ];
 const EVENT_HEADERS: [&str; 3] = ["x-github-event", "x-gitlab-event", "linear-event"];
 const EVENT_KEYS: [&str; 3] = ["webhookEvent", "type", "event"];
-/// The parts of a GitHub delivery that have an author. A comment comes before what it is on.
-const AUTHORED: [&str; 5] = ["comment", "review", "issue", "pull_request", "discussion"];
+/// The objects in a GitHub payload that have an author. The first match is used, so comments and
+/// reviews come before the ticket that they belong to.
+const AUTHORED_OBJECTS: [&str; 5] = ["comment", "review", "issue", "pull_request", "discussion"];
 
-/// A way to show that one knows the hook's secret.
+/// A way for a sender to authenticate with the hook's secret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Proof {
-    /// Standard Webhooks, which is also GitLab's signing token.
+pub enum WebhookAuth {
+    /// A Standard Webhooks signature. GitLab's signing tokens use this format too.
     Standard,
     /// `sha256=` and the body's HMAC, from GitHub or Jira.
     HubSignature,
@@ -46,28 +47,28 @@ pub struct Delivery<'a> {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Unproven {
-    /// Anybody may knock.
+pub enum WebhookAuthError {
+    /// The delivery has no credentials, so anyone could have sent it.
     #[error(
-        "the delivery has no signature or secret that this hook takes: give the sender the hook's secret"
+        "the delivery has no signature or secret that this hook accepts: set the hook's secret in the sender"
     )]
-    Anonymous,
+    NoCredentials,
     #[error(transparent)]
-    Wrong(Invalid),
+    BadCredentials(InvalidValue),
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Content {
-    /// The sender's id for the delivery, if it gives one.
+    /// The sender's id for the delivery, if there is one.
     pub id: Option<String>,
     pub event: Option<String>,
     pub body: Value,
-    /// `None` unless the sender says how the author stands to the repository, as GitHub does.
+    /// `None` unless the payload states the author's role in the repository, as GitHub's does.
     pub author_trusted: Option<bool>,
 }
 
-impl Proof {
-    /// The strongest first.
+impl WebhookAuth {
+    /// All methods, strongest first.
     pub const ALL: [Self; 5] =
         [Self::Standard, Self::HubSignature, Self::Linear, Self::GitlabToken, Self::Bearer];
 
@@ -82,121 +83,146 @@ impl Proof {
     }
 }
 
-/// A secret that every kind of sender takes.
+/// Formats random bytes as a secret that all supported senders accept.
 pub fn new_secret(random: &[u8; 32]) -> Secret {
     Secret::new(format!("whsec_{}", BASE64_STANDARD.encode(random)))
 }
 
 impl Delivery<'_> {
-    /// Whether it claims to come from the hook's sender, rightly or not.
-    pub fn offers(&self, accepted: &[Proof]) -> bool {
-        accepted.iter().any(|proof| self.first(proof.headers()).is_some())
+    /// Whether the delivery has a header for any of the `accepted` methods, valid or not.
+    pub fn has_auth_header(&self, accepted: &[WebhookAuth]) -> bool {
+        accepted.iter().any(|proof| self.first_header(proof.headers()).is_some())
     }
 
-    /// Checks the first of the `accepted` proofs that the delivery offers.
-    pub fn verify(&self, accepted: &[Proof], secret: &Secret, now: Time) -> Result<(), Unproven> {
-        let offered = accepted.iter().find_map(|proof| Some((proof, self.first(proof.headers())?)));
-        let (proof, shown) = offered.ok_or(Unproven::Anonymous)?;
+    /// Verifies the delivery with the first of the `accepted` methods that it has a header for.
+    pub fn verify(
+        &self,
+        accepted: &[WebhookAuth],
+        secret: &Secret,
+        now: Time,
+    ) -> Result<(), WebhookAuthError> {
+        let offered =
+            accepted.iter().find_map(|proof| Some((proof, self.first_header(proof.headers())?)));
+        let (proof, credential) = offered.ok_or(WebhookAuthError::NoCredentials)?;
         let secret = secret.expose();
         let is_secret = |text: &str| bool::from(text.trim().as_bytes().ct_eq(secret.as_bytes()));
-        let signs_body = |text: &str| {
-            hex::decode(text).is_ok_and(|tag| signs(&tag, secret.as_bytes(), &[self.body]))
+        let is_body_signature = |text: &str| {
+            hex::decode(text).is_ok_and(|tag| is_valid_hmac(&tag, secret.as_bytes(), &[self.body]))
         };
-        let holds = match proof {
-            Proof::Standard => self.has_standard_signature(shown, secret),
-            Proof::HubSignature => shown.strip_prefix("sha256=").is_some_and(signs_body),
-            Proof::Linear => signs_body(shown),
-            Proof::GitlabToken => is_secret(shown),
-            Proof::Bearer => shown.split_once(' ').is_some_and(|(scheme, text)| {
+        let is_valid = match proof {
+            WebhookAuth::Standard => self.has_standard_signature(credential, secret),
+            WebhookAuth::HubSignature => {
+                credential.strip_prefix("sha256=").is_some_and(is_body_signature)
+            }
+            WebhookAuth::Linear => is_body_signature(credential),
+            WebhookAuth::GitlabToken => is_secret(credential),
+            WebhookAuth::Bearer => credential.split_once(' ').is_some_and(|(scheme, text)| {
                 scheme.eq_ignore_ascii_case("bearer") && is_secret(text)
             }),
         };
-        // Anybody can sign with an empty secret.
-        if !holds || secret.is_empty() {
+        // Anyone can sign with an empty secret.
+        if !is_valid || secret.is_empty() {
             let message = "the delivery's signature or secret is wrong";
-            return Err(Unproven::Wrong(Invalid::new(
+            return Err(WebhookAuthError::BadCredentials(InvalidValue::new(
                 message,
-                "give the sender and the hook the same secret",
+                "set the same secret in the sender and the hook",
             )));
         }
         match proof {
-            Proof::Standard => {
-                let seconds =
-                    self.first(&["webhook-timestamp"]).and_then(|text| text.parse::<i64>().ok());
-                check_time(
+            WebhookAuth::Standard => {
+                let seconds = self
+                    .first_header(&["webhook-timestamp"])
+                    .and_then(|text| text.parse::<i64>().ok());
+                check_timestamp(
                     seconds.map(|seconds| seconds.saturating_mul(1000)),
                     now,
                     STANDARD_TOLERANCE,
                 )
             }
-            Proof::Linear => {
+            WebhookAuth::Linear => {
                 let body: Value = serde_json::from_slice(self.body).unwrap_or_default();
-                check_time(body["webhookTimestamp"].as_i64(), now, LINEAR_TOLERANCE)
+                check_timestamp(body["webhookTimestamp"].as_i64(), now, LINEAR_TOLERANCE)
             }
             _ => Ok(()),
         }
     }
 
-    pub fn content(&self) -> Result<Content, Invalid> {
-        // GitHub sends a form unless it is told otherwise.
-        let form = self
-            .body
-            .starts_with(b"payload=")
-            .then(|| url::form_urlencoded::parse(self.body).next());
-        let json = form.flatten().map(|(_, payload)| payload);
-        let json = json.as_ref().map_or(self.body, |payload| payload.as_bytes());
+    pub fn content(&self) -> Result<Content, InvalidValue> {
+        // By default, GitHub sends the JSON inside a form field.
+        let mut form_payload = None;
+        if self.body.starts_with(b"payload=") {
+            form_payload = url::form_urlencoded::parse(self.body).next().map(|(_, value)| value);
+        }
+        let json = match &form_payload {
+            Some(payload) => payload.as_bytes(),
+            None => self.body,
+        };
         nightdesk_rules::check_value_count(json)?;
         let body = match json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json).trim_ascii() {
             [] => Value::Null,
             json => serde_json::from_slice(json).map_err(|error| {
-                Invalid::new(format!("the body is not JSON ({error})"), "have the sender send JSON")
+                InvalidValue::new(
+                    format!("the body is not JSON ({error})"),
+                    "configure the sender to send JSON",
+                )
             })?,
         };
-        let named = || EVENT_KEYS.iter().find_map(|key| body.get(key)?.as_str());
-        let standing = AUTHORED.iter().find_map(|part| body[part]["author_association"].as_str());
+        let event_in_body = || EVENT_KEYS.iter().find_map(|key| body.get(key)?.as_str());
+        let association =
+            AUTHORED_OBJECTS.iter().find_map(|part| body[part]["author_association"].as_str());
         Ok(Content {
-            author_trusted: standing.map(|standing| TRUSTED_ASSOCIATIONS.contains(&standing)),
-            id: self.first(&ID_HEADERS).map(|id| id_part(id, 200)),
-            event: self.first(&EVENT_HEADERS).or_else(named).map(String::from),
+            author_trusted: association
+                .map(|association| TRUSTED_ASSOCIATIONS.contains(&association)),
+            id: self.first_header(&ID_HEADERS).map(|id| id_part(id, 200)),
+            event: self.first_header(&EVENT_HEADERS).or_else(event_in_body).map(String::from),
             body,
         })
     }
 
-    /// There are several while the sender changes its key.
+    /// Whether any of `signatures` is valid. A sender includes several while it rotates its key.
     fn has_standard_signature(&self, signatures: &str, secret: &str) -> bool {
         let Ok(key) = BASE64_STANDARD.decode(secret.trim_start_matches("whsec_")) else {
             return false;
         };
-        let header = |name| self.first(&[name]).unwrap_or_default().as_bytes();
+        let header = |name| self.first_header(&[name]).unwrap_or_default().as_bytes();
         let signed = [header("webhook-id"), b".", header("webhook-timestamp"), b".", self.body];
         let mut tags = signatures
             .split(' ')
-            .filter_map(|one| BASE64_STANDARD.decode(one.strip_prefix("v1,")?).ok())
+            .filter_map(|signature| BASE64_STANDARD.decode(signature.strip_prefix("v1,")?).ok())
             .take(8);
-        !key.is_empty() && tags.any(|tag| signs(&tag, &key, &signed))
+        !key.is_empty() && tags.any(|tag| is_valid_hmac(&tag, &key, &signed))
     }
 
-    fn first(&self, names: &[&str]) -> Option<&str> {
+    /// Returns the value of the first of these headers that is present and not empty.
+    fn first_header(&self, names: &[&str]) -> Option<&str> {
         names
             .iter()
             .find_map(|name| self.headers.get(*name)?.to_str().ok().filter(|text| !text.is_empty()))
     }
 }
 
-/// Compares in constant time.
-fn signs(tag: &[u8], key: &[u8], parts: &[&[u8]]) -> bool {
+/// Whether `tag` is the HMAC of `parts`. The comparison takes constant time.
+fn is_valid_hmac(tag: &[u8], key: &[u8], parts: &[&[u8]]) -> bool {
     Hmac::<Sha256>::new_from_slice(key)
         .is_ok_and(|mac| parts.iter().fold(mac, Mac::chain_update).verify_slice(tag).is_ok())
 }
 
-fn check_time(signed_millis: Option<i64>, now: Time, tolerance: Duration) -> Result<(), Unproven> {
+fn check_timestamp(
+    signed_millis: Option<i64>,
+    now: Time,
+    tolerance: Duration,
+) -> Result<(), WebhookAuthError> {
     let signed = signed_millis.map(Time::from_millis);
     if signed.is_some_and(|signed| now.since(signed).max(signed.since(now)) <= tolerance) {
         return Ok(());
     }
-    let message =
-        format!("the delivery's signed time is missing, or over {tolerance} from this host's");
-    Err(Unproven::Wrong(Invalid::new(message, "check both clocks, and have it sent again")))
+    let message = format!(
+        "the delivery's timestamp is missing or more than {tolerance} off this host's clock"
+    );
+    Err(WebhookAuthError::BadCredentials(InvalidValue::new(
+        message,
+        "check both clocks, then resend the delivery",
+    )))
 }
 
 #[cfg(test)]
@@ -204,16 +230,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_empty_secret_proves_nothing() {
+    fn a_signature_made_with_an_empty_secret_is_rejected() {
         let verify = |secret: &str| {
             let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap();
             let tag = hex::encode(mac.chain_update(b"{}").finalize().into_bytes());
             let mut headers = HeaderMap::new();
             headers.insert("x-hub-signature-256", format!("sha256={tag}").parse().unwrap());
             let delivery = Delivery { headers: &headers, body: b"{}" };
-            delivery.verify(&Proof::ALL, &Secret::new(secret), Time::default())
+            delivery.verify(&WebhookAuth::ALL, &Secret::new(secret), Time::default())
         };
         assert_eq!(verify("hunter2"), Ok(()));
-        assert!(matches!(verify(""), Err(Unproven::Wrong(_))));
+        assert!(matches!(verify(""), Err(WebhookAuthError::BadCredentials(_))));
     }
 }

@@ -6,29 +6,30 @@ use crate::{Author, RunId, TaskId, TaskState};
 
 serial_id!(CardId);
 
+/// A card on the board.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Card {
     pub id: CardId,
     pub title: String,
     pub note: String,
     pub column: Column,
-    /// Its priority within the column. The lowest comes first.
+    /// The card's position within its column. The lowest rank comes first.
     pub rank: i64,
     pub project: Option<ProjectName>,
-    /// Null when a rule added it.
+    /// Null if a rule added the card.
     pub author: Option<Author>,
     pub rule: Option<RuleId>,
     pub run: Option<RunId>,
-    /// The newest task that was started from it.
+    /// The latest task that was started from the card.
     pub task: Option<TaskId>,
     pub task_state: Option<TaskState>,
     pub created: Time,
     pub updated: Time,
-    /// When it came to its column.
+    /// When the card moved to its current column.
     pub moved: Time,
 }
 
-words! {
+string_enum! {
     Column { Todo, Doing, Done }
 }
 
@@ -38,28 +39,34 @@ pub struct NewCard {
     pub title: String,
     pub note: Option<String>,
     pub project: Option<ProjectName>,
-    /// `todo` by default, and always for an agent.
+    /// Defaults to `todo`. Cards that an agent adds always go to `todo`.
     pub column: Option<Column>,
 }
 
-/// What is left out stays as it is.
+/// Changes to a card. Omitted fields are unchanged.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CardChange {
     pub title: Option<String>,
     pub note: Option<String>,
-    /// Null takes it out of its project.
-    #[serde(default, deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    /// Null removes the card from its project.
+    #[serde(
+        default,
+        deserialize_with = "deserialize_present",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub project: Option<Option<ProjectName>>,
-    /// Moves it to the bottom of this column, unless `before` is given.
+    /// Moves the card to the bottom of this column, unless `before` is set.
     pub column: Option<Column>,
-    /// Moves it to just above this card, in that card's column.
+    /// Moves the card directly above this card, in the same column.
     pub before: Option<CardId>,
 }
 
-/// Tells a null from a key that is left out.
-fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(value).map(Some)
+/// Deserializes a field that is present as `Some`, so that null differs from an omitted field.
+fn deserialize_present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]

@@ -6,29 +6,30 @@ use crate::Subscription;
 
 serial_id!(DeviceId);
 
-/// A phone or a browser that has been paired.
+/// A paired phone or browser.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Device {
     pub id: DeviceId,
     pub name: String,
     pub role: Role,
     pub created: Time,
-    /// To within five minutes.
+    /// Accurate to five minutes.
     pub last_seen: Time,
-    /// Null if it has not subscribed to pushes.
+    /// Null if the device has not subscribed to pushes.
     pub push: Option<Subscription>,
 }
 
-words! {
+string_enum! {
+    /// What a device is allowed to do.
     Role {
-        /// It may do all that the owner may.
+        /// The device can do everything that the owner can, except attach a task to a terminal.
         Control,
-        /// It may look, and get pushes.
+        /// The device has read-only access, and receives pushes.
         Monitor,
     }
 }
 
-/// Who the token belongs to.
+/// The identity of the request's token.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Me {
     pub role: Role,
@@ -39,37 +40,41 @@ pub struct Me {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewPairing {
-    /// `control` by default.
+    /// Defaults to `control`.
     pub role: Option<Role>,
 }
 
-/// A code that pairs one device. Has no `Debug`, since it is a secret.
+/// A code that pairs one device.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Pairing {
-    /// Like `K7QM-2XPD`.
+    /// The pairing code, like `K7QM-2XPD`.
     pub code: String,
     pub role: Role,
     pub expires: Time,
-    /// Opens the app with the code, from anywhere. Null without a `public_url` that others reach.
+    /// A link that opens the app with the code on another host. Null unless `public_url` is set to
+    /// an address that other hosts can reach.
     pub url: Option<String>,
-    /// The same, on the daemon's own host.
+    /// A link that opens the app with the code on the daemon's own host.
     pub local_url: String,
 }
 
-/// Has no `Debug`, since it holds a secret.
+/// A request to exchange a pairing code for a device token.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Redeem {
-    /// Case, spaces and dashes do not matter.
+    /// The pairing code. Case, spaces and dashes are ignored.
     pub code: String,
-    /// What to call the device.
+    /// A name for the device.
     pub name: String,
 }
 
-/// Has no `Debug`, since it holds a secret.
+/// A newly paired device and its token.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Paired {
-    /// Shown only this once.
+    /// The device's token. It is returned only once.
     pub token: String,
     pub device: Device,
 }

@@ -10,60 +10,60 @@ use crate::RunId;
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DryRunRequest {
-    /// A rule, which need not be saved, or the id of a saved one.
+    /// A rule, which does not have to be saved, or the id of a saved rule.
     pub rule: Value,
-    /// The id of a stored event; or one made up, whole or as just its `data`. By default the
-    /// newest events that fit the rule.
+    /// The id of a stored event, a complete sample event, or only a sample event's `data`. Defaults
+    /// to the latest events that match the rule's trigger.
     pub event: Option<Value>,
-    /// For a backtest: how far back, like `7d`, or from what time.
+    /// Runs a backtest from this point: a duration like `7d`, or a time.
     pub since: Option<String>,
-    /// The most decisions to list: 5 by default, and for a backtest its newest 1,000.
+    /// The max number of decisions to return. Defaults to 5, or for a backtest to the latest 1,000.
     #[schema(minimum = 1, maximum = 10_000)]
     pub limit: Option<u32>,
 }
 
-/// What a rule would do. Nothing was done.
+/// What a rule would do. No action was run.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct DryRun {
     pub rule: RuleId,
     pub description: Description,
     pub basis: Basis,
-    /// What was tried, and what was assumed.
+    /// What was tested, and what was assumed.
     pub note: String,
-    /// What would keep the rule from doing its job.
+    /// Problems that would prevent the rule from working.
     pub warnings: Vec<String>,
     pub backtest: Option<Backtest>,
     /// Oldest first.
     pub items: Vec<Trial>,
-    /// Its entry in the history.
+    /// The dry run's entry in the run history.
     pub run: RunId,
 }
 
-words! {
+string_enum! {
     /// Where the events came from.
     Basis {
-        /// The store.
+        /// Stored events.
         History,
-        /// The one that was named.
+        /// The stored event that the request named.
         Chosen,
-        /// The one that was given, or the type's sample.
+        /// The event in the request, or the sample event for the type.
         MadeUp,
-        /// What the rule's query finds now.
+        /// The current results of the rule's query.
         Query,
         /// The times of the rule's schedule.
         Schedule,
     }
 }
 
-/// A decision as `replay` prints it, with its workings.
+/// A decision in the format that `replay` prints, with the details that led to it.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Trial {
     #[serde(flatten)]
     pub decision: Replayed,
-    /// For a ticket: its key and title.
+    /// For a ticket event, the ticket's key and title.
     pub about: Option<String>,
     pub conditions: Vec<ConditionReport>,
-    /// Each step in plain words with its templates filled in, whatever the verdict.
+    /// A description of each step with its templates filled in, even if the rule would not run.
     pub steps: Vec<String>,
 }
 
@@ -73,7 +73,7 @@ pub struct Backtest {
     pub total: Tally,
     /// Every calendar day of the period, oldest first.
     pub days: Vec<Day>,
-    /// Null unless a version of the rule is on, and differs.
+    /// Null unless a different version of the rule is on.
     pub against: Option<Comparison>,
 }
 
@@ -83,33 +83,33 @@ pub struct Tally {
     pub ran: u32,
     pub blocked: u32,
     pub skipped: u32,
-    /// Of the blocked, those that would have waited and then started by themselves.
+    /// The number of blocked runs that would have waited and then started automatically.
     pub started_later: u32,
-    /// Why they were blocked or skipped.
+    /// The number of blocked or skipped runs for each reason.
     pub reasons: BTreeMap<Reason, u32>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Day {
-    /// Like `2027-01-04`, in the zone of the settings.
+    /// A date like `2027-01-04`, in the configured time zone.
     pub date: String,
     #[serde(flatten)]
     pub tally: Tally,
 }
 
-/// The same period under the version that is on.
+/// A comparison with the version that is on, over the same period.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Comparison {
     pub version: u32,
     /// What that version would have done.
     pub total: Tally,
-    /// Events that start only the rule under test.
+    /// The number of events that start only the tested rule.
     pub newly_run: u32,
-    /// Events that start only the version that is on.
+    /// The number of events that start only the version that is on.
     pub no_longer_run: u32,
-    /// Events that start both, with steps that differ.
+    /// The number of events that start both versions, but with different steps.
     pub run_differently: u32,
-    /// The newest 20 events whose outcome, reason or steps differ.
+    /// The latest 20 events whose outcome, reason or steps differ.
     pub examples: Vec<Difference>,
 }
 
@@ -119,7 +119,7 @@ pub struct Difference {
     pub event: String,
     pub source: String,
     pub time: Time,
-    /// Under the version that is on. Null if its trigger does not fit the event.
+    /// The decision of the version that is on. Null if its trigger does not match the event.
     pub before: Option<Replayed>,
     pub after: Option<Replayed>,
 }

@@ -2,23 +2,23 @@ use nightdesk_rules::Problem;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// Why a request was refused or failed, as RFC 9457 has it.
+/// An error response, in the RFC 9457 problem details format.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Refusal {
     #[serde(rename = "type")]
     pub kind: String,
     pub title: String,
     pub status: u16,
-    /// The cause and the fix, for people. Programs go by `code`.
+    /// The cause and the fix, for display. Programs should check `code`.
     pub detail: String,
     pub code: Code,
-    /// For an invalid rule, event or setting: everything that is wrong with it.
+    /// Every problem found in an invalid rule, event or setting.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Problem>,
 }
 
-words! {
-    /// A stable name for each kind of refusal.
+string_enum! {
+    /// A stable error code.
     Code {
         BadRequest,
         Unauthorized,
@@ -26,20 +26,20 @@ words! {
         NotFound,
         MethodNotAllowed,
         TooLarge,
-        /// Too many tries. Wait, and try again.
+        /// Too many attempts. Wait and retry.
         RateLimited,
         InvalidRule,
         InvalidEvent,
         InvalidSettings,
-        /// The rule is well formed, but could not run here.
+        /// The rule is valid, but cannot run with this daemon's setup.
         NotRunnable,
         VersionChanged,
         AlreadyAnswered,
-        /// The thing is in a state that does not allow this.
+        /// The resource's current state does not allow the request.
         Conflict,
-        /// A tracker or another service refused, or could not be reached.
+        /// A tracker or another service rejected a request, or could not be reached.
         ServiceFailed,
-        /// Nothing was stored. Try again.
+        /// Nothing was stored. Retry the request.
         Unavailable,
         Internal,
     }

@@ -3,18 +3,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
-/// An event as it is sent in.
+/// An event that a client submits.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct NewEvent {
-    /// With `source`, the event's identity. A repeat is acknowledged and ignored.
+    /// Identifies the event, together with `source`. A duplicate is acknowledged and ignored.
     pub id: String,
     pub source: String,
-    /// Like `custom.build`.
+    /// The event type, like `custom.build`.
     #[serde(rename = "type")]
     pub kind: String,
-    /// The poll, hook or rule that it belongs to. Without one it fits every rule of its type.
+    /// The poll, hook or rule that the event belongs to. An event without a subject can trigger
+    /// every rule for its type.
     pub subject: Option<String>,
-    /// Now, by default.
+    /// When the event happened. Defaults to now.
     pub time: Option<Time>,
     #[serde(default)]
     #[schema(value_type = Object)]
@@ -28,11 +29,11 @@ pub enum NewEvents {
     List(Vec<NewEvent>),
 }
 
-/// The events are on disk, and have been decided.
+/// Confirms that the events are stored on disk and have been evaluated against the rules.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 pub struct Receipt {
     pub stored: u32,
-    /// Those that were known already.
+    /// The number of duplicates, which were ignored.
     pub repeats: u32,
 }
 

@@ -2,42 +2,60 @@ use nightdesk_rules::HookName;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-words! {
-    /// Whose way of signing a hook takes.
+string_enum! {
+    /// The sender whose signature scheme a hook accepts.
     #[derive(schemars::JsonSchema)]
     HookSender { Github, Gitlab, Jira, Linear, Standard, Bearer }
 }
 
-/// Has no `Debug`, since it holds a secret.
+/// A request to create a webhook.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewHook {
-    /// By default any of them.
+    /// If omitted, the hook accepts every scheme.
     pub sender: Option<HookSender>,
-    /// For a sender that chooses the secret itself. By default one is made.
+    /// Set this if the sender chooses the secret. By default the daemon generates a secret.
     pub secret: Option<String>,
-    /// Give a hook that exists a new secret, which locks its sender out until it has that too.
+    /// Replace the secret of an existing hook. Deliveries are rejected until the sender has the new
+    /// secret.
     #[serde(default)]
     pub replace: bool,
 }
 
-/// Has no `Debug`, since it holds a secret.
+/// A webhook that was created.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct Hook {
     pub name: HookName,
-    /// Where deliveries go: under `public_url`, or else the daemon's own address.
+    /// The URL to send deliveries to. It is based on `public_url` if that is set, or else on the
+    /// daemon's own address.
     pub url: String,
-    /// The one that was made. It is never shown again.
+    /// The generated secret. It is returned only once.
     pub secret: Option<String>,
-    /// Where the secret is kept, in words.
+    /// A description of where the secret is stored.
     pub secret_kept_in: String,
 }
 
 impl Hook {
-    /// The route that takes deliveries.
+    /// The route that receives deliveries.
     pub const ROUTE: &str = "/hooks/{name}";
 
     pub fn path(name: &str) -> String {
         Self::ROUTE.replace("{name}", name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nightdesk_rules::Tracker;
+
+    use super::HookSender;
+
+    #[test]
+    fn every_tracker_is_a_hook_sender() {
+        for tracker in Tracker::all() {
+            assert!(tracker.to_string().parse::<HookSender>().is_ok(), "add {tracker}");
+        }
     }
 }

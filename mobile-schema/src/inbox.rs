@@ -6,95 +6,109 @@ use crate::{Proposal, ReportId, ReviewId, RunId, TaskId};
 
 serial_id!(ItemId);
 
+/// An item in the Inbox.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Item {
     pub id: ItemId,
     pub kind: ItemKind,
-    /// Whether it waits for your word, as opposed to being for information.
+    /// True if the item needs a decision from the user, and false if it is informational.
     pub decision: bool,
     pub title: String,
     /// Plain text, which may come from a ticket or an agent.
     pub body: String,
-    /// The ticket or message that it is about. Always http or https.
+    /// The URL of the related ticket or message. Always http or https.
     pub url: Option<String>,
     pub rule: Option<RuleId>,
-    /// For a `rule`: the version that accepting switches on.
+    /// For a `rule` item, the version that accepting switches on.
     pub version: Option<u32>,
     pub project: Option<ProjectName>,
-    /// Why its runs were blocked or failed.
+    /// Why the item's runs were blocked or failed.
     pub reason: Option<Reason>,
-    /// How many runs are folded into it; 1 for any other item.
+    /// The number of runs grouped in this item, or 1 if it groups no runs.
     pub count: u32,
-    /// The oldest 100 of its runs, oldest first.
+    /// The item's oldest 100 runs, oldest first.
     pub runs: Vec<RunId>,
     pub task: Option<TaskId>,
-    /// What accepting would do, in plain words.
+    /// A description of each action that accepting would run.
     pub actions: Vec<String>,
     /// The prompt that accepting would start a task with.
     pub brief: Option<String>,
-    /// Whether accepting takes an `answer`.
+    /// Whether accepting requires an `answer`.
     pub needs_answer: bool,
     /// The answers to choose from.
     pub options: Vec<String>,
-    /// What accepting with `always` would allow in the project from now on, if that is offered.
+    /// What accepting with `always` would permanently allow in the project. Null if `always` is not
+    /// offered.
     pub always: Option<String>,
-    /// For a connection that the sandbox refused: the host that accepting allows.
+    /// For a connection that the sandbox blocked, the host that accepting allows.
     pub host: Option<String>,
-    /// When an agent's request is denied, unless you answer first.
+    /// When an agent's request is denied automatically if it has no answer.
     pub deadline: Option<Time>,
-    /// If the Steward or a playbook proposed it.
+    /// Set if the Steward or a playbook proposed the item.
     pub proposal: Option<Proposal>,
-    /// The report that it tells of, or that its proposal came with.
+    /// The report that the item announces, or that its proposal belongs to.
     pub report: Option<ReportId>,
     pub review: Option<ReviewId>,
     pub created: Time,
     pub updated: Time,
     pub snoozed_until: Option<Time>,
-    /// Null while it is open.
+    /// Null while the item is open.
     pub resolution: Option<Resolution>,
     /// The reason for a dismissal or a withdrawal, or the answer to a question.
     pub remark: Option<String>,
 }
 
-words! {
+string_enum! {
     ItemKind {
-        /// A version of a rule that an agent or a file wrote. Accepting switches it on.
+        /// A rule version that an agent wrote or that came from a file. Accepting switches it on.
         Rule,
-        /// Accepting runs the prepared actions.
+        /// Proposed actions. Accepting runs them.
         Proposal,
-        /// An `ask` step waits for the answer.
+        /// An `ask` step is waiting for an answer.
         Question,
-        /// An agent waits, the sandbox refused a host, or a repository has commands of its own. Accepting allows, and dismissing denies.
+        /// An agent needs permission, the sandbox blocked a host, or a repository defines its own
+        /// commands. Accepting allows the request, and dismissing denies it.
         Permission,
-        /// Accepting runs it anyway.
+        /// A run was blocked. Accepting starts it anyway.
         Blocked,
-        /// Accepting tries again from the step that failed, or goes on past the limit that stopped it.
+        /// A run failed. Accepting retries from the failed step, or continues past the limit that
+        /// stopped the run.
         Failed,
-        /// A task's last message.
+        /// A task finished. The item holds its last message.
         Finished,
-        /// A panel waits for your ruling. Accepting approves, and dismissing aborts.
+        /// A review panel is waiting for the user's ruling. Accepting approves, and dismissing
+        /// aborts.
         Review,
-        /// A playbook's report that you have not opened.
+        /// An unread playbook report.
         Report,
-        /// Something to know, with nothing to run.
+        /// Information only. There is nothing to run.
         Notice,
     }
 }
 
 impl ItemKind {
     pub fn is_decision(self) -> bool {
-        !matches!(self, Self::Failed | Self::Finished | Self::Report | Self::Notice)
+        match self {
+            Self::Proposal
+            | Self::Question
+            | Self::Permission
+            | Self::Blocked
+            | Self::Rule
+            | Self::Review => true,
+            Self::Failed | Self::Finished | Self::Report | Self::Notice => false,
+        }
     }
 }
 
-words! {
+string_enum! {
+    /// How an item was closed.
     Resolution {
         Accepted,
         Dismissed,
         Done,
-        /// Its cause went away.
+        /// The reason for the item no longer applies.
         Withdrawn,
-        /// A proposal or an agent's request that nobody answered in time.
+        /// A proposal or an agent's request was not answered in time.
         Expired,
     }
 }
@@ -102,18 +116,19 @@ words! {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Accept {
-    /// Which of its runs to start. The oldest by default.
+    /// Which of the item's runs to start. Defaults to the oldest.
     pub runs: Option<Vec<RunId>>,
-    /// For a question.
+    /// The answer, if the item is a question.
     pub answer: Option<String>,
-    /// Replaces the prompt of the task that this starts.
+    /// Replaces the prompt of the task that accepting starts.
     pub brief: Option<String>,
-    /// Is added to that prompt.
+    /// Text to add to the task's prompt.
     pub note: Option<String>,
-    /// For an agent's request: allow the same in this project from now on.
+    /// For an agent's request, also allow the same request in this project from now on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub always: bool,
-    /// For a proposal that deletes something: you have read its `confirmation`.
+    /// Required for a proposal that deletes something. Confirms that the user read its
+    /// `confirmation`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub confirm: bool,
 }
@@ -121,28 +136,28 @@ pub struct Accept {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Dismiss {
-    /// Kept with the item. An agent that is denied reads it.
+    /// Stored with the item. If dismissing denies an agent's request, the agent sees the reason.
     pub reason: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MarkDone {
-    /// What you did. It is kept with the item.
+    /// What the user did. Stored with the item.
     pub note: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Snooze {
-    /// 08:00 on the next working day by default.
+    /// Defaults to 08:00 on the next working day.
     pub until: Option<Time>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DismissAll {
-    /// Up to 500. Those that have been answered meanwhile are passed over.
+    /// Up to 500 items. Items that are already answered are skipped.
     pub items: Vec<ItemId>,
     pub reason: Option<String>,
 }
@@ -152,16 +167,17 @@ pub struct DismissAll {
 pub struct Accepted {
     #[serde(flatten)]
     pub item: Item,
-    /// The runs that this started or let go on.
+    /// The runs that accepting started or resumed.
     pub started: Vec<RunId>,
 }
 
-words! {
+string_enum! {
+    /// A filter on the state of Inbox items.
     Shelf {
         Open,
         Snoozed,
         Answered,
-        /// The proposals that their playbook withdrew or superseded in the last 24 hours.
+        /// Proposals that their playbook withdrew or superseded in the last 24 hours.
         Cleared,
     }
 }
@@ -169,6 +185,6 @@ words! {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct InboxFilter {
-    /// `open` by default.
+    /// Defaults to `open`.
     pub state: Option<Shelf>,
 }

@@ -1,7 +1,7 @@
-//! What the HTTP API sends and takes. `openapi.json`, beside this crate's manifest, is generated
-//! from these types.
+//! The request and response types of the HTTP API. `openapi.json`, next to this crate's manifest,
+//! is generated from these types, and their doc comments become its descriptions.
 
-/// An id that the daemon hands out in rising order and never uses twice.
+/// Defines an id type. The daemon assigns ids in increasing order and never reuses them.
 macro_rules! serial_id {
     ($name:ident) => {
         #[derive(
@@ -35,8 +35,9 @@ macro_rules! serial_id {
     };
 }
 
-/// A closed set of words, spelled alike in JSON, in the database and on the command line.
-macro_rules! words {
+/// Defines an enum whose variants have the same `snake_case` spelling in JSON, in the database and
+/// on the command line.
+macro_rules! string_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),+ $(,)? }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

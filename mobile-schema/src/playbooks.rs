@@ -8,31 +8,31 @@ use crate::{Cost, ItemId, Progress, RunId, TaskId};
 serial_id!(ReportId);
 serial_id!(DraftId);
 
-/// What one run of a playbook found. A model wrote its title and its blocks.
+/// The result of one playbook run. A model wrote its title and blocks.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Report {
     pub id: ReportId,
-    /// `working` also while it answers feedback.
+    /// Also `working` while the model responds to feedback.
     pub state: Progress,
     pub rule: RuleId,
-    /// True for a run that was saved as no rule.
+    /// True for a quick run, which has no saved rule.
     pub quick: bool,
     pub run: RunId,
-    /// Its conversation with the model.
+    /// The task that holds the conversation with the model.
     pub task: TaskId,
     pub title: String,
     pub blocks: Vec<Block>,
-    /// Why it waits, failed or was cancelled.
+    /// Why the work is waiting, failed or was cancelled.
     pub message: Option<String>,
-    /// The signals that dropped out, each with the reason.
+    /// The signals that could not be collected, each with the reason.
     pub dropped_signals: Vec<String>,
-    /// Until it is opened, or a newer one takes its place.
+    /// True until the report is opened or a newer report replaces it.
     pub unread: bool,
     pub proposals: Vec<ItemId>,
     pub takes_feedback: bool,
     /// Oldest first.
     pub feedback: Vec<GivenFeedback>,
-    /// Calls to the model.
+    /// The number of model calls.
     pub turns: u32,
     #[serde(flatten)]
     pub cost: Cost,
@@ -69,7 +69,7 @@ pub struct ReportFilter {
 #[serde(deny_unknown_fields)]
 pub struct Feedback {
     pub note: String,
-    /// Let it withdraw or supersede proposals, for this one turn.
+    /// Allow the model to withdraw or supersede proposals, for this turn only.
     #[serde(default)]
     pub may_remove: bool,
 }
@@ -81,27 +81,27 @@ pub struct GivenFeedback {
     pub time: Time,
 }
 
-/// A playbook that runs once, and only proposes.
+/// A request to run a playbook once. The run only makes proposals.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct QuickRun {
-    /// Plain text: it is no template.
+    /// Plain text. Template syntax is not expanded.
     pub instructions: String,
-    /// All of them by default.
+    /// Defaults to all projects.
     #[serde(default)]
     pub projects: Vec<ProjectName>,
-    /// As in a `playbook` step.
+    /// Signals, in the same format as in a `playbook` step.
     #[serde(default)]
     #[schema(value_type = Vec<Object>)]
     pub signals: Vec<Value>,
-    /// By default `claude`, or if that is not installed, the first that is.
+    /// Defaults to `claude` if it is installed, or else to the first installed runner.
     pub runner: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SaveAsRule {
-    /// No rule may have it yet.
+    /// The new rule's id. It must not be in use.
     pub id: RuleId,
     pub name: Option<String>,
 }
@@ -109,36 +109,37 @@ pub struct SaveAsRule {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct TemplateChoice {
-    /// For the template that runs a project's tests. By default the first.
+    /// The project for the template that runs tests. Defaults to the first project.
     pub project: Option<String>,
 }
 
-/// One thing that a playbook keeps from run to run.
+/// A note that a playbook keeps between runs.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Memory {
     pub name: String,
-    /// Its line in the index.
+    /// The memory's one-line entry in the index.
     pub description: String,
     pub kind: MemoryKind,
     pub text: String,
 }
 
 impl Memory {
-    /// In any case, since on some disks two names that differ only in that are one file.
-    pub fn named<'a>(all: &'a [Self], name: &str) -> Option<&'a Self> {
-        let exact = all.iter().find(|one| one.name == name);
-        exact.or_else(|| all.iter().find(|one| one.name.eq_ignore_ascii_case(name)))
+    /// Finds a memory by name, and prefers an exact match. Falls back to ignoring case, because
+    /// names that differ only in case are the same file on some file systems.
+    pub fn find_by_name<'a>(memories: &'a [Self], name: &str) -> Option<&'a Self> {
+        let exact = memories.iter().find(|memory| memory.name == name);
+        exact.or_else(|| memories.iter().find(|memory| memory.name.eq_ignore_ascii_case(name)))
     }
 }
 
-words! {
+string_enum! {
     MemoryKind {
-        /// About you.
+        /// Facts about the user.
         User,
-        /// How you want the work done.
+        /// How the user wants the work done.
         Feedback,
         Project,
-        /// Where something is found.
+        /// Where to find something.
         Reference,
     }
 }
@@ -146,57 +147,59 @@ words! {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewMemory {
-    /// By default what a head in `text` says, or what it was, or else the first line.
+    /// Defaults to the description in the front matter of `text`, then to the memory's previous
+    /// description, then to the first line of `text`.
     pub description: Option<String>,
-    /// Likewise, or else `project`.
+    /// Defaults to the kind in the front matter of `text`, then to the memory's previous kind, then
+    /// to `project`.
     pub kind: Option<MemoryKind>,
     pub text: String,
 }
 
-/// What became of a playbook's newest 200 proposals.
+/// The outcomes of a playbook's latest 200 proposals.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct TrackRecord {
     pub open: u32,
-    /// Started, and its task is still open.
+    /// Proposals that started a task that is still open.
     pub under_way: u32,
     pub merged: u32,
-    /// Started, and its task was closed with nothing merged.
+    /// Proposals whose task was closed with nothing merged.
     pub abandoned: u32,
-    /// Its link or its deletion was accepted.
+    /// Link and deletion proposals that were accepted.
     pub accepted: u32,
     pub done_by_hand: u32,
     pub dismissed: u32,
     pub superseded: u32,
     pub withdrawn: u32,
     pub expired: u32,
-    /// As its next run reads it.
+    /// The track record as text, as the playbook's next run reads it.
     pub text: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewDraft {
-    /// The rule in a sentence, or what should change in `instructions`.
+    /// A one-sentence description of the rule, or of the change to make to `instructions`.
     pub wish: String,
-    /// A playbook's instructions, to have them rewritten instead.
+    /// Set this to have a playbook's instructions rewritten instead of a rule drafted.
     pub instructions: Option<String>,
-    /// By default `claude`, or if that is not installed, the first that is.
+    /// Defaults to `claude` if it is installed, or else to the first installed runner.
     pub runner: Option<String>,
 }
 
-/// What a model made of a wish. Nothing has been saved.
+/// A rule or instructions that a model drafted. A draft is not saved as a rule.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Draft {
     pub id: DraftId,
     pub state: Progress,
     pub run: RunId,
-    /// A checked rule whose id was free. Saving it leaves it off.
+    /// A valid rule whose id was unused. It is off when first saved.
     #[schema(value_type = Option<Object>)]
     pub rule: Option<Value>,
-    /// For a rewrite.
+    /// The rewritten instructions, if the request had `instructions`.
     pub instructions: Option<String>,
-    /// What the daemon took out of the draft or changed in it, and why.
+    /// What the daemon removed from or changed in the draft, and why.
     pub notes: Vec<String>,
-    /// Why it waits, failed or was cancelled.
+    /// Why the work is waiting, failed or was cancelled.
     pub message: Option<String>,
 }

@@ -3,57 +3,57 @@ use utoipa::ToSchema;
 
 use crate::{CardId, ItemId};
 
-/// What the Steward or a playbook says of an item that it proposed.
+/// The details of an item that the Steward or a playbook proposed.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Proposal {
     pub rationale: String,
-    /// From 0 to 1, by the model's own estimate. The Steward gives none.
+    /// The model's own estimate, from 0 to 1. Null for the Steward's proposals.
     pub confidence: Option<f64>,
     /// What accepting does.
     pub button: ButtonKind,
-    /// The button's words. Those of a link come from the model.
+    /// The button's text. For a link, the model wrote it.
     pub label: String,
-    /// What accepting would delete. If this is set, accepting takes `confirm`.
+    /// What accepting would delete. If set, accepting requires `confirm`.
     pub confirmation: Option<String>,
-    /// Where the risk floor holds it.
+    /// The risks found in the proposal. A proposal with any risk never starts automatically.
     pub risks: Vec<Risk>,
-    /// Why it did not start by itself.
+    /// Why the proposal did not start automatically.
     pub waits_because: Option<String>,
-    /// The card that moves to `doing` when it starts.
+    /// The card that moves to `doing` when the proposal starts.
     pub card: Option<CardId>,
-    /// The key of the ticket that it is about.
+    /// The key of the related ticket.
     pub ticket: Option<String>,
-    /// An earlier proposal of the same work, which came to nothing.
+    /// An earlier proposal for the same work that was not carried out.
     pub repeats: Option<ItemId>,
-    /// Whether its playbook can be asked for a better one.
+    /// Whether the user can ask the playbook for a better proposal.
     pub can_ask_for_better: bool,
-    /// What you said when you did.
+    /// The user's note, if they asked for a better proposal.
     pub note: Option<String>,
     pub superseded_by: Option<ItemId>,
 }
 
-words! {
+string_enum! {
     ButtonKind {
         /// Starts a task with the item's `brief`.
         Start,
-        /// Leads to the item's `url`.
+        /// Opens the item's `url`.
         Link,
         DeleteBranch,
         RemoveWorktree,
-        /// It can only be marked as done, or dismissed.
+        /// There is no button. The item can only be marked as done or dismissed.
         None,
     }
 }
 
-words! {
-    /// A kind of act that never starts without a person.
+string_enum! {
+    /// A kind of risky work, which never starts without the user's approval.
     Risk { Publishing, SharedBranch, Destructive, Money, People, Secrets }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AskForBetter {
-    /// What should be different.
+    /// What should be different in the new proposal.
     pub note: String,
 }
 
@@ -61,6 +61,6 @@ pub struct AskForBetter {
 pub struct AskedForBetter {
     #[serde(flatten)]
     pub item: crate::Item,
-    /// Whether its playbook runs now, or else when it will read the note.
+    /// Says whether the playbook is running now, or else when it will read the note.
     pub message: String,
 }

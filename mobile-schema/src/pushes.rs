@@ -6,43 +6,44 @@ use crate::{DeviceId, ItemId, ItemKind, RunId, TaskId};
 
 serial_id!(PushId);
 
-/// One notification to one device or topic, and what became of it.
+/// A notification sent to one device or ntfy topic, with its delivery status.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Push {
     pub id: PushId,
-    /// `web_push`, `apns` or `ntfy`. Null if there was nowhere to send it.
+    /// `web_push`, `apns` or `ntfy`. Null if no channel was available.
     pub channel: Option<String>,
-    /// Null on ntfy.
+    /// The receiving device. Null for ntfy.
     pub device: Option<DeviceId>,
-    /// Null too once the device is revoked.
+    /// Null for ntfy, and after the device is revoked.
     pub device_name: Option<String>,
     pub title: String,
     pub body: String,
-    /// What a tap opens. Without it, that is its item, its task or its run.
+    /// The URL that tapping the notification opens. If null, a tap opens its item, task or run.
     pub url: Option<String>,
     pub item: Option<ItemId>,
     pub task: Option<TaskId>,
     pub run: Option<RunId>,
     pub state: PushState,
-    /// Why it has not been sent.
+    /// Why the push has not been sent.
     pub message: Option<String>,
     pub attempts: u32,
     pub created: Time,
     pub next_attempt: Option<Time>,
 }
 
-words! {
+string_enum! {
+    /// The delivery status of a push.
     PushState {
         Pending,
-        /// The service took it. None says whether the phone showed it.
+        /// The push service accepted it. Push services do not report whether the device showed it.
         Sent,
         Failed,
-        /// It was no longer needed, mostly because its item was answered first.
+        /// The push was no longer needed, usually because its item was answered first.
         Withdrawn,
     }
 }
 
-/// What a device needs in order to subscribe, and how its subscription is doing.
+/// The key that a device needs to subscribe, and the status of its current subscription.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PushSetup {
     /// The `applicationServerKey` to subscribe with, in base64url.
@@ -50,28 +51,31 @@ pub struct PushSetup {
     pub subscription: Option<Subscription>,
 }
 
+/// A device's push subscription.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Subscription {
     /// `web_push` or `apns`.
     pub channel: String,
     pub state: SubscriptionState,
-    /// What is wrong.
+    /// The error, if the subscription is not working.
     pub message: Option<String>,
-    /// When its service last took a push.
+    /// When the push service last accepted a push.
     pub last_sent: Option<Time>,
 }
 
-words! {
+string_enum! {
     SubscriptionState {
         Active,
-        /// The last push did not go through. Later ones are still tried.
+        /// The last push failed. Later pushes are still attempted.
         Failing,
-        /// Its service has dropped it. The device should unsubscribe, and subscribe afresh.
+        /// The push service removed the subscription. The device should unsubscribe and subscribe
+        /// again.
         Expired,
     }
 }
 
-/// Has no `Debug`, since it holds secrets.
+/// A request to subscribe a device to pushes.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Subscribe {
@@ -79,14 +83,14 @@ pub enum Subscribe {
     Apns(ApnsSubscription),
 }
 
-/// A browser's `PushSubscription.toJSON()`. Its other keys are ignored.
+/// The result of a browser's `PushSubscription.toJSON()`. Other keys are ignored.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct WebPushSubscription {
     pub endpoint: String,
     pub keys: WebPushKeys,
 }
 
-/// Both in base64url.
+/// The subscription's encryption keys, both in base64url.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct WebPushKeys {
     pub p256dh: String,
@@ -106,11 +110,12 @@ pub struct ApnsSubscription {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TestPush {
-    /// Every device and ntfy by default.
+    /// The device to send to. Defaults to every device and ntfy.
     pub device: Option<DeviceId>,
 }
 
-/// A press of a push's button. Has no `Debug`, since it holds a secret.
+/// The request that a button on a push sends.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PushAnswer {
@@ -121,13 +126,13 @@ impl PushAnswer {
     pub const ROUTE: &str = "/v1/answers";
 }
 
-/// What a Web Push decrypts to: a declarative push message. Safari shows it by itself; elsewhere
-/// the service worker does.
+/// The decrypted payload of a Web Push, in the Declarative Web Push format. Safari displays it
+/// natively. In other browsers the service worker displays it.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct WebPushPayload {
     /// Always 8030.
     pub web_push: u16,
-    /// The status's `decisions` when it was sent.
+    /// The `decisions` count of `/v1/status` when the push was sent.
     pub app_badge: u32,
     pub notification: WebPushNotification,
 }
@@ -136,20 +141,21 @@ pub struct WebPushPayload {
 pub struct WebPushNotification {
     pub title: String,
     pub body: String,
-    /// What a tap opens. Absolute, http or https, and on another site if a `push` step says so.
+    /// The absolute http or https URL that tapping the notification opens. A `push` step can set it
+    /// to another site.
     pub navigate: String,
     /// A notification replaces an earlier one with the same tag.
     pub tag: String,
-    /// Again, where Safari 18.4 looks for it.
+    /// A copy of `app_badge`, in the place where Safari 18.4 expects it.
     pub app_badge: u32,
     pub data: PushData,
 }
 
-/// What a native app gets through APNs.
+/// The payload that a native app receives through APNs.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct ApnsPayload {
     pub aps: Aps,
-    /// What a tap opens.
+    /// The URL that tapping the notification opens.
     pub url: String,
     #[serde(flatten)]
     pub data: PushData,
@@ -174,19 +180,21 @@ pub struct ApsAlert {
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct PushData {
     pub item: Option<ItemId>,
-    /// Its buttons: up to three. A client that has no room for them all should show none.
+    /// Up to three buttons. A client that cannot show all of them should show none.
     pub actions: Vec<PushAction>,
 }
 
-/// A button. Has no `Debug`, since it holds a secret.
+/// A button on a push.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct PushAction {
     pub title: String,
     pub verb: PushVerb,
-    /// For `POST /v1/answers`. It works once, within a day, and while the item is as it was shown.
+    /// The token to send to `POST /v1/answers`. It works once, expires after a day, and is invalid
+    /// once the item changes.
     pub token: String,
 }
 
-words! {
+string_enum! {
     PushVerb { Accept, Dismiss }
 }

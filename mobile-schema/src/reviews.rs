@@ -9,7 +9,8 @@ use crate::{Cost, ItemId, Progress, RunId, TaskId};
 
 serial_id!(ReviewId);
 
-/// A topic before a panel. Models wrote the reviews, and code worked out all the rest.
+/// A panel's review of a topic. Models wrote the individual reviews, and the daemon computed
+/// everything else from them.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Review {
     pub id: ReviewId,
@@ -18,63 +19,63 @@ pub struct Review {
     pub topic: String,
     pub mode: ReviewMode,
     pub run: RunId,
-    /// The Inbox item in which it waits for you.
+    /// The Inbox item that asks for the user's ruling.
     pub item: Option<ItemId>,
-    /// 1, or 2 once one more round was asked for.
+    /// 1, or 2 after another round was requested.
     pub round: u32,
-    /// Of both rounds.
+    /// The reviewers of all rounds.
     pub reviewers: Vec<Reviewer>,
-    /// Each reviewer's newest word on each decision.
+    /// Each reviewer's latest finding on each decision.
     pub findings: Vec<ReviewFinding>,
-    /// The matrix: every decision that a finding names.
+    /// Every decision that a finding names.
     pub decisions: Vec<Decision>,
-    /// Why a person must rule. Empty if nobody needs to.
+    /// Why the user must make a ruling. Empty if no ruling is needed.
     pub reasons: Vec<String>,
     pub risk: Level,
-    /// What the step gives.
+    /// The panel's recommendation, which is the step's output value.
     pub recommendation: String,
     pub open_questions: Vec<String>,
     pub next_actions: Vec<String>,
     pub can_take_another_round: bool,
     /// Oldest first.
     pub rulings: Vec<Ruling>,
-    /// Why it failed or was cancelled.
+    /// Why the review failed or was cancelled.
     pub message: Option<String>,
     #[serde(flatten)]
     pub cost: Cost,
     pub created: Time,
 }
 
-words! {
+string_enum! {
     ReviewState {
         Reviewing,
-        /// For your ruling.
+        /// The review is waiting for the user's ruling.
         Waiting,
         Done,
         Failed,
-        /// You aborted it, or cancelled its run.
+        /// The user aborted the review or cancelled its run.
         Cancelled,
     }
 }
 
-words! {
+string_enum! {
     #[derive(PartialOrd, Ord)]
     Level { Low, Medium, High }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Reviewer {
-    /// Its runner and role, like `claude-architect`.
+    /// The reviewer's runner and role, like `claude-architect`.
     pub name: String,
     pub role: String,
     pub runner: String,
     pub round: u32,
     pub state: Progress,
-    /// Its conversation. Null if it could not start.
+    /// The task that holds the reviewer's conversation. Null if the reviewer could not start.
     pub task: Option<TaskId>,
-    /// Why it failed.
+    /// Why the reviewer failed.
     pub message: Option<String>,
-    /// True if it failed by handing in nothing that could be read.
+    /// True if the reviewer failed because it submitted no readable review.
     pub unreadable: bool,
     pub summary: Option<String>,
     pub risk: Option<Level>,
@@ -82,13 +83,13 @@ pub struct Reviewer {
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ReviewFinding {
-    /// Like `claude-architect/1.2`: the reviewer, the round and its number.
+    /// The reviewer, round and finding number, like `claude-architect/1.2`.
     pub id: String,
     pub reviewer: String,
     pub round: u32,
-    /// What is to be decided, if it is about one such thing.
+    /// The decision that the finding is about, if any.
     pub decision: Option<String>,
-    /// What the reviewer would choose.
+    /// The option that the reviewer would choose.
     pub option: Option<String>,
     pub claim: String,
     pub evidence: String,
@@ -98,10 +99,10 @@ pub struct ReviewFinding {
     pub confidence: f64,
 }
 
-words! {
+string_enum! {
     Stance {
         Recommend,
-        /// The reviewer wants a person to look.
+        /// The reviewer wants the user to check this.
         Ask,
         Block,
     }
@@ -112,19 +113,19 @@ pub struct Decision {
     pub name: String,
     pub state: DecisionState,
     pub risk: Level,
-    /// The best backed first.
+    /// The options, with the best supported first.
     pub options: Vec<DecisionOption>,
-    /// The ids of its findings: the positions.
+    /// The ids of the findings about this decision.
     pub findings: Vec<String>,
 }
 
-words! {
+string_enum! {
     DecisionState {
-        /// There is one option at most.
+        /// There is at most one option.
         Agreed,
-        /// Most reviewers want one option, and nobody objects strongly.
+        /// Most reviewers prefer one option, and none objects strongly.
         Outvoted,
-        /// An open conflict.
+        /// The reviewers disagree, and the conflict is unresolved.
         Open,
     }
 }
@@ -132,9 +133,9 @@ words! {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct DecisionOption {
     pub option: String,
-    /// Those who back it. A finding that blocks backs nothing.
+    /// The reviewers who support this option. A blocking finding does not count as support.
     pub reviewers: Vec<String>,
-    /// The mean of the findings that name it.
+    /// The mean confidence of the findings that name this option.
     pub confidence: f64,
 }
 
@@ -142,7 +143,8 @@ pub struct DecisionOption {
 #[serde(deny_unknown_fields)]
 pub struct NewRuling {
     pub verdict: Verdict,
-    /// For `choose`: the option for each decision that you rule on. It may be one of your own.
+    /// For `choose`, the chosen option for each decision. It can be an option that no reviewer
+    /// proposed.
     #[serde(default)]
     pub choices: BTreeMap<String, String>,
     pub note: Option<String>,
@@ -156,19 +158,19 @@ pub struct Ruling {
     pub time: Time,
 }
 
-words! {
+string_enum! {
     Verdict {
-        /// Takes the recommendation, and lets the run go on.
+        /// Accepts the recommendation and resumes the run.
         Approve,
-        /// The same, with your choices.
+        /// Like `approve`, but with the user's `choices`.
         Choose,
-        /// Records what must change. It goes on waiting.
+        /// Records what must change. The review keeps waiting.
         Revise,
-        /// Snoozes it until the next working morning.
+        /// Snoozes the review until the next working morning.
         Defer,
         /// Cancels the run.
         Abort,
-        /// Once, for the reviewers in conflict.
+        /// Asks the reviewers who disagree for a second round. Allowed once.
         AnotherRound,
     }
 }
@@ -176,22 +178,22 @@ words! {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewReview {
-    /// Plain text: it is no template.
+    /// Plain text. Template syntax is not expanded.
     pub topic: String,
-    /// `architecture` by default.
+    /// Defaults to `architecture`.
     pub mode: Option<ReviewMode>,
-    /// Names of runners, or `auto` (the default) or `all`.
+    /// Runner names, `auto` (the default) or `all`.
     #[serde(default)]
     pub runners: Vec<String>,
     /// The project whose files the reviewers may read.
     pub project: Option<ProjectName>,
-    /// For each reviewer, like `10m`.
+    /// The timeout for each reviewer, like `10m`.
     pub timeout: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ReviewFile {
-    /// Relative, with `/`.
+    /// A relative path, with `/` as the separator.
     pub path: String,
     pub text: String,
 }

@@ -7,6 +7,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::RunId;
 
+/// A stored rule and its status.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct SavedRule {
     pub id: RuleId,
@@ -19,24 +20,27 @@ pub struct SavedRule {
     /// Who wrote this version.
     pub author: Author,
     pub updated: Time,
-    /// The name of the file in the home's `rules/` that holds it. Then only that file changes it.
+    /// The file in the home's `rules/` folder that defines the rule. If set, the rule can be
+    /// changed only by editing that file.
     pub file: Option<String>,
-    /// Why it was switched off, if that was said.
+    /// Why the rule was switched off, if a reason was given.
     pub off_reason: Option<String>,
-    /// False if it cannot be switched on here. The first `warnings` then say why.
+    /// False if the rule cannot be switched on with this daemon's setup. The first `warnings`
+    /// explain why.
     pub runnable: bool,
-    /// What keeps it, or would keep it, from doing its job.
+    /// Problems that prevent the rule from working, or would if it were on.
     pub warnings: Vec<String>,
     pub last_run: Option<LastRun>,
-    /// For a schedule: the next five times.
+    /// For a scheduled rule, the next five times that it fires.
     pub next_fires: Vec<Fire>,
 }
 
-words! {
+string_enum! {
+    /// Who wrote a rule version or added a card.
     Author {
         Person,
         Agent,
-        /// A file in the home's `rules/`.
+        /// A file in the home's `rules/` folder.
         File,
     }
 }
@@ -51,7 +55,7 @@ pub struct LastRun {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Enable {
-    /// The version that you read. If the rule has changed since, it stays off.
+    /// The version that the user reviewed. If the rule has changed since, it is not switched on.
     pub version: Option<u32>,
 }
 
@@ -65,23 +69,23 @@ pub struct Disable {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunNow {
-    /// The event's data. By default a ticket rule takes its query's newest ticket.
+    /// The event's data. For a ticket rule, defaults to the newest ticket that its query finds.
     #[schema(value_type = Option<Object>)]
     pub data: Option<Map<String, Value>>,
 }
 
-/// An event that a rule's trigger fits, and that started no run.
+/// An event that matched a rule's trigger but did not start a run.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct TurnedAway {
     /// The event's id.
     pub event: String,
     pub source: String,
     pub received: Time,
-    /// The version that judged it. Null if the rule was off.
+    /// The rule version that evaluated the event. Null if the rule was off.
     pub version: Option<u32>,
     pub outcome: Outcome,
     pub reason: Reason,
-    /// For `condition`: the first top-level key that failed.
+    /// If `reason` is `condition`, the first top-level key that did not match.
     pub field: Option<String>,
     pub message: String,
 }
@@ -90,7 +94,7 @@ pub struct TurnedAway {
 #[into_params(parameter_in = Query)]
 pub struct RuleFilter {
     pub project: Option<String>,
-    /// List the removed rules instead.
+    /// Return removed rules instead of current rules.
     pub removed: Option<bool>,
 }
 
@@ -101,25 +105,25 @@ pub struct RuleVersion {
     pub rule: Value,
     pub author: Author,
     pub created: Time,
-    /// Whether it has ever been on.
+    /// Whether this version has ever been on.
     pub was_on: bool,
-    /// From the version before.
+    /// The changes from the previous version.
     pub changes: Vec<Change>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Restore {
-    /// It is saved again, as the newest version.
+    /// The version to restore. It is saved as a new version.
     pub version: u32,
 }
 
-/// Why a rule does not fire.
+/// An explanation of why a rule does not fire.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Diagnosis {
-    /// The most basic first. There is always one.
+    /// The findings, most fundamental first. Never empty.
     pub findings: Vec<Finding>,
-    /// The newest events that it turned away.
+    /// The latest events that matched the trigger but did not start a run.
     pub turned_away: Vec<TurnedAway>,
 }
 
@@ -129,19 +133,19 @@ pub struct Finding {
     pub message: String,
 }
 
-words! {
+string_enum! {
     FindingKind {
         Off,
-        /// Like a source that fails, or the master switch.
+        /// Something prevents the rule from working, like a failing source or the master switch.
         Hindered,
         NoEvents,
         TurnedAway,
-        /// What became of its newest run.
+        /// The outcome of the rule's latest run.
         LastRun,
     }
 }
 
-/// A file in the home's `rules/` that is not in force. Its last good version is.
+/// A file in the home's `rules/` folder that has errors. Its last valid version stays in effect.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct BrokenFile {
     pub file: String,
@@ -151,19 +155,19 @@ pub struct BrokenFile {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct StarterChoice {
-    /// By default the only project, or if there is not just one, `auto`.
+    /// Defaults to the only project, or to `auto` if there is not exactly one.
     pub project: Option<String>,
-    /// By default the first that is set up.
+    /// Defaults to the first configured tracker.
     #[param(inline)]
     pub tracker: Option<Tracker>,
 }
 
-/// What saving a rule would say.
+/// The result of validating a rule without saving it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct RuleCheck {
-    /// It can be saved if there are none.
+    /// The rule can be saved if this is empty.
     pub problems: Vec<Problem>,
-    /// Null if it has problems.
+    /// Null if the rule has problems.
     pub description: Option<Description>,
     pub warnings: Vec<String>,
     pub next_fires: Vec<Fire>,
@@ -172,8 +176,9 @@ pub struct RuleCheck {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EditRule {
-    /// What should change, in your words.
+    /// A description of the change to make.
     pub wish: String,
-    /// Where the agent works. By default the rule's project, or else the first.
+    /// The project that the agent works in. Defaults to the rule's project, or else to the first
+    /// project.
     pub project: Option<ProjectName>,
 }

@@ -2,7 +2,7 @@ use nightdesk_rules::Time;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// An agent program, as the settings describe it.
+/// An agent program that is configured in the settings.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Runner {
     pub name: String,
@@ -11,9 +11,10 @@ pub struct Runner {
     pub paused: bool,
     /// `system` or `none`.
     pub sandbox: String,
-    /// What Nightdesk cannot know or hold with this runner, a sentence each.
+    /// What Nightdesk cannot measure or enforce with this runner, one sentence per entry.
     pub caveats: Vec<String>,
-    /// In the order in which they are used. One that lists none has `default`.
+    /// The accounts, in the order in which they are used. A runner with no configured accounts has
+    /// one named `default`.
     pub accounts: Vec<Account>,
 }
 
@@ -21,14 +22,15 @@ pub struct Runner {
 pub struct Account {
     pub name: String,
     pub usage: Usage,
-    /// When its usage limit resets, unless it is `free`.
+    /// When the account's usage limit resets. Null if `usage` is `free`.
     pub until: Option<Time>,
 }
 
-words! {
+string_enum! {
+    /// How close an account is to its usage limit.
     Usage {
         Free,
-        /// No new task starts on it unattended.
+        /// New unattended tasks do not start on this account.
         NearLimit,
         AtLimit,
     }

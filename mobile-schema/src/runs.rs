@@ -11,15 +11,15 @@ serial_id!(RunId);
 pub struct Run {
     pub id: RunId,
     pub rule: RuleId,
-    /// 0 for the dry run of a rule that was not saved like that.
+    /// The rule's version. 0 for a dry run of an unsaved version.
     pub version: u32,
     /// The event's source.
     pub source: String,
     /// The event's id.
     pub event: String,
-    /// What the event is about, in a line, if it says.
+    /// A one-line summary of the event, if it has one.
     pub about: Option<String>,
-    /// Its ticket or message. Always http or https.
+    /// The URL of the event's ticket or message. Always http or https.
     pub url: Option<String>,
     pub outcome: Outcome,
     pub reason: Option<Reason>,
@@ -27,13 +27,13 @@ pub struct Run {
     pub created: Time,
     pub started: Option<Time>,
     pub ended: Option<Time>,
-    /// For the steps of an accepted proposal: the run that proposed them.
+    /// If this run executes an accepted proposal, the run that made the proposal.
     pub parent: Option<RunId>,
-    /// The open Inbox item that it waits in.
+    /// The open Inbox item that this run is waiting on.
     pub item: Option<ItemId>,
     #[serde(flatten)]
     pub cost: crate::Cost,
-    /// Empty unless it has started.
+    /// Empty until the run starts.
     pub steps: Vec<RunStep>,
 }
 
@@ -42,9 +42,9 @@ pub struct RunStep {
     #[serde(rename = "type")]
     pub kind: String,
     pub state: StepState,
-    /// What it gave.
+    /// The step's output value.
     pub value: Option<String>,
-    /// What it did, or why it failed.
+    /// What the step did, or why it failed.
     pub message: Option<String>,
     pub task: Option<TaskId>,
     #[serde(flatten)]
@@ -53,16 +53,17 @@ pub struct RunStep {
     pub ended: Option<Time>,
 }
 
-words! {
+string_enum! {
     StepState {
-        /// Not reached yet.
+        /// The run has not reached this step.
         Pending,
-        /// Reached, and nothing has been done for it outside the daemon yet.
+        /// The run has reached this step, but the step has had no effect outside the daemon yet.
         Queued,
         Running,
-        /// For an agent, an answer, checks or a service.
+        /// The step is waiting for an agent, an answer, checks or a service.
         Waiting,
         Done,
+        /// The step was skipped.
         PassedOver,
         Failed,
         Cancelled,
@@ -74,35 +75,35 @@ words! {
 pub struct RunFilter {
     pub rule: Option<String>,
     pub outcome: Option<Outcome>,
-    /// Only the runs that wait in this Inbox item.
+    /// Return only the runs that are waiting on this Inbox item.
     #[param(value_type = Option<i64>)]
     pub item: Option<ItemId>,
 }
 
-/// What the rules did in this hour and the 23 before it.
+/// Run counts per rule for the current hour and the previous 23.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Activity {
-    /// When the first hour began.
+    /// The start of the first hour.
     pub since: Time,
-    /// Those with a run in that time.
+    /// The rules that had a run in this period.
     pub rules: Vec<RuleActivity>,
-    /// True if there were over 50,000 runs, and only the newest were counted.
+    /// True if there were more than 50,000 runs, and only the newest were counted.
     pub partial: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct RuleActivity {
     pub rule: RuleId,
-    /// 24, oldest first.
+    /// One entry for each of the 24 hours, oldest first.
     pub hours: Vec<HourOfRuns>,
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 pub struct HourOfRuns {
-    /// Those that are under way too.
+    /// Includes runs that are in progress.
     pub ran: u32,
     pub blocked: u32,
     pub failed: u32,
-    /// Cancelled ones too. An event that fails a condition makes no run.
+    /// Includes cancelled runs. An event that fails a condition creates no run and is not counted.
     pub skipped: u32,
 }

@@ -7,12 +7,12 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Settings {
-    /// Where `config.toml` is, on the daemon's host.
+    /// The path of `config.toml` on the daemon's host.
     pub path: String,
-    /// The settings in force, defaults included. The values of `env` tables are hidden.
+    /// The settings in effect, including defaults. The values in `env` tables are hidden.
     #[schema(value_type = Object)]
     pub settings: Value,
-    /// Why the file, as it is now, is not in force.
+    /// Why the file's current contents are not in effect.
     pub problem: Option<String>,
 }
 
@@ -22,12 +22,13 @@ pub struct Project {
     pub path: String,
     pub remote: Option<String>,
     pub commands: BTreeMap<String, String>,
-    /// What runs once in each new worktree.
+    /// The command that runs once in each new worktree.
     pub setup: Option<String>,
     pub suggested: SuggestedCommands,
 }
 
-/// The commands that a project's files point to, of those that it has not set.
+/// Commands detected from a project's files. Only commands that the project has not set are
+/// included.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct SuggestedCommands {
     pub setup: Option<String>,
@@ -37,31 +38,33 @@ pub struct SuggestedCommands {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewProject {
-    /// A git repository, or any other folder, on the daemon's host.
+    /// The path of a git repository, or any other folder, on the daemon's host.
     pub path: String,
-    /// Added to those that the project has.
+    /// Commands to add to the project's existing commands.
     #[serde(default)]
     pub commands: BTreeMap<String, String>,
-    /// Replaces the project's `setup`, if it is given.
+    /// If set, replaces the project's `setup` command.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setup: Option<String>,
 }
 
-/// Has no `Debug`, since it holds a secret.
+/// A request to connect a tracker.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConnectTracker {
     pub token: String,
-    /// For a server of your own, or on Jira the gateway that a token with scopes needs. By default
-    /// the one in the settings.
+    /// The API URL of a self-hosted server, or on Jira the gateway that a scoped token needs.
+    /// Defaults to the URL in the settings.
     pub api_url: Option<String>,
-    /// Only for Jira: the site. With it, `api_url` and `email` are not taken from the settings.
+    /// Jira only: the site's URL. If set, `api_url` and `email` do not default to the settings.
     pub url: Option<String>,
-    /// Only for Jira Cloud: whose token it is.
+    /// Jira Cloud only: the email address of the token's owner.
     pub email: Option<String>,
 }
 
-/// Has no `Debug`, since it holds a secret.
+/// A request to connect an ntfy server.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConnectNtfy {
@@ -70,12 +73,12 @@ pub struct ConnectNtfy {
     pub token: Option<String>,
 }
 
-/// A service that was tried, and works.
+/// A service whose connection test succeeded.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Connected {
     pub name: String,
-    /// Who you are there.
+    /// The user's login on the service.
     pub login: Option<String>,
-    /// Where the token is kept, in words.
+    /// A description of where the token is stored.
     pub token_kept_in: Option<String>,
 }

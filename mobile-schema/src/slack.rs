@@ -3,11 +3,12 @@ use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct SlackManifest {
-    /// YAML, for Slack's "Create an app from a manifest".
+    /// YAML to paste into Slack's "Create an app from a manifest" form.
     pub manifest: String,
 }
 
-/// Has no `Debug`, since it holds secrets.
+/// A request to connect a Slack app.
+// Does not derive `Debug`, because it contains a secret.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ConnectSlack {
@@ -15,24 +16,24 @@ pub struct ConnectSlack {
     pub app_token: String,
     /// The bot token, `xoxb-…`.
     pub bot_token: String,
-    /// By default the one in the settings.
+    /// The URL of Slack's API. Defaults to the URL in the settings.
     pub api_url: Option<String>,
-    /// Your member id, or your name there. By default the one in the settings, or the workspace's
-    /// only person.
+    /// The user's Slack member id or name. Defaults to the value in the settings, or else to the
+    /// workspace's only human member.
     pub me: Option<String>,
 }
 
-/// A Slack app that was tried, and works.
+/// A Slack app whose connection test succeeded.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct SlackConnected {
     pub workspace: String,
     pub bot: SlackMember,
-    /// Who `"me"` is in rules, if that is known.
+    /// The member that `"me"` refers to in rules, if known.
     pub me: Option<SlackMember>,
-    /// The channels that the bot is in.
+    /// The channels that the bot is a member of.
     pub channels: Vec<SlackChannel>,
     pub warnings: Vec<String>,
-    /// Where the tokens are kept, in words.
+    /// A description of where the tokens are stored.
     pub token_kept_in: Option<String>,
 }
 

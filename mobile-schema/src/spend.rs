@@ -2,34 +2,35 @@ use nightdesk_rules::RuleId;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-/// What agents have cost, by their programs' own estimates.
+/// The cost of agent work, as estimated by the agent programs.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cost {
-    /// In US dollars. Null if agents worked and none of them reported a cost.
+    /// The cost in US dollars. Null if agents ran and none of them reported a cost.
     pub cost_usd: Option<f64>,
-    /// Turns that are not in `cost_usd`: their runner reports no cost, or they were killed.
+    /// The number of turns missing from `cost_usd`, because their runner reports no cost or they
+    /// were killed.
     pub unpriced_turns: u32,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Spend {
-    /// Null if there is none.
+    /// Null if no budget is set.
     pub daily_budget_usd: Option<f64>,
-    /// Today first, and every day that was asked for.
+    /// One entry for each requested day, starting with today.
     pub days: Vec<DaySpend>,
-    /// Over all those days, the dearest first.
+    /// The total for each rule over those days, most expensive first.
     pub rules: Vec<RuleSpend>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct DaySpend {
-    /// Like `2027-01-04`, in the daemon's time zone.
+    /// A date like `2027-01-04`, in the daemon's time zone.
     pub date: String,
     #[serde(flatten)]
     pub cost: Cost,
 }
 
-/// With the follow-ups that people sent to its tasks.
+/// The cost of a rule, including the follow-ups that users sent to its tasks.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct RuleSpend {
     pub rule: RuleId,
@@ -40,7 +41,7 @@ pub struct RuleSpend {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct SpendFilter {
-    /// 7 by default, and 365 at most.
+    /// The number of days to report. Defaults to 7, and the max is 365.
     pub days: Option<u32>,
     pub rule: Option<String>,
 }

@@ -8,30 +8,33 @@ use crate::BrokenFile;
 pub struct Status {
     pub version: String,
     pub started: Time,
-    /// True under `nightdesk demo`, whose project, rules and events are samples.
+    /// True under `nightdesk demo`, where the project, rules and events are samples.
     pub demo: bool,
     /// The master switch.
     pub enabled: bool,
-    /// During quiet hours: when they end.
+    /// When quiet hours end. Null outside quiet hours.
     pub quiet_until: Option<Time>,
-    /// Why `config.toml`, as it is now, is not in force.
+    /// Why the current contents of `config.toml` are not in effect.
     pub config_problem: Option<String>,
+    /// Set if the database is corrupt. Explains how to restore it.
+    #[serde(default)]
+    pub storage_problem: Option<String>,
     pub broken_rule_files: Vec<BrokenFile>,
     pub sources: Vec<Source>,
     pub projects: u32,
     pub rules: u32,
     pub rules_on: u32,
-    /// Open items that are not snoozed.
+    /// The number of open items that are not snoozed.
     pub inbox: u32,
-    /// Those among them that wait for your word. This is the badge.
+    /// The number of those items that need a decision. Clients show it as the badge.
     pub decisions: u32,
     pub tasks_working: u32,
     pub tasks_queued: u32,
     pub tasks_today: u32,
-    /// 0 is no limit.
+    /// The daily task limit. 0 means no limit.
     pub tasks_per_day: u32,
     pub spent_today: crate::Cost,
-    /// Null if there is none.
+    /// Null if no budget is set.
     pub daily_budget_usd: Option<f64>,
 }
 
@@ -39,13 +42,13 @@ pub struct Status {
 pub struct Source {
     pub name: String,
     pub state: SourceState,
-    /// Who you are there, or what is wrong and how to mend it.
+    /// The connected account, or the error and how to fix it.
     pub message: String,
     pub last_success: Option<Time>,
     pub next_attempt: Option<Time>,
 }
 
-words! {
+string_enum! {
     SourceState { Connected, Connecting, RateLimited, Failing }
 }
 
@@ -56,30 +59,30 @@ pub struct DaemonFile {
     pub pid: u32,
 }
 
-/// A client's report that the person is at the desk.
+/// A client's report that the user is at their computer.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Presence {
-    /// How long ago their last key press or pointer move was.
+    /// Seconds since the user's last key press or pointer movement.
     #[serde(default)]
     pub idle_seconds: u32,
 }
 
-/// One thing that was tried just now.
+/// The result of one health check.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Check {
-    /// Like `database`, `github` or `project app`.
+    /// What was checked, like `database`, `github` or `project app`.
     pub name: String,
     pub state: CheckState,
     pub message: String,
-    /// Null if nothing is wrong.
+    /// How to fix the problem. Null if the check passed.
     pub fix: Option<String>,
 }
 
-words! {
+string_enum! {
     CheckState {
         Ok,
-        /// It works, but not as well as it could.
+        /// The checked part works, but needs attention.
         Warning,
         Failing,
     }

@@ -6,20 +6,20 @@ use crate::{Cost, ItemId, RunId, TaskId};
 
 serial_id!(PlanId);
 
-/// How the Steward is doing. Its settings are `steward` in `/v1/settings`.
+/// The Steward's status. Its settings are under `steward` in `/v1/settings`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Steward {
     pub state: StewardState,
-    /// Null if it plans only when asked to.
+    /// Null if the Steward plans only on request.
     pub schedule: Option<String>,
     pub next_plan: Option<Time>,
-    /// The newest, also while it is being made.
+    /// The latest plan, which may still be in progress.
     pub last_plan: Option<Plan>,
-    /// What keeps it, or would keep it, from planning.
+    /// Problems that prevent the Steward from planning, or would if it were on.
     pub warnings: Vec<String>,
 }
 
-words! {
+string_enum! {
     StewardState { Off, Idle, Planning, Supervising }
 }
 
@@ -29,20 +29,20 @@ pub struct Plan {
     pub state: Progress,
     pub cause: PlanCause,
     pub run: RunId,
-    /// Its conversation with the model. Null if it never came to one.
+    /// The task that holds the conversation with the model. Null if no conversation started.
     pub task: Option<TaskId>,
-    /// The plan itself, as Markdown that a model wrote.
+    /// The text of the plan, in Markdown. A model wrote it.
     pub summary: Option<String>,
-    /// Why it waits, failed or was cancelled.
+    /// Why the plan is waiting, failed or was cancelled.
     pub message: Option<String>,
     pub proposals: Vec<ItemId>,
-    /// How many of them started by themselves.
+    /// The number of proposals that started automatically.
     pub started: u32,
-    /// How many tasks it flagged as needing you.
+    /// The number of tasks that the plan flagged for the user's attention.
     pub flagged: u32,
-    /// Null until it has ended.
+    /// How long planning took. Null until it ends.
     pub minutes: Option<f64>,
-    /// Calls to the model.
+    /// The number of model calls.
     pub turns: u32,
     #[serde(flatten)]
     pub cost: Cost,
@@ -50,14 +50,15 @@ pub struct Plan {
     pub ended: Option<Time>,
 }
 
-words! {
-    /// How far a model has come with something that it was asked for.
+string_enum! {
+    /// The status of work that a model was asked to do.
     Progress { Working, Done, Failed, Cancelled }
 }
 
-words! {
+string_enum! {
+    /// What started a plan.
     PlanCause {
-        /// "Plan now".
+        /// The user chose "Plan now".
         Person,
         Schedule,
         /// A rule's `steward` step.
@@ -65,16 +66,16 @@ words! {
     }
 }
 
-/// What the Steward reads before it plans.
+/// The text that the Steward reads before it plans.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Briefing {
     pub text: String,
 }
 
-/// `STEWARD.md` or `memory.md`.
+/// One of the Steward's files: `STEWARD.md` or `memory.md`.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct StewardFile {
-    /// On the daemon's host.
+    /// The file's path on the daemon's host.
     pub path: String,
     pub text: String,
 }
@@ -82,6 +83,6 @@ pub struct StewardFile {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewText {
-    /// Replaces all of it. It may be empty.
+    /// The file's new contents. May be empty.
     pub text: String,
 }

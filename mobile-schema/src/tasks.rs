@@ -6,33 +6,33 @@ use crate::RunId;
 
 serial_id!(TaskId);
 
-/// One conversation with an agent: at work in a worktree, or as an adviser that only reads.
+/// A conversation with an agent. The agent either works in a worktree or is a read-only adviser.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Task {
     pub id: TaskId,
     pub title: String,
     pub state: TaskState,
-    /// What an adviser is asked for. Null for a task that works.
+    /// What the adviser was asked to do. Null if the task is not an adviser.
     pub purpose: Option<Purpose>,
     /// Null for an adviser.
     pub project: Option<ProjectName>,
     pub rule: RuleId,
-    /// The run that started it.
+    /// The run that started the task.
     pub run: RunId,
     pub dedupe_key: Option<String>,
     pub runner: String,
-    /// Which of the runner's accounts had its last turn.
+    /// The runner account that was used for the last turn.
     pub account: Option<String>,
-    /// Null in a project that is no git repository.
+    /// Null if the project is not a git repository.
     pub branch: Option<String>,
-    /// The address of the pull request that `pr.open` made from that branch.
+    /// The URL of the pull request that `pr.open` opened from the task's branch.
     pub pull_request: Option<String>,
-    /// The folder that it works in. Null for an adviser.
+    /// The task's working folder. Null for an adviser.
     pub worktree: Option<String>,
     pub last_message: Option<String>,
-    /// Why it is queued, or failed, or was stopped or closed.
+    /// Why the task is queued, failed, was stopped or was closed.
     pub message: Option<String>,
-    /// Calls to the model.
+    /// The number of model calls.
     pub turns: u32,
     #[serde(flatten)]
     pub cost: crate::Cost,
@@ -40,19 +40,20 @@ pub struct Task {
     pub updated: Time,
 }
 
-words! {
+string_enum! {
+    /// What an adviser was asked to do.
     Purpose { Plan, Supervision, Playbook, Review, Draft }
 }
 
-words! {
+string_enum! {
     TaskState {
-        /// It has a prompt, and waits for a free slot.
+        /// The task has a prompt and is waiting for a free slot.
         Queued,
         Working,
-        /// For an answer in the Inbox. It holds no slot meanwhile.
+        /// The task is waiting for an answer in the Inbox. It does not use a slot while it waits.
         Waiting,
         Idle,
-        /// Its last turn failed. A follow-up starts it again.
+        /// The last turn failed. A follow-up restarts the task.
         Failed,
         Closed,
     }
@@ -60,23 +61,23 @@ words! {
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct TranscriptLine {
-    /// Rises from line to line.
+    /// Increases with each line.
     pub id: i64,
     pub time: Time,
     pub kind: LineKind,
-    /// For a tool call: the tool.
+    /// The tool's name, if the line is a tool call.
     pub tool: Option<String>,
     pub text: String,
 }
 
-words! {
+string_enum! {
     LineKind {
         Prompt,
         Reply,
         ToolCall,
         ToolResult,
         ToolError,
-        /// From the daemon.
+        /// A note that the daemon added.
         Note,
     }
 }
@@ -90,10 +91,10 @@ pub struct FollowUp {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct TaskFilter {
-    /// Only tasks that are open, or with `false`, only closed ones.
+    /// `true` returns only open tasks, and `false` only closed tasks.
     pub open: Option<bool>,
     pub project: Option<String>,
-    /// List the advisers instead.
+    /// Return advisers instead of ordinary tasks.
     pub advisers: Option<bool>,
 }
 
@@ -102,15 +103,15 @@ pub struct TaskFilter {
 pub struct NewTask {
     pub project: ProjectName,
     pub prompt: String,
-    /// The prompt's first line by default.
+    /// Defaults to the first line of the prompt.
     pub title: Option<String>,
 }
 
-/// A file that differs from the commit at which the task's branch began, committed or not.
+/// A file with committed or uncommitted changes since the start of the task's branch.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ChangedFile {
     pub path: String,
-    /// Null for a binary file, and for one that git does not track yet.
+    /// Null for a binary or untracked file.
     pub lines_added: Option<u32>,
     pub lines_removed: Option<u32>,
     pub untracked: bool,
@@ -121,8 +122,9 @@ pub struct ChangedFile {
 pub struct Attachment {
     pub command: Vec<String>,
     pub folder: String,
-    /// The variables of its runner and account, unless `command` starts a sandbox that has them.
+    /// The environment variables of the task's runner and account, unless `command` starts a
+    /// sandbox that already has them.
     pub env: std::collections::BTreeMap<String, String>,
-    /// No turn starts in its worktree before this. Ask again to hold it for longer.
+    /// No turn starts in the task's worktree before this time. Repeat the request to extend it.
     pub until: Time,
 }

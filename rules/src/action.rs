@@ -1,48 +1,42 @@
-//! The shape of every step. What a step does is up to its executor in the engine.
+//! The actions and their keys. Each action's executor is in the engine.
+//!
+//! The doc comments on these types become the descriptions that editors and agents see.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
 
 use crate::condition::Conditions;
 use crate::hosts::HostPattern;
 use crate::limits;
-pub use crate::playbook::{Playbook, Signal, Stock};
-use crate::rule::Autonomy;
+pub use crate::playbook::{BuiltInPlaybook, Playbook, Signal};
+
 use crate::template::{Template, Variables};
 use crate::time::Duration;
 
-/// Names that a run has once a step has made its worktree or its pull request.
-pub(crate) const RUN_VALUES: [&str; 3] = ["branch", "worktree", "pr"];
-
-/// Those of them that a step of this type makes.
-pub(crate) fn run_values_after(kind: &str, is_in_checkout: bool) -> &'static [&'static str] {
-    match kind {
-        "task.create" | "pane.send" | "run" if !is_in_checkout => &["branch", "worktree"],
-        "pr.open" => &["pr"],
-        _ => &[],
-    }
-}
-
-/// An action, with what every action takes.
+/// An action, together with the keys that every action accepts.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(extend("format" = "nightdesk-step"))]
 pub struct Step {
     #[serde(flatten)]
     pub action: Action,
-    /// Conditions over the event and earlier values. The step is passed over when they fail.
+    /// Conditions on the event and on earlier steps' results. The step is skipped if they do not match.
     #[serde(rename = "if", default, skip_serializing_if = "Conditions::is_empty")]
     pub only_if: Conditions,
-    /// A name under which later steps find this step's value.
+    /// The variable name under which later steps can read this step's result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gives: Option<String>,
-    /// Go on with the next step when this one fails.
+    /// Continue with the next step if this step fails.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub continue_on_failure: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[derive(
+    Debug, Clone, Serialize, Deserialize, JsonSchema, strum::EnumIter, strum::IntoStaticStr,
+)]
 #[serde(tag = "type")]
 pub enum Action {
     /// Starts an agent, or sends the prompt to the open task with the same key or branch.
@@ -53,7 +47,7 @@ pub enum Action {
     #[serde(rename = "pane.send")]
     #[strum(serialize = "pane.send")]
     PaneSend(PaneSend),
-    /// Notifies your phones.
+    /// Sends a notification to your devices.
     #[serde(rename = "push")]
     #[strum(serialize = "push")]
     Push(Push),
@@ -65,7 +59,7 @@ pub enum Action {
     #[serde(rename = "inbox.propose")]
     #[strum(serialize = "inbox.propose")]
     InboxPropose(Propose),
-    /// Waits for your answer and gives it. Dismissing the question cancels the run.
+    /// Asks you a question and returns your answer. Dismissing the question cancels the run.
     #[serde(rename = "ask")]
     #[strum(serialize = "ask")]
     Ask(Ask),
@@ -77,130 +71,130 @@ pub enum Action {
     #[serde(rename = "pr.open")]
     #[strum(serialize = "pr.open")]
     PrOpen(PrOpen),
-    /// Answers in the event's Slack thread.
+    /// Replies in the event's Slack thread.
     #[serde(rename = "slack.reply")]
     #[strum(serialize = "slack.reply")]
     SlackReply(SlackReply),
-    /// Has the Steward make an extra plan.
+    /// Asks the Steward to make an extra plan.
     #[serde(rename = "steward")]
     #[strum(serialize = "steward")]
     Steward,
-    /// Runs a read-only agent that proposes and reports.
+    /// Runs a read-only agent that makes proposals and writes a report.
     #[serde(rename = "playbook")]
     #[strum(serialize = "playbook")]
     Playbook(Playbook),
-    /// Puts a topic before a panel of reviewers.
+    /// Asks a panel of reviewers to assess a topic.
     #[serde(rename = "review")]
     #[strum(serialize = "review")]
     Review(Review),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TaskCreate {
-    /// What the agent is told.
+    /// The prompt sent to the agent.
     #[schemars(length(min = 1))]
     pub prompt: Template,
-    /// The task's name. By default the ticket's key and title, or the prompt's first line.
+    /// The task's title. Defaults to the ticket's key and title, or the prompt's first line.
     pub title: Option<Template>,
-    /// While a task with this key is open in the project, it gets the prompt as a follow-up.
+    /// If a task with this key is open in the project, that task receives the prompt as a follow-up.
     pub dedupe_key: Option<Template>,
-    /// Never start a task: without an open one to follow up, the step is passed over.
+    /// Never start a new task. The step is skipped if there is no open task to follow up.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub only_follow_up: bool,
-    /// The branch to work on. An open task that owns it gets the prompt as a follow-up.
+    /// The branch to work on. If an open task owns the branch, that task receives the prompt as a follow-up.
     pub branch: Option<Template>,
-    /// Hold the next step until the agent is idle. `gives` or a later `run` implies it.
+    /// Wait until the agent is idle before the next step. Implied by `gives`, or by a later `run` or `pr.open`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub wait: bool,
-    /// What an agent with no sandbox may do without asking: commands like `npm test *`, or tools like `WebFetch`.
+    /// What an agent without a sandbox may do without asking: commands like `npm test *`, or tools like `WebFetch`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(inner(length(min = 1, max = 1000)))]
     pub allow: Vec<String>,
-    /// What the agent may connect to, like `api.example.com`, `*.example.org` or `localhost:5432`.
+    /// The hosts that the agent may connect to, like `api.example.com`, `*.example.org` or `localhost:5432`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = limits::ENTRIES))]
+    #[schemars(length(max = limits::MAX_ENTRIES))]
     pub hosts: Vec<HostPattern>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct PaneSend {
-    /// What the agent is told.
+    /// The prompt sent to the agent.
     #[schemars(length(min = 1))]
     pub text: Template,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct SlackReply {
-    /// What is posted.
+    /// The text to post.
     #[schemars(length(min = 1))]
     pub text: Template,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Push {
-    /// The notification's first line.
+    /// The notification's title.
     #[schemars(length(min = 1))]
     pub title: Template,
-    /// The text under it.
+    /// The notification's text.
     pub body: Option<Template>,
-    /// What a tap opens. It must come out as http or https.
+    /// The URL that tapping the notification opens. It must be http or https.
     pub url: Option<Template>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
-    /// The name of one of the project's `commands`. Give this or `shell`.
-    #[schemars(length(min = 1, max = limits::NAME_CHARS))]
+    /// The name of one of the project's `commands`. Set either this or `shell`.
+    #[schemars(length(min = 1, max = limits::MAX_NAME_CHARS))]
     pub command: Option<String>,
-    /// Text for `sh -c`. It is never a template: event text reaches it only through `env`.
-    #[schemars(length(min = 1, max = limits::TEXT_CHARS))]
+    /// A script for `sh -c`. It is not a template: pass event text to it through `env`.
+    #[schemars(length(min = 1, max = limits::MAX_TEXT_CHARS))]
     pub shell: Option<String>,
     /// Environment variables. Their values are templates.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, Template>,
-    /// How long it may take. 15 minutes by default.
+    /// How long the command may run. Defaults to 15 minutes.
     pub timeout: Option<Duration>,
-    /// Where it runs: the run's `worktree` (the default), or the project's own `checkout`, with no sandbox.
+    /// Where the command runs: the run's `worktree` (the default), or the project's own `checkout`, without a sandbox.
     #[serde(rename = "in")]
-    pub place: Option<Place>,
-    /// What the command may connect to, like `api.example.com`, `*.example.org` or `localhost:5432`.
+    pub location: Option<RunLocation>,
+    /// The hosts that the command may connect to, like `api.example.com`, `*.example.org` or `localhost:5432`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = limits::ENTRIES))]
+    #[schemars(length(max = limits::MAX_ENTRIES))]
     pub hosts: Vec<HostPattern>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Place {
+pub enum RunLocation {
     Worktree,
     Checkout,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Propose {
-    /// The item's title.
+    /// The proposal's title.
     #[schemars(length(min = 1))]
     pub title: Template,
-    /// What you read before you decide.
+    /// The details shown with the proposal.
     pub body: Option<Template>,
     /// The steps that run when you accept.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = limits::ACTIONS))]
+    #[schemars(length(max = limits::MAX_ACTIONS))]
     pub actions: Vec<Step>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Ask {
-    /// What you are asked.
+    /// The question to ask you.
     #[schemars(length(min = 1))]
     pub question: Template,
-    /// The answers to choose from. Without them any text is an answer.
+    /// The answers to choose from. Without options, any text is accepted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = limits::ENTRIES))]
+    #[schemars(length(max = limits::MAX_ENTRIES))]
     pub options: Vec<Template>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct BoardAdd {
     /// The card's title.
     #[schemars(length(min = 1))]
@@ -209,29 +203,29 @@ pub struct BoardAdd {
     pub note: Option<Template>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct PrOpen {
     /// The pull request's title.
     pub title: Option<Template>,
-    /// Its description.
+    /// The pull request's description.
     pub body: Option<Template>,
-    /// Merge it once its checks are green.
+    /// Merge the pull request once its checks pass.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub merge: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Review {
-    /// What is to be decided.
+    /// The question or decision to review.
     #[schemars(length(min = 1))]
     pub topic: Template,
-    /// Which reviewer roles take part. `architecture` by default.
+    /// Which reviewer roles take part. Defaults to `architecture`.
     pub mode: Option<ReviewMode>,
     /// The runners that review: their names, `auto` for the rule's own (the default), or `all`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = Review::MOST_REVIEWERS), inner(length(min = 1, max = limits::NAME_CHARS)))]
+    #[schemars(length(max = Review::MAX_REVIEWERS), inner(length(min = 1, max = limits::MAX_NAME_CHARS)))]
     pub runners: Vec<String>,
-    /// How long each reviewer may take. 10 minutes by default.
+    /// How long each reviewer may take. Defaults to 10 minutes.
     pub timeout: Option<Duration>,
 }
 
@@ -259,7 +253,7 @@ pub enum ReviewMode {
 }
 
 impl Review {
-    pub const MOST_REVIEWERS: usize = 6;
+    pub const MAX_REVIEWERS: usize = 6;
 }
 
 impl Run {
@@ -269,43 +263,70 @@ impl Run {
 }
 
 impl Action {
-    /// Its `type`.
+    /// The action's `type`.
     pub fn name(&self) -> &'static str {
         self.into()
     }
 
-    pub fn rung(&self) -> Autonomy {
+    /// The action with this `type` and none of its keys set.
+    pub(crate) fn blank(name: &str) -> Option<Self> {
+        Self::iter().find(|action| action.name() == name)
+    }
+
+    /// The task that the action starts or follows up. The gate counts these against its limits.
+    pub(crate) fn task(&self) -> Option<&TaskCreate> {
         match self {
-            Self::PrOpen(PrOpen { merge: true, .. }) => Autonomy::Merge,
-            Self::PrOpen(_) => Autonomy::Pr,
-            Self::TaskCreate(_) | Self::PaneSend(_) | Self::Run(_) => Autonomy::Draft,
-            _ => Autonomy::Propose,
+            Self::TaskCreate(task) => Some(task),
+            Self::PaneSend(_)
+            | Self::Push(_)
+            | Self::Run(_)
+            | Self::InboxPropose(_)
+            | Self::Ask(_)
+            | Self::BoardAdd(_)
+            | Self::PrOpen(_)
+            | Self::SlackReply(_)
+            | Self::Steward
+            | Self::Playbook(_)
+            | Self::Review(_) => None,
         }
     }
 
-    pub(crate) fn uses_agent(&self) -> bool {
-        use Action::{PaneSend, Playbook, Review, Steward, TaskCreate};
-        matches!(self, TaskCreate(_) | PaneSend(_) | Steward | Playbook(_) | Review(_))
-    }
-
-    /// Whether it only leaves something for the person to find later.
-    pub(crate) fn is_quiet(&self) -> bool {
-        matches!(self, Self::InboxPropose(_) | Self::BoardAdd(_))
-    }
-
-    pub fn needs_project(&self) -> bool {
-        self.rung() > Autonomy::Propose
-    }
-
-    /// The steps that it proposes.
+    /// The nested steps that run if the user accepts the action's proposal.
     pub fn proposed(&self) -> &[Step] {
         match self {
             Self::InboxPropose(proposal) => &proposal.actions,
-            _ => &[],
+            Self::TaskCreate(_)
+            | Self::PaneSend(_)
+            | Self::Push(_)
+            | Self::Run(_)
+            | Self::Ask(_)
+            | Self::BoardAdd(_)
+            | Self::PrOpen(_)
+            | Self::SlackReply(_)
+            | Self::Steward
+            | Self::Playbook(_)
+            | Self::Review(_) => &[],
         }
     }
 
-    fn texts_mut(&mut self) -> Vec<&mut Template> {
+    pub(crate) fn proposed_mut(&mut self) -> Option<&mut Vec<Step>> {
+        match self {
+            Self::InboxPropose(proposal) => Some(&mut proposal.actions),
+            Self::TaskCreate(_)
+            | Self::PaneSend(_)
+            | Self::Push(_)
+            | Self::Run(_)
+            | Self::Ask(_)
+            | Self::BoardAdd(_)
+            | Self::PrOpen(_)
+            | Self::SlackReply(_)
+            | Self::Steward
+            | Self::Playbook(_)
+            | Self::Review(_) => None,
+        }
+    }
+
+    fn templates_mut(&mut self) -> Vec<&mut Template> {
         match self {
             Self::TaskCreate(task) => [&mut task.prompt]
                 .into_iter()
@@ -321,7 +342,9 @@ impl Action {
             | Self::BoardAdd(BoardAdd { title: first, note: second }) => {
                 [first].into_iter().chain(second).collect()
             }
-            Self::Playbook(book) => book.instructions.iter_mut().chain(&mut book.extra).collect(),
+            Self::Playbook(playbook) => {
+                playbook.instructions.iter_mut().chain(&mut playbook.extra).collect()
+            }
             Self::Ask(Ask { question, options }) => [question].into_iter().chain(options).collect(),
             Self::PrOpen(PrOpen { title, body, .. }) => title.iter_mut().chain(body).collect(),
             Self::Steward => Vec::new(),
@@ -331,38 +354,40 @@ impl Action {
 }
 
 impl Step {
-    /// The names that later steps can read because of this one.
-    pub(crate) fn names_given(&self) -> Vec<String> {
-        let mut names: Vec<String> = self.gives.iter().cloned().collect();
-        if let (Some(name), Action::Run(_)) = (&self.gives, &self.action) {
-            names.push(format!("{name}_exit"));
+    /// The variables that this step makes available to later steps.
+    pub(crate) fn variable_names(&self) -> Vec<String> {
+        let capabilities = self.action.capabilities();
+        let mut names = Vec::new();
+        if let Some(name) = &self.gives {
+            names.push(name.clone());
+            if capabilities.has_exit_code {
+                names.push(format!("{name}_exit"));
+            }
         }
-        let is_in_checkout =
-            matches!(self.action, Action::Run(Run { place: Some(Place::Checkout), .. }));
-        let made = run_values_after(self.action.name(), is_in_checkout);
-        names.extend(made.iter().map(ToString::to_string));
+        names.extend(capabilities.run_values.iter().map(ToString::to_string));
         names
     }
 
-    /// Whether this step holds `later` steps until its agent is idle.
+    /// Whether the `later` steps must wait until this step's agent is idle.
     pub fn waits_for_agent(&self, later: &[Step]) -> bool {
-        let needs_its_work =
-            |step: &Step| matches!(step.action, Action::Run(_) | Action::PrOpen(_));
-        matches!(self.action, Action::TaskCreate(TaskCreate { wait: true, .. }))
+        self.action.task().is_some_and(|task| task.wait)
             || self.gives.is_some()
-            || later.iter().any(needs_its_work)
+            || later.iter().any(|step| step.action.capabilities().needs_agent_work)
     }
 
-    /// This step with its own templates filled in, for showing. Proposed steps are left alone.
-    pub(crate) fn rendered(&self, variables: Variables<'_>, room: &mut usize) -> Self {
+    /// Returns the step with its templates rendered, for display. Nested steps are not rendered.
+    pub(crate) fn rendered(&self, variables: Variables<'_>, bytes_left: &mut usize) -> Self {
         let mut step = self.clone();
-        for text in step.action.texts_mut() {
-            *text = Template::literal(text.render_within(variables, room));
+        for text in step.action.templates_mut() {
+            *text = Template::literal(text.render_limited(variables, bytes_left));
         }
         if let Action::TaskCreate(TaskCreate { dedupe_key, .. }) = &mut step.action {
-            let key = dedupe_key.as_ref().filter(|key| key.render_key(variables).is_some());
-            let key = key.map(|key| key.render_within(variables, room));
-            *dedupe_key = key.map(Template::literal);
+            *dedupe_key = match dedupe_key.take() {
+                Some(key) if key.render_key(variables).is_some() => {
+                    Some(Template::literal(key.render_limited(variables, bytes_left)))
+                }
+                _ => None,
+            };
         }
         step
     }

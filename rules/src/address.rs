@@ -1,16 +1,18 @@
-//! Web addresses.
+//! URL validation.
 
 use url::{Host, Url};
 
-use crate::problem::{Invalid, shorten};
+use crate::problem::{InvalidValue, truncate_chars};
 
-/// Reads an http or https URL, the only kinds that are safe to put behind a tap.
-pub fn web_url(text: &str) -> Result<Url, Invalid> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| {
-        let message = format!("`{}` is not a web address", shorten(text, 60));
-        Invalid::new(message, "start it with `https://` or `http://`")
-    })
+/// Parses an http or https URL. Other schemes are not safe to open from a link or a notification.
+pub fn web_url(text: &str) -> Result<Url, InvalidValue> {
+    match Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => {
+            let message = format!("`{}` is not a web address", truncate_chars(text, 60));
+            Err(InvalidValue::new(message, "start it with `https://` or `http://`"))
+        }
+    }
 }
 
 pub fn is_loopback(url: &Url) -> bool {

@@ -1,36 +1,39 @@
-//! A Slack bot's posts reach only the rules whose trigger names it.
+//! Filters out Slack bots' messages, unless the rule's trigger lists the bot.
 
 use serde_json::Value;
 
-use crate::catalog::Family;
+use crate::catalog::EventFamily;
 use crate::event::Event;
-use crate::outcome::{Reason, Why};
-use crate::problem::shorten;
+use crate::outcome::{Reason, ReasonDetail};
+use crate::problem::truncate_chars;
 use crate::rule::Trigger;
 
-/// The field that only a bot's events have.
+/// The field that is set only on a bot's events.
 pub(crate) const FIELD: &str = "bot_id";
 
-/// A quick test, so that the data of most events need not be parsed for [`turn_away`].
-pub(crate) fn may_be_from_one(event: &Event) -> bool {
+/// A cheap pre-check, so that most events' data need not be parsed for [`skip_reason`].
+pub(crate) fn may_be_from_bot(event: &Event) -> bool {
     event.kind.starts_with("slack.") && event.data.json().contains(FIELD)
 }
 
-pub(crate) fn turn_away(trigger: &Trigger, data: &Value) -> Option<Why> {
-    let id = data[FIELD].as_str().filter(|_| trigger.family() == Family::Slack)?;
-    let name = data["user_name"].as_str();
-    let is_called = |named: &String| {
-        let named = named.trim_start_matches('@').to_lowercase();
-        [Some(id), data["user"].as_str(), name]
-            .iter()
-            .flatten()
-            .any(|it| it.to_lowercase() == named)
-    };
-    if trigger.bots.iter().any(is_called) {
+/// Returns why the event is skipped, if it comes from a bot that `trigger` does not list.
+pub(crate) fn skip_reason(trigger: &Trigger, data: &Value) -> Option<ReasonDetail> {
+    let id = data[FIELD].as_str()?;
+    if trigger.family() != EventFamily::Slack {
         return None;
     }
-    let (name, id) = (shorten(name.unwrap_or(id), 80), shorten(id, 80));
-    let message =
-        format!("it comes from the bot {name}: to admit that, add `{id}` to `trigger.bots`");
-    Some(Why { reason: Reason::Condition, message, field: Some(FIELD.into()) })
+    let name = data["user_name"].as_str();
+    let is_sender = |listed: &String| {
+        let listed = listed.trim_start_matches('@').to_lowercase();
+        let aliases = [Some(id), data["user"].as_str(), name];
+        aliases.iter().flatten().any(|alias| alias.to_lowercase() == listed)
+    };
+    if trigger.bots.iter().any(is_sender) {
+        return None;
+    }
+    let (name, id) = (truncate_chars(name.unwrap_or(id), 80), truncate_chars(id, 80));
+    let message = format!(
+        "the event comes from the bot {name}: to allow this bot, add `{id}` to `trigger.bots`"
+    );
+    Some(ReasonDetail { reason: Reason::Condition, message, field: Some(FIELD.into()) })
 }

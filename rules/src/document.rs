@@ -1,4 +1,4 @@
-//! From the text of a JSON or TOML file to one tree of values.
+//! Parses JSON or TOML text into a JSON value.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use crate::limits;
-use crate::problem::{Invalid, Problem};
+use crate::problem::{InvalidValue, Problem};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -16,12 +16,12 @@ pub enum Syntax {
 }
 
 impl Syntax {
-    /// Reads `text`, which may have a byte-order mark and Windows line ends.
+    /// Parses `text`, which may have a byte-order mark and Windows line endings.
     pub fn parse(self, text: &str) -> Result<Value, Problem> {
-        let text = without_mark(text);
+        let text = strip_bom(text);
         match self {
             Self::Json => {
-                serde_json::from_str::<Sound<true>>(text).map_err(|e| json_problem(&e))?;
+                serde_json::from_str::<ValueCount<true>>(text).map_err(|e| json_problem(&e))?;
                 serde_json::from_str(text).map_err(|error| json_problem(&error))
             }
             Self::Toml => parse_toml(&text.replace("\r\n", "\n")),
@@ -29,7 +29,7 @@ impl Syntax {
     }
 }
 
-pub(crate) fn without_mark(text: &str) -> &str {
+pub(crate) fn strip_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 
@@ -40,11 +40,11 @@ fn parse_toml(text: &str) -> Result<Value, Problem> {
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
         Problem::new(
             format!("line {line}, column {column}"),
-            format!("this is not TOML ({})", error.message().trim().replace('\n', "; ")),
+            format!("invalid TOML ({})", error.message().trim().replace('\n', "; ")),
             if text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}')) {
-                "that line has a no-break space: type an ordinary one"
+                "replace the no-break space on that line with an ordinary space"
             } else {
-                "mend the syntax there; text goes in straight double quotes"
+                "fix the syntax there; text needs straight double quotes"
             },
         )
     })
@@ -55,35 +55,37 @@ pub(crate) fn json_problem(error: &serde_json::Error) -> Problem {
     let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
     Problem::new(
         format!("line {}, column {}", error.line(), error.column()),
-        format!("this is not JSON that can be read ({cause})"),
-        "mend it there; JSON has straight double quotes, and no comments or trailing commas",
+        format!("invalid JSON ({cause})"),
+        "fix the syntax there; JSON needs straight double quotes, and allows no comments or trailing commas",
     )
 }
 
-/// Refuses JSON that would take too much memory to parse. Anything that is not JSON passes.
-pub fn check_value_count(json: &[u8]) -> Result<(), Invalid> {
+/// Rejects JSON that would take too much memory to parse. Input that is not JSON is accepted.
+pub fn check_value_count(json: &[u8]) -> Result<(), InvalidValue> {
     let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-    let count = || Sound::<false>::deserialize(&mut serde_json::Deserializer::from_slice(json));
-    if json.len() > 2 * limits::JSON_VALUES && count().is_ok_and(|all| all.0 > limits::JSON_VALUES)
+    let count =
+        || ValueCount::<false>::deserialize(&mut serde_json::Deserializer::from_slice(json));
+    if json.len() > 2 * limits::MAX_JSON_VALUES
+        && count().is_ok_and(|total| total.0 > limits::MAX_JSON_VALUES)
     {
-        let message = format!("the body has over {} JSON values", limits::JSON_VALUES);
-        return Err(Invalid::new(message, "send less at once"));
+        let message = format!("the body has more than {} JSON values", limits::MAX_JSON_VALUES);
+        return Err(InvalidValue::new(message, "split it into smaller requests"));
     }
     Ok(())
 }
 
-/// Deserialises from exactly the JSON that would become a `Value`, and only counts its values.
+/// Counts the values in JSON without storing them. It accepts exactly the JSON that `Value` does.
 ///
-/// With `UNIQUE_KEYS` it also refuses a key given twice, which would silently drop a condition.
-pub(crate) struct Sound<const UNIQUE_KEYS: bool>(usize);
+/// With `UNIQUE_KEYS` it also rejects a duplicate key, which would silently drop a condition.
+pub(crate) struct ValueCount<const UNIQUE_KEYS: bool>(usize);
 
-impl<'de, const UNIQUE_KEYS: bool> Deserialize<'de> for Sound<UNIQUE_KEYS> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Self(1))
+impl<'de, const UNIQUE_KEYS: bool> Deserialize<'de> for ValueCount<UNIQUE_KEYS> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self(1))
     }
 }
 
-macro_rules! accept {
+macro_rules! accept_scalars {
     ($($visit:ident($($value:ty)?)),+) => {$(
         fn $visit<E>(self $(, _: $value)?) -> Result<Self, E> {
             Ok(self)
@@ -91,15 +93,15 @@ macro_rules! accept {
     )+};
 }
 
-impl<'de, const UNIQUE_KEYS: bool> Visitor<'de> for Sound<UNIQUE_KEYS> {
+impl<'de, const UNIQUE_KEYS: bool> Visitor<'de> for ValueCount<UNIQUE_KEYS> {
     type Value = Self;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("JSON")
     }
 
-    accept!(visit_unit(), visit_bool(bool), visit_str(&str));
-    accept!(visit_i64(i64), visit_u64(u64), visit_f64(f64));
+    accept_scalars!(visit_unit(), visit_bool(bool), visit_str(&str));
+    accept_scalars!(visit_i64(i64), visit_u64(u64), visit_f64(f64));
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
         while let Some(Self(count)) = items.next_element()? {
@@ -118,7 +120,9 @@ impl<'de, const UNIQUE_KEYS: bool> Visitor<'de> for Sound<UNIQUE_KEYS> {
         let mut seen = std::collections::BTreeSet::new();
         while let Some(key) = entries.next_key::<String>()? {
             if let Some(key) = seen.replace(key) {
-                return Err(de::Error::custom(format!("`{key}` is given twice; keep one")));
+                return Err(de::Error::custom(format!(
+                    "the key `{key}` appears twice; remove one"
+                )));
             }
             self.0 += entries.next_value::<Self>()?.0;
         }

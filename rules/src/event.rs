@@ -1,4 +1,4 @@
-//! Something that happened.
+//! Events and their data.
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -8,18 +8,20 @@ use crate::name::RuleId;
 use crate::schedule::Fire;
 use crate::time::Time;
 
-/// Something that happened. `source` and `id` together are its identity.
+/// Something that happened. `source` and `id` together identify the event.
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Event {
     pub id: String,
     pub source: String,
     #[serde(rename = "type")]
     pub kind: String,
-    /// The poll, hook or rule that it belongs to. Without one it fits every rule of its type.
+    /// The poll, hook or rule that the event belongs to. An event without a subject reaches every
+    /// rule of its type.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
     pub time: Time,
-    /// When the daemon stored it. It never decreases, and is the gate's clock.
+    /// When the daemon stored the event. It never decreases, and the gate uses it as the current
+    /// time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub received: Option<Time>,
     #[schema(value_type = Object)]
@@ -27,16 +29,26 @@ pub struct Event {
 }
 
 impl Event {
-    /// The `source` of the event that "run now" makes. Its `subject` is the rule.
+    /// The `source` of the event that "run now" creates. That event's `subject` is the rule's id.
     pub const RUN_NOW: &'static str = "run-now";
 
     pub fn is_run_now(&self) -> bool {
         self.source == Self::RUN_NOW
     }
+
+    /// Identifies the chat message behind this event, whose parsed data is `data`. Slack reports
+    /// one post as both a message and a mention, and both events have the same key.
+    pub fn message_key(&self, data: &Value) -> Option<String> {
+        let is_post = matches!(&*self.kind, "slack.message" | "slack.mention" | "slack.dm");
+        if !is_post || self.is_run_now() {
+            return None;
+        }
+        Some(format!("{} {}", data["channel"].as_str()?, data["ts"].as_str()?))
+    }
 }
 
 impl Fire {
-    /// The `cron.tick` of `rule` for this time.
+    /// Creates the `cron.tick` event of `rule` for this time.
     pub fn tick(self, rule: &RuleId, caught_up: bool) -> Event {
         let Self { time, shifted } = self;
         Event {
@@ -52,9 +64,9 @@ impl Fire {
     }
 }
 
-/// An event's JSON object, kept as the text that arrived.
+/// An event's JSON object, stored as the original text.
 ///
-/// It always parses: it was either serialised here or checked on the way in.
+/// The text is always valid JSON: it was either serialised here or validated when it arrived.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Data(pub(crate) Box<RawValue>);

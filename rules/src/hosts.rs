@@ -1,4 +1,4 @@
-//! The entries of `hosts`: what work in a sandbox may connect to.
+//! The entries of `hosts`, which list the hosts that a sandbox may connect to.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,53 +7,53 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use url::Host;
 
-use crate::problem::{Invalid, shorten};
+use crate::problem::{InvalidValue, truncate_chars};
 
 const MAX_CHARS: usize = 260;
 
-/// Like `api.example.com`, `*.example.org`, `localhost:5432` or `*`.
+/// A host pattern, like `api.example.com`, `*.example.org`, `localhost:5432` or `*`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct HostPattern {
     /// In lower case. An IPv6 address is in brackets.
     pub name: String,
-    /// `None` stands for any port.
+    /// `None` means any port.
     pub port: Option<u16>,
 }
 
 impl FromStr for HostPattern {
-    type Err = Invalid;
+    type Err = InvalidValue;
 
-    fn from_str(written: &str) -> Result<Self, Invalid> {
-        let refuse = |why: &str| {
-            let message = format!("`{}` is not a host: {why}", shorten(written, 60));
-            Invalid::new(
+    fn from_str(source: &str) -> Result<Self, InvalidValue> {
+        let invalid = |cause: &str| {
+            let message = format!("`{}` is not a valid host: {cause}", truncate_chars(source, 60));
+            InvalidValue::new(
                 message,
                 "write it like `api.example.com`, `*.example.org` or `localhost:5432`",
             )
         };
-        let text = written.trim();
+        let text = source.trim();
         if text.contains("${") {
-            return Err(refuse("`hosts` takes no variables"));
+            return Err(invalid("`hosts` cannot contain variables"));
         }
         if text.contains('/') {
-            return Err(refuse("it has a scheme or a path"));
+            return Err(invalid("it has a scheme or a path"));
         }
         let (name, port) = match text.rsplit_once(':') {
             Some((name, port)) if !text.ends_with(']') => {
                 let port = port.parse::<u16>().ok().filter(|port| *port > 0);
-                (name, Some(port.ok_or_else(|| refuse("its port is not from 1 to 65535"))?))
+                (name, Some(port.ok_or_else(|| invalid("the port must be from 1 to 65535"))?))
             }
             _ => (text, None),
         };
         if name == "*" {
             return Ok(Self { name: name.to_owned(), port });
         }
-        let (wildcard, plain) = name.strip_prefix("*.").map_or(("", name), |rest| ("*.", rest));
+        let (wildcard, domain) = name.strip_prefix("*.").map_or(("", name), |rest| ("*.", rest));
         let is_label = |label: &str| {
             !label.is_empty()
                 && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         };
-        let host = Host::parse(plain.trim_end_matches('.'));
+        let host = Host::parse(domain.trim_end_matches('.'));
         let (name, is_address) = match host {
             Ok(Host::Domain(name)) if name.split('.').all(is_label) && name.len() <= MAX_CHARS => {
                 (format!("{wildcard}{name}"), name == "localhost")
@@ -61,10 +61,10 @@ impl FromStr for HostPattern {
             Ok(address @ (Host::Ipv4(_) | Host::Ipv6(_))) if wildcard.is_empty() => {
                 (address.to_string(), true)
             }
-            _ => return Err(refuse("it is neither a name nor an address")),
+            _ => return Err(invalid("it is neither a host name nor an IP address")),
         };
         if is_address && port.is_none() {
-            return Err(refuse("an address needs its port"));
+            return Err(invalid("an IP address or `localhost` needs a port"));
         }
         Ok(Self { name, port })
     }
@@ -100,26 +100,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_host_is_read_as_people_type_it_and_anything_else_names_its_fault() {
-        for (written, read) in [
+    fn hosts_are_normalised() {
+        for (source, normalised) in [
             (" API.Example.com. ", "api.example.com"),
             ("*.bücher.example:443", "*.xn--bcher-kva.example:443"),
             ("[0:0::1]:5432", "[::1]:5432"),
             ("*", "*"),
         ] {
-            assert_eq!(written.parse::<HostPattern>().unwrap().to_string(), read);
+            assert_eq!(source.parse::<HostPattern>().unwrap().to_string(), normalised);
         }
-        for (written, fault) in [
-            ("https://example.com", "scheme"),
-            ("${host}", "variables"),
-            ("localhost", "needs its port"),
-            ("10.0.0.5", "needs its port"),
-            ("example.com:0", "port"),
-            ("a.*.example", "neither"),
-            ("", "neither"),
-        ] {
-            let refused = written.parse::<HostPattern>().unwrap_err();
-            assert!(refused.message.contains(fault), "{written}: {refused}");
-        }
+    }
+
+    #[test]
+    fn invalid_hosts_are_rejected_with_the_cause() {
+        let invalid = [
+            "https://example.com",
+            "${host}",
+            "localhost",
+            "10.0.0.5",
+            "example.com:0",
+            "a.*.example",
+            "",
+        ];
+        let messages = invalid.map(|text| text.parse::<HostPattern>().unwrap_err().message);
+        insta::assert_snapshot!(messages.join("\n"));
     }
 }

@@ -1,4 +1,4 @@
-//! Reading events that come from outside: a request's body, or a line of a file.
+//! Parses and validates events from outside: a request body, or a line of a file.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -6,49 +6,60 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use crate::catalog::EventType;
-use crate::document::{Sound, json_problem, without_mark};
+use crate::document::{ValueCount, json_problem, strip_bom};
 use crate::event::{Data, Event};
 use crate::limits;
-use crate::problem::{Invalid, Problem, Problems, shorten, suggest};
+use crate::problem::{InvalidValue, Problem, Problems, suggest, truncate_chars};
 use crate::time::Time;
 
 const KEYS: [&str; 7] = ["id", "source", "type", "subject", "time", "received", "data"];
-/// What a CloudEvents library adds by itself.
+/// Keys that CloudEvents libraries add automatically.
 const IGNORED_KEYS: [&str; 3] = ["specversion", "datacontenttype", "dataschema"];
 
-/// Reads one event or a list of them. An event with no `time` gets `now`, if that is given.
+/// Parses one event or a list of events. An event without a `time` gets `now`, if that is set.
 pub fn read_events(text: &str, now: Option<Time>) -> Result<Vec<Event>, Problems> {
-    let text = without_mark(text);
-    // `data` is kept as text, so this is the one place that proves that it can be parsed later.
-    serde_json::from_str::<Sound<false>>(text).map_err(|error| json_problem(&error))?;
+    let text = strip_bom(text);
+    // `data` is stored as text, so this is the only check that it can be parsed later.
+    serde_json::from_str::<ValueCount<false>>(text).map_err(|error| json_problem(&error))?;
     if !text.trim_start().starts_with('[') {
         return Ok(vec![read_event(text, now)?]);
     }
     let list: Vec<&RawValue> = serde_json::from_str(text).map_err(|error| json_problem(&error))?;
-    let events = list.iter().enumerate().map(|(position, one)| {
-        read_event(one.get(), now).map_err(|Problems(problems)| {
-            Problems(problems.into_iter().map(|p| p.within(format!("[{position}]"))).collect())
+    let events = list.iter().enumerate().map(|(position, item)| {
+        read_event(item.get(), now).map_err(|Problems(problems)| {
+            Problems(
+                problems
+                    .into_iter()
+                    .map(|problem| problem.under_key(format!("[{position}]")))
+                    .collect(),
+            )
         })
     });
     events.collect()
 }
 
 fn read_event(text: &str, now: Option<Time>) -> Result<Event, Problems> {
-    if text.len() > limits::EVENT_BYTES {
-        return Err(Problem::new("", "the event is over the limit of 5 MiB", "send less").into());
+    if text.len() > limits::MAX_EVENT_BYTES {
+        return Err(
+            Problem::new("", "the event is over the limit of 5 MiB", "send less data").into()
+        );
     }
     let Ok(mut keys) = serde_json::from_str::<BTreeMap<Cow<'_, str>, &RawValue>>(text) else {
         let fix = r#"write it like {"id":"1","source":"ci","type":"custom.build","data":{}}"#;
-        return Err(Problem::new("", "an event is a JSON object", fix).into());
+        return Err(Problem::new("", "an event must be a JSON object", fix).into());
     };
     keys.retain(|key, value| value.get() != "null" && !IGNORED_KEYS.contains(&key.as_ref()));
     let mut reader = Reader { keys, problems: Vec::new() };
 
-    let id = reader.required("id", "give each event its own, so that a repeat is recognised");
-    let source = reader.required("source", "name what sends it, like `ci`");
-    let kind = reader.required("type", "name it like `custom.build`");
-    let unknown_type = kind.as_deref().and_then(|kind| EventType::named(kind).err());
-    reader.problems.extend(unknown_type.map(|invalid| invalid.at("type")));
+    let id =
+        reader.required("id", "give each event a unique id, so that duplicates are recognised");
+    let source = reader.required("source", "name the sender, like `ci`");
+    let kind = reader.required("type", "add it, like `custom.build`");
+    if let Some(kind) = &kind
+        && let Err(invalid) = EventType::named(kind)
+    {
+        reader.problems.push(invalid.at("type"));
+    }
     let subject = reader.text("subject");
     let received = reader.time("received");
     if now.or(received).is_none() && !reader.keys.contains_key("time") {
@@ -58,7 +69,7 @@ fn read_event(text: &str, now: Option<Time>) -> Result<Event, Problems> {
     let data = reader.data();
     let Reader { keys, mut problems } = reader;
     problems.extend(keys.keys().map(|key| {
-        let key = shorten(key, 60);
+        let key = truncate_chars(key, 60);
         Problem::new(&key, format!("`{key}` is not a key of an event"), suggest(&key, KEYS))
     }));
 
@@ -70,7 +81,7 @@ fn read_event(text: &str, now: Option<Time>) -> Result<Event, Problems> {
     }
 }
 
-/// Takes the keys of an event one by one, so that those left over are unknown.
+/// Removes an event's keys as it reads them, so that any key left over is unknown.
 struct Reader<'a> {
     keys: BTreeMap<Cow<'a, str>, &'a RawValue>,
     problems: Vec<Problem>,
@@ -86,19 +97,26 @@ impl Reader<'_> {
 
     fn text(&mut self, key: &str) -> Option<String> {
         let invalid = match serde_json::from_str::<String>(self.keys.remove(key)?.get()) {
-            Ok(text) if text.is_empty() => Invalid::new("it is empty", "fill it in"),
-            Ok(text) if text.len() <= limits::EVENT_NAME_BYTES => return Some(text),
-            Ok(_) => {
-                Invalid::new(format!("it is over {} bytes", limits::EVENT_NAME_BYTES), "shorten it")
-            }
-            Err(_) => Invalid::new("it is not text", "put it in double quotes"),
+            Ok(text) if text.is_empty() => InvalidValue::new("the value is empty", "fill it in"),
+            Ok(text) if text.len() <= limits::MAX_EVENT_NAME_BYTES => return Some(text),
+            Ok(_) => InvalidValue::new(
+                format!("the value is longer than {} bytes", limits::MAX_EVENT_NAME_BYTES),
+                "shorten it",
+            ),
+            Err(_) => InvalidValue::new("the value is not text", "put it in double quotes"),
         };
         self.problems.push(invalid.at(key));
         None
     }
 
     fn time(&mut self, key: &str) -> Option<Time> {
-        self.text(key)?.parse().map_err(|invalid: Invalid| self.problems.push(invalid.at(key))).ok()
+        match self.text(key)?.parse::<Time>() {
+            Ok(time) => Some(time),
+            Err(invalid) => {
+                self.problems.push(invalid.at(key));
+                None
+            }
+        }
     }
 
     fn data(&mut self) -> Data {
@@ -106,7 +124,7 @@ impl Reader<'_> {
             Some(object) if object.get().starts_with('{') => return Data(object.to_owned()),
             Some(_) => {
                 let fix = r#"wrap it, like {"value": …}"#;
-                self.problems.push(Problem::new("data", "it is not an object", fix));
+                self.problems.push(Problem::new("data", "the value is not an object", fix));
             }
             None => {}
         }
@@ -118,12 +136,12 @@ impl Reader<'_> {
 mod tests {
     use super::*;
 
-    fn refusal(text: &str) -> String {
+    fn error_message(text: &str) -> String {
         read_events(text, Some(Time::default())).unwrap_err().to_string()
     }
 
     #[test]
-    fn data_stays_as_it_was_sent() {
+    fn data_keeps_its_original_text() {
         let text =
             r#"{"specversion":"1.0","id":"1","source":"s","type":"custom.a","data":{"b": 1.0}}"#;
         let events = read_events(text, Some(Time::from_millis(5))).unwrap();
@@ -134,9 +152,9 @@ mod tests {
     fn problems_name_the_event_and_the_key() {
         let good = r#"{"id":"1","source":"s","type":"custom.a"}"#;
         let bad = r#"{"id":2,"type":"slack.mesage","time":"noon","dat":{}}"#;
-        insta::assert_snapshot!(refusal(&format!("[{good},{bad}]")), @r"
-        [1].id: it is not text: put it in double quotes
-        [1].source: `source` is missing: name what sends it, like `ci`
+        insta::assert_snapshot!(error_message(&format!("[{good},{bad}]")), @r"
+        [1].id: the value is not text: put it in double quotes
+        [1].source: `source` is missing: name the sender, like `ci`
         [1].type: `slack.mesage` is not an event type: did you mean `slack.message`?
         [1].time: `noon` is not a time with an offset: write it like `2027-01-04T09:00:00Z`
         [1].dat: `dat` is not a key of an event: did you mean `data`?
@@ -144,12 +162,12 @@ mod tests {
     }
 
     #[test]
-    fn data_that_could_not_be_parsed_later_is_refused_now() {
+    fn data_that_cannot_be_parsed_is_rejected_on_arrival() {
         let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
         for value in [r#""\ud800""#, "1e999", &deep] {
             let text =
                 format!(r#"{{"id":"1","source":"s","type":"custom.a","data":{{"a":{value}}}}}"#);
-            assert!(refusal(&text).contains("not JSON that can be read"), "{value}");
+            assert!(error_message(&text).starts_with("line 1, column "), "{value}");
         }
     }
 }

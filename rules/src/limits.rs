@@ -1,20 +1,21 @@
-//! Sizes past which input is refused.
+//! Size limits. Input that exceeds a limit is rejected.
 
-pub const EVENT_BYTES: usize = 5 << 20;
-/// In one request. Parsed, each takes about 100 bytes, however short its text.
-pub const JSON_VALUES: usize = 250_000;
+pub const MAX_EVENT_BYTES: usize = 5 << 20;
+/// JSON values in one request. Each takes about 100 bytes once parsed, however short its text is.
+pub const MAX_JSON_VALUES: usize = 250_000;
 /// An event's `id`, `source`, `type` or `subject`.
-pub(crate) const EVENT_NAME_BYTES: usize = 2048;
-pub const RULE_BYTES: usize = 1 << 20;
-pub const NAME_CHARS: usize = 120;
+pub(crate) const MAX_EVENT_NAME_BYTES: usize = 2048;
+pub const MAX_RULE_BYTES: usize = 1 << 20;
+pub const MAX_NAME_CHARS: usize = 120;
 /// A prompt, or any other text in a rule.
-pub const TEXT_CHARS: usize = 100_000;
-/// A template is filled in only this far. What must be whole, like a prompt, has a lower limit.
-pub(crate) const FILLED_BYTES: usize = 512 << 10;
-/// The same for all the templates of a preview together.
-pub(crate) const PREVIEW_BYTES: usize = 4 << 20;
-/// In a step's `env` or `options`.
-pub(crate) const ENTRIES: usize = 50;
-pub(crate) const ACTIONS: usize = 50;
-pub(crate) const CONDITION_DEPTH: usize = 16;
-pub const RULES: usize = 20_000;
+pub const MAX_TEXT_CHARS: usize = 100_000;
+/// Variable values are truncated at this total in one template. Text that must be complete, like a
+/// prompt, has a lower limit.
+pub(crate) const MAX_RENDERED_BYTES: usize = 512 << 10;
+/// The same limit for all the templates of a preview together.
+pub(crate) const MAX_PREVIEW_BYTES: usize = 4 << 20;
+/// Entries in a step's `env`, `options` or `hosts`.
+pub(crate) const MAX_ENTRIES: usize = 50;
+pub(crate) const MAX_ACTIONS: usize = 50;
+pub(crate) const MAX_CONDITION_DEPTH: usize = 16;
+pub const MAX_RULES: usize = 20_000;

@@ -1,4 +1,4 @@
-//! Names that people choose and that end up in URLs, branches and folders.
+//! User-chosen names. They are restricted because they appear in URLs, branches and folders.
 
 use std::borrow::{Borrow, Cow};
 use std::fmt;
@@ -8,20 +8,21 @@ use std::sync::Arc;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::limits::NAME_CHARS;
-use crate::problem::{Invalid, shorten};
+use crate::limits::MAX_NAME_CHARS;
+use crate::problem::{InvalidValue, truncate_chars};
 
-pub(crate) fn check(name: &str) -> Result<(), Invalid> {
-    let fix = "start with a letter or digit, and use only those, `-`, `_` and `.`";
-    if name.chars().count() > NAME_CHARS {
-        let message = format!("`{}` is over {NAME_CHARS} characters long", shorten(name, 30));
-        return Err(Invalid::new(message, "shorten it"));
+pub(crate) fn check(name: &str) -> Result<(), InvalidValue> {
+    let fix = "use only ASCII letters, digits, `-`, `_` and `.`, and start with a letter or digit";
+    if name.chars().count() > MAX_NAME_CHARS {
+        let message =
+            format!("`{}` is longer than {MAX_NAME_CHARS} characters", truncate_chars(name, 30));
+        return Err(InvalidValue::new(message, "shorten it"));
     }
-    let plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    if name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(plain) {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(is_allowed) {
         Ok(())
     } else {
-        Err(Invalid::new(format!("`{name}` cannot be a name"), format!("{fix}, in ASCII")))
+        Err(InvalidValue::new(format!("`{name}` is not a valid name"), fix))
     }
 }
 
@@ -33,10 +34,11 @@ macro_rules! name {
         pub struct $name(Arc<str>);
 
         impl FromStr for $name {
-            type Err = Invalid;
+            type Err = InvalidValue;
 
-            fn from_str(text: &str) -> Result<Self, Invalid> {
-                check(text).map(|()| Self(text.into()))
+            fn from_str(text: &str) -> Result<Self, InvalidValue> {
+                check(text)?;
+                Ok(Self(text.into()))
             }
         }
 
@@ -89,17 +91,17 @@ name! {
 }
 
 name! {
-    /// A webhook's key under `[hooks]` in the settings, and the end of its address.
+    /// A webhook's key under `[hooks]` in the settings. It is also the last segment of its URL.
     HookName
 }
 
 name! {
-    /// What a playbook calls one of its memories, and the name of its file.
+    /// The name of one of a playbook's memories. It is also the memory's file name.
     MemoryName
 }
 
 impl ProjectName {
-    /// Whether this stands for "the project that fits the event" rather than for one project.
+    /// Whether this is `auto`, which means the project that matches the event.
     pub fn is_auto(&self) -> bool {
         &*self.0 == "auto"
     }

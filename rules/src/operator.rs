@@ -1,4 +1,4 @@
-//! One test on the values that a condition's key selects.
+//! The operators that a condition applies to the values that its key selects.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -7,7 +7,7 @@ use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::problem::{Invalid, suggest};
+use crate::problem::{InvalidValue, suggest};
 use crate::selector::values;
 
 const NAMES: [&str; 13] = [
@@ -20,13 +20,13 @@ pub(crate) enum Operator {
     In(Vec<Literal>),
     NotIn(Vec<Literal>),
     Contains(Literal),
-    /// Holds folded text, as does `Suffix`.
+    /// Contains case-folded text, as does `Suffix`.
     Prefix(String),
     Suffix(String),
     Matches(Regex),
     Compare {
         bound: Number,
-        side: Ordering,
+        ordering: Ordering,
         or_equal: bool,
     },
     Exists(bool),
@@ -35,72 +35,80 @@ pub(crate) enum Operator {
 /// A value written in a rule.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Literal {
-    /// Folded.
+    /// Case-folded.
     Text(String),
     Number(Number),
     Bool(bool),
-    /// The person's own id at the event's source.
+    /// The user's own id at the event's source.
     Me,
 }
 
-/// A JSON number in one form, so that `1` equals `1.0` and 64-bit ids stay exact.
+/// A normalised JSON number, so that `1` equals `1.0` and 64-bit ids stay exact.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Number {
-    Whole(i128),
-    Other(f64),
+    Integer(i128),
+    Float(f64),
 }
 
 impl Operator {
-    pub(crate) fn parse(name: &str, operand: &Value) -> Result<Self, Invalid> {
-        let wants = |kind: &str, example: &str| {
-            let fix = format!("write it like `{example}`; for several, put each under `any`");
-            Invalid::new(format!("`{name}` takes {kind}"), fix)
+    pub(crate) fn parse(name: &str, operand: &Value) -> Result<Self, InvalidValue> {
+        let wrong_operand = |kind: &str, example: &str| {
+            let fix =
+                format!("write it like `{example}`; for several values, put each under `any`");
+            InvalidValue::new(format!("`{name}` takes {kind}"), fix)
         };
-        let text = || operand.as_str().ok_or_else(|| wants("one text", "\"deploy\""));
-        let compare = |side, or_equal| match operand {
-            Value::Number(bound) => Ok(Self::Compare { bound: bound.into(), side, or_equal }),
-            _ => Err(Invalid::new(format!("`{name}` takes a number"), "write it without quotes")),
+        let text = || operand.as_str().ok_or_else(|| wrong_operand("one text value", "\"deploy\""));
+        let compare = |ordering, or_equal| match operand {
+            Value::Number(bound) => Ok(Self::Compare { bound: bound.into(), ordering, or_equal }),
+            _ => Err(InvalidValue::new(
+                format!("`{name}` takes a number"),
+                "write it without quotes",
+            )),
         };
         match name {
             "eq" | "in" => Literal::list(operand).map(Self::In),
             "not" | "not_in" => Literal::list(operand).map(Self::NotIn),
-            "contains" if operand.is_array() => Err(wants("one value", "\"bug\"")),
+            "contains" if operand.is_array() => Err(wrong_operand("one value", "\"bug\"")),
             "contains" => Literal::parse(operand).map(Self::Contains),
-            "prefix" => Ok(Self::Prefix(fold(text()?).into_owned())),
-            "suffix" => Ok(Self::Suffix(fold(text()?).into_owned())),
+            "prefix" => Ok(Self::Prefix(fold_case(text()?).into_owned())),
+            "suffix" => Ok(Self::Suffix(fold_case(text()?).into_owned())),
             "matches" => regex(text()?).map(Self::Matches),
             "gt" => compare(Ordering::Greater, false),
             "gte" => compare(Ordering::Greater, true),
             "lt" => compare(Ordering::Less, false),
             "lte" => compare(Ordering::Less, true),
             "exists" => operand.as_bool().map(Self::Exists).ok_or_else(|| {
-                Invalid::new("`exists` takes true or false", "write it without quotes")
+                InvalidValue::new("`exists` takes true or false", "write it without quotes")
             }),
-            _ => Err(Invalid::new(format!("`{name}` is not an operator"), suggest(name, NAMES))),
+            _ => {
+                Err(InvalidValue::new(format!("`{name}` is not an operator"), suggest(name, NAMES)))
+            }
         }
     }
 
-    pub(crate) fn holds(&self, selected: &[&Value], me: Option<&str>) -> bool {
-        let some_equal = |literals: &[Literal]| {
+    pub(crate) fn is_match(&self, selected: &[&Value], me: Option<&str>) -> bool {
+        let any_equal = |literals: &[Literal]| {
             values(selected).any(|value| literals.iter().any(|literal| literal.equals(value, me)))
         };
         let mut texts = values(selected).filter_map(Value::as_str);
         match self {
-            Self::In(literals) => some_equal(literals),
-            Self::NotIn(literals) => !some_equal(literals),
+            Self::In(literals) => any_equal(literals),
+            Self::NotIn(literals) => !any_equal(literals),
             Self::Contains(literal) => selected.iter().any(|node| match (node, literal) {
                 (Value::Array(items), _) => items.iter().any(|item| literal.equals(item, me)),
-                (Value::String(text), Literal::Text(part)) => fold(text).contains(part.as_str()),
+                (Value::String(text), Literal::Text(part)) => {
+                    fold_case(text).contains(part.as_str())
+                }
                 (Value::String(_), Literal::Me) => literal.equals(node, me),
                 _ => false,
             }),
-            Self::Prefix(start) => texts.any(|text| fold(text).starts_with(start.as_str())),
-            Self::Suffix(end) => texts.any(|text| fold(text).ends_with(end.as_str())),
+            Self::Prefix(start) => texts.any(|text| fold_case(text).starts_with(start.as_str())),
+            Self::Suffix(end) => texts.any(|text| fold_case(text).ends_with(end.as_str())),
             Self::Matches(regex) => texts.any(|text| regex.is_match(text)),
-            Self::Compare { bound, side, or_equal } => values(selected)
+            Self::Compare { bound, ordering, or_equal } => values(selected)
                 .filter_map(|value| Number::from(value.as_number()?).compare(*bound))
-                .any(|found| found == *side || (*or_equal && found.is_eq())),
-            Self::Exists(wanted) => values(selected).next().is_some() == *wanted,
+                .any(|found| found == *ordering || (*or_equal && found.is_eq())),
+            Self::Exists(expected) => values(selected).next().is_some() == *expected,
         }
     }
 
@@ -122,35 +130,44 @@ impl Operator {
 }
 
 impl Literal {
-    fn list(operand: &Value) -> Result<Vec<Self>, Invalid> {
-        match operand {
-            Value::Array(items) if items.is_empty() => {
-                Err(Invalid::new("the list is empty", "add a value, or remove the condition"))
-            }
-            Value::Array(items) => items.iter().map(Self::parse).collect(),
-            one => Ok(vec![Self::parse(one)?]),
+    pub(crate) fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Number(_) | Self::Bool(_) | Self::Me => None,
         }
     }
 
-    fn parse(value: &Value) -> Result<Self, Invalid> {
+    fn list(operand: &Value) -> Result<Vec<Self>, InvalidValue> {
+        match operand {
+            Value::Array(items) if items.is_empty() => {
+                Err(InvalidValue::new("the list is empty", "add a value, or remove the condition"))
+            }
+            Value::Array(items) => items.iter().map(Self::parse).collect(),
+            single => Ok(vec![Self::parse(single)?]),
+        }
+    }
+
+    fn parse(value: &Value) -> Result<Self, InvalidValue> {
         match value {
-            Value::String(text) => Ok(Self::Text(fold(text).into_owned())),
+            Value::String(text) => Ok(Self::Text(fold_case(text).into_owned())),
             Value::Number(number) => Ok(Self::Number(number.into())),
             Value::Bool(flag) => Ok(Self::Bool(*flag)),
-            Value::Null => Err(Invalid::new("nothing equals null", "use `exists` with false")),
-            Value::Array(_) | Value::Object(_) => Err(Invalid::new(
+            Value::Null => {
+                Err(InvalidValue::new("null cannot be compared", "use `exists` with false"))
+            }
+            Value::Array(_) | Value::Object(_) => Err(InvalidValue::new(
                 "only text, numbers, true and false can be compared",
-                "reach into the value with a JSONPath key like `$.author.name`",
+                "select a part of the value with a JSONPath key like `$.author.name`",
             )),
         }
     }
 
     pub(crate) fn equals(&self, value: &Value, me: Option<&str>) -> bool {
         match (self, value) {
-            (Self::Text(wanted), Value::String(text)) => fold(text) == wanted.as_str(),
-            (Self::Number(wanted), Value::Number(number)) => Number::from(number) == *wanted,
-            (Self::Bool(wanted), Value::Bool(flag)) => wanted == flag,
-            (Self::Me, Value::String(id)) => me.is_some_and(|me| fold(me) == fold(id)),
+            (Self::Text(expected), Value::String(text)) => fold_case(text) == expected.as_str(),
+            (Self::Number(expected), Value::Number(number)) => Number::from(number) == *expected,
+            (Self::Bool(expected), Value::Bool(flag)) => expected == flag,
+            (Self::Me, Value::String(id)) => me.is_some_and(|me| fold_case(me) == fold_case(id)),
             _ => false,
         }
     }
@@ -159,15 +176,15 @@ impl Literal {
 impl Number {
     pub(crate) fn compare(self, other: Self) -> Option<Ordering> {
         match (self, other) {
-            (Self::Whole(left), Self::Whole(right)) => Some(left.cmp(&right)),
-            _ => self.approximate().partial_cmp(&other.approximate()),
+            (Self::Integer(left), Self::Integer(right)) => Some(left.cmp(&right)),
+            _ => self.to_f64().partial_cmp(&other.to_f64()),
         }
     }
 
-    pub(crate) fn approximate(self) -> f64 {
+    pub(crate) fn to_f64(self) -> f64 {
         match self {
-            Self::Whole(whole) => whole as f64,
-            Self::Other(other) => other,
+            Self::Integer(integer) => integer as f64,
+            Self::Float(float) => float,
         }
     }
 }
@@ -176,18 +193,18 @@ impl From<&serde_json::Number> for Number {
     fn from(number: &serde_json::Number) -> Self {
         let float = number.as_f64().unwrap_or(f64::NAN);
         match number.as_i128() {
-            Some(whole) => Self::Whole(whole),
-            None if float.fract() == 0.0 && float.abs() < 1e30 => Self::Whole(float as i128),
-            None => Self::Other(float),
+            Some(integer) => Self::Integer(integer),
+            None if float.fract() == 0.0 && float.abs() < 1e30 => Self::Integer(float as i128),
+            None => Self::Float(float),
         }
     }
 }
 
-/// Text with its case removed and its accents in one form.
+/// Lower-cases text and normalises it to NFC.
 ///
-/// It goes letter by letter, so a part of a text folds as it does within the whole, which
-/// `str::to_lowercase` breaks for the Greek final sigma.
-pub(crate) fn fold(text: &str) -> Cow<'_, str> {
+/// It works character by character, so a substring folds the same way alone as within the whole
+/// text. `str::to_lowercase` does not, because of the Greek final sigma.
+pub(crate) fn fold_case(text: &str) -> Cow<'_, str> {
     if !text.is_ascii() {
         let lower = text.nfc().flat_map(char::to_lowercase);
         Cow::Owned(lower.map(|c| if c == 'ς' { 'σ' } else { c }).collect())
@@ -198,11 +215,11 @@ pub(crate) fn fold(text: &str) -> Cow<'_, str> {
     }
 }
 
-fn regex(pattern: &str) -> Result<Regex, Invalid> {
+fn regex(pattern: &str) -> Result<Regex, InvalidValue> {
     RegexBuilder::new(pattern).size_limit(2 << 20).build().map_err(|error| {
         let error = error.to_string();
         let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        Invalid::new(
+        InvalidValue::new(
             format!("the regex does not compile ({cause})"),
             "use the syntax of Rust's `regex`, which has no look-around or back-references",
         )

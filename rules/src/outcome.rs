@@ -1,4 +1,4 @@
-//! What became of an event under a rule, and why.
+//! The outcome of a run, and the reason for it.
 
 use serde::{Deserialize, Serialize};
 
@@ -104,12 +104,12 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// Whether a run that is blocked for this reason goes to a person, whatever its rule says.
+    /// Whether a run blocked for this reason always asks the user, regardless of `when_blocked`.
     pub fn always_asks(self) -> bool {
         matches!(self, Self::Untrusted | Self::Loop | Self::NoProject)
     }
 
-    /// Whether a run that fails for this reason was stopped by a limit, and can be let go on.
+    /// Whether this reason is a limit, so that the user can allow the failed run to continue.
     pub fn is_limit(self) -> bool {
         matches!(
             self,
@@ -126,16 +126,16 @@ impl Reason {
     }
 }
 
-/// A reason, with the sentence that a person reads.
+/// A reason code with a message for the user.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Why {
+pub struct ReasonDetail {
     pub reason: Reason,
     pub message: String,
     /// For `condition`: the first top-level key that failed.
     pub field: Option<String>,
 }
 
-impl Why {
+impl ReasonDetail {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
         Self { reason, message: message.into(), field: None }
     }

@@ -1,4 +1,4 @@
-//! The `playbook` action, and the rule that one of its proposals runs under.
+//! The `playbook` action, and the rule that its proposals run under.
 
 use std::sync::Arc;
 
@@ -6,34 +6,33 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::action::Action;
 use crate::condition::Conditions;
 use crate::limits;
 use crate::name::ProjectName;
-use crate::poll::Tracker;
 use crate::rule::{Autonomy, Rule, Trigger, Trust, WhenBlocked};
 use crate::template::Template;
+use crate::tracker::Tracker;
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Playbook {
-    /// The standing order. Give this or `template`.
+    /// The agent's instructions. Set either this or `template`.
     #[schemars(length(min = 1))]
     pub instructions: Option<Template>,
-    /// Ready-made instructions, as the installed release words them.
-    pub template: Option<Stock>,
-    /// More instructions, which win over the first.
+    /// Built-in instructions. Their text comes from the installed release.
+    pub template: Option<BuiltInPlaybook>,
+    /// Additional instructions, which take precedence over the main instructions.
     pub extra: Option<Template>,
-    /// The projects that it looks at. By default the rule's, or else all.
+    /// The projects that the playbook examines. Defaults to the rule's project, or else all projects.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub projects: Vec<ProjectName>,
-    /// What is fetched for it beforehand.
+    /// Data that is fetched for the agent before it starts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 10))]
     pub signals: Vec<Signal>,
-    /// A proposal with less confidence never starts by itself. 0.8 by default.
+    /// A proposal with lower confidence never starts automatically. Defaults to 0.8.
     #[schemars(range(min = 0, max = 1))]
     pub min_confidence: Option<f64>,
-    /// How many tool calls it may make. 60 by default.
+    /// How many tool calls the agent may make. Defaults to 60.
     #[schemars(range(min = 1, max = 1000))]
     pub max_turns: Option<u32>,
 }
@@ -44,23 +43,23 @@ pub struct Playbook {
 pub enum Signal {
     /// The tickets that a query finds.
     Tickets {
-        /// By default `github` for a query, and without one, all that are connected.
+        /// Defaults to `github` if there is a query, and otherwise to all connected trackers.
         tracker: Option<Tracker>,
-        /// In the tracker's syntax. By default, assigned to me and not done.
+        /// A query in the tracker's syntax. Defaults to unfinished tickets assigned to you.
         #[schemars(length(min = 1, max = 1000))]
         query: Option<String>,
     },
-    /// The open pull requests that ask for my review.
+    /// The open pull requests that request your review.
     ReviewRequests,
-    /// My open pull requests, with their checks and new comments.
+    /// Your open pull requests, with their checks and new comments.
     MyPullRequests,
-    /// What an earlier step gave.
+    /// The result of an earlier step.
     Output {
         /// That step's `gives`.
-        #[schemars(length(min = 1, max = limits::NAME_CHARS))]
+        #[schemars(length(min = 1, max = limits::MAX_NAME_CHARS))]
         name: String,
     },
-    /// Each branch of its projects, with the evidence that it is merged.
+    /// Each branch of the playbook's projects, with any evidence that it is merged.
     Branches,
 }
 
@@ -78,7 +77,7 @@ pub enum Signal {
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Stock {
+pub enum BuiltInPlaybook {
     StandupDigest,
     MorningTriage,
     EasyTickets,
@@ -90,17 +89,25 @@ pub enum Stock {
 
 impl Playbook {
     pub(crate) fn describe(&self) -> String {
-        let projects = crate::problem::quoted(self.projects.iter().map(|name| &**name));
-        let signals: Vec<_> = self.signals.iter().map(Signal::describe).collect();
-        let details = [
-            (!self.projects.is_empty()).then(|| format!(" on {projects}")),
-            self.template.map(|stock| format!(" with the template `{stock}`")),
-            (!signals.is_empty()).then(|| format!(", given {}", signals.join(" and "))),
-            self.max_turns.map(|most| format!(", in {most} tool calls at most")),
-            self.min_confidence.map(|least| format!(", taking a confidence of {least} as enough")),
-        ];
-        let details: String = details.into_iter().flatten().collect();
-        format!("have a read-only agent propose and report{details}")
+        let mut description = String::from("have a read-only agent propose and report");
+        if !self.projects.is_empty() {
+            let projects = crate::problem::quote_list(self.projects.iter().map(|name| &**name));
+            description += &format!(" on {projects}");
+        }
+        if let Some(template) = self.template {
+            description += &format!(" with the template `{template}`");
+        }
+        if !self.signals.is_empty() {
+            let signals: Vec<_> = self.signals.iter().map(Signal::describe).collect();
+            description += &format!(", given {}", signals.join(" and "));
+        }
+        if let Some(max) = self.max_turns {
+            description += &format!(", in at most {max} tool calls");
+        }
+        if let Some(min) = self.min_confidence {
+            description += &format!(", with a minimum confidence of {min}");
+        }
+        description
     }
 }
 
@@ -114,7 +121,7 @@ impl Signal {
                     None => format!("your tickets{tracker}"),
                 }
             }
-            Self::ReviewRequests => "the reviews asked of you".into(),
+            Self::ReviewRequests => "your review requests".into(),
             Self::MyPullRequests => "your pull requests".into(),
             Self::Output { name } => format!("the result `{name}`"),
             Self::Branches => "the branches".into(),
@@ -124,28 +131,34 @@ impl Signal {
 
 impl Rule {
     pub(crate) fn has_playbook(&self) -> bool {
-        self.all_steps().any(|step| matches!(step.action, Action::Playbook(_)))
+        self.all_steps().any(|step| step.action.capabilities().starts_proposals)
     }
 
-    /// Whatever its other steps need, a playbook only proposes unless its rule says more.
+    /// The rung of the rule's playbooks. It is `propose` unless the rule sets `autonomy`,
+    /// regardless of what the rule's other steps need.
     pub fn playbook_rung(&self) -> Autonomy {
         self.autonomy.unwrap_or(Autonomy::Propose)
     }
 
-    /// The rule that one of its model's proposals runs under, at `rung`. It has this one's runner
-    /// and guardrails, and takes `title`, `prompt`, `ticket` and `on_branch` from its event.
+    /// Builds the rule that a playbook's proposal runs under, at `rung`. It inherits this rule's
+    /// runner and guardrails, and reads `title`, `prompt`, `ticket` and `on_branch` from its event.
     pub fn for_proposal(&self, project: ProjectName, rung: Autonomy) -> Arc<Self> {
         let task = json!({
             "type": "task.create", "title": "${title}", "prompt": "${prompt}",
             "dedupe_key": "${ticket}", "branch": "${on_branch}",
         });
-        let publish = json!({"type": "pr.open", "merge": rung == Autonomy::Merge});
-        let steps = [task].into_iter().chain((rung >= Autonomy::Pr).then_some(publish));
+        let mut steps = vec![task];
+        if rung >= Autonomy::Pr {
+            steps.push(json!({"type": "pr.open", "merge": rung == Autonomy::Merge}));
+        }
         Arc::new(Self {
             project: Some(project),
             trigger: Trigger::of_type("manual"),
             when: Conditions::default(),
-            actions: steps.filter_map(|step| serde_json::from_value(step).ok()).collect(),
+            actions: steps
+                .into_iter()
+                .filter_map(|step| serde_json::from_value(step).ok())
+                .collect(),
             dedupe: None,
             debounce: None,
             throttle: None,
@@ -162,15 +175,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_proposal_goes_as_far_as_its_rung() {
+    fn a_proposal_gets_the_steps_that_its_rung_allows() {
         let rule = json!({"id": "r", "trigger": {"type": "manual"}, "actions": []});
         let rule = Rule::from_saved(&rule).unwrap();
-        let needs = |rung| {
+        let step_rungs = |rung| {
             let steps = rule.for_proposal("app".parse().unwrap(), rung).actions.clone();
             steps.iter().map(|step| step.action.rung()).collect::<Vec<_>>()
         };
         use Autonomy::*;
         let expected = [&[Draft][..], &[Draft], &[Draft, Pr], &[Draft, Merge]];
-        assert_eq!([Propose, Draft, Pr, Merge].map(needs), expected);
+        assert_eq!([Propose, Draft, Pr, Merge].map(step_rungs), expected);
     }
 }

@@ -1,4 +1,5 @@
-//! Ready-made playbooks. A saved one names its template, so it follows the installed release.
+//! Built-in playbooks. A saved playbook stores only its template's name, so upgrades update its
+//! text.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -6,36 +7,36 @@ use strum::VariantArray;
 
 use crate::check::check_rule;
 use crate::name::ProjectName;
-use crate::playbook::Stock;
+use crate::playbook::BuiltInPlaybook;
 use crate::problem::Problems;
 
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct PlaybookTemplate {
     pub name: String,
-    /// What it is for, in a sentence.
+    /// The playbook's purpose, in one sentence.
     pub about: String,
-    /// Ready to be saved.
+    /// The rule, ready to save.
     #[schema(value_type = Object)]
     pub rule: Value,
-    /// What its `template` stands for in this release.
+    /// The template's instructions in this release.
     pub instructions: String,
 }
 
-/// `project` is for the one that runs tests.
+/// Returns every template. `project` is used by the template that runs tests.
 pub fn playbook_templates(project: &ProjectName) -> Result<Vec<PlaybookTemplate>, Problems> {
-    let fitted = Stock::VARIANTS.iter().map(|stock| {
-        let instructions = stock.instructions();
+    let templates = BuiltInPlaybook::VARIANTS.iter().map(|template| {
+        let instructions = template.instructions();
         Ok(PlaybookTemplate {
-            name: stock.to_string(),
+            name: template.to_string(),
             about: instructions.lines().next().unwrap_or_default().into(),
-            rule: check_rule(stock.rule(project))?.document,
+            rule: check_rule(template.rule(project))?.document,
             instructions: instructions.into(),
         })
     });
-    fitted.collect()
+    templates.collect()
 }
 
-impl Stock {
+impl BuiltInPlaybook {
     pub fn instructions(self) -> &'static str {
         match self {
             Self::StandupDigest => include_str!("../playbooks/standup-digest.md"),
@@ -72,8 +73,9 @@ impl Stock {
             rule["autonomy"] = "draft".into();
         }
         if self == Self::NightlyRegression {
-            (rule["id"], rule["project"]) = (format!("{self}-{project}").into(), json!(project));
-            // By morning it would be stale.
+            rule["id"] = format!("{self}-{project}").into();
+            rule["project"] = json!(project);
+            // A late run would be out of date.
             rule["trigger"]["catch_up"] = false.into();
             steps.push(json!({"type": "run", "command": "test", "gives": "tests", "continue_on_failure": true}));
             playbook["signals"] = json!([{"type": "output", "name": "tests"}]);

@@ -6,51 +6,52 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::action::Action;
-use crate::catalog::Family;
+use crate::catalog::EventFamily;
 use crate::condition::Conditions;
 use crate::event::Event;
-use crate::guardrails::{Bounds, Guardrails, PLAYBOOK_MINUTES};
+use crate::guardrails::{DEFAULT_MAX_PLAYBOOK_MINUTES, EffectiveGuardrails, Guardrails};
 use crate::name::ProjectName;
-use crate::outcome::{Reason, Why};
-use crate::poll::{Poll, Query, Tracker};
+use crate::outcome::{Reason, ReasonDetail};
+use crate::poll::{Poll, Query};
 use crate::rule::{Autonomy, Rule};
 use crate::time::{DailyHours, Duration};
+use crate::tracker::Tracker;
 
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub switches: Switches,
     pub zone: TimeZone,
-    /// Zero is no limit, here and in `review_limit`.
+    /// Zero means no limit, here and in `review_limit`.
     pub tasks_per_day: u32,
     pub review_limit: u32,
-    /// What agents may cost in a day. Zero is no limit.
+    /// The most that agents may cost in a day. Zero means no limit.
     pub daily_budget_usd: f64,
     pub quiet_hours: Option<DailyHours>,
     pub autonomy: Autonomy,
     pub projects: BTreeMap<ProjectName, ProjectPolicy>,
 }
 
-/// All that the gate reads before a rule's conditions. It is stored with each revision, so that a
-/// skip can be worked out again later.
+/// The settings that the gate reads before a rule's conditions. They are stored with each revision,
+/// so that the reason for a skip can be recomputed later.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Switches {
     /// The master switch is off.
     pub paused: bool,
     pub paused_runners: BTreeSet<String>,
-    /// The person's id at each service that it is known for.
+    /// The user's id at each service, where it is known.
     pub me: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct ProjectPolicy {
     pub autonomy: Option<Autonomy>,
-    /// Those of the settings and of the repository.
+    /// The guardrails from the settings and from the repository.
     pub guardrails: Vec<Guardrails>,
-    /// The ids of rules that its repository holds to `propose`.
-    pub barred_rules: BTreeSet<String>,
+    /// The ids of the rules that the project's repository limits to `propose`.
+    pub propose_only_rules: BTreeSet<String>,
     /// The project's repository on each tracker that its remote is on.
     pub repositories: BTreeMap<Tracker, String>,
-    /// Its `match`: the events that belong to it.
+    /// The project's `match`, which selects the events that belong to it.
     pub conditions: Conditions,
 }
 
@@ -67,68 +68,76 @@ impl Policy {
 
     /// The highest rung that a run of `rule` may use.
     pub fn allowed_rung(&self, rule: &Rule) -> Autonomy {
+        if self.is_barred(rule) {
+            return Autonomy::Propose;
+        }
         let project = self.project(rule).and_then(|project| project.autonomy);
-        let barred = self.bars(rule).then_some(Autonomy::Propose);
-        rule.autonomy.into_iter().chain(project).chain(barred).fold(self.autonomy, Ord::min)
+        rule.autonomy.into_iter().chain(project).fold(self.autonomy, Ord::min)
     }
 
-    fn bars(&self, rule: &Rule) -> bool {
-        self.project(rule).is_some_and(|project| project.barred_rules.contains(&*rule.id))
+    fn is_barred(&self, rule: &Rule) -> bool {
+        self.project(rule).is_some_and(|project| project.propose_only_rules.contains(&*rule.id))
     }
 
-    /// Why `rule` may not take `action`, if that needs a higher rung.
-    pub fn above_its_rung(&self, rule: &Rule, action: &Action) -> Option<Why> {
-        let (name, needs, allowed) = (action.name(), action.rung(), self.allowed_rung(rule));
-        (needs > allowed).then(|| {
-            let message = match self.bars(rule) {
-                true => "the project's .nightdesk.toml bars this rule".to_owned(),
-                false => {
-                    format!("`{name}` needs the autonomy `{needs}`, and `{allowed}` is allowed")
-                }
-            };
-            Why::new(Reason::Autonomy, message)
-        })
-    }
-
-    pub fn bounds(&self, rule: &Rule) -> Bounds {
-        rule.guardrails.within(self.project(rule).map_or(&[][..], |project| &project.guardrails))
-    }
-
-    /// How long the agent of one of the rule's playbooks may work.
-    pub fn playbook_time(&self, rule: &Rule) -> Duration {
-        let own = rule.guardrails.max_run_minutes.unwrap_or(PLAYBOOK_MINUTES);
-        self.bounds(rule).working_time.min(Duration::minutes(own))
-    }
-
-    /// Why no more unattended work may start, if `spent` today has used the budget up.
-    pub fn over_budget(&self, spent: f64) -> Option<Why> {
-        let budget = self.daily_budget_usd;
-        (budget > 0.0 && spent >= budget).then(|| {
-            Why::new(
-                Reason::Budget,
-                format!(
-                    "agents have cost about ${spent:.2} today, and the daily budget is ${budget}"
-                ),
+    /// Returns why `rule` may not perform `action`, if the action needs a higher rung than is
+    /// allowed.
+    pub fn autonomy_violation(&self, rule: &Rule, action: &Action) -> Option<ReasonDetail> {
+        let needed = action.rung();
+        let allowed = self.allowed_rung(rule);
+        if needed <= allowed {
+            return None;
+        }
+        let message = if self.is_barred(rule) {
+            "the project's .nightdesk.toml limits this rule to `propose`".to_owned()
+        } else {
+            format!(
+                "`{}` needs the autonomy `{needed}`, but the limit is `{allowed}`",
+                action.name()
             )
-        })
+        };
+        Some(ReasonDetail::new(Reason::Autonomy, message))
     }
 
-    /// The quiet hours, if they block `rule`.
+    pub fn effective_guardrails(&self, rule: &Rule) -> EffectiveGuardrails {
+        rule.guardrails
+            .tightened_by(self.project(rule).map_or(&[][..], |project| &project.guardrails))
+    }
+
+    /// How long a playbook's agent may work under this rule.
+    pub fn playbook_timeout(&self, rule: &Rule) -> Duration {
+        let minutes = rule.guardrails.max_run_minutes.unwrap_or(DEFAULT_MAX_PLAYBOOK_MINUTES);
+        self.effective_guardrails(rule).max_working_time.min(Duration::minutes(minutes))
+    }
+
+    /// Returns why no more unattended work may start, if today's `spent` has reached the budget.
+    pub fn over_budget(&self, spent: f64) -> Option<ReasonDetail> {
+        let budget = self.daily_budget_usd;
+        if budget > 0.0 && spent >= budget {
+            let message = format!(
+                "agents have cost about ${spent:.2} today, and the daily budget is ${budget}"
+            );
+            return Some(ReasonDetail::new(Reason::Budget, message));
+        }
+        None
+    }
+
+    /// The quiet hours, if they apply to `rule`.
     pub fn quiet_hours_of(&self, rule: &Rule) -> Option<DailyHours> {
-        let exempt =
-            rule.ignore_quiet_hours || rule.actions.iter().all(|step| step.action.is_quiet());
-        self.quiet_hours.filter(|_| !exempt)
+        let exempt = rule.ignore_quiet_hours
+            || rule.actions.iter().all(|step| step.action.capabilities().is_quiet);
+        if exempt { None } else { self.quiet_hours }
     }
 
-    /// The query that a ticket rule listens to.
+    /// The query that a ticket rule polls.
     pub fn poll(&self, rule: &Rule) -> Option<Poll> {
-        if rule.trigger.family() != Family::Ticket {
+        if rule.trigger.family() != EventFamily::Ticket {
             return None;
         }
         let tracker = rule.trigger.tracker;
         let query = match rule.trigger.query.as_deref().map(str::trim) {
             None | Some("") => {
-                let repository = self.project(rule).and_then(|p| p.repositories.get(&tracker));
+                let repository =
+                    self.project(rule).and_then(|project| project.repositories.get(&tracker));
                 Query::Mine { repository: repository.cloned() }
             }
             Some(written) => Query::Written(written.to_owned()),
@@ -147,14 +156,14 @@ impl Policy {
     }
 }
 
-/// Whether the trigger of `rule`, whose events have this `subject`, fits `event`.
-pub fn trigger_fits(rule: &Rule, subject: &str, event: &Event) -> bool {
+/// Whether `event` matches the trigger of `rule`. `subject` is the rule's [`Policy::subject`].
+pub fn trigger_matches(rule: &Rule, subject: &str, event: &Event) -> bool {
     if rule.trigger.kind != event.kind {
         false
     } else if event.is_run_now() {
         event.subject.as_deref() == Some(&*rule.id)
     } else {
-        rule.trigger.family() != Family::Manual
-            && event.subject.as_deref().is_none_or(|named| named == subject)
+        rule.trigger.family() != EventFamily::Manual
+            && event.subject.as_deref().is_none_or(|event_subject| event_subject == subject)
     }
 }

@@ -1,49 +1,21 @@
-//! Which tracker query a ticket rule listens to.
+//! The tracker query that a ticket rule polls.
 
 use std::fmt;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    utoipa::ToSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Tracker {
-    #[default]
-    Github,
-    Gitlab,
-    Jira,
-    Linear,
-}
+use crate::tracker::Tracker;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Query {
-    /// Assigned to me and not done, within one repository if the project has one on the tracker.
+    /// The user's unfinished tickets, within one repository if the project has one on the tracker.
     Mine { repository: Option<String> },
-    /// In the tracker's own syntax.
+    /// A query in the tracker's own syntax.
     Written(String),
 }
 
-/// One query on one tracker, shared by all rules that ask for it.
+/// One query on one tracker, shared by all rules that use it.
 ///
-/// Its text is the `subject` of the events that it finds, so the form is part of the stored format.
+/// Its `Display` text is stored as the `subject` of the events that it finds, so it must not
+/// change.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Poll {
     pub tracker: Tracker,

@@ -1,52 +1,55 @@
-//! What a list of steps would do with an event, as far as can be told before they run.
+//! Previews what a list of steps would do with an event, as far as is known before they run.
 
 use serde_json::Value;
 
-use crate::action::{Action, Step};
+use crate::action::Step;
 use crate::rule::Rule;
-use crate::selector::{Given, Scope};
+use crate::selector::{Scope, StepResults};
 use crate::template::Variables;
 
-/// A step with its templates filled in. A value that only the run will have stays `${name}`.
+/// A step with its templates rendered. A value that is only known at run time stays as `${name}`.
 #[derive(Debug, Clone)]
 pub struct PreviewedStep {
     pub step: Step,
-    /// Its `if` fails on the event, whatever the steps before it give.
-    pub passed_over: bool,
+    /// The step is skipped: its `if` fails on the event, regardless of earlier steps' results.
+    pub is_skipped: bool,
 }
 
-/// Previews `steps` of `rule`, which can already read what is `given`.
+/// Previews `steps` of `rule`. They can read the step results that are already in `scope`.
 pub fn preview(
     rule: &Rule,
     steps: &[Step],
     scope: Scope<'_>,
     me: Option<&str>,
 ) -> Vec<PreviewedStep> {
-    preview_within(rule, steps, scope, me, &mut { crate::limits::PREVIEW_BYTES })
+    preview_limited(rule, steps, scope, me, &mut { crate::limits::MAX_PREVIEW_BYTES })
 }
 
-fn preview_within(
+fn preview_limited(
     rule: &Rule,
     steps: &[Step],
     scope: Scope<'_>,
     me: Option<&str>,
-    room: &mut usize,
+    bytes_left: &mut usize,
 ) -> Vec<PreviewedStep> {
-    let mut given: Given = scope.given.cloned().unwrap_or_default();
+    let mut given: StepResults = scope.earlier_results.cloned().unwrap_or_default();
     let mut unknown: Vec<String> = Vec::new();
     let previewed = steps.iter().map(|step| {
-        let scope = Scope { data: scope.data, given: Some(&given) };
-        let passed_over = !step.only_if.mentions(&unknown) && !step.only_if.hold(scope, me);
-        let mut rendered = step.rendered(rule.variables(scope), room);
-        if let Action::InboxPropose(proposal) = &mut rendered.action {
-            let proposed = preview_within(rule, &proposal.actions, scope, me, room);
-            proposal.actions = proposed.into_iter().map(|inner| inner.step).collect();
+        let scope = Scope { data: scope.data, earlier_results: Some(&given) };
+        let is_skipped =
+            !step.only_if.tests_any_field(&unknown) && !step.only_if.all_match(scope, me);
+        let mut rendered = step.rendered(rule.variables(scope), bytes_left);
+        if let Some(nested) = rendered.action.proposed_mut() {
+            let proposed = preview_limited(rule, nested, scope, me, bytes_left);
+            *nested = proposed.into_iter().map(|inner| inner.step).collect();
         }
-        for name in step.names_given().into_iter().filter(|_| !passed_over) {
-            given.insert(name.clone(), format!("${{{name}}}").into());
-            unknown.push(name);
+        if !is_skipped {
+            for name in step.variable_names() {
+                given.insert(name.clone(), format!("${{{name}}}").into());
+                unknown.push(name);
+            }
         }
-        PreviewedStep { step: rendered, passed_over }
+        PreviewedStep { step: rendered, is_skipped }
     });
     previewed.collect()
 }
@@ -58,11 +61,13 @@ impl Rule {
 }
 
 impl PreviewedStep {
-    /// The step as a rule would write it, with `"passed_over": true` if it is.
+    /// The step in rule syntax, with `"passed_over": true` if it is skipped.
     pub(crate) fn to_json(&self) -> Value {
         let mut step = serde_json::to_value(&self.step).unwrap_or_default();
         drop_nulls(&mut step);
-        if let Some(keys) = step.as_object_mut().filter(|_| self.passed_over) {
+        if self.is_skipped
+            && let Some(keys) = step.as_object_mut()
+        {
             keys.insert("passed_over".into(), true.into());
         }
         step

@@ -1,31 +1,31 @@
-//! What is wrong with something a person or an agent wrote, where, and how to mend it.
+//! Validation errors. Each says what is wrong, where it is, and how to fix it.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Why one value cannot be read.
+/// Why a value is invalid, and how to fix it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}: {fix}")]
-pub struct Invalid {
+pub struct InvalidValue {
     pub message: String,
     pub fix: String,
 }
 
-impl Invalid {
+impl InvalidValue {
     pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { message: message.into(), fix: fix.into() }
     }
 
-    pub fn at(self, place: impl fmt::Display) -> Problem {
-        Problem { at: place.to_string(), message: self.message, fix: self.fix }
+    pub fn at(self, location: impl fmt::Display) -> Problem {
+        Problem { at: location.to_string(), message: self.message, fix: self.fix }
     }
 }
 
-/// One thing that is wrong in a rule, an event or the settings.
+/// One error in a rule, an event or the settings.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Problem {
-    /// The place, like `actions[0].prompt` or `line 3, column 9`. Empty for the whole document.
+    /// The location, like `actions[0].prompt` or `line 3, column 9`. Empty for the whole document.
     pub at: String,
     pub message: String,
     pub fix: String,
@@ -33,11 +33,11 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(at: impl fmt::Display, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Invalid::new(message, fix).at(at)
+        InvalidValue::new(message, fix).at(at)
     }
 
-    /// The same problem, seen from the document that holds this one at `outer`.
-    pub fn within(mut self, outer: impl fmt::Display) -> Self {
+    /// Prefixes the location with the key path `outer`, as in `outer.inner`.
+    pub fn under_key(mut self, outer: impl fmt::Display) -> Self {
         self.at = match self.at.as_str() {
             "" => outer.to_string(),
             inner => format!("{outer}.{inner}"),
@@ -45,8 +45,8 @@ impl Problem {
         self
     }
 
-    /// The same problem, with the file, line or rule that holds it in front of its place.
-    pub fn inside(mut self, outer: impl fmt::Display) -> Self {
+    /// Prefixes the location with a file, line or rule, as in `outer: inner`.
+    pub fn in_source(mut self, outer: impl fmt::Display) -> Self {
         self.at = match self.at.as_str() {
             "" => outer.to_string(),
             inner => format!("{outer}: {inner}"),
@@ -64,7 +64,7 @@ impl fmt::Display for Problem {
     }
 }
 
-/// Everything that is wrong in one document, a line each.
+/// All the problems in one document. They are displayed one per line.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n"))]
 pub struct Problems(pub Vec<Problem>);
@@ -75,37 +75,37 @@ impl From<Problem> for Problems {
     }
 }
 
-/// "did you mean `x`?", if one of `known` is close to `typed`.
+/// Returns "did you mean `x`?", if a name in `known` is close to `typed`.
 pub(crate) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    const LONGEST_NAME: usize = 120;
-    if typed.len() > LONGEST_NAME {
+    const MAX_NAME_BYTES: usize = 120;
+    if typed.len() > MAX_NAME_BYTES {
         return None;
     }
     let typed = typed.to_lowercase();
-    let closeness = |name: &str| {
+    let similarity = |name: &str| {
         let name = name.to_lowercase();
-        // `title` for `issue_title`: the prefix is what people leave out.
+        // Users often omit a prefix, as in `title` for `issue_title`.
         let floor = if name.rsplit(['_', '/']).next() == Some(&typed) { 0.75 } else { 0.0 };
         strsim::normalized_damerau_levenshtein(&typed, &name).max(floor)
     };
     let (score, name) = known
         .into_iter()
-        .map(|name| (closeness(name), name))
+        .map(|name| (similarity(name), name))
         .reduce(|best, next| if next.0 > best.0 { next } else { best })?;
-    (score >= 0.6).then(|| format!("did you mean `{name}`?"))
+    if score >= 0.6 { Some(format!("did you mean `{name}`?")) } else { None }
 }
 
-/// The fix for a name that is not one of `known`: the nearest, or else all of them.
+/// The fix for an unknown name: the closest name in `known`, or else a list of all of them.
 pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str> + Clone) -> String {
-    nearest(typed, known.clone()).unwrap_or_else(|| format!("use one of {}", quoted(known)))
+    nearest(typed, known.clone()).unwrap_or_else(|| format!("use one of {}", quote_list(known)))
 }
 
-pub(crate) fn quoted<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn quote_list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }
 
-/// At most `limit` characters of `text`, with an ellipsis where it was cut.
-pub fn shorten(text: &str, limit: usize) -> String {
+/// Truncates `text` to `limit` characters, ending with an ellipsis if it was cut.
+pub fn truncate_chars(text: &str, limit: usize) -> String {
     if text.chars().nth(limit).is_none() {
         return text.to_owned();
     }

@@ -1,18 +1,18 @@
-//! The shape of a rule. The doc comments here are what editors and agents are shown.
+//! A rule and its keys. The doc comments here become the descriptions that editors and agents see.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::action::{Action, Step};
-use crate::catalog::{EventType, Family};
+use crate::action::Step;
+use crate::catalog::{EventFamily, EventType};
 use crate::condition::Conditions;
 use crate::guardrails::Guardrails;
 use crate::limits;
 use crate::name::{ProjectName, RuleId};
-use crate::poll::Tracker;
 use crate::schedule::Schedule;
 use crate::template::Template;
 use crate::time::{Duration, Zone};
+use crate::tracker::Tracker;
 
 /// The runner of a rule that names none.
 pub const DEFAULT_RUNNER: &str = "claude";
@@ -20,54 +20,54 @@ pub const DEFAULT_RUNNER: &str = "claude";
 /// When something happens, run these actions.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Rule {
-    /// Names the rule in commands and in its history. Saving the same id writes a new version.
+    /// Identifies the rule in commands and in its history. Saving the same id creates a new version.
     pub id: RuleId,
-    /// What people see in lists.
-    #[schemars(length(min = 1, max = limits::NAME_CHARS))]
+    /// The display name shown in lists.
+    #[schemars(length(min = 1, max = limits::MAX_NAME_CHARS))]
     pub name: Option<String>,
-    /// The project that its tasks and commands work in, or `auto` for the one that fits the event.
+    /// The project that the rule's tasks and commands work in, or `auto` for the project that matches the event.
     pub project: Option<ProjectName>,
-    /// The events that it listens to.
+    /// The events that start the rule.
     pub trigger: Trigger,
-    /// Conditions on the event's data. Every key must hold.
+    /// Conditions on the event's data. Every key must match.
     #[serde(default)]
     pub when: Conditions,
-    /// Steps that run in order, and stop at the first failure.
-    #[schemars(length(min = 1, max = limits::ACTIONS))]
+    /// The steps, which run in order. The run stops at the first failure.
+    #[schemars(length(min = 1, max = limits::MAX_ACTIONS))]
     pub actions: Vec<Step>,
-    /// Skips an event whose key ran or was blocked a short while ago.
+    /// Skips an event if a run with the same key recently started or was blocked.
     pub dedupe: Option<Dedupe>,
-    /// Waits for a burst of events to end, and runs on the last.
+    /// Waits for a burst of events to end, then runs on the last event.
     pub debounce: Option<Debounce>,
-    /// Blocks runs past a rate.
+    /// Blocks runs that exceed a rate.
     pub throttle: Option<Throttle>,
-    /// Runs during quiet hours too.
+    /// Also runs during quiet hours.
     #[serde(default)]
     pub ignore_quiet_hours: bool,
-    /// What a blocked run does: `ask` in the Inbox, `wait` until the block lifts, or `drop`.
+    /// What a blocked run does: `ask` in the Inbox, `wait` until the block ends, or `drop`.
     #[serde(default)]
     pub when_blocked: WhenBlocked,
-    /// Whose text may reach an agent or a command unasked: `members`, or `anyone`.
+    /// Whose text may reach an agent or a command without your approval: `members` or `anyone`.
     #[serde(default)]
     pub trust: Trust,
-    /// Which runs push: on `failure` or a block, on a `change` of outcome, `always` or `never`.
+    /// When to notify you: on `failure` or a block, on a `change` of outcome, `always` or `never`.
     #[serde(default)]
     pub notify: Notify,
-    /// The key under `[runners]` in the settings that runs its agents. `claude` by default.
-    #[schemars(length(min = 1, max = limits::NAME_CHARS))]
+    /// The runner for the rule's agents: a key under `[runners]` in the settings. Defaults to `claude`.
+    #[schemars(length(min = 1, max = limits::MAX_NAME_CHARS))]
     pub runner: Option<String>,
-    /// The model for its agents. By default the agent program chooses.
-    #[schemars(length(min = 1, max = limits::NAME_CHARS))]
+    /// The model for the rule's agents. By default the agent program chooses.
+    #[schemars(length(min = 1, max = limits::MAX_NAME_CHARS))]
     pub model: Option<String>,
-    /// How hard its agents think, as the agent program names it: `low`, `medium`, `high` …
-    #[schemars(length(min = 1, max = limits::NAME_CHARS))]
+    /// The agents' reasoning effort, in the agent program's terms, like `low`, `medium` or `high`.
+    #[schemars(length(min = 1, max = limits::MAX_NAME_CHARS))]
     pub effort: Option<String>,
-    /// Whether a task's last message lands in the Inbox.
-    #[serde(default = "yes")]
+    /// Whether a task's last message appears in the Inbox.
+    #[serde(default = "default_true")]
     pub inbox_on_done: bool,
-    /// The highest rung that it may use. By default the one that its steps need.
+    /// The highest rung that the rule may use. Defaults to the rung that its steps need.
     pub autonomy: Option<Autonomy>,
-    /// Limits on its agents' work.
+    /// Limits on the work of the rule's agents.
     #[serde(default)]
     pub guardrails: Guardrails,
 }
@@ -77,23 +77,23 @@ pub struct Trigger {
     /// The event type, like `issue.created`, `cron.tick` or `custom.deploy`.
     #[serde(rename = "type")]
     pub kind: String,
-    /// For tickets: where they are. `github` by default.
+    /// For tickets: the tracker. Defaults to `github`.
     #[serde(default)]
     pub tracker: Tracker,
-    /// For tickets: a query in the tracker's syntax. By default, assigned to me and not done.
+    /// For tickets: a query in the tracker's syntax. Defaults to unfinished tickets assigned to you.
     #[schemars(length(max = 1000))]
     pub query: Option<String>,
-    /// For Slack: the bots whose messages are admitted, by id or by name. None by default.
+    /// For Slack: the bots whose messages are allowed, by id or by name. Defaults to none.
     #[serde(default)]
     pub bots: Vec<String>,
     /// For `cron.tick`: five crontab fields, or words like `weekdays 09:00`.
     pub schedule: Option<Schedule>,
-    /// For `cron.tick`: the schedule's zone. By default the one in the settings.
+    /// For `cron.tick`: the schedule's time zone. Defaults to the time zone in the settings.
     pub timezone: Option<Zone>,
-    /// For `cron.tick`: whether missed times become one late run.
-    #[serde(default = "yes")]
+    /// For `cron.tick`: whether to make up for missed times with one late run.
+    #[serde(default = "default_true")]
     pub catch_up: bool,
-    /// For the desk: after how many minutes it fires.
+    /// For `desk.waiting` and `desk.sitting`: the number of minutes after which the trigger fires.
     #[schemars(range(min = 1))]
     pub minutes: Option<u32>,
     /// For `webhook`: the hook's name.
@@ -103,7 +103,7 @@ pub struct Trigger {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Dedupe {
-    /// What makes two events the same. With an empty part it is no key.
+    /// Events with the same key are duplicates. If a variable in the key is empty, the event is not deduplicated.
     #[schemars(length(min = 1))]
     pub key: Template,
     /// How long a key is remembered.
@@ -113,23 +113,23 @@ pub struct Dedupe {
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Debounce {
-    /// Separates bursts. With an empty part the event does not wait.
+    /// Each key is debounced separately. If a variable in the key is empty, the event is not debounced.
     pub key: Option<Template>,
-    /// How long it must stay quiet.
+    /// How long to wait without a new event.
     #[serde(rename = "for")]
-    pub quiet: Duration,
-    /// The longest wait from a burst's first event. Ten times `for` by default.
+    pub quiet_period: Duration,
+    /// The maximum wait from a burst's first event. Defaults to ten times `for`.
     pub max: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Throttle {
-    /// How many runs may start.
+    /// How many runs may start in each period.
     #[schemars(range(min = 1))]
     pub max: u32,
-    /// Within how long.
+    /// The length of the period.
     pub per: Duration,
-    /// Counts each value on its own.
+    /// Each value of this key is counted separately.
     pub key: Option<Template>,
 }
 
@@ -160,7 +160,7 @@ pub enum Notify {
     Never,
 }
 
-/// How far work may go without a person, lowest first.
+/// How far work may go without a user's approval, lowest rung first.
 #[derive(
     Debug,
     Clone,
@@ -184,12 +184,12 @@ pub enum Autonomy {
     Merge,
 }
 
-fn yes() -> bool {
+fn default_true() -> bool {
     true
 }
 
 impl Rule {
-    /// Reads a rule that passed checking when it was saved. It is not checked again, so that a
+    /// Loads a rule that was validated when it was saved. It is not validated again, so that a
     /// later, stricter release still runs it.
     pub fn from_saved(document: &serde_json::Value) -> Result<Self, serde_json::Error> {
         let mut rule = Self::deserialize(document)?;
@@ -199,7 +199,7 @@ impl Rule {
         Ok(rule)
     }
 
-    /// Its name, or else its id.
+    /// The rule's name, or else its id.
     pub fn title(&self) -> &str {
         self.name.as_deref().unwrap_or(&self.id)
     }
@@ -208,60 +208,59 @@ impl Rule {
         self.runner.as_deref().unwrap_or(DEFAULT_RUNNER)
     }
 
-    /// Its steps and those that they propose.
+    /// The rule's steps, including those nested in proposals.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
         self.actions.iter().flat_map(|step| [step].into_iter().chain(step.action.proposed()))
     }
 
     pub fn starts_tasks(&self) -> bool {
-        self.all_steps().any(|step| matches!(step.action, Action::TaskCreate(_)))
+        self.all_steps().any(|step| step.action.task().is_some())
     }
 
-    /// Whether a step of it starts an agent on its `runner`.
+    /// Whether any step starts an agent on the rule's `runner`.
     pub fn needs_runner(&self) -> bool {
-        self.all_steps()
-            .any(|step| matches!(step.action, Action::TaskCreate(_) | Action::Playbook(_)))
+        self.all_steps().any(|step| step.action.capabilities().needs_runner)
     }
 
-    /// Its `autonomy`, or else the rung that its steps need.
+    /// The rule's `autonomy`, or else the rung that its steps need.
     pub fn rung(&self) -> Autonomy {
         let needed = self.all_steps().map(|step| step.action.rung()).max();
         self.autonomy.or(needed).unwrap_or(Autonomy::Propose)
     }
 
-    /// How long an event can still change what the gate says of a later one.
-    pub fn memory(&self) -> Duration {
+    /// How long an event can affect the gate's decisions on later events.
+    pub fn history_window(&self) -> Duration {
+        let has_daily_limits = self.starts_tasks() || self.trigger.family() == EventFamily::Ticket;
         let windows = [
             self.dedupe.as_ref().map(|dedupe| dedupe.window),
             self.throttle.as_ref().map(|throttle| throttle.per),
-            self.debounce.as_ref().map(Debounce::longest),
-            (self.starts_tasks() || self.trigger.family() == Family::Ticket)
-                .then_some(Duration::days(1)),
+            self.debounce.as_ref().map(Debounce::max_wait),
+            has_daily_limits.then_some(Duration::days(1)),
         ];
         windows.into_iter().flatten().max().unwrap_or_default()
     }
 
-    pub(crate) fn says_me(&self) -> bool {
-        self.when.says_me() || self.all_steps().any(|step| step.only_if.says_me())
+    pub(crate) fn uses_me(&self) -> bool {
+        self.when.uses_me() || self.all_steps().any(|step| step.only_if.uses_me())
     }
 }
 
 fn bind_steps(steps: &mut [Step], event_type: &EventType) {
     for step in steps {
         step.only_if.bind(event_type);
-        if let Action::InboxPropose(proposal) = &mut step.action {
-            bind_steps(&mut proposal.actions, event_type);
+        if let Some(nested) = step.action.proposed_mut() {
+            bind_steps(nested, event_type);
         }
     }
 }
 
 impl Trigger {
-    /// Any event about a ticket of `tracker`.
+    /// A trigger that stands for any ticket event from `tracker`.
     pub fn on_tickets(tracker: Tracker) -> Self {
         Self { tracker, ..Self::of_type("issue.created") }
     }
 
-    /// With none of its keys set.
+    /// A trigger of this event type, with no other key set.
     pub(crate) fn of_type(kind: &str) -> Self {
         Self {
             kind: kind.into(),
@@ -276,22 +275,22 @@ impl Trigger {
         }
     }
 
-    pub fn family(&self) -> Family {
-        EventType::named(&self.kind).map_or(Family::Custom, |known| known.family)
+    pub fn family(&self) -> EventFamily {
+        EventType::named(&self.kind).map_or(EventFamily::Custom, |known| known.family)
     }
 
-    /// The service whose events these are, where "me" has an id.
+    /// The service that the trigger's events come from, if the user has an id there.
     pub fn service(&self) -> Option<&'static str> {
         match self.family() {
-            Family::Ticket => Some(self.tracker.into()),
-            Family::Slack => Some("slack"),
+            EventFamily::Ticket => Some(self.tracker.into()),
+            EventFamily::Slack => Some("slack"),
             _ => None,
         }
     }
 }
 
 impl Debounce {
-    pub(crate) fn longest(&self) -> Duration {
-        self.max.unwrap_or(self.quiet.times(10))
+    pub(crate) fn max_wait(&self) -> Duration {
+        self.max.unwrap_or(self.quiet_period.times(10))
     }
 }

@@ -1,16 +1,16 @@
-//! The rules that are on, arranged so that an event finds its own quickly.
+//! The enabled rules, indexed so that the rules matching an event are found quickly.
 
 use std::sync::Arc;
 
 use crate::bots;
-use crate::catalog::Family;
+use crate::catalog::EventFamily;
 use crate::event::Event;
 use crate::index::{Entry, Index};
 use crate::policy::Policy;
 use crate::rule::Rule;
 
 pub struct RuleSet {
-    /// In the order of their ids, which is the order in which they are decided.
+    /// Sorted by id, which is the order in which the gate decides them.
     rules: Vec<Arc<Rule>>,
     index: Index,
 }
@@ -18,8 +18,8 @@ pub struct RuleSet {
 impl RuleSet {
     pub fn new(rules: impl IntoIterator<Item = Arc<Rule>>, policy: &Policy) -> Self {
         let can_fire = |rule: &Arc<Rule>| {
-            rule.trigger.family() != Family::Manual
-                && (policy.switches.me(rule).is_some() || !rule.says_me())
+            rule.trigger.family() != EventFamily::Manual
+                && (policy.switches.me(rule).is_some() || !rule.uses_me())
         };
         let mut rules: Vec<_> = rules.into_iter().filter(can_fire).collect();
         rules.sort_by(|left, right| left.id.cmp(&right.id));
@@ -32,13 +32,16 @@ impl RuleSet {
         Self { rules, index }
     }
 
-    /// The rules whose trigger fits `event` and whose conditions hold.
+    /// The rules whose trigger and conditions match `event`.
     pub fn matching(&self, event: &Event) -> impl Iterator<Item = &Arc<Rule>> + use<'_> {
         let positions = self.index.matching(event);
-        let of_bot =
-            (!positions.is_empty() && bots::may_be_from_one(event)).then(|| event.data.parse());
+        let bot_data = if !positions.is_empty() && bots::may_be_from_bot(event) {
+            Some(event.data.parse())
+        } else {
+            None
+        };
         positions.into_iter().filter_map(|position| self.rules.get(position)).filter(move |rule| {
-            of_bot.as_ref().is_none_or(|data| bots::turn_away(&rule.trigger, data).is_none())
+            bot_data.as_ref().is_none_or(|data| bots::skip_reason(&rule.trigger, data).is_none())
         })
     }
 }

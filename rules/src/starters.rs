@@ -1,24 +1,27 @@
-//! Ready-made rules, fitted to a project and a tracker.
+//! Built-in starter rules, adapted to a project and a tracker.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::catalog::Family;
+use crate::catalog::EventFamily;
 use crate::check::{CheckedRule, check_rule};
+use crate::describe::Description;
 use crate::document::Syntax;
-use crate::explain::Description;
 use crate::name::ProjectName;
-use crate::poll::Tracker;
 use crate::problem::Problems;
 use crate::rule::Rule;
+use crate::tracker::Tracker;
 
 macro_rules! files {
     ($($name:literal),+ $(,)?) => {
         &[$(($name, include_str!(concat!("../starters/", $name, ".toml")))),+]
     };
 }
+
+/// How the starter files ask for the user's open pull requests. It is GitHub's syntax.
+const MY_PULL_REQUESTS: &str = "is:pr is:open author:@me";
 
 const FILES: &[(&str, &str)] = files![
     "propose-ticket",
@@ -39,31 +42,32 @@ const FILES: &[(&str, &str)] = files![
 #[derive(Debug, Clone, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Starter {
     pub name: String,
-    /// Ready to be saved. Where it works in a project, its id ends with that project's name.
+    /// The rule, ready to save. If it works in a project, its id ends with that project's name.
     #[schema(value_type = Object)]
     pub rule: Value,
     pub description: Description,
-    /// The starters that finish its job, and are added with it.
+    /// The starters that belong with this starter, and are added with it.
     pub companions: Vec<String>,
 }
 
-/// What the starters are fitted to.
-pub struct Fitting<'a> {
+/// The project and trackers that the starters are adapted to.
+pub struct StarterTarget<'a> {
     pub project: &'a ProjectName,
-    /// Where the tickets are.
+    /// The tracker that has the tickets.
     pub tracker: Tracker,
     /// The project's repository, on each tracker that its remote is on.
     pub repositories: &'a BTreeMap<Tracker, String>,
 }
 
-/// All that can work there. Only GitHub's checks can be watched.
-pub fn starters(fitting: &Fitting<'_>) -> Result<Vec<Starter>, Problems> {
+/// Returns the starters that can work in this setup. `red-check` needs a forge whose checks can be
+/// watched.
+pub fn starters(target: &StarterTarget<'_>) -> Result<Vec<Starter>, Problems> {
     let usable = FILES
         .iter()
-        .filter(|(name, _)| *name != "red-check" || fitting.code_host() == Tracker::Github);
-    let fitted = usable.map(|(name, text)| {
-        let CheckedRule { rule, document } = fitting.fit(name, text)?;
-        // A companion is named after the starter that it goes with.
+        .filter(|(name, _)| *name != "red-check" || target.forge().descriptor().can_watch_checks);
+    let adapted = usable.map(|(name, text)| {
+        let CheckedRule { rule, document } = target.adapt(name, text)?;
+        // A companion's name starts with the name of its main starter.
         let companions = FILES.iter().map(|(other, _)| other.to_string());
         let companions =
             companions.filter(|other| other.starts_with(&format!("{name}-"))).collect();
@@ -74,11 +78,11 @@ pub fn starters(fitting: &Fitting<'_>) -> Result<Vec<Starter>, Problems> {
             companions,
         })
     });
-    fitted.collect()
+    adapted.collect()
 }
 
-impl Fitting<'_> {
-    fn fit(&self, name: &str, text: &str) -> Result<CheckedRule, Problems> {
+impl StarterTarget<'_> {
+    fn adapt(&self, name: &str, text: &str) -> Result<CheckedRule, Problems> {
         let mut document = json!({"id": name, "name": null, "project": null});
         for (key, value) in Syntax::Toml.parse(text)?.as_object().into_iter().flatten() {
             document[key] = value.clone();
@@ -90,33 +94,29 @@ impl Fitting<'_> {
                 document["id"] = format!("{name}-{}", self.project).into();
             }
         }
-        if let Some(on_github) = &rule.trigger.query {
-            document["trigger"]["tracker"] = json!(self.code_host());
-            document["trigger"]["query"] = self.my_pull_requests(on_github).into();
-        } else if rule.trigger.family() == Family::Ticket {
+        if let Some(written) = &rule.trigger.query {
+            document["trigger"]["tracker"] = json!(self.forge());
+            document["trigger"]["query"] = self.my_pull_requests(written).into();
+        } else if rule.trigger.family() == EventFamily::Ticket {
             document["trigger"]["tracker"] = json!(self.tracker);
         }
         check_rule(document)
     }
 
-    /// Where the pull requests are.
-    fn code_host(&self) -> Tracker {
-        match self.tracker {
-            Tracker::Github | Tracker::Gitlab => self.tracker,
-            Tracker::Jira | Tracker::Linear => {
-                self.repositories.keys().next().copied().unwrap_or(Tracker::Github)
-            }
-        }
+    /// The tracker that has the pull requests.
+    fn forge(&self) -> Tracker {
+        let mut candidates = [self.tracker].into_iter().chain(self.repositories.keys().copied());
+        candidates.find(|tracker| tracker.descriptor().is_forge).unwrap_or_default()
     }
 
-    /// The starters that have a query ask for my open pull requests, in GitHub's words.
-    fn my_pull_requests(&self, on_github: &str) -> String {
-        let host = self.code_host();
-        let (query, within) = match host {
-            Tracker::Gitlab => ("merge_requests?scope=created_by_me&state=opened", "&project="),
-            _ => (on_github, " repo:"),
-        };
-        let scope = self.repositories.get(&host).map(|repository| format!("{within}{repository}"));
-        format!("{query}{}", scope.unwrap_or_default())
+    /// Translates a starter's query to the forge's syntax, and limits it to the project's repository.
+    fn my_pull_requests(&self, written: &str) -> String {
+        let forge = self.forge();
+        let Some(syntax) = forge.descriptor().pull_request_query else { return written.to_owned() };
+        let query = written.replace(MY_PULL_REQUESTS, syntax.mine);
+        match self.repositories.get(&forge) {
+            Some(repository) => format!("{query}{}{repository}", syntax.repository_filter),
+            None => query,
+        }
     }
 }

@@ -7,11 +7,11 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
-use crate::limits::FILLED_BYTES;
-use crate::problem::{Invalid, shorten};
+use crate::limits::MAX_RENDERED_BYTES;
+use crate::problem::{InvalidValue, truncate_chars};
 use crate::selector::{Scope, Selector, unquoted, values};
 
-const CUT: &str = "…";
+const ELLIPSIS: &str = "…";
 
 /// Everything that a template can read.
 #[derive(Debug, Clone, Copy)]
@@ -21,9 +21,9 @@ pub struct Variables<'a> {
     pub project: Option<&'a str>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Template {
-    written: String,
+    source: String,
     parts: Vec<Part>,
 }
 
@@ -34,47 +34,58 @@ enum Part {
 }
 
 impl Template {
-    /// A template that comes out as `text`, whatever is in it.
+    /// A template that renders to exactly `text`, even if that contains `${`.
     pub(crate) fn literal(text: String) -> Self {
-        Self { parts: vec![Part::Text(text.clone())], written: text }
+        Self { parts: vec![Part::Text(text.clone())], source: text }
     }
 
-    /// What to write so that it comes out as `text`.
+    /// Returns the template source that renders to exactly `text`.
     pub fn escape(text: &str) -> String {
         text.replace("${", "$${")
     }
 
     /// Fills in the variables in one pass, so a value is never expanded again.
     pub fn render(&self, variables: Variables<'_>) -> String {
-        self.render_within(variables, &mut { FILLED_BYTES })
+        self.render_limited(variables, &mut { MAX_RENDERED_BYTES })
     }
 
-    /// Takes the bytes that it fills in from `room`, which other templates may share.
-    pub(crate) fn render_within(&self, variables: Variables<'_>, room: &mut usize) -> String {
-        let mut own = FILLED_BYTES.min(*room);
-        *room -= own;
-        let text = self.parts.iter().map(|part| part.render(variables, &mut own)).collect();
-        *room += own;
+    /// Renders the template, and subtracts the size of its variables' values from `bytes_left`,
+    /// which several templates may share.
+    pub(crate) fn render_limited(
+        &self,
+        variables: Variables<'_>,
+        bytes_left: &mut usize,
+    ) -> String {
+        let mut budget = MAX_RENDERED_BYTES.min(*bytes_left);
+        *bytes_left -= budget;
+        let text = self.parts.iter().map(|part| part.render(variables, &mut budget)).collect();
+        *bytes_left += budget;
         text
     }
 
-    /// With each variable's value passed through `wrap`.
+    /// Renders the template with each variable's value passed through `wrap`.
     pub fn render_with(&self, variables: Variables<'_>, wrap: impl Fn(&str) -> String) -> String {
-        let mut room = FILLED_BYTES;
+        let mut bytes_left = MAX_RENDERED_BYTES;
         let parts = self.parts.iter().map(|part| match part {
             Part::Text(text) => text.clone(),
-            Part::Variable(_) => wrap(&part.render(variables, &mut room)),
+            Part::Variable(_) => wrap(&part.render(variables, &mut bytes_left)),
         });
         parts.collect()
     }
 
-    /// Renders a key that merges events. With an empty part, or one that was cut, it is no key, so
-    /// unrelated events never merge.
+    /// Renders a key that groups events. Returns `None` if a variable is empty or was truncated, so
+    /// that unrelated events never share a key.
     pub fn render_key(&self, variables: Variables<'_>) -> Option<String> {
-        let mut room = FILLED_BYTES;
-        let parts = self.parts.iter().map(|part| Some(part.render(variables, &mut room)));
-        let key: Option<String> = parts.map(|part| part.filter(|p| !p.is_empty())).collect();
-        key.filter(|key| !key.is_empty() && room > 0)
+        let mut bytes_left = MAX_RENDERED_BYTES;
+        let mut key = String::new();
+        for part in &self.parts {
+            let text = part.render(variables, &mut bytes_left);
+            if text.is_empty() {
+                return None;
+            }
+            key += &text;
+        }
+        if key.is_empty() || bytes_left == 0 { None } else { Some(key) }
     }
 
     pub(crate) fn selectors(&self) -> impl Iterator<Item = &Selector> {
@@ -84,8 +95,8 @@ impl Template {
         })
     }
 
-    /// The text before the first variable, and whether that is all of it.
-    pub(crate) fn opening(&self) -> (&str, bool) {
+    /// The text before the first variable, and whether that is the whole template.
+    pub(crate) fn literal_prefix(&self) -> (&str, bool) {
         match self.parts.as_slice() {
             [] => ("", true),
             [Part::Text(text), rest @ ..] => (text, rest.is_empty()),
@@ -95,11 +106,11 @@ impl Template {
 }
 
 impl Part {
-    /// A value that does not fit in `room` is cut there.
-    fn render<'a>(&'a self, variables: Variables<'a>, room: &mut usize) -> Cow<'a, str> {
+    /// A value longer than `bytes_left` is truncated.
+    fn render<'a>(&'a self, variables: Variables<'a>, bytes_left: &mut usize) -> Cow<'a, str> {
         let selector = match self {
             Self::Text(text) => return text.into(),
-            Self::Variable(_) if *room == 0 => return CUT.into(),
+            Self::Variable(_) if *bytes_left == 0 => return ELLIPSIS.into(),
             Self::Variable(selector) => selector,
         };
         let mut text = String::new();
@@ -108,33 +119,35 @@ impl Part {
             Some("project") => text += variables.project.unwrap_or_default(),
             _ => {
                 for (position, value) in values(&selector.select(variables.scope)).enumerate() {
-                    text += if position == 0 { "" } else { ", " };
+                    if position > 0 {
+                        text += ", ";
+                    }
                     match value {
                         Value::String(value) => text += value,
                         other => text += &other.to_string(),
                     }
-                    if text.len() > *room {
+                    if text.len() > *bytes_left {
                         break;
                     }
                 }
             }
         }
-        let fitting = text.len().min(*room);
-        *room -= fitting;
-        if fitting < text.len() {
-            text.replace_range(text.floor_char_boundary(fitting).., CUT);
+        let kept = text.len().min(*bytes_left);
+        *bytes_left -= kept;
+        if kept < text.len() {
+            text.replace_range(text.floor_char_boundary(kept).., ELLIPSIS);
         }
         text.into()
     }
 }
 
 impl FromStr for Template {
-    type Err = Invalid;
+    type Err = InvalidValue;
 
-    fn from_str(written: &str) -> Result<Self, Invalid> {
+    fn from_str(source: &str) -> Result<Self, InvalidValue> {
         let mut parts = Vec::new();
         let mut text = String::new();
-        let mut rest = written;
+        let mut rest = source;
         while let Some((before, after)) = rest.split_once("${") {
             text.push_str(before);
             if before.ends_with('$') {
@@ -143,8 +156,8 @@ impl FromStr for Template {
                 continue;
             }
             let Some((end, _)) = unquoted(after).find(|&(_, c)| c == '}') else {
-                return Err(Invalid::new(
-                    format!("`${{{}` is never closed", shorten(after, 20)),
+                return Err(InvalidValue::new(
+                    format!("`${{{}` is never closed", truncate_chars(after, 20)),
                     "end it with `}`, or write `$${` for a literal `${`",
                 ));
             };
@@ -158,13 +171,13 @@ impl FromStr for Template {
         if !text.is_empty() {
             parts.push(Part::Text(text));
         }
-        Ok(Self { written: written.to_owned(), parts })
+        Ok(Self { source: source.to_owned(), parts })
     }
 }
 
 impl fmt::Display for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.written)
+        f.write_str(&self.source)
     }
 }
 
@@ -180,8 +193,8 @@ impl JsonSchema for Template {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let longest = crate::limits::TEXT_CHARS;
-        json_schema!({"type": "string", "format": "nightdesk-template", "maxLength": longest})
+        let max_length = crate::limits::MAX_TEXT_CHARS;
+        json_schema!({"type": "string", "format": "nightdesk-template", "maxLength": max_length})
     }
 }
 
@@ -191,7 +204,7 @@ mod tests {
 
     use super::*;
 
-    fn both(template: &str) -> (String, Option<String>) {
+    fn text_and_key(template: &str) -> (String, Option<String>) {
         let data = json!({"a": "x", "empty": "", "o": {"k": [1, null]}, "odd}": 2, "rule": "no"});
         let variables = Variables { scope: Scope::of(&data), rule: "r", project: None };
         let template: Template = template.parse().unwrap();
@@ -199,32 +212,38 @@ mod tests {
     }
 
     #[test]
-    fn values_are_filled_in_only_so_far_and_then_make_no_key() {
+    fn long_values_are_truncated_and_produce_no_key() {
         let data = json!({"a": "é".repeat(200_000)});
         let variables = Variables { scope: Scope::of(&data), rule: "r", project: None };
         let template: Template = "${a}${a}|${a}".parse().unwrap();
-        assert!(template.render(variables) == "é".repeat(FILLED_BYTES / 2) + "…|…");
+        assert!(template.render(variables) == "é".repeat(MAX_RENDERED_BYTES / 2) + "…|…");
         assert_eq!(template.render_key(variables), None);
-        let mut room = 5;
-        assert_eq!((&*template.render_within(variables, &mut room), room), ("éé……|…", 0));
+        let mut bytes_left = 5;
+        assert_eq!(
+            (&*template.render_limited(variables, &mut bytes_left), bytes_left),
+            ("éé……|…", 0)
+        );
     }
 
     #[test]
-    fn values_become_text() {
-        assert_eq!(both("${ a }|${o}|${$.o.k}|${$['odd}']}").0, r#"x|{"k":[1,null]}|1|2"#);
-        assert_eq!(both("${rule} ${$.rule} $${a} $$${a} $a {a}").0, "r no ${a} $${a} $a {a}");
+    fn values_are_rendered_as_text() {
+        assert_eq!(text_and_key("${ a }|${o}|${$.o.k}|${$['odd}']}").0, r#"x|{"k":[1,null]}|1|2"#);
+        assert_eq!(
+            text_and_key("${rule} ${$.rule} $${a} $$${a} $a {a}").0,
+            "r no ${a} $${a} $a {a}"
+        );
     }
 
     #[test]
-    fn a_key_with_an_empty_part_is_no_key() {
-        assert_eq!(both("${a}:${a}").1.as_deref(), Some("x:x"));
-        assert_eq!(both("${a}:${empty}").1, None);
-        assert_eq!(both("${a}:${absent}").1, None);
-        assert_eq!(both("").1, None);
+    fn an_empty_variable_produces_no_key() {
+        assert_eq!(text_and_key("${a}:${a}").1.as_deref(), Some("x:x"));
+        assert_eq!(text_and_key("${a}:${empty}").1, None);
+        assert_eq!(text_and_key("${a}:${absent}").1, None);
+        assert_eq!(text_and_key("").1, None);
     }
 
     #[test]
-    fn broken_variables_are_refused() {
+    fn malformed_variables_are_rejected() {
         for template in ["${a", "${}", "${$.[}", "é${$['a}"] {
             assert!(template.parse::<Template>().is_err(), "{template}");
         }

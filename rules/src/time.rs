@@ -10,7 +10,7 @@ use jiff::civil;
 use jiff::tz::TimeZone;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
-use crate::problem::Invalid;
+use crate::problem::InvalidValue;
 
 /// An instant, to the millisecond. Written as RFC 3339.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Default, utoipa::ToSchema)]
@@ -31,7 +31,7 @@ impl Time {
         Timestamp::from_millisecond(self.0).unwrap_or(limit)
     }
 
-    /// How long after `earlier` this is; zero if it is not after it.
+    /// The time elapsed since `earlier`, or zero if `earlier` is later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration(self.0.saturating_sub(earlier.0).max(0))
     }
@@ -80,11 +80,11 @@ impl fmt::Display for Time {
 }
 
 impl FromStr for Time {
-    type Err = Invalid;
+    type Err = InvalidValue;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
         text.parse::<Timestamp>().map(Self::from).map_err(|_| {
-            Invalid::new(
+            InvalidValue::new(
                 format!("`{text}` is not a time with an offset"),
                 "write it like `2027-01-04T09:00:00Z`",
             )
@@ -100,9 +100,9 @@ const UNITS: [(&str, i64); 5] =
     [("d", 86_400_000), ("h", 3_600_000), ("m", 60_000), ("s", 1_000), ("ms", 1)];
 
 impl Duration {
-    const LONGEST: Self = Self::days(3650);
+    const MAX: Self = Self::days(3650);
 
-    /// Zero if it is negative.
+    /// A negative count becomes zero.
     pub fn from_millis(count: i64) -> Self {
         Self(count.max(0))
     }
@@ -148,22 +148,25 @@ impl fmt::Display for Duration {
 }
 
 impl FromStr for Duration {
-    type Err = Invalid;
+    type Err = InvalidValue;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let refuse = |why: &str| {
-            Invalid::new(format!("`{text}` {why}"), "write it like `90s`, `10m`, `2h` or `7d`")
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let invalid = |cause: &str| {
+            InvalidValue::new(
+                format!("`{text}` {cause}"),
+                "write it like `90s`, `10m`, `2h` or `7d`",
+            )
         };
         let trimmed = text.trim();
         let digits = trimmed.find(|c: char| !c.is_ascii_digit()).unwrap_or(trimmed.len());
         let (count, unit) = trimmed.split_at(digits);
         let size = UNITS.iter().find(|(name, _)| *name == unit.trim_start());
         let (Ok(count), Some((_, size))) = (count.parse::<i64>(), size) else {
-            return Err(refuse("is not a duration"));
+            return Err(invalid("is not a duration"));
         };
         match Self(count.saturating_mul(*size)) {
-            Self(0) => Err(refuse("is no time at all")),
-            duration if duration > Self::LONGEST => Err(refuse("is longer than ten years")),
+            Self(0) => Err(invalid("must be longer than zero")),
+            duration if duration > Self::MAX => Err(invalid("is longer than ten years")),
             duration => Ok(duration),
         }
     }
@@ -179,7 +182,7 @@ impl JsonSchema for Duration {
     }
 }
 
-/// A stretch of every day, like `22:00-07:00`. It includes its start and not its end.
+/// A daily time range, like `22:00-07:00`. It includes its start and excludes its end.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DailyHours {
     start: civil::Time,
@@ -187,22 +190,22 @@ pub struct DailyHours {
 }
 
 impl DailyHours {
-    /// When the stretch that `now` lies in ends, or `None` if `now` lies outside it.
-    pub fn ends(&self, now: Time, zone: &TimeZone) -> Option<Time> {
+    /// Returns when the range that contains `now` ends, or `None` if `now` is outside the range.
+    pub fn end_after(&self, now: Time, zone: &TimeZone) -> Option<Time> {
         const MINUTE: Duration = Duration::minutes(1);
-        if !self.holds(now, zone) {
+        if !self.contains(now, zone) {
             return None;
         }
-        // Walking the minutes stays right when the clock skips or repeats the end.
+        // Stepping by minutes is correct even when a clock change skips or repeats the end time.
         let mut end = Time(now.0 - now.0.rem_euclid(MINUTE.0));
-        let give_up = end + Duration::days(3);
-        while self.holds(end, zone) && end < give_up {
+        let search_limit = end + Duration::days(3);
+        while self.contains(end, zone) && end < search_limit {
             end = end + MINUTE;
         }
         Some(end)
     }
 
-    fn holds(&self, at: Time, zone: &TimeZone) -> bool {
+    fn contains(&self, at: Time, zone: &TimeZone) -> bool {
         let time = zone.to_datetime(at.timestamp()).time();
         if self.start < self.end {
             self.start <= time && time < self.end
@@ -219,19 +222,20 @@ impl fmt::Display for DailyHours {
 }
 
 impl FromStr for DailyHours {
-    type Err = Invalid;
+    type Err = InvalidValue;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let refuse =
-            |why: &str| Invalid::new(format!("`{text}` {why}"), "write it like `22:00-07:00`");
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
+        let invalid = |cause: &str| {
+            InvalidValue::new(format!("`{text}` {cause}"), "write it like `22:00-07:00`")
+        };
         let time = |part: &str| match part.trim() {
             "24:00" => Some(civil::Time::midnight()),
             part => civil::Time::strptime("%H:%M", part).ok(),
         };
         match text.split_once(['-', '–']).and_then(|(start, end)| time(start).zip(time(end))) {
-            Some((start, end)) if start == end => Err(refuse("starts when it ends")),
+            Some((start, end)) if start == end => Err(invalid("has the same start and end")),
             Some((start, end)) => Ok(Self { start, end }),
-            None => Err(refuse("is not two times of day")),
+            None => Err(invalid("is not a time range")),
         }
     }
 }
@@ -257,15 +261,15 @@ impl fmt::Display for Zone {
 }
 
 impl FromStr for Zone {
-    type Err = Invalid;
+    type Err = InvalidValue;
 
-    fn from_str(name: &str) -> Result<Self, Invalid> {
+    fn from_str(name: &str) -> Result<Self, InvalidValue> {
         let zones = jiff::tz::TimeZoneDatabase::bundled();
         zones.get(name.trim()).map(Self).map_err(|_| {
             let known: Vec<String> = zones.available().map(|zone| zone.to_string()).collect();
             let fix = crate::problem::nearest(name, known.iter().map(String::as_str))
                 .unwrap_or_else(|| "use an IANA name like `Europe/Berlin`".into());
-            Invalid::new(format!("`{name}` is not a time zone"), fix)
+            InvalidValue::new(format!("`{name}` is not a time zone"), fix)
         })
     }
 }
@@ -291,7 +295,7 @@ mod tests {
     }
 
     #[test]
-    fn durations_read_and_print_alike() {
+    fn durations_round_trip() {
         for text in ["250ms", "90s", "10m", "2h", "7d"] {
             assert_eq!(text.parse::<Duration>().unwrap().to_string(), text);
         }
@@ -301,17 +305,17 @@ mod tests {
     }
 
     #[test]
-    fn daily_hours_end_where_the_clock_skips_their_end() {
+    fn daily_hours_end_at_a_clock_change_that_skips_their_end() {
         let berlin = "Europe/Berlin".parse::<Zone>().unwrap().0;
         let hours: DailyHours = "22:00-02:30".parse().unwrap();
-        let ends = |now| hours.ends(at(now), &berlin);
+        let ends = |now| hours.end_after(at(now), &berlin);
         assert_eq!(ends("2027-03-26T22:10:30Z"), Some(at("2027-03-27T01:30:00Z")));
         assert_eq!(ends("2027-03-27T22:10:30Z"), Some(at("2027-03-28T01:00:00Z")));
         assert_eq!(ends("2027-03-27T01:30:00Z"), None);
     }
 
     #[test]
-    fn a_day_is_a_calendar_day() {
+    fn a_day_follows_the_calendar_across_a_clock_change() {
         let berlin = "Europe/Berlin".parse::<Zone>().unwrap().0;
         let short_day = (at("2027-03-27T23:00:00Z"), at("2027-03-28T22:00:00Z"));
         assert_eq!(at("2027-03-28T12:00:00Z").day(&berlin), short_day);

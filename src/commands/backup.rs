@@ -1,48 +1,54 @@
 use std::path::PathBuf;
 
-use nightdesk_engine::{Home, back_up};
-use nightdesk_rules::Invalid;
+use nightdesk_config::Home;
+use nightdesk_rules::InvalidValue;
+use nightdesk_runtime::back_up;
+use nightdesk_steward::Advisers;
 use serde_json::json;
 
 use crate::daemon::url_in_environment;
 use crate::failure::{Failure, Result};
 use crate::terminal::Output;
 
-/// Copy the database, the settings, rule files and memories to a folder, also while running
+/// Back up the database, settings, rule files and memories, even while the daemon runs
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   nightdesk backup ~/backups/nightdesk-$(date +%F)")]
 pub struct Command {
-    /// A folder that does not exist yet
+    /// The folder to create; it must not exist yet
     folder: PathBuf,
-    /// Also copy the daemon's tokens, and those of services that are not in the keychain
+    /// Also copy the daemon's tokens, and service tokens that are not in the keychain
     #[arg(long)]
     secrets: bool,
 }
 
 impl Command {
     pub fn run(self, out: Output) -> Result {
-        back_up(&local_home()?, &self.folder, self.secrets)
+        back_up(&local_home()?, &self.folder, self.secrets, &Advisers)
             .map_err(|error| Failure::Engine(error.into()))?;
-        let (folder, secrets) = (self.folder.display().to_string(), self.secrets);
-        out.show(&json!({"folder": folder, "secrets": secrets}), |view, _| {
+        let folder = self.folder.display().to_string();
+        out.show(&json!({"folder": folder, "secrets": self.secrets}), |view, _| {
             view.line(format!("Backed up to {folder}."));
-            view.hint(match secrets {
-                true => "It holds your tokens: keep it as you would keep them.",
-                false => "It holds no tokens; `--secrets` adds them.",
-            });
+            if self.secrets {
+                view.hint("The backup contains your tokens. Keep it private.");
+            } else {
+                view.hint("The backup contains no tokens. Add `--secrets` to include them.");
+            }
         })
     }
 }
 
-/// The files never cross the API, so that no device's token can fetch them.
+/// The home to back up or restore. Backups do not use the API, so devices cannot fetch them.
 pub(super) fn local_home() -> Result<Home> {
     if url_in_environment()?.is_some() {
-        let message = "this works on the files of a home, and NIGHTDESK_URL names another daemon";
-        return Err(
-            Invalid::new(message, "run it on that daemon's host, without NIGHTDESK_URL").into()
-        );
+        let message =
+            "this command works on local files, but NIGHTDESK_URL points to another daemon";
+        return Err(InvalidValue::new(
+            message,
+            "run it on that daemon's host, without NIGHTDESK_URL",
+        )
+        .into());
     }
     Ok(Home::locate()?)
 }

@@ -4,11 +4,11 @@ use nightdesk_rules::ProjectName;
 use super::arguments::one_of;
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, maybe, relative};
+use crate::terminal::{Output, Table, View, cell, optional_cell, relative_time};
 
-const COLUMNS: &[&str] = &["todo", "doing", "done"];
+const COLUMNS: [&str; 3] = ["todo", "doing", "done"];
 
-/// Keep cards for later, yours and those that rules add
+/// Manage the board of cards that you and your rules add
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -17,7 +17,7 @@ Examples:
   nightdesk board move 4 done")]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
     #[command(flatten)]
     list: List,
 }
@@ -30,7 +30,7 @@ struct List {
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
+enum Subcommand {
     /// List the cards by column (the default)
     List(List),
     /// Add a card to `todo`
@@ -40,18 +40,18 @@ enum Verb {
         /// The card's text
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
-        /// The project that it is about
+        /// The card's project
         #[arg(long, value_name = "NAME")]
         project: Option<ProjectName>,
     },
-    /// Move a card; its place in the column is its priority
+    /// Move a card; its position in the column is its priority
     Move {
         /// The card's number
         id: CardId,
-        /// Where it goes
+        /// The column to move the card to
         #[arg(value_parser = one_of::<Column>(COLUMNS))]
         column: Column,
-        /// Put it just above this card [default: at the bottom]
+        /// Place it directly above this card [default: at the bottom]
         #[arg(long, value_name = "ID")]
         before: Option<CardId>,
     },
@@ -59,17 +59,17 @@ enum Verb {
     Edit {
         /// The card's number
         id: CardId,
-        /// Its new title
+        /// The new title
         #[arg(long, value_name = "TEXT")]
         title: Option<String>,
-        /// Its new text
+        /// The new text
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
-        /// Its new project
+        /// The new project
         #[arg(long, value_name = "NAME")]
         project: Option<ProjectName>,
     },
-    /// Start an agent on a card, which moves to `doing`
+    /// Start an agent on a card, and move the card to `doing`
     Start {
         /// The card's number
         id: CardId,
@@ -84,29 +84,31 @@ enum Verb {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        let card: Card = match self.verb.unwrap_or(Verb::List(self.list)) {
-            Verb::List(List { column }) => {
+        let card: Card = match self.subcommand.unwrap_or(Subcommand::List(self.list)) {
+            Subcommand::List(List { column }) => {
                 let cards =
                     daemon.list(&[&"board"], &BoardFilter { column, project: None }, ALL)?;
                 return out.show(&cards, |view, cards| draw_list(view, column, cards));
             }
-            Verb::Add { title, note, project } => {
+            Subcommand::Add { title, note, project } => {
                 daemon.post(&[&"board"], &NewCard { title, note, project, column: None })?
             }
-            Verb::Edit { id, title, note, project } => {
+            Subcommand::Edit { id, title, note, project } => {
                 let change =
                     CardChange { title, note, project: project.map(Some), ..CardChange::default() };
                 daemon.patch(&[&"board", &id], &change)?
             }
-            Verb::Start { id } => {
-                return out
-                    .show(&daemon.order(&[&"board", &id, &"start"])?, super::task::draw_started);
+            Subcommand::Start { id } => {
+                return out.show(
+                    &daemon.post_empty(&[&"board", &id, &"start"])?,
+                    super::task::draw_started,
+                );
             }
-            Verb::Move { id, column, before } => {
+            Subcommand::Move { id, column, before } => {
                 let change = CardChange { column: Some(column), before, ..CardChange::default() };
                 daemon.patch(&[&"board", &id], &change)?
             }
-            Verb::Remove { id } => {
+            Subcommand::Remove { id } => {
                 daemon.delete(&[&"board", &id])?;
                 return out.done(&format!("Removed card {id}."));
             }
@@ -117,19 +119,27 @@ impl Command {
     }
 }
 
-fn draw_list(view: &mut View, only: Option<Column>, page: &Page<Card>) {
+fn draw_list(view: &mut View, column_filter: Option<Column>, page: &Page<Card>) {
     let mut cards: Vec<&Card> = page.items.iter().collect();
     cards.sort_by_key(|card| (card.column as u8, card.rank));
     let rows = cards.iter().map(|card| {
-        let (project, added) = (maybe(card.project.as_ref()), cell(relative(card.created)));
+        let project = optional_cell(card.project.as_ref());
+        let added = cell(relative_time(card.created));
         let task = card.task.zip(card.task_state).map(|(task, state)| format!("{task} {state}"));
         (
-            [cell(card.id), cell(card.column), project, added, maybe(task), cell(&card.title)],
+            [
+                cell(card.id),
+                cell(card.column),
+                project,
+                added,
+                optional_cell(task),
+                cell(&card.title),
+            ],
             card.note.clone(),
         )
     });
-    let empty = match only {
-        Some(column) => format!("No card is in {column}. `nightdesk board` lists all."),
+    let empty = match column_filter {
+        Some(column) => format!("No cards in {column}. `nightdesk board` lists all cards."),
         None => "The board is empty. Add a card with `nightdesk board add TITLE`.".into(),
     };
     view.list(

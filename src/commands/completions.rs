@@ -6,7 +6,7 @@ use crate::Cli;
 use crate::failure::Result;
 use crate::terminal::Output;
 
-/// Print the script that completes these commands in a shell
+/// Print a shell completion script
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -14,7 +14,7 @@ Examples:
   echo 'source <(nightdesk completions zsh)' >> ~/.zshrc
   nightdesk completions fish > ~/.config/fish/completions/nightdesk.fish")]
 pub struct Command {
-    /// The shell
+    /// The shell to generate completions for
     shell: Shell,
 }
 

@@ -3,13 +3,13 @@ use std::net::SocketAddr;
 use crate::failure::{Failure, Result};
 use crate::terminal::Output;
 
-/// Try it with a morning of samples, in a temporary home; needs no account
+/// Try Nightdesk with sample data in a temporary home; no account needed
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   nightdesk demo")]
 pub struct Command {
-    /// The address and port; port 0 picks one
+    /// The address and port to listen on; port 0 picks a free port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0")]
     listen: SocketAddr,
 }

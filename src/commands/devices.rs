@@ -2,9 +2,9 @@ use nightdesk_mobile_schema::{Device, DeviceId, Page};
 
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, relative, state};
+use crate::terminal::{Output, Table, View, cell, relative_time, state_cell};
 
-/// List the paired phones and browsers, and revoke them
+/// List and revoke paired phones and browsers
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -12,14 +12,14 @@ Examples:
   nightdesk devices revoke 2")]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
-    /// List them (the default)
+enum Subcommand {
+    /// List the devices (the default)
     List,
-    /// Sign a device out at once
+    /// Sign a device out immediately
     Revoke {
         /// The device's number
         id: DeviceId,
@@ -29,9 +29,9 @@ enum Verb {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        match self.verb.unwrap_or(Verb::List) {
-            Verb::List => out.show(&daemon.list(&[&"devices"], &(), ALL)?, draw),
-            Verb::Revoke { id } => {
+        match self.subcommand.unwrap_or(Subcommand::List) {
+            Subcommand::List => out.show(&daemon.list(&[&"devices"], &(), ALL)?, draw),
+            Subcommand::Revoke { id } => {
                 daemon.delete(&[&"devices", &id])?;
                 out.done(&format!("Revoked device {id}."))
             }
@@ -40,12 +40,21 @@ impl Command {
 }
 
 fn draw(view: &mut View, devices: &Page<Device>) {
-    let rows = devices.items.iter().map(|one| {
-        let pushes = one.push.as_ref().map_or_else(|| cell("off"), |push| state(push.state));
-        [cell(one.id), cell(one.role), cell(relative(one.last_seen)), pushes, cell(&one.name)]
+    let rows = devices.items.iter().map(|device| {
+        let pushes = match &device.push {
+            Some(push) => state_cell(push.state),
+            None => cell("off"),
+        };
+        [
+            cell(device.id),
+            cell(device.role),
+            cell(relative_time(device.last_seen)),
+            pushes,
+            cell(&device.name),
+        ]
     });
     view.list(
-        Table::new(["ID", "ROLE", "SEEN", "PUSHES", "NAME"], rows),
-        "No device is paired. `nightdesk pair` adds one.",
+        Table::new(["ID", "ROLE", "LAST SEEN", "PUSHES", "NAME"], rows),
+        "No devices are paired. Add one with `nightdesk pair`.",
     );
 }

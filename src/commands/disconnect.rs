@@ -1,16 +1,17 @@
-use nightdesk_rules::{HookName, Invalid};
+use nightdesk_rules::{HookName, InvalidValue};
 
+use super::arguments::{one_of, tracker_names};
 use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::Output;
 
-/// Stop using a service, and forget its token
+/// Disconnect a service and delete its token
 #[derive(clap::Args)]
 pub struct Command {
-    /// The service
-    #[arg(value_parser = ["github", "gitlab", "jira", "linear", "slack", "ntfy", "webhook"])]
+    /// The service to disconnect
+    #[arg(value_parser = one_of::<String>(tracker_names().chain(["slack", "ntfy", "webhook"])))]
     name: String,
-    /// With `webhook`: the hook
+    /// With `webhook`: the hook's name
     #[arg(required_if_eq("name", "webhook"))]
     hook: Option<HookName>,
 }
@@ -21,9 +22,9 @@ impl Command {
             None => Daemon::find()?.delete(&[&"connections", &self.name])?,
             Some(hook) if self.name == "webhook" => Daemon::find()?.delete(&[&"hooks", hook])?,
             Some(hook) => {
-                return Err(Invalid::new(
+                return Err(InvalidValue::new(
                     format!("{} has only one connection", self.name),
-                    format!("leave out `{hook}`"),
+                    format!("remove `{hook}` from the command"),
                 )
                 .into());
             }

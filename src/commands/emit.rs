@@ -1,22 +1,23 @@
 use std::path::PathBuf;
 
 use nightdesk_mobile_schema::{Code, NewEvent, Receipt};
-use nightdesk_rules::limits::JSON_VALUES;
+use nightdesk_rules::limits::MAX_JSON_VALUES;
 use nightdesk_rules::{Event, read_events};
 use serde_json::{Map, Value, json};
 
-use super::arguments::{json_object, pair};
+use super::arguments::{json_object, name_and_value};
 use crate::daemon::Daemon;
 use crate::failure::{Failure, Result};
 use crate::files::read_event_file;
-use crate::terminal::{Output, View, count, now};
+use crate::terminal::{Output, View, now, pluralize};
 
-/// A batch is decided in one go, and other work waits for it.
-const MOST_IN_BATCH: usize = 1000;
-/// Too few to hold more values than a request may. A larger event goes alone.
-const BATCH_BYTES: usize = 2 * JSON_VALUES;
+/// The daemon evaluates a whole batch before it does other work, so batches are kept small.
+const MAX_BATCH_EVENTS: usize = 1000;
+/// Small enough that a batch cannot exceed a request's limit on JSON values. A larger event is
+/// sent alone.
+const MAX_BATCH_BYTES: usize = 2 * MAX_JSON_VALUES;
 
-/// Send events of your own
+/// Send custom events
 #[derive(clap::Args)]
 #[command(
     override_usage = "nightdesk emit [OPTIONS] <TYPE> [KEY=VALUE]...\n       nightdesk emit --file <FILE>",
@@ -26,25 +27,25 @@ const BATCH_BYTES: usize = 2 * JSON_VALUES;
   nightdesk emit --file events.jsonl"#
 )]
 pub struct Command {
-    /// Like `custom.build`
+    /// The event's type, like `custom.build`
     #[arg(value_name = "TYPE", required_unless_present = "file")]
     kind: Option<String>,
-    /// Fields of its data. `true`, `false` and plain numbers are those; all else is text
-    #[arg(value_name = "KEY=VALUE", value_parser = pair)]
+    /// Data fields. `true`, `false` and plain numbers keep their type; anything else is text
+    #[arg(value_name = "KEY=VALUE", value_parser = name_and_value)]
     fields: Vec<(String, String)>,
-    /// All of its data, as a JSON object
+    /// The event's data, as a JSON object
     #[arg(long, value_name = "JSON", value_parser = json_object, conflicts_with = "fields")]
     data: Option<Map<String, Value>>,
-    /// With the source, its identity: a repeat is ignored [default: a new one]
+    /// The event's id. A repeat of the same id and source is ignored [default: a random id]
     #[arg(long)]
     id: Option<String>,
-    /// What sends it
+    /// The name of the sender
     #[arg(long, default_value = "cli")]
     source: String,
-    /// The id of the only rule that it is for [default: every rule of its type]
+    /// Send the event only to the rule with this id [default: every rule for its type]
     #[arg(long)]
     subject: Option<String>,
-    /// Send the whole events in this JSON or JSON Lines file; `-` is standard input
+    /// Send the events in this JSON or JSON Lines file; `-` is standard input
     #[arg(long, conflicts_with_all = ["kind", "fields", "data", "id", "source", "subject"])]
     file: Option<PathBuf>,
 }
@@ -59,7 +60,7 @@ impl Command {
         out.show(&receipt, |view, receipt| draw(view, &events, receipt))
     }
 
-    /// The event that the arguments describe, checked as the daemon would check it.
+    /// Builds the event from the arguments, and validates it as the daemon would.
     fn event(self) -> Result<Vec<Event>> {
         let fields = self.fields.into_iter().map(|(key, text)| (key, field_value(text)));
         let event = NewEvent {
@@ -70,15 +71,18 @@ impl Command {
             time: None,
             data: self.data.unwrap_or_else(|| fields.collect()),
         };
-        read_events(&json!(event).to_string(), Some(now())).map_err(|problems| Failure::Broken {
-            code: Code::InvalidEvent,
-            detail: "the event was not sent".into(),
-            problems: problems.0,
+        read_events(&json!(event).to_string(), Some(now())).map_err(|problems| {
+            Failure::Validation {
+                code: Code::InvalidEvent,
+                detail: "the event was not sent".into(),
+                problems: problems.0,
+            }
         })
     }
 }
 
-/// What would not come back as it was typed, like `007` or `1.10`, stays text.
+/// Parses a boolean or a number. A value that parsing would alter, like `007` or `1.10`, stays
+/// text.
 fn field_value(text: String) -> Value {
     match serde_json::from_str(&text) {
         Ok(Value::Bool(flag)) => flag.into(),
@@ -89,16 +93,18 @@ fn field_value(text: String) -> Value {
 
 fn send(daemon: &Daemon, mut events: &[Event]) -> Result<Receipt> {
     let mut total = Receipt::default();
-    while let Some(batch) = events.split_off(..batch_length(events)).filter(|b| !b.is_empty()) {
+    while let Some(batch) = events.split_off(..batch_length(events))
+        && !batch.is_empty()
+    {
         let receipt: Result<Receipt> = match batch {
-            [only] => daemon.post(&[&"events"], only),
+            [event] => daemon.post(&[&"events"], event),
             _ => daemon.post(&[&"events"], &batch),
         };
         let receipt = receipt.map_err(|failure| match total.stored + total.repeats {
             0 => failure,
-            sent => failure.noting(&format!(
-                "{} had arrived before this. Sending all again is safe, since a repeat is ignored.",
-                count(sent, "event")
+            sent => failure.with_note(&format!(
+                "{} arrived before this error. It is safe to send them all again: repeats are ignored.",
+                pluralize(sent, "event")
             )),
         })?;
         total.stored += receipt.stored;
@@ -107,23 +113,29 @@ fn send(daemon: &Daemon, mut events: &[Event]) -> Result<Receipt> {
     Ok(total)
 }
 
-/// How many of the first events fit one request as a JSON list; one at least, if there is one.
+/// Returns how many leading events fit in one request: at least one, unless `events` is empty.
 fn batch_length(events: &[Event]) -> usize {
     let mut bytes = "[".len();
-    let fitting = events.iter().take(MOST_IN_BATCH).take_while(|event| {
+    let fitting = events.iter().take(MAX_BATCH_EVENTS).take_while(|event| {
         bytes += serde_json::to_string(event).map_or(0, |json| json.len()) + ",".len();
-        bytes <= BATCH_BYTES
+        bytes <= MAX_BATCH_BYTES
     });
     fitting.count().max(1).min(events.len())
 }
 
 fn draw(view: &mut View, events: &[Event], Receipt { stored, repeats }: &Receipt) {
     view.line(match (events, stored, repeats) {
-        ([only], 1, _) => format!("Stored the event {}.", only.id),
-        ([only], ..) => format!("Ignored the event {}: {} sent it before.", only.id, only.source),
-        (_, _, 0) => format!("Stored {}.", count(stored, "event")),
+        ([event], 1, _) => format!("Stored the event {}.", event.id),
+        ([event], ..) => {
+            format!("Ignored the event {}: {} already sent it.", event.id, event.source)
+        }
+        (_, _, 0) => format!("Stored {}.", pluralize(stored, "event")),
         _ => {
-            format!("Stored {}, and ignored {}.", count(stored, "event"), count(repeats, "repeat"))
+            format!(
+                "Stored {}, and ignored {}.",
+                pluralize(stored, "event"),
+                pluralize(repeats, "repeat")
+            )
         }
     });
     if *stored > 0 {
@@ -136,24 +148,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_field_is_a_number_only_if_that_loses_nothing() {
-        let typed = ["3", "-0.5", "true", "007", "1.10", "12e4", "null", "[1]", "\"a\"", ""];
+    fn a_field_is_a_number_only_if_parsing_preserves_its_text() {
+        let inputs = ["3", "-0.5", "true", "007", "1.10", "12e4", "null", "[1]", "\"a\"", ""];
         assert_eq!(
-            Value::from_iter(typed.map(|text| field_value(text.into()))),
+            Value::from_iter(inputs.map(|text| field_value(text.into()))),
             json!([3, -0.5, true, "007", "1.10", "12e4", "null", "[1]", "\"a\"", ""])
         );
     }
 
     #[test]
-    fn a_batch_is_filled_to_the_byte() {
+    fn a_batch_stops_at_the_byte_and_event_limits() {
         let event = |padding: usize| {
             let data = json!({"a": "x".repeat(padding)});
             let event = json!({"id": "1", "source": "s", "type": "custom.a", "data": data});
             read_events(&event.to_string(), Some(Default::default())).unwrap().remove(0)
         };
-        let room = BATCH_BYTES - serde_json::to_string(&[event(0), event(0)]).unwrap().len();
-        assert_eq!(batch_length(&[event(0), event(room), event(0)]), 2);
-        assert_eq!(batch_length(&[event(0), event(room + 1)]), 1);
+        let spare_bytes =
+            MAX_BATCH_BYTES - serde_json::to_string(&[event(0), event(0)]).unwrap().len();
+        assert_eq!(batch_length(&[event(0), event(spare_bytes), event(0)]), 2);
+        assert_eq!(batch_length(&[event(0), event(spare_bytes + 1)]), 1);
         assert_eq!(batch_length(&vec![event(0); 1001]), 1000);
         assert_eq!(batch_length(&[]), 0);
     }

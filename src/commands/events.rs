@@ -1,22 +1,22 @@
 use nightdesk_mobile_schema::{EventFilter, Page};
 use nightdesk_rules::Event;
 
-use super::arguments::Amount;
+use super::arguments::ListLimit;
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, relative};
+use crate::terminal::{Output, Table, View, cell, relative_time};
 
-/// List the events that have arrived
+/// List received events
 #[derive(clap::Args)]
 #[command(after_help = "\
-With --json it prints JSON Lines, oldest first, which `replay` and `emit --file` read.
+With --json, prints JSON Lines, oldest first, which `replay` and `emit --file` can read.
 
 Examples:
   nightdesk events --type issue.created
   nightdesk events --all --json | nightdesk replay --rules ticket.toml --events -")]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
     #[command(flatten)]
     list: List,
 }
@@ -30,25 +30,26 @@ struct List {
     #[arg(long)]
     source: Option<String>,
     #[command(flatten)]
-    amount: Amount,
+    limit: ListLimit,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
+enum Subcommand {
     /// List the events, newest first (the default)
     List(List),
 }
 
 impl Command {
     pub fn run(self, out: Output) -> Result {
-        let Verb::List(List { kind, source, amount }) = self.verb.unwrap_or(Verb::List(self.list));
+        let Subcommand::List(List { kind, source, limit }) =
+            self.subcommand.unwrap_or(Subcommand::List(self.list));
         let filter = EventFilter { kind, source };
-        let events: Page<Event> = Daemon::find()?.list(&[&"events"], &filter, amount.count(out))?;
+        let events: Page<Event> = Daemon::find()?.list(&[&"events"], &filter, limit.count(out))?;
         let oldest_first: Vec<&Event> = events.items.iter().rev().collect();
         if out.is_json() && events.next.is_some() {
             // JSON Lines have no place for a cursor.
             eprintln!(
-                "These are only the newest {}: `--all` prints every event.",
+                "Showing only the newest {}. Add `--all` to print every event.",
                 oldest_first.len()
             );
         }
@@ -58,15 +59,15 @@ impl Command {
 
 fn draw(view: &mut View, filter: &EventFilter, events: &Page<Event>) {
     let rows = events.items.iter().map(|event| {
-        let when = cell(relative(event.received.unwrap_or(event.time)));
+        let when = cell(relative_time(event.received.unwrap_or(event.time)));
         [when, cell(&event.kind), cell(&event.source), cell(&event.id), cell(event.data.json())]
     });
     let empty = match filter {
         EventFilter { kind: None, source: None } => {
             "No events yet. Send one with `nightdesk emit custom.hello`."
         }
-        _ => "No event fits. `nightdesk events` lists all.",
+        _ => "No events match. `nightdesk events` lists all events.",
     };
     view.list(Table::new(["WHEN", "TYPE", "SOURCE", "ID", "DATA"], rows), empty);
-    view.more(events.next.as_ref());
+    view.next_page_hint(events.next.as_ref());
 }

@@ -30,56 +30,61 @@ impl Command {
     }
 }
 
-/// One page with every command, where `clap_mangen` by itself would make one for each.
+/// Renders every command on one page. `clap_mangen` alone would write a page per command.
 fn page() -> io::Result<String> {
     let mut cli = Cli::command().disable_help_subcommand(true);
     cli.build();
     let man = Man::new(cli.clone());
-    let mut page = rendered(&man, Man::render_title)?;
+    let mut page = render(&man, Man::render_title)?;
     for (heading, section) in [
         ("NAME", Man::render_name_section as Section),
         ("SYNOPSIS", Man::render_synopsis_section),
         ("OPTIONS", Man::render_options_section),
     ] {
-        page += &format!(".SH {heading}\n{}", body(&man, section)?);
+        page += &format!(".SH {heading}\n{}", section_body(&man, section)?);
     }
     page += &format!(".SH DESCRIPTION\n{}.SH COMMANDS\n", examples(&man)?);
-    cli.get_subcommands().try_for_each(|command| describe(command, &mut page))?;
+    for command in cli.get_subcommands() {
+        append_command(command, &mut page)?;
+    }
     Ok(page)
 }
 
-fn describe(command: &clap::Command, page: &mut String) -> io::Result<()> {
-    // The options that every command has are told once, at the top.
-    let own = command.clone().mut_args(|argument| {
-        let is_common = ["help", "json"].contains(&argument.get_id().as_str());
-        if is_common { argument.hide(true) } else { argument }
+fn append_command(command: &clap::Command, page: &mut String) -> io::Result<()> {
+    // Global options are listed once, at the top of the page.
+    let without_globals = command.clone().mut_args(|argument| {
+        let is_global = ["help", "json"].contains(&argument.get_id().as_str());
+        if is_global { argument.hide(true) } else { argument }
     });
-    let man = Man::new(own);
+    let man = Man::new(without_globals);
     *page += &format!(
         ".SS {}\n{}.PP\n{}{}{}",
         command.get_bin_name().unwrap_or_default(),
-        body(&man, Man::render_synopsis_section)?,
-        body(&man, Man::render_description_section)?,
-        body(&man, Man::render_options_section)?,
+        section_body(&man, Man::render_synopsis_section)?,
+        section_body(&man, Man::render_description_section)?,
+        section_body(&man, Man::render_options_section)?,
         examples(&man)?,
     );
-    command.get_subcommands().try_for_each(|inner| describe(inner, page))
+    for subcommand in command.get_subcommands() {
+        append_command(subcommand, page)?;
+    }
+    Ok(())
 }
 
-/// The text after the help, with its lines kept as they are.
+/// Renders a command's `after_help` text with its line breaks preserved.
 fn examples(man: &Man) -> io::Result<String> {
-    let text = body(man, Man::render_extra_section)?;
+    let text = section_body(man, Man::render_extra_section)?;
     Ok(if text.is_empty() { text } else { format!(".PP\n.nf\n{text}.fi\n") })
 }
 
-/// A section without its heading, and without the definitions that precede each.
-fn body(man: &Man, section: Section) -> io::Result<String> {
-    let whole = rendered(man, section)?;
+/// Renders a section without its heading and without the roff preamble.
+fn section_body(man: &Man, section: Section) -> io::Result<String> {
+    let whole = render(man, section)?;
     let lines = whole.lines().skip_while(|line| !line.starts_with(".SH")).skip(1);
     Ok(lines.flat_map(|line| [line, "\n"]).collect())
 }
 
-fn rendered(man: &Man, section: Section) -> io::Result<String> {
+fn render(man: &Man, section: Section) -> io::Result<String> {
     let mut roff = Vec::new();
     section(man, &mut roff)?;
     String::from_utf8(roff).map_err(io::Error::other)

@@ -2,36 +2,36 @@ use std::io::ErrorKind;
 use std::process::Stdio;
 use std::sync::Arc;
 
-use nightdesk_engine::Home;
-use nightdesk_rules::Invalid;
+use nightdesk_config::Home;
+use nightdesk_rules::InvalidValue;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::daemon::{Daemon, url_in_environment};
 use crate::failure::{Failure, Result};
-use crate::program::lasting_path;
+use crate::program::stable_path;
 use crate::terminal::{Output, View};
 
 const NAME: &str = "nightdesk";
-const TOKEN_TO_FILL_IN: &str = "THE TEXT OF agent-token IN THE DAEMON'S HOME";
+const TOKEN_PLACEHOLDER: &str = "THE TEXT OF agent-token IN THE DAEMON'S HOME";
 pub(super) const REGISTERED: &str =
     "Registered with Claude Code. In a new session, tell it: \"when X happens, do Y\".";
 
 /// Let a coding agent write and test rules, over MCP on standard input and output
 #[derive(clap::Args)]
 #[command(after_help = "\
-An agent starts this command by itself, once `nightdesk mcp install` has told it how. It can read
-events, and test, save and remove rules; it cannot switch one on, answer the Inbox or change settings.")]
+Your agent starts this command itself after you run `nightdesk mcp install`. The agent can read events,
+and test, save and remove rules. It cannot enable a rule, answer Inbox items or change settings.")]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
-    /// Register it with Claude Code for all your projects, and print the entry for other agents
+enum Subcommand {
+    /// Register with Claude Code for all your projects, and print the config entry for other agents
     Install {
-        /// Only print the entry
+        /// Only print the config entry
         #[arg(long)]
         print: bool,
     },
@@ -40,15 +40,15 @@ enum Verb {
 #[derive(Serialize)]
 struct Installed {
     registered: bool,
-    /// Under `mcpServers`, as most agents take it.
+    /// The server's entry under `mcpServers`, the format that most agents use.
     entry: Value,
 }
 
 impl Command {
     pub fn run(self, out: Output) -> Result {
-        match self.verb {
+        match self.subcommand {
             None => serve(),
-            Some(Verb::Install { print }) => {
+            Some(Subcommand::Install { print }) => {
                 let entry = entry()?;
                 let registered = if print { Ok(()) } else { register(&entry) };
                 out.show(&Installed { registered: !print && registered.is_ok(), entry }, draw)?;
@@ -60,11 +60,11 @@ impl Command {
 
 fn serve() -> Result {
     let folder = std::env::current_dir().ok();
-    // The daemon is looked for at each call, since it may start or restart later.
+    // Find the daemon on each request, since it may start or restart later.
     let relay = Arc::new(move |request: Value| {
-        let answer =
+        let response =
             Daemon::find_as_agent().and_then(|daemon| daemon.mcp(folder.as_deref(), &request));
-        answer.map_err(|failure| failure.to_string())
+        response.map_err(|failure| failure.to_string())
     });
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -75,28 +75,29 @@ fn serve() -> Result {
     served.map_err(Failure::Engine)
 }
 
-/// It holds no token: the command reads the agent's from the home. For a daemon on another host
-/// the person must fill that one in, since the token at hand is their own and not for an agent.
+/// Builds the agent's MCP config entry. It contains no token, since `nightdesk mcp` reads the agent
+/// token from the home. For a remote daemon it has a placeholder, since `NIGHTDESK_TOKEN` here is
+/// the user's own token, which an agent must not get.
 pub(super) fn entry() -> Result<Value> {
     let env = match url_in_environment()? {
-        Some(url) => json!({"NIGHTDESK_URL": url, "NIGHTDESK_TOKEN": TOKEN_TO_FILL_IN}),
+        Some(url) => json!({"NIGHTDESK_URL": url, "NIGHTDESK_TOKEN": TOKEN_PLACEHOLDER}),
         None => json!({"NIGHTDESK_HOME": Home::locate()?.folder().to_string_lossy()}),
     };
-    Ok(json!({"command": lasting_path()?.to_string_lossy(), "args": ["mcp"], "env": env}))
+    Ok(json!({"command": stable_path()?.to_string_lossy(), "args": ["mcp"], "env": env}))
 }
 
 pub(super) fn register(entry: &Value) -> Result {
-    if entry["env"]["NIGHTDESK_TOKEN"] == TOKEN_TO_FILL_IN {
-        let fix = "fill it into the entry of `nightdesk mcp install --print`, and give that to \
+    if entry["env"]["NIGHTDESK_TOKEN"] == TOKEN_PLACEHOLDER {
+        let fix = "put it in the entry from `nightdesk mcp install --print`, and pass that to \
                    `claude mcp add-json --scope user nightdesk`";
         let message = "with NIGHTDESK_URL an agent needs that daemon's `agent-token`";
-        return Err(Invalid::new(message, fix).into());
+        return Err(InvalidValue::new(message, fix).into());
     }
     let claude = |arguments: &[&str]| {
         let mut command = std::process::Command::new("claude");
         command.arg("mcp").args(arguments).args(["--scope", "user"]).stdin(Stdio::null()).output()
     };
-    // Adding refuses a name that is taken, and removing one that is not fails harmlessly.
+    // `add-json` fails if the name exists, so remove it first. Removing a missing name is harmless.
     let added =
         claude(&["remove", NAME]).and_then(|_| claude(&["add-json", NAME, &entry.to_string()]));
     let cause = match added {
@@ -108,9 +109,9 @@ pub(super) fn register(entry: &Value) -> Result {
         Err(error) if error.kind() == ErrorKind::NotFound => "`claude` was not found".into(),
         Err(error) => format!("`claude` could not start ({error})"),
     };
-    Err(Invalid::new(
+    Err(InvalidValue::new(
         cause,
-        "install Claude Code and run this again, or give another agent the entry of `nightdesk mcp install --print`",
+        "install Claude Code and run this again, or configure another agent with the entry from `nightdesk mcp install --print`",
     ).into())
 }
 
@@ -118,7 +119,8 @@ fn draw(view: &mut View, Installed { registered, entry }: &Installed) {
     if *registered {
         view.line(REGISTERED);
     }
-    let (command, env) = (&entry["command"], &entry["env"]);
+    let command = &entry["command"];
+    let env = &entry["env"];
     view.heading("For Gemini CLI, Cursor and most other agents");
     view.line(format!("{:#}", json!({"mcpServers": {NAME: entry}})));
     view.heading("For Codex, in its config.toml");

@@ -1,6 +1,7 @@
-//! The commands, a file for each group. A new one is a file, its `mod` line and its line in the list.
+//! The commands, one module per top-level command. To add a command, add its module and list it in
+//! `commands!` below.
 //!
-//! Each file has a `Command` that clap fills in, with `fn run(self, out: Output) -> Result`.
+//! Each module has a `Command` that clap fills in, with `fn run(self, out: Output) -> Result`.
 
 use crate::failure::Result;
 use crate::terminal::Output;

@@ -1,12 +1,14 @@
 use nightdesk_mobile_schema::{DeviceId, Page, Push, PushState, TestPush};
-use nightdesk_rules::Invalid;
+use nightdesk_rules::InvalidValue;
 
-use super::arguments::Amount;
+use super::arguments::ListLimit;
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, count, maybe, relative, state};
+use crate::terminal::{
+    Output, Table, View, cell, optional_cell, pluralize, relative_time, state_cell,
+};
 
-/// List the pushes to your phone, and try whether they get through
+/// List push notifications, and send a test notification
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -15,18 +17,18 @@ Examples:
   nightdesk push test --device 2")]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
     #[command(flatten)]
-    amount: Amount,
+    limit: ListLimit,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
-    /// List them, newest first, with what became of each (the default)
-    List(Amount),
-    /// Send one now, and say what each device's service answered
+enum Subcommand {
+    /// List the notifications and their delivery status, newest first (the default)
+    List(ListLimit),
+    /// Send a test notification, and show the push service's response for each device
     Test {
-        /// Only to this device
+        /// Send only to this device
         #[arg(long, value_name = "ID")]
         device: Option<DeviceId>,
     },
@@ -35,11 +37,11 @@ enum Verb {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        match self.verb.unwrap_or(Verb::List(self.amount)) {
-            Verb::List(amount) => {
-                out.show(&daemon.list(&[&"pushes"], &(), amount.count(out))?, draw)
+        match self.subcommand.unwrap_or(Subcommand::List(self.limit)) {
+            Subcommand::List(limit) => {
+                out.show(&daemon.list(&[&"pushes"], &(), limit.count(out))?, draw)
             }
-            Verb::Test { device } => test(&daemon, TestPush { device }, out),
+            Subcommand::Test { device } => test(&daemon, TestPush { device }, out),
         }
     }
 }
@@ -48,40 +50,44 @@ fn test(daemon: &Daemon, request: TestPush, out: Output) -> Result {
     let pushes: Page<Push> = daemon.post(&[&"pushes", &"test"], &request)?;
     out.show(&pushes, |view, pushes| {
         let rows = pushes.items.iter().map(|push| {
-            let answer = push.message.as_deref().unwrap_or("its service took it");
-            [state(push.state), maybe(recipient(push)), cell(answer)]
+            let response = push.message.as_deref().unwrap_or("accepted by the push service");
+            [state_cell(push.state), optional_cell(recipient(push)), cell(response)]
         });
         view.table(Table::without_header(rows).wrapping());
     })?;
     match pushes.items.iter().filter(|push| push.state != PushState::Sent).count() {
         0 => Ok(()),
         failed => {
-            let message = format!("{} did not go through", count(failed, "test"));
-            Err(Invalid::new(message, "see the answer beside each").into())
+            let message = format!("{} failed", pluralize(failed, "test"));
+            Err(InvalidValue::new(message, "see the response next to each device").into())
         }
     }
 }
 
 fn recipient(push: &Push) -> Option<String> {
-    let revoked = || push.device.map(|id| format!("device {id}"));
-    push.device_name.clone().or_else(revoked).or_else(|| push.channel.clone())
+    match (&push.device_name, push.device) {
+        (Some(name), _) => Some(name.clone()),
+        // A revoked device no longer has a name.
+        (None, Some(id)) => Some(format!("device {id}")),
+        (None, None) => push.channel.clone(),
+    }
 }
 
 fn draw(view: &mut View, pushes: &Page<Push>) {
     let rows = pushes.items.iter().map(|push| {
-        let next = push.next_attempt.filter(|_| push.state == PushState::Pending);
+        let next = if push.state == PushState::Pending { push.next_attempt } else { None };
         let cells = [
             cell(push.id),
-            cell(relative(push.created)),
-            maybe(recipient(push)),
-            state(push.state),
-            maybe(next.map(relative)),
+            cell(relative_time(push.created)),
+            optional_cell(recipient(push)),
+            state_cell(push.state),
+            optional_cell(next.map(relative_time)),
             cell(&push.title),
         ];
         (cells, push.message.clone().unwrap_or_default())
     });
-    let header = ["ID", "WHEN", "TO", "STATE", "NEXT TRY", "TITLE"];
-    let empty = "No pushes yet. `nightdesk push test` sends one.";
+    let header = ["ID", "WHEN", "TO", "STATE", "NEXT RETRY", "TITLE"];
+    let empty = "No push notifications yet. Send one with `nightdesk push test`.";
     view.list(Table::with_previews(header, rows), empty);
-    view.more(pushes.next.as_ref());
+    view.next_page_hint(pushes.next.as_ref());
 }

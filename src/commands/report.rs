@@ -3,13 +3,15 @@ use nightdesk_mobile_schema::{
 };
 use nightdesk_rules::RuleId;
 
-use super::arguments::Amount;
-use super::waiting::{Patience, Standing, check_is_done, has_failed};
+use super::arguments::ListLimit;
+use super::waiting::{WaitOptions, WaitState, error_if_failed, has_failed};
 use crate::daemon::Daemon;
 use crate::failure::{Failure, Result};
-use crate::terminal::{Output, Table, View, cell, exact, listed, maybe, relative, state, usage};
+use crate::terminal::{
+    Output, Table, View, cell, exact_time, id_list, optional_cell, relative_time, state_cell, usage,
+};
 
-/// Read what playbooks have found, and correct them
+/// Read playbook reports and give feedback on them
 #[derive(clap::Args)]
 #[command(
     visible_alias = "reports",
@@ -21,42 +23,42 @@ Examples:
 )]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
     #[command(flatten)]
     list: List,
 }
 
 #[derive(clap::Args)]
 struct List {
-    /// Only this playbook's
+    /// Only this playbook's reports
     #[arg(long, value_name = "ID")]
     rule: Option<String>,
     #[command(flatten)]
-    amount: Amount,
+    limit: ListLimit,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
+enum Subcommand {
     /// List the reports (the default)
     List(List),
-    /// Show a report, which then counts as read
+    /// Show a report and mark it as read
     Show {
         /// The report's number
         id: ReportId,
     },
-    /// Have the model that wrote a report correct it
+    /// Ask the model that wrote a report to correct it
     Feedback {
         /// The report's number
         id: ReportId,
         /// What is wrong or missing
         note: String,
-        /// Let it withdraw or supersede proposals, for this one turn
+        /// Let the model withdraw or supersede proposals in this turn
         #[arg(long)]
         may_remove: bool,
         #[command(flatten)]
-        patience: Patience,
+        wait_options: WaitOptions,
     },
-    /// Save the quick run behind a report as a rule that is off, and has no schedule
+    /// Save the quick run behind a report as a disabled rule with no schedule
     Save {
         /// The report's number
         id: ReportId,
@@ -71,18 +73,18 @@ enum Verb {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        match self.verb.unwrap_or(Verb::List(self.list)) {
-            Verb::List(List { rule, amount }) => {
+        match self.subcommand.unwrap_or(Subcommand::List(self.list)) {
+            Subcommand::List(List { rule, limit }) => {
                 let filter = ReportFilter { rule, run: None };
-                out.show(&daemon.list(&[&"reports"], &filter, amount.count(out))?, draw_list)
+                out.show(&daemon.list(&[&"reports"], &filter, limit.count(out))?, draw_list)
             }
-            Verb::Show { id } => open(&daemon, &daemon.get(&[&"reports", &id])?, out),
-            Verb::Feedback { id, note, may_remove, patience } => {
+            Subcommand::Show { id } => show(&daemon, &daemon.get(&[&"reports", &id])?, out),
+            Subcommand::Feedback { id, note, may_remove, wait_options } => {
                 let report =
                     daemon.post(&[&"reports", &id, &"feedback"], &Feedback { note, may_remove })?;
-                follow(&daemon, report, &patience, out)
+                follow(&daemon, report, &wait_options, out)
             }
-            Verb::Save { id, rule, name } => {
+            Subcommand::Save { id, rule, name } => {
                 let saved: SavedRule =
                     daemon.post(&[&"reports", &id, &"save"], &SaveAsRule { id: rule, name })?;
                 out.show(&saved, |view, SavedRule { id, .. }| {
@@ -93,28 +95,35 @@ impl Command {
     }
 }
 
-pub(super) fn follow(daemon: &Daemon, report: Report, patience: &Patience, out: Output) -> Result {
-    let report = patience.wait(
+pub(super) fn follow(
+    daemon: &Daemon,
+    report: Report,
+    wait_options: &WaitOptions,
+    out: Output,
+) -> Result {
+    let report = wait_options.wait(
         report,
-        |report| Standing::of(report.state, &report.message),
+        |report| WaitState::of(report.state, &report.message),
         |report| daemon.get(&[&"reports", &report.id]),
     )?;
-    open(daemon, &report, out)?;
-    check_is_done(&format!("report {}", report.id), has_failed(report.state), report.message)
+    show(daemon, &report, out)?;
+    error_if_failed(&format!("report {}", report.id), has_failed(report.state), report.message)
 }
 
-/// A program that reads a report leaves it unread for the person.
-fn open(daemon: &Daemon, report: &Report, out: Output) -> Result {
+/// Shows a report and marks it as read. With `--json` it stays unread, since the user has not seen
+/// it.
+fn show(daemon: &Daemon, report: &Report, out: Output) -> Result {
     let items = report.proposals.iter().map(|item| daemon.get(&[&"inbox", item]));
     let proposals = items.collect::<Result<Vec<Item>>>()?;
     out.show(report, |view, report| draw(view, report, &proposals))?;
     if out.is_json() || !report.unread {
         return Ok(());
     }
-    match daemon.order::<Report>(&[&"reports", &report.id, &"read"]) {
-        // A monitor's token may read, and no more.
+    match daemon.post_empty::<Report>(&[&"reports", &report.id, &"read"]) {
+        Ok(_) => Ok(()),
+        // A monitor's token is read-only, so it cannot mark the report.
         Err(Failure::Refused(refusal)) if refusal.status == 403 => Ok(()),
-        marked => marked.map(drop),
+        Err(failure) => Err(failure),
     }
 }
 
@@ -122,9 +131,9 @@ fn draw_list(view: &mut View, page: &Page<Report>) {
     let rows = page.items.iter().map(|report| {
         [
             cell(report.id),
-            state(report.state),
-            maybe(report.unread.then_some("unread")),
-            cell(relative(report.created)),
+            state_cell(report.state),
+            cell(if report.unread { "unread" } else { "" }),
+            cell(relative_time(report.created)),
             cell(if report.quick { "quick run" } else { &report.rule }),
             cell(&report.title),
         ]
@@ -132,50 +141,51 @@ fn draw_list(view: &mut View, page: &Page<Report>) {
     let table = Table::new(["ID", "STATE", "NEW", "WHEN", "PLAYBOOK", "TITLE"], rows);
     view.list(
         table,
-        "No report yet. `nightdesk playbook templates` lists playbooks to begin with.",
+        "No reports yet. `nightdesk playbook templates` lists playbooks to start from.",
     );
-    view.more(page.next.as_ref());
+    view.next_page_hint(page.next.as_ref());
 }
 
 fn draw(view: &mut View, report: &Report, proposals: &[Item]) {
     let id = report.id;
-    let with_its_end = |item: &Item| match item.resolution {
+    let id_and_resolution = |item: &Item| match item.resolution {
         Some(resolution) => format!("{} ({resolution})", item.id),
         None => item.id.to_string(),
     };
-    let proposals: Vec<_> = proposals.iter().map(with_its_end).collect();
+    let proposals: Vec<_> = proposals.iter().map(id_and_resolution).collect();
     view.heading(format!("Report {id}: {}", report.title));
-    view.facts([
-        ("State", state(report.state)),
-        ("Because", maybe(report.message.as_ref())),
+    view.fields([
+        ("State", state_cell(report.state)),
+        ("Reason", optional_cell(report.message.as_ref())),
         (
             "Playbook",
             cell(format!(
                 "{}, in run {}",
-                if report.quick { "a quick one" } else { &report.rule },
+                if report.quick { "a quick playbook" } else { &report.rule },
                 report.run
             )),
         ),
-        ("Made", cell(exact(report.created))),
-        ("Proposals", maybe(listed("item", &proposals))),
-        ("Used", maybe(usage(report.turns, report.cost))),
+        ("Created", cell(exact_time(report.created))),
+        ("Proposals", optional_cell(id_list("item", &proposals))),
+        ("Usage", optional_cell(usage(report.turns, report.cost))),
         ("Conversation", cell(format!("nightdesk task log {}", report.task))),
     ]);
-    report
-        .dropped_signals
-        .iter()
-        .for_each(|why| view.warning(format!("a signal dropped out: {why}")));
-    report.blocks.iter().for_each(|block| draw_block(view, block));
+    for reason in &report.dropped_signals {
+        view.warning(format!("a signal was skipped: {reason}"));
+    }
+    for block in &report.blocks {
+        draw_block(view, block);
+    }
     for feedback in &report.feedback {
-        view.heading(format!("Your feedback, {}", relative(feedback.time)));
+        view.heading(format!("Your feedback, {}", relative_time(feedback.time)));
         view.quote(&feedback.note);
     }
-    view.gap();
+    view.blank_line();
     if report.takes_feedback {
-        view.hint(format!("`nightdesk report feedback {id} NOTE` has it corrected."));
+        view.hint(format!("`nightdesk report feedback {id} NOTE` asks for a correction."));
     }
     if report.quick {
-        view.hint(format!("`nightdesk report save {id} RULE_ID` keeps it as a rule."));
+        view.hint(format!("`nightdesk report save {id} RULE_ID` saves this playbook as a rule."));
     }
 }
 
@@ -183,28 +193,32 @@ fn draw_block(view: &mut View, block: &Block) {
     let (title, text) = match block {
         Block::Markdown { text } => (&None, text.clone()),
         Block::Figures { title, figures } => {
-            let rows = figures.iter().map(|one| {
-                vec![one.label.clone(), one.value.clone(), one.note.clone().unwrap_or_default()]
+            let rows = figures.iter().map(|figure| {
+                vec![
+                    figure.label.clone(),
+                    figure.value.clone(),
+                    figure.note.clone().unwrap_or_default(),
+                ]
             });
-            (title, aligned(&rows.collect::<Vec<_>>()))
+            (title, align_columns(&rows.collect::<Vec<_>>()))
         }
         Block::Table { title, columns, rows } => {
-            (title, aligned(&[std::slice::from_ref(columns), rows].concat()))
+            (title, align_columns(&[std::slice::from_ref(columns), rows].concat()))
         }
         Block::List { title, items } => {
             (title, items.iter().map(|item| format!("- {item}\n")).collect())
         }
-        Block::Tasks { title, tasks } => (title, listed("task", tasks).unwrap_or_default()),
+        Block::Tasks { title, tasks } => (title, id_list("task", tasks).unwrap_or_default()),
     };
     match title {
         Some(title) => view.heading(title),
-        None => view.gap(),
+        None => view.blank_line(),
     }
     view.quote(&text);
 }
 
-/// The model chooses the columns, so they are laid out as its text.
-fn aligned(rows: &[Vec<String>]) -> String {
+/// Lays out a model's table as plain text, so that it is shown quoted like the rest of the report.
+fn align_columns(rows: &[Vec<String>]) -> String {
     let width = |text: &String| textwrap::core::display_width(text);
     let widest =
         |column: usize| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use nightdesk_engine::restore;
+use nightdesk_runtime::restore;
 use nightdesk_steward::Advisers;
 use serde_json::json;
 
@@ -8,10 +8,10 @@ use super::backup::local_home;
 use crate::failure::{Failure, Result};
 use crate::terminal::Output;
 
-/// Put a backup back, with the master switch off. The daemon must be stopped
+/// Restore a backup, with the master switch off. Stop the daemon first
 #[derive(clap::Args)]
 pub struct Command {
-    /// A folder that `nightdesk backup` made
+    /// A folder created by `nightdesk backup`
     folder: PathBuf,
 }
 
@@ -22,16 +22,20 @@ impl Command {
         let runtime = runtime.map_err(|error| Failure::Engine(error.into()))?;
         let replaced = runtime.block_on(restore(&self.folder, &home, &Advisers));
         let replaced = replaced.map_err(|error| Failure::Engine(error.into()))?;
-        let (home, replaced) =
-            (home.folder().display().to_string(), replaced.map(|path| path.display().to_string()));
+        let home = home.folder().display().to_string();
+        let replaced = replaced.map(|path| path.display().to_string());
         out.show(&json!({"home": home, "replaced": replaced}), |view, _| {
             view.line(format!("Restored {home}."));
             if let Some(replaced) = &replaced {
-                view.line(format!("What it held before is in {replaced}."));
+                view.line(format!("The previous contents were moved to {replaced}."));
             }
-            view.gap();
-            view.line("The master switch is off, so that nothing since the backup is done twice.");
-            view.line("Start the daemon, and once `nightdesk status` has every source connected:");
+            view.blank_line();
+            view.line(
+                "The master switch is off, so that work done since the backup is not repeated.",
+            );
+            view.line(
+                "Start the daemon. When `nightdesk status` shows every source as connected, run:",
+            );
             view.line("  nightdesk settings set limits.enabled true");
         })
     }

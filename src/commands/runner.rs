@@ -1,12 +1,12 @@
 use nightdesk_mobile_schema::{Page, Runner, Settings};
-use nightdesk_rules::{Invalid, suggest};
+use nightdesk_rules::{InvalidValue, suggest};
 use serde_json::json;
 
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, exact};
+use crate::terminal::{Output, Table, View, cell, exact_time};
 
-/// List and pause the agent programs
+/// List, pause and resume runners, the programs that run agents
 #[derive(clap::Args)]
 #[command(
     visible_alias = "runners",
@@ -17,19 +17,19 @@ Examples:
 )]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
-    /// List them, with their accounts and what they cannot do (the default)
+enum Subcommand {
+    /// List the runners, with their accounts and limitations (the default)
     List,
     /// Skip the rules that use a runner, and hold its queued turns
     Pause {
         /// The runner's name
         name: String,
     },
-    /// End a pause
+    /// Resume a paused runner
     Resume {
         /// The runner's name
         name: String,
@@ -40,14 +40,14 @@ impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
         let runners: Page<Runner> = daemon.get(&[&"runners"])?;
-        let (name, paused) = match self.verb.unwrap_or(Verb::List) {
-            Verb::List => return out.show(&runners, draw),
-            Verb::Pause { name } => (name, true),
-            Verb::Resume { name } => (name, false),
+        let (name, paused) = match self.subcommand.unwrap_or(Subcommand::List) {
+            Subcommand::List => return out.show(&runners, draw),
+            Subcommand::Pause { name } => (name, true),
+            Subcommand::Resume { name } => (name, false),
         };
         let known = runners.items.iter().map(|runner| runner.name.as_str());
         if known.clone().all(|known| known != name) {
-            return Err(Invalid::new(
+            return Err(InvalidValue::new(
                 format!("there is no runner `{name}`"),
                 suggest(&name, known),
             )
@@ -62,7 +62,9 @@ impl Command {
 fn draw(view: &mut View, runners: &Page<Runner>) {
     let rows = runners.items.iter().map(|runner| {
         let accounts = runner.accounts.iter().map(|account| match account.until {
-            Some(until) => format!("{} ({} until {})", account.name, account.usage, exact(until)),
+            Some(until) => {
+                format!("{} ({} until {})", account.name, account.usage, exact_time(until))
+            }
             None => account.name.clone(),
         });
         let state = if runner.paused { "paused" } else { "on" };

@@ -1,9 +1,9 @@
 use jiff::tz::TimeZone;
 use nightdesk_rules::{Fire, Schedule, Zone};
 
-use super::arguments::Moment;
+use super::arguments::TimeArgument;
 use crate::failure::Result;
-use crate::terminal::{Output, Table, cell, clock, maybe, now, relative};
+use crate::terminal::{Output, Table, cell, clock_time, now, relative_time};
 
 /// Print when a schedule fires; needs no daemon
 #[derive(clap::Args)]
@@ -18,9 +18,9 @@ pub struct Command {
     /// An IANA time zone [default: the system's]
     #[arg(long, value_name = "ZONE")]
     tz: Option<Zone>,
-    /// List the times after this one [default: now]
+    /// List the times after this time [default: now]
     #[arg(long, value_name = "TIME")]
-    from: Option<Moment>,
+    from: Option<TimeArgument>,
     /// How many times to list
     #[arg(long, value_name = "N", default_value_t = 5)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=100_000))]
@@ -30,16 +30,26 @@ pub struct Command {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let schedule: Schedule = self.words.join(" ").parse()?;
-        let zone = self.tz.map_or_else(TimeZone::system, |zone| zone.0);
-        let from = self.from.map_or_else(|| Ok(now()), |from| from.in_zone(&zone))?;
+        let zone = match self.tz {
+            Some(zone) => zone.0,
+            None => TimeZone::system(),
+        };
+        let from = match self.from {
+            Some(from) => from.in_zone(&zone)?,
+            None => now(),
+        };
         let fires: Vec<Fire> =
             schedule.fires_after(from, &zone).take(self.count as usize).collect();
         out.show(&fires, |view, fires| {
             let rows = fires.iter().map(|fire| {
-                let shifted = fire.shifted.then_some("shifted: the clock skips its time");
-                [cell(clock(fire.time, &zone)), cell(relative(fire.time)), maybe(shifted)]
+                let shifted = if fire.shifted {
+                    "shifted: a clock change skips the scheduled time"
+                } else {
+                    ""
+                };
+                [cell(clock_time(fire.time, &zone)), cell(relative_time(fire.time)), cell(shifted)]
             });
-            let never = format!("`{schedule}` does not fire after {}.", clock(from, &zone));
+            let never = format!("`{schedule}` does not fire after {}.", clock_time(from, &zone));
             view.list(Table::without_header(rows), &never);
         })
     }

@@ -1,9 +1,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use nightdesk_engine::Config;
 use nightdesk_mobile_schema::{Code, Settings};
-use nightdesk_rules::Shape;
+use nightdesk_runtime::Extension;
+use nightdesk_steward::Advisers;
 use serde_json::{Value, json};
 use toml_edit::Key;
 
@@ -20,22 +20,22 @@ use crate::terminal::{Output, View};
   nightdesk settings unset limits.quiet_hours"#)]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
-    /// List the settings in force, defaults included (the default)
+enum Subcommand {
+    /// List the settings in effect, including defaults (the default)
     List,
-    /// Change one setting; it takes effect at once
+    /// Change one setting; it takes effect immediately
     Set {
         /// A dotted key, like `limits.tasks_per_day`
         key: DottedKey,
-        /// A TOML value, or else text
+        /// A TOML value; anything else is treated as text
         #[arg(allow_negative_numbers = true)]
         value: String,
     },
-    /// Put one setting back to its default
+    /// Reset one setting to its default
     Unset {
         /// A dotted key, like `limits.quiet_hours`
         key: DottedKey,
@@ -45,13 +45,13 @@ enum Verb {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        let (key, value) = match self.verb.unwrap_or(Verb::List) {
-            Verb::List => return out.show(&daemon.get(&[&"settings"])?, draw),
-            Verb::Set { key, value } => (key, read_value(&value)),
-            Verb::Unset { key } => {
-                let in_force: Settings = daemon.get(&[&"settings"])?;
-                // A file with a problem may hold any key, and removing that one mends it.
-                if in_force.problem.is_none() {
+        let (key, value) = match self.subcommand.unwrap_or(Subcommand::List) {
+            Subcommand::List => return out.show(&daemon.get(&[&"settings"])?, draw),
+            Subcommand::Set { key, value } => (key, read_value(&value)),
+            Subcommand::Unset { key } => {
+                let current: Settings = daemon.get(&[&"settings"])?;
+                // An invalid file may contain an unknown key, and removing that key fixes the file.
+                if current.problem.is_none() {
                     check_known(&key)?;
                 }
                 (key, Value::Null)
@@ -70,22 +70,23 @@ fn draw_changed(view: &mut View, key: &DottedKey, changed: &Settings) {
     }
 }
 
-/// To a merge patch, removing what is not there is no error, so the daemon would pass a typo.
+/// Rejects an unknown key. The daemon would accept a typo, since a merge patch may remove a key
+/// that does not exist.
 fn check_known(key: &DottedKey) -> Result {
-    let mut problems = Shape::of::<Config>().check(&mut key.patch(Value::Null));
+    let mut problems = Advisers.settings_format().shape().check(&mut key.patch(Value::Null));
     problems.retain(|problem| problem.message.ends_with("is not a key here"));
     if problems.is_empty() {
         return Ok(());
     }
     let detail = format!("there is no setting `{key}`");
-    Err(Failure::Broken { code: Code::InvalidSettings, detail, problems })
+    Err(Failure::Validation { code: Code::InvalidSettings, detail, problems })
 }
 
-/// The daemon advises double quotes, which a shell would take off again.
+/// Adds shell quoting advice when the daemon asks for double quotes, which a shell would strip.
 fn with_quoting_advice(failure: Failure) -> Failure {
     match &failure {
         Failure::Refused(refusal) if refusal.detail.contains("put it in double quotes") => {
-            failure.noting(r#"In a shell, put single quotes around those: '"7"'."#)
+            failure.with_note(r#"In a shell, wrap the double quotes in single quotes: '"7"'."#)
         }
         _ => failure,
     }
@@ -104,12 +105,14 @@ fn draw(view: &mut View, settings: &Settings) {
     view.hint(format!("# {}", settings.path));
     draw_value(view, &DottedKey(Vec::new()), &settings.settings);
     if let Some(problem) = &settings.problem {
-        view.gap();
-        view.warning(format!("these are the last good settings, not the file's:\n{problem}"));
+        view.blank_line();
+        view.warning(format!(
+            "the file has problems, so these are the last valid settings:\n{problem}"
+        ));
     }
 }
 
-/// One line for each setting, in the form that `set` takes.
+/// Prints one line per setting, in the form that `set` accepts.
 fn draw_value(view: &mut View, key: &DottedKey, value: &Value) {
     match value {
         Value::Null => {}
@@ -140,7 +143,7 @@ impl FromStr for DottedKey {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let fix = r#"write it like `limits.enabled`, or `projects."my.app".path`, and the value after a space"#;
+        let fix = r#"expected a key like `limits.enabled` or `projects."my.app".path`, with the value after a space"#;
         let names = Key::parse(text).map_err(|_| fix)?;
         Ok(Self(names.iter().map(|name| name.get().to_owned()).collect()))
     }
@@ -159,10 +162,10 @@ mod tests {
 
     #[test]
     fn a_value_is_toml_or_else_text() {
-        let typed =
+        let inputs =
             ["5", "false", "[\"a\"]", "{A = 'b'}", "'7'", "60s", "22:00-07:00", "09:00", "inf"];
         assert_eq!(
-            Value::from_iter(typed.map(read_value)),
+            Value::from_iter(inputs.map(read_value)),
             json!([5, false, ["a"], {"A": "b"}, "7", "60s", "22:00-07:00", "09:00", "inf"])
         );
     }

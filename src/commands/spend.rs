@@ -12,7 +12,7 @@ Examples:
   nightdesk spend
   nightdesk spend --days 30 --rule ticket")]
 pub struct Command {
-    /// How many days, today among them [default: 7]
+    /// How many days to show, including today [default: 7]
     #[arg(long, value_name = "N")]
     days: Option<u32>,
     /// Only this rule's agents
@@ -27,28 +27,30 @@ impl Command {
     }
 }
 
-fn amount(cost: Cost) -> Cell {
+fn cost_cell(cost: Cost) -> Cell {
     cell(dollars(cost).unwrap_or_else(|| "nothing".into()))
 }
 
 fn draw(view: &mut View, spend: &Spend) {
     view.table(Table::new(
         ["DAY", "COST"],
-        spend.days.iter().map(|day| [cell(&day.date), amount(day.cost)]),
+        spend.days.iter().map(|day| [cell(&day.date), cost_cell(day.cost)]),
     ));
     if !spend.rules.is_empty() {
-        view.gap();
+        view.blank_line();
         view.table(Table::new(
             ["RULE", "COST"],
-            spend.rules.iter().map(|one| [cell(&one.rule), amount(one.cost)]),
+            spend.rules.iter().map(|entry| [cell(&entry.rule), cost_cell(entry.cost)]),
         ));
     }
-    view.gap();
+    view.blank_line();
     view.hint(match spend.daily_budget_usd {
         Some(budget) => {
-            format!("These are the agent programs' estimates. The daily budget is ${budget}.")
+            format!("Costs are estimates reported by the runners. The daily budget is ${budget}.")
         }
-        None => "These are the agent programs' estimates. `limits.daily_budget_usd` sets a budget."
-            .into(),
+        None => {
+            "Costs are estimates reported by the runners. `limits.daily_budget_usd` sets a budget."
+                .into()
+        }
     });
 }

@@ -3,7 +3,8 @@ use nightdesk_mobile_schema::{Source, SourceState, Status};
 use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::{
-    Cell, Output, Table, View, cell, count, dollars, exact, maybe, relative, state,
+    Cell, Output, Table, View, cell, dollars, exact_time, optional_cell, pluralize, relative_time,
+    state_cell,
 };
 
 /// Show what the daemon is doing, and whether its sources work
@@ -26,54 +27,94 @@ fn draw(view: &mut View, address: &str, status: &Status) {
     let budget =
         status.daily_budget_usd.map(|budget| format!(", of ${budget}")).unwrap_or_default();
     let spent = dollars(status.spent_today).map(|spent| spent + &budget);
-    view.heading(format!("Nightdesk {version} at {address}, started {}", relative(status.started)));
-    view.facts([
+    view.heading(format!(
+        "Nightdesk {version} at {address}, started {}",
+        relative_time(status.started)
+    ));
+    view.fields([
         ("Projects", cell(status.projects)),
         ("Rules", cell(format!("{rules_on} on, {} off", rules.saturating_sub(*rules_on)))),
         ("Tasks", cell(format!("{tasks_working} working, {tasks_queued} queued, {today} today"))),
-        ("Spent today", maybe(spent)),
-        ("Inbox", cell(count(status.inbox, "item"))),
-        ("Quiet until", maybe(status.quiet_until.map(exact))),
+        ("Spent today", optional_cell(spent)),
+        ("Inbox", cell(pluralize(status.inbox, "item"))),
+        ("Quiet until", optional_cell(status.quiet_until.map(exact_time))),
     ]);
     if !status.sources.is_empty() {
-        view.gap();
+        view.blank_line();
         let header = ["SOURCE", "STATE", "DETAIL"];
         view.table(Table::new(header, status.sources.iter().map(source_row)).wrapping());
     }
     if !status.enabled {
-        view.gap();
+        view.blank_line();
         view.warning(
-            "the master switch is off, so no rule fires: \
-             `nightdesk settings set limits.enabled true` switches it on",
+            "the master switch is off, so no rules fire: turn it on with \
+             `nightdesk settings set limits.enabled true`",
         );
     }
+    if let Some(problem) = &status.storage_problem {
+        view.blank_line();
+        view.warning(format!("the database has a problem:\n{problem}"));
+    }
     if let Some(problem) = &status.config_problem {
-        view.gap();
+        view.blank_line();
         view.warning(format!(
-            "config.toml has problems, so the last good settings hold:\n{problem}"
+            "config.toml has problems, so the last valid settings stay in effect:\n{problem}"
         ));
     }
     super::rule::draw::broken_files(view, &status.broken_rule_files);
     if let Some(next) = next_step(status) {
-        view.gap();
+        view.blank_line();
         view.hint(next);
     }
 }
 
 fn source_row(source: &Source) -> [Cell; 3] {
-    let retry = source.next_attempt.filter(|_| source.state != SourceState::Connected);
-    let times = [("last worked", source.last_success), ("next attempt", retry)];
-    let times = times.iter().filter_map(|(what, at)| Some(format!("{what} {}", relative((*at)?))));
-    let detail = format!("{}\n{}", source.message, times.collect::<Vec<_>>().join(", "));
-    [cell(&source.name), state(source.state), cell(detail.trim())]
+    let mut times = Vec::new();
+    if let Some(time) = source.last_success {
+        times.push(format!("last success {}", relative_time(time)));
+    }
+    if let Some(time) = source.next_attempt
+        && source.state != SourceState::Connected
+    {
+        times.push(format!("next attempt {}", relative_time(time)));
+    }
+    let detail = format!("{}\n{}", source.message, times.join(", "));
+    [cell(&source.name), state_cell(source.state), cell(detail.trim())]
 }
 
 fn next_step(status: &Status) -> Option<&'static str> {
     Some(match status {
-        Status { inbox: 1.., .. } => "`nightdesk inbox` shows what waits for you.",
+        Status { inbox: 1.., .. } => "`nightdesk inbox` shows what needs your attention.",
         Status { projects: 0, rules: 0, .. } => "Next: `nightdesk init`.",
         Status { rules: 0, .. } => "Next: `nightdesk rule add FILE --enable`.",
-        Status { rules_on: 0, .. } => "No rule is on. Next: `nightdesk rule enable ID`.",
+        Status { rules_on: 0, .. } => "No rules are enabled. Next: `nightdesk rule enable ID`.",
         _ => return None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn storage_and_config_problems_are_shown_as_warnings() {
+        let warnings = |field: &str| {
+            let mut status = json!({
+                "version": "0.1.0", "started": "2027-01-04T09:00:00Z", "demo": false,
+                "enabled": true, "broken_rule_files": [], "sources": [], "projects": 0, "rules": 0,
+                "rules_on": 0, "inbox": 0, "decisions": 0, "tasks_working": 0, "tasks_queued": 0,
+                "tasks_today": 0, "tasks_per_day": 0, "spent_today": {"unpriced_turns": 0},
+            });
+            status[field] = "PROBLEM".into();
+            let mut view = View::new(None);
+            draw(&mut view, "http://127.0.0.1:1", &serde_json::from_value(status).unwrap());
+            let text = anstream::adapter::strip_str(&view.finish()).to_string();
+            let is_warning = |part: &&str| part.starts_with("warning:") && part.contains("PROBLEM");
+            text.split("\n\n").filter(is_warning).count()
+        };
+        assert_eq!(warnings("storage_problem"), 1);
+        assert_eq!(warnings("config_problem"), 1);
+    }
 }

@@ -5,16 +5,17 @@ use nightdesk_mobile_schema::{
 };
 use serde_json::json;
 
-use super::arguments::Amount;
-use super::waiting::{Patience, Standing, check_is_done, has_failed};
+use super::arguments::ListLimit;
+use super::waiting::{WaitOptions, WaitState, error_if_failed, has_failed};
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::files::read_prose;
+use crate::files::read_text_file;
 use crate::terminal::{
-    Output, Table, View, cell, dollars, exact, listed, maybe, relative, state, usage,
+    Output, Table, View, cell, dollars, exact_time, id_list, optional_cell, relative_time,
+    state_cell, usage,
 };
 
-/// Have a model plan the day, and look at finished work before you do
+/// Manage the Steward, a model that plans the day and checks finished work before you do
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -25,43 +26,43 @@ Examples:
   nightdesk settings set steward.schedule 'weekdays 07:00'")]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
-    /// Show how it is doing, and its newest plan (the default)
+enum Subcommand {
+    /// Show the Steward's status and newest plan (the default)
     Status,
-    /// Switch it on; from then on it starts a model on its schedule
+    /// Turn the Steward on; it then runs a model on its schedule
     On,
-    /// Switch it off, and stop what it is doing
+    /// Turn the Steward off, and stop its current work
     Off,
-    /// Plan now
-    Plan(Patience),
-    /// Stop the plan or the supervision that is under way
+    /// Make a plan now
+    Plan(WaitOptions),
+    /// Stop the plan or the supervision that is in progress
     Cancel,
-    /// List its plans
-    Plans(Amount),
+    /// List the plans
+    Plans(ListLimit),
     /// Show a plan
     Show {
         /// The plan's number
         id: PlanId,
     },
-    /// Print what a plan would read now; no model is started
+    /// Print the briefing that a plan would get now, without starting a model
     Briefing {
-        /// Print what this plan read instead
+        /// Print the briefing that this plan got instead
         #[arg(long, value_name = "ID")]
         plan: Option<PlanId>,
     },
-    /// Print or replace your standing instructions to it
-    Instructions(Text),
-    /// Print or replace what it remembers
-    Memory(Text),
+    /// Print or replace your instructions to the Steward
+    Instructions(FileOptions),
+    /// Print or replace the Steward's memory
+    Memory(FileOptions),
 }
 
 #[derive(clap::Args)]
-struct Text {
-    /// Replace all of it with this file's text; `-` is standard input
+struct FileOptions {
+    /// Replace the whole text with this file's contents; `-` is standard input
     #[arg(long, value_name = "FILE")]
     set: Option<PathBuf>,
 }
@@ -69,74 +70,77 @@ struct Text {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        let switch = |enabled: bool| {
+        let set_enabled = |enabled: bool| {
             daemon.patch::<Settings>(&[&"settings"], &json!({"steward": {"enabled": enabled}}))?;
             daemon.get(&[&"steward"])
         };
-        let steward: Steward = match self.verb.unwrap_or(Verb::Status) {
-            Verb::Status => daemon.get(&[&"steward"])?,
-            Verb::On => switch(true)?,
-            Verb::Off => switch(false)?,
-            Verb::Cancel => daemon.order(&[&"steward", &"cancel"])?,
-            Verb::Plan(patience) => return plan(&daemon, &patience, out),
-            Verb::Plans(amount) => {
+        let steward: Steward = match self.subcommand.unwrap_or(Subcommand::Status) {
+            Subcommand::Status => daemon.get(&[&"steward"])?,
+            Subcommand::On => set_enabled(true)?,
+            Subcommand::Off => set_enabled(false)?,
+            Subcommand::Cancel => daemon.post_empty(&[&"steward", &"cancel"])?,
+            Subcommand::Plan(wait_options) => return plan(&daemon, &wait_options, out),
+            Subcommand::Plans(limit) => {
                 return out.show(
-                    &daemon.list(&[&"steward", &"plans"], &(), amount.count(out))?,
+                    &daemon.list(&[&"steward", &"plans"], &(), limit.count(out))?,
                     draw_plans,
                 );
             }
-            Verb::Show { id } => {
+            Subcommand::Show { id } => {
                 return out.show(&daemon.get(&[&"steward", &"plans", &id])?, draw_plan);
             }
-            Verb::Briefing { plan } => {
+            Subcommand::Briefing { plan } => {
                 let briefing: Briefing = match plan {
                     Some(id) => daemon.get(&[&"steward", &"plans", &id, &"briefing"])?,
                     None => daemon.get(&[&"steward", &"briefing"])?,
                 };
                 return out.show(&briefing, |view, briefing| view.line(briefing.text.trim_end()));
             }
-            Verb::Instructions(text) => return text.run(&daemon, "instructions", out),
-            Verb::Memory(text) => return text.run(&daemon, "memory", out),
+            Subcommand::Instructions(file) => return file.run(&daemon, "instructions", out),
+            Subcommand::Memory(file) => return file.run(&daemon, "memory", out),
         };
         out.show(&steward, draw_status)
     }
 }
 
-fn plan(daemon: &Daemon, patience: &Patience, out: Output) -> Result {
-    let plan: Plan = patience.wait(
-        daemon.order(&[&"steward", &"plans"])?,
-        |plan: &Plan| Standing::of(plan.state, &plan.message),
+fn plan(daemon: &Daemon, wait_options: &WaitOptions, out: Output) -> Result {
+    let plan: Plan = wait_options.wait(
+        daemon.post_empty(&[&"steward", &"plans"])?,
+        |plan: &Plan| WaitState::of(plan.state, &plan.message),
         |plan| daemon.get(&[&"steward", &"plans", &plan.id]),
     )?;
     out.show(&plan, draw_plan)?;
-    check_is_done(&format!("plan {}", plan.id), has_failed(plan.state), plan.message)
+    error_if_failed(&format!("plan {}", plan.id), has_failed(plan.state), plan.message)
 }
 
-impl Text {
+impl FileOptions {
     fn run(self, daemon: &Daemon, name: &str, out: Output) -> Result {
         let Some(path) = self.set else {
-            // An empty one prints nothing, so that the output can be edited and set again.
+            // An empty file prints nothing, so that the output can be edited and set again.
             return out.show(&daemon.get(&[&"steward", &name])?, |view, file: &StewardFile| {
-                file.text.lines().for_each(|line| view.line(line));
+                for line in file.text.lines() {
+                    view.line(line);
+                }
             });
         };
         let saved: StewardFile =
-            daemon.put(&[&"steward", &name], &NewText { text: read_prose(&path)? })?;
+            daemon.put(&[&"steward", &name], &NewText { text: read_text_file(&path)? })?;
         out.show(&saved, |view, file| {
-            view.line(format!("Saved {}. The next plan reads it.", file.path))
+            view.line(format!("Saved {}. The next plan will use it.", file.path))
         })
     }
 }
 
-/// Its line below the Inbox and the rules, while it is on and the caller may know.
-pub(super) fn draw_line(view: &mut View, daemon: &Daemon) {
-    let steward = daemon.get::<Steward>(&[&"steward"]).ok();
-    let Some(steward) = steward.filter(|steward| steward.state != StewardState::Off) else {
+/// Prints the Steward's status line under the Inbox and the rule list. Prints nothing if the
+/// Steward is off or its status cannot be read.
+pub(super) fn draw_status_line(view: &mut View, daemon: &Daemon) {
+    let Ok(steward) = daemon.get::<Steward>(&[&"steward"]) else { return };
+    if steward.state == StewardState::Off {
         return;
-    };
+    }
     let last = steward.last_plan.map(|plan| format!("; plan {} is {}", plan.id, plan.state));
-    let next = steward.next_plan.map(|time| format!("; it plans next {}", relative(time)));
-    view.gap();
+    let next = steward.next_plan.map(|time| format!("; next plan {}", relative_time(time)));
+    view.blank_line();
     view.hint(format!(
         "The Steward is {}{}{}. See `nightdesk steward`.",
         steward.state,
@@ -146,44 +150,46 @@ pub(super) fn draw_line(view: &mut View, daemon: &Daemon) {
 }
 
 fn draw_status(view: &mut View, steward: &Steward) {
-    view.facts([
-        ("Steward", state(steward.state)),
-        ("Plans", cell(steward.schedule.as_deref().unwrap_or("only when asked"))),
-        ("Next plan", maybe(steward.next_plan.map(exact))),
+    view.fields([
+        ("Steward", state_cell(steward.state)),
+        ("Schedule", cell(steward.schedule.as_deref().unwrap_or("only on request"))),
+        ("Next plan", optional_cell(steward.next_plan.map(exact_time))),
     ]);
-    steward.warnings.iter().for_each(|warning| view.warning(warning));
+    for warning in &steward.warnings {
+        view.warning(warning);
+    }
     if let Some(plan) = &steward.last_plan {
         draw_plan(view, plan);
     }
-    view.gap();
+    view.blank_line();
     view.hint(match steward.state {
-        StewardState::Off => "`nightdesk steward on` switches it on; `nightdesk steward briefing` shows what it would read.",
-        StewardState::Idle => "`nightdesk steward plan` plans now; `nightdesk settings` lists its settings, under `steward`.",
-        _ => "`nightdesk steward cancel` stops it.",
+        StewardState::Off => "`nightdesk steward on` turns the Steward on; `nightdesk steward briefing` shows what it would read.",
+        StewardState::Idle => "`nightdesk steward plan` makes a plan now; `nightdesk settings` lists the Steward's settings under `steward`.",
+        _ => "`nightdesk steward cancel` stops the Steward's current work.",
     });
 }
 
 fn draw_plan(view: &mut View, plan: &Plan) {
     view.heading(format!("Plan {}", plan.id));
-    let asker = match plan.cause {
+    let requester = match plan.cause {
         PlanCause::Person => "you".into(),
-        PlanCause::Schedule => "its schedule".into(),
+        PlanCause::Schedule => "the schedule".into(),
         PlanCause::Rule => format!("a rule, in run {}", plan.run),
     };
-    let some = |number: u32| maybe((number > 0).then_some(number));
-    view.facts([
-        ("State", state(plan.state)),
-        ("Because", maybe(plan.message.as_ref())),
-        ("Asked for", cell(format!("{}, by {asker}", exact(plan.created)))),
-        ("Proposals", maybe(listed("item", &plan.proposals))),
-        ("Started unasked", some(plan.started)),
-        ("Tasks flagged", some(plan.flagged)),
-        ("Took", maybe(plan.minutes.map(|minutes| format!("{minutes:.1} min")))),
-        ("Used", maybe(usage(plan.turns, plan.cost))),
-        ("Conversation", maybe(plan.task.map(|task| format!("nightdesk task log {task}")))),
+    let unless_zero = |number: u32| if number > 0 { cell(number) } else { cell("") };
+    view.fields([
+        ("State", state_cell(plan.state)),
+        ("Reason", optional_cell(plan.message.as_ref())),
+        ("Requested", cell(format!("{}, by {requester}", exact_time(plan.created)))),
+        ("Proposals", optional_cell(id_list("item", &plan.proposals))),
+        ("Started without asking", unless_zero(plan.started)),
+        ("Tasks flagged", unless_zero(plan.flagged)),
+        ("Duration", optional_cell(plan.minutes.map(|minutes| format!("{minutes:.1} min")))),
+        ("Usage", optional_cell(usage(plan.turns, plan.cost))),
+        ("Conversation", optional_cell(plan.task.map(|task| format!("nightdesk task log {task}")))),
     ]);
     if let Some(summary) = &plan.summary {
-        view.gap();
+        view.blank_line();
         view.quote(summary);
     }
 }
@@ -192,15 +198,15 @@ fn draw_plans(view: &mut View, page: &Page<Plan>) {
     let rows = page.items.iter().map(|plan| {
         let cells = [
             cell(plan.id),
-            state(plan.state),
-            cell(relative(plan.created)),
+            state_cell(plan.state),
+            cell(relative_time(plan.created)),
             cell(plan.cause),
             cell(plan.proposals.len()),
-            maybe(dollars(plan.cost)),
+            optional_cell(dollars(plan.cost)),
         ];
         (cells, plan.message.clone().or(plan.summary.clone()).unwrap_or_default())
     });
     let table = Table::with_previews(["ID", "STATE", "WHEN", "CAUSE", "PROPOSALS", "COST"], rows);
-    view.list(table, "No plan yet. `nightdesk steward plan` makes one.");
-    view.more(page.next.as_ref());
+    view.list(table, "No plans yet. Make one with `nightdesk steward plan`.");
+    view.next_page_hint(page.next.as_ref());
 }

@@ -8,9 +8,11 @@ use nightdesk_rules::ProjectName;
 
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
-use crate::terminal::{Output, Table, View, cell, dollars, exact, maybe, relative, state, usage};
+use crate::terminal::{
+    Output, Table, View, cell, dollars, exact_time, optional_cell, relative_time, state_cell, usage,
+};
 
-/// Follow, message and stop the agents at work
+/// Start, follow, message and stop agent tasks
 #[derive(clap::Args)]
 #[command(
     visible_alias = "tasks",
@@ -22,7 +24,7 @@ Examples:
 )]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
     #[command(flatten)]
     list: List,
 }
@@ -38,7 +40,7 @@ struct List {
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
+enum Subcommand {
     /// List the open tasks (the default)
     List(List),
     /// Show a task's branch, folder, cost and last message
@@ -53,27 +55,27 @@ enum Verb {
         /// Only the last N entries
         #[arg(long, short = 'n', value_name = "N")]
         limit: Option<NonZeroUsize>,
-        /// Print tool calls and their results whole
+        /// Print tool calls and their results in full
         #[arg(long)]
         full: bool,
     },
-    /// List the files that it has changed, committed or not
+    /// List the files that a task has changed, committed or not
     Changes {
         /// The task's number
         id: TaskId,
     },
-    /// Start an agent in a worktree of its own
+    /// Start an agent in its own worktree
     Start {
         /// The project to work in
         project: ProjectName,
-        /// What to tell it
+        /// The message for the agent
         prompt: String,
     },
     /// Send the agent a follow-up
     Send {
         /// The task's number
         id: TaskId,
-        /// What to tell it
+        /// The message for the agent
         text: String,
     },
     /// Continue the conversation yourself, in the agent's own program
@@ -86,7 +88,7 @@ enum Verb {
         /// The task's number
         id: TaskId,
     },
-    /// Stop a task for good; its worktree stays for at least `worktree_days`
+    /// Close a task permanently; its worktree is kept for at least `worktree_days`
     Close {
         /// The task's number
         id: TaskId,
@@ -96,45 +98,52 @@ enum Verb {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        let (did, task): (&str, Task) = match self.verb.unwrap_or(Verb::List(self.list)) {
-            Verb::List(List { all, advisers }) => {
+        let (past_tense, task): (&str, Task) = match self
+            .subcommand
+            .unwrap_or(Subcommand::List(self.list))
+        {
+            Subcommand::List(List { all, advisers }) => {
                 let filter = TaskFilter {
-                    open: (!all).then_some(true),
+                    open: if all { None } else { Some(true) },
                     project: None,
                     advisers: Some(advisers),
                 };
                 let tasks = daemon.list(&[&"tasks"], &filter, ALL)?;
                 return out.show(&tasks, |view, tasks| draw_list(view, tasks, all));
             }
-            Verb::Show { id } => return out.show(&daemon.get(&[&"tasks", &id])?, draw_one),
-            Verb::Log { id, limit, full } => {
+            Subcommand::Show { id } => {
+                return out.show(&daemon.get(&[&"tasks", &id])?, draw_details);
+            }
+            Subcommand::Log { id, limit, full } => {
                 let count = limit.map_or(ALL, usize::from);
                 let log = daemon.list(&[&"tasks", &id, &"transcript"], &(), count)?;
                 return out.show(&log, |view, log| draw_log(view, log, full));
             }
-            Verb::Changes { id } => {
+            Subcommand::Changes { id } => {
                 return out.show(&daemon.get(&[&"tasks", &id, &"changes"])?, draw_changes);
             }
-            Verb::Start { project, prompt } => {
+            Subcommand::Start { project, prompt } => {
                 return out.show(
                     &daemon.post(&[&"tasks"], &NewTask { project, prompt, title: None })?,
                     draw_started,
                 );
             }
-            Verb::Send { id, text } => {
+            Subcommand::Send { id, text } => {
                 ("Sent to", daemon.post(&[&"tasks", &id, &"messages"], &FollowUp { text })?)
             }
-            Verb::Attach { id } => return super::attach::run(&daemon, id, out),
-            Verb::Stop { id } => ("Stopped", daemon.order(&[&"tasks", &id, &"stop"])?),
-            Verb::Close { id } => ("Closed", daemon.order(&[&"tasks", &id, &"close"])?),
+            Subcommand::Attach { id } => return super::attach::run(&daemon, id, out),
+            Subcommand::Stop { id } => ("Stopped", daemon.post_empty(&[&"tasks", &id, &"stop"])?),
+            Subcommand::Close { id } => ("Closed", daemon.post_empty(&[&"tasks", &id, &"close"])?),
         };
-        out.show(&task, |view, task| view.line(format!("{did} task {}: {}", task.id, task.title)))
+        out.show(&task, |view, task| {
+            view.line(format!("{past_tense} task {}: {}", task.id, task.title))
+        })
     }
 }
 
 pub(super) fn draw_started(view: &mut View, task: &Task) {
     view.line(format!("Started task {}: {}", task.id, task.title));
-    view.hint(format!("`nightdesk task log {}` shows what it does.", task.id));
+    view.hint(format!("`nightdesk task log {}` shows the conversation.", task.id));
 }
 
 fn draw_changes(view: &mut View, files: &Page<ChangedFile>) {
@@ -145,61 +154,63 @@ fn draw_changes(view: &mut View, files: &Page<ChangedFile>) {
         };
         [cell(lines), cell(&file.path)]
     });
-    view.list(Table::new(["LINES", "FILE"], rows), "It has changed no file.");
+    view.list(Table::new(["LINES", "FILE"], rows), "The task has not changed any files.");
 }
 
 fn draw_list(view: &mut View, tasks: &Page<Task>, all: bool) {
     let rows = tasks.items.iter().map(|task| {
         [
             cell(task.id),
-            state(task.state),
-            cell(place_of(task)),
-            cell(relative(task.updated)),
-            maybe(dollars(task.cost)),
+            state_cell(task.state),
+            cell(project_or_purpose(task)),
+            cell(relative_time(task.updated)),
+            optional_cell(dollars(task.cost)),
             cell(&task.title),
         ]
     });
     let empty = if all {
         "No tasks yet. A rule's `task.create` step starts one; `nightdesk rule` lists the rules."
     } else {
-        "No task is open. `nightdesk task --all` lists closed ones too."
+        "No open tasks. `nightdesk task --all` also lists closed tasks."
     };
-    view.list(Table::new(["ID", "STATE", "PROJECT", "ACTIVE", "COST", "TITLE"], rows), empty);
+    view.list(Table::new(["ID", "STATE", "PROJECT", "UPDATED", "COST", "TITLE"], rows), empty);
 }
 
-/// An adviser works in no project.
-fn place_of(task: &Task) -> String {
+/// An adviser has no project, so its purpose is shown instead.
+fn project_or_purpose(task: &Task) -> String {
     match task.purpose {
         Some(purpose) => format!("({purpose})"),
         None => task.project.as_deref().unwrap_or_default().into(),
     }
 }
 
-fn draw_one(view: &mut View, task: &Task) {
+fn draw_details(view: &mut View, task: &Task) {
     let id = task.id;
     view.heading(format!("Task {id}: {}", task.title));
-    view.facts([
-        ("State", state(task.state)),
-        ("Because", maybe(task.message.as_ref())),
-        ("Project", cell(place_of(task))),
+    view.fields([
+        ("State", state_cell(task.state)),
+        ("Reason", optional_cell(task.message.as_ref())),
+        ("Project", cell(project_or_purpose(task))),
         ("Rule", cell(format!("{}, in run {}", task.rule, task.run))),
-        ("Key", maybe(task.dedupe_key.as_ref())),
+        ("Dedupe key", optional_cell(task.dedupe_key.as_ref())),
         ("Runner", cell(&task.runner)),
-        ("Account", maybe(task.account.as_ref().filter(|account| *account != "default"))),
-        ("Branch", maybe(task.branch.as_ref())),
-        ("Pull request", maybe(task.pull_request.as_ref())),
-        ("Folder", maybe(task.worktree.as_ref())),
-        ("Used", maybe(usage(task.turns, task.cost))),
-        ("Started", cell(exact(task.created))),
-        ("Active", cell(relative(task.updated))),
+        ("Account", optional_cell(task.account.as_ref().filter(|account| *account != "default"))),
+        ("Branch", optional_cell(task.branch.as_ref())),
+        ("Pull request", optional_cell(task.pull_request.as_ref())),
+        ("Folder", optional_cell(task.worktree.as_ref())),
+        ("Usage", optional_cell(usage(task.turns, task.cost))),
+        ("Started", cell(exact_time(task.created))),
+        ("Updated", cell(relative_time(task.updated))),
     ]);
     if let Some(message) = &task.last_message {
         view.heading("Last message");
         view.quote(message);
     }
-    view.gap();
+    view.blank_line();
     view.hint(match task.state {
-        TaskState::Waiting => "It waits for your answer in `nightdesk inbox`.".to_owned(),
+        TaskState::Waiting => {
+            "The agent is waiting for your answer in `nightdesk inbox`.".to_owned()
+        }
         TaskState::Closed => format!("`nightdesk task log {id}` prints the conversation."),
         _ => format!("Next: `nightdesk task log {id}`, or `nightdesk task send {id} TEXT`."),
     });
@@ -207,7 +218,7 @@ fn draw_one(view: &mut View, task: &Task) {
 
 fn draw_log(view: &mut View, log: &Page<TranscriptLine>, full: bool) {
     if log.items.is_empty() {
-        view.line("Nothing has been said yet. `nightdesk task` shows whether it is queued.");
+        view.line("No messages yet. `nightdesk task` shows whether the task is queued.");
     }
     for line in log.items.iter().rev() {
         let tool = line.tool.as_deref().unwrap_or("Tool");
@@ -219,9 +230,9 @@ fn draw_log(view: &mut View, log: &Page<TranscriptLine>, full: bool) {
             LineKind::ToolResult | LineKind::ToolError => (None, true),
         };
         match speaker {
-            Some(speaker) => view.heading(format!("{speaker}, {}", relative(line.time))),
+            Some(speaker) => view.heading(format!("{speaker}, {}", relative_time(line.time))),
             None if line.kind == LineKind::ToolError => view.hint("The tool failed:"),
-            None => view.hint("The tool answered:"),
+            None => view.hint("The tool returned:"),
         }
         if is_tool && !full { view.preview(&line.text) } else { view.quote(&line.text) }
     }

@@ -3,65 +3,67 @@
 use std::time::Duration;
 
 use nightdesk_mobile_schema::Progress;
-use nightdesk_rules::Invalid;
+use nightdesk_rules::InvalidValue;
 
 use crate::failure::Result;
-use crate::terminal::tell;
+use crate::terminal::print_progress;
 
-const PAUSE: Duration = Duration::from_millis(300);
+const POLL_INTERVAL: Duration = Duration::from_millis(300);
 
-// A doc comment would become the help of the commands that use it.
+// A doc comment here would replace the help of each command that uses it.
 #[derive(clap::Args, Default)]
-pub struct Patience {
-    /// Return at once, while the model works
+pub struct WaitOptions {
+    /// Return immediately instead of waiting for the model
     #[arg(long)]
     detach: bool,
 }
 
-/// How something that a model works on stands.
-pub enum Standing {
-    /// With what holds it up, if anything does.
+/// Whether the work that a command waits for is still in progress.
+pub enum WaitState {
+    /// With a progress message, if there is one.
     Working(Option<String>),
-    Over,
+    Finished,
 }
 
-impl Standing {
+impl WaitState {
     pub fn of(state: Progress, message: &Option<String>) -> Self {
-        if state == Progress::Working { Self::Working(message.clone()) } else { Self::Over }
+        if state == Progress::Working { Self::Working(message.clone()) } else { Self::Finished }
     }
 }
 
-impl Patience {
-    /// Reads `latest` again until it is over.
+impl WaitOptions {
+    /// Polls with `fetch` until the work is finished, and returns the latest value.
     pub fn wait<T>(
         &self,
         mut latest: T,
-        standing: impl Fn(&T) -> Standing,
-        read: impl Fn(&T) -> Result<T>,
+        wait_state: impl Fn(&T) -> WaitState,
+        fetch: impl Fn(&T) -> Result<T>,
     ) -> Result<T> {
-        let mut told = None;
+        let mut last_printed = None;
         while !self.detach
-            && let Standing::Working(obstacle) = standing(&latest)
+            && let WaitState::Working(progress) = wait_state(&latest)
         {
-            let line = obstacle.unwrap_or_else(|| "a model is at work".into());
-            if told.as_ref() != Some(&line) {
-                tell(&format!("Waiting: {line}. Ctrl-C leaves it running."));
+            let line = progress.unwrap_or_else(|| "the model is working".into());
+            if last_printed.as_ref() != Some(&line) {
+                print_progress(&format!(
+                    "Waiting: {line}. Ctrl-C stops waiting, but the work continues."
+                ));
             }
-            told = Some(line);
-            std::thread::sleep(PAUSE);
-            latest = read(&latest)?;
+            last_printed = Some(line);
+            std::thread::sleep(POLL_INTERVAL);
+            latest = fetch(&latest)?;
         }
         Ok(latest)
     }
 }
 
-/// Makes the command fail if what it waited for did.
-pub fn check_is_done(what: &str, has_failed: bool, message: Option<String>) -> Result {
-    let why = message.unwrap_or_else(|| "it did not say why".into());
-    match has_failed {
-        true => Err(Invalid::new(format!("{what} did not finish"), why).into()),
-        false => Ok(()),
+/// Returns an error if the work that the command waited for has failed.
+pub fn error_if_failed(what: &str, has_failed: bool, message: Option<String>) -> Result {
+    if !has_failed {
+        return Ok(());
     }
+    let reason = message.unwrap_or_else(|| "no reason was given".into());
+    Err(InvalidValue::new(format!("{what} did not finish"), reason).into())
 }
 
 pub fn has_failed(state: Progress) -> bool {

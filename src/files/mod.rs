@@ -1,9 +1,9 @@
-//! The rules, events and prose that people keep in files.
+//! Reading and writing the user's files: rules, events and plain text.
 
 mod events;
 mod rules;
 mod text;
 
 pub use self::events::read_event_file;
-pub use self::rules::{FiledRule, read_rule_files};
-pub use self::text::{read_prose, write_new};
+pub use self::rules::{LoadedRule, read_rule_files};
+pub use self::text::{read_text_file, write_new};

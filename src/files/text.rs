@@ -1,32 +1,34 @@
-//! Prose that a command is given as a file.
+//! Reading and writing plain text files.
 
 use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
-use nightdesk_engine::files::read_text;
-use nightdesk_rules::Invalid;
+use nightdesk_config::files::read_text;
+use nightdesk_rules::InvalidValue;
 
-/// `-` is standard input.
-pub fn read_prose(path: &Path) -> Result<String, Invalid> {
+/// Reads a text file and normalizes its line endings. The path `-` is standard input.
+pub fn read_text_file(path: &Path) -> Result<String, InvalidValue> {
     let text = match path.to_str() {
         Some("-") => read_text(Ok(std::io::stdin()), 1),
         _ => read_text(File::open(path), 1),
     };
-    let placed =
-        |Invalid { message, fix }| Invalid::new(format!("{}: {message}", path.display()), fix);
-    Ok(text.map_err(placed)?.replace("\r\n", "\n"))
+    let with_path = |InvalidValue { message, fix }| {
+        InvalidValue::new(format!("{}: {message}", path.display()), fix)
+    };
+    Ok(text.map_err(with_path)?.replace("\r\n", "\n"))
 }
 
-/// Nothing that is there already is written over.
-pub fn write_new(path: &Path, text: &str) -> Result<(), Invalid> {
-    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let file = folder.and_then(|()| File::create_new(path));
-    file.and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes())).map_err(
-        |error| {
-            Invalid::new(
-                format!("cannot write {} ({error})", path.display()),
-                "name a place that is free",
-            )
-        },
-    )
+/// Writes a new file, creating its folder if needed. Fails if the file exists.
+pub fn write_new(path: &Path, text: &str) -> Result<(), InvalidValue> {
+    let write = || -> io::Result<()> {
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder)?;
+        }
+        File::create_new(path)?.write_all(text.as_bytes())
+    };
+    write().map_err(|error| {
+        let message = format!("cannot write {} ({error})", path.display());
+        InvalidValue::new(message, "choose a writable path that does not exist yet")
+    })
 }

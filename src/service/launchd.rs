@@ -1,17 +1,17 @@
-//! A launch agent of macOS.
+//! The service as a macOS launch agent.
 
 use std::path::{Path, PathBuf};
 
-use nightdesk_engine::Home;
-use nightdesk_rules::Invalid;
+use nightdesk_config::Home;
+use nightdesk_rules::InvalidValue;
 
 use super::start::wait_for;
-use super::{Control, Definition, Manager, log};
+use super::{ControlTool, Definition, Manager, log};
 
 const LABEL: &str = "local.nightdesk";
-const LAUNCHCTL: Control = Control {
+const LAUNCHCTL: ControlTool = ControlTool {
     program: "launchctl",
-    fix: "log in at this Mac's screen, and run this without `sudo`",
+    fix: "log in to this Mac's desktop, and run this without `sudo`",
 };
 
 pub(super) struct Launchd;
@@ -21,14 +21,15 @@ impl Manager for Launchd {
         user_home.join(format!("Library/LaunchAgents/{LABEL}.plist"))
     }
 
-    fn render(&self, definition: &Definition) -> Result<String, Invalid> {
-        let (program, log) = (escaped(&definition.program), escaped(&definition.log));
+    fn render(&self, definition: &Definition) -> Result<String, InvalidValue> {
+        let program = xml_escape(&definition.program);
+        let log = xml_escape(&definition.log);
         let variables: String = (definition.variables.iter())
             .map(|(name, value)| format!("    {}\n", self.variable(name, value)))
             .collect();
-        // Standard output is dropped, since the greeting holds a link that signs a browser in.
-        // Any other `ProcessType` has macOS throttle the agents' builds, and its default of 256
-        // open files is too few for them.
+        // Standard output is discarded, since the startup message contains a sign-in link.
+        // With any other `ProcessType`, macOS throttles the agents' builds. The default limit of
+        // 256 open files is too low for those builds.
         Ok(format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -52,35 +53,40 @@ impl Manager for Launchd {
     }
 
     fn variable(&self, name: &str, value: &str) -> String {
-        format!("<key>{}</key><string>{}</string>", escaped(name), escaped(value))
+        format!("<key>{}</key><string>{}</string>", xml_escape(name), xml_escape(value))
     }
 
-    fn pid(&self) -> Result<Option<u32>, Invalid> {
-        let printed = loaded()?.unwrap_or_default();
-        Ok(printed.lines().find_map(|line| line.trim().strip_prefix("pid = ")?.parse().ok()))
+    fn pid(&self) -> Result<Option<u32>, InvalidValue> {
+        let info = service_info()?.unwrap_or_default();
+        Ok(info.lines().find_map(|line| line.trim().strip_prefix("pid = ")?.parse().ok()))
     }
 
-    fn start(&self, file: &Path) -> Result<(), Invalid> {
+    fn start(&self, file: &Path) -> Result<(), InvalidValue> {
         self.stop()?;
         LAUNCHCTL.run(&["enable", &target()])?;
-        LAUNCHCTL.run(&["bootstrap", &domain(), &file.to_string_lossy()]).map(drop)
+        LAUNCHCTL.run(&["bootstrap", &domain(), &file.to_string_lossy()])?;
+        Ok(())
     }
 
-    fn stop(&self) -> Result<(), Invalid> {
-        if loaded()?.is_none() {
+    fn stop(&self) -> Result<(), InvalidValue> {
+        if service_info()?.is_none() {
             return Ok(());
         }
-        // It may return, even with an error, while the daemon still stops. Only being gone counts.
-        let asked = LAUNCHCTL.run(&["bootout", &target()]);
-        if wait_for(|| loaded().map(|printed| printed.is_none().then_some(())))?.is_some() {
+        // `bootout` may return, even with an error, while the daemon is still stopping. So wait
+        // until the service is unloaded.
+        let bootout = LAUNCHCTL.run(&["bootout", &target()]);
+        let unloaded = wait_for(|| -> Result<_, InvalidValue> {
+            Ok(if service_info()?.is_none() { Some(()) } else { None })
+        })?;
+        if unloaded.is_some() {
             return Ok(());
         }
-        asked?;
+        bootout?;
         let fix = format!("see `launchctl print {}`", target());
-        Err(Invalid::new("the service has not stopped", fix))
+        Err(InvalidValue::new("the service has not stopped", fix))
     }
 
-    fn forget(&self) -> Result<(), Invalid> {
+    fn reload_after_removal(&self) -> Result<(), InvalidValue> {
         Ok(())
     }
 
@@ -89,13 +95,16 @@ impl Manager for Launchd {
     }
 }
 
-/// What launchd says of the service, if it has it.
-fn loaded() -> Result<Option<String>, Invalid> {
+/// Returns the output of `launchctl print` for the service, or `None` if it is not loaded.
+fn service_info() -> Result<Option<String>, InvalidValue> {
     let output = LAUNCHCTL.try_run(&["print", &target()])?;
-    Ok(output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned()))
+    if !output.status.success() {
+        return Ok(None);
+    }
+    Ok(Some(String::from_utf8_lossy(&output.stdout).into_owned()))
 }
 
-/// The login at the screen, which has the keychain.
+/// The user's GUI login session, which has access to the keychain.
 fn domain() -> String {
     format!("gui/{}", nix::unistd::getuid())
 }
@@ -104,6 +113,6 @@ fn target() -> String {
     format!("{}/{LABEL}", domain())
 }
 
-fn escaped(text: &str) -> String {
+fn xml_escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

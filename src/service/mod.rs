@@ -1,4 +1,4 @@
-//! The daemon as a service of the person's own, which the system starts and restarts.
+//! The daemon as a user service, which the system starts and restarts.
 
 mod control;
 mod definition;
@@ -10,11 +10,11 @@ mod systemd;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use nightdesk_engine::{Home, write_private};
-use nightdesk_rules::Invalid;
+use nightdesk_config::{Home, write_private};
+use nightdesk_rules::InvalidValue;
 use serde::Serialize;
 
-use self::control::Control;
+use self::control::ControlTool;
 pub use self::definition::Definition;
 use self::launchd::Launchd;
 pub use self::log::path as log_path;
@@ -35,20 +35,20 @@ impl Default for Kind {
     }
 }
 
-/// What differs between systemd and launchd.
+/// The operations that differ between systemd and launchd.
 trait Manager {
     fn file(&self, user_home: &Path) -> PathBuf;
-    fn render(&self, definition: &Definition) -> Result<String, Invalid>;
+    fn render(&self, definition: &Definition) -> Result<String, InvalidValue>;
     /// The line of the file that sets a variable.
     fn variable(&self, name: &str, value: &str) -> String;
-    /// The service's process, if it runs.
-    fn pid(&self) -> Result<Option<u32>, Invalid>;
-    /// Starts it afresh from `file`, now and at each login.
-    fn start(&self, file: &Path) -> Result<(), Invalid>;
-    /// Stops it, now and for good.
-    fn stop(&self) -> Result<(), Invalid>;
-    /// Takes note that the file is gone.
-    fn forget(&self) -> Result<(), Invalid>;
+    /// The service's process id, if it is running.
+    fn pid(&self) -> Result<Option<u32>, InvalidValue>;
+    /// Starts or restarts the service from `file`, and enables it at login.
+    fn start(&self, file: &Path) -> Result<(), InvalidValue>;
+    /// Stops the service and disables it at login.
+    fn stop(&self) -> Result<(), InvalidValue>;
+    /// Tells the manager that the service file was removed.
+    fn reload_after_removal(&self) -> Result<(), InvalidValue>;
     /// A command that shows the log.
     fn log_command(&self, home: &Home) -> String;
 }
@@ -61,7 +61,7 @@ pub struct State {
     /// Whether the file is for the home that this command uses.
     pub for_this_home: bool,
     pub pid: Option<u32>,
-    /// Where the home's daemon answers, whoever started it.
+    /// The URL of the home's running daemon, even if the service did not start it.
     pub url: Option<String>,
     pub log_command: String,
 }
@@ -74,13 +74,13 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn new(kind: Kind, home: Home) -> Result<Self, Invalid> {
+    pub fn new(kind: Kind, home: Home) -> Result<Self, InvalidValue> {
         let manager: &dyn Manager = match kind {
             Kind::Systemd => &Systemd,
             Kind::Launchd => &Launchd,
         };
         let user_home = std::env::home_dir()
-            .ok_or_else(|| Invalid::new("this user has no home folder", "set HOME"))?;
+            .ok_or_else(|| InvalidValue::new("this user has no home folder", "set HOME"))?;
         Ok(Self { kind, manager, file: manager.file(&user_home), home })
     }
 
@@ -88,7 +88,7 @@ impl Service {
         &self.file
     }
 
-    pub fn render(&self, definition: &Definition) -> Result<String, Invalid> {
+    pub fn render(&self, definition: &Definition) -> Result<String, InvalidValue> {
         self.manager.render(definition)
     }
 
@@ -100,44 +100,48 @@ impl Service {
             installed: text.is_some(),
             for_this_home: text.as_ref().is_some_and(|text| self.is_for_this_home(text)),
             pid: if text.is_some() { self.manager.pid()? } else { None },
-            url: Daemon::answering_on(&self.home).map(|daemon| daemon.address()),
+            url: Daemon::running_on(&self.home).map(|daemon| daemon.address()),
             log_command: self.manager.log_command(&self.home),
         })
     }
 
-    /// Writes the file, starts the service or starts it again, and waits until the daemon answers.
+    /// Writes the file, starts or restarts the service, and waits until the daemon responds.
     pub fn install(&self, definition: &Definition) -> Result<State> {
         let text = self.render(definition)?;
         if self.read()?.is_some_and(|old| !self.is_for_this_home(&old)) {
             let message = format!("{} is for another home", self.file.display());
-            let fix = "set NIGHTDESK_HOME to that one, or run `nightdesk service uninstall` first";
-            return Err(Invalid::new(message, fix).into());
+            let fix = "set NIGHTDESK_HOME to that home, or run `nightdesk service uninstall` first";
+            return Err(InvalidValue::new(message, fix).into());
         }
-        // Asked before anything is written, so that a host with no manager is left as it was.
+        // Query the manager before writing anything, so that a host without one is left unchanged.
         if self.manager.pid()?.is_none()
-            && let Some(pid) = Daemon::answering_on(&self.home).and_then(|daemon| daemon.pid())
+            && let Some(pid) = Daemon::running_on(&self.home).and_then(|daemon| daemon.pid())
         {
             let fix = format!("stop it with Ctrl-C or `kill {pid}`, and run this again");
-            return Err(Invalid::new("a daemon that is not the service is running", fix).into());
+            return Err(InvalidValue::new(
+                "a daemon that the service did not start is already running",
+                fix,
+            )
+            .into());
         }
-        log::make_folder(&self.home)?;
+        log::create_folder(&self.home)?;
         if let Some(folder) = self.file.parent() {
-            std::fs::create_dir_all(folder).map_err(|error| unusable(folder, &error))?;
+            std::fs::create_dir_all(folder).map_err(|error| path_error(folder, &error))?;
         }
         write_private(&self.file, &text)?;
         self.manager.start(&self.file)?;
-        start::await_daemon(&self.home, &self.manager.log_command(&self.home), || Ok(()))?;
+        start::wait_for_daemon(&self.home, &self.manager.log_command(&self.home), || Ok(()))?;
         self.state()
     }
 
-    /// Says whether there was one.
+    /// Returns whether a service was installed.
     pub fn uninstall(&self) -> Result<bool> {
         if self.read()?.is_none() {
             return Ok(false);
         }
         self.manager.stop()?;
-        std::fs::remove_file(&self.file).map_err(|error| unusable(&self.file, &error))?;
-        self.manager.forget()?;
+        std::fs::remove_file(&self.file).map_err(|error| path_error(&self.file, &error))?;
+        self.manager.reload_after_removal()?;
         Ok(true)
     }
 
@@ -146,15 +150,18 @@ impl Service {
         text.lines().any(|written| written.trim() == line)
     }
 
-    fn read(&self) -> Result<Option<String>, Invalid> {
+    fn read(&self) -> Result<Option<String>, InvalidValue> {
         match std::fs::read(&self.file) {
             Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(unusable(&self.file, &error)),
+            Err(error) => Err(path_error(&self.file, &error)),
         }
     }
 }
 
-fn unusable(path: &Path, error: &std::io::Error) -> Invalid {
-    Invalid::new(format!("cannot use {} ({error})", path.display()), "check that it is yours")
+fn path_error(path: &Path, error: &std::io::Error) -> InvalidValue {
+    InvalidValue::new(
+        format!("cannot use {} ({error})", path.display()),
+        "check that you own it and can write to it",
+    )
 }

@@ -1,16 +1,16 @@
-//! A user unit of systemd.
+//! The service as a systemd user unit.
 
 use std::path::{Path, PathBuf};
 
-use nightdesk_engine::Home;
-use nightdesk_rules::Invalid;
+use nightdesk_config::Home;
+use nightdesk_rules::InvalidValue;
 
-use super::{Control, Definition, Manager};
+use super::{ControlTool, Definition, Manager};
 
 const UNIT: &str = "nightdesk.service";
-const SYSTEMCTL: Control = Control {
+const SYSTEMCTL: ControlTool = ControlTool {
     program: "systemctl",
-    fix: "run this in a login of your own, not under `su` or `sudo`; \
+    fix: "run this in your own login session, not under `su` or `sudo`; \
           without systemd, have your own supervisor run `nightdesk serve`",
 };
 
@@ -18,25 +18,25 @@ pub(super) struct Systemd;
 
 impl Manager for Systemd {
     fn file(&self, user_home: &Path) -> PathBuf {
-        let chosen = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
-        let config = chosen.filter(|folder| folder.is_absolute());
+        let xdg_config = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
+        let config = xdg_config.filter(|folder| folder.is_absolute());
         config.unwrap_or_else(|| user_home.join(".config")).join("systemd/user").join(UNIT)
     }
 
     fn render(
         &self,
         Definition { program, variables, .. }: &Definition,
-    ) -> Result<String, Invalid> {
+    ) -> Result<String, InvalidValue> {
         if program.contains(['"', '\'', '\\']) {
             let message = format!("systemd will not start {program}");
-            return Err(Invalid::new(message, "move it to a path with no quote or backslash"));
+            return Err(InvalidValue::new(message, "move it to a path with no quote or backslash"));
         }
         let program = quoted(program);
         let variables: String =
             variables.iter().map(|(name, value)| self.variable(name, value) + "\n").collect();
         Ok(format!(
             "\
-# `nightdesk service install` writes this file anew. Add to it with `systemctl --user edit nightdesk`.
+# `nightdesk service install` overwrites this file. Extend it with `systemctl --user edit nightdesk`.
 [Unit]
 Description=Nightdesk
 
@@ -45,11 +45,11 @@ ExecStart={program} serve
 {variables}\
 Restart=on-failure
 RestartSec=5
-# The daemon stops its agents itself, so that their tasks go on at the next start.
+# The daemon stops its agents itself, so that their tasks resume at the next start.
 KillMode=mixed
-# An agent's build that runs out of memory must not take the daemon along.
+# An agent's build that runs out of memory must not stop the daemon too.
 OOMPolicy=continue
-# The greeting holds a link that signs a browser in, and is kept out of the journal.
+# The startup message contains a sign-in link, so keep it out of the journal.
 StandardOutput=null
 StandardError=journal
 
@@ -63,24 +63,27 @@ WantedBy=default.target
         format!("Environment={}", quoted(&format!("{name}={value}")))
     }
 
-    fn pid(&self) -> Result<Option<u32>, Invalid> {
-        let shown = SYSTEMCTL.run(&["--user", "show", "--property=MainPID", UNIT])?;
-        let pid = shown.trim().strip_prefix("MainPID=").and_then(|pid| pid.parse().ok());
+    fn pid(&self) -> Result<Option<u32>, InvalidValue> {
+        let output = SYSTEMCTL.run(&["--user", "show", "--property=MainPID", UNIT])?;
+        let pid = output.trim().strip_prefix("MainPID=").and_then(|pid| pid.parse().ok());
         Ok(pid.filter(|&pid| pid != 0))
     }
 
-    fn start(&self, _: &Path) -> Result<(), Invalid> {
+    fn start(&self, _: &Path) -> Result<(), InvalidValue> {
         SYSTEMCTL.run(&["--user", "daemon-reload"])?;
         SYSTEMCTL.run(&["--user", "enable", UNIT])?;
-        SYSTEMCTL.run(&["--user", "restart", UNIT]).map(drop)
+        SYSTEMCTL.run(&["--user", "restart", UNIT])?;
+        Ok(())
     }
 
-    fn stop(&self) -> Result<(), Invalid> {
-        SYSTEMCTL.run(&["--user", "disable", "--now", UNIT]).map(drop)
+    fn stop(&self) -> Result<(), InvalidValue> {
+        SYSTEMCTL.run(&["--user", "disable", "--now", UNIT])?;
+        Ok(())
     }
 
-    fn forget(&self) -> Result<(), Invalid> {
-        SYSTEMCTL.run(&["--user", "daemon-reload"]).map(drop)
+    fn reload_after_removal(&self) -> Result<(), InvalidValue> {
+        SYSTEMCTL.run(&["--user", "daemon-reload"])?;
+        Ok(())
     }
 
     fn log_command(&self, _: &Home) -> String {
@@ -88,7 +91,8 @@ WantedBy=default.target
     }
 }
 
-/// `$` stays as it is: systemd expands it neither in `Environment=` nor in the program's path.
+/// Quotes a value for a unit file. `$` is not escaped:
+/// systemd expands it neither in `Environment=` nor in the program's path.
 fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('%', "%%"))
 }

@@ -1,16 +1,16 @@
-//! Columns that fit the terminal.
+//! Tables whose columns shrink to fit the terminal.
 
 use std::fmt::Display;
 
 use super::Tone;
-use super::text::{cut, one_line, safe, width, wrap};
+use super::text::{escape, one_line, truncate, width, wrap};
 
 const GAP: &str = "  ";
-/// The last column gives way first, down to this, since the others hold ids that get typed.
-const USEFUL_LAST_COLUMN: usize = 24;
-const NARROWEST_COLUMN: usize = 10;
-/// Keeps a row a row when there is no terminal to fit.
-const WIDEST_COLUMN: usize = 300;
+/// The last column shrinks first, down to this width, since other columns have ids that users type.
+const PREFERRED_LAST_COLUMN_WIDTH: usize = 24;
+const MIN_COLUMN_WIDTH: usize = 10;
+/// Limits the length of a row when the output is not a terminal.
+const MAX_COLUMN_WIDTH: usize = 300;
 
 pub struct Cell {
     text: String,
@@ -21,12 +21,15 @@ pub fn cell(text: impl Display) -> Cell {
     Cell { text: text.to_string(), tone: Tone::Plain }
 }
 
-pub fn maybe(text: Option<impl Display>) -> Cell {
-    text.map_or_else(|| cell(""), cell)
+pub fn optional_cell(text: Option<impl Display>) -> Cell {
+    match text {
+        Some(text) => cell(text),
+        None => cell(""),
+    }
 }
 
 impl Cell {
-    pub fn toned(self, tone: Tone) -> Self {
+    pub fn with_tone(self, tone: Tone) -> Self {
         Self { tone, ..self }
     }
 
@@ -35,7 +38,7 @@ impl Cell {
     }
 }
 
-/// A column that is empty in every row is left out.
+/// A table with `N` columns. A column that is empty in every row is omitted.
 pub struct Table<const N: usize> {
     header: Option<[&'static str; N]>,
     rows: Vec<Row<N>>,
@@ -65,7 +68,7 @@ impl<const N: usize> Table<N> {
         Self { header: None, ..Self::new([""; N], rows) }
     }
 
-    /// Shows all of the last column, on as many lines as that takes.
+    /// Wraps the last column instead of truncating it.
     pub fn wrapping(self) -> Self {
         Self { wraps: true, ..self }
     }
@@ -74,40 +77,45 @@ impl<const N: usize> Table<N> {
         self.rows.is_empty()
     }
 
-    pub(super) fn lines(mut self, room: Option<usize>) -> Vec<String> {
+    pub(super) fn lines(mut self, max_width: Option<usize>) -> Vec<String> {
         for Row { cells, .. } in &mut self.rows {
             for (column, Cell { text, .. }) in cells.iter_mut().enumerate() {
-                let whole = self.wraps && column == N - 1;
-                *text = if whole { safe(text.trim_end()) } else { one_line(text) };
+                let is_wrapped = self.wraps && column == N - 1;
+                *text = if is_wrapped { escape(text.trim_end()) } else { one_line(text) };
             }
         }
-        let widths = self.widths(room);
-        let header = self.header.map(|names| names.map(|name| cell(name).toned(Tone::Strong)));
-        let mut lines: Vec<_> = header.iter().flat_map(|h| self.row(h, &widths, room)).collect();
+        let widths = self.widths(max_width);
+        let header = self.header.map(|names| names.map(|name| cell(name).with_tone(Tone::Bold)));
+        let mut lines: Vec<_> =
+            header.iter().flat_map(|header| self.row(header, &widths, max_width)).collect();
         for Row { cells, preview } in &self.rows {
-            lines.extend(self.row(cells, &widths, room));
+            lines.extend(self.row(cells, &widths, max_width));
             let indent = " ".repeat(widths[0] + GAP.len());
-            let room = room.map(|room| room.saturating_sub(indent.len()));
-            let preview = super::view::quoted(preview, room, super::view::PREVIEW_LINES);
+            let max_width = max_width.map(|max_width| max_width.saturating_sub(indent.len()));
+            let preview = super::view::quoted(preview, max_width, super::view::PREVIEW_LINES);
             lines.extend(preview.into_iter().map(|line| format!("{indent}{line}")));
         }
         lines
     }
 
-    fn widths(&self, room: Option<usize>) -> [usize; N] {
+    fn widths(&self, max_width: Option<usize>) -> [usize; N] {
         let mut widths: [usize; N] = std::array::from_fn(|column| {
             let widest = self.rows.iter().map(|row| width(&row.cells[column].text)).max();
-            let name = self.header.map_or(0, |names| names[column].len());
-            widest.filter(|widest| *widest > 0).map_or(0, |w| w.clamp(name, WIDEST_COLUMN))
+            let header_width = self.header.map_or(0, |names| names[column].len());
+            match widest {
+                None | Some(0) => 0,
+                Some(widest) => widest.clamp(header_width, MAX_COLUMN_WIDTH),
+            }
         });
-        let Some(room) = room else { return widths };
+        let Some(max_width) = max_width else { return widths };
         let last = widths.iter().rposition(|width| *width > 0).unwrap_or_default();
-        while widths.iter().filter(|w| **w > 0).map(|w| w + GAP.len()).sum::<usize>()
-            > room + GAP.len()
-        {
+        let total_with_gaps = |widths: &[usize; N]| -> usize {
+            widths.iter().filter(|width| **width > 0).map(|width| width + GAP.len()).sum()
+        };
+        while total_with_gaps(&widths) > max_width + GAP.len() {
             let widest = (0..N).max_by_key(|column| widths[*column]).unwrap_or_default();
-            let column = if widths[last] > USEFUL_LAST_COLUMN { last } else { widest };
-            if widths[column] <= NARROWEST_COLUMN {
+            let column = if widths[last] > PREFERRED_LAST_COLUMN_WIDTH { last } else { widest };
+            if widths[column] <= MIN_COLUMN_WIDTH {
                 break;
             }
             widths[column] -= 1;
@@ -115,22 +123,24 @@ impl<const N: usize> Table<N> {
         widths
     }
 
-    fn row(&self, cells: &[Cell; N], widths: &[usize; N], room: Option<usize>) -> Vec<String> {
-        let (mut first, mut more, mut indent) = (String::new(), Vec::new(), 0);
-        for (column, (Cell { text, tone }, &most)) in cells.iter().zip(widths).enumerate() {
+    fn row(&self, cells: &[Cell; N], widths: &[usize; N], max_width: Option<usize>) -> Vec<String> {
+        let mut first_line = String::new();
+        let mut extra_lines = Vec::new();
+        let mut indent = 0;
+        for (column, (Cell { text, tone }, &column_width)) in cells.iter().zip(widths).enumerate() {
             if self.wraps && column == N - 1 {
-                let lines = wrap(text, room.map_or(usize::MAX, |_| most));
+                let lines = wrap(text, if max_width.is_some() { column_width } else { usize::MAX });
                 let mut lines = lines.iter().map(|line| tone.paint(line));
-                first.extend(lines.next());
-                more.extend(lines.map(|line| format!("{}{line}", " ".repeat(indent))));
-            } else if most > 0 {
-                let text = cut(text, most);
-                let padding = " ".repeat(most.saturating_sub(width(&text)));
-                first += &format!("{}{padding}{GAP}", tone.paint(&text));
-                indent += most + GAP.len();
+                first_line.extend(lines.next());
+                extra_lines.extend(lines.map(|line| format!("{}{line}", " ".repeat(indent))));
+            } else if column_width > 0 {
+                let text = truncate(text, column_width);
+                let padding = " ".repeat(column_width.saturating_sub(width(&text)));
+                first_line += &format!("{}{padding}{GAP}", tone.paint(&text));
+                indent += column_width + GAP.len();
             }
         }
-        [first].into_iter().chain(more).map(|line| line.trim_end().to_owned()).collect()
+        [first_line].into_iter().chain(extra_lines).map(|line| line.trim_end().to_owned()).collect()
     }
 }
 
@@ -138,9 +148,9 @@ impl<const N: usize> Table<N> {
 mod tests {
     use super::*;
 
-    fn drawn<const N: usize>(table: Table<N>, room: Option<usize>) -> Vec<String> {
+    fn render<const N: usize>(table: Table<N>, max_width: Option<usize>) -> Vec<String> {
         let plain = |line: &String| anstream::adapter::strip_str(line).to_string();
-        table.lines(room).iter().map(plain).collect()
+        table.lines(max_width).iter().map(plain).collect()
     }
 
     fn runs() -> Table<4> {
@@ -150,15 +160,15 @@ mod tests {
     }
 
     #[test]
-    fn the_last_column_gives_way_and_an_empty_one_is_left_out() {
-        let cut = ["ID  RULE  WHY", "1   東京  the rule may start at most 5 …", "22  a b"];
-        assert_eq!(drawn(runs(), Some(40)), cut);
-        assert!(drawn(runs(), None)[1].ends_with("per 10m"));
+    fn the_last_column_is_truncated_and_an_empty_column_is_omitted() {
+        let truncated = ["ID  RULE  WHY", "1   東京  the rule may start at most 5 …", "22  a b"];
+        assert_eq!(render(runs(), Some(40)), truncated);
+        assert!(render(runs(), None)[1].ends_with("per 10m"));
     }
 
     #[test]
-    fn a_wrapping_table_loses_nothing() {
-        let lines = drawn(runs().wrapping(), Some(40));
+    fn a_wrapping_table_shows_all_text() {
+        let lines = render(runs().wrapping(), Some(40));
         assert_eq!(
             lines[1..3],
             ["1   東京  the rule may start at most 5", "          runs per 10m"]
@@ -166,11 +176,14 @@ mod tests {
     }
 
     #[test]
-    fn a_terminal_of_any_width_gets_every_row() {
-        for room in 0..60 {
-            let lines = drawn(runs(), Some(room));
+    fn every_row_is_shown_at_any_terminal_width() {
+        for max_width in 0..60 {
+            let lines = render(runs(), Some(max_width));
             assert_eq!(lines.len(), 3);
-            assert!(lines.iter().all(|line| width(line) <= room.max(20)), "{room}: {lines:?}");
+            assert!(
+                lines.iter().all(|line| width(line) <= max_width.max(20)),
+                "{max_width}: {lines:?}"
+            );
         }
     }
 }

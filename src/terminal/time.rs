@@ -1,4 +1,4 @@
-//! Times as people read them, in this host's zone.
+//! Formats times and durations for display.
 
 use jiff::tz::TimeZone;
 use nightdesk_rules::{Duration, Time};
@@ -7,21 +7,21 @@ pub fn now() -> Time {
     jiff::Timestamp::now().into()
 }
 
-/// `5m ago`, `in 2h`.
-pub fn relative(time: Time) -> String {
+/// Formats a time relative to now, like `5m ago` or `in 2h`.
+pub fn relative_time(time: Time) -> String {
     relative_to(now(), time)
 }
 
 fn relative_to(now: Time, time: Time) -> String {
     match (now.since(time), time.since(now)) {
-        (_, ahead) if ahead >= Duration::seconds(1) => format!("in {}", length(ahead)),
+        (_, ahead) if ahead >= Duration::seconds(1) => format!("in {}", short_duration(ahead)),
         (past, _) if past < Duration::seconds(5) => "just now".into(),
-        (past, _) => format!("{} ago", length(past)),
+        (past, _) => format!("{} ago", short_duration(past)),
     }
 }
 
-/// To the nearest unit, in the largest that leaves it about right.
-pub fn length(duration: Duration) -> String {
+/// Formats a duration as a rounded number of one unit, like `45s` or `2h`.
+pub fn short_duration(duration: Duration) -> String {
     let (unit, size) = match duration.millis() / 1000 {
         ..60 => ("s", Duration::seconds(1)),
         60..5400 => ("m", Duration::minutes(1)),
@@ -31,14 +31,14 @@ pub fn length(duration: Duration) -> String {
     format!("{}{unit}", (duration.millis() + size.millis() / 2) / size.millis())
 }
 
-/// `Mon 2027-01-04 09:00 CET`.
-pub fn clock(time: Time, zone: &TimeZone) -> String {
+/// Formats a time in `zone`, like `Mon 2027-01-04 09:00 CET`.
+pub fn clock_time(time: Time, zone: &TimeZone) -> String {
     time.timestamp().to_zoned_datetime(zone.clone()).strftime("%a %F %H:%M %Z").to_string()
 }
 
-/// `Mon 2027-01-04 09:00 CET (5m ago)`.
-pub fn exact(time: Time) -> String {
-    format!("{} ({})", clock(time, &TimeZone::system()), relative(time))
+/// Formats a time in the system's zone, like `Mon 2027-01-04 09:00 CET (5m ago)`.
+pub fn exact_time(time: Time) -> String {
+    format!("{} ({})", clock_time(time, &TimeZone::system()), relative_time(time))
 }
 
 #[cfg(test)]
@@ -46,9 +46,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn times_are_told_from_now() {
-        let told = [0, -30, -300, -7_000, -300_000, 45, 7_199]
+    fn times_are_formatted_relative_to_now() {
+        let formatted = [0, -30, -300, -7_000, -300_000, 45, 7_199]
             .map(|seconds| relative_to(Time::default(), Time::from_millis(seconds * 1000)));
-        assert_eq!(told, ["just now", "30s ago", "5m ago", "2h ago", "3d ago", "in 45s", "in 2h"]);
+        assert_eq!(
+            formatted,
+            ["just now", "30s ago", "5m ago", "2h ago", "3d ago", "in 45s", "in 2h"]
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! Colour, which only ever repeats what a word says.
+//! Colours and text styles. Colour never carries information that the text does not.
 
 use std::fmt::Display;
 
@@ -14,11 +14,11 @@ use super::{Cell, cell};
 #[derive(Debug, Clone, Copy)]
 pub enum Tone {
     Plain,
-    Strong,
-    Faint,
-    Good,
-    Notable,
-    Bad,
+    Bold,
+    Dim,
+    Success,
+    Warning,
+    Error,
 }
 
 impl Tone {
@@ -26,19 +26,19 @@ impl Tone {
         let style = match self {
             _ if text.is_empty() => Style::new(),
             Self::Plain => Style::new(),
-            Self::Strong => Style::new().bold(),
-            Self::Faint => Style::new().dimmed(),
-            Self::Good => AnsiColor::Green.on_default(),
-            Self::Notable => AnsiColor::Yellow.on_default(),
-            Self::Bad => AnsiColor::Red.on_default(),
+            Self::Bold => Style::new().bold(),
+            Self::Dim => Style::new().dimmed(),
+            Self::Success => AnsiColor::Green.on_default(),
+            Self::Warning => AnsiColor::Yellow.on_default(),
+            Self::Error => AnsiColor::Red.on_default(),
         };
         format!("{style}{text}{style:#}")
     }
 }
 
-/// A state's word, in its colour.
-pub fn state(state: impl Display + Copy + Into<Tone>) -> Cell {
-    cell(state).toned(state.into())
+/// A cell with a state's name, in that state's colour.
+pub fn state_cell(state: impl Display + Copy + Into<Tone>) -> Cell {
+    cell(state).with_tone(state.into())
 }
 
 macro_rules! tones {
@@ -56,17 +56,17 @@ macro_rules! tones {
 }
 
 tones! {
-    Outcome { Ran => Good, Blocked => Notable, Failed => Bad, Skipped | Cancelled => Faint }
-    StepState { Done => Good, Failed => Bad, Pending | PassedOver | Cancelled => Faint }
-    TaskState { Working => Good, Waiting => Notable, Failed => Bad, Closed => Faint }
-    ItemKind { Finished => Good, Rule | Proposal | Question | Permission | Blocked | Review => Notable, Failed => Bad }
-    StewardState { Off => Faint, Planning | Supervising => Good }
-    Progress { Done => Good, Failed => Bad, Cancelled => Faint }
-    ReviewState { Done => Good, Waiting => Notable, Failed => Bad, Cancelled => Faint }
-    DecisionState { Agreed => Good, Open => Notable }
-    Level { High => Bad }
-    SourceState { Connected => Good, RateLimited => Notable, Failing => Bad }
-    CheckState { Ok => Good, Warning => Notable, Failing => Bad }
-    PushState { Sent => Good, Failed => Bad, Withdrawn => Faint }
-    SubscriptionState { Active => Good, Failing | Expired => Bad }
+    Outcome { Ran => Success, Blocked => Warning, Failed => Error, Skipped | Cancelled => Dim }
+    StepState { Done => Success, Failed => Error, Pending | PassedOver | Cancelled => Dim }
+    TaskState { Working => Success, Waiting => Warning, Failed => Error, Closed => Dim }
+    ItemKind { Finished => Success, Rule | Proposal | Question | Permission | Blocked | Review => Warning, Failed => Error }
+    StewardState { Off => Dim, Planning | Supervising => Success }
+    Progress { Done => Success, Failed => Error, Cancelled => Dim }
+    ReviewState { Done => Success, Waiting => Warning, Failed => Error, Cancelled => Dim }
+    DecisionState { Agreed => Success, Open => Warning }
+    Level { High => Error }
+    SourceState { Connected => Success, RateLimited => Warning, Failing => Error }
+    CheckState { Ok => Success, Warning => Warning, Failing => Error }
+    PushState { Sent => Success, Failed => Error, Withdrawn => Dim }
+    SubscriptionState { Active => Success, Failing | Expired => Error }
 }

@@ -1,9 +1,10 @@
-//! The drivers against the stand-ins. `peers` runs the same against Claude Code and opencode.
+//! The agent drivers against fake agents. `peers` runs the same tests against Claude Code and
+//! opencode.
 
 pub mod acp;
-pub mod behaviour;
-pub mod bench;
-pub mod servers;
+pub mod claude_code;
+pub mod harness;
+pub mod mcp_servers;
 
 use nightdesk_local::{LocalTurn, McpServer, TurnSpec};
 use nightdesk_workspace::{AgentError, Turn, TurnEnd, TurnEvent};
@@ -11,90 +12,94 @@ use serde_json::json;
 
 use crate::fakes::agent;
 use crate::fakes::model::script;
-use bench::{Bench, follow, next, run, start};
+use harness::{Harness, follow, next, run, start};
 
-fn stand_in() -> Bench {
-    Bench::new(agent::command(), None)
+fn fake_agent() -> Harness {
+    Harness::new(agent::command(), None)
 }
 
-behaviour::test_each!(stand_in);
+claude_code::test_each!(fake_agent);
 
-fn acp_stand_in() -> Bench {
-    Bench::new(agent::acp_command(), None).over_acp()
+fn fake_acp_agent() -> Harness {
+    Harness::new(agent::acp_command(), None).over_acp()
 }
 
 mod over_acp {
-    use super::acp_stand_in;
+    use super::fake_acp_agent;
 
-    super::acp::test_each!(acp_stand_in);
+    super::acp::test_each!(fake_acp_agent);
 }
 
 #[tokio::test]
-async fn an_agent_that_reports_no_cost_is_not_said_to_be_free() {
-    let bench = acp_stand_in();
-    let mut spec = bench.spec("Hello");
+async fn an_unreported_cost_is_none_and_not_zero() {
+    let harness = fake_acp_agent();
+    let mut spec = harness.spec("Hello");
     spec.environment = spec.environment.with([("FAKE_NO_COST", "1")]);
-    let (_, story) = run(spec).await;
-    assert_eq!((story.turns, story.cost_usd), (1, None));
+    let (_, log) = run(spec).await;
+    assert_eq!((log.turns, log.cost_usd), (1, None));
 }
 
 #[tokio::test]
 async fn a_request_names_the_folder_if_that_is_not_the_worktree() {
     let step = json!({"tool": "bash", "input": {"command": "ls", "workdir": "/usr"}});
-    let (_, story) = run(acp_stand_in().spec(script(json!([step])))).await;
-    assert_eq!((story.summaries(), &story.asked[0].standing), (vec!["Run: ls\nin /usr"], &None));
+    let (_, log) = run(fake_acp_agent().spec(script(json!([step])))).await;
+    assert_eq!((log.summaries(), &log.requests[0].allow_entry), (vec!["Run: ls\nin /usr"], &None));
 }
 
 #[tokio::test]
-async fn an_mcp_servers_secret_is_in_no_argument_and_no_variable() {
-    for bench in [stand_in(), acp_stand_in()] {
+async fn an_mcp_server_secret_is_not_in_argv_or_the_environment() {
+    for harness in [fake_agent(), fake_acp_agent()] {
         let headers = [("Authorization".into(), "MCP-SECRET".into())].into();
         let server = McpServer::Http { url: "http://127.0.0.1:1".into(), headers };
-        run(TurnSpec { servers: [("db".into(), server)].into(), ..bench.spec("Hello") }).await;
-        assert!(agent::servers(bench.home.path())[0].to_string().contains("MCP-SECRET"));
-        assert!(!agent::launches(bench.home.path())[0].to_string().contains("MCP-SECRET"));
+        run(TurnSpec { servers: [("db".into(), server)].into(), ..harness.spec("Hello") }).await;
+        assert!(agent::servers(harness.home.path())[0].to_string().contains("MCP-SECRET"));
+        assert!(!agent::launches(harness.home.path())[0].to_string().contains("MCP-SECRET"));
     }
 }
 
 #[tokio::test]
-async fn an_agent_that_only_thinks_shows_life() {
+async fn an_agent_that_only_streams_is_reported_alive() {
     let thinking = r#"while echo '{"type":"stream_event"}'; do sleep 0.1; done"#;
-    let bench = stand_in().wrapped_in(&["sh", "-c", thinking]);
-    assert_eq!(next(&mut start(bench.spec("Hello")).await).await, TurnEvent::Alive);
+    let harness = fake_agent().wrapped_in(&["sh", "-c", thinking]);
+    assert_eq!(next(&mut start(harness.spec("Hello")).await).await, TurnEvent::Heartbeat);
 }
 
 #[tokio::test]
-async fn a_missing_program_is_named() {
-    let spec = TurnSpec { command: vec!["no-such-agent".into()], ..stand_in().spec("Hello") };
+async fn a_missing_program_is_reported_by_name() {
+    let spec = TurnSpec { command: vec!["no-such-agent".into()], ..fake_agent().spec("Hello") };
     let program = "no-such-agent".to_owned();
     assert_eq!(LocalTurn::start(spec).await.unwrap_err(), AgentError::ProgramMissing { program });
 }
 
 #[tokio::test]
-async fn a_program_that_is_no_agent_fails_with_its_last_words() {
-    let bench = stand_in().wrapped_in(&["sh", "-c", "echo not json; echo bad option >&2; exit 2"]);
-    let died = AgentError::Died { status: "exit status: 2".into(), stderr: "bad option".into() };
-    assert_eq!(run(bench.spec("x".repeat(400_000))).await.0, TurnEnd::Failed(died));
+async fn a_program_that_is_not_an_agent_fails_with_its_stderr() {
+    let harness =
+        fake_agent().wrapped_in(&["sh", "-c", "echo not json; echo bad option >&2; exit 2"]);
+    let died =
+        AgentError::ExitedEarly { status: "exit status: 2".into(), stderr: "bad option".into() };
+    assert_eq!(run(harness.spec("x".repeat(400_000))).await.0, TurnEnd::Failed(died));
 }
 
 #[tokio::test]
 async fn an_agent_that_ignores_everything_is_still_stopped() {
-    let deaf = r#"trap '' TERM; echo '{"type":"system","subtype":"init"}'; sleep 300"#;
-    let bench = stand_in().wrapped_in(&["sh", "-c", deaf]);
-    let mut turn = start(bench.spec("x".repeat(400_000))).await;
+    let unresponsive = r#"trap '' TERM; echo '{"type":"system","subtype":"init"}'; sleep 300"#;
+    let harness = fake_agent().wrapped_in(&["sh", "-c", unresponsive]);
+    let mut turn = start(harness.spec("x".repeat(400_000))).await;
     next(&mut turn).await;
     turn.stop();
     assert_eq!(follow(&mut turn, |_, _| {}).await.0, TurnEnd::Stopped);
 }
 
 #[tokio::test]
-async fn model_and_effort_stay_values_and_the_prompt_is_no_argument() {
-    let bench = stand_in();
+async fn model_and_effort_cannot_inject_flags_and_the_prompt_is_not_in_argv() {
+    let harness = fake_agent();
     let (model, effort) = (Some("--bare".into()), Some("high".into()));
-    run(TurnSpec { model, effort, ..bench.spec("Hello") }).await;
-    let [launch] = &agent::launches(bench.home.path())[..] else { panic!("not one launch") };
+    run(TurnSpec { model, effort, ..harness.spec("Hello") }).await;
+    let [launch] = &agent::launches(harness.home.path())[..] else {
+        panic!("expected exactly one launch")
+    };
     let argv = launch["argv"].as_array().unwrap();
     assert!(argv.contains(&json!("--model=--bare")) && argv.contains(&json!("--effort=high")));
     assert!(!launch.to_string().contains("Hello"));
-    assert_eq!(launch["cwd"], json!(bench.worktree));
+    assert_eq!(launch["cwd"], json!(harness.worktree));
 }

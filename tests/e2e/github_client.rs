@@ -7,7 +7,8 @@ use axum::Router;
 use axum::extract::Query as Parameters;
 use axum::routing::get;
 use nightdesk_connectors::{
-    Connection, Failure, Reset, Secret, Ticket as Listed, TicketSource, connect, event_data, list,
+    Connection, RateLimitReset, Secret, Ticket as Listed, TicketSource, TrackerError, connect,
+    event_data, list,
 };
 use nightdesk_rules::{Duration, Poll, Query, Time, Tracker};
 use serde_json::{Value, json};
@@ -26,7 +27,7 @@ pub fn written(query: &str) -> Poll {
     Poll { query: Query::Written(query.into()), ..MINE }
 }
 
-async fn listing(github: &FakeGitHub, poll: &Poll) -> Result<Vec<Listed>, Failure> {
+async fn listing(github: &FakeGitHub, poll: &Poll) -> Result<Vec<Listed>, TrackerError> {
     list(&*client(&github.api_url()), poll).await
 }
 
@@ -34,7 +35,7 @@ async fn keys(github: &FakeGitHub, poll: &Poll) -> Vec<String> {
     listing(github, poll).await.unwrap().into_iter().map(|ticket| ticket.key).collect()
 }
 
-async fn newest_data(github: &FakeGitHub, poll: &Poll) -> Result<Value, Failure> {
+async fn newest_data(github: &FakeGitHub, poll: &Poll) -> Result<Value, TrackerError> {
     let newest = &listing(github, poll).await?[0];
     Ok(event_data(&*client(&github.api_url()), newest).await?.parse())
 }
@@ -63,7 +64,7 @@ async fn the_default_query_finds_what_is_mine_and_open_newest_first() {
 }
 
 #[tokio::test]
-async fn an_issue_gives_every_field() {
+async fn an_issue_event_has_every_field() {
     let github = FakeGitHub::start();
     github.add(Ticket {
         body: Some("It fails.".into()),
@@ -103,7 +104,7 @@ async fn strangers_and_deleted_accounts_are_not_trusted() {
 }
 
 #[tokio::test]
-async fn a_pull_request_gives_its_branches_unless_it_is_hidden_for_good() {
+async fn a_pull_request_event_has_its_branches_unless_the_lookup_is_404() {
     let github = FakeGitHub::start_enterprise();
     let key = github.add(Ticket::pull_request("acme/app", "Fix it", "fix/login"));
     github.edit(&key, |pull| (pull.open, pull.merged) = (false, true));
@@ -117,14 +118,14 @@ async fn a_pull_request_gives_its_branches_unless_it_is_hidden_for_good() {
     );
 
     github.inject(Fault::PullRequestsFail(502));
-    assert!(matches!(newest_data(&github, &merged).await, Err(Failure::Unavailable(_))));
+    assert!(matches!(newest_data(&github, &merged).await, Err(TrackerError::Unavailable(_))));
     github.recover();
     github.inject(Fault::PullRequestsFail(404));
     assert_eq!(newest_data(&github, &merged).await.unwrap().get("pr_branch"), None);
 }
 
 #[tokio::test]
-async fn a_written_query_means_what_it_says() {
+async fn a_custom_query_finds_the_matching_tickets() {
     let github = FakeGitHub::start();
     let labelled =
         |label: &str, ticket| github.add(Ticket { labels: vec![label.into()], ..ticket });
@@ -142,7 +143,7 @@ async fn a_written_query_means_what_it_says() {
     }
     let failure = listing(&github, &written("repo:acme/app repo:acme/hidden")).await.unwrap_err();
     assert!(
-        matches!(failure, Failure::BadQuery(why) if why.message.contains("cannot be searched"))
+        matches!(failure, TrackerError::BadQuery(why) if why.message.contains("cannot be searched"))
     );
 }
 
@@ -167,7 +168,7 @@ async fn a_thousand_results_are_listed_and_one_more_is_refused_at_once() {
     add_mine(&github, 1);
     let before = github.log().len();
     let failure = listing(&github, &MINE).await.unwrap_err();
-    assert!(matches!(failure, Failure::TooMany(why) if why.fix.contains("narrow")));
+    assert!(matches!(failure, TrackerError::TooManyResults(why) if why.fix.contains("narrow")));
     assert_eq!(github.log().len() - before, 2);
 }
 
@@ -180,21 +181,26 @@ async fn each_fault_is_classified() {
         github.inject(fault);
         listing(&github, &MINE).await.unwrap_err()
     };
-    assert!(matches!(failure(Fault::PageFails(2)).await, Failure::Unavailable(_)));
-    assert!(matches!(failure(Fault::IncompleteResults).await, Failure::Partial(_)));
-    assert!(matches!(failure(Fault::SsoPartialResults).await, Failure::Partial(_)));
-    let wait = Reset::After(Duration::seconds(90));
-    assert_eq!(failure(Fault::SecondaryLimit(90)).await, Failure::RateLimited(wait));
+    assert!(matches!(failure(Fault::PageFails(2)).await, TrackerError::Unavailable(_)));
+    assert!(matches!(failure(Fault::IncompleteResults).await, TrackerError::PartialResults(_)));
+    assert!(matches!(failure(Fault::SsoPartialResults).await, TrackerError::PartialResults(_)));
+    let wait = RateLimitReset::After(Duration::seconds(90));
+    assert_eq!(failure(Fault::SecondaryLimit(90)).await, TrackerError::RateLimited(wait));
     let revoked = failure(Fault::TokenRevoked).await;
-    assert!(matches!(revoked, Failure::SignedOut(why) if why.fix.contains("nightdesk connect")));
+    assert!(
+        matches!(revoked, TrackerError::AuthRejected(why) if why.fix.contains("nightdesk connect"))
+    );
 
     github.recover();
     let reset: Time = "2100-01-01T00:00:00Z".parse().unwrap();
     github.rate_limit_until(reset);
-    assert_eq!(listing(&github, &MINE).await, Err(Failure::RateLimited(Reset::At(reset))));
+    assert_eq!(
+        listing(&github, &MINE).await,
+        Err(TrackerError::RateLimited(RateLimitReset::At(reset)))
+    );
     github.recover();
     github.fail_next(1, 503);
-    assert!(matches!(listing(&github, &MINE).await, Err(Failure::Unavailable(_))));
+    assert!(matches!(listing(&github, &MINE).await, Err(TrackerError::Unavailable(_))));
     assert_eq!(keys(&github, &MINE).await.len(), 101);
 }
 
@@ -232,16 +238,19 @@ async fn results_that_shrink_between_pages_are_partial() {
     let user = get(async || Json(json!({"id": 7, "login": "octocat"})));
     let server =
         Loopback::serve(Router::new().route("/user", user).route("/search/issues", get(search)));
-    assert!(matches!(list(&*client(&server.url), &MINE).await, Err(Failure::Partial(_))));
+    assert!(matches!(
+        list(&*client(&server.url), &MINE).await,
+        Err(TrackerError::PartialResults(_))
+    ));
 }
 
 #[tokio::test]
-async fn a_server_that_is_not_the_api_is_named_as_such() {
+async fn a_server_that_is_not_the_api_gets_a_clear_error() {
     let failure = async |url: &str| client(url).whoami().await.unwrap_err().to_string();
     let github = FakeGitHub::start_enterprise();
     assert!(failure(&github.api_url().replace("/api/v3", "")).await.contains("HOST/api/v3"));
     let website = Loopback::serve(Router::new().fallback(async || "<html>Sign in</html>"));
-    assert!(failure(&website.url).await.contains("does not answer like GitHub's API"));
+    assert!(failure(&website.url).await.contains("does not respond like GitHub's API"));
     let endless = Loopback::serve(Router::new().fallback(async || vec![b' '; 33 << 20]));
     assert!(failure(&endless.url).await.contains("more than 32 MiB"));
 }

@@ -2,12 +2,14 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agent_driver;
+mod architecture;
 mod daemon;
 mod desk;
 mod fakes;
 mod github_client;
-mod github_reading;
+mod github_tickets;
 mod ntfy_sender;
 mod offline;
 mod peers;
 mod releases;
+mod time_limit;

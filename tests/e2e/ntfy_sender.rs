@@ -2,7 +2,7 @@
 
 use axum::Router;
 use nightdesk_connectors::Secret;
-use nightdesk_connectors::push::Sent;
+use nightdesk_connectors::push::PushOutcome;
 use nightdesk_connectors::push::ntfy::{Ntfy, Push};
 use nightdesk_rules::Duration;
 
@@ -22,14 +22,14 @@ pub fn push() -> Push {
     }
 }
 
-pub async fn send(url: &str, token: Option<&str>, push: &Push) -> Sent {
+pub async fn send(url: &str, token: Option<&str>, push: &Push) -> PushOutcome {
     Ntfy::new(url.parse().unwrap(), TOPIC, token.map(Secret::new)).unwrap().send(push).await
 }
 
 #[tokio::test]
-async fn a_push_arrives_whole() {
+async fn a_push_arrives_with_every_field() {
     let ntfy = FakeNtfy::start();
-    assert_eq!(send(ntfy.url(), None, &push()).await, Sent::Done);
+    assert_eq!(send(ntfy.url(), None, &push()).await, PushOutcome::Done);
     let message = &ntfy.messages()[0];
     let fields = ["topic", "title", "message", "click", "sequence_id"].map(|name| &message[name]);
     assert_eq!(fields, [TOPIC, &push().title, &push().body, &push().url.unwrap(), "item-7"]);
@@ -37,22 +37,25 @@ async fn a_push_arrives_whole() {
 }
 
 #[tokio::test]
-async fn an_outage_or_a_rate_limit_is_worth_a_retry() {
+async fn an_outage_or_a_rate_limit_is_retried() {
     let ntfy = FakeNtfy::start();
     for (status, wait) in [(503, None), (429, Some(Duration::seconds(10)))] {
         ntfy.fail_next(1, status);
         let sent = send(ntfy.url(), None, &push()).await;
-        assert!(matches!(&sent, Sent::Retry { after, .. } if *after == wait), "{sent:?}");
+        assert!(matches!(&sent, PushOutcome::Retry { after, .. } if *after == wait), "{sent:?}");
     }
     assert!(ntfy.messages().is_empty());
 }
 
 #[tokio::test]
-async fn a_server_that_hangs_up_is_worth_a_retry() {
+async fn a_closed_connection_is_retried() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (url, push) = (format!("http://{}", listener.local_addr().unwrap()), push());
     let (sent, ()) = tokio::join!(send(&url, None, &push), async { drop(listener.accept().await) });
-    assert!(matches!(&sent, Sent::Retry { why, .. } if why.contains("no answer")), "{sent:?}");
+    assert!(
+        matches!(&sent, PushOutcome::Retry { why, .. } if why.contains("no response")),
+        "{sent:?}"
+    );
 }
 
 #[tokio::test]
@@ -60,15 +63,18 @@ async fn a_missing_or_wrong_token_is_refused_with_the_fix_and_no_secret() {
     let ntfy = FakeNtfy::start();
     ntfy.require_token("tk_right");
     for token in [None, Some("tk_wrong")] {
-        let Sent::Refused { why } = send(ntfy.url(), token, &push()).await else { panic!() };
+        let PushOutcome::Refused { why } = send(ntfy.url(), token, &push()).await else { panic!() };
         assert!(why.contains("token_env") && !why.contains("tk_") && !why.contains(TOPIC), "{why}");
     }
-    assert_eq!(send(ntfy.url(), Some("tk_right"), &push()).await, Sent::Done);
+    assert_eq!(send(ntfy.url(), Some("tk_right"), &push()).await, PushOutcome::Done);
 }
 
 #[tokio::test]
 async fn a_web_page_that_answers_200_is_not_a_delivery() {
     let website = Loopback::serve(Router::new().fallback(async || "<html>Sign in</html>"));
     let sent = send(&website.url, None, &push()).await;
-    assert!(matches!(&sent, Sent::Refused { why } if why.contains("[ntfy] url")), "{sent:?}");
+    assert!(
+        matches!(&sent, PushOutcome::Refused { why } if why.contains("[ntfy] url")),
+        "{sent:?}"
+    );
 }

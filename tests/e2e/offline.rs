@@ -1,15 +1,15 @@
 //! The commands that need no daemon or that set one up, through the real binary.
 
-mod cases;
-mod files;
+mod docs;
+mod fresh_install;
 mod init;
-mod manual;
-mod newcomer;
+mod input_files;
 mod packaging;
 mod remote;
+mod schedule_and_replay;
 mod service;
+mod settings_unset;
 mod terminal;
-mod unset;
 mod usage;
 
 use std::io::Write;
@@ -31,6 +31,7 @@ pub struct Ran {
 
 impl Desk {
     pub fn new() -> Self {
+        crate::time_limit::start();
         Self(TempDir::new().unwrap())
     }
 
@@ -64,7 +65,7 @@ impl Desk {
 impl From<std::process::Output> for Ran {
     fn from(output: std::process::Output) -> Self {
         Self {
-            status: output.status.code().expect("a signal ended it"),
+            status: output.status.code().expect("the command was killed by a signal"),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
         }
@@ -88,7 +89,7 @@ impl Ran {
         json_lines(&self.text())
     }
 
-    /// What it said on failing, which must be all that it printed.
+    /// Asserts this exit status and an empty stdout, and returns stderr.
     #[track_caller]
     fn failure(self, status: i32) -> String {
         assert_eq!((self.status, self.stdout.as_str()), (status, ""), "{}", self.stderr);

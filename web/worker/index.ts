@@ -1,9 +1,9 @@
-// The service worker. It is one file with no imports at run time, as older browsers need.
+// The service worker. It is bundled into one file, because older browsers do not allow imports.
 
-import { keepFiles } from "./files";
-import { showPushes } from "./notifications";
+import { cacheAppFiles } from "./cache";
+import { handlePushes } from "./notifications";
 
 declare const self: ServiceWorkerGlobalScope;
 
-keepFiles(self);
-showPushes(self);
+cacheAppFiles(self);
+handlePushes(self);

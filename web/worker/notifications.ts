@@ -1,42 +1,42 @@
-// Shows pushes, and answers their taps and buttons.
+// Shows push notifications, and handles taps on them and on their buttons.
 
 import type { PushData, Refusal, WebPushPayload } from "../generated/schema";
 
-/** What a notification carries until it is tapped. */
-interface Carried extends PushData {
+/** The data that is stored with a notification and read when it is tapped. */
+interface NotificationData extends PushData {
   navigate: string;
 }
 
-/** What Chromium has beyond the standard types. */
-interface Options extends NotificationOptions {
+/** Options that Chromium supports but the standard types lack. */
+interface ChromiumOptions extends NotificationOptions {
   actions?: { action: string; title: string }[];
   renotify?: boolean;
 }
 
 const INBOX = "/#/inbox";
 
-export function showPushes(worker: ServiceWorkerGlobalScope): void {
-  // Every push shows, even while the app has the focus: iOS revokes a subscription otherwise.
-  worker.addEventListener("push", (event) => event.waitUntil(show(worker, event.data)));
+export function handlePushes(worker: ServiceWorkerGlobalScope): void {
+  // Show every push, even while the app has focus. Otherwise iOS revokes the subscription.
+  worker.addEventListener("push", (event) => event.waitUntil(showPush(worker, event.data)));
   worker.addEventListener("notificationclick", (event) => {
     const { notification, action } = event;
-    const { navigate, actions }: Carried = notification.data;
+    const { navigate, actions }: NotificationData = notification.data;
     const token = action ? actions[Number(action)]?.token : undefined;
     notification.close();
-    event.waitUntil(token ? answer(worker, token, notification) : open(worker, navigate));
+    event.waitUntil(token ? sendAnswer(worker, token, notification) : openUrl(worker, navigate));
   });
 }
 
-async function show(
+async function showPush(
   worker: ServiceWorkerGlobalScope,
   message: PushMessageData | null,
 ): Promise<void> {
   try {
     const { app_badge, notification }: WebPushPayload = JSON.parse(message?.text() ?? "");
     const { title, body, tag, navigate, data } = notification;
-    const room = (Notification as { maxActions?: number }).maxActions ?? 0;
-    // Some of a question's answers would pass for all of them.
-    const buttons = data.actions.length <= room ? data.actions : [];
+    const maxButtons = (Notification as { maxActions?: number }).maxActions ?? 0;
+    // Show all buttons or none, because a partial list of answers would look complete.
+    const buttons = data.actions.length <= maxButtons ? data.actions : [];
     await notify(
       worker,
       title,
@@ -45,30 +45,30 @@ async function show(
         body,
         tag,
         renotify: true,
-        actions: buttons.map(({ title }, at) => ({ action: String(at), title })),
+        actions: buttons.map(({ title }, index) => ({ action: String(index), title })),
       },
     );
     worker.navigator.setAppBadge?.(app_badge).catch(() => {});
   } catch {
-    await notify(worker, "Nightdesk has news", { navigate: INBOX, actions: [] }, {});
+    await notify(worker, "New activity in Nightdesk", { navigate: INBOX, actions: [] }, {});
   }
 }
 
 function notify(
   worker: ServiceWorkerGlobalScope,
   title: string,
-  data: Carried,
-  options: Options,
+  data: NotificationData,
+  options: ChromiumOptions,
 ): Promise<void> {
   return worker.registration.showNotification(title, { ...options, data, icon: "/icon-192.png" });
 }
 
-async function answer(
+async function sendAnswer(
   worker: ServiceWorkerGlobalScope,
   token: string,
-  pressed: Notification,
+  notification: Notification,
 ): Promise<void> {
-  let why = "Nightdesk did not answer";
+  let errorMessage = "Nightdesk did not respond";
   try {
     const response = await fetch("/v1/answers", {
       method: "POST",
@@ -77,23 +77,24 @@ async function answer(
       signal: AbortSignal.timeout(20_000),
     });
     if (response.ok) return;
-    why = ((await response.json()) as Refusal).detail;
+    errorMessage = ((await response.json()) as Refusal).detail;
   } catch {
-    // Then it is as `why` says.
+    // Keep the default error message.
   }
-  const body = `${pressed.title}\n${why}`;
-  const data = { ...pressed.data, actions: [] };
-  await notify(worker, "Your answer did not go through", data, { body, tag: pressed.tag });
+  const body = `${notification.title}\n${errorMessage}`;
+  const data = { ...notification.data, actions: [] };
+  await notify(worker, "Your answer failed", data, { body, tag: notification.tag });
 }
 
-async function open(worker: ServiceWorkerGlobalScope, navigate: string): Promise<void> {
+async function openUrl(worker: ServiceWorkerGlobalScope, navigate: string): Promise<void> {
   const { href, pathname, hash } = new URL(navigate, location.origin);
-  // This device may know the daemon by another name than the push does, and is signed in only there.
-  const isOwn = pathname === "/" && /^#\/(inbox|runs|tasks|settings)\b/.test(hash);
+  // Open app routes on this origin. The push may use another host name for the daemon, and the
+  // device is not signed in there.
+  const isAppRoute = pathname === "/" && /^#\/(inbox|runs|tasks|settings)\b/.test(hash);
 
   const windows = await worker.clients.matchAll({ type: "window", includeUncontrolled: true });
-  const [shown] = isOwn ? windows : [];
-  // Navigating it from here could reload it, and lose what is being typed.
-  shown?.postMessage(hash);
-  await (shown ? shown.focus() : worker.clients.openWindow(isOwn ? `/${hash}` : href));
+  const [appWindow] = isAppRoute ? windows : [];
+  // Send the route as a message. Navigating from here could reload the page and lose unsaved input.
+  appWindow?.postMessage(hash);
+  await (appWindow ? appWindow.focus() : worker.clients.openWindow(isAppRoute ? `/${hash}` : href));
 }

@@ -1,4 +1,4 @@
-//! Keeping the machine from going to sleep while work runs.
+//! Keeps the machine from sleeping while work runs.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -8,30 +8,30 @@ use tokio::process::Child;
 use crate::process::Launch;
 use crate::{Environment, ProcessTag};
 
-/// Each holds for as long as its `cat` runs, and that ends when we close its stdin or die.
-const HOLDER: (&str, &[&str]) = if cfg!(target_os = "macos") {
+/// Blocks sleep while its `cat` runs. `cat` exits when the daemon closes its stdin or dies.
+const INHIBITOR: (&str, &[&str]) = if cfg!(target_os = "macos") {
     ("caffeinate", &["-i", "cat"])
 } else {
     ("systemd-inhibit", &["--what=idle:sleep", "--who=Nightdesk", "--why=Work is running", "cat"])
 };
 
-/// Lets the machine sleep again when it is dropped.
+/// Blocks sleep until it is dropped.
 #[derive(Debug)]
-pub struct Awake {
-    _holder: Child,
+pub struct SleepInhibitor {
+    _inhibitor: Child,
 }
 
-impl Awake {
-    pub const PROGRAM: &str = HOLDER.0;
+impl SleepInhibitor {
+    pub const PROGRAM: &str = INHIBITOR.0;
 
-    /// Gives `None` on a machine that lacks the program. Must be called inside a Tokio runtime.
-    pub fn hold(environment: &Environment, tag: &ProcessTag) -> Option<Self> {
-        let (name, arguments) = HOLDER;
+    /// Returns `None` if the program is not installed. Must be called inside a Tokio runtime.
+    pub fn start(environment: &Environment, tag: &ProcessTag) -> Option<Self> {
+        let (name, arguments) = INHIBITOR;
         let program = &environment.find_program(name)?;
         let launch = Launch { program, arguments, folder: Path::new("/"), environment };
         let mut command = launch.command(&tag.unique()).ok()?;
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        command.spawn().ok().map(|_holder| Self { _holder })
+        command.spawn().ok().map(|_inhibitor| Self { _inhibitor })
     }
 }
 
@@ -43,26 +43,27 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn the_hold_lasts_until_it_is_dropped() {
+    async fn sleep_is_blocked_until_the_value_is_dropped() {
         let bin = tempfile::tempdir().unwrap();
         let environment = Environment::for_desktop([("PATH", bin.path())]);
         let tag = ProcessTag::new("awake");
-        assert!(Awake::hold(&environment, &tag).is_none());
+        assert!(SleepInhibitor::start(&environment, &tag).is_none());
 
-        // Written by another process, since a file that this one has had open may not run yet.
+        // Another process writes the script. Running a file that this process wrote can fail
+        // with "text file busy".
         let script = r#"printf '#!/bin/sh\ncd "${0%%/*}"; : > held; shift $(($# - 1)); "$1"; : > freed' > "$0"; chmod +x "$0""#;
         let mut writer = std::process::Command::new("sh");
-        writer.args(["-c", script]).arg(bin.path().join(HOLDER.0)).status().unwrap();
+        writer.args(["-c", script]).arg(bin.path().join(INHIBITOR.0)).status().unwrap();
         symlink("/bin/cat", bin.path().join("cat")).unwrap();
-        let appears = async |name: &str| {
+        let wait_for_file = async |name: &str| {
             while !bin.path().join(name).exists() {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
         };
-        let awake = Awake::hold(&environment, &tag).unwrap();
-        appears("held").await;
+        let awake = SleepInhibitor::start(&environment, &tag).unwrap();
+        wait_for_file("held").await;
         assert!(!bin.path().join("freed").exists());
         drop(awake);
-        appears("freed").await;
+        wait_for_file("freed").await;
     }
 }

@@ -1,23 +1,24 @@
-//! This machine as a place where work runs.
+//! The backend that runs agents and commands on this machine.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use nightdesk_workspace::StartPoint;
 use nightdesk_workspace::{
     Backend, BoxFuture, Result, Sandbox, Workspace, WorkspaceError, WorkspaceId,
 };
 
 use crate::workspace::LocalWorkspace;
-use crate::{Environment, McpServer, ProcessTag, Protocol, Repositories, Start, sandbox};
+use crate::{Environment, McpServer, ProcessTag, Protocol, Repositories, sandbox};
 
-/// What the names in requests mean on this machine.
+/// The paths, projects and runners that the names in requests refer to.
 pub struct LocalSettings {
     /// The `nightdesk` program, which is also the sandbox's worker.
     pub worker: PathBuf,
-    /// The folder that holds all workspaces.
+    /// The folder that contains all workspaces.
     pub root: PathBuf,
-    /// Folders that no sandbox ever sees, such as the daemon's home.
+    /// Folders that are hidden from every sandbox, such as the daemon's home.
     pub hidden: Vec<PathBuf>,
     /// Marks the processes of this daemon.
     pub tag: ProcessTag,
@@ -29,7 +30,7 @@ pub struct LocalSettings {
 
 pub struct LocalProject {
     pub path: PathBuf,
-    /// Further paths that its sandboxes can read.
+    /// Extra paths that this project's sandboxes can read.
     pub readable: Vec<PathBuf>,
     pub servers: BTreeMap<String, McpServer>,
 }
@@ -37,10 +38,10 @@ pub struct LocalProject {
 pub struct LocalRunner {
     pub protocol: Protocol,
     pub command: Vec<String>,
-    /// Further folders that its sandboxes can write.
+    /// Extra folders that this runner's sandboxes can write to.
     pub writable: Vec<PathBuf>,
     pub environment: Environment,
-    /// The variables that each account adds.
+    /// Extra environment variables, by account name.
     pub accounts: BTreeMap<String, BTreeMap<String, String>>,
 }
 
@@ -66,15 +67,15 @@ impl LocalBackend {
         Self(Arc::new(settings))
     }
 
-    /// Tries to get out of a sandbox. Returns the attempts that worked.
-    pub async fn try_escapes(&self) -> Result<Vec<String>> {
+    /// Runs the sandbox's self-test. Returns the escape attempts that succeeded.
+    pub async fn run_sandbox_self_test(&self) -> Result<Vec<String>> {
         let LocalSettings { worker, command_environment, tag, .. } = &*self.0;
-        Ok(sandbox::try_escapes(worker, command_environment, &tag.below("self-test")).await?)
+        Ok(sandbox::try_escapes(worker, command_environment, &tag.child_tag("self-test")).await?)
     }
 
     /// Turns a linked git worktree of release 0.1.0 into a private clone, with all its files.
-    /// Returns where its work started, or `None` if it is gone. Safe to repeat.
-    pub async fn convert_linked_worktree(&self, id: WorkspaceId) -> Result<Option<Start>> {
+    /// Returns its starting point, or `None` if the worktree no longer exists. Safe to repeat.
+    pub async fn convert_linked_worktree(&self, id: WorkspaceId) -> Result<Option<StartPoint>> {
         LocalWorkspace::new(self.0.clone(), id)?.convert().await
     }
 }
@@ -84,7 +85,8 @@ impl Backend for LocalBackend {
         Box::pin(async move {
             let LocalSettings { worker, command_environment, tag, .. } = &*self.0;
             if kind == Sandbox::System {
-                sandbox::check_start(worker, command_environment, &tag.below("self-test")).await?;
+                sandbox::check_start(worker, command_environment, &tag.child_tag("self-test"))
+                    .await?;
             }
             Ok(())
         })

@@ -1,4 +1,4 @@
-//! Running one shell command to its end.
+//! Runs a shell command to completion.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -19,25 +19,26 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
 pub struct CommandSpec {
-    /// Text for `sh -c`. Outside text belongs in `variables`, never here.
+    /// The script for `sh -c`. Untrusted text belongs in `variables`, never here.
     pub shell: String,
     pub folder: PathBuf,
-    /// The user's environment, from which a sandbox learns their toolchains and proxy.
+    /// The user's environment. A sandbox reads the user's toolchains and proxy from it.
     pub environment: Environment,
-    /// Added last, and seen only by the command.
+    /// Extra variables for the command only. They override `environment`.
     pub variables: BTreeMap<String, String>,
     pub tag: ProcessTag,
     pub sandbox: Option<SandboxSpec>,
 }
 
-/// Runs a command until it exits or `stop` completes, then ends whatever it left running.
-/// Dropping the future kills it all at once.
+/// Runs a command until it exits or `stop` completes, then stops any leftover processes.
+/// Dropping the future kills all of its processes immediately.
 pub async fn run_command(
     spec: CommandSpec,
     stop: impl Future<Output = ()>,
 ) -> Result<CommandOutput, ProcessError> {
     let CommandSpec { shell, folder, environment, variables, tag, sandbox } = spec;
-    let (program, arguments) = (Path::new("/bin/sh"), ["-c", "--", shell.as_str()]);
+    let program = Path::new("/bin/sh");
+    let arguments = ["-c", "--", shell.as_str()];
     let Some(sandbox) = sandbox else {
         let environment = environment.with_direct_loopback().with(variables);
         let launch =
@@ -49,19 +50,19 @@ pub async fn run_command(
         sandbox.set_variable(name, value);
     }
     let mut sandboxed = sandbox.wrap(program, &arguments, &folder)?;
-    let mut ran = run(&sandboxed.launch(), &tag, stop).await?;
-    if ran.exit != Exit::Exited(0)
-        && let Some(error) = sandbox::start_failure(&ran.output)
+    let mut result = run(&sandboxed.launch(), &tag, stop).await?;
+    if result.exit != Exit::Exited(0)
+        && let Some(error) = sandbox::start_failure(&result.output)
     {
         return Err(error);
     }
     while let Ok(refusal) = sandboxed.refusals.try_recv() {
-        ran.refusals.push(refusal);
+        result.refusals.push(refusal);
     }
-    Ok(ran)
+    Ok(result)
 }
 
-/// Puts a short question to a program. Returns `None` if it is not installed.
+/// Runs a short command with a timeout. Returns `None` if the program is not installed.
 pub async fn probe(
     command: &[&str],
     environment: &Environment,
@@ -73,7 +74,7 @@ pub async fn probe(
     run(&launch, tag, tokio::time::sleep(PROBE_TIMEOUT)).await.map(Some)
 }
 
-/// The whole standard output of one of the user's own programs, if it succeeds in time.
+/// Runs a trusted program and returns its stdout. Returns `None` if it fails or times out.
 pub(crate) async fn capture(
     command: &[impl AsRef<str>],
     environment: &Environment,
@@ -87,14 +88,15 @@ pub(crate) async fn capture(
     let mut output = tempfile::tempfile().ok()?;
     let mut command = launch.command(tag).ok()?;
     let mut child = command.stdout(output.try_clone().ok()?).stderr(Stdio::null()).spawn().ok()?;
-    // If the caller goes away the program still finishes, since it may be storing a new login.
+    // The program keeps running if the caller is cancelled, because it may be saving a new login.
     let Ok(status) = tokio::time::timeout(PROBE_TIMEOUT, child.wait()).await else {
         child.kill().await.ok();
         return None;
     };
     let mut bytes = Vec::new();
-    output.rewind().and_then(|()| output.read_to_end(&mut bytes)).ok()?;
-    status.ok()?.success().then_some(bytes)
+    output.rewind().ok()?;
+    output.read_to_end(&mut bytes).ok()?;
+    if status.ok()?.success() { Some(bytes) } else { None }
 }
 
 async fn run(
@@ -127,7 +129,7 @@ async fn run(
     Ok(CommandOutput { exit, output: tail.into_text(), refusals: Vec::new() })
 }
 
-/// One word of shell text that stands for `text`.
+/// Quotes `text` as a single shell word.
 pub(crate) fn shell_quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }

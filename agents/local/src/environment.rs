@@ -1,4 +1,4 @@
-//! The variables that child processes get. Whatever is not listed here stays behind.
+//! The environment variables that child processes get. Variables not listed here are not passed on.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -9,10 +9,10 @@ use nix::unistd::{AccessFlags, access};
 
 use crate::Protocol;
 
-/// Names separated by white space. A trailing `*` stands for any ending.
-type Names = &'static str;
+/// Variable names separated by white space. A trailing `*` matches any suffix.
+type NameList = &'static str;
 
-const BASICS: Names = "
+const BASICS: NameList = "
     PATH HOME USER LOGNAME SHELL TMPDIR TZ LANG LANGUAGE LC_*
     XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME
     HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy
@@ -21,8 +21,8 @@ const BASICS: Names = "
     GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL EMAIL
     GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM GIT_EXEC_PATH";
 
-// Whole names only: families such as `CARGO_*` and `NPM_*` hold registry tokens.
-const TOOLCHAINS: Names = "
+// Exact names only, because `CARGO_*` and `NPM_*` would include registry tokens.
+const TOOLCHAINS: NameList = "
     CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOPATH GOROOT GOBIN GOCACHE GOMODCACHE
     JAVA_HOME GRADLE_USER_HOME MAVEN_HOME ANDROID_HOME SDKMAN_DIR DOTNET_ROOT
     NVM_DIR FNM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL DENO_DIR
@@ -30,13 +30,13 @@ const TOOLCHAINS: Names = "
     ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR HOMEBREW_PREFIX NIX_PATH NIX_PROFILES
     CC CXX PKG_CONFIG_PATH LD_LIBRARY_PATH DEVELOPER_DIR SDKROOT";
 
-const CLAUDE: Names = "
+const CLAUDE: NameList = "
     ANTHROPIC_* CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_USE_* CLAUDE_CODE_SKIP_*
     CLAUDE_CODE_CLIENT_* CLAUDE_CODE_DISABLE_* CLAUDE_CODE_MAX_* API_TIMEOUT_MS
     DISABLE_AUTOUPDATER DISABLE_ERROR_REPORTING DISABLE_TELEMETRY DO_NOT_TRACK";
 
-/// Cloud credentials, each passed on only if its switch says that Claude Code signs in with them.
-const CLAUDE_CLOUDS: [(&str, Names); 3] = [
+/// Each cloud provider's flag and credentials. The credentials are passed only if the flag is on.
+const CLAUDE_CLOUDS: [(&str, NameList); 3] = [
     ("CLAUDE_CODE_USE_BEDROCK", "AWS_*"),
     ("CLAUDE_CODE_USE_FOUNDRY", "AZURE_*"),
     (
@@ -47,22 +47,22 @@ const CLAUDE_CLOUDS: [(&str, Names); 3] = [
 ];
 
 /// The keys of model providers, and the settings of opencode, Codex and Gemini CLI.
-const ACP: Names = "
+const ACP: NameList = "
     ANTHROPIC_* OPENAI_* AZURE_OPENAI_* GEMINI_* GOOGLE_API_KEY GOOGLE_GENERATIVE_AI_API_KEY
     GOOGLE_GENAI_* GOOGLE_GEMINI_BASE_URL GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION
     OPENROUTER_API_KEY DEEPSEEK_API_KEY GROQ_API_KEY MISTRAL_API_KEY XAI_API_KEY
     OPENCODE_* CODEX_* DO_NOT_TRACK";
 
-const GIT_CREDENTIALS: Names = "
+const GIT_CREDENTIALS: NameList = "
     SSH_AUTH_SOCK GIT_SSH GIT_SSH_COMMAND GIT_SSH_VARIANT GIT_SSL_* GCM_* GNUPGHOME
     GH_CONFIG_DIR GH_TOKEN GH_ENTERPRISE_TOKEN GITHUB_TOKEN GITLAB_TOKEN
     DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR";
 
-const DESKTOP: Names = "DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR";
+const DESKTOP: NameList = "DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS XDG_RUNTIME_DIR";
 
-/// The whole environment of a child process.
+/// The complete environment of a child process.
 ///
-/// Each constructor picks from the variables it is given, usually [`std::env::vars_os`].
+/// Each constructor filters the variables that it is given, usually [`std::env::vars_os`].
 #[derive(Clone)]
 pub struct Environment(BTreeMap<OsString, OsString>);
 
@@ -71,51 +71,52 @@ impl Environment {
     pub fn for_commands(
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
-        Self::whole(variables).keep(&[BASICS, TOOLCHAINS])
+        Self::unfiltered(variables).keep_listed(&[BASICS, TOOLCHAINS])
     }
 
-    /// For an agent: what commands get, and what its own login needs.
+    /// For an agent: the same as for commands, plus the agent's own credentials.
     pub fn for_agent(
         protocol: Protocol,
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
-        let whole = Self::whole(variables);
+        let unfiltered = Self::unfiltered(variables);
         if protocol == Protocol::Acp {
-            return whole.keep(&[BASICS, TOOLCHAINS, ACP]);
+            return unfiltered.keep_listed(&[BASICS, TOOLCHAINS, ACP]);
         }
         let mut lists = vec![BASICS, TOOLCHAINS, CLAUDE];
-        let clouds = CLAUDE_CLOUDS.iter().filter(|(switch, _)| whole.is_on(switch));
+        let clouds = CLAUDE_CLOUDS.iter().filter(|(flag, _)| unfiltered.is_on(flag));
         lists.extend(clouds.map(|(_, names)| names));
-        whole.keep(&lists)
+        unfiltered.keep_listed(&lists)
     }
 
-    /// For the daemon's own git, which fetches with the person's credentials.
+    /// For the daemon's own git, which fetches with the user's credentials.
     pub fn for_git(
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
-        Self::whole(variables).keep(&[BASICS, GIT_CREDENTIALS]).with_direct_loopback()
+        Self::unfiltered(variables).keep_listed(&[BASICS, GIT_CREDENTIALS]).with_direct_loopback()
     }
 
-    /// For programs that ask the desktop something.
+    /// For programs that need the desktop session.
     pub fn for_desktop(
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
-        Self::whole(variables).keep(&[BASICS, DESKTOP])
+        Self::unfiltered(variables).keep_listed(&[BASICS, DESKTOP])
     }
 
     pub(crate) fn empty() -> Self {
         Self(BTreeMap::new())
     }
 
-    /// Keeps calls to this machine away from the user's proxy, which would get their tokens.
+    /// Adds loopback to `NO_PROXY`. The user's proxy would otherwise see the tokens in local
+    /// requests.
     #[must_use]
     pub(crate) fn with_direct_loopback(mut self) -> Self {
         let is_set = |name: &str| self.get(name).or(self.get(&name.to_lowercase())).is_some();
         if ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].into_iter().any(is_set) {
-            let own = self.get("no_proxy").or(self.get("NO_PROXY"));
-            let list = match own {
+            let existing = self.get("no_proxy").or(self.get("NO_PROXY"));
+            let list = match existing {
                 Some("*") => "*".to_owned(),
-                Some(own) => format!("{own},localhost,127.0.0.1,::1"),
+                Some(existing) => format!("{existing},localhost,127.0.0.1,::1"),
                 None => "localhost,127.0.0.1,::1".to_owned(),
             };
             self.set("NO_PROXY", &list);
@@ -136,7 +137,7 @@ impl Environment {
         self.0.contains_key(name.as_ref())
     }
 
-    /// Drops variables that hold secrets, whatever the allow-list says of them.
+    /// Removes variables, even those on the allow-list.
     #[must_use]
     pub fn without(mut self, names: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         for name in names {
@@ -145,63 +146,63 @@ impl Environment {
         self
     }
 
-    /// Adds or replaces variables, whatever the allow-list says of them.
+    /// Adds or replaces variables, even those that are not on the allow-list.
     #[must_use]
     pub fn with(
         mut self,
         extras: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
-        self.0.extend(Self::whole(extras).0);
+        self.0.extend(Self::unfiltered(extras).0);
         self
     }
 
-    /// The executable file that `name` means: an absolute path, or a name on this `PATH`.
+    /// Finds an executable by its absolute path, or by name on this environment's `PATH`.
     ///
-    /// Relative paths never count, since they would run a file out of a repository.
+    /// Relative paths are ignored, because they could run a file from a repository.
     pub fn find_program(&self, name: &str) -> Option<PathBuf> {
-        let runnable = |path: &Path| {
+        let is_executable = |path: &Path| {
             path.is_absolute() && path.is_file() && access(path, AccessFlags::X_OK).is_ok()
         };
         if name.contains('/') {
-            return Some(PathBuf::from(name)).filter(|path| runnable(path));
+            return Some(PathBuf::from(name)).filter(|path| is_executable(path));
         }
         std::env::split_paths(self.0.get(OsStr::new("PATH"))?)
             .map(|folder| folder.join(name))
-            .find(|path| runnable(path))
+            .find(|path| is_executable(path))
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
     }
 
-    /// The folder that a variable names, or else the usual one below `HOME`.
-    pub(crate) fn folder(&self, variable: &str, usual: &str) -> Option<PathBuf> {
-        let usual = || Some(Path::new(self.get("HOME")?).join(usual));
-        self.get(variable).map(PathBuf::from).or_else(usual).filter(|path| path.is_absolute())
+    /// The folder in `variable`, or `default` below `HOME` if the variable is not set.
+    pub(crate) fn folder(&self, variable: &str, default: &str) -> Option<PathBuf> {
+        let default = || Some(Path::new(self.get("HOME")?).join(default));
+        self.get(variable).map(PathBuf::from).or_else(default).filter(|path| path.is_absolute())
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
         self.0.iter()
     }
 
-    fn whole(
+    fn unfiltered(
         variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
     ) -> Self {
         Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
     }
 
-    fn keep(mut self, lists: &[Names]) -> Self {
-        let listed = |name: &str| {
+    fn keep_listed(mut self, lists: &[NameList]) -> Self {
+        let is_listed = |name: &str| {
             lists.iter().flat_map(|names| names.split_whitespace()).any(|entry| {
                 entry.strip_suffix('*').map_or(name == entry, |start| name.starts_with(start))
             })
         };
-        self.0.retain(|name, _| name.to_str().is_some_and(listed));
+        self.0.retain(|name, _| name.to_str().is_some_and(is_listed));
         self
     }
 
-    pub(crate) fn is_on(&self, switch: &str) -> bool {
-        let value = self.0.get(OsStr::new(switch));
+    pub(crate) fn is_on(&self, flag: &str) -> bool {
+        let value = self.0.get(OsStr::new(flag));
         value.is_some_and(|value| !value.is_empty() && value != "0" && value != "false")
     }
 }
@@ -232,7 +233,7 @@ mod tests {
     }
 
     #[test]
-    fn each_kind_of_child_gets_only_its_own_credentials() {
+    fn each_kind_of_process_gets_only_its_own_credentials() {
         assert_eq!(names(&Environment::for_commands(daemon())), ["CARGO_HOME", "LC_ALL", "PATH"]);
         assert_eq!(
             names(&Environment::for_agent(Protocol::Claude, daemon())),
@@ -249,18 +250,18 @@ mod tests {
     }
 
     #[test]
-    fn cloud_credentials_follow_their_switch() {
-        for (switch, passed) in [("1", true), ("0", false), ("", false)] {
+    fn cloud_credentials_are_passed_only_if_their_provider_is_enabled() {
+        for (flag, passed) in [("1", true), ("0", false), ("", false)] {
             let claude = Environment::for_agent(
                 Protocol::Claude,
-                daemon().chain([("CLAUDE_CODE_USE_BEDROCK", switch)]),
+                daemon().chain([("CLAUDE_CODE_USE_BEDROCK", flag)]),
             );
-            assert_eq!(names(&claude).contains(&"AWS_SECRET_ACCESS_KEY"), passed, "{switch:?}");
+            assert_eq!(names(&claude).contains(&"AWS_SECRET_ACCESS_KEY"), passed, "{flag:?}");
         }
     }
 
     #[test]
-    fn the_caller_drops_secrets_and_adds_extras() {
+    fn variables_can_be_removed_and_added() {
         let environment =
             Environment::for_commands(daemon()).without(["LC_ALL"]).with([("TITLE", "hunter2")]);
         assert_eq!(format!("{environment:?}"), r#"{"CARGO_HOME", "PATH", "TITLE"}"#);

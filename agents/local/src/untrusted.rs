@@ -1,6 +1,6 @@
-//! Using files in a folder that an agent can write.
+//! Safe access to files in a folder that an agent can write to.
 //!
-//! Any name in it may be a link to one of the user's files, or a pipe that never ends.
+//! Any entry in such a folder may be a symlink to the user's files, or a pipe that blocks forever.
 
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -8,12 +8,12 @@ use std::path::Path;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-/// Paths below the returned folder cannot lead out of it.
+/// Paths below the returned folder cannot escape that folder.
 pub(crate) fn open_folder(path: &Path) -> io::Result<Dir> {
     Dir::open_ambient_dir(path, cap_std::ambient_authority())
 }
 
-/// Opens a regular file for reading, and refuses anything else without waiting.
+/// Opens a regular file for reading, and fails without blocking for any other file type.
 pub(crate) fn open_file(folder: &Dir, name: impl AsRef<Path>) -> io::Result<std::fs::File> {
     let mut options = OpenOptions::new();
     options.read(true).custom_flags(nix::libc::O_NONBLOCK);
@@ -24,7 +24,7 @@ pub(crate) fn open_file(folder: &Dir, name: impl AsRef<Path>) -> io::Result<std:
     Ok(file)
 }
 
-/// Deletes a folder in which nothing runs, also if parts are read-only, as Go's caches are.
+/// Deletes a folder, including read-only parts such as Go's caches. No process may be using it.
 pub(crate) fn remove_folder(path: &Path) -> io::Result<()> {
     if ignore_missing(std::fs::remove_dir_all(path)).is_ok() {
         return Ok(());

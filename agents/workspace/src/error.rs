@@ -1,4 +1,4 @@
-//! Why a workspace could not do something, and why a turn failed.
+//! The errors of workspaces and turns.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -23,43 +23,43 @@ pub enum WorkspaceError {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum AgentError {
     #[error(
-        "the agent program `{program}` was not found: install it, or give its absolute path as \
+        "the agent program `{program}` was not found: install it, or set its absolute path as \
          the runner's `command` in config.toml"
     )]
     ProgramMissing { program: String },
     #[error("the agent could not start: {0}")]
     CannotStart(#[from] WorkspaceError),
-    #[error("the agent's settings cannot be used: {0}")]
-    BadSettings(String),
-    #[error("it is not known how `{program}` continues a conversation in a terminal")]
+    #[error("the agent's settings are invalid: {0}")]
+    InvalidSettings(String),
+    #[error("Nightdesk cannot resume a conversation of `{program}` in a terminal")]
     NoTerminal { program: String },
     #[error("Claude Code {version} is too old: run `claude update` to get {oldest} or later")]
     TooOld { version: String, oldest: String },
-    /// `message` says how to sign in, and what the agent said.
+    /// `message` says how to sign in, and includes the agent's own error.
     #[error("the agent is signed out: {message}")]
     SignedOut { message: String },
-    #[error("Claude Code has reached its usage limit{}", until(*.resets_at))]
+    #[error("Claude Code has reached its usage limit{}", reset_suffix(*.resets_at))]
     UsageLimit { resets_at: Option<Timestamp> },
     #[error("the agent no longer has this conversation: start a new one")]
     NoSuchConversation,
     #[error("the agent already has a conversation with this id: resume it")]
     SessionInUse,
-    #[error("the agent was not set to work, since its tool calls could not be checked: {why}")]
-    Unguarded { why: String },
-    #[error("the agent does not offer {what}. It offers: {offered}")]
+    #[error("the agent was not started, because its tool calls cannot be checked: {why}")]
+    GuardUnavailable { why: String },
+    #[error("the agent does not offer {what}. Available: {offered}")]
     NotOffered { what: String, offered: String },
     #[error("the model API failed: {message}")]
     Api { status: Option<u16>, message: String },
     #[error("the agent gave up: {message}")]
     GaveUp { message: String },
-    #[error("the agent program ended before it was done ({status}){}", saying(.stderr))]
-    Died { status: String, stderr: String },
+    #[error("the agent program exited before it finished ({status}){}", stderr_suffix(.stderr))]
+    ExitedEarly { status: String, stderr: String },
 }
 
-fn until(reset: Option<Timestamp>) -> String {
+fn reset_suffix(reset: Option<Timestamp>) -> String {
     reset.map(|time| format!(", which resets at {time}")).unwrap_or_default()
 }
 
-fn saying(stderr: &str) -> String {
+fn stderr_suffix(stderr: &str) -> String {
     if stderr.is_empty() { String::new() } else { format!(": {stderr}") }
 }

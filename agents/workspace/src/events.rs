@@ -1,4 +1,4 @@
-//! What comes out of a turn or a command, and the answers that go back in.
+//! The events and results of turns and commands, and the answers to permission requests.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -9,31 +9,27 @@ const MAX_TEXT_BYTES: usize = 16 * 1024;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TurnEvent {
-    /// The id to resume with, if the agent chose it. Comes before `Delivered`.
-    Named(SessionId),
-    /// The agent has taken the prompt.
-    Delivered,
-    Said(TranscriptEntry),
-    /// The agent waits, for as long as it takes, until this is answered.
+    /// The session id to resume with, if the agent chose the id. Sent before `Delivered`.
+    SessionCreated(SessionId),
+    /// The agent has received the prompt.
+    PromptDelivered,
+    /// A new entry for the transcript.
+    Transcript(TranscriptEntry),
+    /// The agent waits without a timeout until this request is answered.
     Permission(PermissionRequest),
-    /// A request needs no answer any more. Every unanswered one gets this before `Ended`.
+    /// A request no longer needs an answer. Sent for every unanswered request before `Ended`.
     PermissionWithdrawn(PermissionId),
-    /// Comes once for each host that the proxy refuses.
-    Refused(Refusal),
+    /// Sent once for each host that the proxy refuses.
+    ConnectionRefused(Refusal),
     /// Model calls and estimated cost since the last `Spent`. The cost is `None` if the agent
     /// reports none.
-    Spent {
-        turns: u32,
-        cost_usd: Option<f64>,
-    },
+    Usage { turns: u32, cost_usd: Option<f64> },
     /// The account is close to its usage limit.
-    NearLimit {
-        resets_at: Option<Timestamp>,
-    },
-    /// The agent showed life that gave no other event. Comes at most every few seconds.
-    Alive,
-    /// Whether the agent has given its answer, and only background work keeps the turn open.
-    Lingering(bool),
+    NearUsageLimit { resets_at: Option<Timestamp> },
+    /// The agent produced output that caused no other event. Sent at most every few seconds.
+    Heartbeat,
+    /// Whether the agent has sent its final message, and only background work keeps the turn open.
+    OnlyBackgroundWork(bool),
     /// The last event. The agent and everything it started have exited.
     Ended(TurnEnd),
 }
@@ -45,7 +41,7 @@ pub enum TurnEnd {
     Failed(AgentError),
 }
 
-/// One line of a transcript. Each text is cut to 16 KiB.
+/// One line of a transcript. Each text is truncated to 16 KiB.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TranscriptEntry {
     Text { text: String },
@@ -55,14 +51,14 @@ pub enum TranscriptEntry {
 
 impl TranscriptEntry {
     #[must_use]
-    pub fn clipped(mut self) -> Self {
-        const MARK: char = '…';
+    pub fn truncated(mut self) -> Self {
+        const ELLIPSIS: char = '…';
         let (Self::Text { text }
         | Self::ToolCall { summary: text, .. }
         | Self::ToolResult { text, .. }) = &mut self;
         if text.len() > MAX_TEXT_BYTES {
-            text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES - MARK.len_utf8()));
-            text.push(MARK);
+            text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES - ELLIPSIS.len_utf8()));
+            text.push(ELLIPSIS);
         }
         self
     }
@@ -75,12 +71,12 @@ pub struct PermissionId(pub String);
 pub struct PermissionRequest {
     pub id: PermissionId,
     pub tool: String,
-    /// What the agent wants to do, in plain words. Shell text is never cut.
+    /// What the agent wants to do, in plain words. A shell command is never truncated.
     pub summary: String,
-    /// Empty unless the agent is asking the person something.
+    /// Empty unless the agent is asking the user a question.
     pub questions: Vec<Question>,
-    /// An entry for [`crate::TurnRequest::allow`] that lets just this through again, if there is one.
-    pub standing: Option<String>,
+    /// An entry for [`crate::TurnRequest::allow`] that allows exactly this call, if there is one.
+    pub allow_entry: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,7 +89,7 @@ pub struct Question {
 pub enum Answer {
     /// `answer` is the reply to the request's questions, if it has any.
     Allow { answer: Option<String> },
-    /// The agent reads the reason and carries on.
+    /// The agent reads the reason and continues.
     Deny { reason: String },
 }
 
@@ -109,9 +105,9 @@ pub struct CommandOutput {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
     Exited(i32),
-    /// A signal that did not come from the caller ended it.
+    /// The command was killed by a signal that did not come from the caller.
     Signalled,
-    /// The caller's `stop` came first.
+    /// The caller stopped the command.
     Stopped,
 }
 
@@ -120,8 +116,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn long_text_is_cut_between_characters() {
-        let entry = TranscriptEntry::Text { text: "é".repeat(MAX_TEXT_BYTES) }.clipped();
+    fn long_text_is_truncated_at_a_character_boundary() {
+        let entry = TranscriptEntry::Text { text: "é".repeat(MAX_TEXT_BYTES) }.truncated();
         let TranscriptEntry::Text { text } = entry else { panic!("{entry:?}") };
         assert!(text.len() <= MAX_TEXT_BYTES && text.ends_with("é…"));
     }

@@ -2,8 +2,9 @@
 //!
 //! This crate knows no host path and no process. Requests and results are plain, serializable
 //! data, so a backend can carry them to another machine. A request names a project, a runner or
-//! an account, and the backend looks up what that name means where the work runs.
+//! an account, and the backend resolves that name on the machine where the work runs.
 
+mod branch;
 mod error;
 mod events;
 mod policy;
@@ -13,6 +14,7 @@ mod snapshot;
 
 use std::pin::Pin;
 
+pub use branch::{Branch, StartPoint};
 pub use error::{AgentError, WorkspaceError};
 pub use events::{
     Answer, CommandOutput, Exit, PermissionId, PermissionRequest, Question, TranscriptEntry,
@@ -23,13 +25,13 @@ pub use requests::{
     AgentChoice, CheckoutRequest, CommandRequest, OpenRequest, Role, SnapshotRequest,
     TerminalRequest, ToolServer, TurnRequest, WorkspaceId,
 };
-pub use session::{BadSessionId, Session, SessionId};
-pub use snapshot::{BadCommitId, CommitId, Snapshot};
+pub use session::{InvalidSessionId, Session, SessionId};
+pub use snapshot::{CommitId, InvalidCommitId, Snapshot};
 
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 pub type Result<T, E = WorkspaceError> = std::result::Result<T, E>;
 
-/// A kind of place where work runs, such as this machine.
+/// An environment in which work runs, such as this machine.
 pub trait Backend: Send + Sync {
     /// Checks that work can start now. While this fails, work waits.
     fn check(&self, sandbox: Sandbox) -> BoxFuture<'_, Result<()>>;
@@ -40,20 +42,20 @@ pub trait Backend: Send + Sync {
 
 /// A folder to work in, with the state of the agents that work there.
 pub trait Workspace: Send + Sync {
-    /// Whether it has been opened, and has not been removed since.
+    /// Whether the workspace has been opened, and has not been removed since.
     fn exists(&self) -> BoxFuture<'_, Result<bool>>;
 
-    /// Creates a worktree with no files, or updates what an existing one knows of its project.
-    /// Other workspaces need no opening. Safe to repeat.
+    /// Creates a worktree with no files, or updates an existing worktree's refs and settings.
+    /// Other kinds of workspace need not be opened. Safe to repeat.
     fn open(&self, request: OpenRequest) -> BoxFuture<'_, Result<()>>;
 
-    /// Puts a worktree's branch and files at a commit of the project's repository, discarding
+    /// Resets a worktree's branch and files to a commit of the project's repository, discarding
     /// changes to tracked files.
     fn check_out(&self, request: CheckoutRequest) -> BoxFuture<'_, Result<()>>;
 
     fn start_turn(&self, request: TurnRequest) -> BoxFuture<'_, Result<Box<dyn Turn>, AgentError>>;
 
-    /// Runs a command until it exits or `stop` completes, then ends whatever it left running.
+    /// Runs a command until it exits or `stop` completes, then stops any leftover processes.
     fn run_command<'a>(
         &'a self,
         request: CommandRequest,
@@ -77,14 +79,14 @@ pub trait Workspace: Send + Sync {
         sandbox: Sandbox,
     ) -> BoxFuture<'_, Result<()>>;
 
-    /// Deletes it with all that it holds. A project's own folder is never deleted.
+    /// Deletes the workspace and its contents. A project's own folder is never deleted.
     fn remove(&self) -> BoxFuture<'_, Result<()>>;
 }
 
 /// One prompt and all the work that follows from it, until the agent is idle and has no
-/// background task. Dropping it ends the agent and all that the agent started.
+/// background task. Dropping it kills the agent and all its child processes.
 pub trait Turn: Send {
-    /// The next event. After `Ended`, that event again. Cancel-safe.
+    /// Returns the next event. After `Ended`, returns `Ended` again. Cancel-safe.
     fn next(&mut self) -> BoxFuture<'_, TurnEvent>;
 
     /// Answers a request. Does nothing if it has been answered or withdrawn.
@@ -93,10 +95,12 @@ pub trait Turn: Send {
     /// Lets the agent reach one more host for the rest of the turn.
     fn allow_host(&self, host: Host);
 
-    /// Ends a lingering turn's background work, and finishes it with what the agent said last.
-    fn wrap_up(&self);
+    /// If only background work keeps the turn open, stops that work and finishes the turn with
+    /// the agent's last message.
+    fn stop_background_work(&self);
 
-    /// Interrupts the agent, and signals it if that is not enough. `next` yields the rest.
+    /// Interrupts the agent, and signals it if that is not enough. `next` returns the remaining
+    /// events.
     fn stop(&self);
 }
 

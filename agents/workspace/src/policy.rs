@@ -1,4 +1,4 @@
-//! What a turn or a command may reach, and what it was refused.
+//! The sandbox and network policy of a turn or a command, and the connections that were refused.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Sandbox {
-    /// Work can change only its workspace, and has no network but the daemon's proxy.
+    /// Work can change only its workspace, and reaches the network only through the daemon's proxy.
     #[default]
     System,
     /// Work runs as the user, with all the user's rights.
@@ -16,7 +16,7 @@ pub enum Sandbox {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SandboxPolicy {
     pub sandbox: Sandbox,
-    /// What the proxy lets through. An agent also reaches its model and its MCP servers.
+    /// The hosts that the proxy allows. An agent also reaches its model and its MCP servers.
     pub hosts: Vec<Host>,
 }
 
@@ -25,7 +25,7 @@ pub struct SandboxPolicy {
 pub struct Host {
     /// A lower-case name, `*.example.org`, `*`, or an IP address. IPv6 is in brackets.
     pub name: String,
-    /// `None` stands for any port.
+    /// `None` matches any port.
     pub port: Option<u16>,
 }
 
@@ -58,14 +58,14 @@ pub enum RefusalCause {
     NotListed,
     /// The host is in a private network, or is an address of this machine.
     LocalAddress,
-    /// A name that leads to this machine's loopback or to a link-local address.
+    /// A name that resolves to this machine's loopback or to a link-local address.
     NameOfLocalAddress,
-    /// The daemon holds the key for this model API, so it is reached only with that key.
+    /// A model API. It can be reached only through the route on which the daemon adds the key.
     ModelApi,
 }
 
 impl Refusal {
-    /// Whether adding `host` to the policy would let the connection through.
+    /// Whether adding `host` to the policy would allow the connection.
     pub fn can_be_allowed(&self) -> bool {
         match self.cause {
             RefusalCause::NotListed | RefusalCause::LocalAddress => true,
@@ -76,16 +76,16 @@ impl Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let why = match self.cause {
+        let reason = match self.cause {
             RefusalCause::NotListed => "it is not in `hosts`",
             RefusalCause::LocalAddress => {
                 "it has a local address, and is not in `hosts` with its port"
             }
             RefusalCause::NameOfLocalAddress => {
-                "the name leads to a loopback or link-local address, which must be used directly"
+                "the name resolves to a loopback or link-local address, so use the address itself"
             }
-            RefusalCause::ModelApi => "the model's API is reached only with the runner's own key",
+            RefusalCause::ModelApi => "the model API can be used only with the runner's own key",
         };
-        write!(f, "the sandbox refused a connection to {}: {why}", self.host)
+        write!(f, "the sandbox refused a connection to {}: {reason}", self.host)
     }
 }

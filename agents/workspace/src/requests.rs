@@ -1,4 +1,4 @@
-//! What is asked of a workspace.
+//! The requests that a workspace accepts.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,7 +11,7 @@ use crate::{CommitId, Sandbox, SandboxPolicy, Session, SessionId};
 pub enum WorkspaceId {
     /// A private clone of a project's repository.
     Worktree { project: String, name: String },
-    /// The project's own folder: one that is no git repository, or the user's checkout.
+    /// The project's own folder: either the user's checkout, or a folder without git.
     ProjectFolder { project: String },
     /// An empty folder, for an agent that only reads.
     Empty { name: String },
@@ -22,7 +22,7 @@ pub struct OpenRequest {
     /// The commit that the work starts from.
     pub base: CommitId,
     pub default_branch: String,
-    /// Where the default branch was when the worktree was planned.
+    /// The tip of the default branch when the worktree was planned.
     pub default_commit: CommitId,
 }
 
@@ -37,14 +37,14 @@ pub struct CheckoutRequest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SnapshotRequest {
-    /// The commit that the work started from. The project's repository has it.
+    /// The commit that the work started from. It exists in the project's repository.
     pub base: CommitId,
     pub sandbox: Sandbox,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CommandRequest {
-    /// Text for `sh -c`. Outside text belongs in `variables`, never here.
+    /// The script for `sh -c`. Untrusted text belongs in `variables`, never here.
     pub shell: String,
     pub variables: BTreeMap<String, String>,
     /// The runner whose `writable` folders the command gets.
@@ -59,7 +59,7 @@ pub struct AgentChoice {
     pub account: String,
     /// The account that had the conversation's last turn.
     pub last_account: Option<String>,
-    /// How that turn was confined. A sandbox keeps its conversations apart from the user's.
+    /// The sandbox of that turn. A sandbox stores its conversations separately from the user's.
     pub last_sandbox: Sandbox,
 }
 
@@ -67,7 +67,7 @@ pub struct AgentChoice {
 pub enum Role {
     /// The agent changes files and runs commands.
     Worker,
-    /// The agent uses its tool server, reads the checkouts of these projects, and does no more.
+    /// The agent can only use its tool server and read the checkouts of these projects.
     Adviser { projects: Vec<String> },
 }
 
@@ -80,15 +80,16 @@ pub struct TurnRequest {
     pub prompt: String,
     pub model: Option<String>,
     pub effort: Option<String>,
-    /// What needs no permission without a sandbox: shell commands with `*` wildcards
+    /// The calls that need no permission without a sandbox: shell commands with `*` wildcards
     /// (`npm test *`), or Claude Code rules (`WebFetch`, `Bash(npm test *)`, `mcp__x__y`).
     pub allow: Vec<String>,
     /// The project's command lines.
     pub commands: Vec<String>,
     pub tools: Option<ToolServer>,
-    /// The runner's standing instructions. A conversation keeps those that it began with.
+    /// The runner's standing instructions. A conversation keeps the instructions that it started
+    /// with.
     pub instructions: Option<String>,
-    /// What this conversation has been charged so far, for agents that report a running total.
+    /// The cost of this conversation so far, for agents that report a running total.
     pub spent_before_usd: f64,
 }
 
@@ -111,7 +112,7 @@ pub struct ToolServer {
     pub token: String,
 }
 
-/// Leaves out the token.
+/// Omits the token.
 impl fmt::Debug for ToolServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ToolServer").field("url", &self.url).finish_non_exhaustive()

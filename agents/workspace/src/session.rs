@@ -9,7 +9,7 @@ use uuid::Uuid;
 /// The conversation that a turn belongs to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Session {
-    /// An ACP agent ignores this id, and gives its own in [`crate::TurnEvent::Named`].
+    /// An ACP agent ignores this id, and reports its own in [`crate::TurnEvent::Named`].
     New(SessionId),
     Resume(SessionId),
 }
@@ -20,7 +20,7 @@ pub enum Session {
 pub struct SessionId(String);
 
 impl SessionId {
-    /// Claude Code takes an id from its caller, so it can be stored before the agent starts.
+    /// Claude Code accepts an id from its caller, so the id can be stored before the agent starts.
     pub fn random() -> Self {
         Self(Uuid::new_v4().to_string())
     }
@@ -34,21 +34,21 @@ impl fmt::Display for SessionId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a session id is one line of text that does not begin with `-`")]
-pub struct BadSessionId;
+pub struct InvalidSessionId;
 
 impl FromStr for SessionId {
-    type Err = BadSessionId;
+    type Err = InvalidSessionId;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         if text.is_empty() || text.starts_with('-') || text.contains(char::is_control) {
-            return Err(BadSessionId);
+            return Err(InvalidSessionId);
         }
         Ok(Self(text.to_owned()))
     }
 }
 
 impl TryFrom<String> for SessionId {
-    type Error = BadSessionId;
+    type Error = InvalidSessionId;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         text.parse()

@@ -1,4 +1,4 @@
-//! What a worktree held at one moment.
+//! The state of a worktree at one moment.
 
 use std::fmt;
 use std::ops::Deref;
@@ -13,20 +13,20 @@ pub struct Snapshot {
     pub head: CommitId,
     /// `head` with the uncommitted and untracked files. Equal to `head` if there are none.
     pub work: CommitId,
-    /// Changed submodules and nested repositories, whose files a commit cannot hold.
+    /// Changed submodules and nested repositories, whose files a commit cannot contain.
     pub nested_changes: Vec<String>,
     /// Whether it holds work that neither commit does: other commits, staged changes or linked worktrees.
     pub has_other_commits: bool,
 }
 
 impl Snapshot {
-    /// Whether `head` is all the work that the worktree holds, apart from ignored files.
+    /// Whether `head` contains all the work in the worktree, apart from ignored files.
     pub fn is_clean(&self) -> bool {
         self.work == self.head && self.nested_changes.is_empty() && !self.has_other_commits
     }
 }
 
-/// The full hash of a commit. Git can never take it for an option or a name.
+/// The full hash of a commit. Git cannot mistake it for an option or a ref name.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct CommitId(String);
@@ -40,22 +40,22 @@ impl CommitId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a commit id is 40 or 64 hexadecimal digits")]
-pub struct BadCommitId;
+pub struct InvalidCommitId;
 
 impl FromStr for CommitId {
-    type Err = BadCommitId;
+    type Err = InvalidCommitId;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         if matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             Ok(Self(text.to_ascii_lowercase()))
         } else {
-            Err(BadCommitId)
+            Err(InvalidCommitId)
         }
     }
 }
 
 impl TryFrom<String> for CommitId {
-    type Error = BadCommitId;
+    type Error = InvalidCommitId;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         text.parse()

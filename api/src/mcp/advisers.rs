@@ -1,8 +1,9 @@
-//! MCP for advisers. Each sees the tools of its purpose, and only while its turn lasts.
+//! The MCP server for advisers. An adviser sees only the tools for its purpose, and only during
+//! its turn.
 
 use axum::http::request::Parts;
-use nightdesk_engine::extension::AdviserTurn;
-use nightdesk_engine::{Caller, Engine};
+use nightdesk_core::AdviserTurn;
+use nightdesk_runtime::{Caller, Engine};
 use nightdesk_steward::advice;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult,
@@ -11,17 +12,15 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::{identity, respond};
-
-pub(crate) const ADVISER_PATH: &str = "/mcp/adviser";
+use super::{server_info, tool_response};
 
 #[derive(Clone)]
-pub(crate) struct AdviserServer(pub Engine);
+pub(super) struct AdviserServer(pub Engine);
 
 impl ServerHandler for AdviserServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(identity())
+            .with_server_info(server_info())
     }
 
     async fn list_tools(
@@ -29,10 +28,11 @@ impl ServerHandler for AdviserServer {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = nightdesk_steward::tools(turn_of(&context)?.purpose).into_iter().map(|tool| {
-            let hints = ToolAnnotations::new().read_only(tool.only_reads).destructive(false);
-            Tool::new(tool.name, tool.description, tool.arguments).with_annotations(hints)
-        });
+        let tools =
+            nightdesk_steward::tools(adviser_turn(&context)?.purpose).into_iter().map(|tool| {
+                let hints = ToolAnnotations::new().read_only(tool.only_reads).destructive(false);
+                Tool::new(tool.name, tool.description, tool.arguments).with_annotations(hints)
+            });
         Ok(ListToolsResult::with_all_items(tools.collect()))
     }
 
@@ -42,16 +42,19 @@ impl ServerHandler for AdviserServer {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = call.arguments.unwrap_or_default().into();
-        let answer = advice::call(&self.0, turn_of(&context)?, &call.name, arguments).await;
-        Ok(respond(answer.map(|text| CallToolResult::success(vec![ContentBlock::text(text)]))))
+        let output = advice::call(&self.0, adviser_turn(&context)?, &call.name, arguments).await;
+        Ok(tool_response(
+            output.map(|text| CallToolResult::success(vec![ContentBlock::text(text)])),
+        ))
     }
 }
 
-fn turn_of(context: &RequestContext<RoleServer>) -> Result<AdviserTurn, ErrorData> {
+fn adviser_turn(context: &RequestContext<RoleServer>) -> Result<AdviserTurn, ErrorData> {
     match context.extensions.get::<Parts>().and_then(|request| request.extensions.get()) {
         Some(Caller::Adviser(turn)) => Ok(*turn),
-        _ => {
-            Err(ErrorData::invalid_request("this is for the daemon's own advisers: use /mcp", None))
-        }
+        _ => Err(ErrorData::invalid_request(
+            "this endpoint is only for the daemon's advisers: use /mcp",
+            None,
+        )),
     }
 }

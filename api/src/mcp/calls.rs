@@ -1,19 +1,22 @@
-//! What each tool does. Answers are cut to what a model needs, since they fill its context.
+//! The implementations of the MCP tools. Results are truncated, because they use up the model's
+//! context.
 
-use nightdesk_engine::{Caller, Engine, Error, Written};
 use nightdesk_mobile_schema::{
     BoardFilter, Column, DryRunRequest, EventFilter, NewCard, Paging, RuleFilter, SavedRule,
 };
-use nightdesk_rules::{EventType, Invalid, ProjectName, RuleId, Syntax, shorten, suggest};
+use nightdesk_rules::{
+    EventType, InvalidValue, ProjectName, RuleId, Syntax, suggest, truncate_chars,
+};
+use nightdesk_runtime::{Caller, Engine, Error, RuleSubmission};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::tools::{self, LIST_ENTRIES};
+use super::tools::{self, MAX_LIST_ENTRIES};
 
-const TEXT_CHARS: usize = 1500;
-const BACKTEST_DECISIONS: u32 = 5;
+const MAX_TEXT_CHARS: usize = 1500;
+const MAX_BACKTEST_DECISIONS: u32 = 5;
 
-/// The arguments of every tool. Each takes only those in its schema.
+/// The arguments of all tools combined. A tool accepts only the arguments in its own schema.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Arguments {
@@ -41,17 +44,18 @@ pub(super) async fn call(
     name: &str,
     arguments: Value,
 ) -> Result<Value, Error> {
-    let call = Call { engine, caller, arguments: read(name, arguments)? };
+    let call = Call { engine, caller, arguments: parse_arguments(name, arguments)? };
     match name {
         "list_triggers" => Ok(engine.rule_guide(caller, engine.project_of(caller).await?)),
         "recent_events" => call.recent_events().await,
-        "test_automation" => call.test().await,
-        "set_automation" => call.set().await,
-        "list_automations" => call.list().await,
-        "get_automation" => call.get().await,
+        "test_automation" => call.test_rule().await,
+        "set_automation" => call.save_rule().await,
+        "list_automations" => call.list_rules().await,
+        "get_automation" => call.get_rule().await,
         "remove_automation" => {
-            let id = needed("id", call.arguments.id)?;
-            engine.remove_rule(id.clone(), caller).await.map(|()| json!({"removed": id}))
+            let id = required("id", call.arguments.id)?;
+            engine.remove_rule(id.clone(), caller).await?;
+            Ok(json!({"removed": id}))
         }
         "board_add" => call.add_card().await,
         "board_list" => call.list_cards().await,
@@ -65,54 +69,55 @@ pub(super) async fn call(
     }
 }
 
-fn read(name: &str, arguments: Value) -> Result<Arguments, Invalid> {
+fn parse_arguments(name: &str, arguments: Value) -> Result<Arguments, InvalidValue> {
     let tools = tools::all();
-    let tool = tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
-        Invalid::new(
-            format!("there is no tool `{}`", shorten(name, 60)),
+    let Some(tool) = tools.iter().find(|tool| tool.name == name) else {
+        return Err(InvalidValue::new(
+            format!("there is no tool `{}`", truncate_chars(name, 60)),
             suggest(name, tools.iter().map(|tool| &*tool.name)),
-        )
-    })?;
-    let takes = tool
-        .input_schema
-        .get("properties")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flat_map(|keys| keys.keys());
-    let takes: Vec<&str> = takes.map(String::as_str).collect();
-    let mut given =
-        arguments.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    if let Some((key, _)) = given.find(|(key, _)| !takes.contains(&key.as_str())) {
-        let fix = match takes.as_slice() {
-            [] => "call it with no arguments".into(),
-            _ if takes.contains(&"rule")
-                && ["trigger", "actions", "id"].contains(&key.as_str()) =>
-            {
-                "put the whole rule under `rule`".into()
+        ));
+    };
+    let known_keys: Vec<&str> = match tool.input_schema.get("properties") {
+        Some(Value::Object(properties)) => properties.keys().map(String::as_str).collect(),
+        _ => Vec::new(),
+    };
+    if let Value::Object(fields) = &arguments {
+        for (key, value) in fields {
+            if !value.is_null() && !known_keys.contains(&key.as_str()) {
+                return Err(unknown_argument(name, key, &known_keys));
             }
-            _ => suggest(key, takes.iter().copied()),
-        };
-        return Err(Invalid::new(format!("`{name}` takes no `{}`", shorten(key, 60)), fix));
+        }
     }
     serde_path_to_error::deserialize(arguments)
-        .map_err(|error| Invalid::new(error.to_string(), "see the tool's schema"))
+        .map_err(|error| InvalidValue::new(error.to_string(), "see the tool's schema"))
 }
 
-fn needed<T>(name: &str, argument: Option<T>) -> Result<T, Invalid> {
-    argument.ok_or_else(|| Invalid::new(format!("`{name}` is missing"), "add it"))
+fn unknown_argument(tool: &str, key: &str, known_keys: &[&str]) -> InvalidValue {
+    let fix = if known_keys.is_empty() {
+        "call it with no arguments".into()
+    } else if known_keys.contains(&"rule") && ["trigger", "actions", "id"].contains(&key) {
+        "put the whole rule under `rule`".into()
+    } else {
+        suggest(key, known_keys.iter().copied())
+    };
+    InvalidValue::new(format!("`{tool}` has no argument `{}`", truncate_chars(key, 60)), fix)
 }
 
-/// Some clients send an object as its JSON text.
-fn unquoted(value: Value) -> Result<Value, Error> {
-    match value.as_str().filter(|text| text.trim_start().starts_with('{')) {
-        Some(text) => Syntax::Json
+fn required<T>(name: &str, argument: Option<T>) -> Result<T, InvalidValue> {
+    argument.ok_or_else(|| InvalidValue::new(format!("`{name}` is missing"), "add it"))
+}
+
+/// Parses a string that contains a JSON object, because some clients send objects that way.
+fn parse_if_quoted(value: Value) -> Result<Value, Error> {
+    match value.as_str() {
+        Some(text) if text.trim_start().starts_with('{') => Syntax::Json
             .parse(text)
-            .map_err(|problem| Invalid::new(problem.to_string(), "send an object").into()),
-        None => Ok(value),
+            .map_err(|problem| InvalidValue::new(problem.to_string(), "send an object").into()),
+        _ => Ok(value),
     }
 }
 
-fn first(limit: u32) -> Paging {
+fn first_page(limit: u32) -> Paging {
     Paging { limit: Some(limit), cursor: None }
 }
 
@@ -123,11 +128,11 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn named_project(&self) -> Result<Option<ProjectName>, Invalid> {
+    fn named_project(&self) -> Result<Option<ProjectName>, InvalidValue> {
         self.arguments.project.as_deref().map(|name| self.engine.known_project(name)).transpose()
     }
 
-    /// `None` stands for all projects.
+    /// Returns the project to filter a list by, or `None` for all projects.
     async fn project_to_list(&self) -> Result<Option<String>, Error> {
         let project = match self.arguments.project.as_deref() {
             Some("*") => None,
@@ -140,26 +145,31 @@ impl Call<'_> {
 
     async fn recent_events(self) -> Result<Value, Error> {
         let Arguments { kind, limit, .. } = self.arguments;
-        kind.as_deref().map(EventType::named).transpose()?;
-        let paging = first(limit.unwrap_or(10).min(LIST_ENTRIES as u32));
+        if let Some(kind) = &kind {
+            EventType::named(kind)?;
+        }
+        let paging = first_page(limit.unwrap_or(10).min(MAX_LIST_ENTRIES as u32));
         let events = self
             .engine
             .events(EventFilter { kind, source: None }, paging, self.caller)
             .await?
             .items;
-        let note = events.is_empty().then_some(
-            "None has come. test_automation still works: on an `event` that you make up, or for a \
-             ticket rule on what its query finds now.",
-        );
-        Ok(trimmed(json!({"items": events, "note": note})))
+        let mut result = json!({"items": events});
+        if events.is_empty() {
+            result["note"] = json!(
+                "No such event has arrived yet. You can still call test_automation with a sample \
+                 `event`, or for a ticket rule on the current results of its query."
+            );
+        }
+        Ok(compact(result))
     }
 
-    async fn test(self) -> Result<Value, Error> {
+    async fn test_rule(self) -> Result<Value, Error> {
         let project = self.named_project()?;
         let Arguments { rule, id, event, event_id, since, .. } = self.arguments;
-        let rule = unquoted(needed("rule", rule.or(id.map(|id| json!(id))))?)?;
-        let event = event.map(unquoted).transpose()?.or(event_id.map(Value::String));
-        let limit = since.is_some().then_some(BACKTEST_DECISIONS);
+        let rule = parse_if_quoted(required("rule", rule.or(id.map(|id| json!(id))))?)?;
+        let event = event.map(parse_if_quoted).transpose()?.or(event_id.map(Value::String));
+        let limit = if since.is_some() { Some(MAX_BACKTEST_DECISIONS) } else { None };
         let mut dry_run = self
             .engine
             .dry_run(DryRunRequest { rule, event, since, limit }, project, self.caller)
@@ -167,20 +177,20 @@ impl Call<'_> {
         if let Some(backtest) = &mut dry_run.backtest {
             backtest.days.retain(|day| day.tally.events > 0);
             backtest.days.reverse();
-            backtest.against.iter_mut().for_each(|against| {
-                against
-                    .examples
-                    .drain(..against.examples.len().saturating_sub(BACKTEST_DECISIONS as usize));
-            });
+            if let Some(comparison) = &mut backtest.against {
+                let examples = &mut comparison.examples;
+                let excess = examples.len().saturating_sub(MAX_BACKTEST_DECISIONS as usize);
+                examples.drain(..excess);
+            }
         }
-        Ok(trimmed(json!(dry_run)))
+        Ok(compact(json!(dry_run)))
     }
 
-    async fn set(self) -> Result<Value, Error> {
+    async fn save_rule(self) -> Result<Value, Error> {
         let project = self.named_project()?;
-        let document = unquoted(needed("rule", self.arguments.rule)?)?;
-        let known = document["id"].as_str().and_then(|id| id.parse().ok());
-        let was_on = known.is_some_and(|id| self.engine.is_on(&id));
+        let document = parse_if_quoted(required("rule", self.arguments.rule)?)?;
+        let rule_id = document["id"].as_str().and_then(|id| id.parse().ok());
+        let was_on = rule_id.is_some_and(|id| self.engine.is_on(&id));
         let SavedRule {
             id,
             enabled,
@@ -191,94 +201,107 @@ impl Call<'_> {
             warnings,
             next_fires,
             ..
-        } = self.engine.save_rule(Written { document, id: None, project }, self.caller).await?;
+        } = self
+            .engine
+            .save_rule(RuleSubmission { document, id: None, project }, self.caller)
+            .await?;
         let stopped =
-            if was_on { " The version that was on has STOPPED: tell the person so." } else { "" };
+            if was_on { " The version that was on has STOPPED: tell the user." } else { "" };
         let status = match (enabled, runnable) {
-            (true, _) => "It stays on, since it can do no more than before.".to_owned(),
+            (true, _) => {
+                "The rule stays on, because the change does not let it do more than before."
+                    .to_owned()
+            }
             (false, false) => format!(
-                "It is saved and OFF, and CANNOT be switched on: mend what `warnings` say, and save it again.{stopped}"
+                "The rule is saved and OFF, and CANNOT be switched on: fix the problems in `warnings`, and save it again.{stopped}"
             ),
             (false, true) => format!(
-                "It is saved and OFF.{stopped} Do not say that it is active. Tell the person that they can switch \
-         it on in their Nightdesk Inbox, or with `nightdesk rule enable {id} --version {version}`."
+                "The rule is saved and OFF.{stopped} Do not say that it is active. Tell the user that they \
+                 can switch it on in their Nightdesk Inbox, \
+                 or with `nightdesk rule enable {id} --version {version}`."
             ),
         };
-        Ok(trimmed(json!({
+        Ok(compact(json!({
             "id": id, "version": version, "enabled": enabled, "status": status, "project": rule["project"],
             "description": description, "warnings": warnings, "next_fires": next_fires,
         })))
     }
 
-    async fn list(self) -> Result<Value, Error> {
-        let (project, mut items) = (self.project_to_list().await?, Vec::new());
-        let mut paging = first(Paging::LARGEST_LIMIT);
+    async fn list_rules(self) -> Result<Value, Error> {
+        let project = self.project_to_list().await?;
+        let mut items = Vec::new();
+        let mut paging = first_page(Paging::MAX_LIMIT);
         loop {
             let page = self.engine.rules(RuleFilter::default(), paging.clone()).await?;
-            items.extend(page.items.into_iter().filter(|saved| {
-                match saved.rule["project"].as_str().filter(|its| *its != "auto") {
-                    Some(its) => project.as_deref().is_none_or(|wanted| wanted == its),
-                    None => self.caller.confined_to().is_none(),
-                }
-            }));
+            items.extend(page.items.into_iter().filter(
+                |saved| match saved.rule["project"].as_str() {
+                    None | Some("auto") => self.caller.confined_to().is_none(),
+                    Some(name) => project.as_deref().is_none_or(|wanted| wanted == name),
+                },
+            ));
             paging.cursor = page.next;
-            if paging.cursor.is_none() || items.len() >= Paging::LARGEST_LIMIT as usize {
+            if paging.cursor.is_none() || items.len() >= Paging::MAX_LIMIT as usize {
                 break;
             }
         }
-        let brief = |saved: SavedRule| {
-            trimmed(json!({
+        let summarize = |saved: SavedRule| {
+            compact(json!({
                 "id": saved.id, "name": saved.rule["name"], "project": saved.rule["project"], "enabled": saved.enabled,
                 "version": saved.version, "trigger": saved.description.trigger, "last_run": saved.last_run,
             }))
         };
         Ok(
-            json!({"items": items.into_iter().map(brief).collect::<Value>(), "more": paging.cursor.is_some()}),
+            json!({"items": items.into_iter().map(summarize).collect::<Value>(), "more": paging.cursor.is_some()}),
         )
     }
 
-    async fn get(self) -> Result<Value, Error> {
-        let saved = self.engine.rule(needed("id", self.arguments.id)?).await?;
+    async fn get_rule(self) -> Result<Value, Error> {
+        let saved = self.engine.rule(required("id", self.arguments.id)?).await?;
         self.caller.check_project(saved.rule["project"].as_str())?;
-        // The rule itself is never trimmed, since a rewrite starts from it.
-        let mut answer = json!(saved);
+        // The rule is never truncated, because the model uses it as the basis for a rewrite.
+        let mut result = json!(saved);
         if self.caller.confined_to().is_none() {
-            answer["why"] = trimmed(json!(self.engine.diagnose(saved.id).await?));
+            result["why"] = compact(json!(self.engine.diagnose(saved.id).await?));
         }
-        Ok(answer)
+        Ok(result)
     }
 
     async fn add_card(self) -> Result<Value, Error> {
-        let (project, Arguments { title, note, .. }) = (self.named_project()?, self.arguments);
-        let card = NewCard { title: needed("title", title)?, note, project, column: None };
+        let project = self.named_project()?;
+        let Arguments { title, note, .. } = self.arguments;
+        let card = NewCard { title: required("title", title)?, note, project, column: None };
         Ok(json!(self.engine.add_card(card, self.caller).await?))
     }
 
     async fn list_cards(self) -> Result<Value, Error> {
         let Arguments { column, limit, .. } = self.arguments;
         let filter = BoardFilter { column, project: self.project_to_list().await? };
-        let mut page = self.engine.board(filter, first(Paging::LARGEST_LIMIT)).await?;
-        let most = limit.map_or(LIST_ENTRIES, |limit| limit as usize);
-        let more = page.next.is_some() || page.items.len() > most;
+        let mut page = self.engine.board(filter, first_page(Paging::MAX_LIMIT)).await?;
+        let limit = limit.map_or(MAX_LIST_ENTRIES, |limit| limit as usize);
+        let more = page.next.is_some() || page.items.len() > limit;
         page.items.sort_by_key(|card| (card.column as u8, card.rank));
-        page.items.truncate(most);
-        Ok(trimmed(json!({"items": page.items, "more": more})))
+        page.items.truncate(limit);
+        Ok(compact(json!({"items": page.items, "more": more})))
     }
 }
 
-/// Without nulls, and with long texts and lists cut in a way that shows.
-fn trimmed(value: Value) -> Value {
+/// Removes null fields, and truncates long strings and lists with a visible marker.
+fn compact(value: Value) -> Value {
     match value {
-        Value::String(text) => shorten(&text, TEXT_CHARS).into(),
+        Value::String(text) => truncate_chars(&text, MAX_TEXT_CHARS).into(),
         Value::Array(items) => {
-            let more = items.len().checked_sub(LIST_ENTRIES).filter(|more| *more > 0);
-            let kept = items.into_iter().take(LIST_ENTRIES).map(trimmed);
-            kept.chain(more.map(|more| format!("… and {more} more").into())).collect()
+            let omitted = items.len().saturating_sub(MAX_LIST_ENTRIES);
+            let mut kept: Vec<Value> =
+                items.into_iter().take(MAX_LIST_ENTRIES).map(compact).collect();
+            if omitted > 0 {
+                kept.push(format!("… and {omitted} more").into());
+            }
+            kept.into()
         }
-        Value::Object(keys) => keys
+        Value::Object(fields) => fields
             .into_iter()
             .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key, trimmed(value)))
+            .map(|(key, value)| (key, compact(value)))
             .collect(),
         other => other,
     }

@@ -1,5 +1,5 @@
-//! MCP, through which agents write and test rules. Whoever comes this way is an agent, whatever
-//! token they show.
+//! The MCP server, which agents use to write and test rules. Every MCP caller is treated as an
+//! agent, even with the owner's token or a device's.
 
 mod advisers;
 mod calls;
@@ -9,8 +9,9 @@ mod tools;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use axum::Router;
 use axum::http::request::Parts;
-use nightdesk_engine::{Caller, Engine};
+use nightdesk_runtime::{Caller, Engine};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
     GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListToolsResult,
@@ -23,34 +24,46 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
-pub(crate) use self::advisers::{ADVISER_PATH, AdviserServer};
+use self::advisers::AdviserServer;
+use crate::access::{ADVISER, AGENT, AccessTable, CONTROL, TASK};
 
-const PROMPT: &str = "automate";
+pub(crate) const PATH: &str = "/mcp";
+pub(crate) const ADVISER_PATH: &str = "/mcp/adviser";
+const PROMPT_NAME: &str = "automate";
 
-/// Sends a JSON-RPC request to the daemon's `/mcp` and gives its answer, or why there is none.
-/// It may block.
+/// Sends a JSON-RPC request to the daemon's `/mcp`, and returns the response or an error message.
+/// The function may block.
 pub type Relay = Arc<dyn Fn(Value) -> Result<Value, String> + Send + Sync>;
 
 #[derive(Clone)]
-pub(crate) enum Server {
+enum Server {
     Daemon(Engine),
-    /// It lists the tools by itself, so an agent that starts before the daemon still has them.
+    /// Relays tool calls to the daemon. It lists the tools without the daemon, so an agent that
+    /// starts before the daemon still sees them.
     Stdio(Relay),
 }
 
-/// Keeps no sessions, so a client does not notice a restart of the daemon.
-pub(crate) fn http<S: ServerHandler + Clone>(
+pub(crate) fn router(engine: &Engine, access: &mut AccessTable) -> Router<Engine> {
+    let agent_service = http_service(Server::Daemon(engine.clone()));
+    let adviser_service = http_service(AdviserServer(engine.clone()));
+    Router::new()
+        .route_service(access.allow_path(&[CONTROL, AGENT, TASK], PATH), agent_service)
+        .route_service(access.allow_path(&[CONTROL, ADVISER], ADVISER_PATH), adviser_service)
+}
+
+/// Creates a stateless HTTP service, so that a daemon restart does not affect clients.
+fn http_service<S: ServerHandler + Clone>(
     server: S,
 ) -> StreamableHttpService<S, NeverSessionManager> {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        // `guard` checks the host, and knows the person's names for it.
+        // The middleware already checks the host, against the names that the user configured.
         .disable_allowed_hosts();
     StreamableHttpService::new(move || Ok(server.clone()), Arc::default(), config)
 }
 
-/// Serves standard input and output until the client leaves.
+/// Serves MCP on standard input and output until the client disconnects.
 pub async fn serve_stdio(relay: Relay) -> Result<(), Box<dyn std::error::Error>> {
     Server::Stdio(relay).serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
@@ -59,7 +72,7 @@ pub async fn serve_stdio(relay: Relay) -> Result<(), Box<dyn std::error::Error>>
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_prompts().enable_tools().build())
-            .with_server_info(identity())
+            .with_server_info(server_info())
             .with_instructions(guide::INSTRUCTIONS)
     }
 
@@ -79,15 +92,15 @@ impl ServerHandler for Server {
         let arguments = Value::Object(call.arguments.unwrap_or_default());
         let result = match self {
             Self::Daemon(engine) => {
-                let caller = context.extensions.get::<Parts>().and_then(agent_of);
+                let caller = context.extensions.get::<Parts>().and_then(agent_caller);
                 let caller = caller
                     .ok_or_else(|| ErrorData::internal_error("the caller is unknown", None))?;
-                let answer = calls::call(engine, &caller, &call.name, arguments).await;
-                answer.map(CallToolResult::structured).map_err(|error| error.to_string())
+                let output = calls::call(engine, &caller, &call.name, arguments).await;
+                output.map(CallToolResult::structured).map_err(|error| error.to_string())
             }
-            Self::Stdio(relay) => relayed(relay.clone(), &call.name, arguments).await,
+            Self::Stdio(relay) => relay_call(relay.clone(), &call.name, arguments).await,
         };
-        Ok(respond(result))
+        Ok(tool_response(result))
     }
 
     async fn list_prompts(
@@ -96,12 +109,13 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListPromptsResult, ErrorData> {
         let wish = PromptArgument::new("wish")
-            .with_description("When what happens, do what?")
+            .with_description("What the rule should do, and when.")
             .with_required(false);
-        let about = "Write a Nightdesk rule, test it on real events, and leave it for approval";
+        let description =
+            "Write a Nightdesk rule, test it on real events, and leave it for approval";
         Ok(ListPromptsResult::with_all_items(vec![Prompt::new(
-            PROMPT,
-            Some(about),
+            PROMPT_NAME,
+            Some(description),
             Some(vec![wish]),
         )]))
     }
@@ -111,8 +125,11 @@ impl ServerHandler for Server {
         request: GetPromptRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
-        if request.name != PROMPT {
-            return Err(ErrorData::invalid_params(format!("the only prompt is `{PROMPT}`"), None));
+        if request.name != PROMPT_NAME {
+            return Err(ErrorData::invalid_params(
+                format!("the only prompt is `{PROMPT_NAME}`"),
+                None,
+            ));
         }
         let wish = request.arguments.as_ref().and_then(|arguments| arguments.get("wish")?.as_str());
         let message = PromptMessage::new(Role::User, ContentBlock::text(guide::automate(wish)));
@@ -120,34 +137,36 @@ impl ServerHandler for Server {
     }
 }
 
-fn identity() -> Implementation {
+fn server_info() -> Implementation {
     Implementation::new("nightdesk", env!("CARGO_PKG_VERSION"))
 }
 
-/// A failure is a result rather than a protocol error, so that the model reads it.
-fn respond(result: Result<CallToolResult, String>) -> CallToolResponse {
-    result.unwrap_or_else(|why| CallToolResult::error(vec![ContentBlock::text(why)])).into()
+/// Returns a failure as a tool result instead of a protocol error, so that the model can read it.
+fn tool_response(result: Result<CallToolResult, String>) -> CallToolResponse {
+    result.unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(error)])).into()
 }
 
-/// The caller of an HTTP request, which may name its folder as `?folder=`.
-fn agent_of(request: &Parts) -> Option<Caller> {
+/// Returns the request's caller as an agent or a task. An agent can pass its working folder as
+/// `?folder=`.
+fn agent_caller(request: &Parts) -> Option<Caller> {
     let mut query = url::form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
     let folder = query.find(|(key, _)| key == "folder").map(|(_, folder)| PathBuf::from(&*folder));
     Some(match request.extensions.get::<Caller>()? {
         task @ Caller::Task { .. } => task.clone(),
-        Caller::Person | Caller::Agent { .. } => Caller::Agent { folder },
+        Caller::User | Caller::Agent { .. } => Caller::Agent { folder },
         Caller::Adviser(_) => return None,
     })
 }
 
-async fn relayed(relay: Relay, name: &str, arguments: Value) -> Result<CallToolResult, String> {
+async fn relay_call(relay: Relay, name: &str, arguments: Value) -> Result<CallToolResult, String> {
     let params = json!({"name": name, "arguments": arguments});
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-    let mut answer =
-        tokio::task::spawn_blocking(move || relay(request)).await.map_err(|e| e.to_string())??;
-    let result = answer
+    let mut response = tokio::task::spawn_blocking(move || relay(request))
+        .await
+        .map_err(|error| error.to_string())??;
+    let result = response
         .get_mut("result")
         .map(Value::take)
         .and_then(|result| serde_json::from_value(result).ok());
-    result.ok_or_else(|| format!("the daemon's answer cannot be read: {answer}"))
+    result.ok_or_else(|| format!("cannot parse the daemon's response: {response}"))
 }

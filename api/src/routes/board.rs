@@ -1,18 +1,25 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightdesk_engine::{Caller, Engine};
 use nightdesk_mobile_schema::{BoardFilter, Card, CardChange, CardId, NewCard, Page, Paging, Task};
+use nightdesk_runtime::{Caller, Engine};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, Path, Query};
-use crate::refusal::{Answer, Refused};
+use crate::access::{AGENT, AccessTable, CONTROL, MONITOR, TASK};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{JsonBody, Path, Query};
 
-pub(super) fn router() -> Routes {
-    routes![list_cards, add_card, change_card, remove_card, start_card]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR, AGENT], routes!(list_cards)))
+        .routes(access.allow(&[CONTROL, AGENT, TASK], routes!(add_card)))
+        .routes(access.allow(&[CONTROL], routes!(change_card)))
+        .routes(access.allow(&[CONTROL], routes!(remove_card)))
+        .routes(access.allow(&[CONTROL], routes!(start_card)))
 }
 
-/// Lists the cards, newest first. `rank` is their order on the board.
+/// Lists the cards, newest first. Sort by `rank` to get their order on the board.
 #[utoipa::path(
     get, path = "/v1/board", tag = "board",
     params(BoardFilter, Paging),
@@ -22,7 +29,7 @@ async fn list_cards(
     State(engine): State<Engine>,
     Query(filter): Query<BoardFilter>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Card>> {
+) -> JsonResult<Page<Card>> {
     Ok(Json(engine.board(filter, paging).await?))
 }
 
@@ -35,12 +42,12 @@ async fn list_cards(
 async fn add_card(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
-    Body(request): Body<NewCard>,
-) -> Result<(StatusCode, Json<Card>), Refused> {
+    JsonBody(request): JsonBody<NewCard>,
+) -> Result<(StatusCode, Json<Card>), ApiError> {
     Ok((StatusCode::CREATED, Json(engine.add_card(request, &caller).await?)))
 }
 
-/// Edits a card, or moves it.
+/// Edits or moves a card.
 #[utoipa::path(
     patch, path = "/v1/board/{id}", tag = "board",
     params(("id" = CardId, Path)),
@@ -50,8 +57,8 @@ async fn add_card(
 async fn change_card(
     State(engine): State<Engine>,
     Path(id): Path<CardId>,
-    Body(request): Body<CardChange>,
-) -> Answer<Card> {
+    JsonBody(request): JsonBody<CardChange>,
+) -> JsonResult<Card> {
     Ok(Json(engine.change_card(id, request).await?))
 }
 
@@ -64,7 +71,7 @@ async fn change_card(
 async fn remove_card(
     State(engine): State<Engine>,
     Path(id): Path<CardId>,
-) -> Result<StatusCode, Refused> {
+) -> Result<StatusCode, ApiError> {
     engine.remove_card(id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -78,6 +85,6 @@ async fn remove_card(
 async fn start_card(
     State(engine): State<Engine>,
     Path(id): Path<CardId>,
-) -> Result<(StatusCode, Json<Task>), Refused> {
+) -> Result<(StatusCode, Json<Task>), ApiError> {
     Ok((StatusCode::CREATED, Json(engine.start_card(id).await?)))
 }

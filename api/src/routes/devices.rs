@@ -1,42 +1,52 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
     Device, DeviceId, Me, NewPairing, Page, Paging, Paired, Pairing, Redeem,
 };
-use nightdesk_rules::Invalid;
+use nightdesk_rules::InvalidValue;
+use nightdesk_runtime::Engine;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, FROM_ANYONE, Path, Query};
-use crate::refusal::{Answer, Refused};
+use crate::access::{AccessTable, CONTROL, MONITOR};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{JsonBody, MAX_UNAUTHENTICATED_BYTES, Path, Query};
 
-pub(super) fn router() -> Routes {
-    routes![get_me, sign_out, list_devices, revoke_device, offer_pairing]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR], routes!(get_me)))
+        .routes(access.allow(&[MONITOR], routes!(sign_out)))
+        .routes(access.allow(&[CONTROL], routes!(list_devices)))
+        .routes(access.allow(&[CONTROL], routes!(revoke_device)))
+        .routes(access.allow(&[CONTROL], routes!(offer_pairing)))
 }
 
-pub(super) fn without_token() -> Routes {
-    routes![redeem_pairing]
+pub(super) fn without_token() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new().routes(routes!(redeem_pairing))
 }
 
-/// The device that is asking.
-pub(super) fn own_device(me: Me) -> Result<DeviceId, nightdesk_engine::Error> {
-    let device = me
-        .device
-        .ok_or_else(|| Invalid::new("the owner's token is no device", "use a paired device's"))?;
+/// Returns the device that sent the request, or an error for the owner's token.
+pub(super) fn calling_device(me: Me) -> Result<DeviceId, nightdesk_runtime::Error> {
+    let device = me.device.ok_or_else(|| {
+        InvalidValue::new(
+            "the owner's token does not belong to a device",
+            "use a paired device's token",
+        )
+    })?;
     Ok(device.id)
 }
 
-/// Says who the token belongs to.
+/// Returns the role and device of the request's token.
 #[utoipa::path(
     get, path = "/v1/me", tag = "devices",
     responses((status = 200, description = "OK", body = Me)),
 )]
-async fn get_me(Extension(me): Extension<Me>) -> Answer<Me> {
+async fn get_me(Extension(me): Extension<Me>) -> JsonResult<Me> {
     Ok(Json(me))
 }
 
-/// Revokes the device that asks.
+/// Revokes the calling device.
 #[utoipa::path(
     delete, path = "/v1/me", tag = "devices",
     responses((status = 204, description = "Done")),
@@ -44,8 +54,8 @@ async fn get_me(Extension(me): Extension<Me>) -> Answer<Me> {
 async fn sign_out(
     State(engine): State<Engine>,
     Extension(me): Extension<Me>,
-) -> Result<StatusCode, Refused> {
-    engine.revoke_device(own_device(me)?).await?;
+) -> Result<StatusCode, ApiError> {
+    engine.revoke_device(calling_device(me)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -58,7 +68,7 @@ async fn sign_out(
 async fn list_devices(
     State(engine): State<Engine>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Device>> {
+) -> JsonResult<Page<Device>> {
     Ok(Json(engine.devices(paging).await?))
 }
 
@@ -71,12 +81,12 @@ async fn list_devices(
 async fn revoke_device(
     State(engine): State<Engine>,
     Path(id): Path<DeviceId>,
-) -> Result<StatusCode, Refused> {
+) -> Result<StatusCode, ApiError> {
     engine.revoke_device(id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Makes a code that pairs one device within ten minutes.
+/// Creates a code that pairs one device. The code expires after ten minutes.
 #[utoipa::path(
     post, path = "/v1/pairings", tag = "devices",
     request_body = Option<NewPairing>,
@@ -85,12 +95,12 @@ async fn revoke_device(
 async fn offer_pairing(
     State(engine): State<Engine>,
     Extension(me): Extension<Me>,
-    Body(request): Body<NewPairing>,
-) -> Answer<Pairing> {
+    JsonBody(request): JsonBody<NewPairing>,
+) -> JsonResult<Pairing> {
     Ok(Json(engine.offer_pairing(request, me.device.map(|device| device.id))))
 }
 
-/// Trades a code for a device's token. It takes no token.
+/// Exchanges a pairing code for a device token. Needs no bearer token.
 #[utoipa::path(
     post, path = "/v1/pairings/redeem", tag = "devices",
     request_body = Redeem, security(()),
@@ -98,7 +108,7 @@ async fn offer_pairing(
 )]
 async fn redeem_pairing(
     State(engine): State<Engine>,
-    Body(request): Body<Redeem, FROM_ANYONE>,
-) -> Answer<Paired> {
+    JsonBody(request): JsonBody<Redeem, MAX_UNAUTHENTICATED_BYTES>,
+) -> JsonResult<Paired> {
     Ok(Json(engine.redeem_pairing(request).await?))
 }

@@ -1,19 +1,23 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightdesk_engine::{Caller, Engine};
 use nightdesk_mobile_schema::{EventFilter, NewEvents, Page, Paging, Receipt};
 use nightdesk_rules::{Event, limits};
+use nightdesk_runtime::{Caller, Engine};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
+use crate::access::{AGENT, AccessTable, CONTROL, MONITOR};
+use crate::error::{ApiError, JsonResult};
 use crate::extract::{Query, Text};
-use crate::refusal::{Answer, Refused};
 
-pub(super) fn router() -> Routes {
-    routes![post_events, list_events]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[CONTROL], routes!(post_events)))
+        .routes(access.allow(&[MONITOR, AGENT], routes!(list_events)))
 }
 
-/// Takes one event or a list, all or none, and answers once it is on disk.
+/// Stores one event or a list of events atomically, and responds once they are on disk.
 #[utoipa::path(
     post, path = "/v1/events", tag = "events",
     request_body = NewEvents,
@@ -21,8 +25,8 @@ pub(super) fn router() -> Routes {
 )]
 async fn post_events(
     State(engine): State<Engine>,
-    Text(events): Text<{ limits::EVENT_BYTES }>,
-) -> Result<(StatusCode, Json<Receipt>), Refused> {
+    Text(events): Text<{ limits::MAX_EVENT_BYTES }>,
+) -> Result<(StatusCode, Json<Receipt>), ApiError> {
     Ok((StatusCode::ACCEPTED, Json(engine.post_events(&events).await?)))
 }
 
@@ -37,6 +41,6 @@ async fn list_events(
     Extension(caller): Extension<Caller>,
     Query(filter): Query<EventFilter>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Event>> {
+) -> JsonResult<Page<Event>> {
     Ok(Json(engine.events(filter, paging, &caller).await?))
 }

@@ -1,23 +1,27 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{Code, Hook, NewHook, Receipt};
 use nightdesk_rules::{HookName, limits};
+use nightdesk_runtime::Engine;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, Bytes, Path};
-use crate::refusal::{Answer, Refused};
+use crate::access::{AccessTable, CONTROL};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{Bytes, JsonBody, Path};
 
-pub(super) fn router() -> Routes {
-    routes![add_hook, remove_hook]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[CONTROL], routes!(add_hook)))
+        .routes(access.allow(&[CONTROL], routes!(remove_hook)))
 }
 
-pub(super) fn without_token() -> Routes {
-    routes![deliver]
+pub(super) fn without_token() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new().routes(routes!(deliver))
 }
 
-/// Makes a webhook, and gives its secret this once.
+/// Creates a webhook. Its secret is returned only in this response.
 #[utoipa::path(
     put, path = "/v1/hooks/{name}", tag = "settings", params(("name" = HookName, Path)),
     request_body = Option<NewHook>, responses((status = 200, description = "OK", body = Hook)),
@@ -25,8 +29,8 @@ pub(super) fn without_token() -> Routes {
 async fn add_hook(
     State(engine): State<Engine>,
     Path(name): Path<HookName>,
-    Body(request): Body<NewHook>,
-) -> Answer<Hook> {
+    JsonBody(request): JsonBody<NewHook>,
+) -> JsonResult<Hook> {
     Ok(Json(engine.add_hook(name, request).await?))
 }
 
@@ -38,12 +42,13 @@ async fn add_hook(
 async fn remove_hook(
     State(engine): State<Engine>,
     Path(name): Path<HookName>,
-) -> Result<StatusCode, Refused> {
+) -> Result<StatusCode, ApiError> {
     engine.remove_hook(name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Takes a delivery that shows the hook's secret, and answers once it is on disk.
+/// Receives a delivery that is authenticated with the hook's secret, and responds once it is on
+/// disk.
 #[utoipa::path(
     post, path = Hook::ROUTE, tag = "events", security(()), params(("name" = HookName, Path)),
     request_body = Object, responses((status = 200, description = "Stored", body = Receipt)),
@@ -52,12 +57,12 @@ async fn deliver(
     State(engine): State<Engine>,
     Path(name): Path<HookName>,
     headers: HeaderMap,
-    body: Result<Bytes<{ limits::EVENT_BYTES }>, Refused>,
-) -> Answer<Receipt> {
-    if body.as_ref().is_err_and(|refused| refused.code == Code::TooLarge) {
+    body: Result<Bytes<{ limits::MAX_EVENT_BYTES }>, ApiError>,
+) -> JsonResult<Receipt> {
+    if body.as_ref().is_err_and(|error| error.code == Code::TooLarge) {
         engine.note_oversized_delivery(&name, &headers).await?;
     }
     let Bytes(body) = body?;
-    // Not 202, since Linear counts anything but 200 as a failure.
+    // Responds with 200 instead of 202, because Linear treats any other status as a failure.
     Ok(Json(engine.deliver(name, &headers, &body).await?))
 }

@@ -1,28 +1,29 @@
 use axum::Json;
 use axum::extract::State;
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
     Accept, Accepted, Dismiss, DismissAll, InboxFilter, Item, ItemId, MarkDone, Page, Paging,
     Snooze,
 };
+use nightdesk_runtime::Engine;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, Path, Query};
-use crate::refusal::Answer;
+use crate::access::{AccessTable, CONTROL, MONITOR};
+use crate::error::JsonResult;
+use crate::extract::{JsonBody, Path, Query};
 
-pub(super) fn router() -> Routes {
-    routes![
-        list_items,
-        get_item,
-        accept_item,
-        dismiss_item,
-        snooze_item,
-        finish_item,
-        dismiss_items
-    ]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR], routes!(list_items)))
+        .routes(access.allow(&[MONITOR], routes!(get_item)))
+        .routes(access.allow(&[CONTROL], routes!(accept_item)))
+        .routes(access.allow(&[CONTROL], routes!(dismiss_item)))
+        .routes(access.allow(&[CONTROL], routes!(snooze_item)))
+        .routes(access.allow(&[CONTROL], routes!(finish_item)))
+        .routes(access.allow(&[CONTROL], routes!(dismiss_items)))
 }
 
-/// Lists the open items.
+/// Lists Inbox items, by default the open ones.
 #[utoipa::path(
     get, path = "/v1/inbox", tag = "inbox",
     params(InboxFilter, Paging),
@@ -32,21 +33,21 @@ async fn list_items(
     State(engine): State<Engine>,
     Query(filter): Query<InboxFilter>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Item>> {
+) -> JsonResult<Page<Item>> {
     Ok(Json(engine.inbox(filter, paging).await?))
 }
 
-/// Shows an item, open or not.
+/// Returns an item, whether it is open or closed.
 #[utoipa::path(
     get, path = "/v1/inbox/{id}", tag = "inbox",
     params(("id" = ItemId, Path)),
     responses((status = 200, description = "OK", body = Item)),
 )]
-async fn get_item(State(engine): State<Engine>, Path(id): Path<ItemId>) -> Answer<Item> {
+async fn get_item(State(engine): State<Engine>, Path(id): Path<ItemId>) -> JsonResult<Item> {
     Ok(Json(engine.item(id).await?))
 }
 
-/// Runs, allows or answers an item. A second answer gets 409.
+/// Accepts an item, which runs, allows or answers it. Returns 409 if it was already answered.
 #[utoipa::path(
     post, path = "/v1/inbox/{id}/accept", tag = "inbox",
     params(("id" = ItemId, Path)),
@@ -56,12 +57,12 @@ async fn get_item(State(engine): State<Engine>, Path(id): Path<ItemId>) -> Answe
 async fn accept_item(
     State(engine): State<Engine>,
     Path(id): Path<ItemId>,
-    Body(request): Body<Accept>,
-) -> Answer<Accepted> {
+    JsonBody(request): JsonBody<Accept>,
+) -> JsonResult<Accepted> {
     Ok(Json(engine.accept(id, request).await?))
 }
 
-/// Turns an item down, with all its runs.
+/// Dismisses an item and all its runs.
 #[utoipa::path(
     post, path = "/v1/inbox/{id}/dismiss", tag = "inbox",
     params(("id" = ItemId, Path)),
@@ -71,12 +72,12 @@ async fn accept_item(
 async fn dismiss_item(
     State(engine): State<Engine>,
     Path(id): Path<ItemId>,
-    Body(request): Body<Dismiss>,
-) -> Answer<Item> {
+    JsonBody(request): JsonBody<Dismiss>,
+) -> JsonResult<Item> {
     Ok(Json(engine.dismiss(id, request).await?))
 }
 
-/// Hides an item until later.
+/// Snoozes an item, which hides it until a later time.
 #[utoipa::path(
     post, path = "/v1/inbox/{id}/snooze", tag = "inbox",
     params(("id" = ItemId, Path)),
@@ -86,12 +87,12 @@ async fn dismiss_item(
 async fn snooze_item(
     State(engine): State<Engine>,
     Path(id): Path<ItemId>,
-    Body(request): Body<Snooze>,
-) -> Answer<Item> {
+    JsonBody(request): JsonBody<Snooze>,
+) -> JsonResult<Item> {
     Ok(Json(engine.snooze(id, request).await?))
 }
 
-/// Marks an item as dealt with, and runs nothing.
+/// Marks an item as done, without running anything.
 #[utoipa::path(
     post, path = "/v1/inbox/{id}/done", tag = "inbox",
     params(("id" = ItemId, Path)),
@@ -101,12 +102,12 @@ async fn snooze_item(
 async fn finish_item(
     State(engine): State<Engine>,
     Path(id): Path<ItemId>,
-    Body(request): Body<MarkDone>,
-) -> Answer<Item> {
+    JsonBody(request): JsonBody<MarkDone>,
+) -> JsonResult<Item> {
     Ok(Json(engine.mark_done(id, request).await?))
 }
 
-/// Dismisses several items at once, and gives those that were still open.
+/// Dismisses several items, and returns those that were still open.
 #[utoipa::path(
     post, path = "/v1/inbox/dismiss", tag = "inbox",
     request_body = DismissAll,
@@ -114,7 +115,7 @@ async fn finish_item(
 )]
 async fn dismiss_items(
     State(engine): State<Engine>,
-    Body(request): Body<DismissAll>,
-) -> Answer<Page<Item>> {
+    JsonBody(request): JsonBody<DismissAll>,
+) -> JsonResult<Page<Item>> {
     Ok(Json(engine.dismiss_all(request).await?))
 }

@@ -1,4 +1,7 @@
-//! Every route. A handler reads the request, and leaves the work to the engine.
+//! The HTTP routes. Handlers parse the request and call the engine.
+//!
+//! Each file registers its own routes, and names the callers that may use them besides the owner.
+//! See [`crate::access`].
 
 mod board;
 mod devices;
@@ -15,79 +18,108 @@ mod settings;
 mod slack;
 mod steward;
 mod stream;
-mod table;
 mod tasks;
 
+use std::sync::Arc;
+
+use axum::handler::Handler;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use axum::{Extension, Json, Router};
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::Code;
+use nightdesk_runtime::Engine;
 use tokio_util::sync::CancellationToken;
 use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
 
-use self::table::Routes;
+use crate::access::AccessTable;
 use crate::auth::Tokens;
-use crate::client::ClientFile;
-use crate::entrance::{self, Entrance};
-use crate::refusal::Refused;
+use crate::error::ApiError;
+use crate::middleware::{self, RouteGroup};
+use crate::web_client::ClientFile;
 use crate::{mcp, openapi};
 
-fn most() -> Routes {
-    board::router()
-        .and(devices::router())
-        .and(pushes::router())
-        .and(stream::router())
-        .and(hooks::router())
-        .and(inbox::router())
-        .and(metrics::router())
-        .and(rules::router())
-        .and(runs::router())
-        .and(settings::router())
-        .and(slack::router())
-        .and(tasks::router())
-        .and(steward::router())
-        .and(playbooks::router())
-        .and(reviews::router())
+/// The routes that need a token, except for events and MCP.
+fn main_routes(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    board::router(access)
+        .merge(devices::router(access))
+        .merge(pushes::router(access))
+        .merge(stream::router(access))
+        .merge(hooks::router(access))
+        .merge(inbox::router(access))
+        .merge(metrics::router(access))
+        .merge(rules::router(access))
+        .merge(runs::router(access))
+        .merge(settings::router(access))
+        .merge(slack::router(access))
+        .merge(tasks::router(access))
+        .merge(steward::router(access))
+        .merge(playbooks::router(access))
+        .merge(reviews::router(access))
 }
 
-/// Routes whose callers prove themselves in another way.
-fn without_token() -> Routes {
-    devices::without_token().and(pushes::without_token())
+/// The routes whose callers authenticate with a code or token in the request body.
+fn public_routes() -> OpenApiRouter<Engine> {
+    devices::without_token().merge(pushes::without_token())
 }
 
 pub(crate) fn description() -> utoipa::openapi::OpenApi {
-    let all = most().and(events::router()).and(without_token()).and(hooks::without_token());
-    openapi::complete(all.describe(openapi::Base::openapi()))
+    let mut access = AccessTable::default();
+    let routes = OpenApiRouter::with_openapi(openapi::Base::openapi())
+        .merge(main_routes(&mut access))
+        .merge(events::router(&mut access))
+        .merge(public_routes())
+        .merge(hooks::without_token());
+    openapi::add_common_parts(routes.into_openapi())
 }
 
 pub(crate) fn router(
     engine: Engine,
     tokens: Tokens,
     client: &[ClientFile],
-    stopping: CancellationToken,
+    shutdown: CancellationToken,
 ) -> Router {
-    let lost =
-        |code, what| async move || Refused::new(code, format!("{what}: /openapi.json lists them"));
-    let wrong_method = lost(Code::MethodNotAllowed, "this route takes other methods");
-    let group = |routes: Router<Engine>| routes.method_not_allowed_fallback(wrong_method);
-    let new_entrance = || Entrance::new(&engine, &tokens);
-    let most = most()
-        .router
-        .layer(Extension(stream::Stopping(stopping)))
-        .route_service("/mcp", mcp::http(mcp::Server::Daemon(engine.clone())))
-        .route_service(mcp::ADVISER_PATH, mcp::http(mcp::AdviserServer(engine.clone())))
-        .fallback(lost(Code::NotFound, "there is no such route"));
-    let open = without_token()
-        .router
-        .merge(crate::client::router(client))
+    let mut access = AccessTable::default();
+    let main = Router::from(main_routes(&mut access))
+        .layer(Extension(stream::Shutdown(shutdown)))
+        .merge(mcp::router(&engine, &mut access));
+    let events = Router::from(events::router(&mut access));
+    let public = Router::from(public_routes())
+        .merge(crate::web_client::router(client))
         .route("/openapi.json", get(async || Json(description())));
-    let (events, hooks) = (events::router().router, hooks::without_token().router);
-    group(most)
-        .layer(from_fn_with_state(new_entrance(), entrance::with_token))
-        .merge(group(events).route_layer(from_fn_with_state(new_entrance(), entrance::with_token)))
-        .merge(group(open).route_layer(from_fn_with_state(new_entrance(), entrance::without_token)))
-        .merge(group(hooks).route_layer(from_fn_with_state(new_entrance(), entrance::for_hooks)))
+    let webhooks = Router::from(hooks::without_token());
+
+    let access = Arc::new(access);
+    let new_group = || RouteGroup::new(&engine, &tokens, &access);
+    let main_group = new_group();
+    let fallback_layer = from_fn_with_state(main_group.clone(), middleware::any_token);
+    // The fallbacks are added after the layer that authorizes, so they need no entry in `access`.
+    let authenticated = main
+        .route_layer(from_fn_with_state(main_group, middleware::authorized))
+        .merge(events.route_layer(from_fn_with_state(new_group(), middleware::authorized)))
+        .method_not_allowed_fallback(method_not_allowed.layer(fallback_layer.clone()))
+        .fallback(not_found.layer(fallback_layer));
+    let public = public
+        .method_not_allowed_fallback(method_not_allowed)
+        .route_layer(from_fn_with_state(new_group(), middleware::public));
+    let webhooks = webhooks
+        .method_not_allowed_fallback(method_not_allowed)
+        .route_layer(from_fn_with_state(new_group(), middleware::webhooks));
+
+    authenticated
+        .merge(public)
+        .merge(webhooks)
         .route("/healthz", get(async || "ok\n"))
         .with_state(engine)
+}
+
+async fn not_found() -> ApiError {
+    ApiError::new(Code::NotFound, "there is no such route: see /openapi.json for the list")
+}
+
+async fn method_not_allowed() -> ApiError {
+    ApiError::new(
+        Code::MethodNotAllowed,
+        "this route does not support that method: see /openapi.json",
+    )
 }

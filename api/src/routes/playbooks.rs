@@ -1,40 +1,41 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
     AskForBetter, AskedForBetter, Draft, DraftId, Feedback, ItemId, Memory, NewDraft, NewMemory,
     Page, Paging, QuickRun, Report, ReportFilter, ReportId, Run, SaveAsRule, SavedRule,
     TemplateChoice, TrackRecord,
 };
 use nightdesk_rules::{PlaybookTemplate, RuleId};
+use nightdesk_runtime::Engine;
 use nightdesk_steward::playbooks::memory;
 use nightdesk_steward::{drafts, playbooks};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, Path, Query};
-use crate::refusal::{Answer, Refused};
+use crate::access::{AccessTable, CONTROL, MONITOR};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{JsonBody, Path, Query};
 
-pub(super) fn router() -> Routes {
-    routes![
-        list_templates,
-        run_once,
-        get_track_record,
-        list_memories,
-        save_memory,
-        delete_memory,
-        list_reports,
-        get_report,
-        read_report,
-        give_feedback,
-        save_quick_run,
-        ask_for_better,
-        start_draft,
-        get_draft
-    ]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR], routes!(list_templates)))
+        .routes(access.allow(&[CONTROL], routes!(run_once)))
+        .routes(access.allow(&[MONITOR], routes!(get_track_record)))
+        .routes(access.allow(&[MONITOR], routes!(list_memories)))
+        .routes(access.allow(&[CONTROL], routes!(save_memory)))
+        .routes(access.allow(&[CONTROL], routes!(delete_memory)))
+        .routes(access.allow(&[MONITOR], routes!(list_reports)))
+        .routes(access.allow(&[MONITOR], routes!(get_report)))
+        .routes(access.allow(&[CONTROL], routes!(read_report)))
+        .routes(access.allow(&[CONTROL], routes!(give_feedback)))
+        .routes(access.allow(&[CONTROL], routes!(save_quick_run)))
+        .routes(access.allow(&[CONTROL], routes!(ask_for_better)))
+        .routes(access.allow(&[CONTROL], routes!(start_draft)))
+        .routes(access.allow(&[MONITOR], routes!(get_draft)))
 }
 
-/// Lists ready-made playbooks, each fit to be saved with `PUT /v1/rules/{id}`.
+/// Lists playbook templates. Each can be saved with `PUT /v1/rules/{id}`.
 #[utoipa::path(
     get, path = "/v1/playbooks/templates", tag = "playbooks",
     params(TemplateChoice),
@@ -43,11 +44,13 @@ pub(super) fn router() -> Routes {
 async fn list_templates(
     State(engine): State<Engine>,
     Query(choice): Query<TemplateChoice>,
-) -> Answer<Page<PlaybookTemplate>> {
+) -> JsonResult<Page<PlaybookTemplate>> {
     Ok(Json(playbooks::templates(&engine, choice)?))
 }
 
-/// Runs a playbook once, and saves no rule. `/v1/reports?run=` has its report once it has begun.
+/// Runs a playbook once, without saving a rule.
+///
+/// After the run starts, `/v1/reports?run=` returns its report.
 #[utoipa::path(
     post, path = "/v1/playbooks/quick", tag = "playbooks",
     request_body = QuickRun,
@@ -55,12 +58,12 @@ async fn list_templates(
 )]
 async fn run_once(
     State(engine): State<Engine>,
-    Body(request): Body<QuickRun>,
-) -> Result<(StatusCode, Json<Run>), Refused> {
+    JsonBody(request): JsonBody<QuickRun>,
+) -> Result<(StatusCode, Json<Run>), ApiError> {
     Ok((StatusCode::ACCEPTED, Json(playbooks::run_once(&engine, request).await?)))
 }
 
-/// Says what became of a playbook's proposals.
+/// Returns the outcomes of a playbook's proposals.
 #[utoipa::path(
     get, path = "/v1/playbooks/{id}/record", tag = "playbooks",
     params(("id" = RuleId, Path)),
@@ -69,11 +72,11 @@ async fn run_once(
 async fn get_track_record(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
-) -> Answer<TrackRecord> {
+) -> JsonResult<TrackRecord> {
     Ok(Json(playbooks::track_record(&engine, id).await?))
 }
 
-/// Lists a playbook's memories, by name.
+/// Lists a playbook's memories, sorted by name.
 #[utoipa::path(
     get, path = "/v1/playbooks/{id}/memories", tag = "playbooks",
     params(("id" = RuleId, Path)),
@@ -82,11 +85,11 @@ async fn get_track_record(
 async fn list_memories(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
-) -> Answer<Page<Memory>> {
+) -> JsonResult<Page<Memory>> {
     Ok(Json(memory::list(&engine, id).await?))
 }
 
-/// Saves a memory, in place of any with that name.
+/// Saves a memory, replacing any memory with the same name.
 #[utoipa::path(
     put, path = "/v1/playbooks/{id}/memories/{name}", tag = "playbooks",
     params(("id" = RuleId, Path), ("name" = String, Path)),
@@ -96,8 +99,8 @@ async fn list_memories(
 async fn save_memory(
     State(engine): State<Engine>,
     Path((id, name)): Path<(RuleId, String)>,
-    Body(request): Body<NewMemory>,
-) -> Answer<Memory> {
+    JsonBody(request): JsonBody<NewMemory>,
+) -> JsonResult<Memory> {
     Ok(Json(memory::save(&engine, id, name, request).await?))
 }
 
@@ -110,7 +113,7 @@ async fn save_memory(
 async fn delete_memory(
     State(engine): State<Engine>,
     Path((id, name)): Path<(RuleId, String)>,
-) -> Result<StatusCode, Refused> {
+) -> Result<StatusCode, ApiError> {
     memory::delete(&engine, id, name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -125,17 +128,17 @@ async fn list_reports(
     State(engine): State<Engine>,
     Query(filter): Query<ReportFilter>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Report>> {
+) -> JsonResult<Page<Report>> {
     Ok(Json(playbooks::list(&engine, filter, paging).await?))
 }
 
-/// Shows a report. It stays unread.
+/// Returns a report, without marking it as read.
 #[utoipa::path(
     get, path = "/v1/reports/{id}", tag = "playbooks",
     params(("id" = ReportId, Path)),
     responses((status = 200, description = "OK", body = Report)),
 )]
-async fn get_report(State(engine): State<Engine>, Path(id): Path<ReportId>) -> Answer<Report> {
+async fn get_report(State(engine): State<Engine>, Path(id): Path<ReportId>) -> JsonResult<Report> {
     Ok(Json(playbooks::report(&engine, id).await?))
 }
 
@@ -145,11 +148,11 @@ async fn get_report(State(engine): State<Engine>, Path(id): Path<ReportId>) -> A
     params(("id" = ReportId, Path)),
     responses((status = 200, description = "OK", body = Report)),
 )]
-async fn read_report(State(engine): State<Engine>, Path(id): Path<ReportId>) -> Answer<Report> {
+async fn read_report(State(engine): State<Engine>, Path(id): Path<ReportId>) -> JsonResult<Report> {
     Ok(Json(playbooks::mark_read(&engine, id).await?))
 }
 
-/// Has the model that wrote a report correct it.
+/// Sends feedback to the model that wrote a report, so that it corrects the report.
 #[utoipa::path(
     post, path = "/v1/reports/{id}/feedback", tag = "playbooks",
     params(("id" = ReportId, Path)),
@@ -159,12 +162,12 @@ async fn read_report(State(engine): State<Engine>, Path(id): Path<ReportId>) -> 
 async fn give_feedback(
     State(engine): State<Engine>,
     Path(id): Path<ReportId>,
-    Body(request): Body<Feedback>,
-) -> Result<(StatusCode, Json<Report>), Refused> {
+    JsonBody(request): JsonBody<Feedback>,
+) -> Result<(StatusCode, Json<Report>), ApiError> {
     Ok((StatusCode::ACCEPTED, Json(playbooks::give_feedback(&engine, id, request).await?)))
 }
 
-/// Saves a quick run as a rule that is off, and runs only by hand.
+/// Saves a quick run as a rule. The rule is off, and can only be run manually.
 #[utoipa::path(
     post, path = "/v1/reports/{id}/save", tag = "playbooks",
     params(("id" = ReportId, Path)),
@@ -174,12 +177,12 @@ async fn give_feedback(
 async fn save_quick_run(
     State(engine): State<Engine>,
     Path(id): Path<ReportId>,
-    Body(request): Body<SaveAsRule>,
-) -> Result<(StatusCode, Json<SavedRule>), Refused> {
+    JsonBody(request): JsonBody<SaveAsRule>,
+) -> Result<(StatusCode, Json<SavedRule>), ApiError> {
     Ok((StatusCode::CREATED, Json(playbooks::save_as_rule(&engine, id, request).await?)))
 }
 
-/// Asks a playbook for a better version of its proposal, which stays open meanwhile.
+/// Asks a playbook for a better version of a proposal. The proposal stays open in the meantime.
 #[utoipa::path(
     post, path = "/v1/inbox/{id}/better", tag = "inbox",
     params(("id" = ItemId, Path)),
@@ -189,12 +192,12 @@ async fn save_quick_run(
 async fn ask_for_better(
     State(engine): State<Engine>,
     Path(id): Path<ItemId>,
-    Body(request): Body<AskForBetter>,
-) -> Answer<AskedForBetter> {
+    JsonBody(request): JsonBody<AskForBetter>,
+) -> JsonResult<AskedForBetter> {
     Ok(Json(playbooks::ask_for_better(&engine, id, request).await?))
 }
 
-/// Has a model draft a rule, or rewrite a playbook's instructions. Nothing is saved.
+/// Asks a model to draft a rule or rewrite a playbook's instructions. No rule is saved.
 #[utoipa::path(
     post, path = "/v1/drafts", tag = "playbooks",
     request_body = NewDraft,
@@ -202,17 +205,17 @@ async fn ask_for_better(
 )]
 async fn start_draft(
     State(engine): State<Engine>,
-    Body(request): Body<NewDraft>,
-) -> Result<(StatusCode, Json<Draft>), Refused> {
+    JsonBody(request): JsonBody<NewDraft>,
+) -> Result<(StatusCode, Json<Draft>), ApiError> {
     Ok((StatusCode::ACCEPTED, Json(drafts::start(&engine, request).await?)))
 }
 
-/// Shows a draft.
+/// Returns a draft.
 #[utoipa::path(
     get, path = "/v1/drafts/{id}", tag = "playbooks",
     params(("id" = DraftId, Path)),
     responses((status = 200, description = "OK", body = Draft)),
 )]
-async fn get_draft(State(engine): State<Engine>, Path(id): Path<DraftId>) -> Answer<Draft> {
+async fn get_draft(State(engine): State<Engine>, Path(id): Path<DraftId>) -> JsonResult<Draft> {
     Ok(Json(drafts::draft(&engine, id).await?))
 }

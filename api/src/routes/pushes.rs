@@ -2,25 +2,32 @@ use axum::extract::State;
 use axum::http::header::ORIGIN;
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
     Accepted, Me, Page, Paging, Push, PushAnswer, PushSetup, Subscribe, TestPush,
 };
+use nightdesk_runtime::Engine;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::devices::own_device;
-use super::table::{Routes, routes};
-use crate::extract::{Body, FROM_ANYONE, Query};
-use crate::refusal::{Answer, Refused};
+use super::devices::calling_device;
+use crate::access::{AccessTable, CONTROL, MONITOR};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{JsonBody, MAX_UNAUTHENTICATED_BYTES, Query};
 
-pub(super) fn router() -> Routes {
-    routes![list_pushes, test_pushes, get_push_setup, subscribe, unsubscribe]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR], routes!(list_pushes)))
+        .routes(access.allow(&[CONTROL], routes!(test_pushes)))
+        .routes(access.allow(&[MONITOR], routes!(get_push_setup)))
+        .routes(access.allow(&[MONITOR], routes!(subscribe)))
+        .routes(access.allow(&[MONITOR], routes!(unsubscribe)))
 }
 
-pub(super) fn without_token() -> Routes {
-    routes![answer_push]
+pub(super) fn without_token() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new().routes(routes!(answer_push))
 }
 
-/// Lists the pushes, and what became of each.
+/// Lists the pushes, with their delivery status.
 #[utoipa::path(
     get, path = "/v1/pushes", tag = "pushes",
     params(Paging),
@@ -29,11 +36,11 @@ pub(super) fn without_token() -> Routes {
 async fn list_pushes(
     State(engine): State<Engine>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Push>> {
+) -> JsonResult<Page<Push>> {
     Ok(Json(engine.pushes(paging).await?))
 }
 
-/// Sends a push at once, also in quiet hours, and says what each service answered.
+/// Sends a test push immediately, even during quiet hours, and returns each service's result.
 #[utoipa::path(
     post, path = "/v1/pushes/test", tag = "pushes",
     request_body = Option<TestPush>,
@@ -41,12 +48,12 @@ async fn list_pushes(
 )]
 async fn test_pushes(
     State(engine): State<Engine>,
-    Body(request): Body<TestPush>,
-) -> Answer<Page<Push>> {
+    JsonBody(request): JsonBody<TestPush>,
+) -> JsonResult<Page<Push>> {
     Ok(Json(engine.test_pushes(request).await?))
 }
 
-/// Gives the key to subscribe with, and the state of the asking device's subscription.
+/// Returns the key to subscribe with, and the status of the calling device's subscription.
 #[utoipa::path(
     get, path = "/v1/me/push", tag = "pushes",
     responses((status = 200, description = "OK", body = PushSetup)),
@@ -54,13 +61,14 @@ async fn test_pushes(
 async fn get_push_setup(
     State(engine): State<Engine>,
     Extension(me): Extension<Me>,
-) -> Answer<PushSetup> {
-    Ok(Json(engine.push_setup(own_device(me)?).await?))
+) -> JsonResult<PushSetup> {
+    Ok(Json(engine.push_setup(calling_device(me)?).await?))
 }
 
-/// Subscribes the asking device, in place of any earlier subscription.
+/// Subscribes the calling device, replacing any earlier subscription.
 ///
-/// Send it at each start of the app. A Web Push subscription that has `expired` stays so.
+/// Call this each time the app starts. Sending an `expired` Web Push subscription again does not
+/// reactivate it.
 #[utoipa::path(
     put, path = "/v1/me/push", tag = "pushes",
     request_body = Subscribe,
@@ -70,13 +78,13 @@ async fn subscribe(
     State(engine): State<Engine>,
     Extension(me): Extension<Me>,
     headers: HeaderMap,
-    Body(request): Body<Subscribe>,
-) -> Answer<PushSetup> {
+    JsonBody(request): JsonBody<Subscribe>,
+) -> JsonResult<PushSetup> {
     let origin = headers.get(ORIGIN).and_then(|origin| origin.to_str().ok());
-    Ok(Json(engine.subscribe(own_device(me)?, request, origin).await?))
+    Ok(Json(engine.subscribe(calling_device(me)?, request, origin).await?))
 }
 
-/// Ends the asking device's pushes.
+/// Unsubscribes the calling device from pushes.
 #[utoipa::path(
     delete, path = "/v1/me/push", tag = "pushes",
     responses((status = 204, description = "Done")),
@@ -84,14 +92,15 @@ async fn subscribe(
 async fn unsubscribe(
     State(engine): State<Engine>,
     Extension(me): Extension<Me>,
-) -> Result<StatusCode, Refused> {
-    engine.unsubscribe(own_device(me)?).await?;
+) -> Result<StatusCode, ApiError> {
+    engine.unsubscribe(calling_device(me)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Does what a push's button says. It takes the button's token, and no other.
+/// Performs the action of a push's button. Needs only the button's token.
 ///
-/// 401 if the token is unknown or has expired; 409 if the item was answered or has changed since.
+/// Returns 401 if the token is unknown or expired, and 409 if the item was already answered or has
+/// changed.
 #[utoipa::path(
     post, path = PushAnswer::ROUTE, tag = "pushes",
     request_body = PushAnswer, security(()),
@@ -99,7 +108,7 @@ async fn unsubscribe(
 )]
 async fn answer_push(
     State(engine): State<Engine>,
-    Body(request): Body<PushAnswer, FROM_ANYONE>,
-) -> Answer<Accepted> {
+    JsonBody(request): JsonBody<PushAnswer, MAX_UNAUTHENTICATED_BYTES>,
+) -> JsonResult<Accepted> {
     Ok(Json(engine.answer_push(request).await?))
 }

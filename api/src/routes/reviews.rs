@@ -1,16 +1,23 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{NewReview, NewRuling, Page, Paging, Review, ReviewFile, ReviewId};
+use nightdesk_runtime::Engine;
 use nightdesk_steward::reviews;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, Path, Query};
-use crate::refusal::{Answer, Refused};
+use crate::access::{AccessTable, CONTROL, MONITOR};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{JsonBody, Path, Query};
 
-pub(super) fn router() -> Routes {
-    routes![list_reviews, start_review, get_review, rule_on_review, export_review]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR], routes!(list_reviews)))
+        .routes(access.allow(&[CONTROL], routes!(start_review)))
+        .routes(access.allow(&[MONITOR], routes!(get_review)))
+        .routes(access.allow(&[CONTROL], routes!(rule_on_review)))
+        .routes(access.allow(&[MONITOR], routes!(export_review)))
 }
 
 /// Lists the reviews.
@@ -22,11 +29,11 @@ pub(super) fn router() -> Routes {
 async fn list_reviews(
     State(engine): State<Engine>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Review>> {
+) -> JsonResult<Page<Review>> {
     Ok(Json(reviews::list(&engine, paging).await?))
 }
 
-/// Puts a topic before a panel.
+/// Starts a panel review of a topic.
 #[utoipa::path(
     post, path = "/v1/reviews", tag = "reviews",
     request_body = NewReview,
@@ -34,22 +41,22 @@ async fn list_reviews(
 )]
 async fn start_review(
     State(engine): State<Engine>,
-    Body(request): Body<NewReview>,
-) -> Result<(StatusCode, Json<Review>), Refused> {
+    JsonBody(request): JsonBody<NewReview>,
+) -> Result<(StatusCode, Json<Review>), ApiError> {
     Ok((StatusCode::ACCEPTED, Json(reviews::start(&engine, request).await?)))
 }
 
-/// Shows a review.
+/// Returns a review.
 #[utoipa::path(
     get, path = "/v1/reviews/{id}", tag = "reviews",
     params(("id" = ReviewId, Path)),
     responses((status = 200, description = "OK", body = Review)),
 )]
-async fn get_review(State(engine): State<Engine>, Path(id): Path<ReviewId>) -> Answer<Review> {
+async fn get_review(State(engine): State<Engine>, Path(id): Path<ReviewId>) -> JsonResult<Review> {
     Ok(Json(reviews::review(&engine, id).await?))
 }
 
-/// Rules on a review. 409 unless it waits for that.
+/// Records a ruling on a review. Returns 409 unless the review is waiting for a ruling.
 #[utoipa::path(
     post, path = "/v1/reviews/{id}/rulings", tag = "reviews",
     params(("id" = ReviewId, Path)),
@@ -59,12 +66,12 @@ async fn get_review(State(engine): State<Engine>, Path(id): Path<ReviewId>) -> A
 async fn rule_on_review(
     State(engine): State<Engine>,
     Path(id): Path<ReviewId>,
-    Body(request): Body<NewRuling>,
-) -> Answer<Review> {
+    JsonBody(request): JsonBody<NewRuling>,
+) -> JsonResult<Review> {
     Ok(Json(reviews::rule(&engine, id, request).await?))
 }
 
-/// Gives a review as files.
+/// Exports a review as files.
 #[utoipa::path(
     get, path = "/v1/reviews/{id}/files", tag = "reviews",
     params(("id" = ReviewId, Path)),
@@ -73,6 +80,6 @@ async fn rule_on_review(
 async fn export_review(
     State(engine): State<Engine>,
     Path(id): Path<ReviewId>,
-) -> Answer<Page<ReviewFile>> {
+) -> JsonResult<Page<ReviewFile>> {
     Ok(Json(reviews::files(&engine, id).await?))
 }

@@ -1,35 +1,36 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightdesk_engine::{Caller, Engine, Error, Written};
 use nightdesk_mobile_schema::{
     Diagnosis, Disable, DryRun, DryRunRequest, EditRule, Enable, Page, Paging, Restore, RuleCheck,
     RuleFilter, RuleVersion, Run, RunNow, SavedRule, StarterChoice, Task, TurnedAway,
 };
 use nightdesk_rules::{RuleId, Starter, Syntax, limits};
+use nightdesk_runtime::{Caller, Engine, Error, RuleSubmission};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, Path, Query, Text};
-use crate::refusal::{Answer, Refused};
+use crate::access::{AGENT, AccessTable, CONTROL, MONITOR, TASK};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{JsonBody, Path, Query, Text};
 
-pub(super) fn router() -> Routes {
-    routes![
-        list_rules,
-        get_rule,
-        save_rule,
-        remove_rule,
-        enable_rule,
-        disable_rule,
-        run_rule,
-        list_skipped,
-        diagnose_rule,
-        list_versions,
-        restore_rule,
-        dry_run,
-        check_rule,
-        edit_rule,
-        list_starters
-    ]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR, AGENT], routes!(list_rules)))
+        .routes(access.allow(&[MONITOR, AGENT], routes!(get_rule)))
+        .routes(access.allow(&[CONTROL, AGENT, TASK], routes!(save_rule)))
+        .routes(access.allow(&[CONTROL, AGENT], routes!(remove_rule)))
+        .routes(access.allow(&[CONTROL], routes!(enable_rule)))
+        .routes(access.allow(&[CONTROL], routes!(disable_rule)))
+        .routes(access.allow(&[CONTROL], routes!(run_rule)))
+        .routes(access.allow(&[MONITOR, AGENT], routes!(list_skipped)))
+        .routes(access.allow(&[MONITOR, AGENT], routes!(diagnose_rule)))
+        .routes(access.allow(&[MONITOR, AGENT], routes!(list_versions)))
+        .routes(access.allow(&[CONTROL], routes!(restore_rule)))
+        .routes(access.allow(&[CONTROL, AGENT, TASK], routes!(dry_run)))
+        .routes(access.allow(&[CONTROL], routes!(check_rule)))
+        .routes(access.allow(&[CONTROL], routes!(edit_rule)))
+        .routes(access.allow(&[MONITOR], routes!(list_starters)))
 }
 
 /// Lists the rules.
@@ -41,21 +42,23 @@ async fn list_rules(
     State(engine): State<Engine>,
     Query(filter): Query<RuleFilter>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<SavedRule>> {
+) -> JsonResult<Page<SavedRule>> {
     Ok(Json(engine.rules(filter, paging).await?))
 }
 
-/// Shows a rule.
+/// Returns a rule.
 #[utoipa::path(
     get, path = "/v1/rules/{id}", tag = "rules",
     params(("id" = RuleId, Path)),
     responses((status = 200, description = "OK", body = SavedRule)),
 )]
-async fn get_rule(State(engine): State<Engine>, Path(id): Path<RuleId>) -> Answer<SavedRule> {
+async fn get_rule(State(engine): State<Engine>, Path(id): Path<RuleId>) -> JsonResult<SavedRule> {
     Ok(Json(engine.rule(id).await?))
 }
 
-/// Saves a rule. A new one is off, and so is an agent's rewrite that could do more.
+/// Saves a rule.
+///
+/// A new rule is off. A rule is also switched off if an agent rewrites it so that it could do more.
 #[utoipa::path(
     put, path = "/v1/rules/{id}", tag = "rules",
     params(("id" = RuleId, Path)),
@@ -66,14 +69,16 @@ async fn save_rule(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<RuleId>,
-    Text(rule): Text<{ limits::RULE_BYTES }>,
-) -> Answer<SavedRule> {
+    Text(rule): Text<{ limits::MAX_RULE_BYTES }>,
+) -> JsonResult<SavedRule> {
     let document =
         Syntax::Json.parse(&rule).map_err(|problem| Error::InvalidRule(problem.into()))?;
-    Ok(Json(engine.save_rule(Written { document, id: Some(id), project: None }, &caller).await?))
+    Ok(Json(
+        engine.save_rule(RuleSubmission { document, id: Some(id), project: None }, &caller).await?,
+    ))
 }
 
-/// Removes a rule. Its history stays.
+/// Removes a rule. Its history is kept.
 #[utoipa::path(
     delete, path = "/v1/rules/{id}", tag = "rules",
     params(("id" = RuleId, Path)),
@@ -83,7 +88,7 @@ async fn remove_rule(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<RuleId>,
-) -> Result<StatusCode, Refused> {
+) -> Result<StatusCode, ApiError> {
     engine.remove_rule(id, &caller).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -98,12 +103,12 @@ async fn remove_rule(
 async fn enable_rule(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
-    Body(request): Body<Enable>,
-) -> Answer<SavedRule> {
+    JsonBody(request): JsonBody<Enable>,
+) -> JsonResult<SavedRule> {
     Ok(Json(engine.enable_rule(id, request).await?))
 }
 
-/// Switches a rule off, and cancels its runs that wait to start.
+/// Switches a rule off, and cancels its runs that have not started.
 #[utoipa::path(
     post, path = "/v1/rules/{id}/disable", tag = "rules",
     params(("id" = RuleId, Path)),
@@ -113,12 +118,12 @@ async fn enable_rule(
 async fn disable_rule(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
-    Body(request): Body<Disable>,
-) -> Answer<SavedRule> {
+    JsonBody(request): JsonBody<Disable>,
+) -> JsonResult<SavedRule> {
     Ok(Json(engine.disable_rule(id, request).await?))
 }
 
-/// Runs a rule now, even one that is off.
+/// Runs a rule now, even if it is off.
 #[utoipa::path(
     post, path = "/v1/rules/{id}/run", tag = "rules",
     params(("id" = RuleId, Path)),
@@ -128,12 +133,12 @@ async fn disable_rule(
 async fn run_rule(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
-    Body(request): Body<RunNow>,
-) -> Answer<Run> {
+    JsonBody(request): JsonBody<RunNow>,
+) -> JsonResult<Run> {
     Ok(Json(engine.run_now(id, request).await?))
 }
 
-/// Lists the events that a rule turned away, and why.
+/// Lists the events that a rule skipped, with the reasons.
 #[utoipa::path(
     get, path = "/v1/rules/{id}/skipped", tag = "rules",
     params(("id" = RuleId, Path), Paging),
@@ -143,21 +148,24 @@ async fn list_skipped(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<TurnedAway>> {
+) -> JsonResult<Page<TurnedAway>> {
     Ok(Json(engine.turned_away(id, paging).await?))
 }
 
-/// Says why a rule does not fire.
+/// Explains why a rule does not fire.
 #[utoipa::path(
     get, path = "/v1/rules/{id}/why", tag = "rules",
     params(("id" = RuleId, Path)),
     responses((status = 200, description = "OK", body = Diagnosis)),
 )]
-async fn diagnose_rule(State(engine): State<Engine>, Path(id): Path<RuleId>) -> Answer<Diagnosis> {
+async fn diagnose_rule(
+    State(engine): State<Engine>,
+    Path(id): Path<RuleId>,
+) -> JsonResult<Diagnosis> {
     Ok(Json(engine.diagnose(id).await?))
 }
 
-/// Lists a rule's versions, also after it was removed.
+/// Lists a rule's versions, even if the rule was removed.
 #[utoipa::path(
     get, path = "/v1/rules/{id}/versions", tag = "rules",
     params(("id" = RuleId, Path), Paging),
@@ -167,11 +175,11 @@ async fn list_versions(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<RuleVersion>> {
+) -> JsonResult<Page<RuleVersion>> {
     Ok(Json(engine.rule_versions(id, paging).await?))
 }
 
-/// Saves an earlier version as the newest. The switch stays as it is.
+/// Saves an earlier version as the newest version. Does not switch the rule on or off.
 #[utoipa::path(
     post, path = "/v1/rules/{id}/restore", tag = "rules",
     params(("id" = RuleId, Path)),
@@ -181,12 +189,12 @@ async fn list_versions(
 async fn restore_rule(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
-    Body(request): Body<Restore>,
-) -> Answer<SavedRule> {
+    JsonBody(request): JsonBody<Restore>,
+) -> JsonResult<SavedRule> {
     Ok(Json(engine.restore_rule(id, request).await?))
 }
 
-/// Shows what a rule would do, or with `since` what it would have done. It does nothing.
+/// Returns what a rule would do, or with `since` what it would have done. Runs no actions.
 #[utoipa::path(
     post, path = "/v1/dry-runs", tag = "rules",
     request_body = DryRunRequest,
@@ -195,12 +203,12 @@ async fn restore_rule(
 async fn dry_run(
     State(engine): State<Engine>,
     Extension(caller): Extension<Caller>,
-    Body(request): Body<DryRunRequest>,
-) -> Answer<DryRun> {
+    JsonBody(request): JsonBody<DryRunRequest>,
+) -> JsonResult<DryRun> {
     Ok(Json(engine.dry_run(request, None, &caller).await?))
 }
 
-/// Lists ready-made rules, each fit to be saved with `PUT /v1/rules/{id}`.
+/// Lists the starter rules. Each can be saved with `PUT /v1/rules/{id}`.
 #[utoipa::path(
     get, path = "/v1/starters", tag = "rules", params(StarterChoice),
     responses((status = 200, description = "OK", body = Page<Starter>)),
@@ -208,11 +216,11 @@ async fn dry_run(
 async fn list_starters(
     State(engine): State<Engine>,
     Query(choice): Query<StarterChoice>,
-) -> Answer<Page<Starter>> {
+) -> JsonResult<Page<Starter>> {
     Ok(Json(engine.starters(choice)?))
 }
 
-/// Says what saving a rule would, and stores nothing. Broken JSON is one of its `problems`.
+/// Validates a rule without saving it. Invalid JSON is reported in `problems`.
 #[utoipa::path(
     post, path = "/v1/rule-checks", tag = "rules",
     request_body = Object,
@@ -220,8 +228,8 @@ async fn list_starters(
 )]
 async fn check_rule(
     State(engine): State<Engine>,
-    Text(rule): Text<{ limits::RULE_BYTES }>,
-) -> Answer<RuleCheck> {
+    Text(rule): Text<{ limits::MAX_RULE_BYTES }>,
+) -> JsonResult<RuleCheck> {
     Ok(Json(engine.check_rule(rule).await?))
 }
 
@@ -234,7 +242,7 @@ async fn check_rule(
 async fn edit_rule(
     State(engine): State<Engine>,
     Path(id): Path<RuleId>,
-    Body(request): Body<EditRule>,
-) -> Result<(StatusCode, Json<Task>), Refused> {
+    JsonBody(request): JsonBody<EditRule>,
+) -> Result<(StatusCode, Json<Task>), ApiError> {
     Ok((StatusCode::CREATED, Json(engine.edit_rule(id, request).await?)))
 }

@@ -1,14 +1,21 @@
 use axum::Json;
 use axum::extract::State;
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{Activity, Page, Paging, Run, RunFilter, RunId, Spend, SpendFilter};
+use nightdesk_runtime::Engine;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
+use crate::access::{AGENT, AccessTable, CONTROL, MONITOR};
+use crate::error::JsonResult;
 use crate::extract::{Path, Query};
-use crate::refusal::Answer;
 
-pub(super) fn router() -> Routes {
-    routes![list_runs, get_run, cancel_run, get_activity, get_spend]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR, AGENT], routes!(list_runs)))
+        .routes(access.allow(&[MONITOR, AGENT], routes!(get_run)))
+        .routes(access.allow(&[CONTROL], routes!(cancel_run)))
+        .routes(access.allow(&[MONITOR], routes!(get_activity)))
+        .routes(access.allow(&[MONITOR], routes!(get_spend)))
 }
 
 /// Lists the runs.
@@ -21,40 +28,40 @@ async fn list_runs(
     State(engine): State<Engine>,
     Query(filter): Query<RunFilter>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Run>> {
+) -> JsonResult<Page<Run>> {
     Ok(Json(engine.runs(filter, paging).await?))
 }
 
-/// Shows a run.
+/// Returns a run.
 #[utoipa::path(
     get, path = "/v1/runs/{id}", tag = "runs",
     params(("id" = RunId, Path)),
     responses((status = 200, description = "OK", body = Run)),
 )]
-async fn get_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> Answer<Run> {
+async fn get_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> JsonResult<Run> {
     Ok(Json(engine.run(id).await?))
 }
 
-/// Stops a run that is under way or waits to start.
+/// Cancels a run that is in progress or waiting to start.
 #[utoipa::path(
     post, path = "/v1/runs/{id}/cancel", tag = "runs",
     params(("id" = RunId, Path)),
     responses((status = 200, description = "OK", body = Run)),
 )]
-async fn cancel_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> Answer<Run> {
+async fn cancel_run(State(engine): State<Engine>, Path(id): Path<RunId>) -> JsonResult<Run> {
     Ok(Json(engine.cancel_run(id).await?))
 }
 
-/// Counts the last day's runs by rule and hour.
+/// Counts the runs of the last 24 hours, by rule and hour.
 #[utoipa::path(
     get, path = "/v1/activity", tag = "runs",
     responses((status = 200, description = "OK", body = Activity)),
 )]
-async fn get_activity(State(engine): State<Engine>) -> Answer<Activity> {
+async fn get_activity(State(engine): State<Engine>) -> JsonResult<Activity> {
     Ok(Json(engine.activity().await?))
 }
 
-/// Estimates what agents have cost, by day and by rule.
+/// Returns the estimated cost of agents, by day and by rule.
 #[utoipa::path(
     get, path = "/v1/spend", tag = "runs",
     params(SpendFilter),
@@ -63,6 +70,6 @@ async fn get_activity(State(engine): State<Engine>) -> Answer<Activity> {
 async fn get_spend(
     State(engine): State<Engine>,
     Query(filter): Query<SpendFilter>,
-) -> Answer<Spend> {
+) -> JsonResult<Spend> {
     Ok(Json(engine.spend(filter).await?))
 }

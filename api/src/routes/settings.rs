@@ -1,67 +1,71 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
     Check, ConnectNtfy, ConnectTracker, Connected, NewProject, Page, Presence, Project, Settings,
     Status,
 };
 use nightdesk_rules::ProjectName;
+use nightdesk_runtime::Engine;
 use serde_json::{Map, Value};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, Path};
-use crate::refusal::{Answer, Refused};
+use crate::access::{AGENT, AccessTable, CONTROL, MONITOR};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{JsonBody, Path};
 
-pub(super) fn router() -> Routes {
-    routes![
-        get_status,
-        run_doctor,
-        report_presence,
-        get_settings,
-        change_settings,
-        list_projects,
-        add_project,
-        remove_project,
-        connect_tracker,
-        disconnect_tracker,
-        connect_ntfy,
-        disconnect_ntfy
-    ]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR, AGENT], routes!(get_status)))
+        .routes(access.allow(&[CONTROL], routes!(run_doctor)))
+        .routes(access.allow(&[MONITOR], routes!(report_presence)))
+        // Not for monitors: the settings include the ntfy topic, whose buttons answer items.
+        .routes(access.allow(&[CONTROL], routes!(get_settings)))
+        .routes(access.allow(&[CONTROL], routes!(change_settings)))
+        .routes(access.allow(&[MONITOR, AGENT], routes!(list_projects)))
+        .routes(access.allow(&[CONTROL], routes!(add_project)))
+        .routes(access.allow(&[CONTROL], routes!(remove_project)))
+        .routes(access.allow(&[CONTROL], routes!(connect_tracker)))
+        .routes(access.allow(&[CONTROL], routes!(disconnect_tracker)))
+        .routes(access.allow(&[CONTROL], routes!(connect_ntfy)))
+        .routes(access.allow(&[CONTROL], routes!(disconnect_ntfy)))
 }
 
-/// Shows how the daemon and its sources are doing.
+/// Returns the status of the daemon and its sources.
 #[utoipa::path(
     get, path = "/v1/status", tag = "settings",
     responses((status = 200, description = "OK", body = Status)),
 )]
-async fn get_status(State(engine): State<Engine>) -> Answer<Status> {
+async fn get_status(State(engine): State<Engine>) -> JsonResult<Status> {
     Ok(Json(engine.status().await?))
 }
 
-/// Tries the database and each project, runner and connection, and gives the fix for what is wrong.
+/// Checks the database and each project, runner and connection. Returns a fix for each problem.
 #[utoipa::path(
     get, path = "/v1/doctor", tag = "settings",
     responses((status = 200, description = "OK", body = Page<Check>)),
 )]
-async fn run_doctor(State(engine): State<Engine>) -> Answer<Page<Check>> {
+async fn run_doctor(State(engine): State<Engine>) -> JsonResult<Page<Check>> {
     Ok(Json(engine.doctor().await?))
 }
 
-/// Says that the person is at the desk. A client sends it about once a minute while they are.
+/// Reports that the user is at their computer.
+///
+/// A client calls this about once a minute while the user is active.
 #[utoipa::path(
     post, path = "/v1/presence", tag = "events", request_body = Option<Presence>,
     responses((status = 204, description = "Done")),
 )]
 async fn report_presence(
     State(engine): State<Engine>,
-    Body(presence): Body<Presence>,
+    JsonBody(presence): JsonBody<Presence>,
 ) -> StatusCode {
     engine.report_presence(presence);
     StatusCode::NO_CONTENT
 }
 
-/// Shows the settings in force.
+/// Returns the settings in effect.
 #[utoipa::path(
     get, path = "/v1/settings", tag = "settings",
     responses((status = 200, description = "OK", body = Settings)),
@@ -78,8 +82,8 @@ async fn get_settings(State(engine): State<Engine>) -> Json<Settings> {
 )]
 async fn change_settings(
     State(engine): State<Engine>,
-    Body(patch): Body<Map<String, Value>>,
-) -> Answer<Settings> {
+    JsonBody(patch): JsonBody<Map<String, Value>>,
+) -> JsonResult<Settings> {
     Ok(Json(engine.change_settings(patch).await?))
 }
 
@@ -88,11 +92,11 @@ async fn change_settings(
     get, path = "/v1/projects", tag = "settings",
     responses((status = 200, description = "OK", body = Page<Project>)),
 )]
-async fn list_projects(State(engine): State<Engine>) -> Json<Page<Project>> {
-    Json(engine.projects())
+async fn list_projects(State(engine): State<Engine>) -> JsonResult<Page<Project>> {
+    Ok(Json(engine.projects().await?))
 }
 
-/// Adds a project, or commands to one.
+/// Adds a project, or adds commands to an existing project.
 #[utoipa::path(
     put, path = "/v1/projects/{name}", tag = "settings",
     params(("name" = ProjectName, Path)),
@@ -102,8 +106,8 @@ async fn list_projects(State(engine): State<Engine>) -> Json<Page<Project>> {
 async fn add_project(
     State(engine): State<Engine>,
     Path(name): Path<ProjectName>,
-    Body(request): Body<NewProject>,
-) -> Answer<Project> {
+    JsonBody(request): JsonBody<NewProject>,
+) -> JsonResult<Project> {
     Ok(Json(engine.add_project(name, request).await?))
 }
 
@@ -116,12 +120,12 @@ async fn add_project(
 async fn remove_project(
     State(engine): State<Engine>,
     Path(name): Path<ProjectName>,
-) -> Result<StatusCode, Refused> {
+) -> Result<StatusCode, ApiError> {
     engine.remove_project(name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Tries a tracker's token, and keeps it.
+/// Tests a tracker's token, and stores it.
 #[utoipa::path(
     put, path = "/v1/connections/{name}", tag = "settings",
     params(("name" = String, Path)),
@@ -131,12 +135,12 @@ async fn remove_project(
 async fn connect_tracker(
     State(engine): State<Engine>,
     Path(name): Path<String>,
-    Body(request): Body<ConnectTracker>,
-) -> Answer<Connected> {
+    JsonBody(request): JsonBody<ConnectTracker>,
+) -> JsonResult<Connected> {
     Ok(Json(engine.connect_tracker(&name, request).await?))
 }
 
-/// Forgets a tracker and its token.
+/// Disconnects a tracker, and deletes its stored token.
 #[utoipa::path(
     delete, path = "/v1/connections/{name}", tag = "settings",
     params(("name" = String, Path)),
@@ -145,12 +149,12 @@ async fn connect_tracker(
 async fn disconnect_tracker(
     State(engine): State<Engine>,
     Path(name): Path<String>,
-) -> Result<StatusCode, Refused> {
+) -> Result<StatusCode, ApiError> {
     engine.disconnect(&name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Sends a message through an ntfy server, and keeps its settings.
+/// Sends a test message through an ntfy server, and stores the server's settings.
 #[utoipa::path(
     put, path = "/v1/connections/ntfy", tag = "settings",
     request_body = ConnectNtfy,
@@ -158,17 +162,17 @@ async fn disconnect_tracker(
 )]
 async fn connect_ntfy(
     State(engine): State<Engine>,
-    Body(request): Body<ConnectNtfy>,
-) -> Answer<Connected> {
+    JsonBody(request): JsonBody<ConnectNtfy>,
+) -> JsonResult<Connected> {
     Ok(Json(engine.connect_ntfy(request).await?))
 }
 
-/// Forgets the ntfy server and its token.
+/// Disconnects the ntfy server, and deletes its stored token.
 #[utoipa::path(
     delete, path = "/v1/connections/ntfy", tag = "settings",
     responses((status = 204, description = "Done")),
 )]
-async fn disconnect_ntfy(State(engine): State<Engine>) -> Result<StatusCode, Refused> {
+async fn disconnect_ntfy(State(engine): State<Engine>) -> Result<StatusCode, ApiError> {
     engine.disconnect("ntfy").await?;
     Ok(StatusCode::NO_CONTENT)
 }

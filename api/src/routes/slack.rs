@@ -1,18 +1,23 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{ConnectSlack, SlackConnected, SlackManifest};
+use nightdesk_runtime::Engine;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::Body;
-use crate::refusal::{Answer, Refused};
+use crate::access::{AccessTable, CONTROL, MONITOR};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::JsonBody;
 
-pub(super) fn router() -> Routes {
-    routes![get_slack_manifest, connect_slack, disconnect_slack]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR], routes!(get_slack_manifest)))
+        .routes(access.allow(&[CONTROL], routes!(connect_slack)))
+        .routes(access.allow(&[CONTROL], routes!(disconnect_slack)))
 }
 
-/// Gives the manifest to make the Slack app from.
+/// Returns the manifest for creating the Slack app.
 #[utoipa::path(
     get, path = "/v1/connections/slack/manifest", tag = "settings",
     responses((status = 200, description = "OK", body = SlackManifest)),
@@ -21,7 +26,7 @@ async fn get_slack_manifest(State(engine): State<Engine>) -> Json<SlackManifest>
     Json(engine.slack_manifest())
 }
 
-/// Tries a Slack app's tokens and scopes, and keeps the tokens.
+/// Tests a Slack app's tokens and scopes, and stores the tokens.
 #[utoipa::path(
     put, path = "/v1/connections/slack", tag = "settings",
     request_body = ConnectSlack,
@@ -29,17 +34,17 @@ async fn get_slack_manifest(State(engine): State<Engine>) -> Json<SlackManifest>
 )]
 async fn connect_slack(
     State(engine): State<Engine>,
-    Body(request): Body<ConnectSlack>,
-) -> Answer<SlackConnected> {
+    JsonBody(request): JsonBody<ConnectSlack>,
+) -> JsonResult<SlackConnected> {
     Ok(Json(engine.connect_slack(request).await?))
 }
 
-/// Forgets Slack and its tokens.
+/// Disconnects Slack, and deletes its stored tokens.
 #[utoipa::path(
     delete, path = "/v1/connections/slack", tag = "settings",
     responses((status = 204, description = "Done")),
 )]
-async fn disconnect_slack(State(engine): State<Engine>) -> Result<StatusCode, Refused> {
+async fn disconnect_slack(State(engine): State<Engine>) -> Result<StatusCode, ApiError> {
     engine.disconnect_slack().await?;
     Ok(StatusCode::NO_CONTENT)
 }

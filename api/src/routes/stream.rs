@@ -6,33 +6,37 @@ use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
-use nightdesk_engine::{Engine, Following};
-use nightdesk_mobile_schema::{Changed, DeviceId, Me, Topic};
+use nightdesk_mobile_schema::{DeviceId, Me, Topic};
+use nightdesk_runtime::{Engine, Following};
 use tokio_util::sync::CancellationToken;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-/// Changes within this time are one event, so that a flood is no flood of requests.
-const GAP: Duration = Duration::from_millis(250);
+use crate::access::{AccessTable, MONITOR};
 
-/// Ends the streams, which would otherwise hold up a stop.
+/// Changes within this interval are combined into one event, so that a burst of changes does not
+/// cause a burst of client requests.
+const MIN_EVENT_INTERVAL: Duration = Duration::from_millis(250);
+
+/// Ends the open streams when the daemon stops. They would otherwise delay the shutdown.
 #[derive(Clone)]
-pub(super) struct Stopping(pub CancellationToken);
+pub(super) struct Shutdown(pub CancellationToken);
 
-struct Listener {
+struct Subscriber {
     engine: Engine,
     device: Option<DeviceId>,
     following: Following,
-    has_begun: bool,
+    sent_first_event: bool,
 }
 
-pub(super) fn router() -> Routes {
-    routes![follow_changes]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new().routes(access.allow(&[MONITOR], routes!(follow_changes)))
 }
 
-/// Server-sent events, each a `Changed`.
+/// Streams server-sent events. The data of each event is a `Changed`.
 ///
-/// The first comes at once, with what has changed since `Last-Event-ID`, or else with every topic.
-/// A comment follows every 15 seconds of quiet.
+/// The first event is sent immediately. It lists what changed since `Last-Event-ID`, or every topic
+/// if that header is missing. A keep-alive comment is sent after 15 seconds without an event.
 #[utoipa::path(
     get, path = "/v1/stream", tag = "stream",
     params(("Last-Event-ID" = Option<String>, Header)),
@@ -41,27 +45,40 @@ pub(super) fn router() -> Routes {
 async fn follow_changes(
     State(engine): State<Engine>,
     Extension(me): Extension<Me>,
-    Extension(Stopping(stopping)): Extension<Stopping>,
+    Extension(Shutdown(shutdown)): Extension<Shutdown>,
     headers: HeaderMap,
 ) -> impl IntoResponse {
     let following = engine.follow(headers.get("last-event-id").and_then(|id| id.to_str().ok()));
-    let listener =
-        Listener { engine, device: me.device.map(|device| device.id), following, has_begun: false };
-    let events = stream::unfold(listener, Listener::next).take_until(stopping.cancelled_owned());
-    // Without this header nginx holds events back.
+    let subscriber = Subscriber {
+        engine,
+        device: me.device.map(|device| device.id),
+        following,
+        sent_first_event: false,
+    };
+    let events =
+        stream::unfold(subscriber, Subscriber::next_event).take_until(shutdown.cancelled_owned());
+    // Without this header, nginx buffers the events.
     ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
 }
 
-impl Listener {
-    async fn next(mut self) -> Option<(Result<Event, axum::Error>, Self)> {
-        if std::mem::replace(&mut self.has_begun, true) {
-            tokio::time::sleep(GAP).await;
-            self.following.changed().await.then_some(())?;
+impl Subscriber {
+    /// Waits for the next event. Returns `None` to end the stream.
+    async fn next_event(mut self) -> Option<(Result<Event, axum::Error>, Self)> {
+        if self.sent_first_event {
+            tokio::time::sleep(MIN_EVENT_INTERVAL).await;
+            if !self.following.changed().await {
+                return None;
+            }
         }
-        let (place, topics) = self.following.take();
-        if let Some(device) = self.device.filter(|_| topics.contains(&Topic::Devices)) {
-            self.engine.device(device).await.ok()?;
+        self.sent_first_event = true;
+        let (event_id, changed) = self.following.take();
+        // End the stream if its device was revoked.
+        if let Some(device) = self.device
+            && changed.topics.contains(&Topic::Devices)
+            && self.engine.device(device).await.is_err()
+        {
+            return None;
         }
-        Some((Event::default().id(place).json_data(Changed { topics }), self))
+        Some((Event::default().id(event_id).json_data(changed), self))
     }
 }

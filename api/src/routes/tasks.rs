@@ -1,30 +1,32 @@
+use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
-use nightdesk_engine::Engine;
 use nightdesk_mobile_schema::{
-    Attachment, ChangedFile, Code, FollowUp, Me, NewTask, Page, Paging, Runner, Task, TaskFilter,
-    TaskId, TranscriptLine,
+    Attachment, ChangedFile, FollowUp, NewTask, Page, Paging, Runner, Task, TaskFilter, TaskId,
+    TranscriptLine,
 };
+use nightdesk_runtime::Engine;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::table::{Routes, routes};
-use crate::extract::{Body, Path, Query};
-use crate::refusal::{Answer, Refused};
+use crate::access::{AccessTable, CONTROL, MONITOR};
+use crate::error::{ApiError, JsonResult};
+use crate::extract::{JsonBody, Path, Query};
 
-pub(super) fn router() -> Routes {
-    routes![
-        list_tasks,
-        start_task,
-        list_changed_files,
-        get_task,
-        get_transcript,
-        follow_up_task,
-        stop_task,
-        close_task,
-        attach_task,
-        detach_task,
-        list_runners
-    ]
+pub(super) fn router(access: &mut AccessTable) -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(access.allow(&[MONITOR], routes!(list_tasks)))
+        .routes(access.allow(&[CONTROL], routes!(start_task)))
+        .routes(access.allow(&[MONITOR], routes!(list_changed_files)))
+        .routes(access.allow(&[MONITOR], routes!(get_task)))
+        .routes(access.allow(&[MONITOR], routes!(get_transcript)))
+        .routes(access.allow(&[CONTROL], routes!(follow_up_task)))
+        .routes(access.allow(&[CONTROL], routes!(stop_task)))
+        .routes(access.allow(&[CONTROL], routes!(close_task)))
+        // Owner only: the response contains the agent's credentials.
+        .routes(routes!(attach_task))
+        .routes(access.allow(&[CONTROL], routes!(detach_task)))
+        .routes(access.allow(&[MONITOR], routes!(list_runners)))
 }
 
 /// Lists the tasks.
@@ -37,21 +39,21 @@ async fn list_tasks(
     State(engine): State<Engine>,
     Query(filter): Query<TaskFilter>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<Task>> {
+) -> JsonResult<Page<Task>> {
     Ok(Json(engine.tasks(filter, paging).await?))
 }
 
-/// Shows a task.
+/// Returns a task.
 #[utoipa::path(
     get, path = "/v1/tasks/{id}", tag = "tasks",
     params(("id" = TaskId, Path)),
     responses((status = 200, description = "OK", body = Task)),
 )]
-async fn get_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Answer<Task> {
+async fn get_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> JsonResult<Task> {
     Ok(Json(engine.task(id).await?))
 }
 
-/// Lists what a task's agent was told, said and did.
+/// Returns a task's transcript: its prompts, replies and tool calls.
 #[utoipa::path(
     get, path = "/v1/tasks/{id}/transcript", tag = "tasks",
     params(("id" = TaskId, Path), Paging),
@@ -61,11 +63,11 @@ async fn get_transcript(
     State(engine): State<Engine>,
     Path(id): Path<TaskId>,
     Query(paging): Query<Paging>,
-) -> Answer<Page<TranscriptLine>> {
+) -> JsonResult<Page<TranscriptLine>> {
     Ok(Json(engine.transcript(id, paging).await?))
 }
 
-/// Queues a follow-up.
+/// Queues a follow-up prompt for a task.
 #[utoipa::path(
     post, path = "/v1/tasks/{id}/messages", tag = "tasks",
     params(("id" = TaskId, Path)),
@@ -75,32 +77,32 @@ async fn get_transcript(
 async fn follow_up_task(
     State(engine): State<Engine>,
     Path(id): Path<TaskId>,
-    Body(request): Body<FollowUp>,
-) -> Answer<Task> {
+    JsonBody(request): JsonBody<FollowUp>,
+) -> JsonResult<Task> {
     Ok(Json(engine.follow_up(id, request).await?))
 }
 
-/// Ends a task's turn and drops its queued prompts.
+/// Stops a task's turn, and discards its queued prompts.
 #[utoipa::path(
     post, path = "/v1/tasks/{id}/stop", tag = "tasks",
     params(("id" = TaskId, Path)),
     responses((status = 200, description = "OK", body = Task)),
 )]
-async fn stop_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Answer<Task> {
+async fn stop_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> JsonResult<Task> {
     Ok(Json(engine.stop_task(id).await?))
 }
 
-/// Stops a task for good.
+/// Closes a task permanently.
 #[utoipa::path(
     post, path = "/v1/tasks/{id}/close", tag = "tasks",
     params(("id" = TaskId, Path)),
     responses((status = 200, description = "OK", body = Task)),
 )]
-async fn close_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Answer<Task> {
+async fn close_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> JsonResult<Task> {
     Ok(Json(engine.close_task(id).await?))
 }
 
-/// Starts a task by hand. No limit holds it back, though it may queue.
+/// Starts a task manually. Limits do not block it, but it may be queued.
 #[utoipa::path(
     post, path = "/v1/tasks", tag = "tasks",
     request_body = NewTask,
@@ -108,12 +110,12 @@ async fn close_task(State(engine): State<Engine>, Path(id): Path<TaskId>) -> Ans
 )]
 async fn start_task(
     State(engine): State<Engine>,
-    Body(request): Body<NewTask>,
-) -> Result<(StatusCode, Json<Task>), Refused> {
+    JsonBody(request): JsonBody<NewTask>,
+) -> Result<(StatusCode, Json<Task>), ApiError> {
     Ok((StatusCode::CREATED, Json(engine.start_task(request).await?)))
 }
 
-/// Lists the first 500 files that differ in a task's worktree, by path.
+/// Lists the first 500 changed files in a task's worktree, sorted by path.
 #[utoipa::path(
     get, path = "/v1/tasks/{id}/changes", tag = "tasks",
     params(("id" = TaskId, Path)),
@@ -122,11 +124,13 @@ async fn start_task(
 async fn list_changed_files(
     State(engine): State<Engine>,
     Path(id): Path<TaskId>,
-) -> Answer<Page<ChangedFile>> {
+) -> JsonResult<Page<ChangedFile>> {
     Ok(Json(engine.changed_files(id).await?))
 }
 
-/// Holds a task for a minute, and says how to continue it in a terminal. It takes the owner's token.
+/// Pauses a task for a minute, and returns the command that continues it in a terminal.
+///
+/// Needs the owner's token.
 #[utoipa::path(
     post, path = "/v1/tasks/{id}/attachment", tag = "tasks",
     params(("id" = TaskId, Path)),
@@ -134,20 +138,12 @@ async fn list_changed_files(
 )]
 async fn attach_task(
     State(engine): State<Engine>,
-    Extension(me): Extension<Me>,
     Path(id): Path<TaskId>,
-) -> Answer<Attachment> {
-    // The answer holds the variables that sign the agent in.
-    if me.device.is_some() {
-        return Err(Refused::new(
-            Code::Forbidden,
-            "a device cannot do this: run `nightdesk task attach` on the daemon's host",
-        ));
-    }
+) -> JsonResult<Attachment> {
     Ok(Json(engine.attach(id).await?))
 }
 
-/// Lets a task that was in a terminal take turns again.
+/// Releases a task from a terminal, so that it can run turns again.
 #[utoipa::path(
     delete, path = "/v1/tasks/{id}/attachment", tag = "tasks",
     params(("id" = TaskId, Path)),
@@ -156,16 +152,16 @@ async fn attach_task(
 async fn detach_task(
     State(engine): State<Engine>,
     Path(id): Path<TaskId>,
-) -> Result<StatusCode, Refused> {
+) -> Result<StatusCode, ApiError> {
     engine.detach(id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Lists the agent programs, with their accounts.
+/// Lists the runners, with their accounts.
 #[utoipa::path(
     get, path = "/v1/runners", tag = "tasks",
     responses((status = 200, description = "OK", body = Page<Runner>)),
 )]
-async fn list_runners(State(engine): State<Engine>) -> Answer<Page<Runner>> {
+async fn list_runners(State(engine): State<Engine>) -> JsonResult<Page<Runner>> {
     Ok(Json(engine.runners().await?))
 }

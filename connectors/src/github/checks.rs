@@ -1,25 +1,27 @@
-//! The failed checks of a commit: check runs, or else workflow runs, and commit statuses.
+//! Fetches a commit's checks: its check runs and its commit statuses. If the token cannot read
+//! check runs, workflow runs are used instead.
 
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use nightdesk_rules::{Invalid, Time};
+use nightdesk_rules::{InvalidValue, Time};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::client::Client;
-use super::wire::Place;
-use crate::forge::Ci;
+use super::wire::TicketRef;
+use crate::forge::CiResults;
 use crate::lock::lock;
-use crate::source::Failure;
+use crate::source::TrackerError;
 use crate::ticket::{Branches, Checks, FailedCheck};
 
-const RED: [&str; 4] = ["failure", "timed_out", "startup_failure", "error"];
+const FAILED_CONCLUSIONS: [&str; 4] = ["failure", "timed_out", "startup_failure", "error"];
 
-/// The lists that the token was refused, by repository. Each refusal costs quota.
+/// The endpoints that denied the token, by repository. They are skipped, because denied requests
+/// count against the rate limit.
 #[derive(Default)]
-pub(super) struct Refused(Mutex<HashSet<String>>);
+pub(super) struct DeniedEndpoints(Mutex<HashSet<String>>);
 
 #[derive(Deserialize)]
 struct CheckRuns {
@@ -34,12 +36,12 @@ struct CheckRun {
     completed_at: Option<Time>,
     html_url: Option<String>,
     details_url: Option<String>,
-    check_suite: Option<Numbered>,
-    app: Option<Numbered>,
+    check_suite: Option<IdOnly>,
+    app: Option<IdOnly>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-struct Numbered {
+struct IdOnly {
     id: u64,
 }
 
@@ -77,116 +79,122 @@ struct Status {
 
 struct Commit<'a> {
     client: &'a Client,
-    refused: &'a Refused,
-    place: Place<'a>,
+    denied: &'a DeniedEndpoints,
+    ticket_ref: TicketRef<'a>,
     sha: &'a str,
 }
 
 pub(super) async fn read(
     client: &Client,
-    refused: &Refused,
-    place: Place<'_>,
+    denied: &DeniedEndpoints,
+    ticket_ref: TicketRef<'_>,
     branches: Branches,
-) -> Result<Checks, Failure> {
-    let commit = Commit { client, refused, place, sha: &branches.sha };
-    let (mut failed, runs): (Vec<_>, _) = if let Some(runs) = commit.check_runs(is_red).await? {
-        (
-            runs.iter()
-                .filter(|run| is_red(run.conclusion.as_deref()))
-                .map(CheckRun::failure)
-                .collect(),
-            "checks",
-        )
+) -> Result<Checks, TrackerError> {
+    let commit = Commit { client, denied, ticket_ref, sha: &branches.sha };
+    let mut failed = Vec::new();
+    let runs_api = if let Some(runs) = commit.check_runs(is_failure).await? {
+        let failed_runs = runs.iter().filter(|run| is_failure(run.conclusion.as_deref()));
+        failed.extend(failed_runs.map(CheckRun::failure));
+        "checks"
     } else {
-        (
-            commit
-                .standing_workflow_runs()
-                .await?
-                .iter()
-                .filter_map(WorkflowRun::failure)
-                .collect(),
-            "actions",
-        )
+        let runs = commit.latest_workflow_runs().await?;
+        failed.extend(runs.iter().filter_map(WorkflowRun::failure));
+        "actions"
     };
     let statuses = commit.statuses().await?;
-    let read_from = if statuses.is_some() { format!("{runs} statuses") } else { runs.into() };
+    let read_from =
+        if statuses.is_some() { format!("{runs_api} statuses") } else { runs_api.into() };
     failed.extend(statuses.into_iter().flatten().filter_map(Status::failure));
     failed.sort_by_key(|check| check.finished);
     Ok(Checks { branches, read_from, failed })
 }
 
-/// How every check of a commit stands.
-pub(super) async fn ci(client: &Client, place: Place<'_>, sha: &str) -> Result<Ci, Failure> {
-    let commit = Commit { client, refused: &Refused::default(), place, sha };
-    let mut checks: Vec<_> = match commit.check_runs(is_not_green).await? {
+/// Returns the results of all of a commit's checks.
+pub(super) async fn ci(
+    client: &Client,
+    ticket_ref: TicketRef<'_>,
+    sha: &str,
+) -> Result<CiResults, TrackerError> {
+    let commit = Commit { client, denied: &DeniedEndpoints::default(), ticket_ref, sha };
+    let mut checks: Vec<_> = match commit.check_runs(blocks_merge).await? {
         Some(runs) => runs.into_iter().map(|run| (run.name, run.conclusion)).collect(),
         None => {
-            let runs = commit.standing_workflow_runs().await?.into_iter();
+            let runs = commit.latest_workflow_runs().await?.into_iter();
             runs.map(|run| (run.name.unwrap_or_default(), run.conclusion)).collect()
         }
     };
     let statuses = commit.statuses().await?.ok_or_else(|| {
-        let fix = "give it read access to commit statuses";
-        Failure::BadQuery(Invalid::new("the token cannot see whether every check is green", fix))
+        let fix = "give the token read access to commit statuses";
+        TrackerError::BadQuery(InvalidValue::new(
+            "the token cannot see whether all checks passed",
+            fix,
+        ))
     })?;
-    checks.extend(statuses.into_iter().map(|one| (one.context, Some(one.state))));
-    let mut ci = Ci::default();
+    checks.extend(statuses.into_iter().map(|status| (status.context, Some(status.state))));
+    let mut ci = CiResults::default();
     for (name, conclusion) in checks {
         match conclusion.as_deref() {
             None | Some("pending") => ci.unfinished.push(name),
             Some("success") => ci.passed.push(name),
-            other => ci.failed.extend(is_not_green(other).then_some(name)),
+            other if blocks_merge(other) => ci.failed.push(name),
+            _ => {}
         }
     }
     Ok(ci)
 }
 
-fn is_not_green(conclusion: Option<&str>) -> bool {
+fn blocks_merge(conclusion: Option<&str>) -> bool {
     !matches!(conclusion, None | Some("success" | "neutral" | "skipped"))
 }
 
 impl Commit<'_> {
-    /// GitHub lists the newest run of each suite, and a workflow that is started again is another
-    /// suite. So a later run of the same name replaces a failure, unless it is another workflow's.
+    /// Returns the commit's check runs, without failures that a later run has replaced.
+    ///
+    /// GitHub lists the newest run of each check suite, and a workflow that is triggered again gets
+    /// a new suite. So a later run with the same name replaces a failure, unless it belongs to a
+    /// different workflow.
     async fn check_runs(
         &self,
         has_failed: fn(Option<&str>) -> bool,
-    ) -> Result<Option<Vec<CheckRun>>, Failure> {
-        let url = self.client.url(self.place, &["commits", self.sha, "check-runs"]);
+    ) -> Result<Option<Vec<CheckRun>>, TrackerError> {
+        let url = self.client.url(self.ticket_ref, &["commits", self.sha, "check-runs"]);
         let runs = self.list("checks", url, |page: CheckRuns| page.check_runs).await?;
         let Some(runs) = runs else { return Ok(None) };
-        let later_namesakes = |run: &CheckRun| -> Vec<&CheckRun> {
-            let is_one = |other: &&CheckRun| {
+        let later_runs_with_same_name = |run: &CheckRun| -> Vec<&CheckRun> {
+            let is_match = |other: &&CheckRun| {
                 other.id > run.id
                     && (&other.name, other.app) == (&run.name, run.app)
                     && other.check_suite != run.check_suite
             };
-            runs.iter().filter(is_one).collect()
+            runs.iter().filter(is_match).collect()
         };
-        let (mut red, others): (Vec<_>, Vec<_>) =
+        let (mut failed, others): (Vec<_>, Vec<_>) =
             runs.iter().partition(|run| has_failed(run.conclusion.as_deref()));
-        if red.iter().any(|run| !later_namesakes(run).is_empty())
+        if failed.iter().any(|run| !later_runs_with_same_name(run).is_empty())
             && let Some(workflows) = self.workflow_runs().await?
         {
             let workflow = |run: &CheckRun| {
                 let suite = run.check_suite?.id;
                 workflows
                     .iter()
-                    .find(|one| one.check_suite_id == Some(suite))
-                    .map(WorkflowRun::line)
+                    .find(|workflow| workflow.check_suite_id == Some(suite))
+                    .map(WorkflowRun::series_key)
             };
-            red.retain(|run| later_namesakes(run).iter().all(|one| workflow(one) != workflow(run)));
+            failed.retain(|run| {
+                later_runs_with_same_name(run).iter().all(|later| workflow(later) != workflow(run))
+            });
         }
-        Ok(Some(red.into_iter().chain(others).cloned().collect()))
+        Ok(Some(failed.into_iter().chain(others).cloned().collect()))
     }
 
-    /// For a token that may not read check runs.
-    async fn standing_workflow_runs(&self) -> Result<Vec<WorkflowRun>, Failure> {
+    /// Returns the newest run of each workflow. This is the fallback when check runs cannot be
+    /// read.
+    async fn latest_workflow_runs(&self) -> Result<Vec<WorkflowRun>, TrackerError> {
         let Some(runs) = self.workflow_runs().await? else {
-            let Place { owner, name, .. } = self.place;
-            return Err(Failure::BadQuery(Invalid::new(
-                format!("the token may read neither the checks nor the Actions of {owner}/{name}"),
-                "give a fine-grained token read access to Actions, or use a classic one with `repo`",
+            let TicketRef { owner, name, .. } = self.ticket_ref;
+            return Err(TrackerError::BadQuery(InvalidValue::new(
+                format!("the token cannot read the checks or the Actions of {owner}/{name}"),
+                "give a fine-grained token read access to Actions, or use a classic token with `repo`",
             )));
         };
         Ok(runs
@@ -196,32 +204,34 @@ impl Commit<'_> {
             .collect())
     }
 
-    /// Their combined state is of no use: it is `pending` where there are none.
-    async fn statuses(&self) -> Result<Option<Vec<Status>>, Failure> {
-        let url = self.client.url(self.place, &["commits", self.sha, "status"]);
+    /// Returns the individual commit statuses. The combined state is not used, because it is
+    /// `pending` when there are no statuses.
+    async fn statuses(&self) -> Result<Option<Vec<Status>>, TrackerError> {
+        let url = self.client.url(self.ticket_ref, &["commits", self.sha, "status"]);
         self.list("statuses", url, |page: Statuses| page.statuses).await
     }
 
-    async fn workflow_runs(&self) -> Result<Option<Vec<WorkflowRun>>, Failure> {
-        let mut url = self.client.url(self.place, &["actions", "runs"]);
+    async fn workflow_runs(&self) -> Result<Option<Vec<WorkflowRun>>, TrackerError> {
+        let mut url = self.client.url(self.ticket_ref, &["actions", "runs"]);
         url.query_pairs_mut().append_pair("head_sha", self.sha);
         self.list("actions", url, |page: WorkflowRuns| page.workflow_runs).await
     }
 
-    /// `None` if the token is refused. A commit that is not found has nothing.
+    /// Fetches every page of a list. Returns `None` if the token is denied, and an empty list if
+    /// the commit is not found.
     async fn list<Page: DeserializeOwned, T>(
         &self,
-        what: &str,
+        endpoint: &str,
         url: Url,
         items: fn(Page) -> Vec<T>,
-    ) -> Result<Option<Vec<T>>, Failure> {
-        let name = format!("{}/{} {what}", self.place.owner, self.place.name);
-        if lock(&self.refused.0).contains(&name) {
+    ) -> Result<Option<Vec<T>>, TrackerError> {
+        let name = format!("{}/{} {endpoint}", self.ticket_ref.owner, self.ticket_ref.name);
+        if lock(&self.denied.0).contains(&name) {
             return Ok(None);
         }
         match self.client.pages(url, 1, items).await {
-            Err(Failure::BadQuery(_)) => {
-                lock(&self.refused.0).insert(name);
+            Err(TrackerError::BadQuery(_)) => {
+                lock(&self.denied.0).insert(name);
                 Ok(None)
             }
             other => Ok(Some(other?.unwrap_or_default())),
@@ -229,21 +239,21 @@ impl Commit<'_> {
     }
 }
 
-impl Refused {
-    pub fn forget(&self) {
+impl DeniedEndpoints {
+    pub fn clear(&self) {
         lock(&self.0).clear();
     }
 }
 
-pub(super) fn is_red(conclusion: Option<&str>) -> bool {
-    conclusion.is_some_and(|conclusion| RED.contains(&conclusion))
+pub(super) fn is_failure(conclusion: Option<&str>) -> bool {
+    conclusion.is_some_and(|conclusion| FAILED_CONCLUSIONS.contains(&conclusion))
 }
 
 impl CheckRun {
     fn failure(&self) -> FailedCheck {
         let finished = self.completed_at.unwrap_or_default();
         FailedCheck {
-            // Actions numbers a repeated run anew, but other apps may reset the same one.
+            // Actions gives a rerun a new id, but other apps may reuse the id, so include the time.
             id: format!("check-{}-{}", self.id, finished.millis() / 1000),
             name: self.name.clone(),
             conclusion: self.conclusion.clone().unwrap_or_default(),
@@ -254,17 +264,20 @@ impl CheckRun {
 }
 
 impl WorkflowRun {
-    /// What it has in common with the runs that it repeats.
-    fn line(&self) -> (u64, &str) {
+    /// The key that a run shares with earlier runs of the same workflow and trigger.
+    fn series_key(&self) -> (u64, &str) {
         (self.workflow_id, &self.event)
     }
 
     fn replaces(&self, other: &Self) -> bool {
-        self.line() == other.line() && self.id > other.id
+        self.series_key() == other.series_key() && self.id > other.id
     }
 
     fn failure(&self) -> Option<FailedCheck> {
-        is_red(self.conclusion.as_deref()).then(|| FailedCheck {
+        if !is_failure(self.conclusion.as_deref()) {
+            return None;
+        }
+        Some(FailedCheck {
             id: format!("workflow-{}-{}", self.id, self.run_attempt.unwrap_or(1)),
             name: self.name.clone().unwrap_or_else(|| format!("workflow {}", self.workflow_id)),
             conclusion: self.conclusion.clone().unwrap_or_default(),
@@ -276,7 +289,10 @@ impl WorkflowRun {
 
 impl Status {
     fn failure(self) -> Option<FailedCheck> {
-        is_red(Some(&self.state)).then(|| FailedCheck {
+        if !is_failure(Some(&self.state)) {
+            return None;
+        }
+        Some(FailedCheck {
             id: format!("status-{}", self.id),
             name: self.context,
             conclusion: self.state,

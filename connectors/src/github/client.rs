@@ -1,127 +1,149 @@
-//! Requests to GitHub's API. What is asked for twice is asked with its ETag, since an answer of
-//! "not modified" costs no quota.
+//! Requests to GitHub's API. Repeated requests send the cached ETag, because a "304 Not Modified"
+//! response does not count against the rate limit.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use nightdesk_rules::Invalid;
+use nightdesk_rules::InvalidValue;
 use reqwest::header::{ACCEPT, ETAG, HeaderMap, IF_NONE_MATCH};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::failure::{self, Asked};
-use super::wire::Place;
-use crate::http::{Answer, Keep, Server};
+use super::errors::{self, RequestKind};
+use super::wire::TicketRef;
+use crate::http::{Oversized, Response, Server};
 use crate::lock::lock;
-use crate::source::Failure;
+use crate::source::TrackerError;
 use crate::trackers::api::Api;
 
-/// The newest version that every supported Enterprise Server knows.
+/// The newest API version that every supported Enterprise Server release accepts.
 const API_VERSION: &str = "2022-11-28";
 pub(super) const PER_PAGE: usize = 100;
-const MOST_PAGES: usize = 100;
-const MOST_KEPT_BYTES: usize = 32 << 20;
+const MAX_PAGES: usize = 100;
+const MAX_CACHE_BYTES: usize = 32 << 20;
 
 pub(super) struct Client {
     pub api: Api,
-    kept: Mutex<Kept>,
+    cache: Mutex<EtagCache>,
 }
 
-/// The last answer from each address that gave an ETag.
+/// The last response for each URL that returned an ETag.
 #[derive(Default)]
-struct Kept {
-    answers: HashMap<Url, Arc<Answer>>,
+struct EtagCache {
+    responses: HashMap<Url, Arc<Response>>,
     bytes: usize,
 }
 
 impl Client {
     pub fn new(server: Server) -> Self {
-        let api = Api { server, name: "GitHub", check_address: failure::CHECK_ADDRESS };
-        Self { api, kept: Mutex::default() }
+        let api = Api { server, name: "GitHub", address_hint: errors::ADDRESS_HINT };
+        Self { api, cache: Mutex::default() }
     }
 
-    /// An address below the repository of `place`.
-    pub fn url(&self, place: Place, segments: &[&str]) -> Url {
-        self.api.server.url(&[&["repos", place.owner, place.name], segments].concat())
+    /// Returns the API URL of `segments` within the ticket's repository.
+    pub fn url(&self, ticket_ref: TicketRef, segments: &[&str]) -> Url {
+        self.api.server.url(&[&["repos", ticket_ref.owner, ticket_ref.name], segments].concat())
     }
 
-    pub async fn get(&self, url: Url) -> Result<Answer, Failure> {
-        self.get_with(url, HeaderMap::new(), Keep::All).await
+    pub async fn get(&self, url: Url) -> Result<Response, TrackerError> {
+        self.get_with(url, HeaderMap::new(), Oversized::Reject).await
     }
 
-    pub async fn get_end(&self, url: Url) -> Result<Answer, Failure> {
-        self.get_with(url, HeaderMap::new(), Keep::End).await
+    /// Like [`Self::get`], but keeps the end of an oversized body instead of failing.
+    pub async fn get_tail(&self, url: Url) -> Result<Response, TrackerError> {
+        self.get_with(url, HeaderMap::new(), Oversized::KeepTail).await
     }
 
-    pub fn read<T: DeserializeOwned>(&self, answer: &Answer, asked: Asked) -> Result<T, Failure> {
-        if !matches!(answer.status, StatusCode::OK | StatusCode::CREATED) {
-            return Err(failure::classify(&self.api, answer, asked));
+    pub fn parse<T: DeserializeOwned>(
+        &self,
+        response: &Response,
+        kind: RequestKind,
+    ) -> Result<T, TrackerError> {
+        if !matches!(response.status, StatusCode::OK | StatusCode::CREATED) {
+            return Err(errors::classify(&self.api, response, kind));
         }
-        self.api.read(answer)
+        self.api.parse(response)
     }
 
-    /// `None` if there is no such thing, or it is hidden from the token.
-    pub async fn find<T: DeserializeOwned>(&self, url: Url) -> Result<Option<T>, Failure> {
-        self.found(&*self.get_if_changed(url).await?)
+    /// Fetches one resource. Returns `None` if it does not exist or is hidden from the token.
+    pub async fn find<T: DeserializeOwned>(&self, url: Url) -> Result<Option<T>, TrackerError> {
+        self.parse_optional(&*self.get_if_changed(url).await?)
     }
 
-    /// All of a list that is a JSON array. One that is not found is empty.
-    pub async fn list<T: DeserializeOwned>(&self, url: Url) -> Result<Vec<T>, Failure> {
+    /// Fetches every page of a JSON array. A list that is not found is returned as empty.
+    pub async fn list<T: DeserializeOwned>(&self, url: Url) -> Result<Vec<T>, TrackerError> {
         Ok(self.pages(url, 1, |page: Vec<T>| page).await?.unwrap_or_default())
     }
 
-    /// The `items` of every page from `first` on, unless that one is not found.
+    /// Collects the `items` of every page from `first` on. Returns `None` if a page is not found.
     pub async fn pages<Page: DeserializeOwned, T>(
         &self,
         url: Url,
         first: usize,
         items: fn(Page) -> Vec<T>,
-    ) -> Result<Option<Vec<T>>, Failure> {
+    ) -> Result<Option<Vec<T>>, TrackerError> {
         let mut all = Vec::new();
-        for number in (first..).take(MOST_PAGES) {
+        for number in (first..).take(MAX_PAGES) {
             let mut url = url.clone();
             let paging = [("per_page", PER_PAGE.to_string()), ("page", number.to_string())];
             url.query_pairs_mut().extend_pairs(paging);
-            let answer = self.get_if_changed(url).await?;
-            let Some(page) = self.found(&answer)?.map(items) else { return Ok(None) };
-            // A full page stays unmodified when another is added after it.
-            let more =
-                page.len() >= PER_PAGE || answer.header("link").and_then(next_link).is_some();
+            let response = self.get_if_changed(url).await?;
+            let Some(page) = self.parse_optional(&response)?.map(items) else { return Ok(None) };
+            // A full page keeps its ETag when a page is added after it, so a cached `Link` header
+            // may be out of date.
+            let has_more =
+                page.len() >= PER_PAGE || response.header("link").and_then(next_link).is_some();
             all.extend(page);
-            if !more {
+            if !has_more {
                 return Ok(Some(all));
             }
         }
-        let message = format!("`{}` fills more than {MOST_PAGES} pages", url.path());
-        Err(Failure::TooMany(Invalid::new(message, "leave that ticket out of the query")))
+        let message = format!("`{}` fills more than {MAX_PAGES} pages", url.path());
+        Err(TrackerError::TooManyResults(InvalidValue::new(
+            message,
+            "exclude that ticket from the query",
+        )))
     }
 
-    fn found<T: DeserializeOwned>(&self, answer: &Answer) -> Result<Option<T>, Failure> {
-        match self.read(answer, Asked::Resource) {
-            Err(Failure::BadQuery(_)) if answer.status != StatusCode::FORBIDDEN => Ok(None),
+    fn parse_optional<T: DeserializeOwned>(
+        &self,
+        response: &Response,
+    ) -> Result<Option<T>, TrackerError> {
+        match self.parse(response, RequestKind::Resource) {
+            Err(TrackerError::BadQuery(_)) if response.status != StatusCode::FORBIDDEN => Ok(None),
             other => other.map(Some),
         }
     }
 
-    async fn get_if_changed(&self, url: Url) -> Result<Arc<Answer>, Failure> {
-        let kept = lock(&self.kept).answers.get(&url).cloned();
-        let etag = kept.as_ref().and_then(|answer| answer.headers.get(ETAG));
-        let headers = etag.into_iter().map(|etag| (IF_NONE_MATCH, etag.clone())).collect();
-        let answer = Arc::new(self.get_with(url.clone(), headers, Keep::All).await?);
-        if answer.status == StatusCode::OK && answer.headers.contains_key(ETAG) {
-            lock(&self.kept).insert(url, answer.clone());
+    async fn get_if_changed(&self, url: Url) -> Result<Arc<Response>, TrackerError> {
+        let cached = lock(&self.cache).responses.get(&url).cloned();
+        let mut headers = HeaderMap::new();
+        if let Some(etag) = cached.as_ref().and_then(|response| response.headers.get(ETAG)) {
+            headers.insert(IF_NONE_MATCH, etag.clone());
         }
-        Ok(kept.filter(|_| answer.status == StatusCode::NOT_MODIFIED).unwrap_or(answer))
+        let response = Arc::new(self.get_with(url.clone(), headers, Oversized::Reject).await?);
+        if response.status == StatusCode::OK && response.headers.contains_key(ETAG) {
+            lock(&self.cache).insert(url, response.clone());
+        }
+        match cached {
+            Some(cached) if response.status == StatusCode::NOT_MODIFIED => Ok(cached),
+            _ => Ok(response),
+        }
     }
 
-    async fn get_with(&self, url: Url, headers: HeaderMap, keep: Keep) -> Result<Answer, Failure> {
+    async fn get_with(
+        &self,
+        url: Url,
+        headers: HeaderMap,
+        if_too_large: Oversized,
+    ) -> Result<Response, TrackerError> {
         let sent = self
             .api
             .server
-            .send_keeping(keep, |client| versioned(client.get(url).headers(headers)));
-        sent.await.map_err(Failure::Unavailable)
+            .send_with(if_too_large, |client| with_api_headers(client.get(url).headers(headers)));
+        sent.await.map_err(TrackerError::Unavailable)
     }
 
     pub async fn change<T: DeserializeOwned>(
@@ -129,38 +151,41 @@ impl Client {
         method: Method,
         url: Url,
         body: &Value,
-    ) -> Result<T, Failure> {
-        let sent = self.api.server.send(|client| versioned(client.request(method, url).json(body)));
-        self.read(&sent.await.map_err(Failure::Unavailable)?, Asked::Change)
+    ) -> Result<T, TrackerError> {
+        let sent =
+            self.api.server.send(|client| with_api_headers(client.request(method, url).json(body)));
+        self.parse(&sent.await.map_err(TrackerError::Unavailable)?, RequestKind::Change)
     }
 }
 
-impl Kept {
-    fn insert(&mut self, url: Url, answer: Arc<Answer>) {
-        // Most of it is about old commits by then, and the rest costs one poll to read again.
-        if self.bytes > MOST_KEPT_BYTES {
+impl EtagCache {
+    fn insert(&mut self, url: Url, response: Arc<Response>) {
+        // A full cache is mostly about old commits, and one poll refetches the rest.
+        if self.bytes > MAX_CACHE_BYTES {
             *self = Self::default();
         }
-        self.bytes += weight(&answer);
-        self.bytes -= self.answers.insert(url, answer).map_or(0, |old| weight(&old));
+        self.bytes += cached_size(&response);
+        if let Some(old) = self.responses.insert(url, response) {
+            self.bytes -= cached_size(&old);
+        }
     }
 }
 
-fn versioned(request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
+fn with_api_headers(request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
     request
         .header(ACCEPT, "application/vnd.github+json")
         .header("X-GitHub-Api-Version", API_VERSION)
 }
 
-/// With a guess for its headers.
-fn weight(answer: &Answer) -> usize {
-    answer.body.len() + 4096
+/// The size of a cached response, with an estimate for its headers.
+fn cached_size(response: &Response) -> usize {
+    response.body.len() + 4096
 }
 
 /// The target of `rel="next"` in a `Link` header. Targets may hold commas, but never `<` or `>`.
 pub(super) fn next_link(header: &str) -> Option<&str> {
     let mut links = header.split('<').filter_map(|link| link.split_once('>'));
-    links.find(|(_, about)| about.contains(r#"rel="next""#)).map(|(target, _)| target)
+    links.find(|(_, parameters)| parameters.contains(r#"rel="next""#)).map(|(target, _)| target)
 }
 
 #[cfg(test)]

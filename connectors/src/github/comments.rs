@@ -1,19 +1,20 @@
-//! What people wrote on a ticket: comments and, on a pull request, reviews with their line comments.
+//! Fetches a ticket's comments and, for a pull request, its reviews with their line comments.
 
 use nightdesk_rules::Time;
 use serde::Deserialize;
 
 use super::client::{Client, PER_PAGE};
-use super::place_of;
-use super::wire::{Author, Place};
-use crate::source::Failure;
+use super::ticket_ref_of;
+use super::wire::{Author, TicketRef};
+use crate::source::TrackerError;
 use crate::ticket::{Comment, Identity, Ticket};
 
-const NEWEST: usize = 20;
+/// How many of the newest comments to return when there is no `since`.
+const RECENT_COMMENTS: usize = 20;
 
-/// What comments, reviews and line comments have in common.
+/// The fields that comments, reviews and line comments share.
 #[derive(Deserialize)]
-struct Writing {
+struct CommonFields {
     id: u64,
     body: Option<String>,
     html_url: String,
@@ -22,28 +23,28 @@ struct Writing {
 }
 
 #[derive(Deserialize)]
-struct Remark {
+struct ApiComment {
     #[serde(flatten)]
-    writing: Writing,
+    common: CommonFields,
     created_at: Time,
 }
 
 #[derive(Deserialize)]
 struct Review {
     #[serde(flatten)]
-    writing: Writing,
+    common: CommonFields,
     state: String,
-    /// A draft has none.
+    /// `None` for a draft review.
     submitted_at: Option<Time>,
 }
 
 #[derive(Deserialize)]
 struct LineComment {
     #[serde(flatten)]
-    remark: Remark,
+    comment: ApiComment,
     pull_request_review_id: Option<u64>,
     path: String,
-    /// None once the line has changed.
+    /// `None` if the line has changed since the comment was written.
     line: Option<u64>,
     original_line: Option<u64>,
 }
@@ -53,69 +54,82 @@ pub(super) async fn read(
     me: &Identity,
     ticket: &Ticket,
     since: Option<Time>,
-) -> Result<Vec<Comment>, Failure> {
-    let place = place_of(ticket)?;
-    let mut url = client.url(place, &["issues", place.number, "comments"]);
+) -> Result<Vec<Comment>, TrackerError> {
+    let ticket_ref = ticket_ref_of(ticket)?;
+    let mut url = client.url(ticket_ref, &["issues", ticket_ref.number, "comments"]);
     let mut first_page = 1;
     match since {
-        // GitHub takes whole seconds, and gives what changed after them.
+        // GitHub accepts whole seconds and returns only what changed after that time.
         Some(since) => {
             let before = Time::from_millis((since.millis() / 1000 - 1).max(0) * 1000);
             url.query_pairs_mut().append_pair("since", &before.to_string());
         }
-        // They come oldest first, and in no other order.
+        // GitHub can only list comments oldest first, so skip to the last pages.
         None => {
             let count = ticket.comment_count.unwrap_or_default() as usize;
-            first_page += count.saturating_sub(NEWEST) / PER_PAGE;
+            first_page += count.saturating_sub(RECENT_COMMENTS) / PER_PAGE;
         }
     }
-    let remarks = client.pages(url, first_page, |page: Vec<Remark>| page).await?;
-    let comment = |remark: Remark| remark.writing.comment("comment", remark.created_at, me);
-    let mut all: Vec<Comment> = remarks.into_iter().flatten().map(comment).collect();
-    if place.is_pull {
-        all.extend(reviews(client, me, place).await?);
+    let comments = client.pages(url, first_page, |page: Vec<ApiComment>| page).await?;
+    let convert =
+        |comment: ApiComment| comment.common.into_comment("comment", comment.created_at, me);
+    let mut all: Vec<Comment> = comments.into_iter().flatten().map(convert).collect();
+    if ticket_ref.is_pull {
+        all.extend(reviews(client, me, ticket_ref).await?);
     }
     all.retain(|comment| since.is_none_or(|since| comment.created >= since));
     all.sort_by_key(|comment| comment.created);
     if since.is_none() {
-        all.drain(..all.len().saturating_sub(NEWEST));
+        all.drain(..all.len().saturating_sub(RECENT_COMMENTS));
     }
     Ok(all)
 }
 
-/// Line comments are as old as the draft of their review, so they are read whatever their time.
-/// They are read after the reviews, so that no review is seen without its own.
+/// Fetches reviews and merges their line comments into them. Line comments are dated when the
+/// review was drafted, so they are not filtered by time. They are fetched after the reviews, so
+/// that no review is missing its line comments.
 async fn reviews(
     client: &Client,
     me: &Identity,
-    place: Place<'_>,
-) -> Result<Vec<Comment>, Failure> {
-    let below = |list| client.url(place, &["pulls", place.number, list]);
-    let reviews: Vec<Review> = client.list(below("reviews")).await?;
-    let lines: Vec<LineComment> = client.list(below("comments")).await?;
+    ticket_ref: TicketRef<'_>,
+) -> Result<Vec<Comment>, TrackerError> {
+    let pull_url = |list| client.url(ticket_ref, &["pulls", ticket_ref.number, list]);
+    let reviews: Vec<Review> = client.list(pull_url("reviews")).await?;
+    let lines: Vec<LineComment> = client.list(pull_url("comments")).await?;
 
     let mut all = Vec::new();
-    for Review { writing, state, submitted_at } in reviews {
-        let Some(submitted) = submitted_at.filter(|_| state != "PENDING") else { continue };
-        let its_lines = lines.iter().filter(|line| line.pull_request_review_id == Some(writing.id));
-        let summary = writing.body.clone().filter(|body| !body.trim().is_empty());
-        let parts: Vec<_> = summary.into_iter().chain(its_lines.map(LineComment::text)).collect();
+    for Review { common, state, submitted_at } in reviews {
+        let Some(submitted) = submitted_at else { continue };
+        if state == "PENDING" {
+            continue;
+        }
+        let review_lines =
+            lines.iter().filter(|line| line.pull_request_review_id == Some(common.id));
+        let summary = common.body.clone().filter(|body| !body.trim().is_empty());
+        let parts: Vec<_> =
+            summary.into_iter().chain(review_lines.map(LineComment::text)).collect();
         if !parts.is_empty() || state != "COMMENTED" {
-            let (body, review_state) = (parts.join("\n\n"), Some(state.to_lowercase()));
-            all.push(Comment { body, review_state, ..writing.comment("review", submitted, me) });
+            let body = parts.join("\n\n");
+            let review_state = Some(state.to_lowercase());
+            all.push(Comment {
+                body,
+                review_state,
+                ..common.into_comment("review", submitted, me)
+            });
         }
     }
     for line in lines.into_iter().filter(|line| line.pull_request_review_id.is_none()) {
-        let (body, Remark { writing, created_at }) = (line.text(), line.remark);
-        all.push(Comment { body, ..writing.comment("line", created_at, me) });
+        let body = line.text();
+        let ApiComment { common, created_at } = line.comment;
+        all.push(Comment { body, ..common.into_comment("line", created_at, me) });
     }
     Ok(all)
 }
 
-impl Writing {
-    /// Each `kind` counts its ids by itself.
-    fn comment(self, kind: &str, created: Time, me: &Identity) -> Comment {
-        let (author, author_trusted) = self.author.judged(me);
+impl CommonFields {
+    /// Ids are unique only within a `kind`, so the comment's id includes it.
+    fn into_comment(self, kind: &str, created: Time, me: &Identity) -> Comment {
+        let (author, author_trusted) = self.author.identity_and_trust(me);
         Comment {
             id: format!("{kind}-{}", self.id),
             body: self.body.unwrap_or_default(),
@@ -130,7 +144,8 @@ impl Writing {
 
 impl LineComment {
     fn text(&self) -> String {
-        let (path, body) = (&self.path, self.remark.writing.body.as_deref().unwrap_or_default());
+        let path = &self.path;
+        let body = self.comment.common.body.as_deref().unwrap_or_default();
         match (self.line, self.original_line) {
             (Some(line), _) => format!("{path}:{line}: {body}"),
             (None, Some(line)) => format!("{path}:{line} (outdated): {body}"),

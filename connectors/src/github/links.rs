@@ -1,20 +1,20 @@
-//! The tickets that a ticket has to do with.
+//! Fetches the tickets that are linked to a ticket.
 
 use serde::Deserialize;
 
 use super::client::Client;
-use super::wire::Place;
-use crate::source::Failure;
+use super::wire::TicketRef;
+use crate::source::TrackerError;
 use crate::ticket::Link;
 
-const LISTS: [(&str, &[&str]); 3] = [
+const LINK_ENDPOINTS: [(&str, &[&str]); 3] = [
     ("child", &["sub_issues"]),
     ("blocked by", &["dependencies", "blocked_by"]),
     ("blocks", &["dependencies", "blocking"]),
 ];
 
 #[derive(Deserialize)]
-struct Other {
+struct LinkedTicket {
     html_url: String,
     title: String,
 }
@@ -27,28 +27,38 @@ struct TimelineEntry {
 
 #[derive(Deserialize)]
 struct Mention {
-    issue: Option<Other>,
+    issue: Option<LinkedTicket>,
 }
 
-/// An older server answers 404 for the kinds of link that it lacks, which reads as none.
-pub(super) async fn read(client: &Client, place: Place<'_>) -> Result<Vec<Link>, Failure> {
-    let below = |path: &[&str]| client.url(place, &[&["issues", place.number], path].concat());
-    let mut others: Vec<(&str, Other)> = Vec::new();
-    if !place.is_pull {
-        others.extend(client.find(below(&["parent"])).await?.map(|other| ("parent", other)));
-        for (relation, path) in LISTS {
-            let listed = client.list(below(path)).await?;
-            others.extend(listed.into_iter().map(|other| (relation, other)));
+/// Older servers return 404 for link types that they do not support, which is treated as no links.
+pub(super) async fn read(
+    client: &Client,
+    ticket_ref: TicketRef<'_>,
+) -> Result<Vec<Link>, TrackerError> {
+    let issue_url =
+        |path: &[&str]| client.url(ticket_ref, &[&["issues", ticket_ref.number], path].concat());
+    let mut linked: Vec<(&str, LinkedTicket)> = Vec::new();
+    if !ticket_ref.is_pull {
+        if let Some(parent) = client.find(issue_url(&["parent"])).await? {
+            linked.push(("parent", parent));
+        }
+        for (relation, path) in LINK_ENDPOINTS {
+            let listed = client.list(issue_url(path)).await?;
+            linked.extend(listed.into_iter().map(|ticket| (relation, ticket)));
         }
     }
-    for TimelineEntry { event, source } in client.list(below(&["timeline"])).await? {
-        let mention = source.filter(|_| event.as_deref() == Some("cross-referenced"));
-        others.extend(mention.and_then(|source| source.issue).map(|other| ("mentioned in", other)));
+    for TimelineEntry { event, source } in client.list(issue_url(&["timeline"])).await? {
+        if event.as_deref() == Some("cross-referenced")
+            && let Some(Mention { issue: Some(ticket) }) = source
+        {
+            linked.push(("mentioned in", ticket));
+        }
     }
 
     let mut links = Vec::new();
-    for (relation, Other { html_url, title }) in others {
-        let target = Place::of(&html_url).map(|place| place.key()).unwrap_or(html_url);
+    for (relation, LinkedTicket { html_url, title }) in linked {
+        let target =
+            TicketRef::from_url(&html_url).map(|ticket_ref| ticket_ref.key()).unwrap_or(html_url);
         let link = Link { relation: relation.into(), target, title: Some(title) };
         if !links.contains(&link) {
             links.push(link);

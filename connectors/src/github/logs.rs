@@ -1,22 +1,21 @@
-//! What a failed check printed.
+//! Fetches the log of a failed check.
 
-use nightdesk_rules::{Invalid, Time, shorten};
+use nightdesk_rules::{InvalidValue, Time, is_loopback, truncate_chars};
 use reqwest::StatusCode;
 use serde::Deserialize;
 use url::{Position, Url};
 
-use super::checks::is_red;
+use super::checks::is_failure;
 use super::client::Client;
-use super::failure::{Asked, classify};
-use super::wire::Place;
-use crate::http::{Answer, Keep, Server};
-use crate::source::Failure;
+use super::errors::{RequestKind, classify};
+use super::wire::TicketRef;
+use crate::http::{Oversized, Response, Server};
+use crate::source::TrackerError;
 use crate::trackers::syntax::is_number;
-use nightdesk_rules::is_loopback;
 
-const MOST_LINES: usize = 200;
-const LONGEST_LINE: usize = 500;
-const MOST_JOBS: usize = 3;
+const MAX_LINES: usize = 200;
+const MAX_LINE_CHARS: usize = 500;
+const MAX_JOBS: usize = 3;
 
 #[derive(Deserialize)]
 struct Jobs {
@@ -42,49 +41,59 @@ struct Output {
     text: Option<String>,
 }
 
-/// `page` only names the check. It is never fetched, and must be in the repository of `place`.
-pub(super) async fn read(client: &Client, place: Place<'_>, page: &str) -> Result<String, Failure> {
+/// Returns the tail of a check's log. `page` is the check's web address, which is only parsed and
+/// never fetched. It must be in the ticket's repository.
+pub(super) async fn read(
+    client: &Client,
+    ticket_ref: TicketRef<'_>,
+    page: &str,
+) -> Result<String, TrackerError> {
     let url = page.parse::<Url>().ok();
     let path: Vec<&str> = url.iter().filter_map(Url::path_segments).flatten().collect();
-    let within = match path[..] {
+    let path_in_repository = match path[..] {
         [owner, name, ref rest @ ..]
-            if owner.eq_ignore_ascii_case(place.owner) && name.eq_ignore_ascii_case(place.name) =>
+            if owner.eq_ignore_ascii_case(ticket_ref.owner)
+                && name.eq_ignore_ascii_case(ticket_ref.name) =>
         {
             rest
         }
         _ => &[],
     };
-    let log = match *within {
+    let log = match *path_in_repository {
         ["actions", "runs", _, "job" | "jobs", job] if is_number(job) => {
-            Some(of_job(client, place, job).await?)
+            Some(job_log(client, ticket_ref, job).await?)
         }
-        ["actions", "runs", run] if is_number(run) => of_workflow_run(client, place, run).await?,
+        ["actions", "runs", run] if is_number(run) => {
+            workflow_run_log(client, ticket_ref, run).await?
+        }
         ["runs", run] if is_number(run) => {
-            let found = client.find(client.url(place, &["check-runs", run])).await?;
+            let found = client.find(client.url(ticket_ref, &["check-runs", run])).await?;
             found.map(|CheckRun { output: Output { title, summary, text } }| {
-                ending(&[title, summary, text].into_iter().flatten().collect::<Vec<_>>().join("\n"))
+                tail(&[title, summary, text].into_iter().flatten().collect::<Vec<_>>().join("\n"))
             })
         }
         _ => None,
     };
     log.filter(|log| !log.is_empty()).ok_or_else(|| {
-        let Place { owner, name, .. } = place;
-        let message = format!("GitHub has no log in {owner}/{name} for `{}`", shorten(page, 200));
-        Failure::BadQuery(Invalid::new(message, "run the check's command yourself"))
+        let TicketRef { owner, name, .. } = ticket_ref;
+        let message =
+            format!("GitHub has no log in {owner}/{name} for `{}`", truncate_chars(page, 200));
+        TrackerError::BadQuery(InvalidValue::new(message, "run the check's command yourself"))
     })
 }
 
-async fn of_workflow_run(
+async fn workflow_run_log(
     client: &Client,
-    place: Place<'_>,
+    ticket_ref: TicketRef<'_>,
     run: &str,
-) -> Result<Option<String>, Failure> {
-    let url = client.url(place, &["actions", "runs", run, "jobs"]);
+) -> Result<Option<String>, TrackerError> {
+    let url = client.url(ticket_ref, &["actions", "runs", run, "jobs"]);
     let Some(jobs) = client.pages(url, 1, |page: Jobs| page.jobs).await? else { return Ok(None) };
     let mut logs = Vec::new();
-    for (count, job) in jobs.iter().filter(|job| is_red(job.conclusion.as_deref())).enumerate() {
-        logs.push(if count < MOST_JOBS {
-            let log = of_job(client, place, &job.id.to_string()).await?;
+    for (count, job) in jobs.iter().filter(|job| is_failure(job.conclusion.as_deref())).enumerate()
+    {
+        logs.push(if count < MAX_JOBS {
+            let log = job_log(client, ticket_ref, &job.id.to_string()).await?;
             format!("The job `{}` failed:\n{log}", job.name)
         } else {
             format!("The job `{}` failed too.", job.name)
@@ -93,56 +102,60 @@ async fn of_workflow_run(
     Ok(Some(logs.join("\n\n")))
 }
 
-async fn of_job(client: &Client, place: Place<'_>, job: &str) -> Result<String, Failure> {
-    let url = client.url(place, &["actions", "jobs", job, "logs"]);
-    let may_be_plain = is_loopback(&url);
-    let answer = client.get_end(url).await?;
-    let stored_at = answer.header("location").and_then(|location| location.parse::<Url>().ok());
-    let log = match (answer.status, stored_at) {
-        (StatusCode::OK, _) => answer,
+async fn job_log(
+    client: &Client,
+    ticket_ref: TicketRef<'_>,
+    job: &str,
+) -> Result<String, TrackerError> {
+    let url = client.url(ticket_ref, &["actions", "jobs", job, "logs"]);
+    let allow_http = is_loopback(&url);
+    let response = client.get_tail(url).await?;
+    let redirect = response.header("location").and_then(|location| location.parse::<Url>().ok());
+    let log = match (response.status, redirect) {
+        (StatusCode::OK, _) => response,
         (StatusCode::FOUND, Some(url))
-            if url.scheme() == "https" || may_be_plain && is_loopback(&url) =>
+            if url.scheme() == "https" || allow_http && is_loopback(&url) =>
         {
-            download(url).await.map_err(Failure::Unavailable)?
+            download(url).await.map_err(TrackerError::Unavailable)?
         }
         (StatusCode::GONE, _) => {
-            let expired = Invalid::new("GitHub has deleted this log", "run the check again");
-            return Err(Failure::BadQuery(expired));
+            let expired = InvalidValue::new("GitHub has deleted this log", "run the check again");
+            return Err(TrackerError::BadQuery(expired));
         }
-        _ => return Err(classify(&client.api, &answer, Asked::Resource)),
+        _ => return Err(classify(&client.api, &response, RequestKind::Resource)),
     };
-    Ok(ending(&String::from_utf8_lossy(&log.body)))
+    Ok(tail(&String::from_utf8_lossy(&log.body)))
 }
 
-/// The log lies on another server, which gets no token: the address is signed.
-async fn download(url: Url) -> Result<Answer, Invalid> {
-    let again = |message: String| Invalid::new(message, "ask for the log again");
+/// Downloads a log from GitHub's storage server. The URL is signed, so no token is sent.
+async fn download(url: Url) -> Result<Response, InvalidValue> {
+    let retryable = |message: String| InvalidValue::new(message, "request the log again");
     let origin = url[..Position::BeforePath].parse::<Url>();
-    let store = Server::new(origin.map_err(|error| again(error.to_string()))?, None)?;
-    let answer = store.send_keeping(Keep::End, |client| client.get(url)).await?;
-    if answer.status != StatusCode::OK {
-        return Err(again(format!("{} answered {}", store.address(), answer.status)));
+    let store = Server::new(origin.map_err(|error| retryable(error.to_string()))?, None)?;
+    let response = store.send_with(Oversized::KeepTail, |client| client.get(url)).await?;
+    if response.status != StatusCode::OK {
+        return Err(retryable(format!("{} returned {}", store.address(), response.status)));
     }
-    Ok(answer)
+    Ok(response)
 }
 
-/// The last lines up to the last error, after which a job only tidies up.
-fn ending(log: &str) -> String {
+/// Returns the lines that lead up to the last error. What follows that error is only cleanup.
+fn tail(log: &str) -> String {
     let lines: Vec<&str> = log.trim_start_matches('\u{feff}').lines().collect();
     let end = lines.iter().rposition(|line| line.contains("##[error]"));
     let end = end.map_or(lines.len(), |last_error| last_error + 1);
-    let kept = lines[end.saturating_sub(MOST_LINES)..end].iter().map(|line| plain(line));
+    let kept = lines[end.saturating_sub(MAX_LINES)..end].iter().map(|line| clean_line(line));
     kept.collect::<Vec<_>>().join("\n")
 }
 
-/// Without its time, colours and control characters.
-fn plain(line: &str) -> String {
+/// Removes a line's timestamp, colour codes and control characters.
+fn clean_line(line: &str) -> String {
     let after_time = line.split_once(' ').filter(|(time, _)| time.parse::<Time>().is_ok());
     let mut parts = after_time.map_or(line, |(_, rest)| rest).split("\u{1b}[");
     let first = parts.next().into_iter();
     let rest = parts.filter_map(|part| Some(part.split_once(char::is_alphabetic)?.1));
     let text = first.chain(rest).flat_map(str::chars).filter(|c| *c == '\t' || !c.is_control());
-    shorten(&text.collect::<String>(), LONGEST_LINE)
+    truncate_chars(&text.collect::<String>(), MAX_LINE_CHARS)
 }
 
 #[cfg(test)]
@@ -155,8 +168,8 @@ mod tests {
         let mut lines = vec!["compiling"; 500];
         lines.extend(["\u{1b}[1;31mFAILED\u{1b}[0m\u{7} login", "##[error]Exit 1", "Cleaning up"]);
         let log: Vec<_> = lines.iter().map(|line| format!("{time} {line}")).collect();
-        let end = ending(&log.join("\r\n"));
+        let end = tail(&log.join("\r\n"));
         assert!(end.ends_with("compiling\nFAILED login\n##[error]Exit 1"), "{end}");
-        assert_eq!(end.lines().count(), MOST_LINES);
+        assert_eq!(end.lines().count(), MAX_LINES);
     }
 }

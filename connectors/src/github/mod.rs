@@ -1,9 +1,9 @@
-//! GitHub's issues and pull requests.
+//! The connector for GitHub's issues and pull requests.
 
 mod checks;
 mod client;
 mod comments;
-mod failure;
+mod errors;
 mod links;
 mod logs;
 mod pulls;
@@ -16,66 +16,73 @@ pub(crate) use self::wire::TRUSTED_ASSOCIATIONS;
 
 use std::sync::Arc;
 
-use nightdesk_rules::{Invalid, Query, Time, shorten};
+use nightdesk_rules::{InvalidValue, Query, Time, truncate_chars};
 
 use crate::http::Server;
-use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
+use crate::source::{Cursor, Page, SourceFuture, TicketSource, TrackerError};
 use crate::ticket::{Branches, Checks, Comment, Identity, Link, Ticket};
 use crate::trackers::{Connection, Connector};
 use client::Client;
-use failure::Asked;
-use wire::Place;
+use errors::RequestKind;
+use wire::TicketRef;
 
 pub(crate) const CONNECTOR: Connector = Connector {
-    default_api_url: Some("https://api.github.com"),
     connect: GitHub::connect,
-    check_query: |text| query::written(text).map(drop),
+    check_query: query::validate,
     repository_on: remote::repository_on,
 };
 
 struct GitHub {
     client: Client,
-    refused: checks::Refused,
+    denied: checks::DeniedEndpoints,
 }
 
 impl GitHub {
     fn connect(
         Connection { api_url, token, .. }: Connection,
-    ) -> Result<Arc<dyn TicketSource>, Invalid> {
+    ) -> Result<Arc<dyn TicketSource>, InvalidValue> {
         if matches!(api_url.host_str(), Some("github.com" | "www.github.com")) {
-            return Err(Invalid::new(
+            return Err(InvalidValue::new(
                 "that address is GitHub's website, not its API",
                 "use `https://api.github.com`",
             ));
         }
         let client = Client::new(Server::new(api_url, Some(token))?);
-        Ok(Arc::new(Self { client, refused: checks::Refused::default() }))
+        Ok(Arc::new(Self { client, denied: checks::DeniedEndpoints::default() }))
     }
 
-    async fn issue(&self, me: &Identity, key: &str) -> Result<Option<Ticket>, Failure> {
-        let place = Place::of_key(key).ok_or_else(|| not_a_ticket(key))?;
-        let url = self.client.url(place, &["issues", place.number]);
+    async fn issue(&self, me: &Identity, key: &str) -> Result<Option<Ticket>, TrackerError> {
+        let ticket_ref = TicketRef::from_key(key).ok_or_else(|| invalid_key(key))?;
+        let url = self.client.url(ticket_ref, &["issues", ticket_ref.number]);
         let Some(item) = self.client.find::<wire::Item>(url).await? else { return Ok(None) };
-        let odd = || self.client.api.unreadable("it is no issue or pull request");
-        item.ticket(me).ok_or_else(odd).map(Some)
+        match item.ticket(me) {
+            Some(ticket) => Ok(Some(ticket)),
+            None => Err(self
+                .client
+                .api
+                .invalid_response("the result is not an issue or a pull request")),
+        }
     }
 
-    async fn pull_request(&self, place: Place<'_>) -> Result<Option<Branches>, Failure> {
-        if !place.is_pull {
+    async fn pull_request(
+        &self,
+        ticket_ref: TicketRef<'_>,
+    ) -> Result<Option<Branches>, TrackerError> {
+        if !ticket_ref.is_pull {
             return Ok(None);
         }
-        let url = self.client.url(place, &["pulls", place.number]);
+        let url = self.client.url(ticket_ref, &["pulls", ticket_ref.number]);
         Ok(self.client.find::<wire::PullRequest>(url).await?.map(Branches::from))
     }
 }
 
-fn place_of(ticket: &Ticket) -> Result<Place<'_>, Failure> {
-    Place::of(&ticket.url).ok_or_else(|| not_a_ticket(&ticket.key))
+fn ticket_ref_of(ticket: &Ticket) -> Result<TicketRef<'_>, TrackerError> {
+    TicketRef::from_url(&ticket.url).ok_or_else(|| invalid_key(&ticket.key))
 }
 
-fn not_a_ticket(key: &str) -> Failure {
-    let message = format!("`{}` is not a ticket on GitHub", shorten(key, 100));
-    Failure::BadQuery(Invalid::new(message, "write it like `acme/app#12`"))
+fn invalid_key(key: &str) -> TrackerError {
+    let message = format!("`{}` is not a ticket on GitHub", truncate_chars(key, 100));
+    TrackerError::BadQuery(InvalidValue::new(message, "write it like `acme/app#12`"))
 }
 
 impl TicketSource for GitHub {
@@ -87,12 +94,12 @@ impl TicketSource for GitHub {
         Some(self)
     }
 
-    fn whoami(&self) -> Asking<'_, Identity> {
+    fn whoami(&self) -> SourceFuture<'_, Identity> {
         Box::pin(async {
-            // A token's permissions can be changed while it stays the same.
-            self.refused.forget();
-            let answer = self.client.get(self.client.api.server.url(&["user"])).await?;
-            self.client.read::<wire::User>(&answer, Asked::User).map(Identity::from)
+            // A token's permissions can be edited, so try the denied endpoints again.
+            self.denied.clear();
+            let response = self.client.get(self.client.api.server.url(&["user"])).await?;
+            self.client.parse::<wire::User>(&response, RequestKind::User).map(Identity::from)
         })
     }
 
@@ -101,12 +108,12 @@ impl TicketSource for GitHub {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> Asking<'a, Page> {
+    ) -> SourceFuture<'a, Page> {
         let position = cursor.and_then(|Cursor(text)| serde_json::from_str(text).ok());
         Box::pin(self.search(me, query, position.unwrap_or_default()))
     }
 
-    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> SourceFuture<'a, Option<Ticket>> {
         Box::pin(self.issue(me, key))
     }
 
@@ -115,20 +122,25 @@ impl TicketSource for GitHub {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> Asking<'a, Vec<Comment>> {
+    ) -> SourceFuture<'a, Vec<Comment>> {
         Box::pin(comments::read(&self.client, me, ticket, since))
     }
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>> {
-        Box::pin(async { links::read(&self.client, place_of(ticket)?).await })
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Vec<Link>> {
+        Box::pin(async { links::read(&self.client, ticket_ref_of(ticket)?).await })
     }
 
-    fn branches<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Option<Branches>> {
+    fn branches<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Option<Branches>> {
         Box::pin(async {
-            match self.pull_request(place_of(ticket)?).await {
-                // Asking again will not help, and one hidden pull request must not stop its query.
-                Err(Failure::BadQuery(why)) => {
-                    tracing::warn!(ticket = ticket.key, %why, "the event will lack its `pr_` fields");
+            match self.pull_request(ticket_ref_of(ticket)?).await {
+                // A retry would not help, and one hidden pull request must not block the whole
+                // query.
+                Err(TrackerError::BadQuery(error)) => {
+                    tracing::warn!(
+                        ticket = ticket.key,
+                        %error,
+                        "the pull request could not be fetched, so the event has no `pr_` fields"
+                    );
                     Ok(None)
                 }
                 other => other,
@@ -140,16 +152,20 @@ impl TicketSource for GitHub {
         query::watches_checks(query)
     }
 
-    fn checks<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Option<Checks>> {
+    fn checks<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Option<Checks>> {
         Box::pin(async {
-            let place = place_of(ticket)?;
-            let Some(branches) = self.pull_request(place).await? else { return Ok(None) };
-            checks::read(&self.client, &self.refused, place, branches).await.map(Some)
+            let ticket_ref = ticket_ref_of(ticket)?;
+            let Some(branches) = self.pull_request(ticket_ref).await? else { return Ok(None) };
+            checks::read(&self.client, &self.denied, ticket_ref, branches).await.map(Some)
         })
     }
 
-    fn check_log<'a>(&'a self, ticket: &'a Ticket, url: &'a str) -> Asking<'a, Option<String>> {
-        Box::pin(async { logs::read(&self.client, place_of(ticket)?, url).await.map(Some) })
+    fn check_log<'a>(
+        &'a self,
+        ticket: &'a Ticket,
+        url: &'a str,
+    ) -> SourceFuture<'a, Option<String>> {
+        Box::pin(async { logs::read(&self.client, ticket_ref_of(ticket)?, url).await.map(Some) })
     }
 }
 
@@ -161,13 +177,14 @@ mod tests {
     use crate::Secret;
 
     #[test]
-    fn an_address_that_is_wrong_or_unsafe_is_refused() {
-        let fix = |url: &str| {
+    fn a_wrong_or_unencrypted_address_is_rejected() {
+        let connect = |url: &str| {
             let connection = Connection::new(url.parse().unwrap(), Secret::new("t"));
-            crate::connect(Tracker::Github, connection).err().map(|refusal| refusal.fix)
+            crate::connect(Tracker::Github, connection).err()
         };
-        assert_eq!(fix("https://github.com/").unwrap(), "use `https://api.github.com`");
-        assert_eq!(fix("http://git.example/api/v3").unwrap(), "start the address with `https://`");
-        assert_eq!(fix("https://api.acme.ghe.com"), None);
+        let errors = ["https://github.com/", "http://git.example/api/v3"]
+            .map(|url| format!("{url}\n    {}", connect(url).unwrap()));
+        insta::assert_snapshot!("invalid_addresses", errors.join("\n"));
+        assert_eq!(connect("https://api.acme.ghe.com"), None);
     }
 }

@@ -1,19 +1,19 @@
-//! Opening and merging pull requests.
+//! Opens, updates and merges GitHub pull requests.
 
-use nightdesk_rules::Invalid;
+use nightdesk_rules::InvalidValue;
 use reqwest::Method;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::failure::Asked;
-use super::wire::{Base, Head, Place};
+use super::errors::RequestKind;
+use super::wire::{Base, Head, TicketRef};
 use super::{GitHub, checks};
-use crate::forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
-use crate::source::{Asking, Failure};
+use crate::forge::{CiResults, Forge, NewPull, Pull, PullChange, PullState};
+use crate::source::{SourceFuture, TrackerError};
 
-/// In the order in which they are preferred, each with the setting that allows it.
+/// The merge methods in order of preference, each with the repository setting that allows it.
 const MERGE_METHODS: [(&str, &str); 3] = [
     ("squash", "allow_squash_merge"),
     ("merge", "allow_merge_commit"),
@@ -43,55 +43,45 @@ impl From<PullRequest> for Pull {
             (None, _) => PullState::Closed,
         };
         let PullRequest {
-            number,
-            node_id: node,
-            html_url: url,
-            title,
-            draft: is_draft,
-            head,
-            base,
-            ..
+            number, node_id, html_url: url, title, draft: is_draft, head, base, ..
         } = pull;
-        Self { number, url, title, state, is_draft, head: head.sha, base: base.branch, node }
+        Self { number, url, title, state, is_draft, head: head.sha, base: base.branch, node_id }
     }
 }
 
-fn place(repository: &str) -> Place<'_> {
+fn repository_ref(repository: &str) -> TicketRef<'_> {
     let (owner, name) = repository.split_once('/').unwrap_or_default();
-    Place { owner, name, is_pull: true, number: "" }
+    TicketRef { owner, name, is_pull: true, number: "" }
 }
 
 impl GitHub {
     fn pull_url(&self, repository: &str, pull: &Pull, rest: &[&str]) -> Url {
-        self.client.url(place(repository), &[&["pulls", &pull.number.to_string()], rest].concat())
+        self.client
+            .url(repository_ref(repository), &[&["pulls", &pull.number.to_string()], rest].concat())
     }
 
-    /// The REST API has no way to do this.
-    async fn mark_ready(&self, pull: &Pull) -> Result<(), Failure> {
+    /// Marks a draft as ready for review. Only the GraphQL API supports this.
+    async fn mark_ready(&self, pull: &Pull) -> Result<(), TrackerError> {
         let mut url = self.client.api.server.url(&["graphql"]);
         url.set_path(&url.path().replace("/api/v3/graphql", "/api/graphql"));
-        let request = json!({"query": MARK_READY, "variables": {"id": pull.node}});
-        let answer: Value = self.client.change(Method::POST, url, &request).await?;
-        answer["errors"][0]["message"].as_str().map_or(Ok(()), |said| {
-            let message = format!(
-                "GitHub keeps {} a draft ({})",
-                pull.url,
-                self.client.api.server.quote(said)
-            );
-            Err(Failure::BadQuery(Invalid::new(message, "mark it as ready yourself")))
-        })
+        let request = json!({"query": MARK_READY, "variables": {"id": pull.node_id}});
+        let response: Value = self.client.change(Method::POST, url, &request).await?;
+        let Some(detail) = response["errors"][0]["message"].as_str() else { return Ok(()) };
+        let detail = self.client.api.server.quote(detail);
+        let message = format!("GitHub could not mark {} as ready for review ({detail})", pull.url);
+        Err(TrackerError::BadQuery(InvalidValue::new(message, "mark it as ready on GitHub")))
     }
 }
 
 impl Forge for GitHub {
-    fn pulls<'a>(&'a self, repository: &'a str, branch: &'a str) -> Asking<'a, Vec<Pull>> {
+    fn pulls<'a>(&'a self, repository: &'a str, branch: &'a str) -> SourceFuture<'a, Vec<Pull>> {
         Box::pin(async move {
-            let mut url = self.client.url(place(repository), &["pulls"]);
-            let head = format!("{}:{branch}", place(repository).owner);
+            let mut url = self.client.url(repository_ref(repository), &["pulls"]);
+            let head = format!("{}:{branch}", repository_ref(repository).owner);
             url.query_pairs_mut().extend_pairs([("head", &*head), ("state", "all")]);
             let pulls: Vec<PullRequest> =
-                self.client.read(&self.client.get(url).await?, Asked::Resource)?;
-            // GitHub drops a filter that it cannot make sense of.
+                self.client.parse(&self.client.get(url).await?, RequestKind::Resource)?;
+            // GitHub ignores a `head` filter that it cannot resolve, so filter again here.
             Ok(pulls
                 .into_iter()
                 .filter(|pull| pull.head.branch == branch && !pull.head.is_in_a_fork_of(&pull.base))
@@ -100,11 +90,11 @@ impl Forge for GitHub {
         })
     }
 
-    fn open<'a>(&'a self, repository: &'a str, pull: &'a NewPull) -> Asking<'a, Pull> {
+    fn open<'a>(&'a self, repository: &'a str, pull: &'a NewPull) -> SourceFuture<'a, Pull> {
         Box::pin(async move {
             let NewPull { branch, base, title, body, is_draft } = pull;
             let request = json!({"head": branch, "base": base, "title": title, "body": body, "draft": is_draft});
-            let url = self.client.url(place(repository), &["pulls"]);
+            let url = self.client.url(repository_ref(repository), &["pulls"]);
             self.client.change::<PullRequest>(Method::POST, url, &request).await.map(Pull::from)
         })
     }
@@ -114,35 +104,40 @@ impl Forge for GitHub {
         repository: &'a str,
         pull: &'a Pull,
         change: &'a PullChange,
-    ) -> Asking<'a, ()> {
+    ) -> SourceFuture<'a, ()> {
         Box::pin(async move {
-            let texts = [("title", &change.title), ("body", &change.body)].into_iter();
-            let texts: Map<_, _> =
-                texts.filter_map(|(key, text)| Some((key.into(), text.clone()?.into()))).collect();
-            if !texts.is_empty() {
+            let mut fields = Map::new();
+            if let Some(title) = &change.title {
+                fields.insert("title".into(), json!(title));
+            }
+            if let Some(body) = &change.body {
+                fields.insert("body".into(), json!(body));
+            }
+            if !fields.is_empty() {
                 let url = self.pull_url(repository, pull, &[]);
-                self.client.change::<IgnoredAny>(Method::PATCH, url, &texts.into()).await?;
+                self.client.change::<IgnoredAny>(Method::PATCH, url, &fields.into()).await?;
             }
             if change.ready && pull.is_draft { self.mark_ready(pull).await } else { Ok(()) }
         })
     }
 
-    fn ci<'a>(&'a self, repository: &'a str, commit: &'a str) -> Asking<'a, Ci> {
-        Box::pin(checks::ci(&self.client, place(repository), commit))
+    fn ci<'a>(&'a self, repository: &'a str, commit: &'a str) -> SourceFuture<'a, CiResults> {
+        Box::pin(checks::ci(&self.client, repository_ref(repository), commit))
     }
 
-    fn merge<'a>(&'a self, repository: &'a str, pull: &'a Pull) -> Asking<'a, ()> {
+    fn merge<'a>(&'a self, repository: &'a str, pull: &'a Pull) -> SourceFuture<'a, ()> {
         Box::pin(async move {
             let settings: Value = self
                 .client
-                .find(self.client.url(place(repository), &[]))
+                .find(self.client.url(repository_ref(repository), &[]))
                 .await?
                 .unwrap_or_default();
             let method = MERGE_METHODS.iter().find(|(_, setting)| settings[setting] != false);
             let request =
                 json!({"sha": pull.head, "merge_method": method.map(|(method, _)| method)});
             let url = self.pull_url(repository, pull, &["merge"]);
-            self.client.change::<IgnoredAny>(Method::PUT, url, &request).await.map(drop)
+            self.client.change::<IgnoredAny>(Method::PUT, url, &request).await?;
+            Ok(())
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Which GitHub repository a git remote names.
+//! Maps a git remote to a GitHub repository.
 
 use url::Url;
 
@@ -8,12 +8,15 @@ pub(super) fn repository_on(api_url: &Url, remote: &str) -> Option<String> {
     let Remote { host, path } = Remote::parse(remote)?;
     let api_host = api_url.host_str()?;
     // `api.github.com` serves `github.com`, and `api.acme.ghe.com` serves `acme.ghe.com`.
-    let site = api_host.strip_prefix("api.").filter(|_| api_url.path() == "/").unwrap_or(api_host);
+    let site = match api_host.strip_prefix("api.") {
+        Some(site) if api_url.path() == "/" => site,
+        _ => api_host,
+    };
     let on_site = matches!(host.strip_suffix(site), Some("" | "www." | "ssh."));
-    (on_site && is_repository(&path)).then_some(path)
+    if on_site && is_repository(&path) { Some(path) } else { None }
 }
 
-/// Whether it is `owner/name`, and so safe in a query.
+/// Whether `text` has the form `owner/name`, and is therefore safe to put in a query.
 pub(super) fn is_repository(text: &str) -> bool {
     text.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name))
 }
@@ -24,12 +27,12 @@ mod tests {
 
     const DOT_COM: &str = "https://api.github.com";
 
-    fn on(api_url: &str, remote: &str) -> Option<String> {
+    fn repository(api_url: &str, remote: &str) -> Option<String> {
         repository_on(&api_url.parse().unwrap(), remote)
     }
 
     #[test]
-    fn every_way_to_write_a_remote_gives_the_repository() {
+    fn every_remote_format_maps_to_the_repository() {
         for (api_url, remote) in [
             (DOT_COM, "https://github.com/acme/app"),
             (DOT_COM, "https://me:token@www.github.com/acme/app.git/\n"),
@@ -40,12 +43,12 @@ mod tests {
             ("https://git.example:8443/api/v3", "ssh://git@git.example:2222/acme/app.git"),
             ("https://api.example/api/v3", "https://api.example/acme/app.git"),
         ] {
-            assert_eq!(on(api_url, remote).as_deref(), Some("acme/app"), "{remote}");
+            assert_eq!(repository(api_url, remote).as_deref(), Some("acme/app"), "{remote}");
         }
     }
 
     #[test]
-    fn a_remote_elsewhere_gives_none() {
+    fn other_hosts_and_invalid_paths_map_to_no_repository() {
         for remote in [
             "https://gitlab.com/acme/app.git",
             "https://notgithub.com/acme/app",
@@ -58,7 +61,7 @@ mod tests {
             "/srv/git/app.git",
             "",
         ] {
-            assert_eq!(on(DOT_COM, remote), None, "{remote}");
+            assert_eq!(repository(DOT_COM, remote), None, "{remote}");
         }
     }
 }

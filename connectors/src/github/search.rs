@@ -1,29 +1,30 @@
-//! Listings, through the search API.
+//! Lists tickets with GitHub's search API.
 
-use nightdesk_rules::{Invalid, Query};
+use nightdesk_rules::{InvalidValue, Query};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
 use super::client::next_link;
-use super::failure::Asked;
+use super::errors::RequestKind;
 use super::query::{self, Search};
 use super::{GitHub, wire};
-use crate::http::Answer;
-use crate::source::{Cursor, Failure, Page};
+use crate::http::Response;
+use crate::source::{Cursor, Page, TrackerError};
 use crate::ticket::Identity;
 use crate::trackers::api::check_total;
 
-/// GitHub lists no more, whatever it counts.
-const MOST_RESULTS: u64 = 1000;
+/// GitHub returns at most this many results, even when its total is higher.
+const MAX_RESULTS: u64 = 1000;
 
-/// A cursor's content. One query may take several searches, each of several pages.
+/// The content of a cursor. One query may need several searches, each with several pages.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Position {
+    /// The index of the current search.
     search: usize,
-    /// The results of the searches before this one.
+    /// The number of results in the earlier searches.
     found_earlier: u64,
-    /// The query string of this search's next page, and the total that the last page gave.
+    /// The query string of this search's next page, and the total that the previous page reported.
     next_page: Option<(String, u64)>,
 }
 
@@ -34,12 +35,12 @@ impl GitHub {
             url.set_query(Some(query));
             return url;
         }
-        // In this order neither an edit nor a new ticket moves others to another page.
+        // With this order, edits and new tickets do not move other tickets to a different page.
         let order = [("sort", "created"), ("order", "asc"), ("per_page", "100")];
-        url.query_pairs_mut()
-            .append_pair("q", &search.text)
-            .extend_pairs(order)
-            .extend_pairs(search.advanced.then_some(("advanced_search", "true")));
+        url.query_pairs_mut().append_pair("q", &search.text).extend_pairs(order);
+        if search.advanced {
+            url.query_pairs_mut().append_pair("advanced_search", "true");
+        }
         url
     }
 
@@ -48,59 +49,62 @@ impl GitHub {
         me: &Identity,
         query: &Query,
         position: Position,
-    ) -> Result<Page, Failure> {
-        let searches = query::searches(query, me).map_err(Failure::BadQuery)?;
+    ) -> Result<Page, TrackerError> {
+        let searches = query::searches(query, me).map_err(TrackerError::BadQuery)?;
         let Some(search) = searches.get(position.search) else { return Ok(Page::default()) };
-        let answer = self.client.get(self.search_url(search, &position)).await?;
-        let results: wire::Results = self.client.read(&answer, Asked::Search)?;
+        let response = self.client.get(self.search_url(search, &position)).await?;
+        let results: wire::Results = self.client.parse(&response, RequestKind::Search)?;
         let found = position.found_earlier.saturating_add(results.total_count);
-        check_whole(&answer, &results, &position, found)?;
+        check_complete(&response, &results, &position, found)?;
 
-        let following = position.search + 1;
-        let next = match answer.header("link").and_then(next_link) {
-            // Only the link's query is used, so the token stays with the configured server.
+        let next_search = position.search + 1;
+        let next = match response.header("link").and_then(next_link) {
+            // Only the link's query string is used, so the token is never sent to another server.
             Some(link) => {
                 let query = link.split_once('?').map_or("", |(_, query)| query);
                 Some(Position { next_page: Some((query.into(), results.total_count)), ..position })
             }
-            None if following < searches.len() => {
-                Some(Position { search: following, found_earlier: found, next_page: None })
+            None if next_search < searches.len() => {
+                Some(Position { search: next_search, found_earlier: found, next_page: None })
             }
             None => None,
         };
         let tickets: Option<_> = results.items.into_iter().map(|item| item.ticket(me)).collect();
-        let odd_item = || self.client.api.unreadable("a result is no issue or pull request");
+        let invalid_item =
+            || self.client.api.invalid_response("a result is not an issue or a pull request");
         Ok(Page {
-            tickets: tickets.ok_or_else(odd_item)?,
+            tickets: tickets.ok_or_else(invalid_item)?,
             next: next.map(|position| Cursor(json!(position).to_string())),
         })
     }
 }
 
-/// Refuses a successful answer that cannot be part of a whole listing.
-fn check_whole(
-    answer: &Answer,
+/// Rejects a successful response whose results may be incomplete.
+fn check_complete(
+    response: &Response,
     results: &wire::Results,
     position: &Position,
     found: u64,
-) -> Result<(), Failure> {
-    let partial = |message, fix| Err(Failure::Partial(Invalid::new(message, fix)));
-    if found > MOST_RESULTS {
-        return Err(Failure::TooMany(Invalid::new(
-            format!("it matches at least {found} tickets, and GitHub lists only {MOST_RESULTS}"),
-            "narrow it, for example with `is:open`, `repo:` or `label:`",
+) -> Result<(), TrackerError> {
+    let partial = |message, fix| Err(TrackerError::PartialResults(InvalidValue::new(message, fix)));
+    if found > MAX_RESULTS {
+        return Err(TrackerError::TooManyResults(InvalidValue::new(
+            format!(
+                "the query matches at least {found} tickets, and GitHub lists only {MAX_RESULTS}"
+            ),
+            "narrow the query, for example with `is:open`, `repo:` or `label:`",
         )));
     }
-    if answer.header("x-github-sso").is_some_and(|sso| sso.starts_with("partial-results")) {
+    if response.header("x-github-sso").is_some_and(|sso| sso.starts_with("partial-results")) {
         return partial(
-            "GitHub left out organisations that require single sign-on",
+            "GitHub omitted organisations that require single sign-on",
             "authorise the token for them, or name a `repo:` or `org:` in the query",
         );
     }
     if results.incomplete_results {
         return partial(
-            "GitHub's search ran out of time and gave only some results",
-            "if this lasts, narrow the query",
+            "GitHub's search timed out and returned only some results",
+            "if this continues, narrow the query",
         );
     }
     check_total(position.next_page.as_ref().map(|(_, total)| *total), Some(results.total_count))

@@ -1,4 +1,4 @@
-//! The parts of GitHub's answers that are read.
+//! The parts of GitHub's responses that Nightdesk uses.
 
 use nightdesk_rules::Time;
 use serde::Deserialize;
@@ -75,7 +75,7 @@ pub(super) struct Head {
     pub branch: String,
     pub sha: String,
     /// Null for a deleted fork.
-    #[serde(default = "unnamed")]
+    #[serde(default = "unnamed_repository")]
     repo: Option<Repository>,
 }
 
@@ -88,7 +88,7 @@ pub(super) struct Base {
 
 impl Head {
     pub fn is_in_a_fork_of(&self, base: &Base) -> bool {
-        self.repo.as_ref().is_none_or(|own| base.repo.as_ref().is_some_and(|base| own != base))
+        self.repo.as_ref().is_none_or(|head| base.repo.as_ref().is_some_and(|base| head != base))
     }
 }
 
@@ -97,39 +97,41 @@ struct Repository {
     full_name: Option<String>,
 }
 
-fn unnamed() -> Option<Repository> {
+fn unnamed_repository() -> Option<Repository> {
     Some(Repository { full_name: None })
 }
 
-/// What a ticket's web address says about it.
+/// The repository, kind and number of a ticket.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct TicketRef<'a> {
     pub owner: &'a str,
     pub name: &'a str,
     pub is_pull: bool,
     pub number: &'a str,
 }
 
-impl<'a> Place<'a> {
-    /// Reads `…/acme/app/issues/12` or `…/acme/app/pull/12`.
-    pub fn of(html_url: &'a str) -> Option<Self> {
+impl<'a> TicketRef<'a> {
+    /// Parses `…/acme/app/issues/12` or `…/acme/app/pull/12`.
+    pub fn from_url(html_url: &'a str) -> Option<Self> {
         let mut parts = html_url.rsplit('/');
-        let (number, kind, name, owner) =
-            (parts.next()?, parts.next()?, parts.next()?, parts.next()?);
-        matches!(kind, "issues" | "pull").then(|| Self {
-            owner,
-            name,
-            is_pull: kind == "pull",
-            number,
-        })
+        let number = parts.next()?;
+        let kind = parts.next()?;
+        let name = parts.next()?;
+        let owner = parts.next()?;
+        if !matches!(kind, "issues" | "pull") {
+            return None;
+        }
+        Some(Self { owner, name, is_pull: kind == "pull", number })
     }
 
-    /// Reads `acme/app#12`, which does not tell an issue from a pull request.
-    pub fn of_key(key: &'a str) -> Option<Self> {
+    /// Parses `acme/app#12`. A key does not show the ticket's kind, so `is_pull` is always false.
+    pub fn from_key(key: &'a str) -> Option<Self> {
         let (repository, number) = key.split_once('#')?;
         let (owner, name) = repository.split_once('/')?;
-        let place = Self { owner, name, is_pull: false, number };
-        (is_repository(repository) && is_number(number)).then_some(place)
+        if !is_repository(repository) || !is_number(number) {
+            return None;
+        }
+        Some(Self { owner, name, is_pull: false, number })
     }
 
     pub fn key(&self) -> String {
@@ -138,8 +140,8 @@ impl<'a> Place<'a> {
 }
 
 impl Author {
-    /// Who it is, and whether they are trusted.
-    pub fn judged(self, me: &Identity) -> (Option<Identity>, bool) {
+    /// Returns the author's identity, and whether the author is trusted.
+    pub fn identity_and_trust(self, me: &Identity) -> (Option<Identity>, bool) {
         let author = self.user.map(Identity::from);
         let association = self.author_association.unwrap_or_default();
         let trusted = author.as_ref().is_some_and(|author| author.id == me.id)
@@ -159,13 +161,14 @@ impl Label {
 
 impl Item {
     pub fn ticket(self, me: &Identity) -> Option<Ticket> {
-        let place @ Place { owner, name, is_pull, .. } = Place::of(&self.html_url)?;
+        let ticket_ref @ TicketRef { owner, name, is_pull, .. } =
+            TicketRef::from_url(&self.html_url)?;
         let kind = if is_pull { "pull_request" } else { "issue" };
         let merged = self.pull_request.is_some_and(|pull| pull.merged_at.is_some());
-        let (author, author_trusted) = self.author.judged(me);
+        let (author, author_trusted) = self.author.identity_and_trust(me);
         Some(Ticket {
             id: format!("{kind}-{}", self.id),
-            key: place.key(),
+            key: ticket_ref.key(),
             repo: Some(format!("{owner}/{name}")),
             project: Some(name.to_owned()),
             title: self.title,
@@ -193,7 +196,10 @@ impl From<User> for Identity {
 
 impl From<PullRequest> for Branches {
     fn from(PullRequest { head, base }: PullRequest) -> Self {
-        let repository = head.repo.map_or(Some(String::new()), |repo| repo.full_name);
+        let repository = match head.repo {
+            Some(repo) => repo.full_name,
+            None => Some(String::new()),
+        };
         Self { repository, branch: head.branch, base: base.branch, sha: head.sha }
     }
 }
@@ -205,27 +211,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_pull_request_needs_neither_its_base_commit_nor_its_fork() {
+    fn a_pull_request_parses_without_a_base_commit_or_a_fork() {
         let pull =
             json!({"head": {"ref": "fix", "sha": "1", "repo": null}, "base": {"ref": "main"}});
-        let read = Branches::from(serde_json::from_value::<PullRequest>(pull).unwrap());
-        assert_eq!([read.repository.unwrap(), read.branch, read.base], ["", "fix", "main"]);
+        let branches = Branches::from(serde_json::from_value::<PullRequest>(pull).unwrap());
+        assert_eq!(
+            [branches.repository.unwrap(), branches.branch, branches.base],
+            ["", "fix", "main"]
+        );
     }
 
     #[test]
-    fn a_fork_is_told_by_its_repository() {
-        let ours = json!({"full_name": "acme/app"});
-        let base = serde_json::from_value(json!({"ref": "main", "repo": ours})).unwrap();
+    fn a_fork_is_detected_by_its_repository_name() {
+        let upstream = json!({"full_name": "acme/app"});
+        let base = serde_json::from_value(json!({"ref": "main", "repo": upstream})).unwrap();
         let is_fork = |repo| {
             let head = json!({"ref": "fix", "sha": "1", "repo": repo});
             serde_json::from_value::<Head>(head).unwrap().is_in_a_fork_of(&base)
         };
-        let heads = [ours.clone(), json!({"full_name": "other/app"}), json!(null)];
+        let heads = [upstream.clone(), json!({"full_name": "other/app"}), json!(null)];
         assert_eq!(heads.map(is_fork), [false, true, true]);
     }
 
     #[test]
-    fn loose_fields_may_be_null_and_my_own_ticket_is_trusted_anywhere() {
+    fn optional_fields_may_be_null_and_the_users_own_ticket_is_always_trusted() {
         let item = json!({
             "id": 5, "html_url": "https://github.com/acme/app/issues/12", "title": "Hello",
             "state": "open", "updated_at": "2027-01-04T09:00:00Z", "labels": [{}, "bug"],

@@ -1,35 +1,35 @@
-//! Requests to GitLab, and what its error answers mean.
+//! Sends requests to GitLab and classifies its error responses.
 
-use nightdesk_rules::{Invalid, Time};
+use nightdesk_rules::{InvalidValue, Time};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::place::API_PATH;
+use super::paths::API_PATH;
 use super::wire::User;
-use crate::http::{Answer, Server};
-use crate::source::{Failure, Reset};
+use crate::http::{Response, Server};
+use crate::source::{RateLimitReset, TrackerError};
 use crate::trackers::Connection;
-use crate::trackers::api::{Api, ending_in};
+use crate::trackers::api::{Api, with_path_suffix};
 
-const NEW_TOKEN: &str =
+const NEW_TOKEN_HINT: &str =
     "run `nightdesk connect gitlab` with a new access token that has the scope `read_api`";
-const CHECK_ADDRESS: &str = "check `[gitlab] api_url`; it is like `https://HOST/api/v4`";
+const ADDRESS_HINT: &str = "check `[gitlab] api_url`; it is like `https://HOST/api/v4`";
 const PER_PAGE: usize = 100;
 
 pub(super) struct Client(Api);
 
-pub(super) struct Listed<T> {
+pub(super) struct ListPage<T> {
     pub items: Vec<T>,
     pub next: Option<u32>,
-    /// GitLab counts no further than 10,000.
+    /// GitLab omits the total above 10,000 results.
     pub total: Option<u64>,
 }
 
 impl Client {
-    pub fn new(Connection { api_url, token, .. }: Connection) -> Result<Self, Invalid> {
-        let server = Server::new(ending_in(api_url, API_PATH), Some(token))?;
-        Ok(Self(Api { server, name: "GitLab", check_address: CHECK_ADDRESS }))
+    pub fn new(Connection { api_url, token, .. }: Connection) -> Result<Self, InvalidValue> {
+        let server = Server::new(with_path_suffix(api_url, API_PATH), Some(token))?;
+        Ok(Self(Api { server, name: "GitLab", address_hint: ADDRESS_HINT }))
     }
 
     pub fn address(&self) -> &str {
@@ -40,101 +40,117 @@ impl Client {
         self.0.server.url(segments)
     }
 
-    pub async fn user(&self) -> Result<User, Failure> {
-        let answer = self.0.get(self.url(&["user"])).await?;
-        let said = messages(&answer.body);
-        match (self.is_found(&answer)?, answer.status.as_u16()) {
-            (true, _) => self.0.read(&answer),
-            // The account is blocked, or has terms to accept.
-            (false, 403) => Err(Failure::SignedOut(self.0.why(&answer, &said, NEW_TOKEN))),
-            (false, _) => Err(self.0.unavailable(&answer, &said)),
+    pub async fn user(&self) -> Result<User, TrackerError> {
+        let response = self.0.get(self.url(&["user"])).await?;
+        let detail = messages(&response.body);
+        match (self.is_found(&response)?, response.status.as_u16()) {
+            (true, _) => self.0.parse(&response),
+            // The account is blocked, or must accept the terms of service.
+            (false, 403) => {
+                Err(TrackerError::AuthRejected(self.0.error(&response, &detail, NEW_TOKEN_HINT)))
+            }
+            (false, _) => Err(self.0.unavailable(&response, &detail)),
         }
     }
 
-    /// `None` if it does not exist, or is hidden from the token.
-    pub async fn one<T: DeserializeOwned>(&self, url: Url) -> Result<Option<T>, Failure> {
-        let answer = self.0.get(url).await?;
-        self.is_found(&answer)?.then(|| self.0.read(&answer)).transpose()
+    /// Fetches one resource. Returns `None` if it does not exist or is hidden from the token.
+    pub async fn find<T: DeserializeOwned>(&self, url: Url) -> Result<Option<T>, TrackerError> {
+        let response = self.0.get(url).await?;
+        if !self.is_found(&response)? {
+            return Ok(None);
+        }
+        self.0.parse(&response).map(Some)
     }
 
-    /// A page of a list, by default the first. `None` as for [`Self::one`].
+    /// Fetches one page of a list, by default the first. Returns `None` as [`Self::find`] does.
     pub async fn page<T: DeserializeOwned>(
         &self,
         mut url: Url,
         page: Option<u32>,
-    ) -> Result<Option<Listed<T>>, Failure> {
+    ) -> Result<Option<ListPage<T>>, TrackerError> {
         let page = page.unwrap_or(1);
         url.query_pairs_mut()
             .append_pair("per_page", &PER_PAGE.to_string())
             .append_pair("page", &page.to_string());
-        let answer = self.0.get(url).await?;
-        if !self.is_found(&answer)? {
+        let response = self.0.get(url).await?;
+        if !self.is_found(&response)? {
             return Ok(None);
         }
-        let items: Vec<T> = self.0.read(&answer)?;
-        let next = match answer.header("x-next-page") {
+        let items: Vec<T> = self.0.parse(&response)?;
+        let next = match response.header("x-next-page") {
             Some(next) => next.parse().ok(),
-            // Some proxies drop the header, and a full page must not pass for the last.
-            None => (items.len() == PER_PAGE).then(|| page.saturating_add(1)),
+            // Some proxies drop the header, so assume that a full page is not the last.
+            None if items.len() == PER_PAGE => Some(page.saturating_add(1)),
+            None => None,
         };
-        let total = answer.header("x-total").and_then(|total| total.parse().ok());
-        Ok(Some(Listed { items, next, total }))
+        let total = response.header("x-total").and_then(|total| total.parse().ok());
+        Ok(Some(ListPage { items, next, total }))
     }
 
-    /// Opens, changes or merges a merge request.
+    /// Sends a request that opens, updates or merges a merge request.
     pub async fn change<T: DeserializeOwned>(
         &self,
         method: reqwest::Method,
         url: Url,
         body: &Value,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, TrackerError> {
         let sent = self.0.server.send(|client| client.request(method, url).json(body));
-        let answer = sent.await.map_err(Failure::Unavailable)?;
-        let refused =
-            |fix| Err(Failure::BadQuery(self.0.why(&answer, &messages(&answer.body), fix)));
-        match answer.status.as_u16() {
+        let response = sent.await.map_err(TrackerError::Unavailable)?;
+        let rejected = |fix| {
+            Err(TrackerError::BadQuery(self.0.error(&response, &messages(&response.body), fix)))
+        };
+        match response.status.as_u16() {
             401 | 403 | 404 => {
-                refused("give the token the scope `api`, and its user a role that may do this")
+                rejected("give the token the scope `api`, and its user a role that may do this")
             }
-            400 | 405 | 406 | 409 | 422 => refused("look at the branch on GitLab"),
-            _ => self.is_found(&answer).and_then(|_| self.0.read(&answer)),
+            400 | 405 | 406 | 409 | 422 => rejected("check the branch on GitLab"),
+            _ => {
+                self.is_found(&response)?;
+                self.0.parse(&response)
+            }
         }
     }
 
-    fn is_found(&self, answer: &Answer) -> Result<bool, Failure> {
-        if answer.status.is_success() {
+    /// Returns `false` if the resource is missing or hidden, and fails on any other error response.
+    fn is_found(&self, response: &Response) -> Result<bool, TrackerError> {
+        if response.status.is_success() {
             return Ok(true);
         }
-        let said = messages(&answer.body);
-        let why = |fix| self.0.why(answer, &said, fix);
-        Err(match answer.status.as_u16() {
-            429 => Failure::RateLimited(reset(answer)),
-            401 => Failure::SignedOut(why(NEW_TOKEN)),
-            403 if said.contains("insufficient_") => Failure::SignedOut(why(NEW_TOKEN)),
-            // Without GitLab's own message, the refusal comes from a proxy on the way.
-            403 | 404 if !said.is_empty() => return Ok(false),
-            400 | 422 if !said.is_empty() => Failure::BadQuery(why("mend the query")),
-            408 | 500 => Failure::Unavailable(why(
-                "if this lasts, narrow the query with `project=`, `group=` or a person",
+        let detail = messages(&response.body);
+        let error = |fix| self.0.error(response, &detail, fix);
+        Err(match response.status.as_u16() {
+            429 => TrackerError::RateLimited(rate_limit_reset(response)),
+            401 => TrackerError::AuthRejected(error(NEW_TOKEN_HINT)),
+            403 if detail.contains("insufficient_") => {
+                TrackerError::AuthRejected(error(NEW_TOKEN_HINT))
+            }
+            // A 403 or 404 without a message from GitLab comes from a proxy, and is handled below.
+            403 | 404 if !detail.is_empty() => return Ok(false),
+            400 | 422 if !detail.is_empty() => TrackerError::BadQuery(error("fix the query")),
+            408 | 500 => TrackerError::Unavailable(error(
+                "if this continues, narrow the query with `project=`, `group=` or a user filter",
             )),
-            _ => self.0.unavailable(answer, &said),
+            _ => self.0.unavailable(response, &detail),
         })
     }
 }
 
-impl<T> Default for Listed<T> {
+impl<T> Default for ListPage<T> {
     fn default() -> Self {
         Self { items: Vec::new(), next: None, total: None }
     }
 }
 
-fn reset(answer: &Answer) -> Reset {
-    let seconds = answer.header("ratelimit-reset").and_then(|seconds| seconds.parse::<i64>().ok());
-    let at = seconds.map(|seconds| Reset::At(Time::from_millis(seconds.saturating_mul(1000))));
-    answer.retry_after().map(Reset::After).or(at).unwrap_or(Reset::Unknown)
+fn rate_limit_reset(response: &Response) -> RateLimitReset {
+    let seconds =
+        response.header("ratelimit-reset").and_then(|seconds| seconds.parse::<i64>().ok());
+    let at =
+        seconds.map(|seconds| RateLimitReset::At(Time::from_millis(seconds.saturating_mul(1000))));
+    response.retry_after().map(RateLimitReset::After).or(at).unwrap_or(RateLimitReset::Unknown)
 }
 
-/// An error has a `message`, which may be an object, or an `error` and its description.
+/// Extracts the text of an error body, which has either a `message` (possibly an object) or an
+/// `error` with an `error_description`.
 fn messages(body: &[u8]) -> String {
     let error: Value = serde_json::from_slice(body).unwrap_or_default();
     let parts =

@@ -1,85 +1,95 @@
-//! GitLab's issues and merge requests.
+//! The connector for GitLab's issues and merge requests.
 
 mod client;
 mod notes;
-mod place;
+mod paths;
 mod pulls;
 mod query;
 mod wire;
 
 use std::sync::Arc;
 
-use nightdesk_rules::{Duration, Invalid, Query, Time};
+use nightdesk_rules::{Duration, InvalidValue, Query, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
+use crate::source::{Cursor, Page, SourceFuture, TicketSource, TrackerError};
 use crate::ticket::{Branches, Comment, Identity, Link, Ticket};
-use crate::trackers::api::{check_total, every_page};
-use crate::trackers::verdicts::Verdicts;
+use crate::trackers::api::{all_pages, check_total};
+use crate::trackers::trust_cache::TrustCache;
 use crate::trackers::{Connection, Connector};
 use client::Client;
-use place::{Kind, Place};
+use paths::{Kind, TicketRef};
 
 pub(crate) const CONNECTOR: Connector = Connector {
-    default_api_url: Some("https://gitlab.com/api/v4"),
     connect: GitLab::connect,
-    check_query: query::check,
-    repository_on: place::repository_on,
+    check_query: query::validate,
+    repository_on: paths::repository_on,
 };
 
 struct GitLab {
     client: Client,
-    members: Verdicts,
+    members: TrustCache,
 }
 
-/// A cursor's content. One query may take two lists, each of several pages.
+/// The content of a cursor. One query may need two lists (issues and merge requests), each with
+/// several pages.
 #[derive(Default, Serialize, Deserialize)]
 struct Position {
     list: usize,
     page: Option<u32>,
-    /// The total that the last page gave.
+    /// The total that the previous page reported.
     total: Option<u64>,
 }
 
-/// Something written in a project, with its author unless GitLab only names a go-between.
-struct Written<'a> {
+/// The project, author and time of a ticket or comment. `author` is `None` for text that was
+/// imported or relayed by the service desk.
+struct Authorship<'a> {
     project: &'a str,
     author: Option<&'a wire::User>,
     time: Time,
 }
 
 impl GitLab {
-    fn connect(connection: Connection) -> Result<Arc<dyn TicketSource>, Invalid> {
-        Ok(Arc::new(Self { client: Client::new(connection)?, members: Verdicts::default() }))
+    fn connect(connection: Connection) -> Result<Arc<dyn TicketSource>, InvalidValue> {
+        Ok(Arc::new(Self { client: Client::new(connection)?, members: TrustCache::default() }))
     }
 
-    async fn list(&self, me: &Identity, query: &Query, at: Position) -> Result<Page, Failure> {
-        let search = query::search(query, me).map_err(Failure::BadQuery)?;
-        let Some(&kind) = search.kinds.get(at.list) else { return Ok(Page::default()) };
+    async fn list(
+        &self,
+        me: &Identity,
+        query: &Query,
+        position: Position,
+    ) -> Result<Page, TrackerError> {
+        let search = query::search(query, me).map_err(TrackerError::BadQuery)?;
+        let Some(&kind) = search.kinds.get(position.list) else { return Ok(Page::default()) };
         let path = match &search.within {
-            Some((owners, path)) => vec![*owners, path, kind.segment()],
+            Some((collection, path)) => vec![*collection, path, kind.segment()],
             None => vec![kind.segment()],
         };
         let mut url = self.client.url(&path);
-        // In this order neither an edit nor a new ticket moves others to another page.
+        // With this order, edits and new tickets do not move other tickets to a different page.
         let order = [("order_by", "created_at"), ("sort", "asc")];
         url.query_pairs_mut().extend_pairs(&search.parameters).extend_pairs(order);
-        let Some(mut listed) = self.client.page::<wire::Item>(url, at.page).await? else {
-            return Err(Failure::BadQuery(Invalid::new(
-                format!("GitLab shows this token no `{}`", path.join("/")),
+        let Some(mut listed) = self.client.page::<wire::Item>(url, position.page).await? else {
+            return Err(TrackerError::BadQuery(InvalidValue::new(
+                format!(
+                    "`{}` was not found on GitLab, or is hidden from the token",
+                    path.join("/")
+                ),
                 "check the path, and that the token's user can read it; if a project has only one \
                  kind of ticket, start the query with `issues?` or `merge_requests?`",
             )));
         };
-        check_total(at.total, listed.total)?;
-        // Servers before 19.0 take no notice of `draft`.
+        check_total(position.total, listed.total)?;
+        // Servers before 19.0 ignore the `draft` parameter.
         listed.items.retain(|item| search.draft.is_none_or(|draft| item.is_draft() == draft));
 
-        let following = Position { list: at.list + 1, ..Position::default() };
+        let next_list = Position { list: position.list + 1, ..Position::default() };
         let next = match listed.next {
-            Some(page) => Some(Position { page: Some(page), total: listed.total, ..at }),
-            None => Some(following).filter(|next| next.list < search.kinds.len()),
+            Some(page) => Some(Position { page: Some(page), total: listed.total, ..position }),
+            None if next_list.list < search.kinds.len() => Some(next_list),
+            None => None,
         };
         Ok(Page {
             tickets: self.tickets(me, kind, listed.items).await?,
@@ -92,9 +102,9 @@ impl GitLab {
         me: &Identity,
         kind: Kind,
         items: Vec<wire::Item>,
-    ) -> Result<Vec<Ticket>, Failure> {
-        let written: Vec<_> = items.iter().map(wire::Item::written).collect();
-        let trusted = self.trust(me, &written).await?;
+    ) -> Result<Vec<Ticket>, TrackerError> {
+        let authorship: Vec<_> = items.iter().map(wire::Item::authorship).collect();
+        let trusted = self.check_trust(me, &authorship).await?;
         Ok(items
             .into_iter()
             .zip(trusted)
@@ -102,43 +112,53 @@ impl GitLab {
             .collect())
     }
 
-    /// Whether each was written by me, or by a person who is more than a guest of its project.
-    async fn trust(&self, me: &Identity, all: &[Written<'_>]) -> Result<Vec<bool>, Failure> {
-        let writing = |one: &Written<'_>| {
-            let id = one.author.map_or(0, |author| author.id);
-            (format!("{id} in {}", one.project), one.time)
+    /// Returns whether each text is trusted: its author owns the token, or is a human member of the
+    /// project with a role above Guest.
+    async fn check_trust(
+        &self,
+        me: &Identity,
+        texts: &[Authorship<'_>],
+    ) -> Result<Vec<bool>, TrackerError> {
+        let cache_key = |text: &Authorship<'_>| {
+            let id = text.author.map_or(0, |author| author.id);
+            (format!("{id} in {}", text.project), text.time)
         };
-        let batch: Vec<_> = all.iter().map(writing).collect();
-        let mut verdicts = Vec::new();
-        for (one, this) in all.iter().zip(&batch) {
-            verdicts.push(match one.author {
+        let keys: Vec<_> = texts.iter().map(cache_key).collect();
+        let mut trusted = Vec::new();
+        for (text, key) in texts.iter().zip(&keys) {
+            trusted.push(match text.author {
                 Some(author) if author.id.to_string() == me.id => true,
                 Some(author) if !author.is_bot() => {
-                    self.members.of(this, &batch, self.is_member(one.project, author.id)).await?
+                    self.members
+                        .is_trusted(key, &keys, self.is_member(text.project, author.id))
+                        .await?
                 }
                 _ => false,
             });
         }
-        Ok(verdicts)
+        Ok(trusted)
     }
 
-    async fn is_member(&self, project: &str, user: u64) -> Result<bool, Failure> {
+    async fn is_member(&self, project: &str, user: u64) -> Result<bool, TrackerError> {
         let url = self.client.url(&["projects", project, "members", "all", &user.to_string()]);
-        let member: Option<wire::Member> = self.client.one(url).await?;
+        let member: Option<wire::Member> = self.client.find(url).await?;
         Ok(member.is_some_and(|member| member.is_trusted()))
     }
 
-    async fn item(&self, place: &Place<'_>) -> Result<Option<wire::Item>, Failure> {
-        self.client.one(self.client.url(&place.path(None))).await
+    async fn item(&self, ticket_ref: &TicketRef<'_>) -> Result<Option<wire::Item>, TrackerError> {
+        self.client.find(self.client.url(&ticket_ref.path(None))).await
     }
 
-    async fn branches_of(&self, place: &Place<'_>) -> Result<Option<Branches>, Failure> {
-        let Some(item) = self.item(place).await? else { return Ok(None) };
+    async fn branches_of(
+        &self,
+        ticket_ref: &TicketRef<'_>,
+    ) -> Result<Option<Branches>, TrackerError> {
+        let Some(item) = self.item(ticket_ref).await? else { return Ok(None) };
         let repository = match item.source_project_id {
             _ if !item.is_from_a_fork() => None,
             Some(fork) => {
                 let url = self.client.url(&["projects", &fork.to_string()]);
-                let fork: Option<wire::Project> = self.client.one(url).await?;
+                let fork: Option<wire::Project> = self.client.find(url).await?;
                 Some(fork.map(|fork| fork.path_with_namespace).unwrap_or_default())
             }
             None => Some(String::new()),
@@ -151,26 +171,28 @@ impl GitLab {
         me: &Identity,
         ticket: &Ticket,
         since: Option<Time>,
-    ) -> Result<Vec<Comment>, Failure> {
-        let place = Place::of(&ticket.key)?;
-        let mut url = self.client.url(&place.path(Some("notes")));
+    ) -> Result<Vec<Comment>, TrackerError> {
+        let ticket_ref = TicketRef::from_key(&ticket.key)?;
+        let mut url = self.client.url(&ticket_ref.path(Some("notes")));
         url.query_pairs_mut().extend_pairs([("order_by", "created_at"), ("sort", "desc")]);
-        let (url, wanted) = (&url, &notes::Wanted::new(since));
+        let url = &url;
+        let range = &notes::NoteRange::new(since);
         let page = |page| async move {
             let listed = self.client.page(url.clone(), page).await?.unwrap_or_default();
-            let next = listed.next.filter(|_| wanted.goes_beyond(&listed.items));
+            let next = if range.needs_older_page(&listed.items) { listed.next } else { None };
             Ok((listed.items, next.map(Some)))
         };
-        let remarks = notes::remarks(every_page(None, page).await?, place.kind);
-        let written: Vec<_> = remarks.iter().map(|one| one.written(place.project)).collect();
-        let trusted = self.trust(me, &written).await?;
-        let comments = remarks.into_iter().zip(trusted);
-        Ok(comments.map(|(remark, trusted)| remark.comment(&ticket.url, trusted)).collect())
+        let groups = notes::group(all_pages(None, page).await?, ticket_ref.kind);
+        let authorship: Vec<_> =
+            groups.iter().map(|group| group.authorship(ticket_ref.project)).collect();
+        let trusted = self.check_trust(me, &authorship).await?;
+        let comments = groups.into_iter().zip(trusted);
+        Ok(comments.map(|(group, trusted)| group.into_comment(&ticket.url, trusted)).collect())
     }
 
-    async fn linked(&self, ticket: &Ticket) -> Result<Vec<Link>, Failure> {
-        let place = Place::of(&ticket.key)?;
-        let lists: &[(&str, &str)] = match place.kind {
+    async fn linked(&self, ticket: &Ticket) -> Result<Vec<Link>, TrackerError> {
+        let ticket_ref = TicketRef::from_key(&ticket.key)?;
+        let lists: &[(&str, &str)] = match ticket_ref.kind {
             Kind::Issue => &[
                 ("links", "relates to"),
                 ("closed_by", "is closed by"),
@@ -180,13 +202,13 @@ impl GitLab {
         };
         let mut links: Vec<Link> = Vec::new();
         for (list, relation) in lists {
-            let url = &self.client.url(&place.path(Some(list)));
+            let url = &self.client.url(&ticket_ref.path(Some(list)));
             let page = |page| async move {
                 let listed = self.client.page(url.clone(), page).await?.unwrap_or_default();
                 Ok((listed.items, listed.next.map(Some)))
             };
-            let others: Vec<wire::Linked> = every_page(None, page).await?;
-            for link in others.into_iter().filter_map(|other| other.link(relation)) {
+            let linked_tickets: Vec<wire::Linked> = all_pages(None, page).await?;
+            for link in linked_tickets.into_iter().filter_map(|other| other.link(relation)) {
                 if links.iter().all(|known| known.target != link.target) {
                     links.push(link);
                 }
@@ -205,7 +227,7 @@ impl TicketSource for GitLab {
         Some(self)
     }
 
-    fn whoami(&self) -> Asking<'_, Identity> {
+    fn whoami(&self) -> SourceFuture<'_, Identity> {
         Box::pin(async { self.client.user().await.map(Identity::from) })
     }
 
@@ -214,25 +236,27 @@ impl TicketSource for GitLab {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> Asking<'a, Page> {
+    ) -> SourceFuture<'a, Page> {
         let position = cursor.and_then(|Cursor(text)| serde_json::from_str(text).ok());
         Box::pin(self.list(me, query, position.unwrap_or_default()))
     }
 
-    fn branches<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Option<Branches>> {
+    fn branches<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Option<Branches>> {
         Box::pin(async {
-            match Place::of(&ticket.key) {
-                Ok(place) if place.kind == Kind::MergeRequest => self.branches_of(&place).await,
+            match TicketRef::from_key(&ticket.key) {
+                Ok(ticket_ref) if ticket_ref.kind == Kind::MergeRequest => {
+                    self.branches_of(&ticket_ref).await
+                }
                 _ => Ok(None),
             }
         })
     }
 
-    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> SourceFuture<'a, Option<Ticket>> {
         Box::pin(async {
-            let place = Place::of(key)?;
-            let items = Vec::from_iter(self.item(&place).await?);
-            Ok(self.tickets(me, place.kind, items).await?.pop())
+            let ticket_ref = TicketRef::from_key(key)?;
+            let items = Vec::from_iter(self.item(&ticket_ref).await?);
+            Ok(self.tickets(me, ticket_ref.kind, items).await?.pop())
         })
     }
 
@@ -241,16 +265,16 @@ impl TicketSource for GitLab {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> Asking<'a, Vec<Comment>> {
+    ) -> SourceFuture<'a, Vec<Comment>> {
         Box::pin(self.notes(me, ticket, since))
     }
 
-    fn comments_join_within(&self, ticket: &Ticket) -> Option<Duration> {
-        let kind = Place::of(&ticket.key).ok()?.kind;
-        (kind == Kind::MergeRequest).then_some(notes::ONE_REVIEW)
+    fn comment_merge_window(&self, ticket: &Ticket) -> Option<Duration> {
+        let kind = TicketRef::from_key(&ticket.key).ok()?.kind;
+        if kind == Kind::MergeRequest { Some(notes::MAX_REVIEW_GAP) } else { None }
     }
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>> {
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Vec<Link>> {
         Box::pin(self.linked(ticket))
     }
 }

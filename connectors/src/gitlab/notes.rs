@@ -1,21 +1,23 @@
-//! From GitLab's notes to comments and reviews. Pure.
+//! Groups GitLab's notes into comments and reviews.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use nightdesk_rules::{Duration, Time};
 use serde::Deserialize;
 
-use super::Written;
-use super::place::Kind;
+use super::Authorship;
+use super::paths::Kind;
 use super::wire::User;
 use crate::ticket::{Comment, Identity};
 use crate::trackers::api::marked_if_restricted;
 
-/// The API does not say which notes were submitted as one review, but they appear this close.
-pub(super) const ONE_REVIEW: Duration = Duration::seconds(5);
-/// How far before `since` a review that ends after it may have begun.
-const LONGEST_REVIEW: Duration = Duration::minutes(1);
-const NEWEST: usize = 20;
+/// The max gap between two notes of the same review. The API does not say which notes were
+/// submitted together.
+pub(super) const MAX_REVIEW_GAP: Duration = Duration::seconds(5);
+/// How far before `since` to read, so that a review that spans that time is fetched in full.
+const MAX_REVIEW_DURATION: Duration = Duration::minutes(1);
+/// How many of the newest comments to fetch when there is no `since`.
+const RECENT_COMMENTS: usize = 20;
 
 #[derive(Deserialize)]
 pub(super) struct Note {
@@ -36,28 +38,33 @@ struct Position {
     old_line: Option<u64>,
 }
 
-/// How far back to read, newest first.
-pub(super) struct Wanted {
+/// Decides how many pages of notes to fetch, going from newest to oldest.
+pub(super) struct NoteRange {
     since: Option<Time>,
     found: AtomicUsize,
 }
 
-/// One comment, or one review.
-pub(super) struct Remark {
-    /// It names the remark. So if half of a review is ever taken for all of it, the rest is not lost.
+/// The notes that make up one comment or one review.
+pub(super) struct NoteGroup {
+    /// The newest note, which supplies the group's id. If part of a review was already reported,
+    /// the full review then has a different id and is not lost.
     last: Note,
     texts: Vec<String>,
     review_state: Option<&'static str>,
 }
 
 impl Note {
-    fn is_by_a_person(&self) -> bool {
-        self.system != Some(true) || self.verdict().is_some()
+    fn is_user_activity(&self) -> bool {
+        self.system != Some(true) || self.review_state().is_some()
     }
 
-    /// Approvals and requests for changes are lines that GitLab writes in the reviewer's name.
-    fn verdict(&self) -> Option<&'static str> {
-        match self.body.as_deref().filter(|_| self.system == Some(true))? {
+    /// Returns the review state if this is the system note that GitLab adds for an approval or a
+    /// request for changes.
+    fn review_state(&self) -> Option<&'static str> {
+        if self.system != Some(true) {
+            return None;
+        }
+        match self.body.as_deref()? {
             "approved this merge request" => Some("approved"),
             "requested changes" => Some("changes_requested"),
             _ => None,
@@ -65,8 +72,10 @@ impl Note {
     }
 
     fn text(&self) -> Option<String> {
-        let body = self.body.clone().filter(|_| self.system != Some(true))?;
-        let body = marked_if_restricted(body, self.internal == Some(true));
+        if self.system == Some(true) {
+            return None;
+        }
+        let body = marked_if_restricted(self.body.clone()?, self.internal == Some(true));
         let Some(Position { new_path: Some(path), new_line, old_line }) = &self.position else {
             return Some(body);
         };
@@ -74,59 +83,61 @@ impl Note {
         Some(format!("{path}{line}: {body}"))
     }
 
-    fn follows(&self, earlier: &Self) -> bool {
+    fn directly_follows(&self, earlier: &Self) -> bool {
         let author = |note: &Self| note.author.as_ref().map(|author| author.id);
-        author(self) == author(earlier) && self.created_at.since(earlier.created_at) <= ONE_REVIEW
+        author(self) == author(earlier)
+            && self.created_at.since(earlier.created_at) <= MAX_REVIEW_GAP
     }
 }
 
-impl Wanted {
+impl NoteRange {
     pub fn new(since: Option<Time>) -> Self {
         Self { since, found: AtomicUsize::new(0) }
     }
 
-    /// Takes each page in turn, and says whether an older one is needed.
-    pub fn goes_beyond(&self, page: &[Note]) -> bool {
-        let count = page.iter().filter(|note| note.is_by_a_person()).count();
+    /// Whether an older page is needed after `page`. Call it once for each page, in order.
+    pub fn needs_older_page(&self, page: &[Note]) -> bool {
+        let count = page.iter().filter(|note| note.is_user_activity()).count();
         match self.since {
-            Some(since) => page.iter().all(|note| note.created_at >= since - LONGEST_REVIEW),
-            None => self.found.fetch_add(count, Ordering::Relaxed) + count < NEWEST,
+            Some(since) => page.iter().all(|note| note.created_at >= since - MAX_REVIEW_DURATION),
+            None => self.found.fetch_add(count, Ordering::Relaxed) + count < RECENT_COMMENTS,
         }
     }
 }
 
-/// Oldest first.
-pub(super) fn remarks(mut notes: Vec<Note>, kind: Kind) -> Vec<Remark> {
-    notes.retain(Note::is_by_a_person);
+/// Groups notes into comments and reviews, oldest first.
+pub(super) fn group(mut notes: Vec<Note>, kind: Kind) -> Vec<NoteGroup> {
+    notes.retain(Note::is_user_activity);
     notes.sort_by_key(|note| (note.created_at, note.id));
-    // A note that arrives between two pages pushes another onto both.
+    // If a note is added between two page requests, another note appears on both pages.
     notes.dedup_by_key(|note| note.id);
-    let mut remarks: Vec<Remark> = Vec::new();
+    let mut groups: Vec<NoteGroup> = Vec::new();
     for note in notes {
-        let on_a_line =
-            (kind == Kind::MergeRequest && note.position.is_some()).then_some("commented");
-        let joins = |earlier: &mut Remark| {
-            note.follows(&earlier.last)
-                && earlier.review_state.or(note.verdict()).or(on_a_line).is_some()
+        let is_line_comment = kind == Kind::MergeRequest && note.position.is_some();
+        let line_state = if is_line_comment { Some("commented") } else { None };
+        let is_same_review = |earlier: &mut NoteGroup| {
+            note.directly_follows(&earlier.last)
+                && earlier.review_state.or(note.review_state()).or(line_state).is_some()
         };
-        let (mut texts, state) = match remarks.pop_if(joins) {
+        let (mut texts, state) = match groups.pop_if(is_same_review) {
             Some(earlier) => (earlier.texts, earlier.review_state),
             None => (Vec::new(), None),
         };
         texts.extend(note.text());
-        let review_state = note.verdict().or(state).or(on_a_line);
-        remarks.push(Remark { last: note, texts, review_state });
+        let review_state = note.review_state().or(state).or(line_state);
+        groups.push(NoteGroup { last: note, texts, review_state });
     }
-    remarks
+    groups
 }
 
-impl Remark {
-    pub fn written<'a>(&'a self, project: &'a str) -> Written<'a> {
-        let author = self.last.author.as_ref().filter(|_| self.last.imported != Some(true));
-        Written { project, author, time: self.last.created_at }
+impl NoteGroup {
+    pub fn authorship<'a>(&'a self, project: &'a str) -> Authorship<'a> {
+        let author =
+            if self.last.imported == Some(true) { None } else { self.last.author.as_ref() };
+        Authorship { project, author, time: self.last.created_at }
     }
 
-    pub fn comment(self, ticket_url: &str, author_trusted: bool) -> Comment {
+    pub fn into_comment(self, ticket_url: &str, author_trusted: bool) -> Comment {
         Comment {
             id: self.last.id.to_string(),
             body: self.texts.join("\n\n"),

@@ -1,8 +1,8 @@
-//! Opening and merging merge requests.
+//! Opens, updates and merges GitLab merge requests.
 
 use std::collections::HashSet;
 
-use nightdesk_rules::Invalid;
+use nightdesk_rules::InvalidValue;
 use reqwest::Method;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -10,11 +10,11 @@ use serde_json::json;
 use url::Url;
 
 use super::GitLab;
-use crate::forge::{Ci, Forge, NewPull, Pull, PullChange, PullState};
-use crate::source::{Asking, Failure};
+use crate::forge::{CiResults, Forge, NewPull, Pull, PullChange, PullState};
+use crate::source::{SourceFuture, TrackerError};
 
-/// GitLab knows a draft by its title alone.
-const DRAFT_MARKS: [&str; 3] = ["Draft:", "[Draft]", "(Draft)"];
+/// GitLab treats a merge request as a draft if its title starts with one of these.
+const DRAFT_PREFIXES: [&str; 3] = ["Draft:", "[Draft]", "(Draft)"];
 
 #[derive(Deserialize)]
 struct MergeRequest {
@@ -56,22 +56,22 @@ impl From<MergeRequest> for Pull {
             is_draft: draft,
             head: sha.unwrap_or_default(),
             base: target_branch,
-            node: None,
+            node_id: None,
         }
     }
 }
 
-fn marked(title: &str, is_draft: bool) -> String {
-    let unmarked = DRAFT_MARKS.iter().find_map(|mark| {
-        let (start, rest) = title.split_at_checked(mark.len())?;
-        start.eq_ignore_ascii_case(mark).then_some(rest.trim_start())
+fn with_draft_prefix(title: &str, is_draft: bool) -> String {
+    let without_prefix = DRAFT_PREFIXES.iter().find_map(|prefix| {
+        let (start, rest) = title.split_at_checked(prefix.len())?;
+        start.eq_ignore_ascii_case(prefix).then_some(rest.trim_start())
     });
-    let title = unmarked.unwrap_or(title);
+    let title = without_prefix.unwrap_or(title);
     if is_draft { format!("Draft: {title}") } else { title.to_owned() }
 }
 
-/// GitLab carries out a line like `/merge` in a description. Escaped, it reads the same.
-fn without_quick_actions(body: &str) -> String {
+/// Escapes lines like `/merge`, which GitLab would run as quick actions. They render the same.
+fn escape_quick_actions(body: &str) -> String {
     let lines = body.split_inclusive(['\n', '\r']).map(|line| {
         let word = line.split_whitespace().next().and_then(|word| word.strip_prefix('/'));
         if word.is_some_and(|word| !word.contains('/')) {
@@ -84,47 +84,53 @@ fn without_quick_actions(body: &str) -> String {
 }
 
 impl GitLab {
-    fn request_url(&self, project: &str, pull: &Pull, rest: &[&str]) -> Url {
+    fn merge_request_url(&self, project: &str, pull: &Pull, rest: &[&str]) -> Url {
         self.client.url(
             &[&["projects", project, "merge_requests", &pull.number.to_string()], rest].concat(),
         )
     }
 
-    /// The newest hundred.
+    /// Fetches the newest 100 entries of a project's list.
     async fn newest<T: DeserializeOwned>(
         &self,
         project: &str,
         list: &str,
         filter: (&str, &str),
-    ) -> Result<Vec<T>, Failure> {
+    ) -> Result<Vec<T>, TrackerError> {
         let mut url = self.client.url(&["projects", project, list]);
         url.query_pairs_mut().extend_pairs([filter]);
         let listed = self.client.page(url, None).await?.ok_or_else(|| {
-            let message = format!("GitLab shows this token no `{list}` of {project}");
-            Failure::BadQuery(Invalid::new(message, "give its user a role in that project"))
+            let message = format!(
+                "the `{list}` of {project} were not found on GitLab, or are hidden from the token"
+            );
+            TrackerError::BadQuery(InvalidValue::new(
+                message,
+                "give the token's user a role in that project",
+            ))
         })?;
         Ok(listed.items)
     }
 }
 
 impl Forge for GitLab {
-    fn pulls<'a>(&'a self, project: &'a str, branch: &'a str) -> Asking<'a, Vec<Pull>> {
+    fn pulls<'a>(&'a self, project: &'a str, branch: &'a str) -> SourceFuture<'a, Vec<Pull>> {
         Box::pin(async move {
             let all: Vec<MergeRequest> =
                 self.newest(project, "merge_requests", ("source_branch", branch)).await?;
             Ok(all
                 .into_iter()
-                .filter(|one| one.source_project_id == one.target_project_id)
+                .filter(|request| request.source_project_id == request.target_project_id)
                 .map(Pull::from)
                 .collect())
         })
     }
 
-    fn open<'a>(&'a self, project: &'a str, pull: &'a NewPull) -> Asking<'a, Pull> {
+    fn open<'a>(&'a self, project: &'a str, pull: &'a NewPull) -> SourceFuture<'a, Pull> {
         Box::pin(async move {
             let request = json!({
                 "source_branch": pull.branch, "target_branch": pull.base,
-                "title": marked(&pull.title, pull.is_draft), "description": without_quick_actions(&pull.body),
+                "title": with_draft_prefix(&pull.title, pull.is_draft),
+                "description": escape_quick_actions(&pull.body),
             });
             let url = self.client.url(&["projects", project, "merge_requests"]);
             self.client.change::<MergeRequest>(Method::POST, url, &request).await.map(Pull::from)
@@ -136,32 +142,36 @@ impl Forge for GitLab {
         project: &'a str,
         pull: &'a Pull,
         change: &'a PullChange,
-    ) -> Asking<'a, ()> {
+    ) -> SourceFuture<'a, ()> {
         Box::pin(async move {
-            let title = marked(
+            let title = with_draft_prefix(
                 change.title.as_ref().unwrap_or(&pull.title),
                 pull.is_draft && !change.ready,
             );
             let mut request = json!({"title": title});
             match &change.body {
-                Some(body) => request["description"] = without_quick_actions(body).into(),
+                Some(body) => request["description"] = escape_quick_actions(body).into(),
                 None if title == pull.title => return Ok(()),
                 None => {}
             }
-            let url = self.request_url(project, pull, &[]);
-            self.client.change::<IgnoredAny>(Method::PUT, url, &request).await.map(drop)
+            let url = self.merge_request_url(project, pull, &[]);
+            self.client.change::<IgnoredAny>(Method::PUT, url, &request).await?;
+            Ok(())
         })
     }
 
-    fn ci<'a>(&'a self, project: &'a str, commit: &'a str) -> Asking<'a, Ci> {
+    fn ci<'a>(&'a self, project: &'a str, commit: &'a str) -> SourceFuture<'a, CiResults> {
         Box::pin(async move {
-            let (mut ci, mut seen) = (Ci::default(), HashSet::new());
+            let mut ci = CiResults::default();
+            let mut seen = HashSet::new();
             let pipelines: Vec<Pipeline> =
                 self.newest(project, "pipelines", ("sha", commit)).await?;
             for Pipeline { id, reference, source, status } in pipelines {
+                // Only the newest pipeline for each ref and source counts.
+                if !seen.insert((reference, source)) {
+                    continue;
+                }
                 let list = match &*status {
-                    // A newer one has taken its place.
-                    _ if !seen.insert((reference, source)) => continue,
                     "skipped" => continue,
                     "success" => &mut ci.passed,
                     "failed" | "canceled" | "canceling" | "manual" => &mut ci.failed,
@@ -173,13 +183,11 @@ impl Forge for GitLab {
         })
     }
 
-    fn merge<'a>(&'a self, project: &'a str, pull: &'a Pull) -> Asking<'a, ()> {
+    fn merge<'a>(&'a self, project: &'a str, pull: &'a Pull) -> SourceFuture<'a, ()> {
         Box::pin(async move {
-            let url = self.request_url(project, pull, &["merge"]);
-            self.client
-                .change::<IgnoredAny>(Method::PUT, url, &json!({"sha": pull.head}))
-                .await
-                .map(drop)
+            let url = self.merge_request_url(project, pull, &["merge"]);
+            self.client.change::<IgnoredAny>(Method::PUT, url, &json!({"sha": pull.head})).await?;
+            Ok(())
         })
     }
 }
@@ -189,18 +197,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_description_gives_no_orders() {
+    fn quick_actions_in_a_description_are_escaped() {
         let body = "/merge\r\n  /label ~x\nSee /this.\n/usr/bin/env\r/approve";
         assert_eq!(
-            without_quick_actions(body),
+            escape_quick_actions(body),
             "\\/merge\r\n  \\/label ~x\nSee /this.\n/usr/bin/env\r\\/approve"
         );
     }
 
     #[test]
-    fn a_title_is_marked_once() {
-        assert_eq!(marked("[draft] Mend", true), "Draft: Mend");
-        assert_eq!(marked("Draft: Mend", false), "Mend");
-        assert_eq!(marked("Dräft", false), "Dräft");
+    fn a_title_gets_at_most_one_draft_prefix() {
+        assert_eq!(with_draft_prefix("[draft] Fix", true), "Draft: Fix");
+        assert_eq!(with_draft_prefix("Draft: Fix", false), "Fix");
+        assert_eq!(with_draft_prefix("Dräft", false), "Dräft");
     }
 }

@@ -1,15 +1,15 @@
-//! The parts of GitLab's answers that are read.
+//! The parts of GitLab's responses that Nightdesk uses.
 
 use nightdesk_rules::Time;
 use serde::Deserialize;
 
-use super::Written;
-use super::place::Kind;
+use super::Authorship;
+use super::paths::Kind;
 use crate::ticket::{Branches, Identity, Link, Ticket};
 use crate::trackers::syntax::is_number;
 
 /// Planner, the first role above Guest.
-const LOWEST_TRUSTED_ROLE: u32 = 15;
+const MIN_TRUSTED_ROLE: u32 = 15;
 
 #[derive(Deserialize)]
 pub(super) struct User {
@@ -61,7 +61,7 @@ struct References {
     full: String,
 }
 
-/// A ticket in a list of links. One on another tracker has no address.
+/// A linked ticket. A ticket on an external tracker has no reference or URL.
 #[derive(Deserialize)]
 pub(super) struct Linked {
     references: Option<References>,
@@ -71,8 +71,8 @@ pub(super) struct Linked {
 }
 
 impl User {
-    /// Whether it stands for an access token, named like `project_42_bot_…`. Integrations write
-    /// through those, with text from anywhere.
+    /// Whether this is the bot user of an access token, named like `project_42_bot_…`. Integrations
+    /// post through such users, so their text can come from anyone.
     pub fn is_bot(&self) -> bool {
         let parts: Vec<&str> = self.username.splitn(3, '_').collect();
         matches!(parts[..], ["project" | "group", id, rest] if is_number(id) && rest.starts_with("bot"))
@@ -81,7 +81,7 @@ impl User {
 
 impl Member {
     pub fn is_trusted(&self) -> bool {
-        self.access_level >= LOWEST_TRUSTED_ROLE
+        self.access_level >= MIN_TRUSTED_ROLE
             && self.state == "active"
             && self.membership_state.as_deref().is_none_or(|state| state == "active")
     }
@@ -100,10 +100,10 @@ impl Item {
         self.references.full.split(['#', '!']).next().unwrap_or_default()
     }
 
-    pub fn written(&self) -> Written<'_> {
+    pub fn authorship(&self) -> Authorship<'_> {
         let relayed = self.service_desk_reply_to.is_some() || self.imported == Some(true);
-        let author = self.author.as_ref().filter(|_| !relayed);
-        Written { project: self.project(), author, time: self.updated_at }
+        let author = if relayed { None } else { self.author.as_ref() };
+        Authorship { project: self.project(), author, time: self.updated_at }
     }
 
     pub fn ticket(self, kind: Kind, author_trusted: bool) -> Ticket {

@@ -1,16 +1,16 @@
-//! Jira's rich text as plain text. Cloud sends a tree in the Atlassian Document Format, and Data
-//! Center a string of wiki markup. Pure.
+//! Converts Jira's rich text to plain text. Cloud sends a tree in the Atlassian Document Format.
+//! Data Center sends a string of wiki markup, which is returned unchanged.
 
 use nightdesk_rules::Time;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-const DEEPEST: usize = 32;
-const MOST_MARKS: usize = 16;
-const LEFT_OUT: &str = "[…]";
+const MAX_DEPTH: usize = 32;
+const MAX_MARKS: usize = 16;
+const OMITTED: &str = "[…]";
 
-/// Its children are parsed only when they are reached.
+/// A document node. Its children are parsed lazily, so that the depth can be limited.
 #[derive(Deserialize)]
 struct Node<'a> {
     #[serde(rename = "type", default)]
@@ -24,17 +24,20 @@ struct Node<'a> {
 }
 
 pub(super) fn text(document: &RawValue) -> String {
-    serde_json::from_str(document.get()).unwrap_or_else(|_| flat(document, 0).trim_end().to_owned())
+    serde_json::from_str(document.get())
+        .unwrap_or_else(|_| render(document, 0).trim_end().to_owned())
 }
 
-fn flat(node: &RawValue, depth: usize) -> String {
-    let node = (depth < DEEPEST).then(|| serde_json::from_str::<Node>(node.get()).ok());
-    let Some(node) = node.flatten() else { return LEFT_OUT.into() };
-    let children = node.content.iter().flatten().map(|child| flat(child, depth + 1));
+fn render(node: &RawValue, depth: usize) -> String {
+    if depth >= MAX_DEPTH {
+        return OMITTED.into();
+    }
+    let Ok(node) = serde_json::from_str::<Node>(node.get()) else { return OMITTED.into() };
+    let children = node.content.iter().flatten().map(|child| render(child, depth + 1));
     let attribute = |name: &str| node.attrs[name].as_str().unwrap_or_default().to_owned();
-    let inside = || children.clone().collect::<String>();
+    let children_text = || children.clone().collect::<String>();
     match node.kind.as_str() {
-        "text" => marked(&node),
+        "text" => text_with_marks(&node),
         "hardBreak" => "\n".into(),
         "rule" => "---\n".into(),
         "mention" if attribute("text").is_empty() => format!("@{}", attribute("id")),
@@ -45,27 +48,29 @@ fn flat(node: &RawValue, depth: usize) -> String {
         "media" | "mediaInline" => {
             format!("[{}]", format!("attachment {}", attribute("alt")).trim_end())
         }
-        "date" => attribute("timestamp").parse().map_or_else(
-            |_| LEFT_OUT.into(),
-            |millis| Time::from_millis(millis).to_string().chars().take(10).collect(),
-        ),
-        "paragraph" | "heading" | "mediaSingle" | "mediaGroup" | "decisionItem" => line(&inside()),
-        "expand" | "nestedExpand" => line(&attribute("title")) + &inside(),
-        "codeBlock" => format!("```{}\n{}```\n", attribute("language"), line(&inside())),
-        "listItem" => item("- ", &inside()),
-        "taskItem" if attribute("state") == "DONE" => item("- [x] ", &inside()),
-        "taskItem" => item("- [ ] ", &inside()),
+        "date" => match attribute("timestamp").parse() {
+            Ok(millis) => Time::from_millis(millis).to_string().chars().take(10).collect(),
+            Err(_) => OMITTED.into(),
+        },
+        "paragraph" | "heading" | "mediaSingle" | "mediaGroup" | "decisionItem" => {
+            line(&children_text())
+        }
+        "expand" | "nestedExpand" => line(&attribute("title")) + &children_text(),
+        "codeBlock" => format!("```{}\n{}```\n", attribute("language"), line(&children_text())),
+        "listItem" => list_item("- ", &children_text()),
+        "taskItem" if attribute("state") == "DONE" => list_item("- [x] ", &children_text()),
+        "taskItem" => list_item("- [ ] ", &children_text()),
         "tableRow" => {
             let cells: Vec<_> = children.map(|cell| cell.trim_end().replace('\n', " ")).collect();
             line(&cells.join(" | "))
         }
-        _ => node.text.clone().unwrap_or_default() + &inside(),
+        _ => node.text.clone().unwrap_or_default() + &children_text(),
     }
 }
 
-fn marked(node: &Node) -> String {
+fn text_with_marks(node: &Node) -> String {
     let mut text = node.text.clone().unwrap_or_default();
-    for mark in node.marks.iter().flatten().take(MOST_MARKS) {
+    for mark in node.marks.iter().flatten().take(MAX_MARKS) {
         match (mark["type"].as_str(), mark["attrs"]["href"].as_str()) {
             (Some("code"), _) => text = format!("`{text}`"),
             (Some("strike"), _) => text = format!("~~{text}~~"),
@@ -82,7 +87,7 @@ fn line(text: &str) -> String {
     format!("{}\n", text.trim_end_matches('\n'))
 }
 
-fn item(bullet: &str, text: &str) -> String {
+fn list_item(bullet: &str, text: &str) -> String {
     line(&format!("{bullet}{}", text.trim_end().replace('\n', "\n  ")))
 }
 
@@ -92,12 +97,12 @@ mod tests {
 
     use super::*;
 
-    fn read(json: impl ToString) -> String {
+    fn to_text(json: impl ToString) -> String {
         text(&RawValue::from_string(json.to_string()).unwrap())
     }
 
     #[test]
-    fn every_kind_of_node_keeps_its_words() {
+    fn every_node_type_keeps_its_text() {
         let node = |kind: &str, content: Value| json!({"type": kind, "content": content});
         let leaf = |kind: &str, attrs: Value| json!({"type": kind, "attrs": attrs});
         let words = |text: &str| json!({"type": "text", "text": text});
@@ -129,13 +134,13 @@ mod tests {
         );
         let expected = "@Member@b2:fire:\nSee (https://docs.example) by 2027-01-04\n\
                         https://ci.example/1\n- outer\n  - inner\n```\na\n  b\n```\nx | y\nkept\n[…]";
-        assert_eq!(read(document), expected);
-        assert_eq!(read(json!("h1. Wiki *markup*")), "h1. Wiki *markup*");
+        assert_eq!(to_text(document), expected);
+        assert_eq!(to_text(json!("h1. Wiki *markup*")), "h1. Wiki *markup*");
     }
 
     #[test]
-    fn a_node_of_the_wrong_shape_costs_only_itself() {
-        for odd in [
+    fn a_malformed_node_does_not_affect_its_siblings() {
+        for malformed in [
             json!(null),
             json!({"type": 5}),
             json!({"type": "paragraph", "content": "text"}),
@@ -145,16 +150,16 @@ mod tests {
             json!({"type": "tableRow", "content": [[], {}]}),
         ] {
             let document =
-                json!({"type": "doc", "content": [odd, {"type": "text", "text": "end"}]});
-            assert!(read(document).ends_with("end"), "{odd}");
+                json!({"type": "doc", "content": [malformed, {"type": "text", "text": "end"}]});
+            assert!(to_text(document).ends_with("end"), "{malformed}");
         }
     }
 
     #[test]
-    fn only_what_lies_too_deep_is_left_out() {
+    fn only_nodes_beyond_the_max_depth_are_omitted() {
         let deep = r#"{"type":"panel","content":["#.repeat(5000) + &"]}".repeat(5000);
         let document =
             format!(r#"{{"type":"doc","content":[{deep},{{"type":"text","text":"end"}}]}}"#);
-        assert_eq!(read(document), "[…]end");
+        assert_eq!(to_text(document), "[…]end");
     }
 }

@@ -1,30 +1,31 @@
-//! Requests to Jira, and what its answers mean.
+//! Sends requests to Jira and classifies its responses.
 //!
-//! Jira does not refuse a bad token where strangers may ask. It answers as it would to a stranger,
-//! so no answer that holds nothing is believed until `/myself` has taken the token.
+//! On endpoints that allow anonymous access, Jira treats a bad token as an anonymous user instead
+//! of rejecting it. So an empty or "not found" response is accepted only after `/myself` has
+//! confirmed the token.
 
-use nightdesk_rules::Invalid;
+use nightdesk_rules::InvalidValue;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use super::wire::{Results, User};
-use crate::http::{Answer, Scheme, Server};
-use crate::source::{Failure, Reset};
+use crate::http::{AuthScheme, Response, Server};
+use crate::source::{RateLimitReset, TrackerError};
 use crate::ticket::Identity;
 use crate::trackers::Connection;
 use crate::trackers::api::Api;
-use crate::trackers::syntax::refuse;
+use crate::trackers::syntax::reject;
 
-const CHECK_ADDRESS: &str = "check `[jira] url`, which is like `https://SITE.atlassian.net`, and \
+const ADDRESS_HINT: &str = "check `[jira] url`, which is like `https://SITE.atlassian.net`, and \
                              that `email` is set for Jira Cloud and not for Data Center";
-const NEW_CLOUD_TOKEN: &str = "run `nightdesk connect jira` with a new API token and its owner's \
+const CLOUD_TOKEN_HINT: &str = "run `nightdesk connect jira` with a new API token and its owner's \
     `--email`. A token with scopes needs `read:jira-work`, `read:jira-user` and \
     `--api-url https://api.atlassian.com/ex/jira/CLOUD_ID`; your site shows that id at \
     `/_edge/tenant_info`";
-const NEW_DATA_CENTER_TOKEN: &str = "run `nightdesk connect jira` with a new personal access \
+const DATA_CENTER_TOKEN_HINT: &str = "run `nightdesk connect jira` with a new personal access \
                                      token, or for Jira Cloud with `--email`";
-const MEND_QUERY: &str = "mend the query; Jira's own search page shows where it goes wrong";
+const QUERY_HINT: &str = "fix the query; Jira's search page shows where the error is";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Edition {
@@ -38,98 +39,109 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub fn new(Connection { api_url, token, email, .. }: Connection) -> Result<Self, Invalid> {
+    pub fn new(Connection { api_url, token, email, .. }: Connection) -> Result<Self, InvalidValue> {
         let host = api_url.host_str().unwrap_or_default();
         let (edition, scheme) = match email.as_deref().map(str::trim) {
             Some(user) if user.contains('@') && !user.contains(':') => {
-                (Edition::Cloud, Scheme::Basic { user })
+                (Edition::Cloud, AuthScheme::Basic { user })
             }
             Some(_) => {
-                return refuse(
+                return reject(
                     "`email` is not an e-mail address",
-                    "give the one that you sign in to Jira Cloud with, or none for Data Center",
+                    "use the address that you sign in to Jira Cloud with, or omit it for Data Center",
                 );
             }
             None if host.ends_with(".atlassian.net") || host == "api.atlassian.com" => {
-                return refuse(
-                    "Jira Cloud takes a token only with its owner's e-mail address",
-                    "give `--email`, or `email` under [jira]",
+                return reject(
+                    "Jira Cloud requires the e-mail address of the token's owner",
+                    "pass `--email`, or set `email` under [jira]",
                 );
             }
-            None => (Edition::DataCenter, Scheme::Bearer),
+            None => (Edition::DataCenter, AuthScheme::Bearer),
         };
         let server = Server::with_scheme(root(api_url), Some(token), scheme)?;
-        Ok(Self { api: Api { server, name: "Jira", check_address: CHECK_ADDRESS }, edition })
+        Ok(Self { api: Api { server, name: "Jira", address_hint: ADDRESS_HINT }, edition })
     }
 
-    pub async fn myself(&self) -> Result<Identity, Failure> {
-        let answer = self.api.get(self.url(&["myself"])).await?;
-        self.check(&answer)?;
-        let said = || messages(&answer.body);
-        match answer.status.as_u16() {
+    pub async fn myself(&self) -> Result<Identity, TrackerError> {
+        let response = self.api.get(self.url(&["myself"])).await?;
+        self.check_access(&response)?;
+        let detail = || messages(&response.body);
+        match response.status.as_u16() {
             200 => {
-                let me = self.api.read::<User>(&answer)?.identity();
-                me.ok_or_else(|| self.api.unreadable("it names no account"))
+                let me = self.api.parse::<User>(&response)?.identity();
+                me.ok_or_else(|| self.api.invalid_response("the response has no account id"))
             }
-            403 if !said().is_empty() => Err(self.signed_out(&answer, &said())),
-            _ => Err(self.api.unavailable(&answer, &said())),
+            403 if !detail().is_empty() => Err(self.signed_out(&response, &detail())),
+            _ => Err(self.api.unavailable(&response, &detail())),
         }
     }
 
-    pub async fn search(&self, path: &[&str], request: &Value) -> Result<Results, Failure> {
-        let answer = self.api.post(self.url(path), request).await?;
-        self.check(&answer)?;
-        if !answer.status.is_success() {
-            let said = messages(&answer.body);
-            return Err(match answer.status.as_u16() {
+    pub async fn search(&self, path: &[&str], request: &Value) -> Result<Results, TrackerError> {
+        let response = self.api.post(self.url(path), request).await?;
+        self.check_access(&response)?;
+        if !response.status.is_success() {
+            let detail = messages(&response.body);
+            return Err(match response.status.as_u16() {
                 400 | 403 => {
                     self.myself().await?;
-                    Failure::BadQuery(self.api.why(&answer, &said, MEND_QUERY))
+                    TrackerError::BadQuery(self.api.error(&response, &detail, QUERY_HINT))
                 }
-                _ => self.api.unavailable(&answer, &said),
+                _ => self.api.unavailable(&response, &detail),
             });
         }
-        let results: Results = self.api.read(&answer)?;
+        let results: Results = self.api.parse(&response)?;
         if results.issues.is_empty() {
             self.myself().await?;
         }
-        let warned = |warnings: &[Value], fix| {
-            let words = |one: &Value| one["message"].as_str().or(one.as_str()).map(String::from);
-            let said: Vec<_> = warnings.iter().filter_map(words).collect();
-            let said = self.api.server.quote(&said.join(" "));
-            Invalid::new(format!("Jira warns about the results ({said})"), fix)
+        let warning_error = |warnings: &[Value], fix| {
+            let text = |warning: &Value| {
+                warning["message"].as_str().or(warning.as_str()).map(String::from)
+            };
+            let detail: Vec<_> = warnings.iter().filter_map(text).collect();
+            let detail = self.api.server.quote(&detail.join(" "));
+            InvalidValue::new(format!("Jira returned warnings ({detail})"), fix)
         };
         match (results.warnings.as_deref(), results.warning_messages.as_deref()) {
-            (Some(cut_off @ [_, ..]), _) => {
-                Err(Failure::Partial(warned(cut_off, "narrow the query")))
+            (Some(truncated @ [_, ..]), _) => {
+                Err(TrackerError::PartialResults(warning_error(truncated, "narrow the query")))
             }
-            // Data Center only warns of a name that it does not know, and then finds nothing.
+            // For an unknown name, Data Center returns a warning and no results instead of an
+            // error.
             (_, Some(unknown @ [_, ..])) if results.total == Some(0) => {
-                Err(Failure::BadQuery(warned(unknown, MEND_QUERY)))
+                Err(TrackerError::BadQuery(warning_error(unknown, QUERY_HINT)))
             }
             _ => Ok(results),
         }
     }
 
-    /// `None` if it does not exist, or is hidden from the token's owner.
+    /// Fetches one resource. Returns `None` if it does not exist or is hidden from the token's
+    /// owner.
     pub async fn get<T: DeserializeOwned>(
         &self,
         path: &[&str],
         query: &[(&str, &str)],
-    ) -> Result<Option<T>, Failure> {
+    ) -> Result<Option<T>, TrackerError> {
         let mut url = self.url(path);
         url.query_pairs_mut().extend_pairs(query);
-        let answer = self.api.get(url).await?;
-        self.check(&answer)?;
-        match answer.status.as_u16() {
-            200 => self.api.read(&answer).map(Some),
-            403 | 404 => self.myself().await.map(|_| None),
+        let response = self.api.get(url).await?;
+        self.check_access(&response)?;
+        match response.status.as_u16() {
+            200 => self.api.parse(&response).map(Some),
+            403 | 404 => {
+                self.myself().await?;
+                Ok(None)
+            }
             400 => {
                 self.myself().await?;
-                let fix = "leave that ticket out of the query";
-                Err(Failure::BadQuery(self.api.why(&answer, &messages(&answer.body), fix)))
+                let fix = "exclude that ticket from the query";
+                Err(TrackerError::BadQuery(self.api.error(
+                    &response,
+                    &messages(&response.body),
+                    fix,
+                )))
             }
-            _ => Err(self.api.unavailable(&answer, &messages(&answer.body))),
+            _ => Err(self.api.unavailable(&response, &messages(&response.body))),
         }
     }
 
@@ -138,49 +150,52 @@ impl Client {
         self.api.server.url(&[&["rest", "api", version], path].concat())
     }
 
-    /// Fails on what stops every request, whatever the status says.
-    fn check(&self, answer: &Answer) -> Result<(), Failure> {
-        if let Some(reason) = answer.header("x-authentication-denied-reason") {
+    /// Fails on authentication errors and rate limits. Jira can report the former in headers, even
+    /// with a success status.
+    fn check_access(&self, response: &Response) -> Result<(), TrackerError> {
+        if let Some(reason) = response.header("x-authentication-denied-reason") {
             let fix = "sign in to Jira in a browser to unlock the account, and connect again";
-            return Err(Failure::SignedOut(self.api.why(answer, reason, fix)));
+            return Err(TrackerError::AuthRejected(self.api.error(response, reason, fix)));
         }
-        // Behind single sign-on the header comes more than once.
-        let reasons = answer.headers.get_all("x-seraph-loginreason");
+        // Behind single sign-on, this header appears more than once.
+        let reasons = response.headers.get_all("x-seraph-loginreason");
         let mut reasons = reasons.iter().filter_map(|reason| reason.to_str().ok());
-        let is_refusal = |reason: &str| {
+        let is_auth_failure = |reason: &str| {
             reason.contains("AUTHENTICATED_FAILED") || reason.contains("AUTHENTICATION_DENIED")
         };
-        if reasons.any(is_refusal) {
-            return Err(self.signed_out(answer, "but did not take the token"));
+        if reasons.any(is_auth_failure) {
+            return Err(self.signed_out(response, "the token was not accepted"));
         }
-        match (answer.status.as_u16(), answer.retry_after()) {
-            (401, _) => Err(self.signed_out(answer, &messages(&answer.body))),
-            (429, Some(wait)) => Err(Failure::RateLimited(Reset::After(wait))),
+        match (response.status.as_u16(), response.retry_after()) {
+            (401, _) => Err(self.signed_out(response, &messages(&response.body))),
+            (429, Some(wait)) => Err(TrackerError::RateLimited(RateLimitReset::After(wait))),
             (429, None) => {
-                let reset = answer.header("x-ratelimit-reset").and_then(|time| time.parse().ok());
-                Err(Failure::RateLimited(reset.map_or(Reset::Unknown, Reset::At)))
+                let reset = response.header("x-ratelimit-reset").and_then(|time| time.parse().ok());
+                Err(TrackerError::RateLimited(
+                    reset.map_or(RateLimitReset::Unknown, RateLimitReset::At),
+                ))
             }
             _ => Ok(()),
         }
     }
 
-    fn signed_out(&self, answer: &Answer, said: &str) -> Failure {
+    fn signed_out(&self, response: &Response, detail: &str) -> TrackerError {
         let fix = match self.edition {
-            Edition::Cloud => NEW_CLOUD_TOKEN,
-            Edition::DataCenter => NEW_DATA_CENTER_TOKEN,
+            Edition::Cloud => CLOUD_TOKEN_HINT,
+            Edition::DataCenter => DATA_CENTER_TOKEN_HINT,
         };
-        Failure::SignedOut(self.api.why(answer, said, fix))
+        TrackerError::AuthRejected(self.api.error(response, detail, fix))
     }
 }
 
-/// The address without the `/rest/api/3` that people may have put after it.
+/// Strips the `/rest/api/3` that a user may have included in the address.
 pub(super) fn root(mut address: Url) -> Url {
     let path = address.path().split("/rest/api").next().unwrap_or_default().to_owned();
     address.set_path(&path);
     address
 }
 
-/// An error's `errorMessages` and `errors`, or the gateway's `message`.
+/// Joins an error body's `errorMessages` and `errors`, or returns the API gateway's `message`.
 fn messages(body: &[u8]) -> String {
     let error: Value = serde_json::from_slice(body).unwrap_or_default();
     let general = error["errorMessages"].as_array().into_iter().flatten();

@@ -1,4 +1,4 @@
-//! Jira Cloud and Data Center.
+//! The connector for Jira Cloud and Jira Data Center.
 
 mod adf;
 mod client;
@@ -7,47 +7,48 @@ mod wire;
 
 use std::sync::Arc;
 
-use nightdesk_rules::{Invalid, Query, Time};
+use nightdesk_rules::{InvalidValue, Query, Time};
 use serde_json::{Value, json};
 
 use crate::http::Server;
-use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
+use crate::source::{Cursor, Page, SourceFuture, TicketSource, TrackerError};
 use crate::ticket::{Comment, Identity, Link, Ticket};
-use crate::trackers::api::{check_total, every_page};
-use crate::trackers::syntax::{is_dashed_key, not_a_key};
-use crate::trackers::verdicts::Verdicts;
+use crate::trackers::api::{all_pages, check_total};
+use crate::trackers::syntax::{invalid_key, is_dashed_key};
+use crate::trackers::trust_cache::TrustCache;
 use crate::trackers::{Connection, Connector};
 use client::{Client, Edition};
 
-pub(crate) const CONNECTOR: Connector = Connector {
-    default_api_url: None,
-    connect: Jira::connect,
-    check_query: |text| jql::restriction(text).map(drop),
-    repository_on: |_, _| None,
-};
+pub(crate) const CONNECTOR: Connector =
+    Connector { connect: Jira::connect, check_query: jql::validate, repository_on: |_, _| None };
 
 const PER_PAGE: u64 = 100;
-/// Data Center fails when it is asked for more.
-const MOST_RESULTS: u64 = 10_000;
+/// Data Center returns an error for results beyond this limit.
+const MAX_RESULTS: u64 = 10_000;
 
 struct Jira {
     client: Client,
-    /// Where people open tickets. It gets no token.
+    /// The web interface, used to build ticket URLs. It has no token.
     site: Server,
-    licensed: Verdicts,
+    licensed: TrustCache,
 }
 
-/// Something written, with everybody whose words it may be. Nobody means that they are unknown.
-struct Written<'a> {
+/// The possible authors of a ticket or comment, and its time. No authors means that the author is
+/// unknown.
+struct Authorship<'a> {
     authors: Vec<&'a wire::User>,
     time: Time,
 }
 
 impl Jira {
-    fn connect(connection: Connection) -> Result<Arc<dyn TicketSource>, Invalid> {
+    fn connect(connection: Connection) -> Result<Arc<dyn TicketSource>, InvalidValue> {
         let site = connection.site_url.as_ref().unwrap_or(&connection.api_url);
         let site = Server::new(client::root(site.clone()), None)?;
-        Ok(Arc::new(Self { client: Client::new(connection)?, site, licensed: Verdicts::default() }))
+        Ok(Arc::new(Self {
+            client: Client::new(connection)?,
+            site,
+            licensed: TrustCache::default(),
+        }))
     }
 
     async fn search(
@@ -55,8 +56,8 @@ impl Jira {
         me: &Identity,
         query: &Query,
         cursor: Option<&str>,
-    ) -> Result<Page, Failure> {
-        let jql = jql::search(query).map_err(Failure::BadQuery)?;
+    ) -> Result<Page, TrackerError> {
+        let jql = jql::search(query).map_err(TrackerError::BadQuery)?;
         let request = json!({"jql": jql, "fields": wire::FIELDS, "maxResults": PER_PAGE});
         let (results, next) = match self.client.edition {
             Edition::Cloud => self.page_by_token(request, cursor).await?,
@@ -69,33 +70,41 @@ impl Jira {
         &self,
         mut request: Value,
         cursor: Option<&str>,
-    ) -> Result<(wire::Results, Option<String>), Failure> {
+    ) -> Result<(wire::Results, Option<String>), TrackerError> {
         if let Some(token) = cursor {
             request["nextPageToken"] = token.into();
         }
         let results = self.client.search(&["search", "jql"], &request).await?;
-        let next = results.next_page_token.clone().filter(|_| results.is_last != Some(true));
+        let next =
+            if results.is_last == Some(true) { None } else { results.next_page_token.clone() };
         Ok((results, next))
     }
 
-    /// The cursor holds the offset, and the total that the last page gave.
+    /// The cursor holds the offset, and the total that the previous page reported.
     async fn page_by_offset(
         &self,
         mut request: Value,
         cursor: Option<&str>,
-    ) -> Result<(wire::Results, Option<String>), Failure> {
-        let place = cursor.and_then(|text| serde_json::from_str(text).ok());
-        let (start, total_before): (u64, Option<u64>) = place.unwrap_or_default();
+    ) -> Result<(wire::Results, Option<String>), TrackerError> {
+        let position = cursor.and_then(|text| serde_json::from_str(text).ok());
+        let (start, total_before): (u64, Option<u64>) = position.unwrap_or_default();
         request["startAt"] = start.into();
         let results = self.client.search(&["search"], &request).await?;
         check_total(total_before, results.total)?;
-        if let Some(total) = results.total.filter(|total| *total > MOST_RESULTS) {
-            let message = format!("it matches {total} tickets, and Jira lists only {MOST_RESULTS}");
-            return Err(Failure::TooMany(Invalid::new(message, "narrow the query")));
+        if let Some(total) = results.total
+            && total > MAX_RESULTS
+        {
+            let message =
+                format!("the query matches {total} tickets, and Jira lists only {MAX_RESULTS}");
+            return Err(TrackerError::TooManyResults(InvalidValue::new(
+                message,
+                "narrow the query",
+            )));
         }
-        // From where the server says that it began, so that a page given twice shows as a circle.
+        // Use the offset that the server reports, so that a repeated page produces a repeated
+        // cursor and is detected.
         let start = results.start_at.unwrap_or(start);
-        let next = following(start, results.issues.len(), results.total);
+        let next = next_offset(start, results.issues.len(), results.total);
         let next = next.map(|start| json!([start, results.total]).to_string());
         Ok((results, next))
     }
@@ -104,9 +113,9 @@ impl Jira {
         &self,
         me: &Identity,
         issues: Vec<wire::Issue>,
-    ) -> Result<Vec<Ticket>, Failure> {
-        let written: Vec<_> = issues.iter().map(wire::Issue::written).collect();
-        let trusted = self.trust(me, &written).await?;
+    ) -> Result<Vec<Ticket>, TrackerError> {
+        let authorship: Vec<_> = issues.iter().map(wire::Issue::authorship).collect();
+        let trusted = self.check_trust(me, &authorship).await?;
         let ticket = |(issue, trusted): (wire::Issue, bool)| {
             let url = self.site.url(&["browse", &issue.key]);
             issue.ticket(url.into(), trusted)
@@ -114,70 +123,80 @@ impl Jira {
         Ok(issues.into_iter().zip(trusted).map(ticket).collect())
     }
 
-    /// Whether each was written only by me and by people with a licence. An account's type is not
-    /// enough: a service desk's customers may have ordinary accounts.
-    async fn trust(&self, me: &Identity, all: &[Written<'_>]) -> Result<Vec<bool>, Failure> {
-        let writing = |user: &wire::User, time| (user.id().unwrap_or_default().to_owned(), time);
-        let mut batch = Vec::new();
-        for one in all {
-            batch.extend(one.authors.iter().map(|user| writing(user, one.time)));
+    /// Returns whether each text is trusted: every one of its authors owns the token or has a Jira
+    /// licence. The account type is not enough, because service desk customers may have ordinary
+    /// accounts.
+    async fn check_trust(
+        &self,
+        me: &Identity,
+        texts: &[Authorship<'_>],
+    ) -> Result<Vec<bool>, TrackerError> {
+        let cache_key = |user: &wire::User, time| (user.id().unwrap_or_default().to_owned(), time);
+        let mut keys = Vec::new();
+        for text in texts {
+            keys.extend(text.authors.iter().map(|user| cache_key(user, text.time)));
         }
-        let mut verdicts = Vec::new();
-        for one in all {
-            let mut trusted = !one.authors.is_empty();
-            for user in &one.authors {
-                let this = writing(user, one.time);
-                trusted = trusted
-                    && (this.0 == me.id
-                        || user.is_active_person()
-                            && self.licensed.of(&this, &batch, self.has_licence(&this.0)).await?);
+        let mut results = Vec::new();
+        for text in texts {
+            let mut trusted = !text.authors.is_empty();
+            for user in &text.authors {
+                let key = cache_key(user, text.time);
+                let id = &key.0;
+                trusted = *id == me.id
+                    || user.is_active_person()
+                        && self.licensed.is_trusted(&key, &keys, self.has_licence(id)).await?;
+                if !trusted {
+                    break;
+                }
             }
-            verdicts.push(trusted);
+            results.push(trusted);
         }
-        Ok(verdicts)
+        Ok(results)
     }
 
-    async fn has_licence(&self, id: &str) -> Result<bool, Failure> {
-        let by = match self.client.edition {
+    async fn has_licence(&self, id: &str) -> Result<bool, TrackerError> {
+        let id_parameter = match self.client.edition {
             Edition::Cloud => "accountId",
             Edition::DataCenter => "key",
         };
-        let query = [(by, id), ("expand", "applicationRoles")];
+        let query = [(id_parameter, id), ("expand", "applicationRoles")];
         let user: Option<wire::User> = self.client.get(&["user"], &query).await?;
         Ok(user.is_some_and(|user| user.has_licence()))
     }
 
-    async fn remarks(
+    async fn fetch_comments(
         &self,
         me: &Identity,
         ticket: &Ticket,
         since: Option<Time>,
-    ) -> Result<Vec<Comment>, Failure> {
-        let path = &["issue", checked(&ticket.key)?, "comment"];
+    ) -> Result<Vec<Comment>, TrackerError> {
+        let path = &["issue", validated_key(&ticket.key)?, "comment"];
         let page = |start: u64| async move {
-            let (from, most) = (start.to_string(), PER_PAGE.to_string());
-            let query = [("orderBy", "-created"), ("startAt", &from), ("maxResults", &most)];
-            let wire::Remarks { comments, total } =
+            let from = start.to_string();
+            let page_size = PER_PAGE.to_string();
+            let query = [("orderBy", "-created"), ("startAt", &from), ("maxResults", &page_size)];
+            let wire::CommentPage { comments, total } =
                 self.client.get(path, &query).await?.unwrap_or_default();
-            // A server that does not sort them gives the oldest first, and is read to the end.
-            let newest_first = comments.first().zip(comments.last());
-            let enough = newest_first.is_some_and(|(first, last)| {
+            // A server that ignores `orderBy` returns the oldest first, so all its pages are
+            // fetched.
+            let first_and_last = comments.first().zip(comments.last());
+            let enough = first_and_last.is_some_and(|(first, last)| {
                 first.created > last.created && since.is_none_or(|since| last.created < since)
             });
-            let next = following(start, comments.len(), total).filter(|_| !enough);
+            let next = if enough { None } else { next_offset(start, comments.len(), total) };
             Ok((comments, next))
         };
-        let mut remarks = every_page(0, page).await?;
-        remarks.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
-        remarks.dedup_by(|a, b| a.id == b.id);
-        let written: Vec<_> = remarks.iter().map(wire::Remark::written).collect();
-        let trusted = self.trust(me, &written).await?;
-        let comments = remarks.into_iter().zip(trusted);
-        Ok(comments.map(|(remark, trusted)| remark.comment(&ticket.url, trusted)).collect())
+        let mut fetched = all_pages(0, page).await?;
+        fetched.sort_by(|a, b| (a.created, &a.id).cmp(&(b.created, &b.id)));
+        fetched.dedup_by(|a, b| a.id == b.id);
+        let authorship: Vec<_> = fetched.iter().map(wire::ApiComment::authorship).collect();
+        let trusted = self.check_trust(me, &authorship).await?;
+        let comments = fetched.into_iter().zip(trusted);
+        Ok(comments.map(|(comment, trusted)| comment.into_comment(&ticket.url, trusted)).collect())
     }
 
-    async fn linked(&self, ticket: &Ticket) -> Result<Vec<Link>, Failure> {
-        let key = checked(&ticket.key)?;
+    async fn linked(&self, ticket: &Ticket) -> Result<Vec<Link>, TrackerError> {
+        let key = validated_key(&ticket.key)?;
         let fields = [("fields", "issuelinks,parent,subtasks")];
         let related: Option<wire::Related> = self.client.get(&["issue", key], &fields).await?;
         let web: Option<Vec<wire::WebLink>> =
@@ -188,12 +207,13 @@ impl Jira {
 }
 
 impl TicketSource for Jira {
-    /// Not the gateway's address, so a change to a token with scopes keeps the baselines.
+    /// Returns the site's address rather than the API gateway's, so that switching to a scoped
+    /// token keeps the baselines.
     fn site(&self) -> &str {
         self.site.address()
     }
 
-    fn whoami(&self) -> Asking<'_, Identity> {
+    fn whoami(&self) -> SourceFuture<'_, Identity> {
         Box::pin(self.client.myself())
     }
 
@@ -202,14 +222,15 @@ impl TicketSource for Jira {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> Asking<'a, Page> {
+    ) -> SourceFuture<'a, Page> {
         Box::pin(self.search(me, query, cursor.map(|Cursor(text)| text.as_str())))
     }
 
-    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> SourceFuture<'a, Option<Ticket>> {
         Box::pin(async {
             let fields = wire::FIELDS.join(",");
-            let issue = self.client.get(&["issue", checked(key)?], &[("fields", &fields)]).await?;
+            let issue =
+                self.client.get(&["issue", validated_key(key)?], &[("fields", &fields)]).await?;
             Ok(self.tickets(me, Vec::from_iter(issue)).await?.pop())
         })
     }
@@ -219,21 +240,21 @@ impl TicketSource for Jira {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> Asking<'a, Vec<Comment>> {
-        Box::pin(self.remarks(me, ticket, since))
+    ) -> SourceFuture<'a, Vec<Comment>> {
+        Box::pin(self.fetch_comments(me, ticket, since))
     }
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>> {
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Vec<Link>> {
         Box::pin(self.linked(ticket))
     }
 }
 
-fn checked(key: &str) -> Result<&str, Failure> {
-    if is_dashed_key(key) { Ok(key) } else { Err(not_a_key(key, "`APP-14`")) }
+fn validated_key(key: &str) -> Result<&str, TrackerError> {
+    if is_dashed_key(key) { Ok(key) } else { Err(invalid_key(key, "`APP-14`")) }
 }
 
-/// Where the next page starts. A server may give fewer than it was asked for.
-fn following(start: u64, received: usize, total: Option<u64>) -> Option<u64> {
+/// Returns the offset of the next page, if any. A server may return fewer results than requested.
+fn next_offset(start: u64, received: usize, total: Option<u64>) -> Option<u64> {
     let next = start.saturating_add(received as u64);
-    (received > 0 && total.is_none_or(|total| next < total)).then_some(next)
+    if received > 0 && total.is_none_or(|total| next < total) { Some(next) } else { None }
 }

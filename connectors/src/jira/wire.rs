@@ -1,4 +1,5 @@
-//! The parts of Jira's answers that are read. Nearly every field can be switched off or hidden.
+//! The parts of Jira's responses that Nightdesk uses. Admins can disable or hide almost any field,
+//! so most are optional.
 
 use nightdesk_rules::Time;
 use serde::Deserialize;
@@ -6,11 +7,11 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Written, adf};
+use super::{Authorship, adf};
 use crate::ticket::{Comment, Identity, Link, Ticket};
 use crate::trackers::api::marked_if_restricted;
 
-/// Unless they are named, a search gives none.
+/// The fields to request. A search returns none by default.
 pub(super) const FIELDS: [&str; 11] = [
     "summary",
     "description",
@@ -28,10 +29,10 @@ pub(super) const FIELDS: [&str; 11] = [
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct User {
-    /// On Cloud.
+    /// Set on Cloud.
     account_id: Option<String>,
     account_type: Option<String>,
-    /// On Data Center. Unlike `name`, it survives a rename.
+    /// Set on Data Center. Unlike `name`, it does not change when the user is renamed.
     key: Option<String>,
     name: Option<String>,
     display_name: Option<String>,
@@ -97,13 +98,13 @@ struct Keyed {
 }
 
 #[derive(Default, Deserialize)]
-pub(super) struct Remarks {
-    pub comments: Vec<Remark>,
+pub(super) struct CommentPage {
+    pub comments: Vec<ApiComment>,
     pub total: Option<u64>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct Remark {
+pub(super) struct ApiComment {
     pub id: String,
     author: Option<User>,
     body: Option<Box<RawValue>>,
@@ -114,7 +115,7 @@ pub(super) struct Remark {
     is_public: Option<bool>,
 }
 
-/// An issue, with only the fields that point to others.
+/// An issue, with only the fields that link to other issues.
 #[derive(Deserialize)]
 pub(super) struct Related {
     #[serde(default)]
@@ -138,7 +139,7 @@ impl User {
         Some(Identity { id: id.into(), login: login.into() })
     }
 
-    /// Not an app, a portal-only customer or a closed account.
+    /// Whether this is an active human user, and not an app or a portal-only customer.
     pub fn is_active_person(&self) -> bool {
         self.id().is_some()
             && self.active != Some(false)
@@ -151,16 +152,24 @@ impl User {
 }
 
 impl Issue {
-    /// The creator may name anybody as the reporter, and may be passing on the reporter's words.
-    pub fn written(&self) -> Written<'_> {
+    /// Counts both the creator and the reporter as authors. The creator can name anyone as the
+    /// reporter, and may be relaying the reporter's text.
+    pub fn authorship(&self) -> Authorship<'_> {
         let Fields { creator, reporter, updated, .. } = &self.fields;
-        let authors = creator.iter().flat_map(|creator| [creator].into_iter().chain(reporter));
-        Written { authors: authors.collect(), time: updated.unwrap_or_default() }
+        let mut authors = Vec::new();
+        if let Some(creator) = creator {
+            authors.push(creator);
+            authors.extend(reporter);
+        }
+        Authorship { authors, time: updated.unwrap_or_default() }
     }
 
     pub fn ticket(self, url: String, author_trusted: bool) -> Ticket {
         let Self { id, key, fields } = self;
-        let (status, category) = fields.status.map(|s| (s.name, s.status_category)).unzip();
+        let (status, category) = match fields.status {
+            Some(status) => (status.name, status.status_category),
+            None => (None, None),
+        };
         Ticket {
             id,
             key,
@@ -169,8 +178,8 @@ impl Issue {
             url,
             repo: None,
             project: fields.project.and_then(|project| project.key),
-            status: status.flatten().unwrap_or_default(),
-            done: category.flatten().and_then(|category| category.key).as_deref() == Some("done"),
+            status: status.unwrap_or_default(),
+            done: category.and_then(|category| category.key).as_deref() == Some("done"),
             priority: fields.priority.and_then(|priority| priority.name),
             kind: fields.issuetype.and_then(|kind| kind.name).unwrap_or_else(|| "issue".into()),
             labels: fields.labels.unwrap_or_default(),
@@ -183,12 +192,12 @@ impl Issue {
     }
 }
 
-impl Remark {
-    pub fn written(&self) -> Written<'_> {
-        Written { authors: self.author.iter().collect(), time: self.created }
+impl ApiComment {
+    pub fn authorship(&self) -> Authorship<'_> {
+        Authorship { authors: self.author.iter().collect(), time: self.created }
     }
 
-    pub fn comment(self, ticket_url: &str, author_trusted: bool) -> Comment {
+    pub fn into_comment(self, ticket_url: &str, author_trusted: bool) -> Comment {
         let text = self.body.as_deref().map(adf::text).unwrap_or_default();
         let restricted = self.visibility.is_some() || self.is_public == Some(false);
         Comment {
@@ -209,12 +218,15 @@ impl Related {
             let title = issue["fields"]["summary"].as_str().map(String::from);
             Some(Link { relation: relation.into(), target: issue["key"].as_str()?.into(), title })
         };
-        let each = |name| self.fields[name].as_array().into_iter().flatten();
-        let typed = each("issuelinks").filter_map(|one| {
-            let side = if one["inwardIssue"].is_object() { "inward" } else { "outward" };
-            link(one["type"][side].as_str().unwrap_or("relates to"), &one[format!("{side}Issue")])
+        let array_field = |name| self.fields[name].as_array().into_iter().flatten();
+        let typed = array_field("issuelinks").filter_map(|entry| {
+            let direction = if entry["inwardIssue"].is_object() { "inward" } else { "outward" };
+            link(
+                entry["type"][direction].as_str().unwrap_or("relates to"),
+                &entry[format!("{direction}Issue")],
+            )
         });
-        let children = each("subtasks").filter_map(|issue| link("child", issue));
+        let children = array_field("subtasks").filter_map(|issue| link("child", issue));
         link("parent", &self.fields["parent"]).into_iter().chain(children).chain(typed).collect()
     }
 }

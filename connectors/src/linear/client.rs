@@ -1,100 +1,107 @@
-//! Requests to Linear, and what its errors mean. Their status says little: a rate limit is
-//! usually 400, and 200 can carry errors.
+//! Sends requests to Linear and classifies its errors. The HTTP status is not enough for that: a
+//! rate limit is usually a 400, and a 200 can contain errors.
 
-use nightdesk_rules::{Invalid, Time};
+use nightdesk_rules::{InvalidValue, Time};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::http::{Answer, Scheme, Server};
-use crate::source::{Failure, Reset};
+use crate::http::{AuthScheme, Response, Server};
+use crate::source::{RateLimitReset, TrackerError};
 use crate::trackers::Connection;
-use crate::trackers::api::{Api, ending_in};
+use crate::trackers::api::{Api, with_path_suffix};
 
 const OPERATIONS: &str = include_str!("operations.graphql");
-const NEW_TOKEN: &str = "run `nightdesk connect linear` with a new personal API key that may read";
-const CHECK_ADDRESS: &str = "check `[linear] api_url`, or leave it out";
+const NEW_TOKEN_HINT: &str =
+    "run `nightdesk connect linear` with a new personal API key that has read access";
+const ADDRESS_HINT: &str = "check `[linear] api_url`, or remove it";
 
 pub(super) struct Client(Api);
 
 impl Client {
-    pub fn new(Connection { api_url, token, .. }: Connection) -> Result<Self, Invalid> {
+    pub fn new(Connection { api_url, token, .. }: Connection) -> Result<Self, InvalidValue> {
         let is_oauth = token.expose().starts_with("lin_oauth_");
-        let scheme = if is_oauth { Scheme::Bearer } else { Scheme::Bare };
-        let server = Server::with_scheme(ending_in(api_url, "/graphql"), Some(token), scheme)?;
-        Ok(Self(Api { server, name: "Linear", check_address: CHECK_ADDRESS }))
+        let scheme = if is_oauth { AuthScheme::Bearer } else { AuthScheme::Bare };
+        let server =
+            Server::with_scheme(with_path_suffix(api_url, "/graphql"), Some(token), scheme)?;
+        Ok(Self(Api { server, name: "Linear", address_hint: ADDRESS_HINT }))
     }
 
     pub fn address(&self) -> &str {
         self.0.server.address()
     }
 
-    /// The `field` of an operation's data.
-    pub async fn ask<T: DeserializeOwned>(
+    /// Runs a GraphQL operation and returns `field` from its data.
+    pub async fn fetch<T: DeserializeOwned>(
         &self,
         operation: &str,
         field: &str,
         variables: Value,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, TrackerError> {
         let found = self.find(operation, field, variables).await?;
         found.ok_or_else(|| {
-            let message = "Linear does not know something that the query names";
-            Failure::BadQuery(Invalid::new(message, "check the ids in it"))
+            let message = "the query refers to something that Linear cannot find";
+            TrackerError::BadQuery(InvalidValue::new(message, "check the ids in the query"))
         })
     }
 
-    /// As [`Self::ask`], with `None` for something that is deleted or hidden.
+    /// Like [`Self::fetch`], but returns `None` if the entity is deleted or hidden.
     pub async fn find<T: DeserializeOwned>(
         &self,
         operation: &str,
         field: &str,
         variables: Value,
-    ) -> Result<Option<T>, Failure> {
+    ) -> Result<Option<T>, TrackerError> {
         let request = json!({"query": document(operation), "operationName": operation, "variables": variables});
-        let answer = self.0.post(self.0.server.url(&[]), &request).await?;
-        let body: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
+        let response = self.0.post(self.0.server.url(&[]), &request).await?;
+        let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let errors = body["errors"].as_array().map_or(&[][..], Vec::as_slice);
-        if answer.status.is_success() && errors.is_empty() {
+        if response.status.is_success() && errors.is_empty() {
             let data = T::deserialize(&body["data"][field]);
-            return data.map(Some).map_err(|error| self.0.unreadable(&error.to_string()));
+            return data.map(Some).map_err(|error| self.0.invalid_response(&error.to_string()));
         }
-        let is_absence = |error: &Value| {
+        let is_not_found = |error: &Value| {
             error["message"].as_str().is_some_and(|message| message.starts_with("Entity not found"))
         };
-        if !errors.is_empty() && errors.iter().all(is_absence) && body["data"][field].is_null() {
+        if !errors.is_empty() && errors.iter().all(is_not_found) && body["data"][field].is_null() {
             return Ok(None);
         }
-        Err(self.classify(&answer, errors))
+        Err(self.classify(&response, errors))
     }
 
-    fn classify(&self, answer: &Answer, errors: &[Value]) -> Failure {
-        let said: Vec<_> = errors.iter().filter_map(|error| error["message"].as_str()).collect();
-        let (said, status) = (said.join(" "), answer.status.as_u16());
+    fn classify(&self, response: &Response, errors: &[Value]) -> TrackerError {
+        let detail: Vec<_> = errors.iter().filter_map(|error| error["message"].as_str()).collect();
+        let detail = detail.join(" ");
+        let status = response.status.as_u16();
         // A `code` is like `AUTHENTICATION_ERROR`, and a `type` like `authentication error`.
-        let is = |kind: &str| {
-            let labels =
-                errors.iter().flat_map(|e| ["code", "type"].map(|key| &e["extensions"][key]));
+        let has_error = |kind: &str| {
+            let labels = errors
+                .iter()
+                .flat_map(|error| ["code", "type"].map(|key| &error["extensions"][key]));
             labels
                 .filter_map(Value::as_str)
                 .any(|label| label.to_lowercase().replace('_', " ") == kind)
         };
-        let why = |fix| self.0.why(answer, &said, fix);
-        if status == 429 || is("ratelimited") {
-            Failure::RateLimited(reset(answer))
-        } else if status == 401 || is("authentication error") {
-            Failure::SignedOut(why(NEW_TOKEN))
-        } else if is("forbidden") {
-            Failure::BadQuery(why("let the key read the teams that the query names"))
-        } else if is("invalid input") || (status == 400 && !errors.is_empty()) {
-            Failure::BadQuery(why("mend the query"))
-        } else if answer.status.is_success() {
-            Failure::Partial(why("wait for Linear to recover; if this lasts, narrow the query"))
+        let error = |fix| self.0.error(response, &detail, fix);
+        if status == 429 || has_error("ratelimited") {
+            TrackerError::RateLimited(rate_limit_reset(response))
+        } else if status == 401 || has_error("authentication error") {
+            TrackerError::AuthRejected(error(NEW_TOKEN_HINT))
+        } else if has_error("forbidden") {
+            TrackerError::BadQuery(error("give the key read access to the teams in the query"))
+        } else if has_error("invalid input") || (status == 400 && !errors.is_empty()) {
+            TrackerError::BadQuery(error("fix the query"))
+        } else if response.status.is_success() {
+            TrackerError::PartialResults(error(
+                "wait for Linear to recover; if this continues, narrow the query",
+            ))
         } else {
-            self.0.unavailable(answer, &said)
+            self.0.unavailable(response, &detail)
         }
     }
 }
 
-/// One operation and the fragments that it needs. A server refuses a fragment that is not used.
+/// Builds a document from one operation and the fragments that it uses. The server rejects unused
+/// fragments.
 fn document(operation: &str) -> String {
     let mut document = String::new();
     for definition in OPERATIONS.split("\n\n") {
@@ -107,13 +114,19 @@ fn document(operation: &str) -> String {
     document
 }
 
-/// Each budget has its own reset, in milliseconds, and every answer names them all.
-fn reset(answer: &Answer) -> Reset {
-    let number = |budget: &str, part: &str| {
-        answer.header(&format!("x-ratelimit-{budget}-{part}"))?.parse::<i64>().ok()
+/// Returns the reset time of the exhausted limit. Linear has several limits, and every response
+/// reports the reset time of each, in milliseconds.
+fn rate_limit_reset(response: &Response) -> RateLimitReset {
+    let number = |limit: &str, part: &str| {
+        response.header(&format!("x-ratelimit-{limit}-{part}"))?.parse::<i64>().ok()
     };
-    let used_up =
-        ["endpoint-requests", "requests"].into_iter().find(|b| number(b, "remaining") == Some(0));
-    let at = number(used_up.unwrap_or("complexity"), "reset").map(Time::from_millis);
-    answer.retry_after().map(Reset::After).or(at.map(Reset::At)).unwrap_or(Reset::Unknown)
+    let exhausted = ["endpoint-requests", "requests"]
+        .into_iter()
+        .find(|limit| number(limit, "remaining") == Some(0));
+    let at = number(exhausted.unwrap_or("complexity"), "reset").map(Time::from_millis);
+    response
+        .retry_after()
+        .map(RateLimitReset::After)
+        .or(at.map(RateLimitReset::At))
+        .unwrap_or(RateLimitReset::Unknown)
 }

@@ -1,4 +1,4 @@
-//! Linear's issues, through its GraphQL API.
+//! The connector for Linear's issues, which uses its GraphQL API.
 
 mod client;
 mod query;
@@ -6,21 +6,20 @@ mod wire;
 
 use std::sync::Arc;
 
-use nightdesk_rules::{Invalid, Query, Time};
+use nightdesk_rules::{InvalidValue, Query, Time};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::source::{Asking, Cursor, Failure, Page, TicketSource};
+use crate::source::{Cursor, Page, SourceFuture, TicketSource, TrackerError};
 use crate::ticket::{Comment, Identity, Link, Ticket};
-use crate::trackers::api::every_page;
-use crate::trackers::syntax::{is_dashed_key, not_a_key};
+use crate::trackers::api::all_pages;
+use crate::trackers::syntax::{invalid_key, is_dashed_key};
 use crate::trackers::{Connection, Connector};
 use client::Client;
 
 pub(crate) const CONNECTOR: Connector = Connector {
-    default_api_url: Some("https://api.linear.app/graphql"),
     connect: Linear::connect,
-    check_query: |text| query::written(text).map(drop),
+    check_query: query::validate,
     repository_on: |_, _| None,
 };
 
@@ -29,19 +28,19 @@ struct Linear {
 }
 
 impl Linear {
-    fn connect(connection: Connection) -> Result<Arc<dyn TicketSource>, Invalid> {
+    fn connect(connection: Connection) -> Result<Arc<dyn TicketSource>, InvalidValue> {
         Ok(Arc::new(Self { client: Client::new(connection)? }))
     }
 
-    /// Runs an operation on one issue. `None` if that is deleted or hidden.
+    /// Runs an operation on one issue. Returns `None` if the issue is deleted or hidden.
     async fn on_issue<T: DeserializeOwned>(
         &self,
         operation: &str,
         key: &str,
         mut variables: Value,
-    ) -> Result<Option<T>, Failure> {
+    ) -> Result<Option<T>, TrackerError> {
         if !is_dashed_key(key) {
-            return Err(not_a_key(key, "`ENG-14`"));
+            return Err(invalid_key(key, "`ENG-14`"));
         }
         variables["id"] = key.into();
         self.client.find(operation, "issue", variables).await
@@ -53,9 +52,9 @@ impl TicketSource for Linear {
         self.client.address()
     }
 
-    fn whoami(&self) -> Asking<'_, Identity> {
+    fn whoami(&self) -> SourceFuture<'_, Identity> {
         Box::pin(async {
-            self.client.ask::<wire::User>("Me", "viewer", json!({})).await.map(Into::into)
+            self.client.fetch::<wire::User>("Me", "viewer", json!({})).await.map(Into::into)
         })
     }
 
@@ -64,19 +63,19 @@ impl TicketSource for Linear {
         me: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> Asking<'a, Page> {
+    ) -> SourceFuture<'a, Page> {
         Box::pin(async move {
-            let filter = query::filter(query).map_err(Failure::BadQuery)?;
+            let filter = query::filter(query).map_err(TrackerError::BadQuery)?;
             let variables = json!({"filter": filter, "after": cursor.map(|Cursor(text)| text)});
             let page: wire::Paged<wire::Issue> =
-                self.client.ask("Issues", "issues", variables).await?;
+                self.client.fetch("Issues", "issues", variables).await?;
             let (issues, next) = page.split()?;
             let tickets = issues.into_iter().filter_map(|issue| issue.ticket(me)).collect();
             Ok(Page { tickets, next: next.map(Cursor) })
         })
     }
 
-    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
+    fn ticket<'a>(&'a self, me: &'a Identity, key: &'a str) -> SourceFuture<'a, Option<Ticket>> {
         Box::pin(async {
             let issue: Option<wire::Issue> = self.on_issue("Issue", key, json!({})).await?;
             Ok(issue.and_then(|issue| issue.ticket(me)))
@@ -88,27 +87,28 @@ impl TicketSource for Linear {
         me: &'a Identity,
         ticket: &'a Ticket,
         since: Option<Time>,
-    ) -> Asking<'a, Vec<Comment>> {
-        // Linear does not say in which direction it sorts, so every page is read.
+    ) -> SourceFuture<'a, Vec<Comment>> {
+        // Linear does not document its sort direction, so every page is fetched.
         let page = move |after: Option<String>| async move {
             let filter = since.map(|since| json!({"createdAt": {"gte": since}}));
             let variables = json!({"filter": filter, "after": after});
             match self.on_issue("Comments", &ticket.key, variables).await? {
                 Some(wire::Discussion { comments }) => {
-                    comments.split().map(|(remarks, next)| (remarks, next.map(Some)))
+                    comments.split().map(|(fetched, next)| (fetched, next.map(Some)))
                 }
                 None => Ok((Vec::new(), None)),
             }
         };
         Box::pin(async move {
-            let remarks = every_page(None, page).await?;
-            let mut comments: Vec<_> = remarks.into_iter().map(|one| one.comment(me)).collect();
+            let fetched = all_pages(None, page).await?;
+            let mut comments: Vec<_> =
+                fetched.into_iter().map(|comment| comment.into_comment(me)).collect();
             comments.sort_by_key(|comment| comment.created);
             Ok(comments)
         })
     }
 
-    fn links<'a>(&'a self, ticket: &'a Ticket) -> Asking<'a, Vec<Link>> {
+    fn links<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Vec<Link>> {
         Box::pin(async {
             let related = self.on_issue("Links", &ticket.key, json!({})).await?;
             Ok(related.map(wire::Related::links).unwrap_or_default())

@@ -1,12 +1,13 @@
-//! The parts of Linear's answers that are read.
+//! The parts of Linear's responses that Nightdesk uses.
 
-use nightdesk_rules::{Invalid, Time};
+use nightdesk_rules::{InvalidValue, Time};
 use serde::Deserialize;
 
-use crate::source::Failure;
+use crate::source::TrackerError;
 use crate::ticket::{Comment, Identity, Link, Ticket};
 
-/// The types of state in which no work is left. Teams name their states freely.
+/// The state types that count as done. State names cannot be used, because each team chooses its
+/// own.
 pub(super) const DONE: [&str; 3] = ["completed", "canceled", "duplicate"];
 
 #[derive(Deserialize)]
@@ -38,9 +39,9 @@ pub(super) struct User {
     app: Option<bool>,
 }
 
-/// An integration, or somebody who writes through one.
+/// An integration, or an external user who posts through an integration.
 #[derive(Deserialize)]
-struct Outsider {
+struct ExternalActor {
     id: Option<String>,
     name: Option<String>,
 }
@@ -64,9 +65,9 @@ pub(super) struct Issue {
     assignee: Option<Assignee>,
     labels: Nodes<Label>,
     creator: Option<User>,
-    external_user_creator: Option<Outsider>,
-    asks_external_user_requester: Option<Outsider>,
-    bot_actor: Option<Outsider>,
+    external_user_creator: Option<ExternalActor>,
+    asks_external_user_requester: Option<ExternalActor>,
+    bot_actor: Option<ExternalActor>,
 }
 
 #[derive(Deserialize)]
@@ -93,19 +94,19 @@ struct Label {
 
 #[derive(Deserialize)]
 pub(super) struct Discussion {
-    pub comments: Paged<Remark>,
+    pub comments: Paged<ApiComment>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Remark {
+pub(super) struct ApiComment {
     id: String,
     body: String,
     url: String,
     created_at: Time,
     user: Option<User>,
-    external_user: Option<Outsider>,
-    bot_actor: Option<Outsider>,
+    external_user: Option<ExternalActor>,
+    bot_actor: Option<ExternalActor>,
 }
 
 #[derive(Deserialize)]
@@ -134,27 +135,29 @@ struct Relation {
 }
 
 impl<T> Paged<T> {
-    /// The items, and the cursor of the next page.
-    pub fn split(self) -> Result<(Vec<T>, Option<String>), Failure> {
+    /// Returns the items and the cursor of the next page.
+    pub fn split(self) -> Result<(Vec<T>, Option<String>), TrackerError> {
         match self.page_info {
             PageInfo { has_next_page: false, .. } => Ok((self.nodes, None)),
-            PageInfo { end_cursor: None, .. } => Err(Failure::Partial(Invalid::new(
-                "Linear has more results, and does not say where they are",
-                "if this lasts, narrow the query",
-            ))),
+            PageInfo { end_cursor: None, .. } => {
+                Err(TrackerError::PartialResults(InvalidValue::new(
+                    "Linear reported more results but returned no cursor for them",
+                    "if this continues, narrow the query",
+                )))
+            }
             PageInfo { end_cursor, .. } => Ok((self.nodes, end_cursor)),
         }
     }
 }
 
-/// Who wrote something, and whether they are trusted. An integration may credit a member with an
-/// outsider's words.
+/// Returns the author and whether the author is trusted. Text that came through an integration is
+/// never trusted, because an integration can attribute an external user's text to a member.
 fn author(
     user: Option<User>,
-    outsider: Option<Outsider>,
+    external: Option<ExternalActor>,
     me: &Identity,
 ) -> (Option<Identity>, bool) {
-    if let Some(Outsider { id, name }) = outsider {
+    if let Some(ExternalActor { id, name }) = external {
         let login = name.unwrap_or_else(|| "an integration".into());
         return (Some(Identity { id: id.unwrap_or_else(|| login.clone()), login }), false);
     }
@@ -166,11 +169,14 @@ fn author(
 }
 
 impl Issue {
-    /// `None` if it is in the trash.
+    /// Returns `None` if the issue is in the trash.
     pub fn ticket(self, me: &Identity) -> Option<Ticket> {
-        let outsider = self.external_user_creator.or(self.asks_external_user_requester);
-        let (author, trusted) = author(self.creator, outsider.or(self.bot_actor), me);
-        (self.trashed != Some(true)).then(|| Ticket {
+        if self.trashed == Some(true) {
+            return None;
+        }
+        let external = self.external_user_creator.or(self.asks_external_user_requester);
+        let (author, trusted) = author(self.creator, external.or(self.bot_actor), me);
+        Some(Ticket {
             id: self.id,
             key: self.identifier,
             title: self.title,
@@ -180,7 +186,7 @@ impl Issue {
             project: Some(self.team.key),
             status: self.state.name,
             done: DONE.contains(&self.state.kind.as_str()) || self.archived_at.is_some(),
-            priority: (self.priority > 0.0).then_some(self.priority_label),
+            priority: if self.priority > 0.0 { Some(self.priority_label) } else { None },
             kind: "issue".into(),
             labels: self.labels.nodes.into_iter().map(|label| label.name).collect(),
             assignee_ids: self.assignee.into_iter().map(|user| user.id).collect(),
@@ -192,8 +198,8 @@ impl Issue {
     }
 }
 
-impl Remark {
-    pub fn comment(self, me: &Identity) -> Comment {
+impl ApiComment {
+    pub fn into_comment(self, me: &Identity) -> Comment {
         let (author, author_trusted) = author(self.user, self.external_user.or(self.bot_actor), me);
         let Self { id, body, url, created_at: created, .. } = self;
         Comment { id, body, url, author, author_trusted, created, review_state: None }
@@ -216,9 +222,13 @@ impl Related {
         };
         let mut links = Vec::from_iter(self.parent.map(|parent| link("parent", parent)));
         links.extend(self.children.nodes.into_iter().map(|child| link("child", child)));
-        links.extend(self.relations.nodes.into_iter().map(|one| related(one, false)));
-        links.extend(self.inverse_relations.nodes.into_iter().map(|one| related(one, true)));
-        links.extend(self.attachments.nodes.into_iter().map(|one| link("links to", one)));
+        links.extend(self.relations.nodes.into_iter().map(|relation| related(relation, false)));
+        links.extend(
+            self.inverse_relations.nodes.into_iter().map(|relation| related(relation, true)),
+        );
+        links.extend(
+            self.attachments.nodes.into_iter().map(|attachment| link("links to", attachment)),
+        );
         links
     }
 }

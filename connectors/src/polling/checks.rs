@@ -1,40 +1,46 @@
-//! Which of a pull request's failed checks are new. Pure.
+//! Works out which of a pull request's failed checks are new.
 
 use nightdesk_rules::Time;
 use serde::{Deserialize, Serialize};
 
 use crate::ticket::{Checks, FailedCheck};
 
-/// Failures that are no longer listed are remembered too, in case a lagging answer has them.
-const MOST_PAST: usize = 50;
+/// How many failures to remember after they stop being listed, in case a stale response lists them
+/// again.
+const MAX_UNLISTED_FAILURES: usize = 50;
 
-/// Part of a ledger entry. This is a stored format.
+/// The failed checks already seen on one pull request. This is a stored format.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Reds {
+pub(super) struct KnownChecks {
     read_from: String,
-    /// Ids, oldest first.
+    /// The ids of the failed checks, oldest first.
     known: Vec<String>,
-    pub is_red: bool,
+    #[serde(rename = "is_red")]
+    pub has_failures: bool,
 }
 
-impl Reds {
-    /// Takes note of `checks`, and gives the new failures. Where there are no ids to compare
-    /// with, those are the ones since `horizon`.
-    pub fn read<'a>(&mut self, checks: &'a Checks, horizon: Time) -> Vec<&'a FailedCheck> {
-        let comparable = self.read_from == checks.read_from;
+impl KnownChecks {
+    /// Records `checks` and returns the new failures. On the first call, or when the checks came
+    /// from a different API, ids cannot be compared, so only failures from `lookback_start` on are
+    /// new.
+    pub fn record<'a>(&mut self, checks: &'a Checks, lookback_start: Time) -> Vec<&'a FailedCheck> {
+        let ids_are_comparable = self.read_from == checks.read_from;
         let mut new: Vec<_> =
             checks.failed.iter().filter(|check| !self.known.contains(&check.id)).collect();
         self.known.extend(new.iter().map(|check| check.id.clone()));
-        new.retain(|check| comparable || check.finished >= horizon);
+        new.retain(|check| ids_are_comparable || check.finished >= lookback_start);
 
-        let mut spare = self.known.len().saturating_sub(checks.failed.len() + MOST_PAST);
+        let mut excess =
+            self.known.len().saturating_sub(checks.failed.len() + MAX_UNLISTED_FAILURES);
         self.known.retain(|id| {
-            let forgotten = spare > 0 && checks.failed.iter().all(|check| check.id != *id);
-            spare -= usize::from(forgotten);
+            let forgotten = excess > 0 && checks.failed.iter().all(|check| check.id != *id);
+            if forgotten {
+                excess -= 1;
+            }
             !forgotten
         });
         self.read_from.clone_from(&checks.read_from);
-        self.is_red = !checks.failed.is_empty();
+        self.has_failures = !checks.failed.is_empty();
         new
     }
 }

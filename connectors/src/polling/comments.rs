@@ -1,4 +1,4 @@
-//! Which of a ticket's comments are new, and when to look for more. Pure.
+//! Works out which of a ticket's comments are new, and when to fetch them again.
 
 use std::collections::BTreeMap;
 
@@ -7,68 +7,70 @@ use serde::{Deserialize, Serialize};
 
 use crate::ticket::{Comment, Ticket};
 
-/// A comment that comes this soon after a change may leave the ticket as the listing showed it.
-const SETTLES_IN: Duration = Duration::minutes(1);
-/// How much later than a newer comment an older one may turn up.
-const OVERLAP: Duration = Duration::hours(1);
+/// The delay before a changed ticket's comments are fetched once more. A comment added soon after a
+/// change may not show up as another change in the listing.
+const RECHECK_DELAY: Duration = Duration::minutes(1);
+/// How late a comment may appear in the API, compared with newer comments.
+const MAX_COMMENT_DELAY: Duration = Duration::hours(1);
 
-/// Part of a ledger entry. This is a stored format.
+/// The comments already seen on one ticket. This is a stored format.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Thread {
-    /// Earlier comments are never new.
+pub(super) struct KnownComments {
+    /// Comments created before this time are never new.
     pub from: Time,
-    /// The later ones that are known, and when each was written.
+    /// The ids and creation times of the comments seen since `from`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     known: BTreeMap<String, Time>,
-    /// The ticket's `updated` and its count of comments, as of the last look.
-    read: Option<(Time, Option<u32>)>,
-    /// When to look once more, even if the ticket stays as it is.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    again: Option<Time>,
+    /// The ticket's `updated` time and comment count at the last fetch.
+    #[serde(rename = "read")]
+    fetched_version: Option<(Time, Option<u32>)>,
+    /// When to fetch the comments again, even if the ticket does not change.
+    #[serde(rename = "again", default, skip_serializing_if = "Option::is_none")]
+    recheck_at: Option<Time>,
 }
 
-impl Thread {
+impl KnownComments {
     pub fn starting(from: Time) -> Self {
         Self { from, ..Self::default() }
     }
 
-    /// For a baseline. Only a ticket that has just changed has to be read, since its comments
-    /// cannot be told from new ones by their time.
+    /// The initial state for a baseline. Only a recently changed ticket needs its comments fetched,
+    /// because their times alone cannot show whether they came before the baseline.
     pub fn at_baseline(ticket: &Ticket, taken: Time) -> Self {
-        let has_settled = ticket.updated + SETTLES_IN < taken;
-        Self { read: has_settled.then(|| version(ticket)), ..Self::starting(taken) }
+        let has_settled = ticket.updated + RECHECK_DELAY < taken;
+        let fetched_version = if has_settled { Some(version(ticket)) } else { None };
+        Self { fetched_version, ..Self::starting(taken) }
     }
 
     pub fn is_due(&self, ticket: &Ticket, now: Time) -> bool {
-        self.read != Some(version(ticket)) || self.again.is_some_and(|again| again <= now)
+        self.fetched_version != Some(version(ticket))
+            || self.recheck_at.is_some_and(|recheck_at| recheck_at <= now)
     }
 
-    /// Takes note of `comments`, and gives the new ones. One that another may yet join, being younger
-    /// than `joins_within`, is left for the next look.
-    pub fn read(
+    /// Records `comments` and returns the new ones. A comment younger than `merge_window` may still
+    /// be merged with later comments, so it is left for the next fetch.
+    pub fn record(
         &mut self,
         ticket: &Ticket,
         mut comments: Vec<Comment>,
-        joins_within: Option<Duration>,
+        merge_window: Option<Duration>,
         now: Time,
     ) -> Vec<Comment> {
-        // Far in the future is a wrong clock, which must not hold a comment back.
-        let is_growing = |Comment { created, .. }: &mut Comment| {
-            joins_within.is_some_and(|window| (now - window..now + SETTLES_IN).contains(created))
+        // A time far in the future comes from a wrong clock, and must not delay the comment.
+        let may_be_incomplete = |Comment { created, .. }: &mut Comment| {
+            merge_window.is_some_and(|window| (now - window..now + RECHECK_DELAY).contains(created))
         };
-        let growing = comments.extract_if(.., is_growing).count();
+        let deferred = comments.extract_if(.., may_be_incomplete).count();
         comments.retain(|Comment { id, created, .. }| {
             *created >= self.from && self.known.insert(id.clone(), *created).is_none()
         });
         if let Some(newest) = self.known.values().max() {
-            self.from = self.from.max(now.min(*newest) - OVERLAP);
+            self.from = self.from.max(now.min(*newest) - MAX_COMMENT_DELAY);
         }
         self.known.retain(|_, created| *created >= self.from);
-        let changed = self.read.replace(version(ticket)) != self.read;
-        self.again = changed.then(|| now + SETTLES_IN);
-        if growing > 0 {
-            self.read = None;
-        }
+        let changed = self.fetched_version != Some(version(ticket));
+        self.recheck_at = if changed { Some(now + RECHECK_DELAY) } else { None };
+        self.fetched_version = if deferred > 0 { None } else { Some(version(ticket)) };
         comments
     }
 }

@@ -1,4 +1,4 @@
-//! What a whole listing means, given what was seen before. Pure.
+//! Compares a full listing with the stored state, to find new, updated and removed tickets.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -6,14 +6,15 @@ use nightdesk_rules::{Duration, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::checks::Reds;
-use super::comments::Thread;
-use super::host::Ledger;
+use super::checks::KnownChecks;
+use super::comments::KnownComments;
+use super::host::StoredPoll;
 use crate::digest::digest;
 use crate::ticket::Ticket;
 
-/// Search loses tickets for a while, so a shorter absence means nothing.
-pub(super) const GONE_AFTER: Duration = Duration::hours(1);
+/// How long a ticket must be missing from listings before it is forgotten. Search indexes sometimes
+/// drop tickets temporarily.
+pub(super) const FORGET_AFTER: Duration = Duration::hours(1);
 
 const CONTENT_FIELDS: [&str; 7] = [
     "issue_title",
@@ -24,30 +25,31 @@ const CONTENT_FIELDS: [&str; 7] = [
     "issue_labels",
     "issue_assignee_id",
 ];
-/// Renaming a repository changes these on all its tickets, so alone they fire nothing.
-const PLACE_FIELDS: [&str; 3] = ["issue_key", "issue_repo", "issue_project"];
-const MOST_SUPERSEDED: usize = 8;
+/// Renaming a repository changes these fields on all its tickets, so they produce no event on their
+/// own.
+const LOCATION_FIELDS: [&str; 3] = ["issue_key", "issue_repo", "issue_project"];
+const MAX_SUPERSEDED: usize = 8;
 
-/// A ledger entry. This is a stored format.
+/// The last seen state of one ticket. This is a stored format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Seen {
+pub(super) struct SeenTicket {
     key: String,
     updated: Time,
     /// A digest of each field.
     fields: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     labels: BTreeSet<String>,
-    /// Versions that had this same `updated`. Trackers count in seconds, so the time alone
-    /// cannot tell a lagging copy from a second edit.
+    /// Earlier versions with the same `updated` time. Trackers report whole seconds, so the time
+    /// alone cannot distinguish a stale copy from a second edit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     superseded: Vec<String>,
-    /// When a whole listing first lacked it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    missed: Option<Time>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub thread: Option<Thread>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reds: Option<Reds>,
+    /// When the ticket first went missing from a full listing.
+    #[serde(rename = "missed", default, skip_serializing_if = "Option::is_none")]
+    missing_since: Option<Time>,
+    #[serde(rename = "thread", default, skip_serializing_if = "Option::is_none")]
+    pub known_comments: Option<KnownComments>,
+    #[serde(rename = "reds", default, skip_serializing_if = "Option::is_none")]
+    pub known_checks: Option<KnownChecks>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,54 +60,60 @@ pub(super) enum Change {
 
 #[derive(Debug, Default)]
 pub(super) struct Comparison<'a> {
-    /// In the listing's order, each with its entry from now on.
-    pub listed: Vec<(&'a Ticket, Seen, Option<Change>)>,
-    /// The entries of tickets that are missing for the first time.
-    pub missed: Vec<(String, String)>,
-    pub left: Vec<String>,
-    pub departed: Vec<String>,
+    /// The listed tickets in their original order, each with its new entry and its change.
+    pub listed: Vec<(&'a Ticket, SeenTicket, Option<Change>)>,
+    /// The ids and updated JSON entries of tickets that are missing for the first time.
+    pub newly_missing: Vec<(String, String)>,
+    /// The ids of the entries to delete.
+    pub deleted_ticket_ids: Vec<String>,
+    /// The keys of the tickets that have stopped matching.
+    pub unmatched_keys: Vec<String>,
 }
 
-/// `listing` must be whole.
+/// `listing` must be complete. When `is_baseline` is set, stored entries are ignored.
 pub(super) fn compare<'a>(
-    ledger: &Ledger,
+    poll_state: &StoredPoll,
     is_baseline: bool,
     listing: &'a [Ticket],
     now: Time,
 ) -> Comparison<'a> {
-    let read = |text: &str| serde_json::from_str::<Seen>(text).ok().filter(|_| !is_baseline);
+    let parse =
+        |text: &str| if is_baseline { None } else { serde_json::from_str::<SeenTicket>(text).ok() };
     let mut result = Comparison::default();
     for ticket in listing {
-        let entry = ledger.seen.get(&ticket.id);
-        let before = entry.and_then(|text| read(text));
+        let entry = poll_state.seen.get(&ticket.id);
+        let before = entry.and_then(|text| parse(text));
         let (after, change) = match &before {
-            Some(before) => before.meets(Seen::of(ticket), now),
-            // An entry that cannot be read still shows that the ticket is not new.
-            None if is_baseline || entry.is_some() => (Seen::of(ticket), None),
-            None => (Seen::of(ticket), Some(Change::Created)),
+            Some(before) => before.update(SeenTicket::new(ticket), now),
+            // An entry that cannot be parsed still shows that the ticket is not new.
+            None if is_baseline || entry.is_some() => (SeenTicket::new(ticket), None),
+            None => (SeenTicket::new(ticket), Some(Change::Created)),
         };
         result.listed.push((ticket, after, change));
     }
     let listed: HashSet<&String> = listing.iter().map(|ticket| &ticket.id).collect();
-    for (id, text) in ledger.seen.iter().filter(|(id, _)| !listed.contains(id)) {
-        match read(text) {
-            Some(seen) if seen.missed.is_none() => {
-                result.missed.push((id.clone(), Seen { missed: Some(now), ..seen }.text()));
+    for (id, text) in poll_state.seen.iter().filter(|(id, _)| !listed.contains(id)) {
+        match parse(text) {
+            Some(seen) if seen.missing_since.is_none() => {
+                let entry = SeenTicket { missing_since: Some(now), ..seen };
+                result.newly_missing.push((id.clone(), entry.to_json()));
             }
-            Some(seen) if !seen.is_gone(now) => {}
+            Some(seen) if !seen.is_expired(now) => {}
             gone => {
-                result.left.push(id.clone());
-                result.departed.extend(gone.map(|seen| seen.key));
+                result.deleted_ticket_ids.push(id.clone());
+                if let Some(seen) = gone {
+                    result.unmatched_keys.push(seen.key);
+                }
             }
         }
     }
     result
 }
 
-impl Seen {
-    pub fn of(ticket: &Ticket) -> Self {
+impl SeenTicket {
+    pub fn new(ticket: &Ticket) -> Self {
         let mut values = ticket.fields();
-        let fields = CONTENT_FIELDS.into_iter().chain(PLACE_FIELDS).map(|name| {
+        let fields = CONTENT_FIELDS.into_iter().chain(LOCATION_FIELDS).map(|name| {
             if let Value::Array(items) = &mut values[name] {
                 items.sort_by_key(Value::to_string);
             }
@@ -117,17 +125,18 @@ impl Seen {
             fields: fields.collect(),
             labels: ticket.labels.iter().cloned().collect(),
             superseded: vec![],
-            missed: None,
-            thread: None,
-            reds: None,
+            missing_since: None,
+            known_comments: None,
+            known_checks: None,
         }
     }
 
-    /// The entry to keep, and what to fire, now that the ticket is listed as `listed`.
-    fn meets(&self, mut listed: Self, now: Time) -> (Self, Option<Change>) {
+    /// Compares this entry with the ticket as `listed` now. Returns the entry to store and the
+    /// change to report.
+    fn update(&self, mut listed: Self, now: Time) -> (Self, Option<Change>) {
         let same_time = listed.updated == self.updated;
         if listed.updated < self.updated || self.superseded.contains(&listed.version()) {
-            return (Self { missed: None, ..self.clone() }, None);
+            return (Self { missing_since: None, ..self.clone() }, None);
         }
         let differs = |name: &&str| {
             self.fields.get(*name).is_some_and(|old| Some(old) != listed.fields.get(*name))
@@ -135,30 +144,52 @@ impl Seen {
         let edited = CONTENT_FIELDS.iter().any(differs);
         let change = if same_time && !edited {
             None
-        } else if self.is_gone(now) {
+        } else if self.is_expired(now) {
             Some(Change::Created)
         } else {
-            let fields = CONTENT_FIELDS.into_iter().chain(PLACE_FIELDS);
+            let fields = CONTENT_FIELDS.into_iter().chain(LOCATION_FIELDS);
             let labels_added = listed.labels.difference(&self.labels).cloned().collect();
             Some(Change::Updated { fields: fields.filter(differs).collect(), labels_added })
         };
         if same_time {
-            let newly = edited.then(|| self.version());
-            listed.superseded =
-                newly.into_iter().chain(self.superseded.clone()).take(MOST_SUPERSEDED).collect();
+            if edited {
+                listed.superseded.push(self.version());
+            }
+            listed.superseded.extend_from_slice(&self.superseded);
+            listed.superseded.truncate(MAX_SUPERSEDED);
         }
-        (Self { thread: self.thread.clone(), reds: self.reds.clone(), ..listed }, change)
+        listed.known_comments.clone_from(&self.known_comments);
+        listed.known_checks.clone_from(&self.known_checks);
+        (listed, change)
     }
 
-    fn is_gone(&self, now: Time) -> bool {
-        self.missed.is_some_and(|since| now.since(since) >= GONE_AFTER)
+    fn is_expired(&self, now: Time) -> bool {
+        self.missing_since.is_some_and(|since| now.since(since) >= FORGET_AFTER)
     }
 
     pub fn version(&self) -> String {
         digest(&json!([self.updated, self.fields]).to_string())
     }
 
-    pub fn text(&self) -> String {
+    pub fn to_json(&self) -> String {
         json!(self).to_string()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_entry_keeps_its_field_names() {
+        let time = Time::from_millis(1_800_000_000_000);
+        let stored = json!({
+            "key": "acme/app#1", "updated": time, "fields": {"issue_title": "1"},
+            "labels": ["bug"], "superseded": ["2"], "missed": time,
+            "thread": {"from": time, "known": {"3": time}, "read": [time, 1], "again": time},
+            "reds": {"read_from": "checks", "known": ["4"], "is_red": true},
+        });
+        let entry: SeenTicket = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(entry.to_json(), stored.to_string());
     }
 }

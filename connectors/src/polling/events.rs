@@ -1,17 +1,17 @@
-//! The events of one ticket. Pure.
+//! Builds the events for one ticket.
 
 use nightdesk_rules::{Data, Event, Poll, Time};
 
-use super::compare::{Change, Seen};
+use super::compare::{Change, SeenTicket};
 use crate::digest::id_part;
 use crate::ticket::{Branches, Comment, FailedCheck, Ticket};
 
-pub(super) struct Events<'a> {
+pub(super) struct EventBuilder<'a> {
     pub poll: &'a Poll,
     pub ticket: &'a Ticket,
 }
 
-impl Events<'_> {
+impl EventBuilder<'_> {
     pub fn changed(&self, change: &Change, branches: Option<&Branches>, now: Time) -> Event {
         let (verb, data) = match change {
             Change::Created => ("created", self.ticket.data(&[], branches)),
@@ -19,9 +19,10 @@ impl Events<'_> {
                 ("updated", self.ticket.update_data(fields, labels_added, branches))
             }
         };
-        // With the time in it, a ticket that leaves and returns unchanged is not taken for a repeat.
-        let what = format!("{}:{}", Seen::of(self.ticket).version(), now.millis());
-        self.event(verb, &what, self.ticket.updated, data)
+        // The id includes the current time, so that a ticket that stops matching and later returns
+        // unchanged is not dropped as a duplicate.
+        let unique_part = format!("{}:{}", SeenTicket::new(self.ticket).version(), now.millis());
+        self.event(verb, &unique_part, self.ticket.updated, data)
     }
 
     pub fn commented(&self, comment: &Comment, branches: Option<&Branches>) -> Event {
@@ -33,11 +34,12 @@ impl Events<'_> {
         self.event(verb, &check.id, check.finished, self.ticket.check_data(check, branches))
     }
 
-    fn event(&self, verb: &str, what: &str, time: Time, data: Data) -> Event {
+    fn event(&self, verb: &str, unique_part: &str, time: Time, data: Data) -> Event {
         let subject = self.poll.to_string();
-        let (query, ticket) = (id_part(&subject, 300), id_part(&self.ticket.id, 100));
+        let query = id_part(&subject, 300);
+        let ticket = id_part(&self.ticket.id, 100);
         Event {
-            id: format!("{query}:{ticket}:{verb}:{}", id_part(what, 80)),
+            id: format!("{query}:{ticket}:{verb}:{}", id_part(unique_part, 80)),
             source: self.poll.tracker.to_string(),
             kind: format!("issue.{verb}"),
             subject: Some(subject),

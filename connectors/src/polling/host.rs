@@ -1,4 +1,4 @@
-//! What the polling loop needs from the program around it: a clock, a store and a listener.
+//! The interface between the polling loop and its caller, which supplies the clock and the storage.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,161 +9,176 @@ use crate::ticket::Identity;
 
 /// What to poll on one tracker, and how often.
 ///
-/// Send it again, even unchanged, after deleting a ledger or changing its `comments_wanted`: the
-/// loop then takes the new baseline at once.
+/// Send the plan again, even if it is unchanged, after deleting a poll's state or changing its
+/// `comments_wanted`. The loop then takes a new baseline immediately.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Plan {
+pub struct PollingPlan {
     pub polls: BTreeSet<Poll>,
     pub interval: Duration,
 }
 
-pub trait Host: Send + Sync {
+/// The clock, storage and callbacks that the polling loop uses.
+pub trait PollingHost: Send + Sync {
     fn now(&self) -> Time;
 
     /// The loop drops this future when the plan changes.
     fn sleep_until(&self, time: Time) -> impl Future<Output = ()> + Send;
 
-    /// The poll's ledger, or an empty one. It is read anew before every listing.
-    fn load(&self, poll: &Poll) -> impl Future<Output = Result<Ledger, HostError>> + Send;
+    /// Loads the poll's stored state, which is empty for a new poll. Called before every listing.
+    fn load(
+        &self,
+        poll: &Poll,
+    ) -> impl Future<Output = Result<StoredPoll, PollingHostError>> + Send;
 
-    /// Stores all of `changes` or, on an error, none. A poll that changes nothing does not call it.
+    /// Stores `changes` atomically. Not called when a poll changes nothing.
     fn commit(
         &self,
         poll: &Poll,
-        changes: Changes,
-    ) -> impl Future<Output = Result<(), HostError>> + Send;
+        changes: PollChanges,
+    ) -> impl Future<Output = Result<(), PollingHostError>> + Send;
 
-    /// Says whose token it is: before any event, and again if the account is renamed.
-    fn identified(&self, me: Identity) -> impl Future<Output = Result<(), HostError>> + Send;
+    /// Receives the account that owns the token. Called before the first event, and again if the
+    /// account is renamed.
+    fn store_identity(
+        &self,
+        me: Identity,
+    ) -> impl Future<Output = Result<(), PollingHostError>> + Send;
 
-    /// The tracker's tickets whose end would end something of the host's. Asked after every poll.
-    fn awaited(&self) -> impl Future<Output = Result<Vec<Awaited>, HostError>> + Send {
+    /// Returns the tickets that the host is waiting to see closed. Called after every poll.
+    fn watched_tickets(
+        &self,
+    ) -> impl Future<Output = Result<Vec<WatchedTicket>, PollingHostError>> + Send {
         async { Ok(Vec::new()) }
     }
 
-    /// Says that the awaited ticket `key` is done, and what the tracker calls that.
-    fn ended(
+    /// Called when the watched ticket `key` is done. `status` is the tracker's name for its state.
+    fn on_ticket_done(
         &self,
         _key: String,
         _status: String,
-    ) -> impl Future<Output = Result<(), HostError>> + Send {
+    ) -> impl Future<Output = Result<(), PollingHostError>> + Send {
         async { Ok(()) }
     }
 
-    /// What an earlier loop on this tracker knew. Asked once, at the start.
-    fn past(&self) -> Past {
-        Past::default()
+    /// Returns the status saved from an earlier loop on this tracker. Called once, at startup.
+    fn saved_polling_status(&self) -> SavedPollingStatus {
+        SavedPollingStatus::default()
     }
 
-    /// Ends when what has failed is to be tried again at once. The loop may drop this future.
-    fn retry_wanted(&self) -> impl Future<Output = ()> + Send {
+    /// Completes when failed polls should be retried immediately. The loop may drop this future.
+    fn wait_for_retry_request(&self) -> impl Future<Output = ()> + Send {
         std::future::pending()
     }
 
-    /// Called at the start, and after every attempt and change of plan.
-    fn report(&self, health: Health);
+    /// Receives the tracker's health at startup, after every attempt and after every change of
+    /// plan.
+    fn report(&self, health: TrackerHealth);
 }
 
+/// The polling status that survives a restart.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Past {
+pub struct SavedPollingStatus {
     pub last_success: Option<Time>,
-    /// When the rate limit ends that it had met.
+    /// When the last rate limit ends.
     pub limited_until: Option<Time>,
 }
 
+/// A ticket that the host is waiting to see closed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Awaited {
+pub struct WatchedTicket {
     pub key: String,
-    /// As the host last heard it. A ticket that was done then has not ended since.
+    /// The last status that the host saw. A ticket listed as done with this same status is not
+    /// newly done.
     pub status: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum HostError {
-    /// The poll was dropped, or its ledger deleted, after it was loaded.
-    #[error("the query's rules were switched off during the poll")]
+pub enum PollingHostError {
+    /// The poll was removed, or its state was deleted, after the state was loaded.
+    #[error("the query's rules were disabled during the poll")]
     Stale,
     #[error("{0}")]
     Failed(String),
 }
 
-/// The host's own mark on a loaded ledger, which comes back with the changes to it.
+/// Identifies the state that a poll loaded. It is returned with the changes, so that the host can
+/// reject stale ones.
 ///
-/// An empty ledger needs one too: a baseline taken for a rule that has just gone off must not
-/// be stored, or all that arrives while it is off would fire later.
+/// An empty state needs an id too. If a baseline were stored for a rule that has just been
+/// disabled, every ticket that arrives while the rule is disabled would fire later.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct LedgerToken(pub i64);
+pub struct StoredPollId(pub i64);
 
-/// What one poll has seen. The host stores its texts and need not read them.
+/// The stored state of one poll. The host can treat the JSON in it as opaque.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Ledger {
-    pub token: LedgerToken,
-    /// The account that took the baseline. `None`: there is no baseline yet.
+pub struct StoredPoll {
+    pub id: StoredPollId,
+    /// The account that took the baseline, or `None` if there is no baseline yet.
     pub account: Option<String>,
-    /// JSON text, by ticket id.
+    /// The last seen state of each ticket as JSON, by ticket id.
     pub seen: BTreeMap<String, String>,
-    pub marks: Marks,
-    /// While a rule listens for comments: a number that is new each time that listening begins.
+    pub timestamps: PollTimestamps,
+    /// Set while a rule listens for comments. The number changes each time listening starts again.
     pub comments_wanted: Option<i64>,
     /// Whether a rule listens for `issue.created`.
     pub created_wanted: bool,
 }
 
-/// When a poll did what. This is a stored format.
+/// The times of a poll's baselines and latest listing. This is a stored format.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Marks {
+pub struct PollTimestamps {
     pub(super) baseline: Time,
-    /// A whole listing was taken then. There may have been later ones, for a few minutes.
+    /// When a full listing was last recorded. It can be a few minutes behind the latest listing.
     pub(super) listed: Time,
-    /// The `comments_wanted` that a baseline of comments was taken for, and when.
+    /// The `comments_wanted` value that the comment baseline was taken for, and when it was taken.
     pub(super) comments: Option<(i64, Time)>,
 }
 
-impl Marks {
-    /// Whether comments have the baseline that a ledger's `comments_wanted` calls for.
-    pub fn cover(&self, comments_wanted: Option<i64>) -> bool {
+impl PollTimestamps {
+    /// Whether the comment baseline that `comments_wanted` requires, if any, has been taken.
+    pub fn has_comment_baseline_for(&self, comments_wanted: Option<i64>) -> bool {
         comments_wanted.is_none() || comments_wanted == self.comments.map(|(wanted, _)| wanted)
     }
 }
 
-/// What one whole listing changed.
+/// The changes to store after one full listing.
 #[derive(Debug, Clone)]
-pub struct Changes {
-    pub token: LedgerToken,
-    /// The ledger's `account` from now on.
+pub struct PollChanges {
+    pub poll_id: StoredPollId,
+    /// The new value of the poll state's `account`.
     pub account: String,
-    /// Ticket by ticket.
+    /// The new events, grouped by ticket.
     pub events: Vec<Event>,
     /// Entries to insert or replace: ticket id and JSON text.
     pub seen: Vec<(String, String)>,
-    /// Ticket ids to delete. None of them is in `seen`.
-    pub left: Vec<String>,
+    /// The ids of the entries to delete. None of them is in `seen`.
+    pub deleted_ticket_ids: Vec<String>,
     /// The keys of the tickets that have stopped matching.
-    pub departed: Vec<String>,
-    pub marks: Marks,
+    pub unmatched_keys: Vec<String>,
+    pub timestamps: PollTimestamps,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    /// The token or a query has yet to be tried.
+pub enum PollingState {
+    /// The token or at least one query has not been tried yet.
     Connecting,
     Connected,
     RateLimited,
-    /// The tracker, or at least one query.
+    /// The tracker is failing, or at least one query is.
     Failing,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Health {
-    pub state: State,
-    /// For a person. When something is wrong it names the cause and the fix.
+pub struct TrackerHealth {
+    pub state: PollingState,
+    /// A message for the user. After an error, it names the cause and the fix.
     pub message: String,
-    /// When a poll last ran to its end.
+    /// When a poll last succeeded.
     pub last_success: Option<Time>,
     pub next_attempt: Option<Time>,
     /// The polls that have a baseline, so that a new ticket will fire.
     pub baselined: BTreeSet<Poll>,
-    /// The polls whose own last attempt failed, and why.
+    /// The polls whose last attempt failed, each with its error message.
     pub failing: BTreeMap<Poll, String>,
 }

@@ -1,21 +1,23 @@
-//! The loop that turns a tracker's listings into events.
+//! The polling loop, which turns a tracker's search results into events.
 //!
-//! Each poll takes a whole listing and compares it with a ledger of what was seen. There is no
-//! time cursor, so a search index that lags can delay an event but cannot lose it.
+//! Each poll fetches the query's full listing and compares it with the stored state of that poll.
+//! There is no "changed since" cursor, so a lagging search index can delay an event but cannot lose
+//! it. The first listing is the baseline: it is stored and produces no events.
 
 mod checks;
 mod comments;
 mod compare;
-mod endings;
+mod done_tickets;
+mod evaluate;
 mod events;
 mod host;
 mod poller;
-mod round;
 mod schedule;
 #[cfg(test)]
 mod tests;
 
 pub use host::{
-    Awaited, Changes, Health, Host, HostError, Ledger, LedgerToken, Marks, Past, Plan, State,
+    PollChanges, PollTimestamps, PollingHost, PollingHostError, PollingPlan, PollingState,
+    SavedPollingStatus, StoredPoll, StoredPollId, TrackerHealth, WatchedTicket,
 };
 pub use poller::run;

@@ -1,213 +1,243 @@
-//! Which poll is next, when, and how the tracker is doing. Pure.
+//! Decides which poll runs next and when, and computes the tracker's health. It does no I/O.
 
 use std::collections::BTreeMap;
 
-use nightdesk_rules::{Duration, Poll, Time, shorten};
+use nightdesk_rules::{Duration, Poll, Time, truncate_chars};
 
-use super::host::{Health, Past, Plan, State};
-use crate::source::{Failure, Reset};
+use super::host::{PollingPlan, PollingState, SavedPollingStatus, TrackerHealth};
+use crate::source::{RateLimitReset, TrackerError};
 use crate::ticket::Identity;
 
-const LONGEST_BACK_OFF: Duration = Duration::minutes(10);
-/// Trackers lock out an account that keeps sending a bad token.
-const SIGNED_OUT_WAIT: Duration = Duration::hours(1);
-const UNNAMED_LIMIT_WAIT: Duration = Duration::minutes(1);
-/// A reset further off than this comes from a wrong clock or unit.
-const LONGEST_LIMIT: Duration = Duration::days(1);
+const MAX_BACKOFF: Duration = Duration::minutes(10);
+/// The retry delay after a token is rejected. Trackers lock out accounts that keep sending a bad
+/// token.
+const AUTH_RETRY_DELAY: Duration = Duration::hours(1);
+const DEFAULT_RATE_LIMIT_WAIT: Duration = Duration::minutes(1);
+/// The cap on a delay that the tracker requests. A longer delay means a wrong clock or unit.
+const MAX_RATE_LIMIT_WAIT: Duration = Duration::days(1);
 
 #[derive(Default)]
 pub(super) struct Schedule {
     interval: Duration,
-    polls: BTreeMap<Poll, Standing>,
-    hold: Option<Hold>,
-    /// Holds since the tracker last answered a query.
-    holds_in_a_row: u32,
+    polls: BTreeMap<Poll, PollStatus>,
+    pause: Option<Pause>,
+    /// The number of pauses since the tracker last responded to a query.
+    consecutive_pauses: u32,
     last_success: Option<Time>,
 }
 
 #[derive(Default)]
-struct Standing {
+struct PollStatus {
     has_baseline: bool,
     was_discarded: bool,
-    /// It is not to wait out its interval or its back-off.
-    is_hurried: bool,
-    tried: Option<Time>,
-    failures_in_a_row: u32,
+    /// Set when the poll should run now, ignoring its interval and backoff.
+    retry_now: bool,
+    last_attempt: Option<Time>,
+    consecutive_failures: u32,
     failure: Option<String>,
 }
 
-/// Something that stops every query.
-struct Hold {
-    cause: Cause,
+/// A pause of all queries on the tracker.
+struct Pause {
+    cause: PauseCause,
     until: Time,
     message: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Cause {
+enum PauseCause {
     Outage,
-    /// An outage whose end the tracker has named.
-    Downtime,
+    /// An outage with a `Retry-After` delay.
+    OutageWithRetryAfter,
     SignedOut,
     RateLimit,
 }
 
 impl Schedule {
-    pub fn resuming(Past { last_success, limited_until }: Past, now: Time) -> Self {
+    pub fn restore(
+        SavedPollingStatus { last_success, limited_until }: SavedPollingStatus,
+        now: Time,
+    ) -> Self {
         let mut schedule = Self { last_success, ..Self::default() };
-        if let Some(until) = limited_until.filter(|until| *until > now) {
-            schedule.hold(&Failure::RateLimited(Reset::At(until)), now);
+        if let Some(until) = limited_until
+            && until > now
+        {
+            schedule.pause(&TrackerError::RateLimited(RateLimitReset::At(until)), now);
         }
         schedule
     }
 
-    /// Makes all that has failed due now. Only a rate limit still holds.
-    pub fn hurry(&mut self) {
-        if let Some(hold) = self.hold.as_mut().filter(|hold| hold.cause != Cause::RateLimit) {
-            hold.until = Time::default();
+    /// Makes every failed poll due now, and ends any pause except a rate limit.
+    pub fn retry_failed_now(&mut self) {
+        if let Some(pause) = &mut self.pause
+            && pause.cause != PauseCause::RateLimit
+        {
+            pause.until = Time::default();
         }
-        let is_held = self.hold.is_some();
-        for standing in self.polls.values_mut() {
-            standing.is_hurried = is_held || standing.failure.is_some();
+        let is_paused = self.pause.is_some();
+        for status in self.polls.values_mut() {
+            status.retry_now = is_paused || status.failure.is_some();
         }
     }
 
-    /// Takes on a plan. A poll that is new in it is due at once.
-    pub fn follow(&mut self, plan: &Plan) {
+    /// Applies a plan. Polls that it adds are due immediately.
+    pub fn apply_plan(&mut self, plan: &PollingPlan) {
         self.interval = plan.interval;
         self.polls.retain(|poll, _| plan.polls.contains(poll));
         for poll in &plan.polls {
             if !self.polls.contains_key(poll) {
-                self.start_over(poll);
+                self.reset_poll(poll);
             }
         }
     }
 
-    /// Notes what the ledger holds. A poll that has lost its baseline starts over.
+    /// Records whether the poll has a stored baseline. A poll that has lost its baseline is reset.
     pub fn set_baseline(&mut self, poll: &Poll, has_baseline: bool) {
-        let Some(standing) = self.polls.get_mut(poll) else { return };
-        if std::mem::replace(&mut standing.has_baseline, has_baseline) && !has_baseline {
-            self.start_over(poll);
+        let Some(status) = self.polls.get_mut(poll) else { return };
+        let lost_baseline = status.has_baseline && !has_baseline;
+        status.has_baseline = has_baseline;
+        if lost_baseline {
+            self.reset_poll(poll);
         }
     }
 
-    fn start_over(&mut self, poll: &Poll) {
-        self.polls.insert(poll.clone(), Standing::default());
-        if let Some(hold) = self.hold.as_mut().filter(|hold| hold.cause == Cause::Outage) {
-            hold.until = Time::default();
+    fn reset_poll(&mut self, poll: &Poll) {
+        self.polls.insert(poll.clone(), PollStatus::default());
+        if let Some(pause) = &mut self.pause
+            && pause.cause == PauseCause::Outage
+        {
+            pause.until = Time::default();
         }
     }
 
     pub fn has_baseline(&self, poll: &Poll) -> bool {
-        self.polls.get(poll).is_some_and(|standing| standing.has_baseline)
+        self.polls.get(poll).is_some_and(|status| status.has_baseline)
     }
 
-    /// The poll that is due first, and when. So one that a rate limit cut short keeps its turn.
+    /// Returns the poll that is due first, and its due time. A poll that a rate limit interrupted
+    /// therefore stays first in line.
     pub fn next(&self) -> Option<(&Poll, Time)> {
-        let due = |standing: &Standing| match standing.tried.filter(|_| !standing.is_hurried) {
-            Some(tried) => tried + back_off(self.interval, standing.failures_in_a_row),
-            None => Time::default(),
+        let due = |status: &PollStatus| match status.last_attempt {
+            Some(last_attempt) if !status.retry_now => {
+                last_attempt + backoff(self.interval, status.consecutive_failures)
+            }
+            _ => Time::default(),
         };
-        self.polls.iter().map(|(poll, standing)| (poll, due(standing))).min_by_key(|(_, due)| *due)
+        self.polls.iter().map(|(poll, status)| (poll, due(status))).min_by_key(|(_, due)| *due)
     }
 
-    /// With nothing to poll, the only work is to learn whose token it is.
+    /// Returns when the loop should next wake. With no polls, it wakes only to identify the
+    /// account.
     pub fn next_attempt(&self, identified: bool, now: Time) -> Option<Time> {
-        let held = self.hold.as_ref().map(|hold| hold.until);
-        let due = self.next().map(|(_, due)| due).or(held).or((!identified).then_some(now))?;
-        Some(due.max(held.unwrap_or(now)).max(now))
+        let paused_until = self.pause.as_ref().map(|pause| pause.until);
+        let due = match (self.next(), paused_until) {
+            (Some((_, due)), _) => due,
+            (None, Some(until)) => until,
+            (None, None) if !identified => now,
+            (None, None) => return None,
+        };
+        Some(due.max(paused_until.unwrap_or(now)).max(now))
     }
 
-    pub fn release(&mut self) {
-        self.hold = None;
+    pub fn resume(&mut self) {
+        self.pause = None;
     }
 
     pub fn succeeded(&mut self, poll: &Poll, now: Time) {
         self.last_success = Some(now);
-        *self.attempted(poll, now) =
-            Standing { has_baseline: true, tried: Some(now), ..Standing::default() };
+        *self.record_attempt(poll, now) =
+            PollStatus { has_baseline: true, last_attempt: Some(now), ..PollStatus::default() };
     }
 
-    pub fn failed(&mut self, poll: &Poll, why: String, now: Time) {
-        let standing = self.attempted(poll, now);
-        standing.failures_in_a_row = standing.failures_in_a_row.saturating_add(1);
-        standing.failure = Some(why);
+    pub fn failed(&mut self, poll: &Poll, error: String, now: Time) {
+        let status = self.record_attempt(poll, now);
+        status.consecutive_failures = status.consecutive_failures.saturating_add(1);
+        status.failure = Some(error);
     }
 
-    /// The host refused the result as out of date, so the poll needs a new baseline. If that
-    /// keeps happening it is a failure like any other.
-    pub fn discarded(&mut self, poll: &Poll, why: String, now: Time) {
-        if self.polls.get(poll).is_some_and(|standing| standing.was_discarded) {
-            return self.failed(poll, why, now);
+    /// Records that the host rejected the result as stale, so the poll needs a new baseline. A
+    /// second rejection in a row counts as a failure.
+    pub fn discarded(&mut self, poll: &Poll, error: String, now: Time) {
+        if self.polls.get(poll).is_some_and(|status| status.was_discarded) {
+            return self.failed(poll, error, now);
         }
-        *self.attempted(poll, now) = Standing { was_discarded: true, ..Standing::default() };
+        *self.record_attempt(poll, now) =
+            PollStatus { was_discarded: true, ..PollStatus::default() };
     }
 
-    /// The tracker answered the query, well or badly, so nothing holds the others.
-    fn attempted(&mut self, poll: &Poll, now: Time) -> &mut Standing {
-        self.hold = None;
-        self.holds_in_a_row = 0;
-        let standing = self.polls.entry(poll.clone()).or_default();
-        (standing.tried, standing.is_hurried) = (Some(now), false);
-        standing
+    /// Records an attempt. The tracker responded, even if with an error, so any pause ends.
+    fn record_attempt(&mut self, poll: &Poll, now: Time) -> &mut PollStatus {
+        self.pause = None;
+        self.consecutive_pauses = 0;
+        let status = self.polls.entry(poll.clone()).or_default();
+        status.last_attempt = Some(now);
+        status.retry_now = false;
+        status
     }
 
-    /// Stops every query for as long as `failure` calls for.
-    pub fn hold(&mut self, failure: &Failure, now: Time) {
-        self.holds_in_a_row = self.holds_in_a_row.saturating_add(1);
-        let growing = |first| now + back_off(first, self.holds_in_a_row);
+    /// Pauses all queries, for a time that depends on `failure`.
+    pub fn pause(&mut self, failure: &TrackerError, now: Time) {
+        self.consecutive_pauses = self.consecutive_pauses.saturating_add(1);
+        let after_backoff = |first| now + backoff(first, self.consecutive_pauses);
         let (cause, until) = match *failure {
-            Failure::SignedOut(_) => (Cause::SignedOut, now + SIGNED_OUT_WAIT),
-            Failure::RateLimited(reset) => {
-                let named = match reset {
-                    Reset::At(time) => time,
-                    Reset::After(wait) => now + wait,
-                    Reset::Unknown => growing(UNNAMED_LIMIT_WAIT),
+            TrackerError::AuthRejected(_) => (PauseCause::SignedOut, now + AUTH_RETRY_DELAY),
+            TrackerError::RateLimited(reset) => {
+                let reported = match reset {
+                    RateLimitReset::At(time) => time,
+                    RateLimitReset::After(wait) => now + wait,
+                    RateLimitReset::Unknown => after_backoff(DEFAULT_RATE_LIMIT_WAIT),
                 };
-                // A reset in the past means that the two clocks differ.
-                let until = if named > now { named } else { growing(self.interval) };
-                (Cause::RateLimit, until.min(now + LONGEST_LIMIT))
+                // A reset time in the past means that the tracker's clock and ours disagree.
+                let until = if reported > now { reported } else { after_backoff(self.interval) };
+                (PauseCause::RateLimit, until.min(now + MAX_RATE_LIMIT_WAIT))
             }
-            Failure::Down(_, wait) => {
-                (Cause::Downtime, growing(self.interval).max(now + wait.min(LONGEST_LIMIT)))
-            }
-            _ => (Cause::Outage, growing(self.interval)),
+            TrackerError::UnavailableFor(_, wait) => (
+                PauseCause::OutageWithRetryAfter,
+                after_backoff(self.interval).max(now + wait.min(MAX_RATE_LIMIT_WAIT)),
+            ),
+            _ => (PauseCause::Outage, after_backoff(self.interval)),
         };
         let message = match cause {
-            Cause::RateLimit => format!(
-                "the rate limit is used up, and polling goes on at {until}: \
+            PauseCause::RateLimit => format!(
+                "the rate limit was reached, and polling resumes at {until}: \
                  if this happens often, raise `poll_interval` or use fewer queries"
             ),
-            Cause::Outage | Cause::Downtime | Cause::SignedOut => failure.to_string(),
+            PauseCause::Outage | PauseCause::OutageWithRetryAfter | PauseCause::SignedOut => {
+                failure.to_string()
+            }
         };
-        self.hold = Some(Hold { cause, until, message });
+        self.pause = Some(Pause { cause, until, message });
     }
 
-    pub fn health(&self, me: Option<&Identity>, now: Time) -> Health {
+    pub fn health(&self, me: Option<&Identity>, now: Time) -> TrackerHealth {
         let failing: BTreeMap<Poll, String> = self
             .polls
             .iter()
-            .filter_map(|(poll, standing)| Some((poll.clone(), standing.failure.clone()?)))
+            .filter_map(|(poll, status)| Some((poll.clone(), status.failure.clone()?)))
             .collect();
-        let untried = self.polls.values().any(|standing| standing.tried.is_none());
-        let (state, message) = match (&self.hold, failing.first_key_value(), me) {
-            (Some(Hold { cause: Cause::RateLimit, message, .. }), ..) => {
-                (State::RateLimited, message.clone())
+        let untried = self.polls.values().any(|status| status.last_attempt.is_none());
+        let (state, message) = match (&self.pause, failing.first_key_value(), me) {
+            (Some(Pause { cause: PauseCause::RateLimit, message, .. }), ..) => {
+                (PollingState::RateLimited, message.clone())
             }
-            (Some(hold), ..) => (State::Failing, hold.message.clone()),
-            (None, Some((poll, why)), _) => {
-                let query = shorten(&poll.to_string(), 200);
+            (Some(pause), ..) => (PollingState::Failing, pause.message.clone()),
+            (None, Some((poll, error)), _) => {
+                let query = truncate_chars(&poll.to_string(), 200);
                 let message = match failing.len() {
-                    1 => format!("the query `{query}` fails: {why}"),
-                    count => format!("{count} queries fail, among them `{query}`: {why}"),
+                    1 => format!("the query `{query}` failed: {error}"),
+                    count => format!("{count} queries failed, including `{query}`: {error}"),
                 };
-                (State::Failing, message)
+                (PollingState::Failing, message)
             }
-            (None, None, None) => (State::Connecting, "checking the token".into()),
-            (None, None, Some(_)) if untried => (State::Connecting, "listing tickets".into()),
-            (None, None, Some(me)) => (State::Connected, format!("signed in as {}", me.login)),
+            (None, None, None) => (PollingState::Connecting, "checking the token".into()),
+            (None, None, Some(_)) if untried => {
+                (PollingState::Connecting, "listing tickets".into())
+            }
+            (None, None, Some(me)) => {
+                (PollingState::Connected, format!("signed in as {}", me.login))
+            }
         };
-        Health {
+        TrackerHealth {
             state,
             message,
             last_success: self.last_success,
@@ -218,7 +248,7 @@ impl Schedule {
     }
 }
 
-/// `first`, doubled for each failure after the first, up to a cap.
-fn back_off(first: Duration, failures: u32) -> Duration {
-    first.times(2_u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST_BACK_OFF).max(first)
+/// Exponential backoff: `first`, doubled for each failure after the first, up to a cap.
+fn backoff(first: Duration, failures: u32) -> Duration {
+    first.times(2_u32.saturating_pow(failures.saturating_sub(1))).min(MAX_BACKOFF).max(first)
 }

@@ -1,4 +1,5 @@
-//! Apple's push service, which reaches only the native apps of the team that owns the key.
+//! A client for Apple's push service (APNs). It can reach only the native apps of the team that
+//! owns the key.
 
 use std::error::Error as _;
 use std::sync::Mutex;
@@ -8,20 +9,21 @@ use apns_h2::{
     Client, ClientConfig, CollapseId, Endpoint, Error, ErrorReason, NotificationOptions, Priority,
     PushType, Response,
 };
-use nightdesk_rules::{Duration, Invalid};
+use nightdesk_rules::{Duration, InvalidValue};
 use serde::Serialize;
 
-use super::{Envelope, KEPT_FOR, Sent, seconds};
+use super::{PushOptions, PushOutcome, TIME_TO_LIVE, seconds};
 use crate::digest::digest;
 use crate::lock::lock;
 use crate::secret::Secret;
 
-pub const PAYLOAD_BYTES: usize = 4096;
-const ANSWER_TIMEOUT: Duration = Duration::seconds(45);
-/// While a request waits. It finds out a connection that died while the host slept.
-const PING_AFTER: Duration = Duration::seconds(10);
-/// What Apple asks for after a 5xx.
-const OUTAGE_WAIT: Duration = Duration::minutes(15);
+pub const MAX_PAYLOAD_BYTES: usize = 4096;
+const RESPONSE_TIMEOUT: Duration = Duration::seconds(45);
+/// The keep-alive interval during a request. It detects a connection that died while the host was
+/// asleep.
+const PING_INTERVAL: Duration = Duration::seconds(10);
+/// The retry delay that Apple requires after a 5xx response.
+const OUTAGE_RETRY_DELAY: Duration = Duration::minutes(15);
 
 pub struct Account {
     /// The text of the `.p8` file.
@@ -33,7 +35,8 @@ pub struct Account {
 
 pub struct Apns {
     account: Account,
-    /// For production and the sandbox. Apple throttles a sender that signs or connects anew often.
+    /// The production and sandbox clients. They are reused, because Apple throttles senders that
+    /// often reconnect or sign a new token.
     clients: Mutex<[Client; 2]>,
 }
 
@@ -43,67 +46,69 @@ pub struct Device {
 }
 
 impl Device {
-    pub fn new(token: &str, sandbox: bool) -> Result<Self, Invalid> {
+    pub fn new(token: &str, sandbox: bool) -> Result<Self, InvalidValue> {
         if !hex::decode(token).is_ok_and(|bytes| (16..=200).contains(&bytes.len())) {
-            let fix = "send the token's bytes in hex, with nothing between them";
-            return Err(Invalid::new("`token` is not a device token", fix));
+            let fix = "send the token in hex, with no separators";
+            return Err(InvalidValue::new("`token` is not a device token", fix));
         }
         Ok(Self { token: token.into(), sandbox })
     }
 }
 
 impl Apns {
-    /// It sends nothing, and blocks while it reads the system's certificates.
-    pub fn new(account: Account) -> Result<Self, Invalid> {
+    /// Creates the clients. This sends no request, but blocks while it loads the system's
+    /// certificates.
+    pub fn new(account: Account) -> Result<Self, InvalidValue> {
         let clients = Mutex::new([client(&account, false)?, client(&account, true)?]);
         Ok(Self { account, clients })
     }
 
-    pub async fn send(&self, to: &Device, payload: &str, envelope: &Envelope) -> Sent {
+    pub async fn send(&self, to: &Device, payload: &str, envelope: &PushOptions) -> PushOutcome {
         let collapse_id = digest(&envelope.collapse_key);
         let options = NotificationOptions {
             apns_topic: Some(&self.account.bundle_id),
             apns_push_type: Some(PushType::Alert),
             apns_priority: Some(Priority::High),
-            apns_expiration: seconds(envelope.now + KEPT_FOR).try_into().ok(),
+            apns_expiration: seconds(envelope.now + TIME_TO_LIVE).try_into().ok(),
             apns_collapse_id: CollapseId::new(&collapse_id).ok(),
             ..NotificationOptions::default()
         };
-        let at = usize::from(to.sandbox);
-        let kept = lock(&self.clients)[at].clone();
-        match kept.send(Request { token: &to.token, payload, options }).await {
-            Ok(_) => Sent::Done,
+        let index = usize::from(to.sandbox);
+        let cached = lock(&self.clients)[index].clone();
+        match cached.send(Request { token: &to.token, payload, options }).await {
+            Ok(_) => PushOutcome::Done,
             Err(Error::ResponseError(response)) => {
                 if reason(&response) == Some(&ErrorReason::ExpiredProviderToken)
                     && let Ok(fresh) = client(&self.account, to.sandbox)
                 {
-                    lock(&self.clients)[at] = fresh;
+                    lock(&self.clients)[index] = fresh;
                 }
-                judge(&response)
+                classify(&response)
             }
             Err(error) => {
-                let deepest = std::iter::successors(error.source(), |&error| error.source()).last();
-                let cause = deepest.map_or_else(|| error.to_string(), ToString::to_string);
-                Sent::Retry {
+                let root_cause =
+                    std::iter::successors(error.source(), |&error| error.source()).last();
+                let cause = root_cause.map_or_else(|| error.to_string(), ToString::to_string);
+                PushOutcome::Retry {
                     after: None,
-                    why: format!("no answer from APNs ({cause}): check the network"),
+                    why: format!("no response from APNs ({cause}): check the network"),
                 }
             }
         }
     }
 }
 
-fn client(account: &Account, sandbox: bool) -> Result<Client, Invalid> {
+fn client(account: &Account, sandbox: bool) -> Result<Client, InvalidValue> {
     let config = ClientConfig {
-        request_timeout: Some(ANSWER_TIMEOUT.into()),
-        http2_keep_alive_interval: Some(PING_AFTER.into()),
+        request_timeout: Some(RESPONSE_TIMEOUT.into()),
+        http2_keep_alive_interval: Some(PING_INTERVAL.into()),
         http2_keep_alive_while_idle: false,
         ..ClientConfig::new(if sandbox { Endpoint::Sandbox } else { Endpoint::Production })
     };
     Client::token(account.key.expose().as_bytes(), &account.key_id, &account.team_id, config)
         .map_err(|error| {
             let fix = "check that `apns.key_file` is the .p8 file from Apple";
-            Invalid::new(format!("APNs cannot be set up ({error})"), fix)
+            InvalidValue::new(format!("APNs cannot be set up ({error})"), fix)
         })
 }
 
@@ -111,24 +116,28 @@ fn reason(response: &Response) -> Option<&ErrorReason> {
     response.error.as_ref().map(|body| &body.reason)
 }
 
-/// By the status, since the library knows no reason that is newer than itself.
-fn judge(response: &Response) -> Sent {
-    let said = reason(response).map(|reason| format!(" ({reason:?})")).unwrap_or_default();
-    let why = |fix: &str| format!("APNs answered {}{said}: {fix}", response.code);
+/// Classifies an error mainly by its status code, because the library cannot parse reasons that
+/// Apple added after its release.
+fn classify(response: &Response) -> PushOutcome {
+    let detail = reason(response).map(|reason| format!(" ({reason:?})")).unwrap_or_default();
+    let message = |fix: &str| format!("APNs returned {}{detail}: {fix}", response.code);
     match (response.code, reason(response)) {
-        (410, _) => {
-            Sent::Gone { why: why("open the app on that device, so that it subscribes again") }
-        }
-        (500.., _) => Sent::Retry { after: Some(OUTAGE_WAIT), why: why("wait for it to recover") },
+        (410, _) => PushOutcome::Gone {
+            why: message("open the app on that device, so that it subscribes again"),
+        },
+        (500.., _) => PushOutcome::Retry {
+            after: Some(OUTAGE_RETRY_DELAY),
+            why: message("wait for APNs to recover"),
+        },
         (429, _) | (_, Some(ErrorReason::IdleTimeout)) => {
-            Sent::Retry { after: None, why: why("wait") }
+            PushOutcome::Retry { after: None, why: message("try again later") }
         }
         (_, Some(ErrorReason::ExpiredProviderToken)) => {
-            Sent::Retry { after: None, why: why("check this host's clock") }
+            PushOutcome::Retry { after: None, why: message("check this host's clock") }
         }
-        (403, _) => Sent::Refused { why: why("check the key and the ids under [apns]") },
-        _ => Sent::Refused {
-            why: why("check `apns.bundle_id`, and that only a development build says `sandbox`"),
+        (403, _) => PushOutcome::Refused { why: message("check the key and the ids under [apns]") },
+        _ => PushOutcome::Refused {
+            why: message("check `apns.bundle_id`, and that only development builds set `sandbox`"),
         },
     }
 }

@@ -1,4 +1,4 @@
-//! Clients for the services that notify a phone. Each tries once; the caller owns retries.
+//! Clients for push notification services. Each sends once and leaves retries to the caller.
 
 pub mod apns;
 pub mod ntfy;
@@ -6,53 +6,62 @@ pub mod web;
 
 use nightdesk_rules::{Duration, Time};
 
-/// How long a service keeps a push for a phone that is off.
-const KEPT_FOR: Duration = Duration::days(2);
+/// How long a service should keep a push for a device that is offline.
+const TIME_TO_LIVE: Duration = Duration::days(2);
 
-/// What a service needs to know of a payload that it does not read.
+/// The delivery options of a push, which are sent outside its payload.
 #[derive(Debug, Clone)]
-pub struct Envelope {
-    /// Any text. A later push with the same key replaces this one, so a repeat does no harm.
+pub struct PushOptions {
+    /// A later push with the same key replaces this push, so a retry does not show twice. The key
+    /// can be any text.
     pub collapse_key: String,
     pub now: Time,
 }
 
+/// The result of one attempt to send a push.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Sent {
+pub enum PushOutcome {
     Done,
-    /// It may work later, and may even have arrived. `after` is the least wait, if one is known.
+    /// A temporary error. The push may still have arrived. `after` is the min delay before a retry,
+    /// if known.
     Retry {
         after: Option<Duration>,
         why: String,
     },
-    /// It will not work until a person changes something.
+    /// A permanent error. Retries will fail until the user fixes the cause.
     Refused {
         why: String,
     },
-    /// The service has forgotten the device, which must subscribe again.
+    /// The subscription has expired, so the device must subscribe again.
     Gone {
         why: String,
     },
 }
 
-/// What `payload` makes of as much of `text` as keeps it within `most_bytes`. Escapes make a
-/// text longer, so it is the result that is measured.
-pub fn fit(text: &str, most_bytes: usize, mut payload: impl FnMut(String) -> String) -> String {
-    let mut room = text.len().min(most_bytes);
+/// Builds a payload from `text`, truncating the text until the payload fits in `max_bytes`. The
+/// finished payload is measured, because escaping makes text longer.
+pub fn fit_payload(
+    text: &str,
+    max_bytes: usize,
+    mut payload: impl FnMut(String) -> String,
+) -> String {
+    let mut text_bytes = text.len().min(max_bytes);
     loop {
-        let made = payload(cut(text, room));
-        if made.len() <= most_bytes || room == 0 {
-            return made;
+        let built = payload(truncate(text, text_bytes));
+        if built.len() <= max_bytes || text_bytes == 0 {
+            return built;
         }
-        room -= room.div_ceil(8);
+        text_bytes -= text_bytes.div_ceil(8);
     }
 }
 
-/// At most `bytes` of `text`, with an ellipsis where it was cut.
-fn cut(text: &str, bytes: usize) -> String {
+/// Truncates `text` to at most `bytes`, ending with an ellipsis if it was too long.
+fn truncate(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
     match bytes.checked_sub('…'.len_utf8()) {
-        _ if text.len() <= bytes => text.to_owned(),
-        Some(room) => format!("{}…", &text[..text.floor_char_boundary(room)]),
+        Some(text_bytes) => format!("{}…", &text[..text.floor_char_boundary(text_bytes)]),
         None => String::new(),
     }
 }
@@ -66,9 +75,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn fitting_ends_even_if_nothing_fits() {
-        assert_eq!(fit("🌙🌙", 4, |text| format!("[[[{text}]]]")), "[[[]]]");
-        assert_eq!(fit("🌙🌙", 10, |text| format!("[{text}]")), "[🌙🌙]");
-        assert_eq!(fit("🌙🌙", 9, |text| format!("[{text}]")), "[🌙…]");
+    fn fit_truncates_and_terminates_even_if_nothing_fits() {
+        assert_eq!(fit_payload("🌙🌙", 4, |text| format!("[[[{text}]]]")), "[[[]]]");
+        assert_eq!(fit_payload("🌙🌙", 10, |text| format!("[{text}]")), "[🌙🌙]");
+        assert_eq!(fit_payload("🌙🌙", 9, |text| format!("[{text}]")), "[🌙…]");
     }
 }

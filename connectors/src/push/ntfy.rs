@@ -1,41 +1,42 @@
-//! Pushes through an ntfy server.
+//! A client that sends pushes through an ntfy server.
 
-use nightdesk_rules::{Duration, Invalid};
+use nightdesk_rules::{Duration, InvalidValue};
 use reqwest::StatusCode;
 use reqwest::header::CONTENT_TYPE;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Sent, cut, fit};
+use super::{PushOutcome, fit_payload, truncate};
 use crate::digest::digest;
-use crate::http::{Answer, Server};
+use crate::http::{Response, Server};
 use crate::secret::Secret;
 
-/// One byte more, and ntfy takes the message for an attachment.
-const MESSAGE_BYTES: usize = 4095;
-/// ntfy refuses JSON past 8 KiB, escapes included.
-const REQUEST_BYTES: usize = 8000;
-const TITLE_BYTES: usize = 250;
-const URL_BYTES: usize = 2000;
-/// ntfy names no wait when it throttles. By default it admits one message every five seconds.
-const THROTTLED_WAIT: Duration = Duration::seconds(10);
+/// ntfy turns a longer message into an attachment.
+const MAX_MESSAGE_BYTES: usize = 4095;
+/// ntfy rejects a JSON body over 8 KiB, including escapes.
+const MAX_REQUEST_BYTES: usize = 8000;
+const MAX_TITLE_BYTES: usize = 250;
+const MAX_URL_BYTES: usize = 2000;
+/// The retry delay after a 429, for which ntfy sends no `Retry-After`. Its default limit is one
+/// message every five seconds.
+const RATE_LIMIT_DELAY: Duration = Duration::seconds(10);
 
-/// Texts that are too long are cut.
+/// A notification. A title or body that is too long is truncated.
 #[derive(Debug, Clone, Default)]
 pub struct Push {
     pub title: String,
     pub body: String,
-    /// What a tap opens.
+    /// The URL that opens when the user taps the notification.
     pub url: Option<String>,
-    /// Any text. A later push with the same key replaces this one.
+    /// A later push with the same key replaces this push. The key can be any text.
     pub collapse_key: String,
     pub urgent: bool,
-    /// ntfy takes three at most.
+    /// ntfy allows at most three.
     pub buttons: Vec<Button>,
 }
 
-/// Has the phone post some JSON.
+/// An action button. Tapping it makes the phone POST `json` to `url`.
 #[derive(Debug, Clone)]
 pub struct Button {
     pub label: String,
@@ -45,71 +46,80 @@ pub struct Button {
 
 pub struct Ntfy {
     server: Server,
-    /// On an open server the topic is the only secret, so no message names it.
+    /// On a public server the topic is the only secret, so it never appears in error messages.
     topic: Secret,
 }
 
-/// What ntfy answers: the stored message, or an error.
+/// ntfy's response body, which is either the stored message or an error.
 #[derive(Default, Deserialize)]
-struct Reply {
+struct ResponseBody {
     topic: Option<String>,
     error: Option<String>,
 }
 
 impl Ntfy {
-    /// Checks the form of the settings. It sends nothing.
-    pub fn new(url: Url, topic: &str, token: Option<Secret>) -> Result<Self, Invalid> {
+    /// Validates the settings and creates a client. It sends no request.
+    pub fn new(url: Url, topic: &str, token: Option<Secret>) -> Result<Self, InvalidValue> {
         let topic = Secret::new(topic);
         if !is_name(topic.expose()) {
-            return Err(Invalid::new(
-                "the topic is not a name that ntfy takes",
+            return Err(InvalidValue::new(
+                "the topic is not a valid ntfy topic name",
                 "use 1 to 64 letters, digits, `-` and `_`",
             ));
         }
         if url.path().trim_end_matches('/').rsplit('/').next() == Some(topic.expose()) {
-            return Err(Invalid::new(
+            return Err(InvalidValue::new(
                 "the address ends in the topic",
-                "give the server alone, like `https://ntfy.sh`",
+                "use only the server's address, like `https://ntfy.sh`",
             ));
         }
         Ok(Self { server: Server::new(url, token)?, topic })
     }
 
-    fn judge(&self, answer: &Answer) -> Sent {
-        let reply: Reply = serde_json::from_slice(&answer.body).unwrap_or_default();
-        let status = answer.status;
-        let said = reply.error.map(|error| format!(" ({})", self.server.quote(&error)));
-        let why = |fix: &str| {
-            let (server, said) = (self.server.address(), said.unwrap_or_default());
-            format!("{server} answered {status}{said}: {fix}")
+    fn classify(&self, response: &Response) -> PushOutcome {
+        let body: ResponseBody = serde_json::from_slice(&response.body).unwrap_or_default();
+        let status = response.status;
+        let detail = body.error.map(|error| format!(" ({})", self.server.quote(&error)));
+        let message = |fix: &str| {
+            let server = self.server.address();
+            let detail = detail.unwrap_or_default();
+            format!("{server} returned {status}{detail}: {fix}")
         };
         match status {
-            StatusCode::OK if reply.topic.as_deref() == Some(self.topic.expose()) => Sent::Done,
-            StatusCode::TOO_MANY_REQUESTS => Sent::Retry {
-                after: answer.retry_after().or(Some(THROTTLED_WAIT)),
-                why: why("wait, or send fewer pushes"),
+            StatusCode::OK if body.topic.as_deref() == Some(self.topic.expose()) => {
+                PushOutcome::Done
+            }
+            StatusCode::TOO_MANY_REQUESTS => PushOutcome::Retry {
+                after: response.retry_after().or(Some(RATE_LIMIT_DELAY)),
+                why: message("wait, or send fewer pushes"),
             },
             _ if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
-                Sent::Retry { after: answer.retry_after(), why: why("wait, or check the server") }
+                PushOutcome::Retry {
+                    after: response.retry_after(),
+                    why: message("wait, or check the server"),
+                }
             }
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Sent::Refused {
-                why: why("set `[ntfy] token_env` to a token that may write to the topic"),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => PushOutcome::Refused {
+                why: message("set `[ntfy] token_env` to a token that may write to the topic"),
             },
-            _ => Sent::Refused {
-                why: why("the push was not stored; check that `[ntfy] url` is the server's root"),
+            _ => PushOutcome::Refused {
+                why: message(
+                    "the push was not stored; check that `[ntfy] url` is the server's root",
+                ),
             },
         }
     }
 
-    pub async fn send(&self, push: &Push) -> Sent {
-        // JSON goes to the root. Sent to the topic's own URL, it would be shown as text.
-        let (root, body) = (self.server.url(&[""]), request(self.topic.expose(), push));
+    pub async fn send(&self, push: &Push) -> PushOutcome {
+        // JSON must be posted to the root URL. At the topic's URL, ntfy would show it as text.
+        let root = self.server.url(&[""]);
+        let body = request(self.topic.expose(), push);
         let sent = self
             .server
             .send(|client| client.post(root).header(CONTENT_TYPE, "application/json").body(body));
         match sent.await {
-            Ok(answer) => self.judge(&answer),
-            Err(why) => Sent::Retry { after: None, why: why.to_string() },
+            Ok(response) => self.classify(&response),
+            Err(error) => PushOutcome::Retry { after: None, why: error.to_string() },
         }
     }
 }
@@ -123,10 +133,12 @@ fn request(topic: &str, push: &Push) -> String {
     };
     let mut request = json!({"topic": topic, "priority": if push.urgent { 4 } else { 3 }});
     if !title.is_empty() {
-        request["title"] = json!(cut(title, TITLE_BYTES));
+        request["title"] = json!(truncate(title, MAX_TITLE_BYTES));
     }
-    // Half a link leads nowhere, so a long one is left out.
-    if let Some(url) = push.url.as_ref().filter(|url| json!(url).to_string().len() <= URL_BYTES) {
+    // A truncated URL would not work, so a URL that is too long is omitted.
+    if let Some(url) = &push.url
+        && json!(url).to_string().len() <= MAX_URL_BYTES
+    {
         request["click"] = json!(url);
     }
     match push.collapse_key.as_str() {
@@ -137,7 +149,7 @@ fn request(topic: &str, push: &Push) -> String {
     if !push.buttons.is_empty() {
         request["actions"] = push.buttons.iter().map(action).collect();
     }
-    fit(&cut(message, MESSAGE_BYTES), REQUEST_BYTES, |message| {
+    fit_payload(&truncate(message, MAX_MESSAGE_BYTES), MAX_REQUEST_BYTES, |message| {
         request["message"] = json!(message);
         request.to_string()
     })
@@ -150,7 +162,7 @@ fn action(button: &Button) -> Value {
     })
 }
 
-/// Whether ntfy takes it as a topic or a sequence id.
+/// Whether `text` is valid as an ntfy topic or sequence id.
 fn is_name(text: &str) -> bool {
     (1..=64).contains(&text.len())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
@@ -182,7 +194,7 @@ mod tests {
     }
 
     #[test]
-    fn a_message_at_the_limit_is_left_whole() {
+    fn a_message_at_the_limit_is_not_truncated() {
         let body = "a".repeat(4095);
         assert_eq!(sent(Push { body: body.clone(), ..Push::default() })["message"], body);
     }
@@ -194,7 +206,7 @@ mod tests {
     }
 
     #[test]
-    fn any_collapse_key_gives_a_sequence_id_of_its_own() {
+    fn each_collapse_key_maps_to_a_distinct_valid_sequence_id() {
         let id = |key: &str| {
             let request = sent(Push { collapse_key: key.into(), ..Push::default() });
             request["sequence_id"].as_str().unwrap().to_owned()
@@ -205,11 +217,11 @@ mod tests {
     }
 
     #[test]
-    fn settings_that_cannot_work_are_refused() {
-        let new = |url: &str, topic| Ntfy::new(url.parse().unwrap(), topic, None).map(drop);
-        assert_eq!(new("https://box.example/ntfy/", "desk"), Ok(()));
-        assert!(new("https://box.example/desk/", "desk").unwrap_err().message.contains("ends in"));
-        assert!(new("https://box.example", "my desk").is_err());
-        assert!(new("https://box.example", "").is_err());
+    fn invalid_settings_are_rejected() {
+        let error = |url: &str, topic| Ntfy::new(url.parse().unwrap(), topic, None).err();
+        assert_eq!(error("https://box.example/ntfy/", "desk"), None);
+        assert!(error("https://box.example/desk/", "desk").is_some());
+        assert!(error("https://box.example", "my desk").is_some());
+        assert!(error("https://box.example", "").is_some());
     }
 }

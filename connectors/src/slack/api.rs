@@ -1,9 +1,9 @@
-//! The Web API. It says what kind of failure it met, and keeps to each method's rate limit.
+//! A client for Slack's Web API. It classifies errors and respects each method's rate limit.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use nightdesk_rules::{Duration, Invalid, Time};
+use nightdesk_rules::{Duration, InvalidValue, Time};
 use reqwest::StatusCode;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
@@ -12,39 +12,39 @@ use url::{Url, form_urlencoded};
 
 use super::directory::Directory;
 use super::{Timer, list_at, text, text_at};
-use crate::http::{Answer, Server};
+use crate::http::{Response, Server};
 use crate::lock::lock;
 use crate::secret::Secret;
 
 const OPEN_SOCKET: &str = "apps.connections.open";
 const POST_MESSAGE: &str = "chat.postMessage";
-const UNNAMED_LIMIT_WAIT: Duration = Duration::minutes(1);
-/// A wait longer than this comes from a wrong unit.
-const LONGEST_LIMIT: Duration = Duration::hours(1);
-const MOST_PAGES: usize = 200;
+const DEFAULT_RATE_LIMIT_WAIT: Duration = Duration::minutes(1);
+/// The cap on `Retry-After`. A longer delay means a wrong unit.
+const MAX_RATE_LIMIT_WAIT: Duration = Duration::hours(1);
+const MAX_PAGES: usize = 200;
 const PAGE_SIZE: &str = "200";
 
 #[derive(Debug, Clone)]
 pub struct Tokens {
-    /// `xapp-…`, which opens sockets.
+    /// The app-level token (`xapp-…`), which opens sockets.
     pub app: Secret,
-    /// `xoxb-…`, for every other call.
+    /// The bot token (`xoxb-…`), for all other calls.
     pub bot: Secret,
 }
 
-/// One app in one workspace.
+/// A client for one Slack app in one workspace.
 pub struct Client {
     app: Server,
     bot: Server,
     pub(super) timer: Arc<dyn Timer>,
     pub(super) directory: Directory,
     account: OnceCell<Account>,
-    /// The methods that are rate limited, and until when.
+    /// When the rate limit ends, for each method that hit its limit.
     limits: Mutex<HashMap<&'static str, Time>>,
-    signed_out: watch::Sender<Option<Invalid>>,
+    auth_error: watch::Sender<Option<InvalidValue>>,
 }
 
-/// Whose bot token it is.
+/// The workspace and bot user that the bot token belongs to.
 #[derive(Debug, Clone)]
 pub struct Account {
     pub team_id: String,
@@ -55,45 +55,46 @@ pub struct Account {
     pub(super) bot_id: Option<String>,
     /// The workspace's address.
     pub(super) url: String,
-    /// `None` if Slack did not say.
+    /// The token's scopes, or `None` if Slack did not report them.
     pub(super) scopes: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Failure {
-    /// Trying again is no use until a person has changed the token or the app.
+pub enum SlackError {
+    /// Retries will fail until the user changes the token or the app.
     #[error(transparent)]
-    SignedOut(Invalid),
-    /// Slack will not do this for this channel, message or person.
+    AuthRejected(InvalidValue),
+    /// Slack rejected the request for this channel, message or user.
     #[error(transparent)]
-    Refused(Invalid),
-    /// The channel, message or person is not there, or not for the bot.
+    Refused(InvalidValue),
+    /// The channel, message or user does not exist, or is hidden from the bot.
     #[error(transparent)]
-    Gone(Invalid),
-    #[error("Slack's rate limit is used up: try again at {0}")]
+    Gone(InvalidValue),
+    #[error("Slack's rate limit was reached: try again at {0}")]
     RateLimited(Time),
-    /// Slack answered with an error of its own, and may have acted all the same.
+    /// Slack returned a server error. The request may still have taken effect.
     #[error(transparent)]
-    Unavailable(Invalid),
-    /// Slack may have acted.
+    Unavailable(InvalidValue),
+    /// No response arrived. The request may still have taken effect.
     #[error(transparent)]
-    NoAnswer(Invalid),
+    NoResponse(InvalidValue),
 }
 
-impl From<Failure> for Invalid {
-    fn from(failure: Failure) -> Self {
-        use Failure::{Gone, NoAnswer, RateLimited, Refused, SignedOut, Unavailable};
+impl From<SlackError> for InvalidValue {
+    fn from(failure: SlackError) -> Self {
+        use SlackError::{AuthRejected, Gone, NoResponse, RateLimited, Refused, Unavailable};
         match failure {
-            SignedOut(why) | Refused(why) | Gone(why) | Unavailable(why) | NoAnswer(why) => why,
+            AuthRejected(error) | Refused(error) | Gone(error) | Unavailable(error)
+            | NoResponse(error) => error,
             RateLimited(until) => {
-                Self::new("Slack's rate limit is used up", format!("try again at {until}"))
+                Self::new("Slack's rate limit was reached", format!("try again at {until}"))
             }
         }
     }
 }
 
 impl Client {
-    pub fn new(api_url: Url, tokens: Tokens, timer: Arc<dyn Timer>) -> Result<Self, Invalid> {
+    pub fn new(api_url: Url, tokens: Tokens, timer: Arc<dyn Timer>) -> Result<Self, InvalidValue> {
         crate::http::check_encrypted(&api_url)?;
         Ok(Self {
             app: Server::new(api_url.clone(), Some(tokens.app))?,
@@ -102,23 +103,25 @@ impl Client {
             directory: Directory::default(),
             account: OnceCell::new(),
             limits: Mutex::default(),
-            signed_out: watch::Sender::new(None),
+            auth_error: watch::Sender::new(None),
         })
     }
 
-    /// Asked for once.
-    pub async fn account(&self) -> Result<&Account, Failure> {
-        self.account.get_or_try_init(|| self.ask_account()).await
+    /// Returns the bot's account, which is fetched once and cached.
+    pub async fn account(&self) -> Result<&Account, SlackError> {
+        self.account.get_or_try_init(|| self.fetch_account()).await
     }
 
-    /// Why the bot token was refused, if it was at its last use. A socket stays open all the same.
-    pub fn signed_out(&self) -> watch::Receiver<Option<Invalid>> {
-        self.signed_out.subscribe()
+    /// Watches the error from the bot token's last use, if Slack rejected the token. An open socket
+    /// keeps working even then.
+    pub fn watch_auth_error(&self) -> watch::Receiver<Option<InvalidValue>> {
+        self.auth_error.subscribe()
     }
 
-    /// Posts `text` as plain text, once. Gives whether all of it fitted.
-    pub async fn reply(&self, channel: &str, thread: &str, text: &str) -> Result<bool, Failure> {
-        let (text, is_whole) = text::for_posting(text);
+    /// Posts `text` to a thread as plain text, with no retry. Returns `false` if the text was
+    /// truncated.
+    pub async fn reply(&self, channel: &str, thread: &str, text: &str) -> Result<bool, SlackError> {
+        let (text, is_complete) = text::for_posting(text);
         let arguments = [
             ("channel", channel),
             ("thread_ts", thread),
@@ -128,58 +131,60 @@ impl Client {
             ("unfurl_links", "false"),
             ("unfurl_media", "false"),
         ];
-        self.call(POST_MESSAGE, &arguments).await.map(|_| is_whole)
+        self.call(POST_MESSAGE, &arguments).await?;
+        Ok(is_complete)
     }
 
-    pub(super) async fn ask_account(&self) -> Result<Account, Failure> {
-        let (body, answer) = self.exchange("auth.test", &[]).await?;
+    pub(super) async fn fetch_account(&self) -> Result<Account, SlackError> {
+        let (body, response) = self.send("auth.test", &[]).await?;
         let Some((team_id, user_id)) = text_at(&body, "team_id").zip(text_at(&body, "user_id"))
         else {
-            return Err(self.unreadable("auth.test"));
+            return Err(self.invalid_response("auth.test"));
         };
-        let scopes = answer.header("x-oauth-scopes");
+        let scopes = response.header("x-oauth-scopes");
         Ok(Account {
             team: text_at(&body, "team").unwrap_or_else(|| team_id.clone()),
             user: text_at(&body, "user").unwrap_or_else(|| user_id.clone()),
             bot_id: text_at(&body, "bot_id"),
             url: text_at(&body, "url").unwrap_or_else(|| "https://slack.com".into()),
-            scopes: scopes.map(|all| all.split(',').map(|one| one.trim().into()).collect()),
+            scopes: scopes.map(|all| all.split(',').map(|scope| scope.trim().into()).collect()),
             team_id,
             user_id,
         })
     }
 
-    /// Where to open one socket, as an HTTP address. It holds a ticket, so it is never shown.
-    pub(super) async fn socket_address(&self) -> Result<Url, Failure> {
+    /// Requests a single-use socket address, as an HTTP URL. It contains a credential, so never log
+    /// it.
+    pub(super) async fn socket_address(&self) -> Result<Url, SlackError> {
         let body = self.call(OPEN_SOCKET, &[]).await?;
         let address = match body["url"].as_str().and_then(|url| url.split_once("://")) {
             Some(("wss", rest)) => format!("https://{rest}"),
             Some(("ws", rest)) if self.app.address().starts_with("http:") => {
                 format!("http://{rest}")
             }
-            _ => return Err(self.unreadable(OPEN_SOCKET)),
+            _ => return Err(self.invalid_response(OPEN_SOCKET)),
         };
-        address.parse().map_err(|_| self.unreadable(OPEN_SOCKET))
+        address.parse().map_err(|_| self.invalid_response(OPEN_SOCKET))
     }
 
     pub(super) async fn call(
         &self,
         method: &'static str,
         arguments: &[(&str, &str)],
-    ) -> Result<Value, Failure> {
-        self.exchange(method, arguments).await.map(|(body, _)| body)
+    ) -> Result<Value, SlackError> {
+        self.send(method, arguments).await.map(|(body, _)| body)
     }
 
-    /// Like [`Self::call`], but it waits for any rate limit that ends by `patience`.
-    pub(super) async fn call_patiently(
+    /// Like [`Self::call`], but waits out rate limits that end by `deadline`.
+    pub(super) async fn call_waiting(
         &self,
         method: &'static str,
         arguments: &[(&str, &str)],
-        patience: Time,
-    ) -> Result<Value, Failure> {
+        deadline: Time,
+    ) -> Result<Value, SlackError> {
         loop {
             match self.call(method, arguments).await {
-                Err(Failure::RateLimited(until)) if until <= patience => {
+                Err(SlackError::RateLimited(until)) if until <= deadline => {
                     self.timer.sleep_until(until).await;
                 }
                 result => return result,
@@ -187,40 +192,45 @@ impl Client {
         }
     }
 
-    /// The list under `key`, from every page.
+    /// Collects the list at `key` from every page.
     pub(super) async fn list(
         &self,
         method: &'static str,
         arguments: &[(&str, &str)],
         key: &str,
-        patience: Time,
-    ) -> Result<Vec<Value>, Failure> {
-        let (mut entries, mut cursor) = (Vec::new(), None::<String>);
-        for _ in 0..MOST_PAGES {
+        deadline: Time,
+    ) -> Result<Vec<Value>, SlackError> {
+        let mut entries = Vec::new();
+        let mut cursor: Option<String> = None;
+        for _ in 0..MAX_PAGES {
             let mut arguments = [arguments, &[("limit", PAGE_SIZE)]].concat();
-            arguments.extend(cursor.as_deref().map(|cursor| ("cursor", cursor)));
-            let page = self.call_patiently(method, &arguments, patience).await?;
+            if let Some(cursor) = &cursor {
+                arguments.push(("cursor", cursor));
+            }
+            let page = self.call_waiting(method, &arguments, deadline).await?;
             entries.extend_from_slice(list_at(&page, key));
             match text_at(&page["response_metadata"], "next_cursor") {
                 None => return Ok(entries),
-                next if next == cursor => return Err(self.unreadable(method)),
+                next if next == cursor => return Err(self.invalid_response(method)),
                 next => cursor = next,
             }
         }
-        Err(Failure::Refused(Invalid::new(
-            format!("Slack's answer to `{method}` fills more than {MOST_PAGES} pages"),
-            "ask for less",
+        Err(SlackError::Refused(InvalidValue::new(
+            format!("Slack's response to `{method}` fills more than {MAX_PAGES} pages"),
+            "request a smaller range",
         )))
     }
 
-    async fn exchange(
+    async fn send(
         &self,
         method: &'static str,
         arguments: &[(&str, &str)],
-    ) -> Result<(Value, Answer), Failure> {
+    ) -> Result<(Value, Response), SlackError> {
         let limit = lock(&self.limits).get(method).copied();
-        if let Some(until) = limit.filter(|until| *until > self.timer.now()) {
-            return Err(Failure::RateLimited(until));
+        if let Some(until) = limit
+            && until > self.timer.now()
+        {
+            return Err(SlackError::RateLimited(until));
         }
         let server = if method == OPEN_SOCKET { &self.app } else { &self.bot };
         let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(arguments).finish();
@@ -228,47 +238,51 @@ impl Client {
             let request = http.post(server.url(&[method]));
             request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form)
         });
-        let answer = sent.await.map_err(Failure::NoAnswer)?;
-        let body: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
+        let response = sent.await.map_err(SlackError::NoResponse)?;
+        let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
 
-        if answer.status == StatusCode::TOO_MANY_REQUESTS || body["error"] == "ratelimited" {
-            let wait = answer.retry_after().unwrap_or(UNNAMED_LIMIT_WAIT);
-            let until = self.timer.now() + wait.clamp(Duration::seconds(1), LONGEST_LIMIT);
+        if response.status == StatusCode::TOO_MANY_REQUESTS || body["error"] == "ratelimited" {
+            let wait = response.retry_after().unwrap_or(DEFAULT_RATE_LIMIT_WAIT);
+            let until = self.timer.now() + wait.clamp(Duration::seconds(1), MAX_RATE_LIMIT_WAIT);
             lock(&self.limits).insert(method, until);
-            return Err(Failure::RateLimited(until));
+            return Err(SlackError::RateLimited(until));
         }
         let failure = match body["error"].as_str() {
             _ if body["ok"] == true => None,
             Some(code) => Some(classify(method, &server.quote(code), &body, server)),
-            None if answer.status.is_server_error() => Some(outage(answer.status.as_str())),
-            None => Some(self.unreadable(method)),
+            None if response.status.is_server_error() => Some(outage(response.status.as_str())),
+            None => Some(self.invalid_response(method)),
         };
         if method != OPEN_SOCKET && body["error"] != "missing_scope" {
-            self.note_standing(failure.as_ref());
+            self.record_token_status(failure.as_ref());
         }
-        failure.map_or(Ok((body, answer)), Err)
+        match failure {
+            Some(failure) => Err(failure),
+            None => Ok((body, response)),
+        }
     }
 
-    fn note_standing(&self, failure: Option<&Failure>) {
-        let refusal = match failure {
-            Some(Failure::SignedOut(why)) => Some(why.clone()),
+    fn record_token_status(&self, failure: Option<&SlackError>) {
+        let auth_error = match failure {
+            Some(SlackError::AuthRejected(error)) => Some(error.clone()),
             Some(_) => return,
             None => None,
         };
-        self.signed_out.send_if_modified(|known| std::mem::replace(known, refusal) != *known);
+        self.auth_error
+            .send_if_modified(|current| std::mem::replace(current, auth_error) != *current);
     }
 
-    fn unreadable(&self, method: &str) -> Failure {
-        Failure::Unavailable(Invalid::new(
-            format!("{} does not answer `{method}` as Slack does", self.bot.address()),
+    fn invalid_response(&self, method: &str) -> SlackError {
+        SlackError::Unavailable(InvalidValue::new(
+            format!("{} does not respond to `{method}` like Slack's API", self.bot.address()),
             "check `api_url` under [slack], and any proxy",
         ))
     }
 }
 
-fn classify(method: &str, code: &str, body: &Value, server: &Server) -> Failure {
+fn classify(method: &str, code: &str, body: &Value, server: &Server) -> SlackError {
     let token = if method == OPEN_SOCKET { "app-level token" } else { "bot token" };
-    let why = |fix| Invalid::new(format!("Slack refuses `{method}` ({code})"), fix);
+    let error = |fix| InvalidValue::new(format!("Slack rejected `{method}` ({code})"), fix);
     match code {
         "not_authed"
         | "invalid_auth"
@@ -277,33 +291,33 @@ fn classify(method: &str, code: &str, body: &Value, server: &Server) -> Failure 
         | "team_disabled"
         | "token_revoked"
         | "token_expired"
-        | "not_allowed_token_type" => Failure::SignedOut(Invalid::new(
-            format!("Slack refuses the {token} ({code})"),
-            "run `nightdesk connect slack` with a new one",
+        | "not_allowed_token_type" => SlackError::AuthRejected(InvalidValue::new(
+            format!("Slack rejected the {token} ({code})"),
+            "run `nightdesk connect slack` with a new token",
         )),
         "missing_scope" => {
             let needed = server.quote(body["needed"].as_str().unwrap_or(method));
-            Failure::SignedOut(Invalid::new(
+            SlackError::AuthRejected(InvalidValue::new(
                 format!("the {token} lacks the scope for `{needed}`"),
-                "add it in the app's settings, and install the app again",
+                "add it in the app's settings, and reinstall the app",
             ))
         }
         "internal_error" | "fatal_error" | "service_unavailable" | "request_timeout" => {
             outage(code)
         }
         "not_in_channel" | "channel_not_found" => {
-            Failure::Gone(why("invite the bot to the channel"))
+            SlackError::Gone(error("invite the bot to the channel"))
         }
         _ if code == "is_archived" || code.ends_with("_not_found") => {
-            Failure::Gone(why("check that the channel and the message are still there"))
+            SlackError::Gone(error("check that the channel and the message still exist"))
         }
-        _ => Failure::Refused(why(
-            "ask the workspace's admin to allow it, or take the bot out of the channel",
+        _ => SlackError::Refused(error(
+            "ask the workspace's admin to allow it, or remove the bot from the channel",
         )),
     }
 }
 
-fn outage(code: &str) -> Failure {
+fn outage(code: &str) -> SlackError {
     let fix = "wait, and see https://slack-status.com";
-    Failure::Unavailable(Invalid::new(format!("Slack is out of order ({code})"), fix))
+    SlackError::Unavailable(InvalidValue::new(format!("Slack is unavailable ({code})"), fix))
 }

@@ -1,4 +1,4 @@
-//! What Slack delivered, cut down to what is stored before it is acknowledged.
+//! Incoming Slack events, reduced to the fields that are stored before the events are acknowledged.
 
 use nightdesk_rules::Time;
 use serde::{Deserialize, Serialize};
@@ -8,17 +8,19 @@ use super::api::Account;
 use super::post::{Post, micros, time_of};
 use super::text_at;
 
-/// An event to be, with ids where it will have names.
+/// An incoming Slack event whose user and channel names have not been looked up yet. This is a
+/// stored format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Arrival {
+pub struct RawEvent {
     pub channel: String,
     pub(super) channel_type: Option<String>,
-    pub(super) what: What,
+    #[serde(rename = "what")]
+    pub(super) content: Content,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum What {
+pub(super) enum Content {
     Message(Post),
     Mention(Post),
     Dm(Post),
@@ -28,27 +30,27 @@ pub(super) enum What {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Reaction {
     pub user: String,
-    /// With its skin tone, if it has one.
+    /// The emoji's name, including its skin tone if it has one.
     pub emoji: String,
-    /// The message's.
+    /// The `ts` of the message that was reacted to.
     pub ts: String,
     pub event_ts: String,
 }
 
-/// What some envelopes held.
+/// The contents of a batch of Socket Mode envelopes.
 #[derive(Debug, Default)]
-pub struct Delivery {
-    pub arrivals: Vec<Arrival>,
-    /// The bot has joined or left a channel, or one has a new name.
+pub struct EventBatch {
+    pub raw_events: Vec<RawEvent>,
+    /// Whether the bot joined or left a channel, or a channel was renamed.
     pub channels_changed: bool,
-    /// Slack says that it has dropped events.
-    pub has_gap: bool,
+    /// Whether Slack reported that it dropped events.
+    pub events_were_dropped: bool,
 }
 
-impl Delivery {
+impl EventBatch {
     pub(super) fn add(&mut self, payload: &Value, account: &Account) {
         let event = &payload["event"];
-        self.has_gap |= payload["type"] == "app_rate_limited";
+        self.events_were_dropped |= payload["type"] == "app_rate_limited";
         self.channels_changed |= match event["subtype"].as_str().or(event["type"].as_str()) {
             Some("channel_join" | "group_join" | "member_joined_channel") => {
                 event["user"] == account.user_id
@@ -56,27 +58,28 @@ impl Delivery {
             Some("channel_left" | "group_left" | "channel_name" | "group_name") => true,
             _ => false,
         };
-        self.arrivals.extend(Arrival::of_event(event, account));
+        self.raw_events.extend(RawEvent::from_event(event, account));
     }
 }
 
-impl Arrival {
-    /// Its event's id. It holds the kind, since one post can be a message and a mention.
+impl RawEvent {
+    /// The event's id. It includes the kind, because one post can be both a message and a mention.
     pub fn id(&self) -> String {
-        let (kind, channel) = (self.kind(), &self.channel);
-        match &self.what {
-            What::Reaction(Reaction { user, emoji, ts, event_ts }) => {
+        let kind = self.kind();
+        let channel = &self.channel;
+        match &self.content {
+            Content::Reaction(Reaction { user, emoji, ts, event_ts }) => {
                 format!("{kind}:{channel}:{ts}:{user}:{emoji}:{event_ts}")
             }
             _ => format!("{kind}:{channel}:{}", self.ts()),
         }
     }
 
-    /// The ids of the events that make this one a repeat. An edit can add a mention to a post, so
-    /// an edited one counts only if the post itself is new.
-    pub fn known_as(&self) -> Vec<String> {
+    /// The ids of the events that make this event a duplicate. An edit can add a mention to an old
+    /// post, so a mention in an edited post counts only if the post itself has not been seen.
+    pub fn duplicate_ids(&self) -> Vec<String> {
         let mut ids = vec![self.id()];
-        if matches!(&self.what, What::Mention(post) if post.edited) {
+        if matches!(&self.content, Content::Mention(post) if post.edited) {
             ids.extend(
                 ["message", "dm"].map(|kind| format!("{kind}:{}:{}", self.channel, self.ts())),
             );
@@ -88,35 +91,36 @@ impl Arrival {
         time_of(self.ts())
     }
 
-    /// Rises with the order in which things happened.
-    pub fn order(&self) -> i64 {
+    /// A sort key: the event's time in microseconds.
+    pub fn sort_micros(&self) -> i64 {
         micros(self.ts()).unwrap_or_default()
     }
 
     pub(super) fn kind(&self) -> &'static str {
-        match self.what {
-            What::Message(_) => "message",
-            What::Mention(_) => "mention",
-            What::Dm(_) => "dm",
-            What::Reaction(_) => "reaction",
+        match self.content {
+            Content::Message(_) => "message",
+            Content::Mention(_) => "mention",
+            Content::Dm(_) => "dm",
+            Content::Reaction(_) => "reaction",
         }
     }
 
     fn ts(&self) -> &str {
-        match &self.what {
-            What::Message(post) | What::Mention(post) | What::Dm(post) => &post.ts,
-            What::Reaction(reaction) => &reaction.event_ts,
+        match &self.content {
+            Content::Message(post) | Content::Mention(post) | Content::Dm(post) => &post.ts,
+            Content::Reaction(reaction) => &reaction.event_ts,
         }
     }
 
-    fn of_event(event: &Value, account: &Account) -> Option<Self> {
+    fn from_event(event: &Value, account: &Account) -> Option<Self> {
         let post = || Post::read(event).filter(|post| !post.is_by(account));
-        let (channel_type, item) = (text_at(event, "channel_type"), &event["item"]);
-        let what = match event["type"].as_str()? {
-            "message" => What::posted(post()?, channel_type.as_deref()),
-            // Slack sends the mention again at each edit.
-            "app_mention" => What::Mention(post().filter(|post| !post.edited)?),
-            "reaction_added" if item["type"] == "message" => What::Reaction(Reaction {
+        let channel_type = text_at(event, "channel_type");
+        let item = &event["item"];
+        let content = match event["type"].as_str()? {
+            "message" => Content::from_post(post()?, channel_type.as_deref()),
+            // Slack resends the mention after each edit.
+            "app_mention" => Content::Mention(post().filter(|post| !post.edited)?),
+            "reaction_added" if item["type"] == "message" => Content::Reaction(Reaction {
                 user: text_at(event, "user").filter(|user| *user != account.user_id)?,
                 emoji: text_at(event, "reaction")?,
                 ts: text_at(item, "ts")?,
@@ -125,11 +129,12 @@ impl Arrival {
             _ => return None,
         };
         let channel = text_at(event, "channel").or(text_at(item, "channel"))?;
-        Some(Self { channel, channel_type, what })
+        Some(Self { channel, channel_type, content })
     }
 
-    /// What Slack would have delivered for a message that was found in history.
-    pub(super) fn of_history(
+    /// Builds the events that Slack would have delivered for a message found in a channel's
+    /// history.
+    pub(super) fn from_history(
         message: &Value,
         channel: &str,
         channel_type: &str,
@@ -139,23 +144,53 @@ impl Arrival {
             return Vec::new();
         };
         let is_mention = channel_type != "im" && post.mentions(account);
-        // The mention is first, so that it is stored while its post is still new.
-        let mention = is_mention.then(|| What::Mention(post.clone()));
-        let both = mention.into_iter().chain([What::posted(post, Some(channel_type))]);
-        both.map(|what| Self {
-            channel: channel.into(),
-            channel_type: Some(channel_type.into()),
-            what,
-        })
-        .collect()
+        let mut contents = Vec::new();
+        // The mention must be stored first. Otherwise the mention in an edited post would count
+        // as a duplicate of the post.
+        if is_mention {
+            contents.push(Content::Mention(post.clone()));
+        }
+        contents.push(Content::from_post(post, Some(channel_type)));
+        contents
+            .into_iter()
+            .map(|content| Self {
+                channel: channel.into(),
+                channel_type: Some(channel_type.into()),
+                content,
+            })
+            .collect()
     }
 }
 
-impl What {
-    fn posted(post: Post, channel_type: Option<&str>) -> Self {
+impl Content {
+    fn from_post(post: Post, channel_type: Option<&str>) -> Self {
         match channel_type {
             Some("im" | "mpim" | "app_home") => Self::Dm(post),
             _ => Self::Message(post),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_stored_arrival_keeps_its_field_names() {
+        let post = json!({
+            "ts": "2.0", "thread_ts": "1.0", "user": "U1", "markup": "Hello", "edited": false,
+            "bot": {"id": "B1", "name": "Forms", "alias": "Form", "team": "T1"},
+            "forwarded": [{"author": "U2", "markup": "Hi"}],
+        });
+        let reaction = json!({"user": "U1", "emoji": "eyes", "ts": "1.0", "event_ts": "2.0"});
+        for (kind, content) in
+            [("message", &post), ("mention", &post), ("dm", &post), ("reaction", &reaction)]
+        {
+            let stored = json!({"channel": "C1", "channel_type": "im", "what": {kind: content}});
+            let arrival: RawEvent = serde_json::from_value(stored.clone()).unwrap();
+            assert_eq!(json!(arrival), stored);
         }
     }
 }

@@ -1,26 +1,27 @@
-//! Giving messages their names, readable text and links. Where a look-up fails, the id stands in.
+//! Turns Slack messages into events with names, readable text and permalinks. If a lookup fails,
+//! the id is used in place of the name.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Mutex;
 
-use nightdesk_rules::{Duration, Event, Time, shorten};
+use nightdesk_rules::{Duration, Event, Time, truncate_chars};
 use serde::Serialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::api::{Account, Client, Failure};
-use super::arrival::{Arrival, What};
-use super::directory::{Miss, Person};
+use super::api::{Account, Client, SlackError};
+use super::arrival::{Content, RawEvent};
+use super::directory::{LookupError, SlackUser};
 use super::post::{Post, time_of};
-use super::text::{Named, names_in, readable};
+use super::text::{Reference, names_in, readable};
 use super::{list_at, text_at};
 use crate::lock::lock;
 
-/// Leaves room in a prompt for the rule's own words.
-const LONGEST_TEXT: usize = 50_000;
-const MOST_NAMES: usize = 50;
-/// How long a reader of a thread waits for rate limits.
-const READER_PATIENCE: Duration = Duration::seconds(10);
+/// Limits a message's text, to leave room in a prompt for the rule's own text.
+const MAX_TEXT_CHARS: usize = 50_000;
+const MAX_NAME_LOOKUPS: usize = 50;
+/// How long [`Client::thread`] waits for rate limits to end.
+const THREAD_RATE_LIMIT_WAIT: Duration = Duration::seconds(10);
 
 /// One message of a thread.
 #[derive(Debug, Clone, Serialize)]
@@ -34,10 +35,10 @@ pub struct ThreadMessage {
     pub text: String,
 }
 
-pub struct Described {
+pub struct ResolvedEvent {
     pub event: Event,
-    /// The fields that a failed look-up has left wrong or empty, and a later one may get right.
-    pub doubtful: BTreeSet<&'static str>,
+    /// The fields that may be wrong or empty because a lookup failed temporarily.
+    pub unreliable_fields: BTreeSet<&'static str>,
 }
 
 struct Author {
@@ -47,29 +48,32 @@ struct Author {
     is_trusted: bool,
 }
 
-/// The look-ups for what was said in one channel.
-struct Reader<'a> {
+/// Looks up names and trust for the messages of one channel.
+struct Resolver<'a> {
     client: &'a Client,
     account: &'a Account,
     channel: &'a str,
     me: Option<&'a str>,
-    patience: Time,
-    doubtful: Mutex<BTreeSet<&'static str>>,
+    deadline: Time,
+    unreliable_fields: Mutex<BTreeSet<&'static str>>,
 }
 
 impl Client {
-    /// The event that `arrival` stands for. It waits for rate limits that end by `patience`.
-    pub async fn describe(
+    /// Builds the event for `arrival`. It waits out rate limits that end by `deadline`.
+    pub async fn resolve_event(
         &self,
-        arrival: &Arrival,
+        arrival: &RawEvent,
         account: &Account,
         me: Option<&str>,
-        patience: Time,
-    ) -> Described {
-        let (channel, doubtful) = (&arrival.channel, Mutex::default());
-        let reader = Reader { client: self, account, channel, me, patience, doubtful };
-        let mut data = reader.data(arrival).await;
-        data.as_object_mut().into_iter().for_each(|data| data.retain(|_, value| !value.is_null()));
+        deadline: Time,
+    ) -> ResolvedEvent {
+        let channel = &arrival.channel;
+        let unreliable_fields = Mutex::default();
+        let resolver = Resolver { client: self, account, channel, me, deadline, unreliable_fields };
+        let mut data = resolver.data(arrival).await;
+        if let Some(fields) = data.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
         let event = Event {
             id: arrival.id(),
             source: "slack".into(),
@@ -79,8 +83,8 @@ impl Client {
             received: None,
             data: (&data).into(),
         };
-        let doubtful = lock(&reader.doubtful).clone();
-        Described { event, doubtful }
+        let unreliable_fields = lock(&resolver.unreliable_fields).clone();
+        ResolvedEvent { event, unreliable_fields }
     }
 
     /// The messages of a thread, oldest first.
@@ -89,27 +93,34 @@ impl Client {
         channel: &str,
         ts: &str,
         me: Option<&str>,
-    ) -> Result<Vec<ThreadMessage>, Failure> {
-        let (account, patience) = (self.account().await?, self.timer.now() + READER_PATIENCE);
+    ) -> Result<Vec<ThreadMessage>, SlackError> {
+        let account = self.account().await?;
+        let deadline = self.timer.now() + THREAD_RATE_LIMIT_WAIT;
         let arguments = [("channel", channel), ("ts", ts)];
-        let listed = self.list("conversations.replies", &arguments, "messages", patience).await?;
+        let listed = self.list("conversations.replies", &arguments, "messages", deadline).await?;
         let mut posts: Vec<Post> = listed.iter().filter_map(Post::read).collect();
-        // Each page begins with the thread's first message.
+        // Every page starts with the thread's first message, so remove the duplicates.
         posts.sort_by(|left, right| left.ts.cmp(&right.ts));
         posts.dedup_by(|left, right| left.ts == right.ts);
 
-        let reader =
-            Reader { client: self, account, channel, me, patience, doubtful: Mutex::default() };
+        let resolver = Resolver {
+            client: self,
+            account,
+            channel,
+            me,
+            deadline,
+            unreliable_fields: Mutex::default(),
+        };
         let mut messages = Vec::new();
         for post in posts {
-            let author = reader.author(&post).await;
+            let author = resolver.author(&post).await;
             messages.push(ThreadMessage {
                 time: time_of(&post.ts),
                 user: author.id,
                 user_name: author.name,
                 bot_id: author.bot_id,
                 author_trusted: author.is_trusted,
-                text: reader.text(&post.whole_markup()).await,
+                text: resolver.text(&post.full_markup()).await,
                 ts: post.ts,
             });
         }
@@ -117,15 +128,15 @@ impl Client {
     }
 }
 
-impl Reader<'_> {
-    async fn data(&self, arrival: &Arrival) -> Value {
-        let (ts, post, actor, emoji) = match &arrival.what {
-            What::Message(post) | What::Mention(post) | What::Dm(post) => {
+impl Resolver<'_> {
+    async fn data(&self, arrival: &RawEvent) -> Value {
+        let (ts, post, actor, emoji) = match &arrival.content {
+            Content::Message(post) | Content::Mention(post) | Content::Dm(post) => {
                 (&post.ts, Some(post.clone()), self.author(post).await, None)
             }
-            What::Reaction(reaction) => {
-                let (post, mut actor) =
-                    (self.post(&reaction.ts).await, self.person(&reaction.user).await);
+            Content::Reaction(reaction) => {
+                let post = self.post(&reaction.ts).await;
+                let mut actor = self.user_as_author(&reaction.user).await;
                 actor.is_trusted &= match &post {
                     Some(post) => self.author(post).await.is_trusted,
                     None => false,
@@ -133,22 +144,25 @@ impl Reader<'_> {
                 (&reaction.ts, post, actor, reaction.emoji.split("::").next())
             }
         };
-        let given_link = self.permalink(ts).await;
+        let permalink = self.permalink(ts).await;
         let (text, thread_ts) = match post {
-            Some(post) => (Some(self.text(&post.whole_markup()).await), post.thread_ts),
-            None => (None, given_link.as_deref().and_then(thread_in).filter(|root| root != ts)),
+            Some(post) => (Some(self.text(&post.full_markup()).await), post.thread_ts),
+            None => (
+                None,
+                permalink.as_deref().and_then(thread_ts_from_permalink).filter(|root| root != ts),
+            ),
         };
-        let channel = self.client.channel(self.channel, self.patience).await;
-        let channel = self.found(channel, &["channel_name", "channel_type"]);
+        let channel = self.client.channel(self.channel, self.deadline).await;
+        let channel = self.value_or_mark_unreliable(channel, &["channel_name", "channel_type"]);
         let channel_type = match arrival.channel_type.as_deref() {
             Some("app_home") => Some("im"),
-            given => given.or(channel.as_ref().map(|channel| channel.kind)),
+            reported => reported.or(channel.as_ref().map(|channel| channel.kind)),
         };
         let channel_name = match channel_type {
             Some("im") => {
-                let mut doubtful = lock(&self.doubtful);
-                if doubtful.contains("user_name") {
-                    doubtful.insert("channel_name");
+                let mut unreliable_fields = lock(&self.unreliable_fields);
+                if unreliable_fields.contains("user_name") {
+                    unreliable_fields.insert("channel_name");
                 }
                 Some(actor.name.clone())
             }
@@ -166,70 +180,91 @@ impl Reader<'_> {
             "thread_ts": thread_ts,
             "thread": thread_ts.as_ref().unwrap_or(ts),
             "thread_reply": thread_ts.is_some(),
-            "permalink": given_link.unwrap_or_else(|| self.likely_link(ts, thread_ts.as_deref())),
+            "permalink": permalink.unwrap_or_else(|| self.fallback_permalink(ts, thread_ts.as_deref())),
             "reaction": emoji,
             "author_trusted": actor.is_trusted,
         })
     }
 
-    /// What a look-up gave. If it gave nothing for now, `fields` are in doubt.
-    fn found<T>(&self, result: Result<T, Miss>, fields: &[&'static str]) -> Option<T> {
-        if result.as_ref().is_err_and(|miss| *miss == Miss::ForNow) {
-            lock(&self.doubtful).extend(fields);
+    /// Returns a lookup's value. After a temporary error, it marks `fields` as unreliable.
+    fn value_or_mark_unreliable<T>(
+        &self,
+        result: Result<T, LookupError>,
+        fields: &[&'static str],
+    ) -> Option<T> {
+        if matches!(result, Err(LookupError::Temporary)) {
+            lock(&self.unreliable_fields).extend(fields);
         }
         result.ok()
     }
 
-    async fn profile(&self, id: &str) -> Option<Person> {
-        let decides = ["user_name", "author_trusted"];
-        let decides = if self.me == Some(id) { &decides[..1] } else { &decides[..] };
-        self.found(self.client.person(id, self.account, self.patience).await, decides)
+    async fn look_up_user(&self, id: &str) -> Option<SlackUser> {
+        let affected_fields = ["user_name", "author_trusted"];
+        let affected_fields =
+            if self.me == Some(id) { &affected_fields[..1] } else { &affected_fields[..] };
+        self.value_or_mark_unreliable(
+            self.client.user_info(id, self.account, self.deadline).await,
+            affected_fields,
+        )
     }
 
-    async fn person(&self, id: &str) -> Author {
-        let person = self.profile(id).await;
-        let is_trusted = self.me == Some(id) || person.as_ref().is_some_and(|one| one.is_member);
-        let (name, bot_id) = person.map_or((id.into(), None), |one| (one.name, one.bot_id));
+    async fn user_as_author(&self, id: &str) -> Author {
+        let profile = self.look_up_user(id).await;
+        let is_trusted =
+            self.me == Some(id) || profile.as_ref().is_some_and(|profile| profile.is_member);
+        let (name, bot_id) = match profile {
+            Some(profile) => (profile.name, profile.bot_id),
+            None => (id.into(), None),
+        };
         Author { id: id.into(), name, bot_id, is_trusted }
     }
 
-    /// Whoever posted it. They are trusted only if all whose words they forward are too.
+    /// Returns the post's author, who is trusted only if the authors of all forwarded messages are
+    /// trusted too.
     async fn author(&self, post: &Post) -> Author {
         let mut author = self.poster(post).await;
-        for quoted in post.forwarded.iter().flat_map(|one| &one.author) {
-            author.is_trusted &= self.person(quoted).await.is_trusted;
+        for quoted in post.forwarded.iter().flat_map(|message| &message.author) {
+            author.is_trusted &= self.user_as_author(quoted).await.is_trusted;
         }
         author
     }
 
     async fn poster(&self, post: &Post) -> Author {
         let Some(bot) = &post.bot else {
-            return self.person(post.user.as_deref().unwrap_or_default()).await;
+            return self.user_as_author(post.user.as_deref().unwrap_or_default()).await;
         };
         let name = match &bot.name {
             Some(name) => Some(name.clone()),
-            None => self.found(self.client.bot_name(&bot.id, self.patience).await, &["user_name"]),
+            None => self.value_or_mark_unreliable(
+                self.client.bot_name(&bot.id, self.deadline).await,
+                &["user_name"],
+            ),
         };
-        let is_ours = match &bot.team {
+        let is_in_workspace = match &bot.team {
             Some(team) => *team == self.account.team_id,
             None => {
-                let channel = self.client.channel(self.channel, self.patience).await;
-                self.found(channel, &["author_trusted"]).is_some_and(|channel| !channel.is_shared)
+                let channel = self.client.channel(self.channel, self.deadline).await;
+                self.value_or_mark_unreliable(channel, &["author_trusted"])
+                    .is_some_and(|channel| !channel.is_shared)
             }
         };
-        // An app can post in a person's name, and a guest can be that person.
-        let for_outsider = match &post.user {
+        // An app can post on behalf of a user, and that user may be a guest.
+        let posted_for_non_member = match &post.user {
             Some(user) => {
-                let person = self.client.person(user, self.account, self.patience).await;
-                let is_unknown_for_now = matches!(person, Err(Miss::ForNow));
-                let person = self.found(person, &["author_trusted"]);
-                person.map_or(is_unknown_for_now, |person| !person.is_member)
+                let profile = self.client.user_info(user, self.account, self.deadline).await;
+                let failed_temporarily = matches!(profile, Err(LookupError::Temporary));
+                match self.value_or_mark_unreliable(profile, &["author_trusted"]) {
+                    Some(profile) => !profile.is_member,
+                    None => failed_temporarily,
+                }
             }
             None => false,
         };
         Author {
             id: post.user.clone().unwrap_or_else(|| bot.id.clone()),
-            is_trusted: is_ours && !for_outsider && (name.is_some() || bot.alias.is_none()),
+            is_trusted: is_in_workspace
+                && !posted_for_non_member
+                && (name.is_some() || bot.alias.is_none()),
             name: name.or(bot.alias.clone()).unwrap_or_else(|| bot.id.clone()),
             bot_id: Some(bot.id.clone()),
         }
@@ -237,46 +272,54 @@ impl Reader<'_> {
 
     async fn text(&self, markup: &str) -> String {
         let mut names = HashMap::new();
-        for named in names_in(markup).into_iter().take(MOST_NAMES) {
-            let name = match named {
-                Named::Person(id) => self
+        for reference in names_in(markup).into_iter().take(MAX_NAME_LOOKUPS) {
+            let name = match reference {
+                Reference::User(id) => self
                     .client
-                    .person(id, self.account, self.patience)
+                    .user_info(id, self.account, self.deadline)
                     .await
                     .ok()
-                    .map(|one| one.name),
-                Named::Channel(id) => {
-                    self.client.channel(id, self.patience).await.ok().and_then(|one| one.name)
-                }
+                    .map(|profile| profile.name),
+                Reference::Channel(id) => self
+                    .client
+                    .channel(id, self.deadline)
+                    .await
+                    .ok()
+                    .and_then(|channel| channel.name),
             };
-            names.extend(name.map(|name| (named, name)));
+            if let Some(name) = name {
+                names.insert(reference, name);
+            }
         }
-        shorten(&readable(markup, &names), LONGEST_TEXT)
+        truncate_chars(&readable(markup, &names), MAX_TEXT_CHARS)
     }
 
     async fn post(&self, ts: &str) -> Option<Post> {
         let arguments = [("channel", self.channel), ("ts", ts), ("limit", "1")];
-        let answer = self.client.look_up("conversations.replies", &arguments, self.patience).await;
-        let answer = self.found(answer, &["text", "author_trusted"])?;
-        Post::read(list_at(&answer, "messages").iter().find(|message| message["ts"] == ts)?)
+        let response =
+            self.client.look_up("conversations.replies", &arguments, self.deadline).await;
+        let response = self.value_or_mark_unreliable(response, &["text", "author_trusted"])?;
+        Post::read(list_at(&response, "messages").iter().find(|message| message["ts"] == ts)?)
     }
 
-    /// It is not worth a wait, since [`Self::likely_link`] is nearly as good.
+    /// Fetches a message's permalink. It does not wait for rate limits, because
+    /// [`Self::fallback_permalink`] is nearly as good.
     async fn permalink(&self, ts: &str) -> Option<String> {
         let arguments = [("channel", self.channel), ("message_ts", ts)];
-        let answer =
+        let response =
             self.client.look_up("chat.getPermalink", &arguments, Time::default()).await.ok()?;
-        text_at(&answer, "permalink")
+        text_at(&response, "permalink")
     }
 
-    fn likely_link(&self, ts: &str, thread_ts: Option<&str>) -> String {
-        let (site, channel) = (self.account.url.trim_end_matches('/'), self.channel);
+    fn fallback_permalink(&self, ts: &str, thread_ts: Option<&str>) -> String {
+        let site = self.account.url.trim_end_matches('/');
+        let channel = self.channel;
         let thread = thread_ts.map(|root| format!("?thread_ts={root}&cid={channel}"));
         format!("{site}/archives/{channel}/p{}{}", ts.replace('.', ""), thread.unwrap_or_default())
     }
 }
 
-fn thread_in(permalink: &str) -> Option<String> {
+fn thread_ts_from_permalink(permalink: &str) -> Option<String> {
     let url = Url::parse(permalink).ok()?;
     url.query_pairs().find(|(key, _)| key == "thread_ts").map(|(_, root)| root.into())
 }

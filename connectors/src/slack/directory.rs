@@ -1,4 +1,5 @@
-//! People, bots and channels by id. A look-up that fails gives what was known before, if anything.
+//! Looks up and caches users, bots and channels by id. If a lookup fails, an expired cache entry is
+//! used when there is one.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -6,38 +7,40 @@ use std::sync::Mutex;
 use nightdesk_rules::{Duration, Time};
 use serde_json::Value;
 
-use super::api::{Account, Client, Failure};
+use super::api::{Account, Client, SlackError};
 use super::post::SLACKBOT;
 use super::{list_at, text_at};
 use crate::lock::lock;
 
-/// How long a name, and with it a person's standing, is taken on trust.
-const FRESH_FOR: Duration = Duration::minutes(10);
-const LOOK_UP_TIMEOUT: Duration = Duration::seconds(5);
-/// A method that hangs is left alone for this long, so that a backlog does not wait for each event.
-const REST: Duration = Duration::seconds(30);
-const MOST_REMEMBERED: usize = 10_000;
+/// How long a cached name or membership is used before it is fetched again.
+const CACHE_TTL: Duration = Duration::minutes(10);
+const LOOKUP_TIMEOUT: Duration = Duration::seconds(5);
+/// How long a method is skipped after it times out, so that each event in a backlog does not wait
+/// for its own timeout.
+const TIMEOUT_COOLDOWN: Duration = Duration::seconds(30);
+const MAX_CACHE_ENTRIES: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct Directory {
-    /// Slack's objects by id, with when each was fetched.
-    known: Mutex<HashMap<String, (Time, Value)>>,
-    resting: Mutex<HashMap<&'static str, Time>>,
+    /// Slack's objects by id, each with the time when it was fetched.
+    cache: Mutex<HashMap<String, (Time, Value)>>,
+    /// The methods that timed out, each with the time when it may be called again.
+    cooldowns: Mutex<HashMap<&'static str, Time>>,
 }
 
-/// Why a look-up gave nothing.
+/// Why a lookup failed.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Miss {
-    /// A later one may work.
-    ForNow,
-    ForGood,
+pub(super) enum LookupError {
+    /// A retry may succeed.
+    Temporary,
+    Permanent,
 }
 
 #[derive(Debug, Clone)]
-pub struct Person {
+pub struct SlackUser {
     pub id: String,
     pub name: String,
-    /// A full member of this workspace.
+    /// Whether the user is a full member of this workspace.
     pub(super) is_member: bool,
     pub(super) bot_id: Option<String>,
 }
@@ -45,29 +48,31 @@ pub struct Person {
 #[derive(Debug, Clone)]
 pub struct Channel {
     pub id: String,
-    /// A direct message has none.
+    /// `None` for a direct message.
     pub name: Option<String>,
     /// `channel`, `group`, `im` or `mpim`.
     pub kind: &'static str,
-    /// People of other workspaces are in it.
+    /// Whether the channel is shared with other organisations.
     pub(super) is_shared: bool,
 }
 
-impl Person {
+impl SlackUser {
     pub(super) fn read(user: &Value, account: &Account) -> Option<Self> {
-        let (id, profile) = (text_at(user, "id")?, &user["profile"]);
+        let id = text_at(user, "id")?;
+        let profile = &user["profile"];
         let name = text_at(profile, "display_name").or(text_at(profile, "real_name"));
         let name = name.or(text_at(user, "real_name")).or(text_at(user, "name"));
-        let is_here = text_at(user, "team_id").is_none_or(|team| team == account.team_id)
+        let is_in_workspace = text_at(user, "team_id").is_none_or(|team| team == account.team_id)
             || list_at(&user["enterprise_user"], "teams")
                 .iter()
                 .any(|team| *team == account.team_id);
-        let marks = ["is_restricted", "is_ultra_restricted", "is_stranger", "deleted"];
+        let non_member_flags = ["is_restricted", "is_ultra_restricted", "is_stranger", "deleted"];
         let is_bot = user["is_bot"] == true || id == SLACKBOT;
+        let bot_id = if is_bot { text_at(profile, "bot_id").or(Some(id.clone())) } else { None };
         Some(Self {
             name: name.unwrap_or_else(|| id.clone()),
-            is_member: is_here && !marks.iter().any(|mark| user[mark] == true),
-            bot_id: is_bot.then(|| text_at(profile, "bot_id").unwrap_or_else(|| id.clone())),
+            is_member: is_in_workspace && !non_member_flags.iter().any(|flag| user[flag] == true),
+            bot_id,
             id,
         })
     }
@@ -76,7 +81,7 @@ impl Person {
 impl Channel {
     fn read(channel: &Value) -> Option<Self> {
         let kinds = [("is_im", "im"), ("is_mpim", "mpim"), ("is_private", "group")];
-        let kind = kinds.iter().find(|(mark, _)| channel[mark] == true);
+        let kind = kinds.iter().find(|(flag, _)| channel[flag] == true);
         Some(Self {
             id: text_at(channel, "id")?,
             name: text_at(channel, "name"),
@@ -91,102 +96,118 @@ impl Channel {
 }
 
 impl Client {
-    /// Every conversation that the bot is in. It waits for a rate limit that ends by `patience`.
-    pub async fn channels(&self, patience: Time) -> Result<Vec<Channel>, Failure> {
+    /// Lists every conversation that the bot is in. It waits out rate limits that end by
+    /// `deadline`.
+    pub async fn channels(&self, deadline: Time) -> Result<Vec<Channel>, SlackError> {
         let arguments =
             [("types", "public_channel,private_channel,mpim,im"), ("exclude_archived", "true")];
-        let listed = self.list("users.conversations", &arguments, "channels", patience).await?;
-        let channels = listed.iter().filter_map(|object| {
-            Channel::read(object).inspect(|channel| self.remember(&channel.id, object))
-        });
-        Ok(channels.collect())
+        let listed = self.list("users.conversations", &arguments, "channels", deadline).await?;
+        let mut channels = Vec::new();
+        for object in &listed {
+            if let Some(channel) = Channel::read(object) {
+                self.store_in_cache(&channel.id, object);
+                channels.push(channel);
+            }
+        }
+        Ok(channels)
     }
 
-    pub(super) async fn person(
+    pub(super) async fn user_info(
         &self,
         id: &str,
         account: &Account,
-        patience: Time,
-    ) -> Result<Person, Miss> {
-        Person::read(&self.object("users.info", "user", id, patience).await?, account)
-            .ok_or(Miss::ForGood)
+        deadline: Time,
+    ) -> Result<SlackUser, LookupError> {
+        SlackUser::read(&self.object("users.info", "user", id, deadline).await?, account)
+            .ok_or(LookupError::Permanent)
     }
 
-    pub(super) async fn channel(&self, id: &str, patience: Time) -> Result<Channel, Miss> {
-        Channel::read(&self.object("conversations.info", "channel", id, patience).await?)
-            .ok_or(Miss::ForGood)
+    pub(super) async fn channel(&self, id: &str, deadline: Time) -> Result<Channel, LookupError> {
+        Channel::read(&self.object("conversations.info", "channel", id, deadline).await?)
+            .ok_or(LookupError::Permanent)
     }
 
-    pub(super) async fn bot_name(&self, id: &str, patience: Time) -> Result<String, Miss> {
-        text_at(&self.object("bots.info", "bot", id, patience).await?, "name").ok_or(Miss::ForGood)
+    pub(super) async fn bot_name(&self, id: &str, deadline: Time) -> Result<String, LookupError> {
+        text_at(&self.object("bots.info", "bot", id, deadline).await?, "name")
+            .ok_or(LookupError::Permanent)
     }
 
-    /// `key` names the id in the request, and the object in the answer.
+    /// Fetches an object through the cache. `key` is both the name of the id argument and the
+    /// object's key in the response.
     async fn object(
         &self,
         method: &'static str,
         key: &str,
         id: &str,
-        patience: Time,
-    ) -> Result<Value, Miss> {
-        let known = lock(&self.directory.known).get(id).cloned();
-        if let Some((fetched, object)) = &known
-            && self.timer.now() < *fetched + FRESH_FOR
+        deadline: Time,
+    ) -> Result<Value, LookupError> {
+        let cache = lock(&self.directory.cache).get(id).cloned();
+        if let Some((fetched, object)) = &cache
+            && self.timer.now() < *fetched + CACHE_TTL
         {
             return Ok(object.clone());
         }
-        match self.look_up(method, &[(key, id)], patience).await {
-            Ok(answer) => Ok(answer[key].clone()).inspect(|object| self.remember(id, object)),
-            Err(miss) => known.map(|(_, object)| object).ok_or(miss),
+        match self.look_up(method, &[(key, id)], deadline).await {
+            Ok(response) => {
+                self.store_in_cache(id, &response[key]);
+                Ok(response[key].clone())
+            }
+            Err(error) => cache.map(|(_, object)| object).ok_or(error),
         }
     }
 
-    /// A call that an event can do without. It waits for a rate limit that ends by `patience`.
+    /// Makes an optional call, with a short timeout and one retry. It waits out rate limits that
+    /// end by `deadline`.
     pub(super) async fn look_up(
         &self,
         method: &'static str,
         arguments: &[(&str, &str)],
-        patience: Time,
-    ) -> Result<Value, Miss> {
-        let rests = lock(&self.directory.resting).get(method).copied();
-        if rests.is_some_and(|until| until > self.timer.now()) {
-            return Err(Miss::ForNow);
+        deadline: Time,
+    ) -> Result<Value, LookupError> {
+        let cooldown = lock(&self.directory.cooldowns).get(method).copied();
+        if cooldown.is_some_and(|until| until > self.timer.now()) {
+            return Err(LookupError::Temporary);
         }
-        let mut is_second_try = false;
+        let mut is_retry = false;
         loop {
-            let deadline = self.timer.now() + LOOK_UP_TIMEOUT;
-            match self.timer.before(deadline, self.call(method, arguments)).await {
-                Some(Ok(answer)) => return Ok(answer),
-                Some(Err(Failure::RateLimited(until))) if until <= patience => {
+            let timeout_at = self.timer.now() + LOOKUP_TIMEOUT;
+            match self.timer.run_until_deadline(timeout_at, self.call(method, arguments)).await {
+                Some(Ok(response)) => return Ok(response),
+                Some(Err(SlackError::RateLimited(until))) if until <= deadline => {
                     self.timer.sleep_until(until).await;
                 }
-                Some(Err(Failure::RateLimited(_))) => return Err(Miss::ForNow),
-                None | Some(Err(Failure::Unavailable(_) | Failure::NoAnswer(_)))
-                    if !is_second_try =>
+                Some(Err(SlackError::RateLimited(_))) => return Err(LookupError::Temporary),
+                None | Some(Err(SlackError::Unavailable(_) | SlackError::NoResponse(_)))
+                    if !is_retry =>
                 {
-                    is_second_try = true;
+                    is_retry = true;
                 }
                 Some(Err(failure)) => {
-                    tracing::warn!(method, %failure, "a look-up on Slack failed");
-                    let may_pass =
-                        matches!(failure, Failure::Unavailable(_) | Failure::NoAnswer(_));
-                    return Err(if may_pass { Miss::ForNow } else { Miss::ForGood });
+                    tracing::warn!(method, %failure, "a Slack lookup failed");
+                    let is_temporary =
+                        matches!(failure, SlackError::Unavailable(_) | SlackError::NoResponse(_));
+                    return Err(if is_temporary {
+                        LookupError::Temporary
+                    } else {
+                        LookupError::Permanent
+                    });
                 }
                 None => {
-                    tracing::warn!(method, "a look-up on Slack got no answer in time");
-                    lock(&self.directory.resting).insert(method, self.timer.now() + REST);
-                    return Err(Miss::ForNow);
+                    tracing::warn!(method, "a Slack lookup timed out");
+                    lock(&self.directory.cooldowns)
+                        .insert(method, self.timer.now() + TIMEOUT_COOLDOWN);
+                    return Err(LookupError::Temporary);
                 }
             }
         }
     }
 
-    fn remember(&self, id: &str, object: &Value) {
-        let mut known = lock(&self.directory.known);
-        if known.len() >= MOST_REMEMBERED {
-            known.clear();
+    fn store_in_cache(&self, id: &str, object: &Value) {
+        let mut cache = lock(&self.directory.cache);
+        if cache.len() >= MAX_CACHE_ENTRIES {
+            cache.clear();
         }
-        known.insert(id.into(), (self.timer.now(), object.clone()));
+        cache.insert(id.into(), (self.timer.now(), object.clone()));
     }
 }
 
@@ -200,11 +221,11 @@ mod tests {
 
     use super::*;
     use crate::Secret;
-    use crate::slack::{Arrival, Timer, Tokens};
+    use crate::slack::{RawEvent, Timer, Tokens};
 
-    struct Stopped;
+    struct StoppedClock;
 
-    impl Timer for Stopped {
+    impl Timer for StoppedClock {
         fn now(&self) -> Time {
             Time::default()
         }
@@ -215,13 +236,14 @@ mod tests {
     }
 
     #[test]
-    fn a_post_through_an_app_is_in_doubt_while_its_person_cannot_be_looked_up() {
+    fn trust_in_an_apps_post_is_unreliable_while_its_user_cannot_be_looked_up() {
         let tokens = Tokens { app: Secret::new("xapp"), bot: Secret::new("xoxb") };
         let address = "https://slack.example".parse().unwrap();
-        let client = Client::new(address, tokens, Arc::new(Stopped)).unwrap();
-        // With every method at rest, nothing is sent.
+        let client = Client::new(address, tokens, Arc::new(StoppedClock)).unwrap();
+        // Every method is in its cooldown, so no request is sent.
         let methods = ["users.info", "conversations.info", "chat.getPermalink"];
-        lock(&client.directory.resting).extend(methods.map(|one| (one, Stopped.now() + REST)));
+        lock(&client.directory.cooldowns)
+            .extend(methods.map(|method| (method, StoppedClock.now() + TIMEOUT_COOLDOWN)));
 
         let account = Account {
             team_id: "T1".into(),
@@ -234,10 +256,12 @@ mod tests {
         };
         let app = json!({"name": "Forms", "team_id": "T1"});
         let post = json!({"ts": "1.000001", "user": "UGUEST", "bot_id": "B1", "bot_profile": app});
-        let arrivals = Arrival::of_history(&post, "C1", "channel", &account);
-        let described =
-            client.describe(&arrivals[0], &account, None, Stopped.now()).now_or_never().unwrap();
+        let arrivals = RawEvent::from_history(&post, "C1", "channel", &account);
+        let described = client
+            .resolve_event(&arrivals[0], &account, None, StoppedClock.now())
+            .now_or_never()
+            .unwrap();
         assert_eq!(described.event.data.parse()["author_trusted"], false);
-        assert!(described.doubtful.contains("author_trusted"));
+        assert!(described.unreliable_fields.contains("author_trusted"));
     }
 }

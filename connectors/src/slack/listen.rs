@@ -1,117 +1,141 @@
-//! Keeping a socket open. A new one is opened while the old one still delivers.
+//! Keeps a Socket Mode connection open. When Slack is about to close a socket, the replacement is
+//! opened while the old socket still delivers events.
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use nightdesk_rules::{Duration, Invalid, Time};
+use nightdesk_rules::{Duration, InvalidValue, Time};
 
-use super::api::{Account, Client, Failure};
-use super::arrival::Delivery;
-use super::link::{End, Link, lost};
+use super::api::{Account, Client, SlackError};
+use super::arrival::EventBatch;
+use super::socket::{Disconnect, SocketConnection, connection_error};
 
-/// The least time from one attempt to the next. It doubles with each that gets no further than `hello`.
-const FIRST_BACK_OFF: Duration = Duration::seconds(1);
-const LONGEST_BACK_OFF: Duration = Duration::minutes(1);
-const SIGNED_OUT_WAIT: Duration = Duration::minutes(10);
-/// After this many sockets in a row that only said `hello`, a new one must prove itself.
-const BRIEF_BEFORE_DOUBT: u32 = 3;
+/// The min delay between connection attempts. It doubles after each attempt that fails or ends
+/// right after `hello`.
+const MIN_BACKOFF: Duration = Duration::seconds(1);
+const MAX_BACKOFF: Duration = Duration::minutes(1);
+const AUTH_RETRY_DELAY: Duration = Duration::minutes(10);
+/// After this many consecutive sockets that ended right after `hello`, a new socket is reported as
+/// connected only once it is stable.
+const MAX_UNSTABLE_SOCKETS: u32 = 3;
 
-/// What listening needs from the program around it.
-pub trait Host: Sync {
-    /// A socket is ready, and nothing from it has been kept yet. Events before it may be missing.
-    fn greeted(&self, account: &Account) -> impl Future<Output = Result<(), Invalid>> + Send;
+/// The storage and callbacks that [`listen`] uses.
+pub trait SocketHost: Sync {
+    /// Called when a socket has connected, before any of its events are stored. Events from before
+    /// this point may have been missed.
+    fn on_socket_connected(
+        &self,
+        account: &Account,
+    ) -> impl Future<Output = Result<(), InvalidValue>> + Send;
 
-    /// Returns once `delivery` is on disk. Only then is it acknowledged.
-    fn keep(&self, delivery: Delivery) -> impl Future<Output = Result<(), Invalid>> + Send;
+    /// Stores `delivery` durably. Its events are acknowledged to Slack only after this returns.
+    fn store_events(
+        &self,
+        delivery: EventBatch,
+    ) -> impl Future<Output = Result<(), InvalidValue>> + Send;
 
-    /// A frame came, be it only a pong.
-    fn heard(&self, time: Time);
+    /// Called for every frame received, including pongs.
+    fn on_frame_received(&self, time: Time);
 
-    fn report(&self, state: State);
+    fn report(&self, state: SocketState);
 }
 
 #[derive(Debug, Clone, Default)]
-pub enum State {
+pub enum SocketState {
     #[default]
     Connecting,
-    /// `strangers` counts the app's sockets that are not ours. Each takes a share of the events.
+    /// `strangers` is the number of sockets that other programs have open for this app. Slack
+    /// splits the events among all of an app's sockets.
     Connected {
         account: Account,
-        strangers: u64,
+        other_sockets: u64,
     },
     Down {
-        failure: Failure,
+        failure: SlackError,
         next_attempt: Time,
     },
 }
 
-/// Never returns.
-pub async fn listen(client: &Client, host: &impl Host) {
+/// Receives events and reconnects whenever the socket fails. Never returns.
+pub async fn listen(client: &Client, host: &impl SocketHost) {
     let timer = &*client.timer;
-    let mut retiring = FuturesUnordered::new();
-    // Attempts in a row that got no `hello`, and sockets in a row that gave no more than that.
-    let (mut next_attempt, mut failures, mut brief) = (timer.now(), 0, 0);
-    // Whether Slack may still count the last socket.
-    let mut left_one_behind = false;
+    let mut draining = FuturesUnordered::new();
+    let mut next_attempt = timer.now();
+    // Consecutive attempts that got no `hello`.
+    let mut failures = 0;
+    // Consecutive sockets that ended right after `hello`.
+    let mut unstable_sockets = 0;
+    // Whether Slack's connection count may still include our previous socket.
+    let mut had_socket = false;
     loop {
-        alongside(&mut retiring, timer.sleep_until(next_attempt)).await;
-        let began = timer.now();
-        let opened = alongside(&mut retiring, async {
-            let (link, account) = (Link::open(client).await?, client.account().await?);
-            host.greeted(account).await.map_err(Failure::Unavailable)?;
-            Ok((link, account.clone()))
+        run_with(&mut draining, timer.sleep_until(next_attempt)).await;
+        let started_at = timer.now();
+        let opened = run_with(&mut draining, async {
+            let connection = SocketConnection::open(client).await?;
+            let account = client.account().await?;
+            host.on_socket_connected(account).await.map_err(SlackError::Unavailable)?;
+            Ok((connection, account.clone()))
         });
         let failure = match opened.await {
-            Ok((mut link, account)) => {
-                let ours = 1 + retiring.len().max(left_one_behind.into()) as u64;
-                let strangers = link.connections.saturating_sub(ours);
-                host.heard(timer.now());
-                let served = alongside(&mut retiring, async {
-                    while brief >= BRIEF_BEFORE_DOUBT && !link.is_proven() {
-                        if let Err(end) = link.serve_once(host).await {
+            Ok((mut connection, account)) => {
+                let own_sockets = 1 + draining.len().max(had_socket.into()) as u64;
+                let other_sockets = connection.connections.saturating_sub(own_sockets);
+                host.on_frame_received(timer.now());
+                let served = run_with(&mut draining, async {
+                    while unstable_sockets >= MAX_UNSTABLE_SOCKETS && !connection.is_stable() {
+                        if let Err(end) = connection.serve_once(host).await {
                             return end;
                         }
                     }
-                    host.report(State::Connected { account, strangers });
-                    link.serve(host).await
+                    host.report(SocketState::Connected { account, other_sockets });
+                    connection.serve(host).await
                 });
                 let end = served.await;
-                brief = if link.is_proven() { 0 } else { u32::saturating_add(brief, 1) };
-                next_attempt = began + back_off(brief.saturating_sub(1));
-                (failures, left_one_behind) = (0, true);
+                unstable_sockets = if connection.is_stable() {
+                    0
+                } else {
+                    u32::saturating_add(unstable_sockets, 1)
+                };
+                next_attempt = started_at + backoff(unstable_sockets.saturating_sub(1));
+                failures = 0;
+                had_socket = true;
                 let failure = match end {
-                    End::Retiring if brief < BRIEF_BEFORE_DOUBT => {
-                        retiring.push(link.drain(host));
+                    Disconnect::ClosingSoon if unstable_sockets < MAX_UNSTABLE_SOCKETS => {
+                        draining.push(connection.drain(host));
                         continue;
                     }
-                    End::Retiring => lost("Slack retires each socket as soon as it is open"),
-                    End::Silent => lost("the socket to Slack fell silent"),
-                    End::Lost(failure) => failure,
+                    Disconnect::ClosingSoon => {
+                        connection_error("Slack closes each socket right after it opens")
+                    }
+                    Disconnect::TimedOut => {
+                        connection_error("the socket to Slack stopped responding")
+                    }
+                    Disconnect::Failed(failure) => failure,
                 };
-                alongside(&mut retiring, link.close()).await;
+                run_with(&mut draining, connection.close()).await;
                 failure
             }
             Err(failure) => {
                 failures = u32::saturating_add(failures, 1);
-                next_attempt = timer.now() + back_off(failures);
+                next_attempt = timer.now() + backoff(failures);
                 failure
             }
         };
         next_attempt = match failure {
-            Failure::SignedOut(_) => timer.now() + SIGNED_OUT_WAIT,
-            Failure::RateLimited(until) => until,
+            SlackError::AuthRejected(_) => timer.now() + AUTH_RETRY_DELAY,
+            SlackError::RateLimited(until) => until,
             _ => next_attempt.max(timer.now()),
         };
         tracing::warn!(%failure, "Slack is not connected");
-        host.report(State::Down { failure, next_attempt });
+        host.report(SocketState::Down { failure, next_attempt });
     }
 }
 
-fn back_off(doublings: u32) -> Duration {
-    FIRST_BACK_OFF.times(2_u32.saturating_pow(doublings)).min(LONGEST_BACK_OFF)
+fn backoff(doublings: u32) -> Duration {
+    MIN_BACKOFF.times(2_u32.saturating_pow(doublings)).min(MAX_BACKOFF)
 }
 
-/// Does `work`, and meanwhile lets `others` go on.
-async fn alongside<T>(
+/// Awaits `work` while also driving the futures in `others`.
+async fn run_with<T>(
     others: &mut FuturesUnordered<impl Future<Output = ()>>,
     work: impl Future<Output = T>,
 ) -> T {

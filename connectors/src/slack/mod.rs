@@ -5,35 +5,40 @@ mod arrival;
 mod describe;
 mod directory;
 mod history;
-mod link;
 mod listen;
 mod post;
 mod rich_text;
+pub mod session;
 mod setup;
+mod socket;
 mod text;
 
 use futures_util::future::BoxFuture;
 use nightdesk_rules::Time;
 
-pub use self::api::{Account, Client, Failure, Tokens};
-pub use self::arrival::{Arrival, Delivery};
-pub use self::describe::{Described, ThreadMessage};
-pub use self::directory::{Channel, Person};
-pub use self::history::Missed;
-pub use self::listen::{Host, State, listen};
-pub use self::setup::{Inspection, MANIFEST};
+pub use self::api::{Account, Client, SlackError, Tokens};
+pub use self::arrival::{EventBatch, RawEvent};
+pub use self::describe::{ResolvedEvent, ThreadMessage};
+pub use self::directory::{Channel, SlackUser};
+pub use self::history::MissedMessages;
+pub use self::listen::{SocketHost, SocketState, listen};
+pub use self::setup::{MANIFEST, SetupCheck};
 
 pub const DEFAULT_API_URL: &str = "https://slack.com/api";
 
-/// The clock of the program around this module.
+/// The clock, which the caller supplies.
 pub trait Timer: Send + Sync {
     fn now(&self) -> Time;
     fn sleep_until(&self, time: Time) -> BoxFuture<'_, ()>;
 }
 
 impl dyn Timer {
-    /// Gives up on `work` at `deadline`.
-    async fn before<T>(&self, deadline: Time, work: impl Future<Output = T>) -> Option<T> {
+    /// Runs `work` with a timeout. Returns `None` if `deadline` comes first.
+    async fn run_until_deadline<T>(
+        &self,
+        deadline: Time,
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
         tokio::select! {
             biased;
             done = work => Some(done),
@@ -42,7 +47,8 @@ impl dyn Timer {
     }
 }
 
-/// The text under `key`, unless it is absent or empty. Slack's objects vary too much for fixed types.
+/// Returns the string at `key`, unless it is missing or empty. Slack's objects vary too much to
+/// deserialize into fixed types.
 fn text_at(object: &serde_json::Value, key: &str) -> Option<String> {
     object[key].as_str().filter(|text| !text.is_empty()).map(String::from)
 }

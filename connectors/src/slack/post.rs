@@ -1,4 +1,4 @@
-//! A message, as an event or a page of history carries it.
+//! Parses a Slack message from an event or from a page of history.
 
 use nightdesk_rules::Time;
 use serde::{Deserialize, Serialize};
@@ -11,24 +11,25 @@ use super::{list_at, rich_text, text_at};
 /// Slack's own bot, which posts with no `bot_id`.
 pub(super) const SLACKBOT: &str = "USLACKBOT";
 
+/// A Slack message. This is a stored format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Post {
     pub ts: String,
-    /// Only on a reply.
+    /// Set only on a reply.
     pub thread_ts: Option<String>,
     pub user: Option<String>,
     pub bot: Option<Bot>,
-    /// All that it says itself, in Slack's markup.
+    /// The message's own text in Slack's markup, without forwarded messages.
     pub markup: String,
     #[serde(default)]
     pub forwarded: Vec<Forwarded>,
     pub edited: bool,
 }
 
-/// Another message that a post passes on.
+/// A message that is forwarded in a post.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Forwarded {
-    /// A member id. What an integration wrote has none.
+    /// The author's member id, or `None` if an integration wrote the message.
     pub author: Option<String>,
     pub markup: String,
 }
@@ -36,22 +37,26 @@ pub(super) struct Forwarded {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Bot {
     pub id: String,
-    /// The name of its app.
+    /// The name of the bot's app.
     pub name: Option<String>,
-    /// The name that this one post asks to appear under, which can be anything.
+    /// The display name that this post sets. The sender can choose any name.
     pub alias: Option<String>,
     pub team: Option<String>,
 }
 
 impl Post {
-    /// `None` for an edit, a deletion and whatever Slack writes by itself.
+    /// Returns `None` for edits, deletions and system messages.
     pub fn read(message: &Value) -> Option<Self> {
         let is_new = matches!(
             message["subtype"].as_str(),
             None | Some("file_share" | "thread_broadcast" | "me_message" | "bot_message")
         );
-        let ts = text_at(message, "ts").filter(|ts| is_new && micros(ts).is_some())?;
-        let (user, profile) = (text_at(message, "user"), &message["bot_profile"]);
+        if !is_new {
+            return None;
+        }
+        let ts = text_at(message, "ts").filter(|ts| micros(ts).is_some())?;
+        let user = text_at(message, "user");
+        let profile = &message["bot_profile"];
         let as_bot = |user: &String| user == SLACKBOT || message["subtype"] == "bot_message";
         let bot = text_at(message, "bot_id").or(user.clone().filter(as_bot)).map(|id| Bot {
             id,
@@ -59,7 +64,10 @@ impl Post {
             alias: text_at(message, "username"),
             team: text_at(profile, "team_id").or(text_at(message, "team")),
         });
-        (user.is_some() || bot.is_some()).then(|| Self {
+        if user.is_none() && bot.is_none() {
+            return None;
+        }
+        Some(Self {
             thread_ts: text_at(message, "thread_ts").filter(|root| *root != ts),
             markup: markup(message, bot.is_some()),
             forwarded: list_at(message, "attachments").iter().filter_map(Forwarded::read).collect(),
@@ -70,9 +78,10 @@ impl Post {
         })
     }
 
-    /// With what it forwards.
-    pub fn whole_markup(&self) -> String {
-        let parts = [&self.markup].into_iter().chain(self.forwarded.iter().map(|one| &one.markup));
+    /// The post's markup, followed by the markup of the messages that it forwards.
+    pub fn full_markup(&self) -> String {
+        let parts =
+            [&self.markup].into_iter().chain(self.forwarded.iter().map(|message| &message.markup));
         parts.filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n")
     }
 
@@ -94,10 +103,10 @@ impl Forwarded {
         let mut lines = Vec::from_iter(text_at(attachment, "text"));
         if lines.is_empty() {
             let originals = list_at(attachment, "message_blocks").iter();
-            lines.extend(originals.map(|one| markup(&one["message"], true)));
+            lines.extend(originals.map(|original| markup(&original["message"], true)));
         }
         if lines.concat().is_empty() {
-            lines = of_attachment(attachment);
+            lines = attachment_lines(attachment);
         }
         let name =
             text_at(attachment, "author_name").map(|name| format!(" from {}", escape(&name)));
@@ -112,18 +121,23 @@ fn is_forwarded(attachment: &Value) -> bool {
     attachment["is_share"] == true
 }
 
-/// A person's attachments are left out: they are previews of links, in words that are not theirs.
+/// Collects a message's text. Attachments are included only for bots: on a user's message they are
+/// link previews, whose text the user did not write.
 fn markup(message: &Value, by_bot: bool) -> String {
     let mut lines = Vec::from_iter(text_at(message, "text"));
-    // Mostly these blocks are the same words again, in another form.
+    // Rich text blocks usually repeat `text`, so include them only if they add something.
     let rich = rich_text::markup(message);
     let letters = |text: &str| text.replace(|c: char| !c.is_alphabetic(), "");
-    let adds = lines.first().is_none_or(|text| by_bot && !letters(text).contains(&letters(&rich)));
-    lines.extend(Some(rich).filter(|rich| adds && !rich.is_empty()));
+    let adds_text =
+        lines.first().is_none_or(|text| by_bot && !letters(text).contains(&letters(&rich)));
+    if adds_text && !rich.is_empty() {
+        lines.push(rich);
+    }
     if by_bot {
-        lines.extend(of_blocks(message));
-        let own = list_at(message, "attachments").iter().filter(|one| !is_forwarded(one));
-        lines.extend(own.flat_map(of_attachment));
+        lines.extend(block_lines(message));
+        let own =
+            list_at(message, "attachments").iter().filter(|attachment| !is_forwarded(attachment));
+        lines.extend(own.flat_map(attachment_lines));
         lines.dedup();
     }
     let files = list_at(message, "files").iter().filter_map(|file| text_at(file, "name"));
@@ -131,8 +145,8 @@ fn markup(message: &Value, by_bot: bool) -> String {
     lines.join("\n")
 }
 
-fn of_blocks(holder: &Value) -> Vec<String> {
-    let parts = list_at(holder, "blocks").iter().flat_map(|block| {
+fn block_lines(parent: &Value) -> Vec<String> {
+    let parts = list_at(parent, "blocks").iter().flat_map(|block| {
         [&block["text"]]
             .into_iter()
             .chain(list_at(block, "fields"))
@@ -141,9 +155,9 @@ fn of_blocks(holder: &Value) -> Vec<String> {
     parts.filter_map(|part| text_at(part, "text")).collect()
 }
 
-fn of_attachment(attachment: &Value) -> Vec<String> {
-    let at = |key| text_at(attachment, key);
-    let title = at("title").map(|title| match at("title_link") {
+fn attachment_lines(attachment: &Value) -> Vec<String> {
+    let field_text = |key| text_at(attachment, key);
+    let title = field_text("title").map(|title| match field_text("title_link") {
         Some(link) => format!("<{link}|{title}>"),
         None => title,
     });
@@ -155,12 +169,13 @@ fn of_attachment(attachment: &Value) -> Vec<String> {
             .join(": ")
     });
     let rich = Some(rich_text::markup(attachment)).filter(|rich| !rich.is_empty());
-    let lines = [at("pretext"), title, at("text")].into_iter().flatten().chain(fields);
-    let lines: Vec<_> = lines.chain(of_blocks(attachment)).chain(rich).collect();
-    if lines.is_empty() { Vec::from_iter(at("fallback")) } else { lines }
+    let lines =
+        [field_text("pretext"), title, field_text("text")].into_iter().flatten().chain(fields);
+    let lines: Vec<_> = lines.chain(block_lines(attachment)).chain(rich).collect();
+    if lines.is_empty() { Vec::from_iter(field_text("fallback")) } else { lines }
 }
 
-/// A `ts` as microseconds since the epoch. A float would lose its last digits.
+/// Parses a `ts` as microseconds since the epoch. Parsing it as a float would lose the last digits.
 pub(super) fn micros(ts: &str) -> Option<i64> {
     let (seconds, fraction) = ts.split_once('.').unwrap_or((ts, ""));
     let fraction: u32 = format!("{fraction:0<6}").get(..6)?.parse().ok()?;

@@ -1,13 +1,13 @@
-//! Blocks of the type `rich_text`, turned into Slack's markup.
+//! Converts `rich_text` blocks to Slack's markup.
 
 use serde_json::Value;
 
 use super::text::escape;
 use super::{list_at, text_at};
 
-/// All such blocks of a message or an attachment.
-pub(super) fn markup(holder: &Value) -> String {
-    let blocks = list_at(holder, "blocks").iter().filter(|block| block["type"] == "rich_text");
+/// Converts all the `rich_text` blocks of a message or an attachment.
+pub(super) fn markup(parent: &Value) -> String {
+    let blocks = list_at(parent, "blocks").iter().filter(|block| block["type"] == "rich_text");
     lines(blocks.flat_map(|block| list_at(block, "elements")).map(paragraph))
 }
 
@@ -20,15 +20,15 @@ fn paragraph(part: &Value) -> String {
 }
 
 fn inline(element: &Value) -> Option<String> {
-    let at = |key| text_at(element, key).map(|text| escape(&text));
+    let escaped = |key| text_at(element, key).map(|text| escape(&text));
     Some(match element["type"].as_str()? {
-        "link" => format!("<{}|{}>", at("url")?, at("text").unwrap_or_default()),
-        "user" => format!("<@{}>", at("user_id")?),
-        "channel" => format!("<#{}>", at("channel_id")?),
-        "usergroup" => format!("<!subteam^{}>", at("usergroup_id")?),
-        "broadcast" => format!("<!{}>", at("range")?),
-        "emoji" => format!(":{}:", at("name")?),
-        _ => at("text").or(at("fallback"))?,
+        "link" => format!("<{}|{}>", escaped("url")?, escaped("text").unwrap_or_default()),
+        "user" => format!("<@{}>", escaped("user_id")?),
+        "channel" => format!("<#{}>", escaped("channel_id")?),
+        "usergroup" => format!("<!subteam^{}>", escaped("usergroup_id")?),
+        "broadcast" => format!("<!{}>", escaped("range")?),
+        "emoji" => format!(":{}:", escaped("name")?),
+        _ => escaped("text").or(escaped("fallback"))?,
     })
 }
 

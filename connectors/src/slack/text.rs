@@ -1,58 +1,60 @@
-//! Slack's markup into readable text, and plain text into what Slack shows unchanged.
+//! Converts Slack's markup to readable text, and escapes plain text for posting.
 
 use std::collections::HashMap;
 
-/// Slack cuts a post at 40,000 without a word.
-const LONGEST_POST: usize = 39_000;
+/// Slack silently truncates a post at 40,000 characters.
+const MAX_POST_BYTES: usize = 39_000;
 
-/// A person or a channel that a text names by id alone.
+/// A user or a channel that a text refers to by id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Named<'a> {
-    Person(&'a str),
+pub(super) enum Reference<'a> {
+    User(&'a str),
     Channel(&'a str),
 }
 
-enum Piece<'a> {
+enum Segment<'a> {
     Plain(&'a str),
-    /// What stands between `<` and `>`: a target, and perhaps a label.
+    /// The content between `<` and `>`: a target and an optional label.
     Entity(&'a str, Option<&'a str>),
 }
 
-fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
-    let mut pieces = Vec::new();
+fn segments(mut rest: &str) -> Vec<Segment<'_>> {
+    let mut segments = Vec::new();
     while let Some((before, opened)) = rest.split_once('<')
         && let Some((inside, after)) = opened.split_once('>')
     {
         let (target, label) = inside.split_once('|').unwrap_or((inside, ""));
         let label = Some(label).filter(|label| !label.is_empty());
-        pieces.extend([Piece::Plain(before), Piece::Entity(target, label)]);
+        segments.extend([Segment::Plain(before), Segment::Entity(target, label)]);
         rest = after;
     }
-    pieces.push(Piece::Plain(rest));
-    pieces
+    segments.push(Segment::Plain(rest));
+    segments
 }
 
-/// What must be looked up to make `markup` readable.
-pub(super) fn names_in(markup: &str) -> Vec<Named<'_>> {
-    let named = pieces(markup).into_iter().filter_map(|piece| match piece {
-        Piece::Entity(target, None) if target.starts_with('#') => {
-            target.strip_prefix('#').map(Named::Channel)
+/// Returns the users and channels whose names are needed to make `markup` readable.
+pub(super) fn names_in(markup: &str) -> Vec<Reference<'_>> {
+    let references = segments(markup).into_iter().filter_map(|segment| match segment {
+        Segment::Entity(target, None) if target.starts_with('#') => {
+            target.strip_prefix('#').map(Reference::Channel)
         }
-        Piece::Entity(target, _) => target.strip_prefix('@').map(Named::Person),
-        Piece::Plain(_) => None,
+        Segment::Entity(target, _) => target.strip_prefix('@').map(Reference::User),
+        Segment::Plain(_) => None,
     });
-    named.collect()
+    references.collect()
 }
 
-/// An id that `names` lacks stands for itself.
-pub(super) fn readable(markup: &str, names: &HashMap<Named<'_>, String>) -> String {
+/// Converts `markup` to plain text. An id that is not in `names` is shown as its label, or else as
+/// the id.
+pub(super) fn readable(markup: &str, names: &HashMap<Reference<'_>, String>) -> String {
     let entity = |target: &str, label: Option<String>| {
-        let name =
-            |named, id: &str| names.get(&named).cloned().or(label.clone()).unwrap_or(id.into());
+        let name = |reference, id: &str| {
+            names.get(&reference).cloned().or(label.clone()).unwrap_or(id.into())
+        };
         if let Some(id) = target.strip_prefix('@') {
-            format!("@{}", name(Named::Person(id), id))
+            format!("@{}", name(Reference::User(id), id))
         } else if let Some(id) = target.strip_prefix('#') {
-            format!("#{}", name(Named::Channel(id), id))
+            format!("#{}", name(Reference::Channel(id), id))
         } else if let Some(special) = target.strip_prefix('!') {
             match (special.strip_prefix("subteam^"), label) {
                 (Some(_), Some(label)) => label,
@@ -69,9 +71,9 @@ pub(super) fn readable(markup: &str, names: &HashMap<Named<'_>, String>) -> Stri
             }
         }
     };
-    let texts = pieces(markup).into_iter().map(|piece| match piece {
-        Piece::Plain(text) => unescape(text),
-        Piece::Entity(target, label) => entity(target, label.map(unescape)),
+    let texts = segments(markup).into_iter().map(|segment| match segment {
+        Segment::Plain(text) => unescape(text),
+        Segment::Entity(target, label) => entity(target, label.map(unescape)),
     });
     texts.collect()
 }
@@ -84,13 +86,14 @@ pub(super) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// `text` with no way left to mention or link, and whether all of it fitted.
+/// Escapes `text` so that it cannot mention or link, and truncates it to fit a post. The flag is
+/// `false` if the text was truncated.
 pub(super) fn for_posting(text: &str) -> (String, bool) {
     let mut escaped = escape(text);
-    if escaped.len() <= LONGEST_POST {
+    if escaped.len() <= MAX_POST_BYTES {
         return (escaped, true);
     }
-    escaped.truncate(escaped.floor_char_boundary(LONGEST_POST));
+    escaped.truncate(escaped.floor_char_boundary(MAX_POST_BYTES));
     if let Some(opened) = escaped.rfind('&').filter(|at| !escaped[*at..].contains(';')) {
         escaped.truncate(opened);
     }
@@ -102,9 +105,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn markup_becomes_what_a_person_sees() {
+    fn markup_becomes_the_text_that_slack_displays() {
         let names =
-            [(Named::Person("U1"), "a &amp; b".into()), (Named::Channel("C1"), "ops".into())];
+            [(Reference::User("U1"), "a &amp; b".into()), (Reference::Channel("C1"), "ops".into())];
         for (markup, text) in [
             ("<@U1>, <@W9> <@U9|old>", "@a &amp; b, @W9 @old"),
             ("<#C1> <#C1|> <#C2|dev> <#C3>", "#ops #ops #dev #C3"),
@@ -121,15 +124,15 @@ mod tests {
         }
         assert_eq!(
             names_in("<#C2|dev> <#C1|> <@U1|x>"),
-            [Named::Channel("C1"), Named::Person("U1")]
+            [Reference::Channel("C1"), Reference::User("U1")]
         );
     }
 
     #[test]
-    fn a_long_post_is_cut_between_characters_and_escapes() {
+    fn truncation_does_not_split_a_character_or_an_escape() {
         for filler in ["<", "&", "ü", "a<"] {
-            let (text, is_whole) = for_posting(&format!("x{}", filler.repeat(40_000)));
-            assert!(!is_whole && text.len() < 40_000 && text.ends_with('…'));
+            let (text, is_complete) = for_posting(&format!("x{}", filler.repeat(40_000)));
+            assert!(!is_complete && text.len() < 40_000 && text.ends_with('…'));
             assert_eq!(escape(&unescape(&text)), text);
         }
     }

@@ -1,13 +1,13 @@
-//! The trackers that have a connector, and what their connectors share.
+//! The list of tracker connectors, and the code that they share.
 
 pub(crate) mod api;
 pub(crate) mod remote;
 pub(crate) mod syntax;
-pub(crate) mod verdicts;
+pub(crate) mod trust_cache;
 
 use std::sync::Arc;
 
-use nightdesk_rules::{Invalid, Tracker};
+use nightdesk_rules::{InvalidValue, Tracker};
 use url::Url;
 
 use crate::digest::digest;
@@ -16,14 +16,14 @@ use crate::secret::Secret;
 use crate::source::TicketSource;
 use crate::{github, gitlab, jira, linear};
 
-/// Where a tracker is, and the token for it.
+/// A tracker's address and credentials.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Connection {
     pub api_url: Url,
     pub token: Secret,
-    /// For Jira Cloud: whose token it is.
+    /// Jira Cloud only: the email address of the token's owner.
     pub email: Option<String>,
-    /// For Jira: where people open tickets, if that is not `api_url`.
+    /// Jira only: the address of the web interface, if it differs from `api_url`.
     pub site_url: Option<Url>,
 }
 
@@ -32,17 +32,17 @@ impl Connection {
         Self { api_url, token, email: None, site_url: None }
     }
 
-    /// Tells it from others, and can be stored without giving the token away.
+    /// A hash that identifies this connection. It is safe to store, as it does not reveal the
+    /// token.
     pub fn fingerprint(&self) -> String {
         digest(&format!("{} {}", self.api_url, self.token.expose()))
     }
 }
 
-/// What a tracker's module registers.
+/// The functions that each tracker's module provides.
 pub(crate) struct Connector {
-    pub default_api_url: Option<&'static str>,
-    pub connect: fn(Connection) -> Result<Arc<dyn TicketSource>, Invalid>,
-    pub check_query: fn(&str) -> Result<(), Invalid>,
+    pub connect: fn(Connection) -> Result<Arc<dyn TicketSource>, InvalidValue>,
+    pub check_query: fn(&str) -> Result<(), InvalidValue>,
     pub repository_on: fn(&Url, &str) -> Option<String>,
 }
 
@@ -55,24 +55,28 @@ fn connector(tracker: Tracker) -> Connector {
     }
 }
 
-/// The address of the tracker's hosted service, if there is one for everybody.
+/// The API address of the tracker's hosted service, if all users share one.
 pub fn default_api_url(tracker: Tracker) -> Option<Url> {
-    connector(tracker).default_api_url?.parse().ok()
+    tracker.descriptor().default_api_url?.parse().ok()
 }
 
-/// Checks the form of the address and the token. It sends nothing: `whoami` tries them.
-pub fn connect(tracker: Tracker, connection: Connection) -> Result<Arc<dyn TicketSource>, Invalid> {
+/// Validates the address and token, and creates a client. It sends no request: call `whoami` to
+/// test the connection.
+pub fn connect(
+    tracker: Tracker,
+    connection: Connection,
+) -> Result<Arc<dyn TicketSource>, InvalidValue> {
     check_encrypted(&connection.api_url)?;
     (connector(tracker).connect)(connection)
 }
 
-/// Refuses a query that cannot work, without asking the tracker.
-pub fn check_query(tracker: Tracker, query: &str) -> Result<(), Invalid> {
+/// Validates a query without contacting the tracker.
+pub fn check_query(tracker: Tracker, query: &str) -> Result<(), InvalidValue> {
     syntax::check_length(query)?;
     (connector(tracker).check_query)(query)
 }
 
-/// The repository that a git remote names, like `acme/app`, if it is on the tracker at `api_url`.
+/// Returns a git remote's repository, like `acme/app`, if the tracker at `api_url` hosts it.
 pub fn repository_on(tracker: Tracker, api_url: &Url, remote_url: &str) -> Option<String> {
     (connector(tracker).repository_on)(api_url, remote_url)
 }

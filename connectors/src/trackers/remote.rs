@@ -1,4 +1,4 @@
-//! The host and the path that a git remote names.
+//! Parses a git remote into a host and a path.
 
 use url::Url;
 
@@ -10,7 +10,7 @@ pub(crate) struct Remote {
 }
 
 impl Remote {
-    /// `None` for a folder on this host.
+    /// Returns `None` if the remote is a local path.
     pub fn parse(remote: &str) -> Option<Self> {
         let url = as_url(remote.trim())?;
         let path = url.path().trim_matches('/');
@@ -21,7 +21,7 @@ impl Remote {
     }
 }
 
-/// Whether it can be one part of a repository's path, and so is safe in a query.
+/// Whether `name` is a valid segment of a repository path, and therefore safe to put in a query.
 pub(crate) fn is_name(name: &str) -> bool {
     name.chars().any(|c| c != '.')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))

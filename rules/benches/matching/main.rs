@@ -37,12 +37,12 @@ fn main() -> Result<()> {
         let start = Instant::now();
         let set = RuleSet::new(rules.iter().cloned(), &policy());
         let built = start.elapsed();
-        let checksum = confirm(&set, &rules, &events)?;
+        let checksum = verify(&set, &rules, &events)?;
         println!("{count} rules: built in {built:.1?}, {MATCHES} matches, checksum {checksum}");
         sets.push((count, set, Vec::new(), Vec::new()));
     }
 
-    // The sets take turns, so that a busy moment on the machine slows them alike.
+    // The rule sets are interleaved, so that load on the machine affects them equally.
     for _ in 0..ROUNDS {
         for (_, set, matching, from_text) in &mut sets {
             matching.push(time(&events, |event| Ok(set.matching(event).count()))?);
@@ -51,7 +51,7 @@ fn main() -> Result<()> {
             })?);
         }
     }
-    println!("\nµs an event: median (fastest) of {ROUNDS} passes");
+    println!("\nµs per event: median (fastest) of {ROUNDS} passes");
     println!("{:>6} {:>16} {:>24}", "rules", "matching", "with checking the JSON");
     for (count, _, matching, from_text) in sets {
         println!("{count:>6} {:>16} {:>24}", summary(matching), summary(from_text));
@@ -59,28 +59,30 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Holds the set to the plain evaluator on the real rules, and returns a checksum of its matches.
-fn confirm(set: &RuleSet, rules: &[Arc<Rule>], events: &[Event]) -> Result<usize> {
+/// Checks the set against the reference evaluator on the real rules, and returns a checksum of its
+/// matches.
+fn verify(set: &RuleSet, rules: &[Arc<Rule>], events: &[Event]) -> Result<usize> {
     let (mut matches, mut checksum) = (0, 0);
     for (number, event) in (1..).zip(events) {
         let data = event.data.parse();
         let real = (1..).zip(&rules[..REAL_RULES]);
-        let expected: Vec<_> = real.filter(|(_, r)| r.when.hold(Scope::of(&data), None)).collect();
+        let expected: Vec<_> =
+            real.filter(|(_, r)| r.when.all_match(Scope::of(&data), None)).collect();
         if !set.matching(event).map(|rule| &rule.id).eq(expected.iter().map(|(_, rule)| &rule.id)) {
             return Err(
-                format!("the index and the plain evaluator differ on event {number}").into()
+                format!("the index and the reference evaluator differ on event {number}").into()
             );
         }
         matches += expected.len();
         checksum += expected.iter().map(|(rule, _)| number * rule).sum::<usize>();
     }
     if matches != MATCHES {
-        return Err(format!("{matches} matches, where {MATCHES} are expected").into());
+        return Err(format!("{matches} matches, but {MATCHES} were expected").into());
     }
     Ok(checksum)
 }
 
-/// Microseconds an event, over one pass.
+/// Microseconds per event, over one pass.
 fn time(events: &[Event], work: impl Fn(&Event) -> Result<usize>) -> Result<f64> {
     let start = Instant::now();
     for event in events {

@@ -1,4 +1,5 @@
-//! GitHub's example payloads and seeded rules for them. `bench/matchers` gives its peers the same.
+//! GitHub's example payloads, and seeded random rules for them. `bench/matchers` runs the other
+//! matchers on the same workload.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -17,7 +18,7 @@ const FIELDS: [&str; 5] = [
     "$.issue.labels[*].name",
     "$.pull_request.base.ref",
 ];
-/// The first rules are each drawn from a real payload. The others never hold.
+/// This many rules are each built from a real payload. The other rules never match.
 pub const REAL_RULES: usize = 10;
 
 pub fn payloads(file: &str) -> Result<Vec<Value>> {
@@ -33,8 +34,15 @@ pub fn payloads(file: &str) -> Result<Vec<Value>> {
 }
 
 pub fn event(data: Data) -> Event {
-    let (id, source, kind) = ("1".into(), "bench".into(), KIND.into());
-    Event { id, source, kind, subject: None, time: Time::default(), received: None, data }
+    Event {
+        id: "1".into(),
+        source: "bench".into(),
+        kind: KIND.into(),
+        subject: None,
+        time: Time::default(),
+        received: None,
+        data,
+    }
 }
 
 pub fn policy() -> Policy {
@@ -54,14 +62,14 @@ pub fn policy() -> Policy {
 type Texts<'a> = [Vec<&'a str>; 5];
 
 fn texts(payload: &Value) -> Texts<'_> {
-    let one = |pointer| Vec::from_iter(payload.pointer(pointer).and_then(Value::as_str));
+    let text_at = |pointer| Vec::from_iter(payload.pointer(pointer).and_then(Value::as_str));
     let labels = payload["issue"]["labels"].as_array().into_iter().flatten();
     [
-        one("/action"),
-        one("/repository/full_name"),
-        one("/sender/login"),
+        text_at("/action"),
+        text_at("/repository/full_name"),
+        text_at("/sender/login"),
         labels.filter_map(|label| label["name"].as_str()).collect(),
-        one("/pull_request/base/ref"),
+        text_at("/pull_request/base/ref"),
     ]
 }
 
@@ -83,38 +91,47 @@ pub fn rules(count: usize, payloads: &[Value]) -> Vec<Value> {
     (0..count).map(rule).collect()
 }
 
-/// Two or three conditions. Only a real rule has a `not`: thousands of them defeat quamina.
-fn conditions(number: usize, all: &[Texts<'_>], random: &mut Random) -> Map<String, Value> {
+/// Generates two or three conditions. Only real rules use `not`, because quamina cannot handle
+/// thousands of them.
+fn conditions(number: usize, all_texts: &[Texts<'_>], random: &mut Random) -> Map<String, Value> {
     let present = |texts: &Texts<'_>| -> Vec<usize> {
         (0..FIELDS.len()).filter(|&field| !texts[field].is_empty()).collect()
     };
-    let (mut fields, mut free) = (Vec::new(), Vec::from_iter(0..FIELDS.len()));
-    let model = (number < REAL_RULES).then(|| {
+    let mut fields = Vec::new();
+    let mut free = Vec::from_iter(0..FIELDS.len());
+    let source = if number < REAL_RULES {
         let first = number % FIELDS.len();
-        let fitting = all.iter().filter(|one| !one[first].is_empty() && present(one).len() > 2);
-        let model = random.pick(&fitting.collect::<Vec<_>>());
+        let suitable =
+            all_texts.iter().filter(|texts| !texts[first].is_empty() && present(texts).len() > 2);
+        let source = random.pick(&suitable.collect::<Vec<_>>());
         fields.push(first);
-        free = present(model).into_iter().filter(|&field| field != first).collect();
-        model
-    });
+        free = present(source).into_iter().filter(|&field| field != first).collect();
+        Some(source)
+    } else {
+        None
+    };
     for _ in fields.len()..2 + random.below(2) {
         fields.push(free.remove(random.below(free.len())));
     }
 
     let condition = |&field: &usize| {
-        let choices = if model.is_some() && fields.last() == Some(&field) { 4 } else { 3 };
+        let choices = if source.is_some() && fields.last() == Some(&field) { 4 } else { 3 };
         let operator = ["eq", "in", "prefix", "not"][random.below(choices)];
-        let value = match model {
-            Some(model) => random.pick(&model[field]).to_owned(),
-            None => random.made_up(),
+        let value = match source {
+            Some(source) => random.pick(&source[field]).to_owned(),
+            None => random.unique_text(),
         };
-        let mut other = || match model {
+        let mut other = || match source {
             Some(_) => {
-                let others = all.iter().flat_map(|one| &one[field]).filter(|text| **text != value);
+                let others =
+                    all_texts.iter().flat_map(|texts| &texts[field]).filter(|text| **text != value);
                 let others: Vec<_> = others.map(|text| text.to_string()).collect();
-                others.get(random.below(others.len())).cloned().unwrap_or_else(|| random.made_up())
+                others
+                    .get(random.below(others.len()))
+                    .cloned()
+                    .unwrap_or_else(|| random.unique_text())
             }
-            None => random.made_up(),
+            None => random.unique_text(),
         };
         let test = match operator {
             "in" => json!([value, other(), other()]),
@@ -142,7 +159,7 @@ impl Random {
         list[self.below(list.len())]
     }
 
-    fn made_up(&mut self) -> String {
+    fn unique_text(&mut self) -> String {
         format!("zq{:x}-{:x}", self.below(2_000_000_000), self.below(2_000_000_000))
     }
 }

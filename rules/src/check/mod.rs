@@ -1,4 +1,4 @@
-//! Checking a rule: every problem at once, each with its place and a fix.
+//! Validates a rule, and reports all its problems at once, each with a location and a fix.
 
 mod names;
 mod steps;
@@ -13,25 +13,25 @@ use self::names::Names;
 use crate::catalog::EventType;
 use crate::document::Syntax;
 use crate::limits;
-use crate::problem::{Problem, Problems, quoted};
+use crate::problem::{Problem, Problems, quote_list};
 use crate::rule::Rule;
-use crate::shape::{Formats, Shape};
 use crate::time::Duration;
+use crate::validator::{FormatChecker, SchemaValidator};
 
-pub(crate) static RULE_SHAPE: LazyLock<Shape> = LazyLock::new(Shape::of::<Rule>);
+pub(crate) static RULE_SCHEMA: LazyLock<SchemaValidator> =
+    LazyLock::new(SchemaValidator::of::<Rule>);
 
-/// A rule with no problems, and the document to save for it.
+/// A valid rule, and the document to save for it.
 #[derive(Debug, Clone)]
 pub struct CheckedRule {
     pub rule: Rule,
-    /// As written, except that aliases have their proper names and nulls are gone.
+    /// The rule as written, with aliases replaced by their canonical keys and null values removed.
     pub document: Value,
 }
 
-/// The rule documents in the text of a file. A JSON file may hold a list of them.
+/// Parses a file's text into rule documents. A JSON file may contain a list of rules.
 pub fn rule_documents(text: &str, syntax: Syntax) -> Result<Vec<Value>, Problem> {
-    if syntax == Syntax::Toml || !crate::document::without_mark(text).trim_start().starts_with('[')
-    {
+    if syntax == Syntax::Toml || !crate::document::strip_bom(text).trim_start().starts_with('[') {
         check_size(text.len())?;
     }
     match syntax.parse(text)? {
@@ -41,16 +41,20 @@ pub fn rule_documents(text: &str, syntax: Syntax) -> Result<Vec<Value>, Problem>
 }
 
 fn check_size(bytes: usize) -> Result<(), Problem> {
-    if bytes <= limits::RULE_BYTES {
+    if bytes <= limits::MAX_RULE_BYTES {
         return Ok(());
     }
-    Err(Problem::new("", "the rule is over the limit of 1 MiB", "shorten it, or split it"))
+    Err(Problem::new(
+        "",
+        "the rule is over the limit of 1 MiB",
+        "shorten it, or split it into several rules",
+    ))
 }
 
 pub fn check_rule(mut document: Value) -> Result<CheckedRule, Problems> {
     check_size(document.to_string().len())?;
     if let Some(keys) = document.as_object_mut() {
-        // It tells an editor where the schema is, and is no part of the rule.
+        // `$schema` is for editors and is not part of the rule.
         keys.shift_remove("$schema");
     }
     let kind = document["trigger"]["type"].as_str().map(EventType::named).transpose();
@@ -59,14 +63,16 @@ pub fn check_rule(mut document: Value) -> Result<CheckedRule, Problems> {
         has_project: !document["project"].is_null(),
         needs_project: None,
     };
-    let mut problems = RULE_SHAPE.check_with(&mut document, &mut checker);
+    let mut problems = RULE_SCHEMA.check_with(&mut document, &mut checker);
 
     match kind {
         Ok(Some(event_type)) => check_trigger(&document["trigger"], event_type, &mut problems),
         Ok(None) => {}
         Err(invalid) => problems.insert(0, invalid.at("trigger.type")),
     }
-    if let Some(step) = checker.needs_project.filter(|_| !checker.has_project) {
+    if let Some(step) = checker.needs_project
+        && !checker.has_project
+    {
         let fix = "add `project` with a name from `nightdesk project list`";
         problems.push(Problem::new("project", format!("`{step}` needs a project"), fix));
     }
@@ -80,15 +86,15 @@ pub fn check_rule(mut document: Value) -> Result<CheckedRule, Problems> {
     }
 }
 
-/// What the shape alone cannot tell: which names a template or a condition may use.
+/// Checks what the schema cannot express, such as which names a template or a condition may use.
 struct Checker {
     names: Names,
     has_project: bool,
     /// The type of the first step that works in a project.
-    needs_project: Option<String>,
+    needs_project: Option<&'static str>,
 }
 
-impl Formats for Checker {
+impl FormatChecker for Checker {
     fn check(&mut self, format: &str, value: &Value, at: &str, problems: &mut Vec<Problem>) {
         match (format, value.as_str()) {
             ("nightdesk-template", Some(text)) => self.names.check_template(text, at, problems),
@@ -100,27 +106,34 @@ impl Formats for Checker {
 }
 
 fn check_trigger(trigger: &Value, event_type: &EventType, problems: &mut Vec<Problem>) {
-    let (name, takes) = (event_type.name, event_type.family.trigger_keys());
+    let name = event_type.name;
+    let accepted = event_type.family.trigger_keys();
     let is_trigger_key = |key: &str| {
         crate::catalog::EVENT_TYPES.iter().any(|other| other.family.trigger_keys().contains(&key))
     };
     for key in trigger.as_object().into_iter().flat_map(|keys| keys.keys()) {
-        if is_trigger_key(key) && !takes.contains(&key.as_str()) {
-            let fix = match takes {
+        if is_trigger_key(key) && !accepted.contains(&key.as_str()) {
+            let fix = match accepted {
                 [] => "remove it".to_owned(),
-                _ => format!("remove it; this type takes {}", quoted(takes.iter().copied())),
+                _ => format!(
+                    "remove it; this trigger type accepts {}",
+                    quote_list(accepted.iter().copied())
+                ),
             };
-            let message = format!("`{name}` takes no `{key}`");
+            let message = format!("`{name}` does not accept `{key}`");
             problems.push(Problem::new(format!("trigger.{key}"), message, fix));
         }
     }
-    if let Some(key) = event_type.family.required_trigger_key().filter(|k| trigger[k].is_null()) {
+    if let Some(key) = event_type.family.required_trigger_key()
+        && trigger[key].is_null()
+    {
         let example = match key {
             "schedule" => "\"weekdays 09:00\"",
             "hook" => "\"deploys\"",
             _ => "60",
         };
-        let (message, fix) = (format!("`{name}` needs `{key}`"), format!("add it, like {example}"));
+        let message = format!("`{name}` needs `{key}`");
+        let fix = format!("add it, like {example}");
         problems.push(Problem::new(format!("trigger.{key}"), message, fix));
     }
 }
@@ -128,7 +141,7 @@ fn check_trigger(trigger: &Value, event_type: &EventType, problems: &mut Vec<Pro
 fn check_debounce(debounce: &Value, problems: &mut Vec<Problem>) {
     let duration = |key: &str| debounce[key].as_str()?.parse::<Duration>().ok();
     if duration("max").zip(duration("for")).is_some_and(|(max, quiet)| max < quiet) {
-        let fix = "make it at least as long, since it caps the whole wait";
-        problems.push(Problem::new("debounce.max", "it is shorter than `for`", fix));
+        let fix = "make it at least as long as `for`, because it limits the total wait";
+        problems.push(Problem::new("debounce.max", "`max` is shorter than `for`", fix));
     }
 }

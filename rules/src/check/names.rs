@@ -1,61 +1,63 @@
-//! Which fields and values a condition or a template may name, and what kind each is.
+//! Checks the field and variable names that conditions and templates use, and their types.
 
 use serde_json::Value;
 
-use crate::catalog::{EventType, Family, FieldKind};
+use crate::catalog::{EventFamily, EventType, FieldKind};
 use crate::condition::{Conditions, Test};
 use crate::operator::{Literal, Operator};
-use crate::problem::{Invalid, Problem, shorten, suggest};
+use crate::problem::{InvalidValue, Problem, suggest, truncate_chars};
 use crate::selector::Selector;
 use crate::template::Template;
 
 pub(super) struct Names {
-    /// `None` when the trigger is broken. Then no name is reported, since any might be right.
+    /// `None` if the trigger is invalid. Unknown names are then not reported, because any name
+    /// might be valid.
     pub(super) event_type: Option<&'static EventType>,
-    given: Vec<GivenName>,
+    variables: Vec<Variable>,
 }
 
-struct GivenName {
+struct Variable {
     name: String,
     kind: FieldKind,
-    /// The place of the list of steps within which it can be read.
-    within: String,
+    /// The location of the list of steps that can read the variable.
+    scope: String,
 }
 
 impl Names {
     pub(super) fn new(event_type: Option<&'static EventType>) -> Self {
-        Self { event_type, given: Vec::new() }
+        Self { event_type, variables: Vec::new() }
     }
 
-    /// Makes `name` readable by the steps that follow the one at `step`.
-    pub(super) fn give(&mut self, name: String, kind: FieldKind, step: &str) {
-        let within = step.rsplit_once('[').map_or(step, |(list, _)| list).to_owned();
-        self.given.push(GivenName { name, kind, within });
+    /// Makes the variable `name` readable by the steps that follow the step at location `step`.
+    pub(super) fn declare(&mut self, name: String, kind: FieldKind, step: &str) {
+        let scope = step.rsplit_once('[').map_or(step, |(list, _)| list).to_owned();
+        self.variables.push(Variable { name, kind, scope });
     }
 
-    pub(super) fn is_given(&self, name: &str, at: &str) -> bool {
-        self.given_at(at).any(|given| given.name == name)
+    pub(super) fn is_declared(&self, name: &str, at: &str) -> bool {
+        self.variables_at(at).any(|variable| variable.name == name)
     }
 
-    fn given_at<'a>(&'a self, at: &'a str) -> impl Iterator<Item = &'a GivenName> + Clone {
-        self.given.iter().filter(move |given| at.starts_with(&given.within))
+    fn variables_at<'a>(&'a self, at: &'a str) -> impl Iterator<Item = &'a Variable> + Clone {
+        self.variables.iter().filter(move |variable| at.starts_with(&variable.scope))
     }
 
     pub(super) fn check_template(&self, text: &str, at: &str, problems: &mut Vec<Problem>) {
         const BUILT_IN: [&str; 2] = ["rule", "project"];
-        match text.parse::<Template>() {
-            Err(invalid) => problems.push(invalid.at(at)),
-            Ok(template) => problems.extend(
-                (template.selectors())
-                    .filter(|selector| !selector.field().is_some_and(|n| BUILT_IN.contains(&n)))
-                    .filter_map(|selector| self.kind_of(selector, at, &BUILT_IN).err())
-                    .map(|invalid| invalid.at(at)),
-            ),
+        let template = match text.parse::<Template>() {
+            Ok(template) => template,
+            Err(invalid) => return problems.push(invalid.at(at)),
+        };
+        for selector in template.selectors() {
+            let is_built_in = selector.field().is_some_and(|name| BUILT_IN.contains(&name));
+            if !is_built_in && let Err(invalid) = self.kind_of(selector, at, &BUILT_IN) {
+                problems.push(invalid.at(at));
+            }
         }
     }
 
-    pub(super) fn check_conditions(&self, written: &Value, at: &str, problems: &mut Vec<Problem>) {
-        let conditions = Conditions::parse(written, at, problems);
+    pub(super) fn check_conditions(&self, source: &Value, at: &str, problems: &mut Vec<Problem>) {
+        let conditions = Conditions::parse(source, at, problems);
         self.check_clauses(&conditions, at, problems);
     }
 
@@ -70,72 +72,89 @@ impl Names {
                 }
                 Test::Values { selector, operators } => match self.kind_of(selector, &at, &[]) {
                     Err(invalid) => problems.push(invalid.at(&at)),
-                    Ok(kind) => problems.extend(
-                        (operators.iter())
-                            .filter_map(|operator| check_operand(&clause.key, kind, operator).err())
-                            .map(|invalid| invalid.at(&at)),
-                    ),
+                    Ok(kind) => {
+                        for operator in operators {
+                            if let Err(invalid) = check_operand(&clause.key, kind, operator) {
+                                problems.push(invalid.at(&at));
+                            }
+                        }
+                    }
                 },
             }
         }
     }
 
-    fn kind_of(&self, selector: &Selector, at: &str, also: &[&str]) -> Result<FieldKind, Invalid> {
-        let plain = selector.field();
-        if let Some(given) = self.given_at(at).find(|given| Some(given.name.as_str()) == plain) {
-            return Ok(given.kind);
+    fn kind_of(
+        &self,
+        selector: &Selector,
+        at: &str,
+        built_in: &[&str],
+    ) -> Result<FieldKind, InvalidValue> {
+        let field_name = selector.field();
+        if let Some(variable) =
+            self.variables_at(at).find(|variable| Some(variable.name.as_str()) == field_name)
+        {
+            return Ok(variable.kind);
         }
-        if let Some(dotted) = plain.filter(|name| name.contains(['.', '['])) {
-            return Err(Invalid::new(
-                format!("`{}` looks like a path, and a path starts with `$`", shorten(dotted, 60)),
+        if let Some(dotted) = field_name.filter(|name| name.contains(['.', '['])) {
+            return Err(InvalidValue::new(
+                format!(
+                    "`{}` looks like a JSONPath, but does not start with `$`",
+                    truncate_chars(dotted, 60)
+                ),
                 format!(
                     "write `$.{0}`, or `$['{0}']` for a field of that name",
-                    shorten(dotted, 60)
+                    truncate_chars(dotted, 60)
                 ),
             ));
         }
-        let catalogued = self.event_type.filter(|known| known.family != Family::Custom);
-        let (Some(event_type), Some(name)) = (catalogued, selector.root()) else {
+        let built_in_type = self.event_type.filter(|known| known.family != EventFamily::Custom);
+        let (Some(event_type), Some(name)) = (built_in_type, selector.root()) else {
             return Ok(FieldKind::Json);
         };
         if let Some(field) = event_type.field(name) {
-            return Ok(if plain.is_some() { field.kind } else { FieldKind::Json });
+            return Ok(if field_name.is_some() { field.kind } else { FieldKind::Json });
         }
-        let given = self.given_at(at).map(|given| given.name.as_str());
-        let known = event_type.fields().map(|field| field.name).chain(given).chain(also.to_vec());
-        let fix = if crate::action::RUN_VALUES.contains(&name) {
-            "a run has it only in the steps after the one that makes it".to_owned()
+        let variables = self.variables_at(at).map(|variable| variable.name.as_str());
+        let known =
+            event_type.fields().map(|field| field.name).chain(variables).chain(built_in.to_vec());
+        let fix = if crate::capabilities::RUN_VALUES.contains(&name) {
+            "use it only after the step that creates it".to_owned()
         } else if known.clone().next().is_none() {
-            "remove it, since this type has no fields".to_owned()
+            "remove it, because this event type has no fields".to_owned()
         } else {
             suggest(name, known)
         };
-        let message = format!("`{}` is not a field of `{}`", shorten(name, 60), event_type.name);
-        Err(Invalid::new(message, fix))
+        let message =
+            format!("`{}` is not a field of `{}`", truncate_chars(name, 60), event_type.name);
+        Err(InvalidValue::new(message, fix))
     }
 }
 
-/// Refuses a test that could never hold on a field of this kind.
-fn check_operand(name: &str, kind: FieldKind, operator: &Operator) -> Result<(), Invalid> {
-    let textual = matches!(kind, FieldKind::Text | FieldKind::TextList);
-    let operator_fits = match operator {
+/// Rejects a test whose operator or values have the wrong type for a field of this kind.
+fn check_operand(name: &str, kind: FieldKind, operator: &Operator) -> Result<(), InvalidValue> {
+    let is_text = matches!(kind, FieldKind::Text | FieldKind::TextList);
+    let is_operator_valid = match operator {
         Operator::Compare { .. } => kind == FieldKind::Number,
-        Operator::Contains(_) | Operator::Prefix(_) | Operator::Suffix(_) => textual,
-        Operator::Matches(_) => textual,
+        Operator::Contains(_) | Operator::Prefix(_) | Operator::Suffix(_) => is_text,
+        Operator::Matches(_) => is_text,
         Operator::In(_) | Operator::NotIn(_) | Operator::Exists(_) => true,
     };
-    let literals_fit = operator.literals().iter().all(|literal| match literal {
-        Literal::Text(_) | Literal::Me => textual,
+    let are_literals_valid = operator.literals().iter().all(|literal| match literal {
+        Literal::Text(_) | Literal::Me => is_text,
         Literal::Number(_) => kind == FieldKind::Number,
         Literal::Bool(_) => kind == FieldKind::Boolean,
     });
-    let (is, fix) = match kind {
-        _ if operator_fits && literals_fit => return Ok(()),
+    let (kind_name, fix) = match kind {
+        _ if is_operator_valid && are_literals_valid => return Ok(()),
         FieldKind::Json => return Ok(()),
         FieldKind::Text => ("text", "compare it with text in double quotes"),
-        FieldKind::TextList => ("a list of texts", "compare it with text in double quotes"),
+        FieldKind::TextList => ("a list of text values", "compare it with text in double quotes"),
         FieldKind::Number => ("a number", "compare it with a number, without quotes"),
         FieldKind::Boolean => ("true or false", "compare it with true or false, without quotes"),
     };
-    Err(Invalid::new(format!("`{name}` is {is}"), fix))
+    Err(InvalidValue::new(
+        format!("`{name}` is {kind_name}, but the test is for another type"),
+        fix,
+    ))
 }

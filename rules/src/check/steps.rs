@@ -1,68 +1,108 @@
-//! What must hold between the keys of a step, and between a step and its rule.
+//! Checks that a step's keys are consistent with each other and with the rule.
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Checker;
-use crate::action::{RUN_VALUES, run_values_after};
-use crate::catalog::{Family, FieldKind};
+use crate::action::{Action, RunLocation};
+use crate::capabilities::RUN_VALUES;
+use crate::catalog::{EventFamily, FieldKind};
 use crate::limits;
-use crate::problem::{Invalid, Problem};
+use crate::problem::{InvalidValue, Problem};
 use crate::template::Template;
 
 impl Checker {
     pub(super) fn check_step(&mut self, step: &Value, at: &str, problems: &mut Vec<Problem>) {
-        let kind = step["type"].as_str().unwrap_or_default();
-        let mut found = |key: &str, message: &str, fix: &str| {
-            problems.push(Problem::new(format!("{at}.{key}"), message, fix));
-        };
-        let names_a_task = !step["dedupe_key"].is_null() || !step["branch"].is_null();
-        match kind {
-            "run" => self.check_run(step, at, problems),
-            "playbook" => self.check_playbook(step, at, problems),
-            "push" => problems.extend(check_url(step).err().map(|e| e.at(format!("{at}.url")))),
-            "task.create" if step["only_follow_up"] == true && !names_a_task => {
-                let fix = "add `dedupe_key` or `branch`";
-                found("only_follow_up", "nothing says which task to follow up", fix);
+        let action = blank_action(step);
+        if let Some(action) = &action {
+            self.check_action_keys(action, step, at, problems);
+            if action.needs_project() {
+                self.needs_project.get_or_insert(action.name());
             }
-            "inbox.propose" if at.contains('.') => {
-                found("type", "a proposal cannot hold another", "make it a step of the rule");
-            }
-            "slack.reply" if self.names.event_type.is_some_and(|t| t.family != Family::Slack) => {
-                let fix = "use it in a rule with a Slack trigger";
-                found("type", "this event has no Slack thread to answer in", fix);
-            }
-            _ => {}
         }
 
-        if matches!(kind, "task.create" | "pane.send" | "run" | "pr.open") {
-            self.needs_project.get_or_insert_with(|| kind.to_owned());
-        }
+        let capabilities = action.as_ref().map(Action::capabilities);
         if let Some(name) = step["gives"].as_str() {
-            let checked = self.check_gives(name, at);
-            problems.extend(checked.err().map(|invalid| invalid.at(format!("{at}.gives"))));
-            self.names.give(name.to_owned(), FieldKind::Text, at);
-            if kind == "run" {
-                self.names.give(format!("{name}_exit"), FieldKind::Number, at);
+            if let Err(invalid) = self.check_gives(name, at) {
+                problems.push(invalid.at(format!("{at}.gives")));
+            }
+            self.names.declare(name.to_owned(), FieldKind::Text, at);
+            if capabilities.is_some_and(|capabilities| capabilities.has_exit_code) {
+                self.names.declare(format!("{name}_exit"), FieldKind::Number, at);
             }
         }
-        for name in run_values_after(kind, step["in"] == "checkout") {
-            self.names.give(name.to_string(), FieldKind::Text, at);
+        if let Some(capabilities) = capabilities {
+            for name in capabilities.run_values {
+                self.names.declare(name.to_string(), FieldKind::Text, at);
+            }
         }
     }
 
-    fn check_gives(&self, name: &str, at: &str) -> Result<(), Invalid> {
+    /// Runs the checks that are specific to the step's action.
+    #[deny(clippy::wildcard_enum_match_arm)]
+    fn check_action_keys(
+        &self,
+        action: &Action,
+        step: &Value,
+        at: &str,
+        problems: &mut Vec<Problem>,
+    ) {
+        let mut report = |key: &str, message: &str, fix: &str| {
+            problems.push(Problem::new(format!("{at}.{key}"), message, fix));
+        };
+        match action {
+            Action::Run(_) => self.check_run(step, at, problems),
+            Action::Playbook(_) => self.check_playbook(step, at, problems),
+            Action::Push(_) => {
+                if let Err(invalid) = check_url(step) {
+                    problems.push(invalid.at(format!("{at}.url")));
+                }
+            }
+            Action::TaskCreate(_) => {
+                let identifies_task = !step["dedupe_key"].is_null() || !step["branch"].is_null();
+                if step["only_follow_up"] == true && !identifies_task {
+                    let fix = "add `dedupe_key` or `branch`";
+                    report("only_follow_up", "the step does not identify a task to follow up", fix);
+                }
+            }
+            Action::InboxPropose(_) => {
+                let is_nested = at.contains('.');
+                if is_nested {
+                    report(
+                        "type",
+                        "a proposal cannot contain another proposal",
+                        "make it a top-level step",
+                    );
+                }
+            }
+            Action::SlackReply(_) => {
+                if self.names.event_type.is_some_and(|known| known.family != EventFamily::Slack) {
+                    let fix = "use it in a rule with a Slack trigger";
+                    report("type", "this event has no Slack thread to reply in", fix);
+                }
+            }
+            Action::PaneSend(_)
+            | Action::Ask(_)
+            | Action::BoardAdd(_)
+            | Action::PrOpen(_)
+            | Action::Steward
+            | Action::Review(_) => {}
+        }
+    }
+
+    fn check_gives(&self, name: &str, at: &str) -> Result<(), InvalidValue> {
         if !is_identifier(name) {
             let fix = "use letters, digits and `_`, like `tests`";
-            return Err(Invalid::new(format!("`{name}` cannot name a value"), fix));
+            return Err(InvalidValue::new(format!("`{name}` is not a valid variable name"), fix));
         }
-        let taken = ["rule", "project", "any", "all", "none"].contains(&name)
+        let is_taken = ["rule", "project", "any", "all", "none"].contains(&name)
             || RUN_VALUES.contains(&name)
-            || self.names.is_given(name, at)
+            || self.names.is_declared(name, at)
             || self.names.event_type.is_some_and(|known| known.field(name).is_some());
-        if taken {
-            return Err(Invalid::new(
-                format!("`{name}` already means something"),
-                "choose another",
+        if is_taken {
+            return Err(InvalidValue::new(
+                format!("`{name}` is already in use"),
+                "choose another name",
             ));
         }
         Ok(())
@@ -70,7 +110,7 @@ impl Checker {
 
     fn check_playbook(&self, step: &Value, at: &str, problems: &mut Vec<Problem>) {
         if step["instructions"].is_null() == step["template"].is_null() {
-            let fix = "give one of them; `extra` adds to either";
+            let fix = "set exactly one of them; `extra` adds instructions to either";
             problems.push(Problem::new(
                 at,
                 "`playbook` takes either `instructions` or `template`",
@@ -79,12 +119,12 @@ impl Checker {
         }
         for (position, signal) in step["signals"].as_array().into_iter().flatten().enumerate() {
             if let Some(name) =
-                signal["name"].as_str().filter(|name| !self.names.is_given(name, at))
+                signal["name"].as_str().filter(|name| !self.names.is_declared(name, at))
             {
                 problems.push(Problem::new(
                     format!("{at}.signals[{position}].name"),
-                    format!("no earlier step gives `{name}`"),
-                    "name it with `gives` on the step whose output you want",
+                    format!("no earlier step has `gives` set to `{name}`"),
+                    "set `gives` on the step whose output you want",
                 ));
             }
         }
@@ -92,35 +132,35 @@ impl Checker {
 
     fn check_run(&self, step: &Value, at: &str, problems: &mut Vec<Problem>) {
         if step["command"].is_null() == step["shell"].is_null() {
-            let fix = "give `command`, a name from the project's settings, or `shell`, the text";
+            let fix = "set `command` to a name from the project's settings, or `shell` to a script";
             problems.push(Problem::new(at, "`run` takes either `command` or `shell`", fix));
         }
         let env = step["env"].as_object();
-        if env.is_some_and(|env| env.len() > limits::ENTRIES) {
-            let message = format!("it has over {} variables", limits::ENTRIES);
-            problems.push(Problem::new(format!("{at}.env"), message, "leave some out"));
+        if env.is_some_and(|env| env.len() > limits::MAX_ENTRIES) {
+            let message = format!("`env` has more than {} variables", limits::MAX_ENTRIES);
+            problems.push(Problem::new(format!("{at}.env"), message, "remove some"));
         }
         for name in env.into_iter().flat_map(|env| env.keys()).filter(|n| !is_identifier(n)) {
-            let message = format!("`{name}` cannot name a variable");
+            let message = format!("`{name}` is not a valid environment variable name");
             let fix = "use letters, digits and `_`, like `TITLE`";
             problems.push(Problem::new(format!("{at}.env.{name}"), message, fix));
         }
 
-        // `${HOME}` is the shell's, but `${issue_title}` would silently be empty.
+        // The shell expands `${HOME}`, but would silently expand `${issue_title}` to nothing.
         let shell = step["shell"].as_str().unwrap_or_default();
-        let mut mistaken: Vec<&str> = (shell.split("${").skip(1))
+        let mut misused: Vec<&str> = (shell.split("${").skip(1))
             .filter_map(|rest| Some(rest.split_once('}')?.0))
             .filter(|name| {
-                let ours = name.starts_with("$.")
-                    || self.names.is_given(name, at)
+                let is_template_variable = name.starts_with("$.")
+                    || self.names.is_declared(name, at)
                     || self.names.event_type.is_some_and(|known| known.field(name).is_some());
-                let set = env.is_some_and(|env| env.contains_key(*name))
+                let is_shell_variable = env.is_some_and(|env| env.contains_key(*name))
                     || shell.contains(&format!("{name}="));
-                ours && !set
+                is_template_variable && !is_shell_variable
             })
             .collect();
-        mistaken.dedup();
-        problems.extend(mistaken.into_iter().map(|name| {
+        misused.dedup();
+        problems.extend(misused.into_iter().map(|name| {
             Problem::new(
                 format!("{at}.shell"),
                 format!("`shell` is not a template, so `${{{name}}}` would not be filled in"),
@@ -130,19 +170,33 @@ impl Checker {
     }
 }
 
-/// Refuses a `url` that can never come out as http or https.
-fn check_url(step: &Value) -> Result<(), Invalid> {
+/// The step's action, with only the keys that decide which variables later steps can read.
+///
+/// The step may have other problems, so it cannot be deserialised as a whole.
+fn blank_action(step: &Value) -> Option<Action> {
+    let mut action = Action::blank(step["type"].as_str()?)?;
+    if let Action::Run(run) = &mut action {
+        run.location = RunLocation::deserialize(&step["in"]).ok();
+    }
+    Some(action)
+}
+
+/// Rejects a `url` template that can never render to an http or https URL.
+fn check_url(step: &Value) -> Result<(), InvalidValue> {
     let Some(Ok(url)) = step["url"].as_str().map(str::parse::<Template>) else { return Ok(()) };
-    match url.opening() {
+    match url.literal_prefix() {
         (text, false) if matches!(text.split_once(':'), None | Some(("http" | "https", _))) => {
             Ok(())
         }
-        (text, _) => crate::web_url(text).map(drop),
+        (text, _) => {
+            crate::web_url(text)?;
+            Ok(())
+        }
     }
 }
 
 fn is_identifier(name: &str) -> bool {
-    name.len() <= crate::limits::NAME_CHARS
+    name.len() <= crate::limits::MAX_NAME_CHARS
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

@@ -6,6 +6,11 @@ fn problems(document: Value) -> String {
     check_rule(document).unwrap_err().to_string()
 }
 
+/// Where each problem is.
+fn locations(document: Value) -> Vec<String> {
+    check_rule(document).unwrap_err().0.into_iter().map(|problem| problem.at).collect()
+}
+
 fn with_steps(steps: Value) -> Value {
     json!({"id": "r", "project": "app", "trigger": {"type": "issue.created"}, "actions": steps})
 }
@@ -36,7 +41,7 @@ fn every_problem_is_reported_at_once() {
 }
 
 #[test]
-fn a_value_is_known_only_after_the_step_that_gives_it() {
+fn a_variable_is_readable_only_after_the_step_that_sets_it() {
     let run = json!({"type": "run", "shell": "true", "gives": "tests"});
     let reads = json!({"type": "push", "title": "${tests}", "if": {"tests_exit": {"gt": 0}}});
     assert!(check_rule(with_steps(json!([run, reads]))).is_ok());
@@ -45,7 +50,7 @@ fn a_value_is_known_only_after_the_step_that_gives_it() {
     let propose = |steps| json!({"type": "inbox.propose", "title": "t", "actions": steps});
     assert!(check_rule(with_steps(json!([run, propose(json!([reads]))]))).is_ok());
     assert!(check_rule(with_steps(json!([propose(json!([run])), reads]))).is_err());
-    assert!(problems(with_steps(json!([run, run]))).contains("already means something"));
+    assert_eq!(locations(with_steps(json!([run, run]))), ["actions[1].gives"]);
 }
 
 #[test]
@@ -61,11 +66,11 @@ fn aliases_and_nulls_are_normalised() {
 }
 
 #[test]
-fn limits_are_named() {
+fn oversized_rules_are_rejected() {
     let card = json!({"type": "board.add", "title": "t"});
-    assert!(problems(with_steps(vec![card.clone(); 51].into())).contains("the limit is 50"));
+    insta::assert_snapshot!(problems(with_steps(vec![card.clone(); 51].into())), @"actions: the value has 51 entries: the limit is 50");
     let prompt = json!([{"type": "task.create", "prompt": "é".repeat(100_001)}]);
-    assert!(problems(with_steps(prompt)).contains("the limit is 100000"));
+    insta::assert_snapshot!(problems(with_steps(prompt)), @"actions[0].prompt: the value has 100001 characters: the limit is 100000");
 
     let nested = |depth: usize| {
         let mut rule = with_steps(json!([card]));
@@ -73,18 +78,18 @@ fn limits_are_named() {
         rule
     };
     assert!(check_rule(nested(16)).is_ok());
-    assert!(problems(nested(17)).contains("nested over 16 deep"));
+    assert_eq!(locations(nested(17)), [format!("when{}", ".all[0]".repeat(16))]);
 }
 
 #[test]
-fn anything_but_an_object_is_one_clear_problem() {
+fn a_document_that_is_not_an_object_has_one_problem() {
     for document in [json!(null), json!(3), json!("rule"), json!([])] {
-        assert!(problems(document).ends_with("is not an object: write it as keys with values"));
+        assert_eq!(locations(document), [""]);
     }
 }
 
 #[test]
-fn files_read_the_same_however_they_were_saved() {
+fn byte_order_marks_and_line_endings_are_ignored() {
     let clean = "id = \"r\"\ntext = \"\"\"\nZürich\nline\"\"\"\n";
     let saved = format!("\u{feff}\r\n{}", clean.replace('\n', "\r\n"));
     assert_eq!(rule_documents(&saved, Syntax::Toml), rule_documents(clean, Syntax::Toml));
@@ -97,11 +102,11 @@ fn syntax_errors_have_a_line() {
     assert_eq!(problem.at, "line 2, column 8");
     let problem = rule_documents("{\"when\": {\n\"a\": 1, \"a\": 2}}", Syntax::Json).unwrap_err();
     assert!(problem.to_string().starts_with("line 2"), "{problem}");
-    assert!(problem.message.contains("`a` is given twice"));
+    insta::assert_snapshot!(problem.message, @"invalid JSON (the key `a` appears twice; remove one)");
 }
 
 #[test]
-fn a_run_has_a_branch_or_a_pull_request_only_after_the_step_that_makes_it() {
+fn branch_and_pr_are_readable_only_after_the_step_that_creates_them() {
     let is_known = |first: &Value, name: &str| {
         let reads = json!({"type": "push", "title": format!("${{{name}}}")});
         check_rule(with_steps(json!([first, reads]))).is_ok()
@@ -120,20 +125,21 @@ fn a_run_has_a_branch_or_a_pull_request_only_after_the_step_that_makes_it() {
 fn white_space_counts_towards_a_limit() {
     let mut rule = with_steps(json!([{"type": "push", "title": "t"}]));
     rule["name"] = format!("a{}", " ".repeat(120)).into();
-    assert!(problems(rule).contains("it has 121 characters"));
+    assert_eq!(locations(rule), ["name"]);
 }
 
 #[test]
-fn the_words_for_a_rule_have_all_that_lets_its_models_act() {
+fn a_description_includes_every_key_that_lets_an_agent_act() {
     let signals = json!([{"type": "tickets", "query": "is:open"}]);
     let mut rule = with_steps(json!([
-        {"type": "playbook", "instructions": "i", "signals": signals, "min_confidence": 0, "max_turns": 900},
+        {"type": "playbook", "instructions": "i", "signals": signals, "min_confidence": 0.25, "max_turns": 900},
         {"type": "review", "topic": "t", "runners": ["all"]},
         {"type": "pr.open", "body": "The body"},
     ]));
     rule["autonomy"] = "pr".into();
-    let words = check_rule(rule).unwrap().rule.describe().to_string();
-    for part in ["`is:open`", "confidence of 0", "900", "`all`", "The body", "without asking you"] {
-        assert!(words.contains(part), "{part} is not in: {words}");
+    let description = check_rule(rule).unwrap().rule.describe().to_string();
+    for part in ["`is:open`", "0.25", "900", "`all`", "The body"] {
+        assert!(description.contains(part), "{part} is not in: {description}");
     }
+    insta::assert_snapshot!(description);
 }

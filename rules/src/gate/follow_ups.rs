@@ -1,11 +1,12 @@
-//! What the open tasks mean for a run: where it belongs, and which of its steps will do nothing.
+//! How open tasks affect a run: which project it belongs to, and which of its steps will do
+//! nothing.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Case, History, TaskAddress};
+use super::{GateInput, History, OpenTaskQuery};
 use crate::action::{Action, Step};
 use crate::name::ProjectName;
 use crate::policy::Policy;
@@ -13,41 +14,43 @@ use crate::preview::preview;
 use crate::rule::Rule;
 use crate::selector::Scope;
 
-/// `rule` in its project: the one that the event fits, or else the one with the open task that it
-/// follows up.
-pub fn place<H: History>(
+/// Returns `rule` with an `auto` project resolved: to the project that matches the event, or else
+/// to the project with the open task that the rule follows up.
+pub fn resolve_project<H: History>(
     rule: &Arc<Rule>,
     data: &Value,
     policy: &Policy,
-    past: &H,
+    history: &H,
 ) -> Result<Arc<Rule>, H::Error> {
-    let rule = policy.place(rule, data);
-    Ok(match projects_with_its_task(&rule, data, policy, past)?.as_slice() {
-        [only] => rule.placed_in((*only).clone()),
+    let rule = policy.resolve_project(rule, data);
+    Ok(match projects_with_open_task(&rule, data, policy, history)?.as_slice() {
+        [only] => rule.with_resolved_project((*only).clone()),
         _ => rule,
     })
 }
 
-/// Where a rule that has yet to be placed would find a task to follow up.
-fn projects_with_its_task<'p, H: History>(
+/// For a rule whose project is unresolved, the projects with an open task that it would follow up.
+fn projects_with_open_task<'p, H: History>(
     rule: &Rule,
     data: &Value,
     policy: &'p Policy,
-    past: &H,
+    history: &H,
 ) -> Result<Vec<&'p ProjectName>, H::Error> {
     let mut found = Vec::new();
-    if !rule.is_unplaced() || !rule.actions.iter().any(|step| is_task(&step.action)) {
+    if !rule.has_unresolved_project()
+        || !rule.actions.iter().any(|step| step.action.task().is_some())
+    {
         return Ok(found);
     }
-    let mut candidates = policy.projects_for(&rule.trigger, data);
+    let mut candidates = policy.best_matching_projects(&rule.trigger, data);
     if candidates.is_empty() {
         candidates.extend(policy.projects.keys());
     }
     for project in candidates {
-        let rule = rule.placed_in(project.clone());
-        for (_, step) in taken(&rule, &rule.actions, data, policy) {
-            if let Action::TaskCreate(task) = &step.action
-                && past.has_open_task(&TaskAddress::of(task, &rule, data, policy))?
+        let rule = rule.with_resolved_project(project.clone());
+        for (_, step) in active_steps(&rule, &rule.actions, data, policy) {
+            if let Some(task) = step.action.task()
+                && history.has_open_task(&OpenTaskQuery::of(task, &rule, data, policy))?
             {
                 found.push(project);
                 break;
@@ -57,49 +60,47 @@ fn projects_with_its_task<'p, H: History>(
     Ok(found)
 }
 
-/// What a run would do.
-pub(super) struct Outlook {
-    /// Less those that the event passes over, and follow-ups that have no task.
+/// A prediction of the actions that a run would perform.
+pub(super) struct RunForecast {
+    /// Excludes steps whose `if` fails, and follow-ups that have no open task.
     pub actions: Vec<Action>,
-    /// It came to follow up a task, and without one has nothing left to do.
-    pub is_idle: bool,
+    /// The run only follows up a task, and no such task is open.
+    pub is_no_op: bool,
 }
 
-impl Outlook {
-    pub fn of<H: History>(case: Case<'_>, policy: &Policy, past: &H) -> Result<Self, H::Error> {
-        let Case { rule, data, .. } = case;
+impl RunForecast {
+    pub fn of<H: History>(
+        case: GateInput<'_>,
+        policy: &Policy,
+        history: &H,
+    ) -> Result<Self, H::Error> {
+        let GateInput { rule, data, .. } = case;
         let mut steps = Cow::Borrowed(&rule.actions[..]);
         loop {
-            let ahead = taken(rule, &steps, data, policy);
-            // Only what the run reaches in this very commit is certain. While it waits for a step,
-            // a task may open.
-            let is_instant = |step: &Step| {
-                step.gives.is_none()
-                    && (step.action.is_quiet() || matches!(step.action, Action::Push(_)))
-            };
-            if let Some((position, step)) = ahead.iter().find(|(_, step)| !is_instant(step))
-                && let Action::TaskCreate(task) = &step.action
+            let active = active_steps(rule, &steps, data, policy);
+            // A follow-up can be ruled out only if the run reaches it in this transaction. While
+            // the run waits for an earlier step, a matching task may open.
+            let is_instant =
+                |step: &Step| step.gives.is_none() && step.action.capabilities().is_instant;
+            if let Some((position, step)) = active.iter().find(|(_, step)| !is_instant(step))
+                && let Some(task) = step.action.task()
                 && task.only_follow_up
-                && !past.has_open_task(&TaskAddress::of(task, rule, data, policy))?
-                && projects_with_its_task(rule, data, policy, past)?.is_empty()
+                && !history.has_open_task(&OpenTaskQuery::of(task, rule, data, policy))?
+                && projects_with_open_task(rule, data, policy, history)?.is_empty()
             {
                 steps.to_mut().remove(*position);
                 continue;
             }
-            let is_idle = ahead.is_empty() && steps.len() < rule.actions.len();
-            let actions = ahead.into_iter().map(|(_, step)| step.action).collect();
-            return Ok(Self { actions, is_idle });
+            let is_no_op = active.is_empty() && steps.len() < rule.actions.len();
+            let actions = active.into_iter().map(|(_, step)| step.action).collect();
+            return Ok(Self { actions, is_no_op });
         }
     }
 }
 
-fn is_task(action: &Action) -> bool {
-    matches!(action, Action::TaskCreate(_))
-}
-
-/// The steps that the event does not pass over, filled in, each with its position.
-fn taken(rule: &Rule, steps: &[Step], data: &Value, policy: &Policy) -> Vec<(usize, Step)> {
+/// The rendered steps that are not skipped for this event, each with its position.
+fn active_steps(rule: &Rule, steps: &[Step], data: &Value, policy: &Policy) -> Vec<(usize, Step)> {
     let previewed = preview(rule, steps, Scope::of(data), policy.switches.me(rule));
-    let kept = previewed.into_iter().enumerate().filter(|(_, one)| !one.passed_over);
-    kept.map(|(position, one)| (position, one.step)).collect()
+    let kept = previewed.into_iter().enumerate().filter(|(_, previewed)| !previewed.is_skipped);
+    kept.map(|(position, previewed)| (position, previewed.step)).collect()
 }

@@ -1,7 +1,7 @@
-//! The gate: whether an event starts a rule, and if not, why not.
+//! The gate decides whether an event starts a rule, and if not, why not.
 //!
-//! Live runs, replays and dry runs all call [`decide`]. It reads the past through [`History`] and
-//! changes nothing: what is to be remembered comes back as [`Mark`]s.
+//! Live runs, replays and dry runs all call [`decide`]. It reads earlier runs through [`History`]
+//! and changes nothing: it returns what the caller must record as [`Mark`]s.
 
 mod follow_ups;
 mod history;
@@ -11,57 +11,58 @@ mod tests;
 
 use serde_json::Value;
 
-pub use self::follow_ups::place;
-pub use self::history::{History, Mark, MarkKind, TaskAddress};
+pub use self::follow_ups::resolve_project;
+pub use self::history::{History, LimitRecord, LimitRecordKind, OpenTaskQuery};
 use self::limits::Limits;
-use crate::catalog::Family;
+use crate::catalog::EventFamily;
 use crate::event::Event;
-use crate::outcome::{Reason, Why};
+use crate::outcome::{Reason, ReasonDetail};
 use crate::policy::{Policy, Switches};
 use crate::rule::{Debounce, Rule};
 use crate::selector::Scope;
 use crate::time::Time;
 
-/// An event before a rule whose trigger fits it.
+/// The gate's input: an event, and a rule whose trigger matches it.
 #[derive(Debug, Clone, Copy)]
-pub struct Case<'a> {
-    /// In its project, as [`place`] gives it.
+pub struct GateInput<'a> {
+    /// The rule with its project resolved by [`place`].
     pub rule: &'a Rule,
     pub event: &'a Event,
     /// The event's data, parsed.
     pub data: &'a Value,
-    pub occasion: Occasion,
+    pub stage: GateStage,
     pub now: Time,
 }
 
-/// Why the gate is asked. A run that comes back skips the lines that it has passed.
+/// Why the gate is called. A run that returns to the gate skips the checks that it already passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Occasion {
+pub enum GateStage {
+    /// The event has just arrived.
     Arrived,
-    /// Its debounce has ended.
-    Settled,
-    /// It was blocked, and waited for the block to lift.
-    Lifted,
-    /// It was blocked, and a person said to run it anyway.
-    Accepted,
+    /// The run's debounce has ended.
+    DebounceEnded,
+    /// The run was blocked, and has waited for the block to end.
+    BlockEnded,
+    /// The run was blocked, and a user approved it.
+    UserApproved,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Decision {
     pub verdict: Verdict,
-    /// To be added to the history along with the verdict.
-    pub marks: Vec<Mark>,
+    /// The caller must record these together with the verdict.
+    pub limit_records: Vec<LimitRecord>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
-    Skip(Why),
-    /// It takes the place of any run that is settling under this key, and waits.
+    Skip(ReasonDetail),
+    /// The run waits, and replaces any run that is already debouncing under this key.
     Debounce {
         key: String,
     },
     Block(Block),
-    /// It starts, and this many new tasks are reserved for it.
+    /// The run starts, and this many new tasks are reserved for it.
     Start {
         new_tasks: u32,
     },
@@ -69,118 +70,146 @@ pub enum Verdict {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Block {
-    pub why: Why,
-    /// When time alone will lift it, if it will.
-    pub lifts: Option<Time>,
-    /// Waiting runs of one rule and lane start in order: while one is blocked, so are the rest.
-    pub lane: String,
+    pub why: ReasonDetail,
+    /// When the block expires, if it depends only on time.
+    pub unblocks_at: Option<Time>,
+    /// Waiting runs with the same rule and lane start in order, so the first blocks those behind
+    /// it.
+    pub queue_key: String,
 }
 
-pub fn decide<H: History>(case: Case<'_>, policy: &Policy, past: &H) -> Result<Decision, H::Error> {
-    let Case { rule, event, occasion, now, .. } = case;
+pub fn decide<H: History>(
+    case: GateInput<'_>,
+    policy: &Policy,
+    history: &H,
+) -> Result<Decision, H::Error> {
+    let GateInput { rule, event, stage, now, .. } = case;
     let variables = rule.variables(Scope::of(case.data));
-    let unmarked = |verdict| Ok(Decision { verdict, marks: Vec::new() });
+    let without_marks = |verdict| Ok(Decision { verdict, limit_records: Vec::new() });
 
-    let turned_away = match occasion {
-        Occasion::Arrived => turn_away(rule, event, case.data, &policy.switches),
-        Occasion::Settled | Occasion::Lifted => paused(rule, event, &policy.switches),
-        Occasion::Accepted => None,
+    let skip_reason = match stage {
+        GateStage::Arrived => stateless_skip_reason(rule, event, case.data, &policy.switches),
+        GateStage::DebounceEnded | GateStage::BlockEnded => paused(rule, event, &policy.switches),
+        GateStage::UserApproved => None,
     };
-    match turned_away {
-        // A run that already waits is not lost to a pause.
-        Some(why) if occasion == Occasion::Lifted => {
-            return unmarked(Verdict::Block(Block { why, lifts: None, lane: String::new() }));
+    match skip_reason {
+        // A run that is already waiting stays blocked during a pause, so that it is not lost.
+        Some(why) if stage == GateStage::BlockEnded => {
+            return without_marks(Verdict::Block(Block {
+                why,
+                unblocks_at: None,
+                queue_key: String::new(),
+            }));
         }
-        Some(why) => return unmarked(Verdict::Skip(why)),
+        Some(why) => return without_marks(Verdict::Skip(why)),
         None => {}
     }
 
     if let Some(debounce) = &rule.debounce
-        && occasion == Occasion::Arrived
+        && stage == GateStage::Arrived
         && !event.is_run_now()
-        && let Some(key) =
-            debounce.key.as_ref().map_or(Some("".into()), |k| k.render_key(variables))
     {
-        return unmarked(Verdict::Debounce { key });
+        let key = match &debounce.key {
+            Some(key) => key.render_key(variables),
+            None => Some(String::new()),
+        };
+        if let Some(key) = key {
+            return without_marks(Verdict::Debounce { key });
+        }
     }
 
     let dedupe = rule.dedupe.as_ref().and_then(|dedupe| {
         let key = dedupe.key.render_key(variables)?;
-        Some(Mark { kind: MarkKind::Dedupe, key, window: dedupe.window })
+        Some(LimitRecord { kind: LimitRecordKind::Dedupe, key, window: dedupe.window })
     });
-    if let Some(mark) = dedupe.as_ref().filter(|_| occasion < Occasion::Lifted)
-        && mark.full_until(1, rule, now, past)?.is_some()
+    // A run that was blocked has already recorded its own dedupe mark.
+    let was_blocked = matches!(stage, GateStage::BlockEnded | GateStage::UserApproved);
+    if !was_blocked
+        && let Some(mark) = &dedupe
+        && mark.full_until(1, rule, now, history)?.is_some()
     {
-        let key = crate::problem::shorten(&mark.key, 80);
-        let message = format!("the key `{key}` ran or was blocked less than {} ago", mark.window);
-        return unmarked(Verdict::Skip(Why::new(Reason::Duplicate, message)));
+        let key = crate::problem::truncate_chars(&mark.key, 80);
+        let message = format!(
+            "a run with the key `{key}` started or was blocked less than {} ago",
+            mark.window
+        );
+        return without_marks(Verdict::Skip(ReasonDetail::new(Reason::Duplicate, message)));
     }
 
-    let by_clock_or_hand = event.is_run_now() || rule.trigger.family() == Family::Cron;
-    if by_clock_or_hand && occasion != Occasion::Accepted && past.is_working(&rule.id)? {
-        let why = Why::new(Reason::Overlap, "the rule's last run is still at work");
-        return unmarked(Verdict::Skip(why));
+    let is_scheduled_or_manual = event.is_run_now() || rule.trigger.family() == EventFamily::Cron;
+    if is_scheduled_or_manual && stage != GateStage::UserApproved && history.is_working(&rule.id)? {
+        let why =
+            ReasonDetail::new(Reason::Overlap, "the rule's previous run is still in progress");
+        return without_marks(Verdict::Skip(why));
     }
 
-    let limits = Limits::new(case, policy, past)?;
+    let limits = Limits::new(case, policy, history)?;
     Ok(match limits.first_block()? {
         Some(block) => {
-            let marks = dedupe.into_iter().filter(|_| occasion < Occasion::Lifted).collect();
-            Decision { verdict: Verdict::Block(block), marks }
+            let limit_records = if was_blocked { Vec::new() } else { Vec::from_iter(dedupe) };
+            Decision { verdict: Verdict::Block(block), limit_records }
         }
         None => Decision {
             verdict: Verdict::Start { new_tasks: limits.new_tasks },
-            marks: [dedupe, limits.ticket, limits.throttle].into_iter().flatten().collect(),
+            limit_records: [dedupe, limits.ticket, limits.throttle].into_iter().flatten().collect(),
         },
     })
 }
 
-/// The gate's first lines, which need no history and so can be worked out again at any time.
-pub fn turn_away(rule: &Rule, event: &Event, data: &Value, switches: &Switches) -> Option<Why> {
+/// Returns why the rule skips the event, from the checks that need no history. These can be
+/// repeated at any later time.
+pub fn stateless_skip_reason(
+    rule: &Rule,
+    event: &Event,
+    data: &Value,
+    switches: &Switches,
+) -> Option<ReasonDetail> {
     if let Some(why) = paused(rule, event, switches) {
         return Some(why);
     }
     let me = switches.me(rule);
-    if me.is_none() && rule.says_me() {
+    if me.is_none() && rule.uses_me() {
         let service = rule.trigger.service().unwrap_or_default();
         let message = format!(
-            "the rule says \"me\", and your id on {service} is unknown: \
-             connect it, or set `me` under [{service}] in the settings"
+            "the rule uses \"me\", but your id on {service} is unknown: \
+             connect {service}, or set `me` under [{service}] in the settings"
         );
-        return Some(Why::new(Reason::MeUnknown, message));
+        return Some(ReasonDetail::new(Reason::MeUnknown, message));
     }
-    if let Some(why) = crate::bots::turn_away(&rule.trigger, data) {
+    if let Some(why) = crate::bots::skip_reason(&rule.trigger, data) {
         return Some(why);
     }
     let scope = Scope::of(data);
     let failed = rule.when.first_failure(scope, me)?;
     let message = failed.explain_failure(scope, me);
-    Some(Why { reason: Reason::Condition, message, field: Some(failed.key.clone()) })
+    Some(ReasonDetail { reason: Reason::Condition, message, field: Some(failed.key.clone()) })
 }
 
-fn paused(rule: &Rule, event: &Event, switches: &Switches) -> Option<Why> {
-    let message = if event.is_run_now() {
+fn paused(rule: &Rule, event: &Event, switches: &Switches) -> Option<ReasonDetail> {
+    if event.is_run_now() {
         return None;
-    } else if switches.paused {
+    }
+    let message = if switches.paused {
         "the master switch is off".to_owned()
     } else if switches.paused_runners.contains(rule.runner())
-        && rule.actions.iter().any(|step| step.action.uses_agent())
+        && rule.actions.iter().any(|step| step.action.capabilities().uses_agent)
     {
         format!("the runner `{}` is paused", rule.runner())
     } else {
         return None;
     };
-    Some(Why::new(Reason::Paused, message))
+    Some(ReasonDetail::new(Reason::Paused, message))
 }
 
 impl Debounce {
-    /// When a burst that began at `first` settles, unless an event follows the one at `latest`.
-    pub fn settles(&self, first: Time, latest: Time) -> Time {
-        (latest + self.quiet).min(first + self.longest())
+    /// When the debounce of a burst that began at `first` ends, if no event follows the one at
+    /// `latest`.
+    pub fn burst_ends_at(&self, first: Time, latest: Time) -> Time {
+        (latest + self.quiet_period).min(first + self.max_wait())
     }
 
-    /// Why a run is skipped when the event `by` takes its place.
-    pub fn replaced(by: &Event) -> Why {
-        Why::new(Reason::Debounced, format!("the later event `{}` took its place", by.id))
+    /// Why a run is skipped when the event `by` replaces it.
+    pub fn replaced_reason(by: &Event) -> ReasonDetail {
+        ReasonDetail::new(Reason::Debounced, format!("replaced by the later event `{}`", by.id))
     }
 }

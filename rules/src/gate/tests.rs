@@ -1,4 +1,4 @@
-//! Timelines through the gate. Each line of one is a minute of the day and the event's data.
+//! Gate tests. A timeline is a list of events, each with its minute of the day and its data.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ fn policy() -> Policy {
     }
 }
 
-/// What became of each event: its reason, and the minute at which it started.
+/// Returns the decision for each event: its reason, and the minute at which its run started.
 fn timeline(keys: Value, policy: &Policy, events: &[(u32, Value)]) -> Vec<String> {
     let mut document = json!({
         "id": "r", "project": "app", "trigger": {"type": "custom.a"},
@@ -37,12 +37,13 @@ fn timeline(keys: Value, policy: &Policy, events: &[(u32, Value)]) -> Vec<String
         received: None,
         data: data.into(),
     });
-    let words = |line: Replayed| {
+    let summary = |line: Replayed| {
         let started = line.started.map(|time| format!("at {}", time.millis() / 60_000));
-        let words: Vec<_> = line.reason.map(|r| r.to_string()).into_iter().chain(started).collect();
-        words.join(" ")
+        let summary: Vec<_> =
+            line.reason.map(|r| r.to_string()).into_iter().chain(started).collect();
+        summary.join(" ")
     };
-    replay(vec![Arc::new(rule)], policy, events.collect()).into_iter().map(words).collect()
+    replay(vec![Arc::new(rule)], policy, events.collect()).into_iter().map(summary).collect()
 }
 
 fn at(minutes: &[u32]) -> Vec<(u32, Value)> {
@@ -67,7 +68,7 @@ fn bursts_with_different_keys_do_not_merge() {
 }
 
 #[test]
-fn waiting_runs_start_in_order_as_the_throttle_lifts() {
+fn throttled_runs_wait_and_start_in_order() {
     let rule = json!({"throttle": {"max": 1, "per": "10m"}, "when_blocked": "wait"});
     assert_eq!(
         timeline(rule, &policy(), &at(&[0, 1, 2, 10])),
@@ -83,7 +84,7 @@ fn a_blocked_key_counts_as_a_duplicate() {
 }
 
 #[test]
-fn one_ticket_starts_a_rule_five_times_an_hour() {
+fn one_ticket_starts_a_rule_at_most_five_times_an_hour() {
     let ticket = |minute, key| (minute, json!({"issue_key": key}));
     let mut events: Vec<_> = (0..6).map(|minute| ticket(minute, "A-1")).collect();
     events.extend([ticket(7, "A-2"), ticket(60, "A-1")]);
@@ -103,17 +104,17 @@ fn new_tasks_are_reserved_all_or_none() {
 }
 
 #[test]
-fn a_step_that_the_event_passes_over_blocks_nothing() {
+fn a_skipped_step_does_not_block_the_run() {
     let rule = json!({"actions": [{"type": "run", "shell": "true", "if": {"go": true}}]});
-    let outsider = |go| (0, json!({"author_trusted": false, "go": go}));
+    let untrusted = |go| (0, json!({"author_trusted": false, "go": go}));
     assert_eq!(
-        timeline(rule, &policy(), &[outsider(false), outsider(true)]),
+        timeline(rule, &policy(), &[untrusted(false), untrusted(true)]),
         ["at 0", "untrusted"]
     );
 }
 
 #[test]
-fn the_lowest_autonomy_holds() {
+fn the_lowest_autonomy_applies() {
     assert_eq!(timeline(json!({"autonomy": "propose"}), &policy(), &at(&[0])), ["autonomy"]);
     let merges = json!({"autonomy": "merge", "actions": [{"type": "pr.open", "merge": true}]});
     assert_eq!(timeline(merges, &policy(), &at(&[0])), ["autonomy"]);
@@ -125,7 +126,7 @@ fn the_lowest_autonomy_holds() {
 }
 
 #[test]
-fn a_pause_comes_before_conditions() {
+fn a_pause_is_checked_before_conditions() {
     let rule = json!({"when": {"a": 1}});
     let mut policy = policy();
     policy.switches.paused_runners.insert("claude".into());
@@ -135,7 +136,7 @@ fn a_pause_comes_before_conditions() {
 }
 
 #[test]
-fn me_is_only_special_on_fields_that_name_a_person() {
+fn me_is_expanded_only_on_user_id_fields() {
     let mut policy = policy();
     policy.switches.me.insert("github".into(), "7".into());
     let ticket = json!({"issue_assignee_id": ["3", "7"], "issue_title": "me"});
@@ -146,7 +147,7 @@ fn me_is_only_special_on_fields_that_name_a_person() {
     assert_eq!(timeline(custom, &policy, &[(0, json!({"user": "me"}))]), ["at 0"]);
 }
 
-/// A message opens a task under its key. A reply only follows that up, and is answered.
+/// A message opens a task under its key. A reply only follows up that task, and sends its answer.
 fn thread_rule() -> Value {
     json!({"actions": [
         {"type": "task.create", "prompt": "p", "dedupe_key": "${k}", "if": {"opens": true}},
@@ -156,13 +157,13 @@ fn thread_rule() -> Value {
 }
 
 #[test]
-fn a_follow_up_with_no_task_asks_nothing_and_uses_up_nothing() {
-    let outsider = |minute, key| (minute, json!({"k": key, "author_trusted": false}));
+fn a_follow_up_without_a_task_is_not_blocked_or_counted() {
+    let untrusted = |minute, key| (minute, json!({"k": key, "author_trusted": false}));
     let events = [
-        outsider(0, "a"),
+        untrusted(0, "a"),
         (60, json!({"k": "a", "opens": true})),
-        outsider(61, "b"),
-        outsider(62, "a"),
+        untrusted(61, "b"),
+        untrusted(62, "a"),
     ];
     let mut rule = thread_rule();
     rule["throttle"] = json!({"max": 1, "per": "2h"});
@@ -171,7 +172,7 @@ fn a_follow_up_with_no_task_asks_nothing_and_uses_up_nothing() {
 }
 
 #[test]
-fn an_outsider_is_held_back_if_a_task_could_open_before_the_follow_up_is_reached() {
+fn an_untrusted_author_is_blocked_if_a_task_could_open_before_the_follow_up() {
     let rule = json!({"actions": [
         {"type": "ask", "question": "Go?"},
         {"type": "task.create", "prompt": "p", "dedupe_key": "k", "only_follow_up": true},
@@ -180,7 +181,7 @@ fn an_outsider_is_held_back_if_a_task_could_open_before_the_follow_up_is_reached
 }
 
 #[test]
-fn a_branch_in_a_delivery_counts_only_in_the_projects_repository() {
+fn a_webhook_branch_in_another_repository_is_foreign() {
     let repositories = [(Tracker::Github, "acme/app".to_owned())].into();
     let mut policy = policy();
     policy
@@ -198,9 +199,9 @@ fn a_branch_in_a_delivery_counts_only_in_the_projects_repository() {
     assert!(is_foreign("octocat/app", "fix"));
     assert!(!is_foreign("Acme/App", "fix") && !is_foreign("octocat/app", "named-by-the-rule"));
 
-    let of_a_deleted_fork = json!({"body": {
+    let from_deleted_fork = json!({"body": {
         "pull_request": {"head": {"ref": "fix", "repo": null}},
         "repository": {"full_name": "acme/app"},
     }});
-    assert!(policy.is_foreign_branch(&rule, &of_a_deleted_fork, "fix"));
+    assert!(policy.is_foreign_branch(&rule, &from_deleted_fork, "fix"));
 }

@@ -1,4 +1,4 @@
-//! Rules filed under their anchors, for an event's values to look up.
+//! Lookup tables from an event's values to the rules that may match it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,143 +7,157 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::anchor::{Anchor, Key, Rank, Scalar};
-use super::paths::Place;
-use super::reading::{Found, Reading};
-use crate::operator::{Number, fold};
+use super::paths::PathId;
+use super::scan::{FoundValue, Scan};
+use crate::operator::{Number, fold_case};
 use crate::selector::values;
 
 pub(super) struct Candidates {
-    tables: HashMap<Place, Box<Table>>,
+    tables: HashMap<PathId, Box<Table>>,
     unanchored: Vec<usize>,
 }
 
 impl Candidates {
     pub(super) fn new(rules: Vec<(usize, Option<Vec<Anchor>>)>) -> Self {
         let mut unanchored = Vec::new();
-        let mut by_place = HashMap::<Place, HashMap<Key, Vec<usize>>>::default();
+        let mut by_path = HashMap::<PathId, HashMap<Key, Vec<usize>>>::default();
         for (rule, anchors) in rules {
-            unanchored.extend(anchors.is_none().then_some(rule));
-            for Anchor { place, key } in anchors.into_iter().flatten() {
-                by_place.entry(place).or_default().entry(key).or_default().push(rule);
+            let Some(anchors) = anchors else {
+                unanchored.push(rule);
+                continue;
+            };
+            for Anchor { path_id, key } in anchors {
+                by_path.entry(path_id).or_default().entry(key).or_default().push(rule);
             }
         }
-        let tables = by_place.into_iter().map(|(place, keys)| (place, Box::new(Table::new(keys))));
+        let tables =
+            by_path.into_iter().map(|(path_id, keys)| (path_id, Box::new(Table::new(keys))));
         Self { tables: tables.collect(), unanchored }
     }
 
-    /// Adds every rule that may hold, some perhaps more than once.
-    pub(super) fn collect(&self, reading: &Reading<'_>, rules: &mut Vec<usize>) {
+    /// Appends every rule that may match. A rule may be appended more than once.
+    pub(super) fn collect(&self, scan: &Scan<'_>, rules: &mut Vec<usize>) {
         rules.extend(&self.unanchored);
-        for (place, found) in reading.by_place() {
-            if let Some(table) = self.tables.get(&place) {
+        for (path_id, found) in scan.by_path() {
+            if let Some(table) = self.tables.get(&path_id) {
                 table.collect(found, rules);
             }
         }
     }
 }
 
-/// Which of a table's lists of rules.
-type Shelf = usize;
+/// An index into a table's `buckets`. Each bucket lists the rules that share one anchor.
+type BucketId = usize;
 
-/// The rules that are anchored at one place.
+/// The rules that are anchored at one path.
 #[derive(Default)]
 struct Table {
-    shelves: Vec<Vec<usize>>,
-    texts: HashMap<String, Shelf>,
-    scalars: HashMap<Scalar, Shelf>,
+    buckets: Vec<Vec<usize>>,
+    texts: HashMap<String, BucketId>,
+    scalars: HashMap<Scalar, BucketId>,
     prefixes: Affixes,
     suffixes: Affixes,
-    /// The shelves are in the order of the automaton's patterns.
-    parts: Option<(AhoCorasick, Vec<Shelf>)>,
-    at_least: BTreeMap<Rank, Shelf>,
-    at_most: BTreeMap<Rank, Shelf>,
-    exists: Vec<Shelf>,
+    /// The buckets are in the order of the automaton's patterns.
+    substrings: Option<(AhoCorasick, Vec<BucketId>)>,
+    at_least: BTreeMap<Rank, BucketId>,
+    at_most: BTreeMap<Rank, BucketId>,
+    exists: Vec<BucketId>,
 }
 
 impl Table {
     fn new(keys: HashMap<Key, Vec<usize>>) -> Self {
         let mut table = Self::default();
-        let mut parts = Vec::new();
-        for (shelf, (key, rules)) in keys.into_iter().enumerate() {
-            table.shelves.push(rules);
+        let mut substrings = Vec::new();
+        for (bucket, (key, rules)) in keys.into_iter().enumerate() {
+            table.buckets.push(rules);
             match key {
-                Key::Text(text) => _ = table.texts.insert(text, shelf),
-                Key::Scalar(scalar) => _ = table.scalars.insert(scalar, shelf),
-                Key::Prefix(start) => table.prefixes.insert(start, shelf),
-                Key::Suffix(end) => table.suffixes.insert(end, shelf),
-                Key::Part(part) if !part.is_empty() => parts.push((part, shelf)),
-                Key::AtLeast(bound) => _ = table.at_least.insert(bound, shelf),
-                Key::AtMost(bound) => _ = table.at_most.insert(bound, shelf),
-                Key::Part(_) | Key::Exists => table.exists.push(shelf),
+                Key::Text(text) => _ = table.texts.insert(text, bucket),
+                Key::Scalar(scalar) => _ = table.scalars.insert(scalar, bucket),
+                Key::Prefix(start) => table.prefixes.insert(start, bucket),
+                Key::Suffix(end) => table.suffixes.insert(end, bucket),
+                Key::Substring(substring) if !substring.is_empty() => {
+                    substrings.push((substring, bucket))
+                }
+                Key::AtLeast(bound) => _ = table.at_least.insert(bound, bucket),
+                Key::AtMost(bound) => _ = table.at_most.insert(bound, bucket),
+                Key::Substring(_) | Key::Exists => table.exists.push(bucket),
             }
         }
-        if !parts.is_empty() {
-            let (parts, shelves): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-            // The default for few patterns is a DFA, whose size is a large multiple of theirs.
-            match AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(parts) {
-                Ok(automaton) => table.parts = Some((automaton, shelves)),
-                Err(_too_large) => table.exists.extend(shelves),
+        if !substrings.is_empty() {
+            let (substrings, buckets): (Vec<_>, Vec<_>) = substrings.into_iter().unzip();
+            // The default for few patterns is a DFA, which takes many times more memory than the
+            // patterns.
+            match AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::ContiguousNFA))
+                .build(substrings)
+            {
+                Ok(automaton) => table.substrings = Some((automaton, buckets)),
+                Err(_too_large) => table.exists.extend(buckets),
             }
         }
         table
     }
 
-    fn collect(&self, found: &[Found<'_>], rules: &mut Vec<usize>) {
-        let selected: Vec<&Value> = found.iter().map(Found::outline).collect();
-        // A set, so that a value which an event repeats a million times adds its rules once.
-        let mut shelves = BTreeSet::<Shelf>::new();
-        let mut extremes: Option<(Rank, Rank)> = None;
+    fn collect(&self, found: &[FoundValue<'_>], rules: &mut Vec<usize>) {
+        let selected: Vec<&Value> = found.iter().map(FoundValue::shallow).collect();
+        // This is a set, so that a value that occurs many times in an event adds its rules only
+        // once.
+        let mut buckets = BTreeSet::<BucketId>::new();
+        let mut range: Option<(Rank, Rank)> = None;
         for value in values(&selected) {
-            shelves.extend(&self.exists);
+            buckets.extend(&self.exists);
             match value {
-                Value::String(text) => self.look_up_text(&fold(text), &mut shelves),
-                Value::Bool(flag) => shelves.extend(self.scalars.get(&Scalar::Bool(*flag))),
+                Value::String(text) => self.look_up_text(&fold_case(text), &mut buckets),
+                Value::Bool(flag) => buckets.extend(self.scalars.get(&Scalar::Bool(*flag))),
                 Value::Number(number) => {
                     let number = Number::from(number);
-                    shelves.extend(self.scalars.get(&number.into()));
+                    buckets.extend(self.scalars.get(&number.into()));
                     let rank = Rank::from(number);
-                    let (least, most) = extremes.unwrap_or((rank, rank));
-                    extremes = Some((least.min(rank), most.max(rank)));
+                    let (min, max) = range.unwrap_or((rank, rank));
+                    range = Some((min.min(rank), max.max(rank)));
                 }
                 _ => {}
             }
         }
-        if let Some((least, most)) = extremes {
-            let passed = self.at_least.range(..=most).chain(self.at_most.range(least..));
-            shelves.extend(passed.map(|(_, shelf)| shelf));
+        if let Some((min, max)) = range {
+            let satisfied = self.at_least.range(..=max).chain(self.at_most.range(min..));
+            buckets.extend(satisfied.map(|(_, bucket)| bucket));
         }
-        rules.extend(shelves.into_iter().flat_map(|shelf| &self.shelves[shelf]));
+        rules.extend(buckets.into_iter().flat_map(|bucket| &self.buckets[bucket]));
     }
 
-    fn look_up_text(&self, text: &str, shelves: &mut BTreeSet<Shelf>) {
-        shelves.extend(self.texts.get(text));
-        shelves.extend(self.prefixes.look_up(text, |length| text.get(..length)));
-        shelves.extend(self.suffixes.look_up(text, |length| text.get(text.len() - length..)));
-        if let Some((automaton, of_pattern)) = &self.parts {
-            shelves
-                .extend(automaton.find_overlapping_iter(text).map(|hit| of_pattern[hit.pattern()]));
+    fn look_up_text(&self, text: &str, buckets: &mut BTreeSet<BucketId>) {
+        buckets.extend(self.texts.get(text));
+        buckets.extend(self.prefixes.look_up(text, |length| text.get(..length)));
+        buckets.extend(self.suffixes.look_up(text, |length| text.get(text.len() - length..)));
+        if let Some((automaton, pattern_buckets)) = &self.substrings {
+            buckets.extend(
+                automaton.find_overlapping_iter(text).map(|hit| pattern_buckets[hit.pattern()]),
+            );
         }
     }
 }
 
-/// Beginnings or ends of text. It takes one look-up for each length in use.
+/// A set of prefixes or suffixes. A search takes one lookup for each distinct length.
 #[derive(Default)]
 struct Affixes {
     lengths: BTreeSet<usize>,
-    shelves: HashMap<String, Shelf>,
+    buckets: HashMap<String, BucketId>,
 }
 
 impl Affixes {
-    fn insert(&mut self, affix: String, shelf: Shelf) {
+    fn insert(&mut self, affix: String, bucket: BucketId) {
         self.lengths.insert(affix.len());
-        self.shelves.insert(affix, shelf);
+        self.buckets.insert(affix, bucket);
     }
 
     fn look_up<'a>(
         &self,
         text: &str,
-        cut: impl Fn(usize) -> Option<&'a str>,
-    ) -> impl Iterator<Item = &Shelf> {
-        self.lengths.range(..=text.len()).filter_map(move |&length| self.shelves.get(cut(length)?))
+        affix_of: impl Fn(usize) -> Option<&'a str>,
+    ) -> impl Iterator<Item = &BucketId> {
+        self.lengths
+            .range(..=text.len())
+            .filter_map(move |&length| self.buckets.get(affix_of(length)?))
     }
 }

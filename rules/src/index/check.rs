@@ -1,33 +1,34 @@
-//! A rule's conditions, bound to places in the tree of paths.
+//! A rule's conditions, compiled against the path tree.
 
 use jsonpath_rust::parser::model::{JpQuery, Segment};
 use serde_json::Value;
 
-use super::paths::{Paths, Place};
-use super::reading::{Found, Reading};
-use crate::condition::{Clause, Conditions, Needs, Test};
+use super::paths::{PathId, Paths};
+use super::scan::{FoundValue, Scan};
+use crate::condition::{Clause, Conditions, GroupKind, Test};
 use crate::operator::Operator;
 use crate::selector::{Scope, Selector, unquoted};
 
-/// Checks that must all hold.
+/// Checks that must all match.
 pub(super) struct Checks(pub(super) Vec<Check>);
 
 pub(super) enum Check {
-    /// `place` has all that the key selects, and with a `refinement` maybe more.
+    /// `path_id` has every value that the key selects. With a `refinement`, it may have more.
     Values {
-        place: Place,
+        path_id: PathId,
         refinement: Option<Refinement>,
         operators: Vec<Operator>,
     },
     Group {
-        needs: Needs,
+        kind: GroupKind,
         members: Vec<Checks>,
     },
 }
 
-/// A path that the pass can follow only as far as `from`. What lies there is parsed for the `rest`.
+/// A path that the scan can follow only up to `from`. The value there is parsed, and `rest` is
+/// evaluated on it.
 pub(super) struct Refinement {
-    from: Place,
+    from: PathId,
     rest: Selector,
 }
 
@@ -35,53 +36,53 @@ impl Checks {
     pub(super) fn new(conditions: &Conditions, paths: &mut Paths) -> Self {
         let mut checks: Vec<_> =
             conditions.clauses().iter().map(|clause| Check::new(clause, paths)).collect();
-        // Those that parse go last, where a cheaper failure spares them.
+        // Checks that parse JSON go last, so that a cheaper check can fail first.
         checks.sort_by_key(|check| !matches!(check, Check::Values { refinement: None, .. }));
         Self(checks)
     }
 
-    pub(super) fn hold(&self, reading: &Reading<'_>, me: Option<&str>) -> bool {
-        self.0.iter().all(|check| check.holds(reading, me))
+    pub(super) fn all_match(&self, scan: &Scan<'_>, me: Option<&str>) -> bool {
+        self.0.iter().all(|check| check.is_match(scan, me))
     }
 }
 
 impl Check {
     fn new(clause: &Clause, paths: &mut Paths) -> Self {
         match &clause.test {
-            Test::Group { needs, members } => {
+            Test::Group { kind, members } => {
                 let members = members.iter().map(|member| Checks::new(member, paths)).collect();
-                Self::Group { needs: *needs, members }
+                Self::Group { kind: *kind, members }
             }
             Test::Values { selector, operators } => {
-                let (place, refinement) = match selector {
+                let (path_id, refinement) = match selector {
                     Selector::Field(name) => (paths.add(&[Segment::name(name)]), None),
                     Selector::Path(path) => {
                         (paths.add(&path.segments), Refinement::new(path, &clause.key, paths))
                     }
                 };
-                Self::Values { place, refinement, operators: operators.clone() }
+                Self::Values { path_id, refinement, operators: operators.clone() }
             }
         }
     }
 
-    fn holds(&self, reading: &Reading<'_>, me: Option<&str>) -> bool {
+    fn is_match(&self, scan: &Scan<'_>, me: Option<&str>) -> bool {
         match self {
-            Self::Values { place, refinement, operators } => {
+            Self::Values { path_id, refinement, operators } => {
                 let selected: Vec<&Value> = match refinement {
-                    None => reading.at(*place).map(Found::outline).collect(),
-                    Some(Refinement { from, rest }) => reading
+                    None => scan.at(*path_id).map(FoundValue::shallow).collect(),
+                    Some(Refinement { from, rest }) => scan
                         .at(*from)
-                        .flat_map(|found| rest.select(Scope::of(found.whole())))
+                        .flat_map(|found| rest.select(Scope::of(found.parsed())))
                         .collect(),
                 };
-                operators.iter().all(|operator| operator.holds(&selected, me))
+                operators.iter().all(|operator| operator.is_match(&selected, me))
             }
-            Self::Group { needs, members } => {
-                let mut results = members.iter().map(|member| member.hold(reading, me));
-                match needs {
-                    Needs::Any => results.any(|holds| holds),
-                    Needs::All => results.all(|holds| holds),
-                    Needs::None => !results.any(|holds| holds),
+            Self::Group { kind, members } => {
+                let mut results = members.iter().map(|member| member.all_match(scan, me));
+                match kind {
+                    GroupKind::Any => results.any(|is_match| is_match),
+                    GroupKind::All => results.all(|is_match| is_match),
+                    GroupKind::None => !results.any(|is_match| is_match),
                 }
             }
         }
@@ -89,14 +90,17 @@ impl Check {
 }
 
 impl Refinement {
-    fn new(path: &JpQuery, written: &str, paths: &mut Paths) -> Option<Self> {
-        let exact = path.segments.iter().position(|segment| !Paths::follows_exactly(segment))?;
-        // A filter that starts again from `$` needs the whole event.
-        let looks_back = unquoted(written).any(|(offset, c)| c == '$' && offset > 0);
-        // What `..` finds may lie within each other, and each would be parsed by itself.
-        let apart =
-            path.segments[..exact].iter().take_while(|one| !matches!(one, Segment::Descendant(_)));
-        let (lead, rest) = path.segments.split_at(if looks_back { 0 } else { apart.count() });
-        Some(Self { from: paths.add(lead), rest: Selector::Path(JpQuery::new(rest.to_vec())) })
+    fn new(path: &JpQuery, source: &str, paths: &mut Paths) -> Option<Self> {
+        let exact = path.segments.iter().position(|segment| !Paths::is_exact(segment))?;
+        // A filter that refers to `$` needs the whole event.
+        let uses_root = unquoted(source).any(|(offset, c)| c == '$' && offset > 0);
+        // Stop before `..`. The values that it finds can be nested, and each would be parsed
+        // separately.
+        let before_descent = path.segments[..exact]
+            .iter()
+            .take_while(|segment| !matches!(segment, Segment::Descendant(_)));
+        let (prefix, rest) =
+            path.segments.split_at(if uses_root { 0 } else { before_descent.count() });
+        Some(Self { from: paths.add(prefix), rest: Selector::Path(JpQuery::new(rest.to_vec())) })
     }
 }

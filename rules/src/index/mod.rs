@@ -1,16 +1,16 @@
-//! Finds the rules that an event matches, at a cost that does not grow with those that cannot.
+//! Finds the rules that match an event, at a cost that does not grow with rules that cannot match.
 //!
-//! The paths that a type's rules mention form one tree ([`paths`]), and one pass over an event's
-//! text notes what lies at each ([`reading`]). Every rule is filed under a test that it cannot hold
-//! without ([`anchor`]), so the event's values look up a few candidates ([`candidates`]). Only
-//! those are checked, with the plain evaluator's operators ([`check`]).
+//! The paths used by an event type's rules form one tree ([`paths`]). A single pass over the
+//! event's text records the value at each path ([`scan`]). Each rule is stored under a test that it
+//! requires ([`anchor`]), so the event's values look up a few candidate rules ([`candidates`]).
+//! Only those are checked in full, with the reference evaluator's operators ([`check`]).
 
 mod anchor;
 mod candidates;
 mod check;
 mod cursor;
 mod paths;
-mod reading;
+mod scan;
 #[cfg(test)]
 mod tests;
 
@@ -19,7 +19,7 @@ use foldhash::HashMap;
 use self::candidates::Candidates;
 use self::check::Checks;
 use self::paths::Paths;
-use self::reading::Reading;
+use self::scan::Scan;
 use crate::condition::Conditions;
 use crate::event::Event;
 
@@ -43,20 +43,24 @@ impl Index {
             by_kind.entry(entry.kind).or_default().push((position, entry));
         }
         let by_kind = by_kind.into_iter();
-        Self { by_kind: by_kind.map(|(kind, all)| (kind.into(), KindIndex::build(all))).collect() }
+        Self {
+            by_kind: by_kind
+                .map(|(kind, entries)| (kind.into(), KindIndex::build(entries)))
+                .collect(),
+        }
     }
 
-    /// The ascending positions of the entries that fit `event` and whose conditions hold.
+    /// The positions of the entries whose type, subject and conditions match `event`, ascending.
     pub(crate) fn matching(&self, event: &Event) -> Vec<usize> {
         let Some(index) = self.by_kind.get(&event.kind) else {
             return Vec::new();
         };
-        let reading = Reading::of(event.data.json(), &index.paths);
-        let candidates = index.candidates(event.subject.as_deref(), &reading);
+        let scan = Scan::of(event.data.json(), &index.paths);
+        let candidates = index.candidates(event.subject.as_deref(), &scan);
         candidates
             .into_iter()
             .map(|candidate| &index.rules[candidate])
-            .filter(|rule| rule.checks.hold(&reading, rule.me.as_deref()))
+            .filter(|rule| rule.checks.all_match(&scan, rule.me.as_deref()))
             .map(|rule| rule.position)
             .collect()
     }
@@ -82,7 +86,8 @@ impl KindIndex {
     fn build(entries: Vec<(usize, Entry<'_>)>) -> Self {
         let mut paths = Paths::default();
         let mut rules = Vec::with_capacity(entries.len());
-        let (mut without_subject, mut with_subject) = (Vec::new(), Vec::new());
+        let mut without_subject = Vec::new();
+        let mut with_subject = Vec::new();
         let mut by_subject = HashMap::<_, Vec<_>>::default();
         for (position, Entry { subject, when, me, .. }) in entries {
             if let Some(subject) = subject {
@@ -94,30 +99,30 @@ impl KindIndex {
             let checks = Checks::new(when, &mut paths);
             rules.push(IndexedRule { position, checks, me: me.map(str::to_owned) });
         }
-        let file = |members: Vec<usize>| Candidates::new(anchor::choose(&rules, &members));
-        // Many subjects are one rule's own id, and tables for each of those would only cost memory.
+        let build_tables = |members: Vec<usize>| Candidates::new(anchor::choose(&rules, &members));
+        // Many subjects have a single rule, and lookup tables for those would only waste memory.
         let by_subject = by_subject.into_iter().map(|(subject, members)| match members[..] {
             [only] => (subject, Candidates::new(vec![(only, None)])),
-            _ => (subject, file(members)),
+            _ => (subject, build_tables(members)),
         });
         Self {
-            without_subject: file(without_subject),
-            with_subject: file(with_subject),
+            without_subject: build_tables(without_subject),
+            with_subject: build_tables(with_subject),
             by_subject: by_subject.collect(),
             paths,
             rules,
         }
     }
 
-    /// The ascending indexes into `rules` of those that may hold.
-    fn candidates(&self, subject: Option<&str>, reading: &Reading<'_>) -> Vec<usize> {
+    /// The indexes into `rules` of the rules that may match, ascending.
+    fn candidates(&self, subject: Option<&str>, scan: &Scan<'_>) -> Vec<usize> {
         let with_subject = match subject {
             Some(subject) => self.by_subject.get(subject),
             None => Some(&self.with_subject),
         };
         let mut found = Vec::new();
         for candidates in with_subject.into_iter().chain([&self.without_subject]) {
-            candidates.collect(reading, &mut found);
+            candidates.collect(scan, &mut found);
         }
         found.sort_unstable();
         found.dedup();

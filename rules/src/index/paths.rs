@@ -1,13 +1,13 @@
-//! The paths that rules mention, merged into one tree.
+//! The paths that rules use, merged into one tree.
 
 use foldhash::HashMap;
 use jsonpath_rust::parser::model::{Segment, Selector as Step};
 
-/// Where one path ends.
+/// Identifies a path by the index of its last node in the tree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Place(usize);
+pub(super) struct PathId(usize);
 
-impl Place {
+impl PathId {
     pub(super) const ROOT: Self = Self(0);
 }
 
@@ -16,23 +16,23 @@ pub(super) struct Paths(Vec<Node>);
 #[derive(Default)]
 pub(super) struct Node {
     /// A path ends here.
-    pub(super) wanted: bool,
-    /// A path goes on from here.
-    pub(super) leads_on: bool,
-    names: HashMap<String, Place>,
+    pub(super) is_path_end: bool,
+    /// A path continues below this node.
+    pub(super) has_children: bool,
+    names: HashMap<String, PathId>,
     /// A bit for the length of each name, which rules out most keys without hashing them.
     name_lengths: u64,
-    pub(super) indexes: HashMap<usize, Place>,
+    pub(super) indexes: HashMap<usize, PathId>,
     /// `*`
-    pub(super) wildcard: Option<Place>,
-    /// `..`, which stands for this value and for all within it.
-    pub(super) descent: Option<Place>,
-    /// This node is another's `descent`.
-    pub(super) descends: bool,
+    pub(super) wildcard: Option<PathId>,
+    /// `..`, which selects this value and all its descendants.
+    pub(super) descent: Option<PathId>,
+    /// This node is another node's `descent`.
+    pub(super) is_descent: bool,
 }
 
 impl Node {
-    pub(super) fn named(&self, key: &str) -> Option<&Place> {
+    pub(super) fn named(&self, key: &str) -> Option<&PathId> {
         if self.name_lengths & length_bit(key) == 0 { None } else { self.names.get(key) }
     }
 }
@@ -47,53 +47,53 @@ impl Default for Paths {
     }
 }
 
-impl std::ops::Index<Place> for Paths {
+impl std::ops::Index<PathId> for Paths {
     type Output = Node;
 
-    fn index(&self, place: Place) -> &Node {
-        &self.0[place.0]
+    fn index(&self, path_id: PathId) -> &Node {
+        &self.0[path_id.0]
     }
 }
 
 impl Paths {
-    /// Whether [`add`](Self::add) keeps this segment's meaning.
-    pub(super) fn follows_exactly(segment: &Segment) -> bool {
+    /// Whether [`add`](Self::add) represents this segment exactly, without widening it.
+    pub(super) fn is_exact(segment: &Segment) -> bool {
         match segment {
             Segment::Selector(Step::Name(_) | Step::Wildcard | Step::Index(0..)) => true,
-            Segment::Descendant(inner) => Self::follows_exactly(inner),
+            Segment::Descendant(inner) => Self::is_exact(inner),
             _ => false,
         }
     }
 
     /// Adds a path. Filters, slices, unions and indexes from the end are widened to `*`.
-    pub(super) fn add(&mut self, segments: &[Segment]) -> Place {
-        let end = segments.iter().fold(Place::ROOT, |from, segment| self.extend(from, segment));
-        self.0[end.0].wanted = true;
+    pub(super) fn add(&mut self, segments: &[Segment]) -> PathId {
+        let end = segments.iter().fold(PathId::ROOT, |from, segment| self.extend(from, segment));
+        self.0[end.0].is_path_end = true;
         end
     }
 
-    fn extend(&mut self, from: Place, segment: &Segment) -> Place {
-        let fresh = Place(self.0.len());
+    fn extend(&mut self, from: PathId, segment: &Segment) -> PathId {
+        let new_id = PathId(self.0.len());
         let node = &mut self.0[from.0];
-        node.leads_on = true;
+        node.has_children = true;
         let next = *match segment {
-            Segment::Descendant(_) => node.descent.get_or_insert(fresh),
+            Segment::Descendant(_) => node.descent.get_or_insert(new_id),
             Segment::Selector(Step::Name(name)) => {
                 node.name_lengths |= length_bit(name);
-                node.names.entry(name.clone()).or_insert(fresh)
+                node.names.entry(name.clone()).or_insert(new_id)
             }
             Segment::Selector(Step::Index(index @ 0..)) => {
-                node.indexes.entry(usize::try_from(*index).unwrap_or(usize::MAX)).or_insert(fresh)
+                node.indexes.entry(usize::try_from(*index).unwrap_or(usize::MAX)).or_insert(new_id)
             }
-            _ => node.wildcard.get_or_insert(fresh),
+            _ => node.wildcard.get_or_insert(new_id),
         };
-        if next == fresh {
+        if next == new_id {
             self.0.push(Node::default());
         }
         let Segment::Descendant(inner) = segment else {
             return next;
         };
-        self.0[next.0].descends = true;
+        self.0[next.0].is_descent = true;
         self.extend(next, inner)
     }
 }

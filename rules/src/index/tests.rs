@@ -46,7 +46,7 @@ fn event(subject: Option<&str>, data: &str) -> Event {
     }
 }
 
-fn plainly_matching(rules: &[TestRule], event: &Event) -> Vec<usize> {
+fn reference_matching(rules: &[TestRule], event: &Event) -> Vec<usize> {
     let data: Value = serde_json::from_str(event.data.json()).unwrap();
     let matches = |rule: &TestRule| {
         rule.kind == event.kind
@@ -58,12 +58,12 @@ fn plainly_matching(rules: &[TestRule], event: &Event) -> Vec<usize> {
 
 fn candidates(index: &Index, event: &Event) -> Vec<usize> {
     let index = &index.by_kind[KIND];
-    index.candidates(event.subject.as_deref(), &Reading::of(event.data.json(), &index.paths))
+    index.candidates(event.subject.as_deref(), &Scan::of(event.data.json(), &index.paths))
 }
 
 #[test]
-fn hard_cases_hold_as_they_do_in_the_plain_evaluator() {
-    for (when, data, holds) in [
+fn edge_cases_match_as_in_the_reference_evaluator() {
+    for (when, data, is_match) in [
         (json!({"a": 1}), r#"{"\u0061":1.0}"#, true),
         (json!({"a": 1}), r#"{"a":1,"\u0061":2}"#, false),
         (json!({"$.a.b": 1}), r#"{"a":{"b":1},"a":{}}"#, false),
@@ -82,8 +82,8 @@ fn hard_cases_hold_as_they_do_in_the_plain_evaluator() {
         (json!({"user": "me"}), r#"{"user":"me"}"#, false),
     ] {
         let (rules, event) = ([rule(when.clone())], event(None, data));
-        let expected = if holds { vec![0] } else { vec![] };
-        assert_eq!(plainly_matching(&rules, &event), expected, "{when} on {data}");
+        let expected = if is_match { vec![0] } else { vec![] };
+        assert_eq!(reference_matching(&rules, &event), expected, "{when} on {data}");
         assert_eq!(index(&rules).matching(&event), expected, "{when} on {data}");
     }
 }
@@ -121,14 +121,14 @@ fn rules_of_other_subjects_are_not_checked() {
 }
 
 #[test]
-fn deep_nesting_is_read_as_far_as_it_parses_and_never_overflows_the_stack() {
+fn deep_nesting_never_overflows_the_stack() {
     let index = index(&[rule(json!({"$..a..a..a..b": 1}))]);
     let nested = |depth| format!(r#"{}{{"b":1}}{}"#, r#"{"a":"#.repeat(depth), "}".repeat(depth));
     assert_eq!(index.matching(&event(None, &nested(126))), [0]);
     assert!(index.matching(&event(None, &nested(100_000))).is_empty());
 }
 
-// Rules and events draw on the same few names and values, so most pairs match or nearly do.
+// Rules and events use the same few names and values, so most pairs match or nearly match.
 
 const KEYS: [&str; 10] = [
     r#""a""#,
@@ -247,18 +247,16 @@ fn conditions() -> impl Strategy<Value = Value> {
         3 => prop::collection::vec(select(&SEGMENTS[..]), 0..4).prop_map(|all| format!("${}", all.concat())),
     ];
     let operators = (operator(), prop::option::weighted(0.2, operator()))
-        .prop_map(|(one, other)| Value::from_iter([one].into_iter().chain(other)));
+        .prop_map(|(first, other)| Value::from_iter([first].into_iter().chain(other)));
     let clause = (key, operators).boxed();
     let plain = (clause.clone(), prop::option::weighted(0.2, clause.clone()))
-        .prop_map(|(one, other)| Value::from_iter([one].into_iter().chain(other)));
+        .prop_map(|(first, other)| Value::from_iter([first].into_iter().chain(other)));
     prop_oneof![20 => plain, 1 => Just(json!({}))].prop_recursive(2, 4, 2, move |inner| {
         let group =
             (select(&["any", "any", "all", "none"][..]), prop::collection::vec(inner, 1..4));
-        (group, prop::option::weighted(0.3, clause.clone())).prop_map(
-            |((needs, members), other)| {
-                Value::from_iter([(needs.to_owned(), members.into())].into_iter().chain(other))
-            },
-        )
+        (group, prop::option::weighted(0.3, clause.clone())).prop_map(|((kind, members), other)| {
+            Value::from_iter([(kind.to_owned(), members.into())].into_iter().chain(other))
+        })
     })
 }
 
@@ -286,14 +284,14 @@ proptest! {
     })]
 
     #[test]
-    fn the_index_agrees_with_the_plain_evaluator(
+    fn the_index_agrees_with_the_reference_evaluator(
         rules in prop::collection::vec(any_rule(), 1..40),
         events in prop::collection::vec((subject(), data()), 1..30),
     ) {
         let index = index(&rules);
         for (subject, data) in events {
             let event = event(subject, &data);
-            prop_assert_eq!(index.matching(&event), plainly_matching(&rules, &event), "{}", data);
+            prop_assert_eq!(index.matching(&event), reference_matching(&rules, &event), "{}", data);
         }
     }
 }

@@ -1,8 +1,8 @@
-//! Events through the gate in simulated time, with nothing performed.
+//! Runs events through the gate in simulated time, without performing any action.
 //!
-//! A run ends at once, a task stays open, and nobody answers the Inbox.
+//! The simulation assumes that runs end immediately, tasks stay open, and nobody answers the Inbox.
 
-mod past;
+mod history;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
@@ -11,12 +11,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::past::Past;
+use self::history::MemoryHistory;
 use crate::event::Event;
-use crate::gate::{Case, Occasion, Verdict, decide, place};
+use crate::gate::{GateInput, GateStage, Verdict, decide, resolve_project};
 use crate::name::RuleId;
-use crate::outcome::{Outcome, Reason, Why};
-use crate::policy::{Policy, trigger_fits};
+use crate::outcome::{Outcome, Reason, ReasonDetail};
+use crate::policy::{Policy, trigger_matches};
 use crate::preview::{PreviewedStep, preview};
 use crate::rule::{Debounce, Rule, WhenBlocked};
 use crate::ruleset::RuleSet;
@@ -30,83 +30,90 @@ pub struct Replayed {
     pub event: String,
     pub source: String,
     pub rule: RuleId,
-    /// The gate's clock when the event arrived.
+    /// The gate's time when the event arrived.
     pub time: Time,
     pub outcome: Outcome,
     pub reason: Option<Reason>,
     /// For `condition`: the first top-level key that failed.
     pub field: Option<String>,
     pub message: Option<String>,
-    /// When it would start. A blocked run has this too if it waits and the block lifts.
+    /// When the run would start. A blocked run also has this if it waits and the block ends.
     pub started: Option<Time>,
-    /// The steps with their templates filled in, if it would start.
+    /// The rendered steps, if the run would start.
     #[schema(value_type = Option<Vec<Object>>)]
     pub actions: Option<Vec<Value>>,
 }
 
-/// A decision that nothing later can change. One that waited comes after those of later events.
+/// A final decision. If its run waited, it is returned after the decisions for later events.
 #[derive(Debug, Clone)]
-pub struct Settled {
-    /// Rises with the order of the events, and for one event with the rules' ids.
+pub struct ReplayDecision {
+    /// Sorts decisions by event, and then by rule id.
     pub order: u64,
     pub event: Arc<Event>,
-    pub line: Replayed,
+    pub replay_result: Replayed,
 }
 
-/// Every decision for `events`, by event and then by rule. A repeated event is ignored.
+/// Returns every decision for `events`, sorted by event and then by rule. Duplicate events are
+/// ignored.
 pub fn replay(rules: Vec<Arc<Rule>>, policy: &Policy, events: Vec<Event>) -> Vec<Replayed> {
     let mut replay = Replay::new(rules, Vec::new(), policy);
-    let (mut seen, mut settled) = (HashSet::new(), Vec::new());
-    for event in events.into_iter().filter(|new| seen.insert((new.source.clone(), new.id.clone())))
-    {
-        settled.extend(replay.feed(&Arc::new(event)));
+    let mut seen = HashSet::new();
+    let mut finished = Vec::new();
+    for event in events {
+        if seen.insert((event.source.clone(), event.id.clone())) {
+            finished.extend(replay.feed(&Arc::new(event)));
+        }
     }
-    settled.extend(replay.finish());
-    settled.sort_by_key(|decision| decision.order);
-    settled.into_iter().map(|decision| decision.line).collect()
+    finished.extend(replay.finish());
+    finished.sort_by_key(|decision| decision.order);
+    finished.into_iter().map(|decision| decision.replay_result).collect()
 }
 
 pub struct Replay<'a> {
     policy: &'a Policy,
-    /// In the order of their ids.
-    rules: Vec<Entrant>,
+    /// Sorted by id.
+    rules: Vec<ReplayedRule>,
     watched: Vec<usize>,
     background: RuleSet,
     now: Option<Time>,
     runs: u64,
-    past: Past,
+    history: MemoryHistory,
     queues: BTreeMap<QueueId, Queue>,
     timers: BTreeSet<(Time, QueueId)>,
-    settled: Vec<Settled>,
+    finished: Vec<ReplayDecision>,
 }
 
-struct Entrant {
+struct ReplayedRule {
     rule: Arc<Rule>,
     subject: String,
     watched: bool,
 }
 
-/// The position of a rule, the occasion on which its runs come back, and their key or lane.
-type QueueId = (usize, Occasion, String);
+/// A rule's position, the reason that its runs return to the gate, and their debounce key or lane.
+type QueueId = (usize, GateStage, String);
 
 struct Queue {
     first: Time,
     due: Option<Time>,
-    runs: VecDeque<Settled>,
+    runs: VecDeque<ReplayDecision>,
 }
 
 impl<'a> Replay<'a> {
-    /// It reports on the `watched` rules. Those in the `background` only use up shared limits.
+    /// Only the `watched` rules are reported. The `background` rules only count towards shared
+    /// limits.
     pub fn new(watched: Vec<Arc<Rule>>, background: Vec<Arc<Rule>>, policy: &'a Policy) -> Self {
-        let enter = |watched| {
-            move |rule: &Arc<Rule>| Entrant {
+        let replayed_rule = |watched| {
+            move |rule: &Arc<Rule>| ReplayedRule {
                 subject: policy.subject(rule),
                 rule: rule.clone(),
                 watched,
             }
         };
-        let mut rules: Vec<_> =
-            watched.iter().map(enter(true)).chain(background.iter().map(enter(false))).collect();
+        let mut rules: Vec<_> = watched
+            .iter()
+            .map(replayed_rule(true))
+            .chain(background.iter().map(replayed_rule(false)))
+            .collect();
         rules.sort_by(|left, right| left.rule.id.cmp(&right.rule.id));
         Self {
             policy,
@@ -115,23 +122,23 @@ impl<'a> Replay<'a> {
             background: RuleSet::new(background, policy),
             now: None,
             runs: 0,
-            past: Past::default(),
+            history: MemoryHistory::default(),
             queues: BTreeMap::new(),
             timers: BTreeSet::new(),
-            settled: Vec::new(),
+            finished: Vec::new(),
         }
     }
 
-    /// Decides the next event, and gives the decisions that are final by now.
-    pub fn feed(&mut self, event: &Arc<Event>) -> Vec<Settled> {
+    /// Decides the next event, and returns the decisions that have become final.
+    pub fn feed(&mut self, event: &Arc<Event>) -> Vec<ReplayDecision> {
         let arrived = event.received.unwrap_or(event.time);
         let now = self.now.map_or(arrived, |now| now.max(arrived));
         self.run_timers(now);
         self.now = Some(now);
 
         let data = LazyCell::new(|| event.data.parse());
-        for position in self.fitting(event) {
-            let line = Replayed {
+        for position in self.triggered_rules(event) {
+            let replay_result = Replayed {
                 event: event.id.clone(),
                 source: event.source.clone(),
                 rule: self.rules[position].rule.id.clone(),
@@ -144,24 +151,28 @@ impl<'a> Replay<'a> {
                 actions: None,
             };
             self.runs += 1;
-            let run = Settled { order: self.runs, event: event.clone(), line };
-            self.judge(position, run, &data, Occasion::Arrived, now);
+            let run = ReplayDecision { order: self.runs, event: event.clone(), replay_result };
+            self.decide_run(position, run, &data, GateStage::Arrived, now);
         }
-        std::mem::take(&mut self.settled)
+        std::mem::take(&mut self.finished)
     }
 
-    /// Lets every wait end, and gives the remaining decisions.
-    pub fn finish(mut self) -> Vec<Settled> {
-        // A block that no day lifts, like more tasks than a day allows, must not loop forever.
+    /// Advances time until every wait has ended, and returns the remaining decisions.
+    pub fn finish(mut self) -> Vec<ReplayDecision> {
+        // Stop after a year, because some blocks never end, such as a run with more tasks than the
+        // daily limit.
         self.run_timers(self.now.unwrap_or_default() + Duration::days(366));
         for ((position, ..), queue) in std::mem::take(&mut self.queues) {
-            queue.runs.into_iter().for_each(|run| self.settle(position, run));
+            for run in queue.runs {
+                self.finalise(position, run);
+            }
         }
-        self.settled
+        self.finished
     }
 
-    fn fitting(&self, event: &Event) -> Vec<usize> {
-        let position_of = |id: &str| self.rules.binary_search_by(|one| (*one.rule.id).cmp(id)).ok();
+    fn triggered_rules(&self, event: &Event) -> Vec<usize> {
+        let position_of =
+            |id: &str| self.rules.binary_search_by(|entry| (*entry.rule.id).cmp(id)).ok();
         let mut positions = self.watched.clone();
         if event.is_run_now() {
             positions = event.subject.as_deref().and_then(position_of).into_iter().collect();
@@ -169,7 +180,8 @@ impl<'a> Replay<'a> {
             positions
                 .extend(self.background.matching(event).filter_map(|rule| position_of(&rule.id)));
         }
-        positions.retain(|&at| trigger_fits(&self.rules[at].rule, &self.rules[at].subject, event));
+        positions
+            .retain(|&at| trigger_matches(&self.rules[at].rule, &self.rules[at].subject, event));
         positions.sort_unstable();
         positions
     }
@@ -180,9 +192,11 @@ impl<'a> Replay<'a> {
             let Some(mut queue) = self.queues.remove(&id) else { continue };
             while let Some(run) = queue.runs.pop_front() {
                 let data = run.event.data.parse();
-                self.judge(id.0, run, &data, id.1, now);
+                self.decide_run(id.0, run, &data, id.1, now);
                 if let Some(still_blocked) = self.queues.get_mut(&id) {
-                    still_blocked.runs.drain(..).for_each(|run| queue.runs.push_front(run));
+                    for run in still_blocked.runs.drain(..) {
+                        queue.runs.push_front(run);
+                    }
                     still_blocked.runs = queue.runs;
                     break;
                 }
@@ -190,89 +204,93 @@ impl<'a> Replay<'a> {
         }
     }
 
-    fn judge(
+    fn decide_run(
         &mut self,
         position: usize,
-        mut run: Settled,
+        mut run: ReplayDecision,
         data: &Value,
-        occasion: Occasion,
+        stage: GateStage,
         now: Time,
     ) {
-        let Ok(rule) = place(&self.rules[position].rule, data, self.policy, &self.past);
-        let case = Case { rule: &rule, event: &run.event, data, occasion, now };
-        let Ok(decision) = decide(case, self.policy, &self.past);
-        self.past.remember(&rule, decision.marks, now);
+        let Ok(rule) =
+            resolve_project(&self.rules[position].rule, data, self.policy, &self.history);
+        let case = GateInput { rule: &rule, event: &run.event, data, stage, now };
+        let Ok(decision) = decide(case, self.policy, &self.history);
+        self.history.record_marks(&rule, decision.limit_records, now);
         match decision.verdict {
-            Verdict::Skip(why) => run.line.set(Outcome::Skipped, why),
+            Verdict::Skip(why) => run.replay_result.set(Outcome::Skipped, why),
             Verdict::Debounce { key } => return self.debounce(position, key, run, now),
             Verdict::Block(block) => {
                 let waits =
                     rule.when_blocked == WhenBlocked::Wait && !block.why.reason.always_asks();
-                run.line.set(Outcome::Blocked, block.why);
+                run.replay_result.set(Outcome::Blocked, block.why);
                 if waits {
-                    let id = (position, Occasion::Lifted, block.lane);
+                    let id = (position, GateStage::BlockEnded, block.queue_key);
                     let earlier = self.queues.get(&id).and_then(|queue| queue.due);
                     return self.enqueue(
                         id,
                         run,
                         now,
-                        earlier.into_iter().chain(block.lifts).min(),
+                        earlier.into_iter().chain(block.unblocks_at).min(),
                     );
                 }
             }
             Verdict::Start { .. } => {
                 let steps =
                     preview(&rule, &rule.actions, Scope::of(data), self.policy.switches.me(&rule));
-                self.past.start_tasks(case, &steps, self.policy);
-                let line = &mut run.line;
-                line.started = Some(now);
-                line.actions = Some(steps.iter().map(PreviewedStep::to_json).collect());
-                match line.message.as_mut() {
-                    Some(blocked) => *blocked += &format!("; it waits, and starts at {now}"),
-                    None => line.outcome = Outcome::Ran,
+                self.history.start_tasks(case, &steps, self.policy);
+                let replay_result = &mut run.replay_result;
+                replay_result.started = Some(now);
+                replay_result.actions = Some(steps.iter().map(PreviewedStep::to_json).collect());
+                match replay_result.message.as_mut() {
+                    Some(blocked) => *blocked += &format!("; the run waits, and starts at {now}"),
+                    None => replay_result.outcome = Outcome::Ran,
                 }
             }
         }
-        self.settle(position, run);
+        self.finalise(position, run);
     }
 
-    fn debounce(&mut self, position: usize, key: String, run: Settled, now: Time) {
-        let id = (position, Occasion::Settled, key);
+    fn debounce(&mut self, position: usize, key: String, run: ReplayDecision, now: Time) {
+        let id = (position, GateStage::DebounceEnded, key);
         let burst = self.queues.get_mut(&id).map(|burst| (burst.first, burst.runs.pop_front()));
         let (first, earlier) = burst.unwrap_or((now, None));
         if let Some(mut earlier) = earlier {
-            earlier.line.set(Outcome::Skipped, Debounce::replaced(&run.event));
-            self.settle(position, earlier);
+            earlier.replay_result.set(Outcome::Skipped, Debounce::replaced_reason(&run.event));
+            self.finalise(position, earlier);
         }
         let due = self.rules[position]
             .rule
             .debounce
             .as_ref()
-            .map(|debounce| debounce.settles(first, now));
+            .map(|debounce| debounce.burst_ends_at(first, now));
         self.enqueue(id, run, now, due);
     }
 
-    fn enqueue(&mut self, id: QueueId, run: Settled, now: Time, due: Option<Time>) {
+    fn enqueue(&mut self, id: QueueId, run: ReplayDecision, now: Time, due: Option<Time>) {
         let empty = || Queue { first: now, due: None, runs: VecDeque::new() };
         let queue = self.queues.entry(id.clone()).or_insert_with(empty);
-        // By arrival, as the engine has them: a debounce can bring an earlier event here later.
-        let place = queue.runs.partition_point(|earlier| earlier.order < run.order);
-        queue.runs.insert(place, run);
+        // Keep arrival order, as the engine does. A debounce can delay an earlier event past a
+        // later one.
+        let index = queue.runs.partition_point(|earlier| earlier.order < run.order);
+        queue.runs.insert(index, run);
         if let Some(old) = std::mem::replace(&mut queue.due, due) {
             self.timers.remove(&(old, id.clone()));
         }
-        self.timers.extend(due.map(|due| (due, id)));
+        if let Some(due) = due {
+            self.timers.insert((due, id));
+        }
     }
 
-    fn settle(&mut self, position: usize, run: Settled) {
+    fn finalise(&mut self, position: usize, run: ReplayDecision) {
         if self.rules[position].watched {
-            self.settled.push(run);
+            self.finished.push(run);
         }
     }
 }
 
 impl Replayed {
-    fn set(&mut self, outcome: Outcome, why: Why) {
+    fn set(&mut self, outcome: Outcome, why: ReasonDetail) {
         self.outcome = outcome;
         self.reason = Some(why.reason);
         self.field = why.field;

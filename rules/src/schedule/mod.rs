@@ -1,4 +1,4 @@
-//! When a scheduled rule fires.
+//! Computes when a scheduled rule fires.
 
 mod crontab;
 mod parse;
@@ -16,7 +16,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 use self::crontab::Crontab;
-use crate::problem::Invalid;
+use crate::problem::InvalidValue;
 use crate::time::{Duration, Time};
 
 /// Five crontab fields, or a form like `@daily`, `weekdays 18:30` or `every 2 hours`.
@@ -30,7 +30,7 @@ pub struct Schedule {
 enum Timing {
     Crontab(Crontab),
     Once(DateTime),
-    /// At the multiples of this length since the Unix epoch.
+    /// Fires at every multiple of this interval since the Unix epoch.
     Every(Duration),
 }
 
@@ -38,20 +38,20 @@ enum Timing {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Fire {
     pub time: Time,
-    /// The clock skipped the scheduled time, so this is the first valid minute after it.
+    /// A clock change skipped the scheduled time, so this is the first valid minute after it.
     pub shifted: bool,
 }
 
 impl Schedule {
-    /// The fires later than `after`, in order. Those that go by the calendar end with the year 2100.
+    /// The fire times after `after`, in order. Calendar schedules end with the year 2100.
     pub fn fires_after(&self, after: Time, zone: &TimeZone) -> impl Iterator<Item = Fire> {
         std::iter::successors(self.next(after, zone), |fire| self.next(fire.time, zone))
     }
 
-    /// The latest fire that is later than `after` and not later than `until`.
+    /// The latest fire time after `after`, up to and including `until`.
     pub fn last_between(&self, after: Time, until: Time, zone: &TimeZone) -> Option<Fire> {
         let mut last = self.next(after, zone).filter(|fire| fire.time <= until)?;
-        // Bisection: nothing fires between `end` and `until`.
+        // Binary search. Invariant: nothing fires between `end` and `until`.
         let mut end = Time::from(until.timestamp());
         while last.time < end {
             let middle = Time::from_millis(last.time.millis() + end.since(last.time).millis() / 2);
@@ -66,8 +66,8 @@ impl Schedule {
     fn next(&self, after: Time, zone: &TimeZone) -> Option<Fire> {
         let from = after.timestamp();
         match &self.timing {
-            Timing::Crontab(crontab) if crontab.follows_the_clock() => {
-                next_on_the_clock(crontab, from, zone)
+            Timing::Crontab(crontab) if crontab.is_wildcard() => {
+                next_wildcard_fire(crontab, from, zone)
             }
             Timing::Crontab(crontab) => {
                 let first = crontab.next(zone.to_datetime(from));
@@ -85,7 +85,8 @@ impl Schedule {
     }
 }
 
-/// The one fire of a fixed time: the first if the clock repeats it, the jump if the clock skips it.
+/// Resolves a fixed wall-clock time. If a clock change repeats the time, it fires at the first
+/// occurrence. If a clock change skips the time, it fires at the change.
 fn fixed_time(wall: DateTime, zone: &TimeZone) -> Option<Fire> {
     let ambiguous = zone.to_ambiguous_timestamp(wall);
     let shifted = matches!(ambiguous.offset(), AmbiguousOffset::Gap { .. });
@@ -94,8 +95,9 @@ fn fixed_time(wall: DateTime, zone: &TimeZone) -> Option<Fire> {
     Some(Fire { time: time.into(), shifted })
 }
 
-/// The next time that the clock shows a time of `crontab`, searching from one clock change to the next.
-fn next_on_the_clock(crontab: &Crontab, mut after: Timestamp, zone: &TimeZone) -> Option<Fire> {
+/// The next time that the clock shows a time matching `crontab`. It searches each period between
+/// clock changes in turn.
+fn next_wildcard_fire(crontab: &Crontab, mut after: Timestamp, zone: &TimeZone) -> Option<Fire> {
     let mut offset = zone.to_offset(after);
     let mut changes = zone.following(after);
     loop {
@@ -110,9 +112,9 @@ fn next_on_the_clock(crontab: &Crontab, mut after: Timestamp, zone: &TimeZone) -
 }
 
 impl FromStr for Schedule {
-    type Err = Invalid;
+    type Err = InvalidValue;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
         Ok(Self { timing: parse::timing(text)?, text: text.to_owned() })
     }
 }

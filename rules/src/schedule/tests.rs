@@ -16,7 +16,7 @@ fn zone(name: &str) -> TimeZone {
 }
 
 fn schedule(text: &str) -> Schedule {
-    text.parse().unwrap_or_else(|why| panic!("{text}: {why}"))
+    text.parse().unwrap_or_else(|cause| panic!("{text}: {cause}"))
 }
 
 fn fires(text: &str, zone_name: &str, after: &str, count: usize) -> Vec<Fire> {
@@ -28,7 +28,7 @@ fn fire(time: &str, shifted: bool) -> Fire {
 }
 
 #[test]
-fn the_listed_cases_hold() {
+fn the_shared_cases_pass() {
     #[derive(Deserialize)]
     struct Case {
         schedule: String,
@@ -60,8 +60,8 @@ fn the_listed_cases_hold() {
 }
 
 #[test]
-fn other_spellings_mean_the_same() {
-    for (text, plain) in [
+fn alternative_formats_equal_their_crontab() {
+    for (text, crontab) in [
         ("@hourly", "0 * * * *"),
         ("@midnight", "0 0 * * *"),
         ("@weekly", "0 0 * * sun"),
@@ -79,51 +79,50 @@ fn other_spellings_mean_the_same() {
         ("0 0 30 2 mon", "0 0 * 2 1"),
     ] {
         let next = |text| fires(text, "Europe/Berlin", "2027-10-29T00:00:00Z", 80);
-        assert_eq!(next(text), next(plain), "{text}");
+        assert_eq!(next(text), next(crontab), "{text}");
         assert_eq!(schedule(text).to_string(), text);
     }
 }
 
 #[test]
-fn a_refusal_names_the_cause_and_the_fix() {
-    for (text, cause, fix) in [
-        ("", "empty", "daily 09:00"),
-        ("daily", "not a schedule", "daily 09:00"),
-        ("09:00", "not a schedule", "daily 09:00"),
-        ("@dayly", "`@dayly`", "did you mean `@daily`?"),
-        ("@reboot", "`@reboot`", "`@hourly`"),
-        ("daily 24:00", "`24:00` is not a time", "23:59"),
-        ("daily 9:3", "`9:3` is not a time", "23:59"),
-        ("daily 9am", "`9am` is not a time", "23:59"),
-        ("mon,thr 08:00", "`mon,thr`", "mon,thu"),
-        ("every 0 minutes", "no time", "every 30 minutes"),
-        ("every 30 seconds", "minutes or hours", "every 30 minutes"),
-        ("every 2 days", "minutes or hours", "daily 09:00"),
-        ("every 4294967295 hours", "longer than a year", "every 2 hours"),
-        ("once 2027-02-29 09:00", "`2027-02-29`", "once 2027-03-01 09:00"),
-        ("once 27-03-01 09:00", "`27-03-01`", "once 2027-03-01 09:00"),
-        ("once 2027-03-01", "one time of day", "once 2027-03-01 09:00"),
-        ("* * * *", "has 4", "weekday"),
-        ("0 30 6 * * 1-5", "has 6", "seconds"),
-        ("*/90 * * * *", "`*/90` is not a valid minute", "every 90 minutes"),
-        ("5* * * * *", "`5*` is not a valid minute", "0 to 59"),
-        ("-5 * * * *", "`-5` is not a valid minute", "0 to 59"),
-        ("0, 9 * * *", "stray comma", "remove"),
-        ("0 22-2 * * *", "`22-2` is not a valid hour", "low to high"),
-        ("0 9 L * *", "day of the month", "1 to 31"),
-        ("0 9 * 0 *", "`0` is not a valid month", "1 to 12"),
-        ("0 9 * * 8", "`8` is not a valid weekday", "0 to 7"),
-        ("0 9 * * */0", "`*/0` is not a valid weekday", "0 to 7"),
-        ("0 0 31 apr,jun */2", "never fires", "a day that the month has"),
-        (&"1,".repeat(300), "500 characters", "ranges"),
-    ] {
-        let refusal = text.parse::<Schedule>().unwrap_err();
-        assert!(refusal.message.contains(cause) && refusal.fix.contains(fix), "{text}: {refusal}");
-    }
+fn invalid_schedules_are_rejected_with_a_cause_and_a_fix() {
+    let invalid = [
+        "",
+        "daily",
+        "09:00",
+        "@dayly",
+        "@reboot",
+        "daily 24:00",
+        "daily 9:3",
+        "daily 9am",
+        "mon,thr 08:00",
+        "every 0 minutes",
+        "every 30 seconds",
+        "every 2 days",
+        "every 4294967295 hours",
+        "once 2027-02-29 09:00",
+        "once 27-03-01 09:00",
+        "once 2027-03-01",
+        "* * * *",
+        "0 30 6 * * 1-5",
+        "*/90 * * * *",
+        "5* * * * *",
+        "-5 * * * *",
+        "0, 9 * * *",
+        "0 22-2 * * *",
+        "0 9 L * *",
+        "0 9 * 0 *",
+        "0 9 * * 8",
+        "0 9 * * */0",
+        "0 0 31 apr,jun */2",
+        &"1,".repeat(300),
+    ];
+    let messages = invalid.map(|text| text.parse::<Schedule>().unwrap_err().to_string());
+    insta::assert_snapshot!(messages.join("\n"));
 }
 
 #[test]
-fn a_single_fire_is_shifted_or_first_like_any_fixed_time() {
+fn once_handles_clock_changes_like_any_fixed_time() {
     let all = |text| fires(text, "Europe/Berlin", "2027-01-01T00:00:00Z", 2);
     assert_eq!(all("once 2027-03-28 02:30"), [fire("2027-03-28T01:00:00Z", true)]);
     assert_eq!(all("once 2027-10-31 02:30"), [fire("2027-10-31T00:30:00Z", false)]);
@@ -136,7 +135,7 @@ fn a_schedule_that_the_clock_always_skips_has_no_fires() {
 }
 
 #[test]
-fn the_last_fire_is_found_after_decades_off() {
+fn the_last_fire_is_found_in_a_range_of_decades() {
     let last = |text, until| {
         schedule(text).last_between(at("1990-01-01T00:00:00Z"), at(until), &zone("Europe/Berlin"))
     };
@@ -180,11 +179,11 @@ fn crontab_fields() -> impl Strategy<Value = [Field; 5]> {
     (minute, hour, day, month, field(0, 7, &[0, 6, 7])).prop_map(<[Field; 5]>::from)
 }
 
-/// What a daemon would do that woke every minute and looked at the clock.
-fn walk(fields: &[Field; 5], start: Time, end: Time, zone: &TimeZone) -> Vec<Fire> {
-    let starred = |place: usize| fields[place].0.starts_with('*');
-    let fits = |wall: DateTime| {
-        let has = |place: usize, number: i8| fields[place].1.contains(&number);
+/// The reference implementation: checks the clock once a minute.
+fn reference_fires(fields: &[Field; 5], start: Time, end: Time, zone: &TimeZone) -> Vec<Fire> {
+    let starred = |index: usize| fields[index].0.starts_with('*');
+    let is_match = |wall: DateTime| {
+        let has = |index: usize, number: i8| fields[index].1.contains(&number);
         let day = has(2, wall.day());
         let weekday = has(4, wall.weekday().to_sunday_zero_offset())
             || has(4, wall.weekday().to_monday_one_offset());
@@ -200,18 +199,20 @@ fn walk(fields: &[Field; 5], start: Time, end: Time, zone: &TimeZone) -> Vec<Fir
         let (mut due, mut shifted) = (false, false);
         while latest < wall {
             latest += jiff::SignedDuration::from_mins(1);
-            due |= fits(latest);
-            shifted |= fits(latest) && latest < wall;
+            due |= is_match(latest);
+            shifted |= is_match(latest) && latest < wall;
         }
         if starred(0) || starred(1) {
-            (due, shifted) = (fits(wall), false);
+            (due, shifted) = (is_match(wall), false);
         }
-        fires.extend(due.then_some(Fire { time, shifted }));
+        if due {
+            fires.push(Fire { time, shifted });
+        }
     }
     fires
 }
 
-/// Changes by an hour, at midnight, by half an hour, by two hours, and by a whole day.
+/// Zones whose clocks change by an hour, at midnight, by half an hour, by two hours and by a day.
 const CLOCK_CHANGES: [(&str, &str); 7] = [
     ("Europe/Berlin", "2027-01-01T00:00:00Z"),
     ("America/New_York", "2027-01-01T00:00:00Z"),
@@ -231,7 +232,7 @@ proptest! {
     })]
 
     #[test]
-    fn fires_agree_with_watching_the_clock(
+    fn fires_agree_with_the_reference_implementation(
         fields in crontab_fields(),
         (zone_name, from) in select(&CLOCK_CHANGES[..]),
         nth_change in 0..4usize,
@@ -242,7 +243,7 @@ proptest! {
         let change = Time::from(zone.following(at(from).timestamp()).nth(nth_change).unwrap().timestamp());
         let after = Time::from_millis(change.millis() + millis_from_change);
         let until = after + Duration::minutes(minutes);
-        let mut expected = walk(&fields, change - Duration::days(1), until, &zone);
+        let mut expected = reference_fires(&fields, change - Duration::days(1), until, &zone);
         expected.retain(|fire| after < fire.time && fire.time <= until);
 
         let text = fields.map(|(text, _)| text).join(" ");
@@ -257,7 +258,7 @@ proptest! {
     }
 
     #[test]
-    fn any_text_is_refused_or_fires_in_order_from_any_time(
+    fn any_text_is_rejected_or_fires_in_order(
         text in prop_oneof![
             "\\PC{0,20}",
             "([*?,/0-9-]{1,3} |(\\*|[1-7]|é|jan|sun|99999999999) ){5}",
@@ -269,7 +270,7 @@ proptest! {
     ) {
         let (zone, after) = (zone("Europe/Berlin"), Time::from_millis(millis));
         match text.parse::<Schedule>() {
-            Err(refusal) => prop_assert!(!refusal.fix.is_empty()),
+            Err(error) => prop_assert!(!error.fix.is_empty()),
             Ok(schedule) => {
                 let times: Vec<Time> = schedule.fires_after(after, &zone).take(3).map(|fire| fire.time).collect();
                 prop_assert!([after].iter().chain(&times).is_sorted_by(|a, b| a < b));

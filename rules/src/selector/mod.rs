@@ -1,4 +1,4 @@
-//! How conditions and templates name a part of an event.
+//! Selectors, with which conditions and templates refer to a part of an event.
 
 mod filters;
 mod walk;
@@ -8,23 +8,23 @@ use std::str::FromStr;
 use jsonpath_rust::parser::model::JpQuery;
 use serde_json::{Map, Value};
 
-use self::filters::Flaw;
-use crate::problem::{Invalid, shorten};
+use self::filters::FilterError;
+use crate::problem::{InvalidValue, truncate_chars};
 
-/// What the earlier steps of a run gave, by name.
-pub type Given = Map<String, Value>;
+/// The results of a run's earlier steps, by variable name.
+pub type StepResults = Map<String, Value>;
 
 /// Everything that a selector can read.
 #[derive(Debug, Clone, Copy)]
 pub struct Scope<'a> {
     pub data: &'a Value,
-    /// Hides a field of `data` with the same name.
-    pub given: Option<&'a Given>,
+    /// Step results. These take precedence over a field of `data` with the same name.
+    pub earlier_results: Option<&'a StepResults>,
 }
 
 impl<'a> Scope<'a> {
     pub fn of(data: &'a Value) -> Self {
-        Self { data, given: None }
+        Self { data, earlier_results: None }
     }
 }
 
@@ -39,7 +39,7 @@ impl Selector {
     pub(crate) fn select<'a>(&self, scope: Scope<'a>) -> Vec<&'a Value> {
         match self {
             Self::Field(name) => {
-                let given = scope.given.and_then(|given| given.get(name));
+                let given = scope.earlier_results.and_then(|given| given.get(name));
                 given.or_else(|| scope.data.get(name)).into_iter().collect()
             }
             Self::Path(path) => walk::select(path, scope.data),
@@ -53,7 +53,7 @@ impl Selector {
         }
     }
 
-    /// The field of `data` under which everything that this selects lies, if there is just one.
+    /// The top-level field of `data` that contains everything selected, if there is exactly one.
     pub(crate) fn root(&self) -> Option<&str> {
         use jsonpath_rust::parser::model::{Segment, Selector as Step};
         match self {
@@ -67,51 +67,55 @@ impl Selector {
 }
 
 impl FromStr for Selector {
-    type Err = Invalid;
+    type Err = InvalidValue;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, InvalidValue> {
         // The JSONPath parser recurses and backtracks, so its input must be bounded.
-        const LONGEST: usize = 500;
-        const DEEPEST: usize = 6;
+        const MAX_BYTES: usize = 500;
+        const MAX_DEPTH: usize = 6;
 
         if text.is_empty() {
-            return Err(Invalid::new("the field has no name", "name a field of the event"));
+            return Err(InvalidValue::new("the field name is empty", "name a field of the event"));
         }
         if !text.starts_with('$') {
             return Ok(Self::Field(text.to_owned()));
         }
-        let refuse = |why: String| {
+        let invalid = |cause: String| {
             let fix = "write it like `$.body.labels[*].name`, or `$['odd name']`";
-            Invalid::new(format!("`{}` {why}", shorten(text, 60)), fix)
+            InvalidValue::new(format!("`{}` {cause}", truncate_chars(text, 60)), fix)
         };
-        if text.len() > LONGEST || nesting(text) > DEEPEST {
-            return Err(refuse(format!("is over {LONGEST} bytes long or {DEEPEST} brackets deep")));
+        if text.len() > MAX_BYTES || nesting_depth(text) > MAX_DEPTH {
+            return Err(invalid(format!(
+                "is longer than {MAX_BYTES} bytes or nested more than {MAX_DEPTH} brackets deep"
+            )));
         }
         let path = jsonpath_rust::parser::parse_json_path(text)
-            .map_err(|_| refuse("is not a JSONPath".into()))?;
-        filters::check(&path).map_err(|Flaw(what, fix)| {
-            Invalid::new(format!("`{}` has {what}", shorten(text, 60)), fix)
+            .map_err(|_| invalid("is not a valid JSONPath".into()))?;
+        filters::check(&path).map_err(|FilterError(construct, fix)| {
+            InvalidValue::new(format!("`{}` has {construct}", truncate_chars(text, 60)), fix)
         })?;
         Ok(Self::Path(path))
     }
 }
 
-fn nesting(path: &str) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
+fn nesting_depth(path: &str) -> usize {
+    let mut depth = 0_usize;
+    let mut max_depth = 0;
     for (_, c) in unquoted(path) {
         match c {
             '(' | '[' => depth += 1,
             ')' | ']' => depth = depth.saturating_sub(1),
             _ => {}
         }
-        deepest = deepest.max(depth);
+        max_depth = max_depth.max(depth);
     }
-    deepest
+    max_depth
 }
 
 /// The characters of a JSONPath that lie outside its string literals, with their offsets.
 pub(crate) fn unquoted(path: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut quote, mut escaped) = (None, false);
+    let mut quote = None;
+    let mut escaped = false;
     path.char_indices().filter(move |&(_, c)| {
         match quote {
             None if c == '\'' || c == '"' => quote = Some(c),
@@ -125,7 +129,7 @@ pub(crate) fn unquoted(path: &str) -> impl Iterator<Item = (usize, char)> {
     })
 }
 
-/// The values of a selection: lists opened one level, and nulls dropped.
+/// The selected values, with lists flattened one level and nulls removed.
 pub(crate) fn values<'a>(selected: &[&'a Value]) -> impl Iterator<Item = &'a Value> {
     selected
         .iter()

@@ -1,7 +1,7 @@
-//! Follows a JSONPath, and takes each value once.
+//! Evaluates a JSONPath, and returns each value only once.
 //!
-//! The library's own walk keeps every way to a value, each with its path as text, and on a deep
-//! event those fill the memory. It is left with single steps and patterns.
+//! The library's evaluator keeps every route to a value, each with its path as text, which exhausts
+//! memory on a deeply nested event. So the library evaluates only single steps and regex functions.
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -19,98 +19,104 @@ use serde_json::Value;
 use crate::operator::Number;
 
 pub(super) fn select<'a>(path: &JpQuery, root: &'a Value) -> Vec<&'a Value> {
-    Walk { root, context: JsonPathEvalContext::default() }.along(&path.segments, root)
+    Evaluator { root, context: JsonPathEvalContext::default() }.apply_path(&path.segments, root)
 }
 
 /// What a filter compares. `None` is the RFC's "Nothing", which equals only itself.
 type Operand<'a> = Option<Cow<'a, Value>>;
 
-struct Walk<'a> {
+struct Evaluator<'a> {
     root: &'a Value,
     context: JsonPathEvalContext,
 }
 
-impl<'a> Walk<'a> {
-    fn along(&mut self, segments: &[Segment], start: &'a Value) -> Vec<&'a Value> {
-        segments.iter().fold(vec![start], |from, segment| self.follow(segment, &from))
+impl<'a> Evaluator<'a> {
+    fn apply_path(&mut self, segments: &[Segment], start: &'a Value) -> Vec<&'a Value> {
+        segments.iter().fold(vec![start], |from, segment| self.apply_segment(segment, &from))
     }
 
-    fn follow(&mut self, segment: &Segment, from: &[&'a Value]) -> Vec<&'a Value> {
+    fn apply_segment(&mut self, segment: &Segment, from: &[&'a Value]) -> Vec<&'a Value> {
         let steps = match segment {
-            Segment::Descendant(inner) => return self.follow(inner, &with_descendants(from)),
+            Segment::Descendant(inner) => {
+                return self.apply_segment(inner, &with_descendants(from));
+            }
             Segment::Selector(step) => std::slice::from_ref(step),
             Segment::Selectors(steps) => steps,
         };
-        let (mut found, mut seen) = (Vec::new(), HashSet::default());
+        let mut found = Vec::new();
+        let mut seen = HashSet::default();
         for node in from {
             for step in steps {
-                let reached = self.take(step, node).into_iter();
+                let reached = self.apply_step(step, node).into_iter();
                 found.extend(reached.filter(|&value| seen.insert(ptr::from_ref(value))));
             }
         }
         found
     }
 
-    fn take(&mut self, step: &Step, node: &'a Value) -> Vec<&'a Value> {
+    fn apply_step(&mut self, step: &Step, node: &'a Value) -> Vec<&'a Value> {
         if let Step::Filter(filter) = step {
-            return children(node).filter(|child| self.holds(filter, child)).collect();
+            return children(node).filter(|child| self.matches_filter(filter, child)).collect();
         }
-        let alone = JpQuery::new(vec![Segment::Selector(step.clone())]);
-        let reached = alone.execute_with_context(node, &mut self.context).unwrap_or_default();
+        let single_step = JpQuery::new(vec![Segment::Selector(step.clone())]);
+        let reached = single_step.execute_with_context(node, &mut self.context).unwrap_or_default();
         reached.into_iter().map(QueryRef::val).collect()
     }
 
-    fn holds(&mut self, filter: &Filter, node: &'a Value) -> bool {
+    fn matches_filter(&mut self, filter: &Filter, node: &'a Value) -> bool {
         match filter {
-            Filter::Or(any) => any.iter().any(|filter| self.holds(filter, node)),
-            Filter::And(all) => all.iter().all(|filter| self.holds(filter, node)),
-            Filter::Atom(FilterAtom::Filter { expr, not }) => self.holds(expr, node) != *not,
-            Filter::Atom(FilterAtom::Test { expr, not }) => self.passes(expr, node) != *not,
+            Filter::Or(any) => any.iter().any(|filter| self.matches_filter(filter, node)),
+            Filter::And(all) => all.iter().all(|filter| self.matches_filter(filter, node)),
+            Filter::Atom(FilterAtom::Filter { expr, not }) => {
+                self.matches_filter(expr, node) != *not
+            }
+            Filter::Atom(FilterAtom::Test { expr, not }) => self.matches_test(expr, node) != *not,
             Filter::Atom(FilterAtom::Comparison(comparison)) => {
                 let (left, right) = comparison.vals();
-                compares(comparison, self.side(left, node), self.side(right, node))
+                compare(comparison, self.side(left, node), self.side(right, node))
             }
         }
     }
 
-    fn passes(&mut self, test: &Test, node: &'a Value) -> bool {
+    fn matches_test(&mut self, test: &Test, node: &'a Value) -> bool {
         let Test::Function(function) = test else { return !self.nodes(test, node).is_empty() };
-        let (with, text, pattern): (fn(_, _) -> _, _, _) = match &**function {
+        let (constructor, text, pattern): (fn(_, _) -> _, _, _) = match &**function {
             TestFunction::Match(text, pattern) => (TestFunction::Match, text, pattern),
             TestFunction::Search(text, pattern) => (TestFunction::Search, text, pattern),
             _ => return false,
         };
         let Some(text) = self.argument(text, node) else { return false };
-        let of_itself = with(FnArg::Test(Test::RelQuery(Vec::new()).into()), pattern.clone());
-        let result = of_itself.process_with_context(State::root(&*text), &mut self.context);
+        let on_current_node =
+            constructor(FnArg::Test(Test::RelQuery(Vec::new()).into()), pattern.clone());
+        let result = on_current_node.process_with_context(State::root(&*text), &mut self.context);
         result.ok_val() == Some(true.into())
     }
 
     fn nodes(&mut self, query: &Test, node: &'a Value) -> Vec<&'a Value> {
         match query {
-            Test::RelQuery(segments) => self.along(segments, node),
-            Test::AbsQuery(path) => self.along(&path.segments, self.root),
+            Test::RelQuery(segments) => self.apply_path(segments, node),
+            Test::AbsQuery(path) => self.apply_path(&path.segments, self.root),
             Test::Function(_) => Vec::new(),
         }
     }
 
     fn side(&mut self, side: &Comparable, node: &'a Value) -> Operand<'a> {
         let (start, steps) = match side {
-            Comparable::Literal(written) => return literal(written),
+            Comparable::Literal(source) => return literal(source),
             Comparable::Function(function) => return self.call(function, node),
             Comparable::SingularQuery(SingularQuery::Current(steps)) => (node, steps),
             Comparable::SingularQuery(SingularQuery::Root(steps)) => (self.root, steps),
         };
         let reached = steps.iter().try_fold(start, |from, step| match step {
             SingularQuerySegment::Name(name) => from.get(name),
-            SingularQuerySegment::Index(index) => self.take(&Step::Index(*index), from).pop(),
+            SingularQuerySegment::Index(index) => self.apply_step(&Step::Index(*index), from).pop(),
         });
         reached.map(Cow::Borrowed)
     }
 
     fn argument(&mut self, argument: &FnArg, node: &'a Value) -> Operand<'a> {
         match argument {
-            FnArg::Literal(written) => literal(written),
+            FnArg::Literal(source) => literal(source),
             FnArg::Test(test) => match &**test {
                 Test::Function(function) => self.call(function, node),
                 query => match self.nodes(query, node)[..] {
@@ -138,17 +144,17 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn literal(written: &Literal) -> Operand<'static> {
-    Some(Cow::Owned(match written {
-        Literal::Int(whole) => (*whole).into(),
+fn literal(source: &Literal) -> Operand<'static> {
+    Some(Cow::Owned(match source {
+        Literal::Int(integer) => (*integer).into(),
         Literal::Float(other) => (*other).into(),
         Literal::String(text) => text.as_str().into(),
-        Literal::Bool(truth) => (*truth).into(),
+        Literal::Bool(flag) => (*flag).into(),
         Literal::Null => Value::Null,
     }))
 }
 
-fn compares(comparison: &Comparison, left: Operand<'_>, right: Operand<'_>) -> bool {
+fn compare(comparison: &Comparison, left: Operand<'_>, right: Operand<'_>) -> bool {
     let order = match (left.as_deref(), right.as_deref()) {
         (Some(Value::Number(left)), Some(Value::Number(right))) => {
             Number::from(left).compare(right.into())
@@ -171,14 +177,15 @@ fn children(node: &Value) -> impl DoubleEndedIterator<Item = &Value> {
     members.chain(node.as_array().into_iter().flatten())
 }
 
-/// The objects and lists at or within `nodes`, each before those that it holds.
+/// The objects and lists in `nodes` and all those nested in them, parents first.
 fn with_descendants<'a>(nodes: &[&'a Value]) -> Vec<&'a Value> {
-    let (mut found, mut seen) = (Vec::new(), HashSet::default());
-    let mut ahead: Vec<_> = nodes.iter().rev().copied().collect();
-    while let Some(node) = ahead.pop() {
+    let mut found = Vec::new();
+    let mut seen = HashSet::default();
+    let mut stack: Vec<_> = nodes.iter().rev().copied().collect();
+    while let Some(node) = stack.pop() {
         if (node.is_object() || node.is_array()) && seen.insert(ptr::from_ref(node)) {
             found.push(node);
-            ahead.extend(children(node).rev());
+            stack.extend(children(node).rev());
         }
     }
     found
@@ -196,7 +203,7 @@ mod tests {
     }
 
     #[test]
-    fn it_finds_what_the_library_does() {
+    fn results_match_the_library() {
         let jobs =
             json!([{"n": 1, "s": "ok", "t": [1, 2]}, {"n": 2, "s": "no", "t": []}, {"n": 3}]);
         let root = json!({"jobs": jobs, "want": 2, "o'k": {"n": 9}});
@@ -207,15 +214,15 @@ mod tests {
             ; $.jobs[?search(value(@['s']), 'k')] ; $.jobs[?length(@.s) == length('äö')]
             ; $.jobs[?@.t == $.jobs[0].t] ; $[?@["n"] == $["o'k"].n]"#;
         for path in paths.split(';').map(str::trim) {
-            let theirs = jsonpath_rust::query::js_path_vals(path, &root).unwrap();
-            assert!(!theirs.is_empty(), "{path}");
-            assert_eq!(selected(path, &root), json!(theirs), "{path}");
+            let expected = jsonpath_rust::query::js_path_vals(path, &root).unwrap();
+            assert!(!expected.is_empty(), "{path}");
+            assert_eq!(selected(path, &root), json!(expected), "{path}");
         }
         assert_eq!(selected("$.jobs[?@.t[?@ > 1]].n", &root), json!([1]));
     }
 
     #[test]
-    fn nothing_counts_as_zero_and_long_ids_are_told_apart() {
+    fn an_empty_selection_counts_as_zero_and_large_ids_compare_exactly() {
         let (id, next) = (1_u64 << 60, (1_u64 << 60) + 1);
         let jobs = json!([{"n": 1, "t": [0], "id": id}, {"n": 2, "t": [], "id": next}, {"n": 3}]);
         let root = json!({"jobs": jobs, "id": id});
@@ -225,7 +232,7 @@ mod tests {
     }
 
     #[test]
-    fn many_ways_to_a_value_give_it_once() {
+    fn a_value_reached_by_many_routes_is_returned_once() {
         let deep = (0..100).fold(json!([7]), |inner, _| json!({"a": inner}));
         assert_eq!(selected("$..*..*..*..*..*[0]", &deep), json!([7]));
         assert_eq!(selected(&format!("${}..[0]", "[*,*]".repeat(90)), &deep), json!([7]));

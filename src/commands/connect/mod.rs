@@ -7,13 +7,13 @@ use nightdesk_mobile_schema::{ConnectNtfy, Connected};
 use nightdesk_rules::web_url;
 use url::Url;
 
-use self::token::{filled, read_token};
-pub(super) use self::tracker::{Access, connect as tracker};
+use self::token::{read_token, require_token};
+pub(super) use self::tracker::{ConnectOptions, connect as tracker};
 use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::{Output, View};
 
-/// Connect a tracker, Slack or a webhook for events, or ntfy for pushes
+/// Connect a tracker, Slack or a webhook for events, or ntfy for push notifications
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -32,12 +32,12 @@ enum Service {
     #[command(flatten)]
     Tracker(tracker::Command),
     Webhook(webhook::Command),
-    /// Print the Slack app's manifest, then check its tokens and keep them
+    /// Print the Slack app's manifest, then verify and save its tokens
     ///
-    /// At a terminal it asks for the app-level token and the bot token without showing them.
-    /// Otherwise it reads both from standard input, in either order.
+    /// At a terminal, prompts for the app-level token and the bot token, with the input hidden.
+    /// Otherwise reads both from standard input, in either order.
     Slack(slack::Command),
-    /// Send a test message through ntfy, and push there from now on
+    /// Send a test message through ntfy, and send push notifications there from now on
     Ntfy {
         /// The ntfy server
         #[arg(long, value_parser = web_url)]
@@ -59,18 +59,19 @@ impl Command {
             Service::Webhook(webhook) => webhook.run(&daemon, out),
             Service::Slack(slack) => slack.run(&daemon, out),
             Service::Ntfy { url, topic, token_stdin } => {
-                let token = token_stdin.then(|| filled(&read_token("ntfy")?)).transpose()?;
-                let request = ConnectNtfy { url: as_typed(url), topic, token };
+                let token =
+                    if token_stdin { Some(require_token(&read_token("ntfy")?)?) } else { None };
+                let request = ConnectNtfy { url: without_trailing_slash(url), topic, token };
                 out.show(&daemon.put(&[&"connections", &"ntfy"], &request)?, |view, connected| {
                     draw(view, connected);
-                    view.hint(format!("A test message went to the topic `{}`.", request.topic));
+                    view.hint(format!("Sent a test message to the topic `{}`.", request.topic));
                 })
             }
         }
     }
 }
 
-fn as_typed(url: Url) -> String {
+fn without_trailing_slash(url: Url) -> String {
     url.as_str().trim_end_matches('/').to_owned()
 }
 
@@ -78,6 +79,6 @@ pub(super) fn draw(view: &mut View, connected: &Connected) {
     let login = connected.login.as_ref().map(|login| format!(" as {login}")).unwrap_or_default();
     view.line(format!("Connected to {}{login}.", connected.name));
     if let Some(place) = &connected.token_kept_in {
-        view.line(format!("The token is kept in {place}."));
+        view.line(format!("The token is stored in {place}."));
     }
 }

@@ -1,18 +1,18 @@
 use std::io::{self, IsTerminal};
 
 use nightdesk_mobile_schema::{ConnectSlack, SlackConnected, SlackManifest};
-use nightdesk_rules::{Invalid, web_url};
+use nightdesk_rules::{InvalidValue, web_url};
 use url::Url;
 
-use super::as_typed;
-use super::token::{read_token, unasked};
+use super::token::{prompt_error, read_token};
+use super::without_trailing_slash;
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::terminal::{Output, View, ask, is_attended};
+use crate::terminal::{Output, View, ask, has_terminal};
 
 const STEPS: &str = "\
 1. At https://api.slack.com/apps choose Create New App, From a manifest, and paste the above.
-2. Under Basic Information, App-Level Tokens, make one with the scope connections:write (xapp-…).
+2. Under Basic Information, App-Level Tokens, create one with the scope connections:write (xapp-…).
 3. Under Install App, install it and copy the Bot User OAuth Token (xoxb-…).";
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub(super) struct Command {
     /// Your member ID or your name in Slack, for "me" in rules
     #[arg(long, value_name = "WHO")]
     me: Option<String>,
-    /// Slack's Web API [default: the one in the settings]
+    /// The URL of Slack's Web API [default: from the settings]
     #[arg(long, value_name = "URL", value_parser = web_url)]
     api_url: Option<Url>,
 }
@@ -34,7 +34,7 @@ impl Command {
         if self.manifest {
             return out.show(&manifest()?, |view, app| view.line(app.manifest.trim_end()));
         }
-        let piped = (!io::stdin().is_terminal()).then(|| read_token("Slack")).transpose()?;
+        let piped = if io::stdin().is_terminal() { None } else { Some(read_token("Slack")?) };
         if !out.is_json() && piped.as_ref().is_none_or(|text| text.trim().is_empty()) {
             out.show(&manifest()?, |view, app| view.line(format!("{}\n{STEPS}\n", app.manifest)))?;
         }
@@ -45,27 +45,31 @@ impl Command {
             };
             let token = text.split_whitespace().find(|word| word.starts_with(prefix));
             token.map(String::from).ok_or_else(|| {
-                let fix = "pipe both tokens in, one a line, or give each when asked at a terminal";
-                Invalid::new(format!("there is no {name} token, which starts with `{prefix}`"), fix)
+                let fix = "pipe in both tokens, one per line, or enter them at a terminal";
+                InvalidValue::new(
+                    format!("the {name} token is missing (it starts with `{prefix}`)"),
+                    fix,
+                )
             })
         };
         let mut request = ConnectSlack {
             app_token: token("app-level", "xapp-")?,
             bot_token: token("bot", "xoxb-")?,
-            api_url: self.api_url.map(as_typed),
+            api_url: self.api_url.map(without_trailing_slash),
             me: self.me,
         };
         let connect = |request: &ConnectSlack| daemon.put(&[&"connections", &"slack"], request);
         let mut connected: SlackConnected = connect(&request)?;
-        while connected.me.is_none() && is_attended() {
-            let typed = ask("Your member ID or name in Slack (Enter skips)").map_err(unasked)?;
-            if typed.is_empty() {
+        while connected.me.is_none() && has_terminal() {
+            let me = ask("Your member ID or name in Slack (press Enter to skip)")
+                .map_err(prompt_error)?;
+            if me.is_empty() {
                 break;
             }
-            request.me = Some(typed);
+            request.me = Some(me);
             match connect(&request) {
-                Ok(again) => connected = again,
-                Err(failure) => out.refuse(&failure.into()),
+                Ok(reconnected) => connected = reconnected,
+                Err(failure) => out.print_error(&failure.into()),
             }
         }
         out.show(&connected, draw)
@@ -76,20 +80,26 @@ fn draw(view: &mut View, connected: &SlackConnected) {
     let SlackConnected { workspace, bot, me, channels, warnings, token_kept_in } = connected;
     view.line(format!("Connected to {workspace} on Slack as @{}.", bot.name));
     if let Some(place) = token_kept_in {
-        view.line(format!("The tokens are kept in {place}."));
+        view.line(format!("The tokens are stored in {place}."));
     }
     match me {
         Some(me) => view.line(format!("In rules, \"me\" is {} ({}).", me.name, me.id)),
         None => view.warning(
-            "a rule that says \"me\" will not fire until \
+            "rules that use \"me\" will not fire until you run \
              `nightdesk settings set slack.me MEMBER_ID`",
         ),
     }
-    warnings.iter().for_each(|warning| view.warning(warning));
+    for warning in warnings {
+        view.warning(warning);
+    }
     let names: Vec<_> = channels.iter().map(|channel| format!("#{}", channel.name)).collect();
-    view.line(match names.is_empty() {
-        true => "The bot is in no channel yet.".into(),
-        false => format!("The bot is in {}.", names.join(", ")),
-    });
-    view.hint(format!("`/invite @{}` in a channel makes it listen there.", bot.name));
+    if names.is_empty() {
+        view.line("The bot is not in any channel yet.");
+    } else {
+        view.line(format!("The bot is in {}.", names.join(", ")));
+    }
+    view.hint(format!(
+        "Run `/invite @{}` in each channel that the bot should listen to.",
+        bot.name
+    ));
 }

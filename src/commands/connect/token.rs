@@ -2,27 +2,31 @@
 
 use std::io::{self, IsTerminal};
 
-use nightdesk_engine::files::read_text;
-use nightdesk_rules::Invalid;
+use nightdesk_config::files::read_text;
+use nightdesk_rules::InvalidValue;
 
 use crate::terminal::ask_secret;
 
-pub(super) fn read_token(service: &str) -> Result<String, Invalid> {
+pub(super) fn read_token(service: &str) -> Result<String, InvalidValue> {
     if io::stdin().is_terminal() {
-        return ask_secret(&format!("Token for {service} (not shown)")).map_err(unasked);
+        return ask_secret(&format!("Token for {service} (input is hidden)")).map_err(prompt_error);
     }
-    read_text(Ok(io::stdin()), 1).map_err(|e| {
-        Invalid::new(format!("standard input: {}", e.message), "pipe only the token in")
+    read_text(Ok(io::stdin()), 1).map_err(|error| {
+        InvalidValue::new(format!("standard input: {}", error.message), "pipe in only the token")
     })
 }
 
-pub(super) fn unasked(error: io::Error) -> Invalid {
-    Invalid::new(format!("cannot ask at this terminal ({error})"), "pipe the token in")
+pub(super) fn prompt_error(error: io::Error) -> InvalidValue {
+    InvalidValue::new(format!("cannot prompt at this terminal ({error})"), "pipe in the token")
 }
 
-pub(super) fn filled(token: &str) -> Result<String, Invalid> {
+/// Returns the trimmed token, or an error if it is empty.
+pub(super) fn require_token(token: &str) -> Result<String, InvalidValue> {
     match token.trim() {
-        "" => Err(Invalid::new("the token is empty", "pipe one in, or run this at a terminal")),
+        "" => Err(InvalidValue::new(
+            "the token is empty",
+            "pipe in a token, or run this at a terminal",
+        )),
         token => Ok(token.to_owned()),
     }
 }

@@ -2,79 +2,79 @@ use std::io::{self, IsTerminal};
 use std::process::{self, Stdio};
 
 use nightdesk_mobile_schema::{ConnectTracker, Connected, Settings};
-use nightdesk_rules::{Invalid, Tracker, web_url};
+use nightdesk_rules::{InvalidValue, Tracker, web_url};
 use url::{Position, Url};
 
-use super::as_typed;
-use super::token::{filled, read_token, unasked};
+use super::token::{prompt_error, read_token, require_token};
+use super::without_trailing_slash;
 use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::confirm;
 
 #[derive(clap::Subcommand)]
 pub(super) enum Command {
-    /// Check a GitHub token, keep it, and say whose it is
+    /// Verify and save a GitHub token, and show its account
     ///
-    /// A token that is piped in is read. At a terminal it offers the token that `gh` has, and
-    /// otherwise asks for one without showing it.
-    Github(Github),
-    /// Check a GitLab access token, keep it, and say whose it is
+    /// Reads a piped token from standard input. At a terminal, offers the token from `gh`, and
+    /// otherwise prompts for a token with the input hidden.
+    Github(GithubOptions),
+    /// Verify and save a GitLab access token, and show its account
     ///
-    /// The token needs the scope `read_api`. One that is piped in is read; at a terminal it is
-    /// asked for.
+    /// The token needs the scope `read_api`. Reads a piped token from standard input, or prompts
+    /// at a terminal.
     Gitlab {
-        /// For a server of your own, like https://git.example/api/v4 [default: the one in the
+        /// For a self-hosted server, like https://git.example/api/v4 [default: from the
         /// settings, or gitlab.com]
         #[arg(long, value_name = "URL", value_parser = web_url)]
         api_url: Option<Url>,
         #[command(flatten)]
-        token: Token,
+        token: TokenOptions,
     },
-    /// Check a Jira token, keep it, and say whose it is
+    /// Verify and save a Jira token, and show its account
     ///
-    /// Jira Cloud takes an API token and --email, and Data Center a personal access token alone.
-    /// Without --url, what is not given stays as it is in the settings.
+    /// Jira Cloud needs an API token and --email. Data Center needs only a personal access token.
+    /// Without --url, options that you omit keep their values from the settings.
     Jira {
         /// The site, like https://acme.atlassian.net
         #[arg(long, value_parser = web_url)]
         url: Option<Url>,
-        /// For Jira Cloud: the address that you sign in with
+        /// For Jira Cloud: the email address that you sign in with
         #[arg(long)]
         email: Option<String>,
         /// For a Cloud token with scopes: https://api.atlassian.com/ex/jira/CLOUD_ID
         #[arg(long, value_name = "URL", value_parser = web_url)]
         api_url: Option<Url>,
         #[command(flatten)]
-        token: Token,
+        token: TokenOptions,
     },
-    /// Check a Linear API key, keep it, and say whose it is
+    /// Verify and save a Linear API key, and show its account
     ///
-    /// A key that is piped in is read; at a terminal it is asked for.
+    /// Reads a piped key from standard input, or prompts at a terminal.
     Linear {
-        /// Another address for Linear's API [default: the one in the settings, or Linear's own]
+        /// A different URL for Linear's API [default: from the settings, or api.linear.app]
         #[arg(long, value_name = "URL", value_parser = web_url)]
         api_url: Option<Url>,
         #[command(flatten)]
-        token: Token,
+        token: TokenOptions,
     },
 }
 
 #[derive(clap::Args)]
-pub(super) struct Github {
-    /// For GitHub Enterprise, like https://git.example/api/v3 [default: the one in the settings]
+pub(super) struct GithubOptions {
+    /// For GitHub Enterprise, like https://git.example/api/v3 [default: from the settings]
     #[arg(long, value_name = "URL", value_parser = web_url)]
     api_url: Option<Url>,
     #[command(flatten)]
-    given: Token,
-    /// Take the token that `gh` has for this host
+    token_options: TokenOptions,
+    /// Use the token that `gh` has for this host
     #[arg(long, group = "from")]
     from_gh: bool,
 }
 
 // No `Debug`, since it holds a secret.
 #[derive(clap::Args)]
-pub(super) struct Token {
-    /// The token. Other users of this host can see an argument, so prefer the other ways
+pub(super) struct TokenOptions {
+    /// The token. Other users on this host can see arguments, so prefer standard input
     #[arg(long, group = "from")]
     token: Option<String>,
     /// Read the token from standard input
@@ -82,9 +82,9 @@ pub(super) struct Token {
     token_stdin: bool,
 }
 
-/// The options of all trackers together.
+/// The connection options of every tracker, combined.
 #[derive(Default, PartialEq)]
-pub struct Access {
+pub struct ConnectOptions {
     pub api_url: Option<Url>,
     pub url: Option<Url>,
     pub email: Option<String>,
@@ -92,20 +92,29 @@ pub struct Access {
     pub from_gh: bool,
 }
 
-/// Does what `nightdesk connect TRACKER` does with these options.
-pub fn connect(daemon: &Daemon, tracker: Tracker, access: Access) -> Result<Connected> {
-    let Access { api_url, url, email, token_stdin, from_gh } = access;
-    // Ignoring `--url` would send the token of one's own server to the public one.
-    if tracker != Tracker::Jira && (url.is_some() || email.is_some()) {
-        let fix = "name a server of your own with `--api-url`";
-        return Err(Invalid::new("`--url` and `--email` are for Jira", fix).into());
+/// Connects a tracker in the same way as `nightdesk connect TRACKER`.
+pub fn connect(daemon: &Daemon, tracker: Tracker, options: ConnectOptions) -> Result<Connected> {
+    let ConnectOptions { api_url, url, email, token_stdin, from_gh } = options;
+    let (accepts_site, accepts_gh_token) = match tracker {
+        Tracker::Github => (false, true),
+        Tracker::Jira => (true, false),
+        Tracker::Gitlab | Tracker::Linear => (false, false),
+    };
+    // Ignoring `--url` would send a self-hosted server's token to the public service.
+    if !accepts_site && (url.is_some() || email.is_some()) {
+        let fix = "use `--api-url` for a self-hosted server";
+        return Err(InvalidValue::new("`--url` and `--email` are only for Jira", fix).into());
     }
-    if tracker != Tracker::Github && from_gh {
-        return Err(Invalid::new("`--from-gh` is for GitHub", "use `--token-stdin`").into());
+    if !accepts_gh_token && from_gh {
+        return Err(
+            InvalidValue::new("`--from-gh` is only for GitHub", "use `--token-stdin`").into()
+        );
     }
-    let token = Token { token: None, token_stdin };
+    let token = TokenOptions { token: None, token_stdin };
     let command = match tracker {
-        Tracker::Github => Command::Github(Github { api_url, given: token, from_gh }),
+        Tracker::Github => {
+            Command::Github(GithubOptions { api_url, token_options: token, from_gh })
+        }
         Tracker::Gitlab => Command::Gitlab { api_url, token },
         Tracker::Jira => Command::Jira { url, email, api_url, token },
         Tracker::Linear => Command::Linear { api_url, token },
@@ -114,79 +123,109 @@ pub fn connect(daemon: &Daemon, tracker: Tracker, access: Access) -> Result<Conn
 }
 
 impl Command {
+    fn tracker(&self) -> Tracker {
+        match self {
+            Self::Github(_) => Tracker::Github,
+            Self::Gitlab { .. } => Tracker::Gitlab,
+            Self::Jira { .. } => Tracker::Jira,
+            Self::Linear { .. } => Tracker::Linear,
+        }
+    }
+
     pub fn connect(self, daemon: &Daemon) -> Result<Connected> {
+        let tracker = self.tracker();
         let request = |token: String, api_url: Option<Url>| {
-            let api_url = api_url.map(as_typed);
-            filled(&token).map(|token| ConnectTracker { token, api_url, url: None, email: None })
+            let api_url = api_url.map(without_trailing_slash);
+            require_token(&token).map(|token| ConnectTracker {
+                token,
+                api_url,
+                url: None,
+                email: None,
+            })
         };
-        let (name, request) = match self {
-            Self::Github(github) => ("github", request(github.token(daemon)?, github.api_url)?),
-            Self::Gitlab { api_url, token } => ("gitlab", request(token.read("GitLab")?, api_url)?),
-            Self::Linear { api_url, token } => ("linear", request(token.read("Linear")?, api_url)?),
+        let request = match self {
+            Self::Github(github) => request(github.token(daemon)?, github.api_url)?,
+            Self::Gitlab { api_url, token } | Self::Linear { api_url, token } => {
+                request(token.read(tracker)?, api_url)?
+            }
             Self::Jira { url, email, api_url, token } => {
-                let request = request(token.read("Jira")?, api_url)?;
-                ("jira", ConnectTracker { url: url.map(as_typed), email, ..request })
+                let request = request(token.read(tracker)?, api_url)?;
+                ConnectTracker { url: url.map(without_trailing_slash), email, ..request }
             }
         };
-        daemon.put(&[&"connections", &name], &request)
+        daemon.put(&[&"connections", &tracker], &request)
     }
 }
 
-impl Token {
-    fn read(&self, service: &str) -> Result<String, Invalid> {
-        self.token.clone().map_or_else(|| read_token(service), Ok)
-    }
-}
-
-impl Github {
-    fn token(&self, daemon: &Daemon) -> Result<String> {
-        let is_given = self.given.token.is_some() || self.given.token_stdin;
-        if is_given || !(self.from_gh || io::stdin().is_terminal()) {
-            return Ok(self.given.read("GitHub")?);
+impl TokenOptions {
+    fn read(&self, tracker: Tracker) -> Result<String, InvalidValue> {
+        match &self.token {
+            Some(token) => Ok(token.clone()),
+            None => read_token(tracker.descriptor().title),
         }
-        let host = site_of(&self.api_url_in_force(daemon)?);
+    }
+}
+
+impl GithubOptions {
+    fn token(&self, daemon: &Daemon) -> Result<String> {
+        let is_given = self.token_options.token.is_some() || self.token_options.token_stdin;
+        if is_given || !(self.from_gh || io::stdin().is_terminal()) {
+            return Ok(self.token_options.read(Tracker::Github)?);
+        }
+        let host = gh_hostname(&self.effective_api_url(daemon)?);
         let offer = format!("Use the token that `gh` has for {host}?");
         match token_from_gh(&host) {
             found if self.from_gh => Ok(found?),
-            Ok(token) if confirm(&offer).map_err(unasked)? => Ok(token),
+            Ok(token) if confirm(&offer).map_err(prompt_error)? => Ok(token),
             _ => Ok(read_token(&format!("GitHub at {host}"))?),
         }
     }
 
-    /// Where the token will go, so that `gh` is asked for that host's and no other's.
-    fn api_url_in_force(&self, daemon: &Daemon) -> Result<Url> {
-        if let Some(given) = &self.api_url {
-            return Ok(given.clone());
+    /// The URL that the token will be sent to. `gh` must be asked for that host's token only.
+    fn effective_api_url(&self, daemon: &Daemon) -> Result<Url> {
+        if let Some(api_url) = &self.api_url {
+            return Ok(api_url.clone());
         }
         let Settings { settings, .. } = daemon.get(&[&"settings"])?;
-        Ok(web_url(settings["github"]["api_url"].as_str().unwrap_or("https://api.github.com"))?)
+        let configured = settings["github"]["api_url"].as_str();
+        let api_url = configured.or(Tracker::Github.descriptor().default_api_url);
+        Ok(web_url(api_url.unwrap_or_default())?)
     }
 }
 
 /// The host as `gh` names it: `api.github.com` serves `github.com`.
-fn site_of(api_url: &Url) -> String {
+fn gh_hostname(api_url: &Url) -> String {
     let host = &api_url[Position::BeforeHost..Position::AfterPort];
     let is_cloud = |site: &&str| *site == "github.com" || site.ends_with(".ghe.com");
     host.strip_prefix("api.").filter(is_cloud).unwrap_or(host).to_owned()
 }
 
-fn token_from_gh(host: &str) -> Result<String, Invalid> {
+fn token_from_gh(host: &str) -> Result<String, InvalidValue> {
     let mut gh = process::Command::new("gh");
     let output = gh.args(["auth", "token", "--hostname", host]).stdin(Stdio::null()).output();
     let output = output.map_err(|error| {
-        Invalid::new(format!("cannot run `gh` ({error})"), "install it, or pipe a token in")
+        InvalidValue::new(format!("cannot run `gh` ({error})"), "install `gh`, or pipe in a token")
     })?;
     let token = String::from_utf8_lossy(&output.stdout).trim().to_owned();
     if !output.status.success() || token.is_empty() {
-        let fix = format!("run `gh auth login --hostname {host}`, or pipe a token in");
-        return Err(Invalid::new(format!("`gh` has no token for {host}"), fix));
+        let fix = format!("run `gh auth login --hostname {host}`, or pipe in a token");
+        return Err(InvalidValue::new(format!("`gh` has no token for {host}"), fix));
     }
     Ok(token)
 }
 
 #[cfg(test)]
 mod tests {
+    use clap::Subcommand;
+
     use super::*;
+
+    #[test]
+    fn every_tracker_has_a_subcommand_of_its_name() {
+        for tracker in Tracker::all() {
+            assert!(Command::has_subcommand(tracker.into()), "{tracker}");
+        }
+    }
 
     #[test]
     fn gh_is_asked_for_the_host_that_gets_the_token() {
@@ -196,7 +235,7 @@ mod tests {
             ("https://git.example:8443/api/v3", "git.example:8443"),
             ("https://api.example/api/v3", "api.example"),
         ] {
-            assert_eq!(site_of(&api_url.parse().unwrap()), site);
+            assert_eq!(gh_hostname(&api_url.parse().unwrap()), site);
         }
     }
 }

@@ -1,26 +1,29 @@
 use nightdesk_mobile_schema::{Hook, HookSender, NewHook};
 use nightdesk_rules::HookName;
 
-use super::token::{filled, read_token};
-use crate::commands::arguments::one_of;
+use super::token::{read_token, require_token};
+use crate::commands::arguments::{one_of, tracker_names};
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::terminal::{Output, View, cell, maybe};
+use crate::terminal::{Output, View, cell, optional_cell};
 
-const SENDERS: &[&str] = &["github", "gitlab", "jira", "linear", "standard", "bearer"];
+/// Each tracker has its own signature scheme, and two more schemes are generic.
+fn sender_names() -> impl Iterator<Item = &'static str> {
+    tracker_names().chain(["standard", "bearer"])
+}
 
-/// Make an address that other services can post to, and print its secret once
+/// Create a webhook URL that other services can post to, and print its secret once
 #[derive(clap::Args)]
 pub(super) struct Command {
-    /// What rules call it, and the end of its address
+    /// The hook's name, used in rules and at the end of its URL
     name: HookName,
-    /// Take only this sender's way of signing [default: any]
-    #[arg(long, value_parser = one_of::<HookSender>(SENDERS))]
+    /// Accept only this sender's signature scheme [default: any]
+    #[arg(long, value_parser = one_of::<HookSender>(sender_names()))]
     sender: Option<HookSender>,
-    /// Read the secret from standard input, for a sender that chooses it, as Linear does
+    /// Read the secret from standard input, for senders like Linear that generate their own
     #[arg(long)]
     secret_stdin: bool,
-    /// Give a hook that exists a new secret
+    /// Replace the secret of an existing hook
     #[arg(long)]
     replace: bool,
 }
@@ -28,27 +31,40 @@ pub(super) struct Command {
 impl Command {
     pub fn run(self, daemon: &Daemon, out: Output) -> Result {
         let Self { name, sender, secret_stdin, replace } = self;
-        let secret = secret_stdin.then(|| filled(&read_token("the hook")?)).transpose()?;
+        let secret =
+            if secret_stdin { Some(require_token(&read_token("the hook")?)?) } else { None };
         out.show(&daemon.put(&[&"hooks", &name], &NewHook { sender, secret, replace })?, draw)
     }
 }
 
 fn draw(view: &mut View, hook: &Hook) {
     view.line(format!(
-        "Made the hook {}. Its secret is kept in {}.",
+        "Created the hook {}. Its secret is stored in {}.",
         hook.name, hook.secret_kept_in
     ));
-    view.gap();
-    view.facts([("Address", cell(&hook.url)), ("Secret", maybe(hook.secret.as_ref()))]);
-    view.gap();
+    view.blank_line();
+    view.fields([("URL", cell(&hook.url)), ("Secret", optional_cell(hook.secret.as_ref()))]);
+    view.blank_line();
     if hook.secret.is_some() {
-        view.hint("Give the sender both now: the secret is not shown again.");
+        view.hint("Copy both to the sender now. The secret will not be shown again.");
     }
     if hook.url.starts_with("http://") {
-        view.hint("For a sender on another host, put a proxy in front and set `public_url`.");
+        view.hint("For a sender on another host, set up a reverse proxy and set `public_url`.");
     }
     view.hint(format!(
-        "A rule listens with `trigger = {{ type = \"webhook\", hook = \"{}\" }}`.",
+        "Use it in a rule with `trigger = {{ type = \"webhook\", hook = \"{}\" }}`.",
         hook.name
     ));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_listed_sender_is_a_hook_sender() {
+        for name in sender_names() {
+            assert!(name.parse::<HookSender>().is_ok(), "{name}");
+        }
+    }
 }

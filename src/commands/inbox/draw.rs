@@ -1,61 +1,70 @@
-//! How Inbox items are shown.
+//! Text output for Inbox items.
 
 use nightdesk_mobile_schema::{
     Accepted, ButtonKind, Item, ItemKind, Page, Proposal, Resolution, Shelf,
 };
 
-use crate::terminal::{Table, View, cell, count, exact, maybe, relative, state};
+use nightdesk_rules::Time;
+
+use crate::terminal::{
+    Table, View, cell, exact_time, optional_cell, pluralize, relative_time, state_cell,
+};
 
 pub fn list(view: &mut View, shelf: Shelf, page: &Page<Item>) {
     let mut items: Vec<&Item> = page.items.iter().collect();
     if shelf == Shelf::Open {
-        items.sort_by_key(|item| urgency(item.kind));
+        items.sort_by_key(|item| sort_rank(item.kind));
     }
     let rows = items.iter().map(|item| {
-        let time = item.snoozed_until.filter(|_| shelf == Shelf::Snoozed).unwrap_or(item.updated);
+        let time = match item.snoozed_until {
+            Some(until) if shelf == Shelf::Snoozed => until,
+            _ => item.updated,
+        };
         let cells = [
             cell(item.id),
-            state(item.kind),
-            match item.proposal.as_ref().and_then(|facts| facts.superseded_by) {
+            state_cell(item.kind),
+            match item.proposal.as_ref().and_then(|proposal| proposal.superseded_by) {
                 Some(_) => cell("superseded"),
-                None => maybe(item.resolution),
+                None => optional_cell(item.resolution),
             },
-            maybe((item.count > 1).then_some(item.count)),
-            cell(relative(time)),
+            if item.count > 1 { cell(item.count) } else { cell("") },
+            cell(relative_time(time)),
             cell(&item.title),
         ];
-        let said = match (shelf, &item.proposal) {
+        let preview = match (shelf, &item.proposal) {
             (Shelf::Cleared, _) => item.remark.as_deref().unwrap_or_default(),
-            (_, Some(facts)) if item.body.is_empty() => &facts.rationale,
+            (_, Some(proposal)) if item.body.is_empty() => &proposal.rationale,
             _ => body_of(item),
         };
-        (cells, said.to_owned())
+        (cells, preview.to_owned())
     });
     let (time, empty) = match shelf {
         Shelf::Open => {
-            ("WHEN", "Nothing waits for you. `nightdesk task` shows what agents are doing.")
+            ("WHEN", "The Inbox is empty. `nightdesk task` shows what agents are doing.")
         }
-        Shelf::Snoozed => ("BACK", "Nothing is snoozed. `nightdesk inbox` shows the open items."),
+        Shelf::Snoozed => {
+            ("UNTIL", "No items are snoozed. `nightdesk inbox` shows the open items.")
+        }
         Shelf::Cleared => ("WHEN", "No playbook has cleared a proposal in the last day."),
         Shelf::Answered => {
-            ("WHEN", "Nothing is answered yet. `nightdesk inbox` shows the open items.")
+            ("WHEN", "No items have been answered yet. `nightdesk inbox` shows the open items.")
         }
     };
     view.list(Table::with_previews(["ID", "KIND", "ANSWER", "RUNS", time, "TITLE"], rows), empty);
-    view.more(page.next.as_ref());
+    view.next_page_hint(page.next.as_ref());
     if shelf == Shelf::Open && !items.is_empty() {
-        view.gap();
+        view.blank_line();
         view.hint("Next: `nightdesk inbox show ID`, then `accept`, `dismiss`, `snooze` or `done`.");
     }
 }
 
-/// A short question is its own title.
+/// Returns the body, or nothing if it only repeats the title, as a short question's does.
 fn body_of(item: &Item) -> &str {
     if item.body.trim() == item.title { "" } else { &item.body }
 }
 
-/// Work that stands still for an answer comes first, and what is only to be read comes last.
-fn urgency(kind: ItemKind) -> u8 {
+/// Items that block work come first, and informational items come last.
+fn sort_rank(kind: ItemKind) -> u8 {
     match kind {
         ItemKind::Permission | ItemKind::Question | ItemKind::Review => 0,
         ItemKind::Rule | ItemKind::Proposal | ItemKind::Blocked | ItemKind::Failed => 1,
@@ -63,31 +72,39 @@ fn urgency(kind: ItemKind) -> u8 {
     }
 }
 
-pub fn one(view: &mut View, item: &Item) {
+pub fn details(view: &mut View, item: &Item) {
     let is_open = item.resolution.is_none();
+    let time_if_open =
+        |time: Option<Time>| if is_open { optional_cell(time.map(exact_time)) } else { cell("") };
     view.heading(format!("Item {}: {}", item.id, item.title));
-    view.facts([
-        ("Kind", state(item.kind)),
-        ("Reason", maybe(item.reason)),
-        ("Rule", maybe(item.rule.as_ref())),
-        ("Project", maybe(item.project.as_ref())),
+    view.fields([
+        ("Kind", state_cell(item.kind)),
+        ("Reason", optional_cell(item.reason)),
+        ("Rule", optional_cell(item.rule.as_ref())),
+        ("Project", optional_cell(item.project.as_ref())),
         ("Runs", cell(runs_of(item))),
-        ("Task", maybe(item.task)),
-        ("Link", maybe(item.url.as_ref())),
-        ("Report", maybe(item.report)),
-        ("Review", maybe(item.review)),
-        ("Came", cell(exact(item.created))),
-        ("Denied at", maybe(item.deadline.filter(|_| is_open).map(exact))),
-        ("Snoozed until", maybe(item.snoozed_until.filter(|_| is_open).map(exact))),
-        ("Answer", maybe(item.resolution.map(|how| format!("{how} {}", relative(item.updated))))),
-        ("Remark", maybe(item.remark.as_ref())),
+        ("Task", optional_cell(item.task)),
+        ("Link", optional_cell(item.url.as_ref())),
+        ("Report", optional_cell(item.report)),
+        ("Review", optional_cell(item.review)),
+        ("Created", cell(exact_time(item.created))),
+        ("Auto-denied at", time_if_open(item.deadline)),
+        ("Snoozed until", time_if_open(item.snoozed_until)),
+        (
+            "Answer",
+            optional_cell(
+                item.resolution
+                    .map(|resolution| format!("{resolution} {}", relative_time(item.updated))),
+            ),
+        ),
+        ("Remark", optional_cell(item.remark.as_ref())),
     ]);
     if !body_of(item).trim().is_empty() {
-        view.gap();
+        view.blank_line();
         view.quote(body_of(item));
     }
-    if let Some(facts) = &item.proposal {
-        proposal(view, facts, is_open);
+    if let Some(proposal) = &item.proposal {
+        proposal_details(view, proposal, is_open);
     }
     if !is_open {
         return;
@@ -100,28 +117,36 @@ pub fn one(view: &mut View, item: &Item) {
         }
     }
     // The description of a `task.create` step already ends with its prompt.
-    let described = |brief: &&String| item.actions.iter().any(|step| step.ends_with(*brief));
-    if let Some(brief) = item.brief.as_ref().filter(|brief| !described(brief)) {
+    let is_shown = |brief: &&String| item.actions.iter().any(|step| step.ends_with(*brief));
+    if let Some(brief) = item.brief.as_ref().filter(|brief| !is_shown(brief)) {
         view.heading("The agent's brief");
         view.quote(brief);
     }
-    view.gap();
-    view.hint(ways_to_answer(item));
+    view.blank_line();
+    view.hint(answer_hint(item));
 }
 
-fn proposal(view: &mut View, facts: &Proposal, is_open: bool) {
+fn proposal_details(view: &mut View, proposal: &Proposal, is_open: bool) {
     view.heading("Why it was proposed");
-    view.quote(&facts.rationale);
-    view.facts([
-        ("Confidence", maybe(facts.confidence.map(|share| format!("{:.0}%", share * 100.0)))),
-        ("Card", maybe(facts.card)),
-        ("Ticket", maybe(facts.ticket.as_ref())),
-        ("Waits because", maybe(facts.waits_because.as_ref().filter(|_| is_open))),
-        ("You asked for", maybe(facts.note.as_ref())),
+    view.quote(&proposal.rationale);
+    view.fields([
+        (
+            "Confidence",
+            optional_cell(
+                proposal.confidence.map(|confidence| format!("{:.0}%", confidence * 100.0)),
+            ),
+        ),
+        ("Card", optional_cell(proposal.card)),
+        ("Ticket", optional_cell(proposal.ticket.as_ref())),
+        (
+            "Waiting because",
+            if is_open { optional_cell(proposal.waits_because.as_ref()) } else { cell("") },
+        ),
+        ("Your note", optional_cell(proposal.note.as_ref())),
     ]);
 }
 
-fn ways_to_answer(item: &Item) -> String {
+fn answer_hint(item: &Item) -> String {
     let command = |verb: &str| format!("`nightdesk inbox {verb} {}", item.id);
     let (accept, dismiss, done) = (command("accept"), command("dismiss"), command("done"));
     match (item.kind, item.task) {
@@ -137,51 +162,56 @@ fn ways_to_answer(item: &Item) -> String {
             )
         }
         (ItemKind::Question, _) => {
-            format!("{accept} --answer TEXT` answers; {dismiss}` cancels the run.")
+            format!("{accept} --answer TEXT` answers the question; {dismiss}` cancels the run.")
         }
         (ItemKind::Blocked | ItemKind::Failed, _) if item.count > 1 => {
-            format!("{accept}` starts the oldest, and `--all` all; {dismiss}` drops them.")
+            format!(
+                "{accept}` starts the oldest run, or every run with `--all`; {dismiss}` discards them."
+            )
         }
-        (ItemKind::Blocked, _) => format!("{accept}` runs it anyway; {dismiss}` drops it."),
+        (ItemKind::Blocked, _) => {
+            format!("{accept}` starts the run anyway; {dismiss}` discards it.")
+        }
         (ItemKind::Failed, _) if item.reason.is_some_and(|reason| reason.is_limit()) => {
-            format!("{accept}` lets it go on; {dismiss}` leaves it, with its work.")
+            format!(
+                "{accept}` continues past the limit; {dismiss}` leaves it stopped and keeps its work."
+            )
         }
-        (ItemKind::Failed, _) => format!("{accept}` tries again; {dismiss}` drops it."),
+        (ItemKind::Failed, _) => format!("{accept}` retries the run; {dismiss}` discards it."),
         (ItemKind::Rule, _) => format!(
-            "`nightdesk rule test {} --since 7d` shows what it would have done. \
-             {accept}` switches it on; {dismiss}` leaves it off.",
+            "`nightdesk rule test {} --since 7d` shows what the rule would have done. \
+             {accept}` enables it; {dismiss}` leaves it disabled.",
             item.rule.as_deref().unwrap_or_default()
         ),
         (ItemKind::Proposal, _) => {
-            let Some(facts) = &item.proposal else { return format!("{accept}` or {dismiss}`.") };
-            let accept = match facts.button {
+            let Some(proposal) = &item.proposal else { return format!("{accept}` or {dismiss}`.") };
+            let accept = match proposal.button {
                 ButtonKind::None => String::new(),
                 ButtonKind::Start | ButtonKind::Link => format!("{accept}`, "),
                 ButtonKind::DeleteBranch | ButtonKind::RemoveWorktree => {
                     format!("{accept} --confirm`, ")
                 }
             };
-            let better = facts
-                .can_ask_for_better
-                .then(|| format!(" {} NOTE` asks for a better one.", command("better")));
-            format!(
-                "{accept}{done}` if you did it yourself, or {dismiss} --reason TEXT`.{}",
-                better.unwrap_or_default()
-            )
+            let better = if proposal.can_ask_for_better {
+                format!(" {} NOTE` asks for a better proposal.", command("better"))
+            } else {
+                String::new()
+            };
+            format!("{accept}{done}` if you did it yourself, or {dismiss} --reason TEXT`.{better}")
         }
         (ItemKind::Review, _) => format!(
-            "`nightdesk review show {}` shows it.",
+            "`nightdesk review show {}` shows the review.",
             item.review.map(|id| id.to_string()).unwrap_or_default()
         ),
         (ItemKind::Report, _) => format!(
-            "`nightdesk report show {}` opens it.",
+            "`nightdesk report show {}` shows the report.",
             item.report.map(|id| id.to_string()).unwrap_or_default()
         ),
         (ItemKind::Finished, Some(task)) => format!(
-            "{done}` clears it. `nightdesk task show {task}` says where the work is, \
-             and `nightdesk task send {task} TEXT` follows up."
+            "{done}` clears this item. `nightdesk task show {task}` shows where the work is, \
+             and `nightdesk task send {task} TEXT` sends a follow-up."
         ),
-        (ItemKind::Finished | ItemKind::Notice, _) => format!("{done}` clears it."),
+        (ItemKind::Finished | ItemKind::Notice, _) => format!("{done}` clears this item."),
     }
 }
 
@@ -189,21 +219,25 @@ pub fn accepted(view: &mut View, Accepted { item, started }: &Accepted) {
     let verb = if item.kind == ItemKind::Permission { "Allowed" } else { "Accepted" };
     view.line(format!("{verb} item {}: {}", item.id, item.title));
     if let Some((rule, version)) = item.rule.as_ref().zip(item.version) {
-        view.line(format!("{rule} is on, at version {version}."));
+        view.line(format!("Enabled version {version} of {rule}."));
     }
-    if item.proposal.as_ref().is_some_and(|facts| facts.button == ButtonKind::Link) {
-        item.url.iter().for_each(|url| view.line(url));
+    if item.proposal.as_ref().is_some_and(|proposal| proposal.button == ButtonKind::Link)
+        && let Some(url) = &item.url
+    {
+        view.line(url);
     }
     if item.resolution.is_none() {
         view.line(format!(
-            "It stays open with {}; `--all` starts the rest.",
-            count(item.count, "run")
+            "The item stays open with {} left. Add `--all` to start the rest.",
+            pluralize(item.count, "run")
         ));
     }
     match started[..] {
         [] => {}
-        [run] => view.hint(format!("`nightdesk runs show {run}` follows its run.")),
-        _ => view.hint(format!("{} go ahead; see `nightdesk runs`.", count(started.len(), "run"))),
+        [run] => view.hint(format!("`nightdesk runs show {run}` shows the run's progress.")),
+        _ => {
+            view.hint(format!("Started {}. See `nightdesk runs`.", pluralize(started.len(), "run")))
+        }
     }
 }
 
@@ -214,7 +248,7 @@ pub fn answered(view: &mut View, item: &Item) {
             format!("Denied item {id}: {title}")
         }
         (Some(Resolution::Dismissed), _) => format!("Dismissed item {id}: {title}"),
-        (None, Some(until)) => format!("Item {id} comes back on {}.", exact(until)),
+        (None, Some(until)) => format!("Snoozed item {id} until {}.", exact_time(until)),
         _ => format!("Cleared item {id}: {title}"),
     });
 }

@@ -1,9 +1,9 @@
-//! The first step: a daemon to talk to.
+//! The step that finds or starts a daemon.
 
 use clap::ValueEnum;
-use nightdesk_engine::Home;
+use nightdesk_config::Home;
 use nightdesk_mobile_schema::Status;
-use nightdesk_rules::{Invalid, suggest};
+use nightdesk_rules::{InvalidValue, suggest};
 use serde::Serialize;
 
 use super::dialog::Dialog;
@@ -12,61 +12,66 @@ use crate::daemon::Daemon;
 use crate::failure::{Failure, Result};
 use crate::service::{Kind, log_path, start};
 
-const WAYS: [&str; 2] = ["service", "background"];
+const START_METHODS: [&str; 2] = ["service", "background"];
 
 #[derive(Clone, Copy, Serialize, ValueEnum)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Start {
+pub(super) enum StartMethod {
     /// Install the service, which starts at each login
     Service,
-    /// Start one that runs until it is stopped or the host restarts
+    /// Start a background process, which runs until you stop it or the host restarts
     Background,
 }
 
 pub(super) fn find_or_start(
     dialog: Dialog,
-    given: Option<Start>,
-) -> Result<(Daemon, Option<Start>)> {
-    if dialog.is_attended() {
+    requested: Option<StartMethod>,
+) -> Result<(Daemon, Option<StartMethod>)> {
+    if dialog.is_interactive() {
         dialog.draw(|view| {
-            view.hint("Enter takes what is in brackets, and `skip` leaves a step out.")
+            view.hint(
+                "Press Enter to accept the default in brackets, or type `skip` to skip a step.",
+            )
         })?;
     }
     dialog.heading("Daemon")?;
     match Daemon::find().and_then(|daemon| daemon.get::<Status>(&[&"status"]).map(|_| daemon)) {
         Ok(daemon) => {
-            dialog.say(format!("One is running at {}.", daemon.address()))?;
+            dialog.print(format!("The daemon is running at {}.", daemon.address()))?;
             return Ok((daemon, None));
         }
         Err(Failure::NoDaemon(_)) => {}
         Err(failure) => return Err(failure),
     }
     let home = Home::locate()?;
-    let started = match given {
-        Some(way) => Some(way.take(dialog, &home)?),
+    let started = match requested {
+        Some(method) => Some(method.start_daemon(dialog, &home)?),
         None => ask(dialog, &home)?,
     };
     if started.is_none() {
         let message = format!("no daemon is running on {}", home.folder().display());
         let fix = "add `--daemon service` or `--daemon background`, or run `nightdesk serve`";
-        return Err(Invalid::new(message, fix).into());
+        return Err(InvalidValue::new(message, fix).into());
     }
     Ok((Daemon::find()?, started))
 }
 
-fn ask(dialog: Dialog, home: &Home) -> Result<Option<Start>> {
-    let question = "None is running. Install it as a `service` that starts at each login, \
-                    or start one in the `background`?";
-    dialog.settle(None, question, Some(WAYS[0]), |answer| {
-        let way = Start::from_str(answer, true).map_err(|_| {
-            Invalid::new(format!("`{answer}` is not a choice here"), suggest(answer, WAYS))
+fn ask(dialog: Dialog, home: &Home) -> Result<Option<StartMethod>> {
+    let question = "No daemon is running. Install it as a `service` that starts at each login, \
+                    or start it in the `background`?";
+    dialog.apply_answer(None, question, Some(START_METHODS[0]), |answer| {
+        let method = StartMethod::from_str(answer, true).map_err(|_| {
+            InvalidValue::new(
+                format!("`{answer}` is not a valid choice"),
+                suggest(answer, START_METHODS),
+            )
         })?;
-        way.take(dialog, home)
+        method.start_daemon(dialog, home)
     })
 }
 
-impl Start {
-    fn take(self, dialog: Dialog, home: &Home) -> Result<Self> {
+impl StartMethod {
+    fn start_daemon(self, dialog: Dialog, home: &Home) -> Result<Self> {
         match self {
             Self::Service => {
                 let installed = service::install(Kind::default(), home, &[])?;
@@ -75,8 +80,8 @@ impl Start {
             Self::Background => {
                 let daemon = start::in_background(home)?;
                 dialog.draw(|view| {
-                    view.line(format!("Started one at {}.", daemon.address()));
-                    let stop = daemon.pid().map(|pid| format!("`kill {pid}` stops it. "));
+                    view.line(format!("Started the daemon at {}.", daemon.address()));
+                    let stop = daemon.pid().map(|pid| format!("Stop it with `kill {pid}`. "));
                     let log = log_path(home);
                     view.hint(format!("{}Its log is {}", stop.unwrap_or_default(), log.display()));
                 })?;

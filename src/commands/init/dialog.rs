@@ -1,4 +1,4 @@
-//! The questions of `init`. With nobody to ask, each is answered with no.
+//! The prompts of `init`. Without a terminal, every question is skipped or answered with no.
 
 use std::fmt::Display;
 
@@ -10,23 +10,23 @@ const SKIP: &str = "skip";
 #[derive(Clone, Copy)]
 pub(super) struct Dialog {
     out: Output,
-    is_attended: bool,
+    is_interactive: bool,
 }
 
 impl Dialog {
     pub fn new(out: Output) -> Self {
-        Self { out, is_attended: out.is_interactive() }
+        Self { out, is_interactive: out.is_interactive() }
     }
 
     pub fn output(self) -> Output {
         self.out
     }
 
-    pub fn is_attended(self) -> bool {
-        self.is_attended
+    pub fn is_interactive(self) -> bool {
+        self.is_interactive
     }
 
-    /// Prints nothing for a program, which gets one document at the end.
+    /// Prints nothing with `--json`, which outputs one document at the end.
     pub fn draw(self, draw: impl FnOnce(&mut View)) -> Result {
         self.out.draw(draw)
     }
@@ -38,57 +38,59 @@ impl Dialog {
         })
     }
 
-    pub fn say(self, text: impl Display) -> Result {
+    pub fn print(self, text: impl Display) -> Result {
         self.draw(|view| view.line(text))
     }
 
-    pub fn left_out(self, later: &str) -> Result {
-        self.draw(|view| view.hint(format!("Left out. {later}")))
+    pub fn print_skipped(self, how_to_do_later: &str) -> Result {
+        self.draw(|view| view.hint(format!("Skipped. {how_to_do_later}")))
     }
 
     pub fn confirm(self, question: &str) -> Result<bool> {
-        Ok(self.is_attended && terminal::confirm(question).map_err(Failure::Output)?)
+        Ok(self.is_interactive && terminal::confirm(question).map_err(Failure::Output)?)
     }
 
-    /// For what must not happen to somebody who only presses Enter.
-    pub fn confirm_in_words(self, question: &str) -> Result<bool> {
-        Ok(self.is_attended && terminal::confirm_in_words(question).map_err(Failure::Output)?)
+    /// Like [`Self::confirm`], but Enter means no, for changes that need an explicit yes.
+    pub fn confirm_default_no(self, question: &str) -> Result<bool> {
+        Ok(self.is_interactive
+            && terminal::confirm_default_no(question).map_err(Failure::Output)?)
     }
 
-    /// `None` if the person skips it, which Enter does where there is no default.
+    /// Returns `None` if the user skips the question. Without a default, Enter skips.
     pub fn ask(self, question: &str, default: Option<&str>) -> Result<Option<String>> {
-        if !self.is_attended {
+        if !self.is_interactive {
             return Ok(None);
         }
         let answer = terminal::ask_or(question, default.unwrap_or(SKIP));
         Ok(answer.map_err(Failure::Output)?.filter(|answer| answer != SKIP))
     }
 
-    /// Acts on the answer that an option has `given`, or else asks until an answer works or the
-    /// person skips.
-    pub fn settle<T>(
+    /// Applies the answer `given` by an option. Without that, asks until an answer works or the
+    /// user skips.
+    pub fn apply_answer<T>(
         self,
         given: Option<&str>,
         question: &str,
         default: Option<&str>,
-        mut act: impl FnMut(&str) -> Result<T>,
+        mut apply: impl FnMut(&str) -> Result<T>,
     ) -> Result<Option<T>> {
         if let Some(given) = given {
-            return act(given).map(Some);
+            return apply(given).map(Some);
         }
         while let Some(answer) = self.ask(question, default)? {
-            if let Some(done) = self.tolerate(act(&answer))? {
-                return Ok(Some(done));
+            if let Some(value) = self.continue_on_error(apply(&answer))? {
+                return Ok(Some(value));
             }
         }
         Ok(None)
     }
 
-    /// A person reads the failure and goes on; a script must stop at it.
-    pub fn tolerate<T>(self, result: Result<T>) -> Result<Option<T>> {
+    /// At a terminal, prints an error and returns `None` so that setup continues. In a script,
+    /// returns the error.
+    pub fn continue_on_error<T>(self, result: Result<T>) -> Result<Option<T>> {
         match result {
-            Err(failure) if self.is_attended => {
-                self.out.refuse(&failure.into());
+            Err(failure) if self.is_interactive => {
+                self.out.print_error(&failure.into());
                 Ok(None)
             }
             result => result.map(Some),

@@ -1,5 +1,5 @@
-//! `nightdesk init`: the commands of a first set-up, in order. Each step looks before it acts, so
-//! running it again goes on where it stopped.
+//! `nightdesk init`: guided first-time setup. Each step checks the current state first, so
+//! running the command again continues where it stopped.
 
 mod daemon;
 mod dialog;
@@ -18,13 +18,13 @@ use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::terminal::Output;
 
-const STEPS: &[&str] = &["project", "tracker", "starter", "mcp", "dry-run", "enable"];
+const STEPS: [&str; 6] = ["project", "tracker", "starter", "mcp", "dry-run", "enable"];
 
 /// Set up a daemon, a project, a tracker and a first rule, step by step
 #[derive(clap::Args)]
 #[command(after_help = "\
-At a terminal it asks for what the options leave open. Otherwise, and with --json, it asks nothing
-and does only what they say. Running it again keeps what is there.
+At a terminal, prompts for anything that the options do not specify. Otherwise, and with --json, does
+only what the options say. It is safe to run again: the existing setup is kept.
 
 Examples:
   nightdesk init
@@ -32,33 +32,33 @@ Examples:
   nightdesk init --daemon service --project ~/code/app --tracker github --token-stdin \\
     --starter propose-ticket --mcp --enable --json < token.txt")]
 pub struct Command {
-    /// How to start a daemon, if none runs
+    /// How to start a daemon, if none is running
     #[arg(long, value_name = "HOW")]
-    daemon: Option<daemon::Start>,
+    daemon: Option<daemon::StartMethod>,
     #[command(flatten)]
     project: project::Options,
     #[command(flatten)]
     tracker: tracker::Options,
-    /// Save this starter rule, switched off; `nightdesk rule starters` lists them
+    /// Save this starter rule, disabled; `nightdesk rule starters` lists the starters
     #[arg(long, value_name = "NAME")]
     starter: Option<String>,
     /// Register with Claude Code, so that it can write rules
     #[arg(long)]
     mcp: bool,
-    /// Switch the starter on after its dry run
+    /// Enable the starter rule after its dry run
     #[arg(long, requires = "starter")]
     enable: bool,
-    /// Leave these steps out, whatever the other options say
+    /// Skip these steps, even if other options ask for them
     #[arg(long, value_name = "STEP", value_delimiter = ',', value_parser = one_of::<String>(STEPS))]
     skip: Vec<String>,
 }
 
-/// What a program is told. A step that was left out is null, empty or false.
+/// The `--json` output. A skipped step's field is null, empty or false.
 #[derive(Default, Serialize)]
 struct Report {
     url: String,
-    /// How the daemon was started, unless it was running.
-    started: Option<daemon::Start>,
+    /// How the daemon was started, or null if it was already running.
+    started: Option<daemon::StartMethod>,
     project: Option<Project>,
     tracker: Option<Tracker>,
     rules: Vec<SavedRule>,
@@ -71,16 +71,16 @@ impl Command {
         let dialog = Dialog::new(out);
         let (daemon, started) = daemon::find_or_start(dialog, self.daemon)?;
         let mut report = Report { url: daemon.address(), started, ..Report::default() };
-        self.take_steps(dialog, &daemon, &mut report).map_err(|failure| {
-            failure.noting("What was set up before this stays, and `nightdesk init` can run again.")
+        self.run_steps(dialog, &daemon, &mut report).map_err(|failure| {
+            failure.with_note("The earlier steps are saved. You can run `nightdesk init` again.")
         })?;
         let link = sign_in_link(dialog, &daemon)?;
         dialog.heading("Next")?;
         out.show(&report, |view, report| {
-            if !report.rules.iter().any(|rule| rule.enabled) && !dialog.is_attended() {
+            if !report.rules.iter().any(|rule| rule.enabled) && !dialog.is_interactive() {
                 view.line("`nightdesk init --help` has an option for each step.");
             }
-            view.line("`nightdesk inbox` shows what waits for you, and `nightdesk doctor` tries the set-up.");
+            view.line("`nightdesk inbox` shows what needs your attention, and `nightdesk doctor` checks the setup.");
             if let Some(link) = link {
                 view.line("This link opens the app. It works once, within 10 minutes:");
                 view.line(format!("  {link}"));
@@ -88,7 +88,7 @@ impl Command {
         })
     }
 
-    fn take_steps(self, dialog: Dialog, daemon: &Daemon, report: &mut Report) -> Result {
+    fn run_steps(self, dialog: Dialog, daemon: &Daemon, report: &mut Report) -> Result {
         let wanted = |step: &str| !self.skip.iter().any(|skipped| skipped == step);
         if wanted("project") {
             report.project = project::choose(dialog, daemon, &self.project)?;
@@ -103,11 +103,11 @@ impl Command {
                 starter::save(dialog, daemon, self.starter.as_deref(), project, report.tracker)?;
         }
         if wanted("mcp") {
-            report.mcp_registered = register(dialog, daemon, self.mcp)?;
+            report.mcp_registered = register_mcp(dialog, daemon, self.mcp)?;
         }
         let Some(mut saved) = saved else { return Ok(()) };
         if wanted("dry-run") {
-            report.dry_run = saved.try_out(dialog, daemon)?;
+            report.dry_run = saved.dry_run(dialog, daemon)?;
         }
         if wanted("enable") {
             saved.offer_to_enable(dialog, daemon, self.enable)?;
@@ -117,22 +117,24 @@ impl Command {
     }
 }
 
-fn register(dialog: Dialog, daemon: &Daemon, is_asked_for: bool) -> Result<bool> {
-    dialog.heading("Rules by an agent")?;
+fn register_mcp(dialog: Dialog, daemon: &Daemon, is_requested: bool) -> Result<bool> {
+    dialog.heading("Let an agent write rules")?;
     let question = "Register with Claude Code, so that it can write rules for you to approve?";
-    if !(is_asked_for || daemon.is_local() && dialog.confirm(question)?) {
-        return dialog.left_out("`nightdesk mcp install` does this later.").map(|()| false);
+    if !(is_requested || daemon.is_local() && dialog.confirm(question)?) {
+        dialog.print_skipped("Run `nightdesk mcp install` to do this later.")?;
+        return Ok(false);
     }
-    let registered = dialog.tolerate(mcp::entry().and_then(|entry| mcp::register(&entry)))?;
+    let registered =
+        dialog.continue_on_error(mcp::entry().and_then(|entry| mcp::register(&entry)))?;
     if registered.is_some() {
-        dialog.say(mcp::REGISTERED)?;
+        dialog.print(mcp::REGISTERED)?;
     }
     Ok(registered.is_some())
 }
 
-/// Only for a person at the daemon's host, so that no script's log gets one.
+/// Creates a sign-in link, only for a user at the daemon's host, so that links stay out of logs.
 fn sign_in_link(dialog: Dialog, daemon: &Daemon) -> Result<Option<String>> {
-    if !(dialog.is_attended() && daemon.is_local()) {
+    if !(dialog.is_interactive() && daemon.is_local()) {
         return Ok(None);
     }
     let pairing: Pairing = daemon.post(&[&"pairings"], &NewPairing::default())?;

@@ -1,22 +1,23 @@
-//! The steps that save a starter, try it and switch it on.
+//! The steps that save a starter rule, dry-run it and enable it.
 
 use nightdesk_mobile_schema::{
     DryRun, DryRunRequest, Enable, Page, Project, SavedRule, StarterChoice,
 };
-use nightdesk_rules::{Invalid, RuleId, Starter, Tracker};
+use nightdesk_rules::{InvalidValue, RuleId, Starter, Tracker};
 
 use super::dialog::Dialog;
 use crate::commands::rule::{draw, starters, test};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
 
-/// It starts no agent until the person accepts a proposal.
-const GENTLEST: &str = "propose-ticket";
+/// The safest starter: it starts no agent until the user accepts a proposal.
+const DEFAULT_STARTER: &str = "propose-ticket";
 
 pub(super) struct Saved {
-    /// The starter's rule, and then its companions'.
+    /// The starter's rule, followed by the rules of its companion starters.
     pub rules: Vec<SavedRule>,
-    /// Those that somebody has changed. It may have been an agent, so they are not switched on here.
+    /// Rules that differ from their starter. An agent may have edited them, so `init` does not
+    /// enable them.
     changed: Vec<RuleId>,
 }
 
@@ -28,16 +29,18 @@ pub(super) fn save(
     tracker: Option<Tracker>,
 ) -> Result<Option<Saved>> {
     dialog.heading("First rule")?;
-    let choice = StarterChoice { project: project.map(|one| one.name.to_string()), tracker };
+    let choice =
+        StarterChoice { project: project.map(|project| project.name.to_string()), tracker };
     let all: Page<Starter> = daemon.list(&[&"starters"], &choice, ALL)?;
-    if given.is_none() && dialog.is_attended() {
-        let is_companion =
-            |one: &Starter| all.items.iter().any(|other| other.companions.contains(&one.name));
-        let offered = all.items.iter().filter(|one| !is_companion(one));
+    if given.is_none() && dialog.is_interactive() {
+        let is_companion = |starter: &Starter| {
+            all.items.iter().any(|other| other.companions.contains(&starter.name))
+        };
+        let offered = all.items.iter().filter(|starter| !is_companion(starter));
         dialog.draw(|view| view.table(starters::table(offered)))?;
     }
-    let default = tracker.map(|_| GENTLEST);
-    let saved = dialog.settle(given, "The one to begin with", default, |name| {
+    let default = if tracker.is_some() { Some(DEFAULT_STARTER) } else { None };
+    let saved = dialog.apply_answer(given, "Starter rule to add", default, |name| {
         let mut saved = Saved { rules: Vec::new(), changed: Vec::new() };
         for starter in starters::with_companions(&all.items, &[name.into()])? {
             saved.add(dialog, daemon, starter)?;
@@ -45,37 +48,37 @@ pub(super) fn save(
         Ok(saved)
     })?;
     if saved.is_none() {
-        dialog.left_out("`nightdesk rule starters` lists them later.")?;
+        dialog.print_skipped("Run `nightdesk rule starters` to choose a starter later.")?;
     }
     Ok(saved)
 }
 
 impl Saved {
     fn add(&mut self, dialog: Dialog, daemon: &Daemon, starter: Starter) -> Result {
-        let checked = starters::checked(starter.rule)?;
+        let checked = starters::validate(starter.rule)?;
         let id = &checked.rule.id;
-        let (rule, news) = match starters::saved(daemon, id)? {
-            Some(rule) if rule.rule == checked.document => (rule, "is saved already"),
+        let (rule, status) = match starters::find_saved(daemon, id)? {
+            Some(rule) if rule.rule == checked.document => (rule, "is already saved"),
             Some(rule) => {
                 self.changed.push(id.clone());
-                (rule, "differs from the starter, and stays as it is")
+                (rule, "differs from the starter, and was left unchanged")
             }
-            None => (daemon.put(&[&"rules", id], &checked.document)?, "is saved, switched off"),
+            None => (daemon.put(&[&"rules", id], &checked.document)?, "is saved, but not enabled"),
         };
         dialog.draw(|view| {
-            view.line(format!("The rule {id} {news}."));
+            view.line(format!("The rule {id} {status}."));
             draw::describe(view, &rule.description);
         })?;
         self.rules.push(rule);
         Ok(())
     }
 
-    pub fn try_out(&self, dialog: Dialog, daemon: &Daemon) -> Result<Option<DryRun>> {
+    pub fn dry_run(&self, dialog: Dialog, daemon: &Daemon) -> Result<Option<DryRun>> {
         let Some(first) = self.rules.first() else { return Ok(None) };
         dialog.heading("Dry run")?;
         let rule = first.id.to_string().into();
         let request = DryRunRequest { rule, event: None, since: None, limit: Some(1) };
-        let dry_run = dialog.tolerate(daemon.post(&[&"dry-runs"], &request))?;
+        let dry_run = dialog.continue_on_error(daemon.post(&[&"dry-runs"], &request))?;
         if let Some(dry_run) = &dry_run {
             dialog.draw(|view| test::draw(view, dry_run, true))?;
         }
@@ -86,32 +89,38 @@ impl Saved {
         &mut self,
         dialog: Dialog,
         daemon: &Daemon,
-        is_asked_for: bool,
+        is_requested: bool,
     ) -> Result {
-        dialog.heading("Switch")?;
-        let off: Vec<&RuleId> =
+        dialog.heading("Enable the rule")?;
+        let disabled: Vec<&RuleId> =
             self.rules.iter().filter(|rule| !rule.enabled).map(|rule| &rule.id).collect();
-        let Some(first) = off.first() else { return dialog.say("It is on already.") };
-        if let Some(id) = off.iter().find(|id| self.changed.contains(id)) {
-            let fix = format!("read it and switch it on with `nightdesk rule enable {id}`");
-            let stays_off = Invalid::new(format!("{id} is not the starter, so it stays off"), fix);
-            return if is_asked_for { Err(stays_off.into()) } else { dialog.say(stays_off) };
+        let Some(first) = disabled.first() else {
+            return dialog.print("The rule is already enabled.");
+        };
+        if let Some(id) = disabled.iter().find(|id| self.changed.contains(id)) {
+            let fix = format!("review it, then enable it with `nightdesk rule enable {id}`");
+            let not_enabled = InvalidValue::new(
+                format!("{id} differs from the starter, so it was not enabled"),
+                fix,
+            );
+            return if is_requested { Err(not_enabled.into()) } else { dialog.print(not_enabled) };
         }
-        let names = off.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
-        if !(is_asked_for || dialog.confirm_in_words(&format!("Switch {names} on?"))?) {
-            return dialog.left_out(&format!("`nightdesk rule enable {first}` does this later."));
+        let names = disabled.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
+        if !(is_requested || dialog.confirm_default_no(&format!("Enable {names}?"))?) {
+            return dialog
+                .print_skipped(&format!("Run `nightdesk rule enable {first}` to do this later."));
         }
         for rule in self.rules.iter_mut().filter(|rule| !rule.enabled) {
             let this_version = Enable { version: Some(rule.version) };
-            let switched = daemon.post(&[&"rules", &rule.id, &"enable"], &this_version);
-            let Some(on) = dialog.tolerate(switched)? else { return Ok(()) };
-            *rule = on;
-            dialog.draw(|view| draw::switched(view, rule))?;
+            let response = daemon.post(&[&"rules", &rule.id, &"enable"], &this_version);
+            let Some(enabled_rule) = dialog.continue_on_error(response)? else { return Ok(()) };
+            *rule = enabled_rule;
+            dialog.draw(|view| draw::enabled_state(view, rule))?;
         }
         match self.rules.first().filter(|rule| rule.rule["trigger"]["type"] == "issue.created") {
-            Some(SavedRule { id, .. }) => dialog.say(format!(
-                "It fires for tickets that become yours from now on. \
-                 `nightdesk rule run {id}` runs it on your newest."
+            Some(SavedRule { id, .. }) => dialog.print(format!(
+                "The rule fires for tickets that are assigned to you from now on. \
+                 `nightdesk rule run {id}` runs it on your newest ticket."
             )),
             None => Ok(()),
         }

@@ -1,12 +1,12 @@
 //! The step that connects a tracker.
 
 use nightdesk_mobile_schema::{Project, Settings, Source, SourceState, Status};
-use nightdesk_rules::{Invalid, Tracker, suggest, web_url};
+use nightdesk_rules::{InvalidValue, Tracker, suggest, web_url};
 use url::Url;
 
 use super::dialog::Dialog;
-use crate::commands::arguments::{TRACKERS, one_of};
-use crate::commands::connect::{self, Access};
+use crate::commands::arguments::{one_of, tracker_names};
+use crate::commands::connect::{self, ConnectOptions};
 use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::service::start::wait_for;
@@ -14,22 +14,22 @@ use crate::service::start::wait_for;
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Options {
-    /// Connect this tracker, unless it is connected and no option below is given
-    #[arg(long, value_parser = one_of::<String>(TRACKERS))]
+    /// Connect this tracker, unless it is already connected and none of the options below is given
+    #[arg(long, value_parser = one_of::<String>(tracker_names()))]
     tracker: Option<String>,
-    /// Its API, on a server of your own, as for `nightdesk connect`
+    /// The API URL of a self-hosted tracker, as for `nightdesk connect`
     #[arg(long, value_name = "URL", value_parser = web_url, requires = "tracker")]
     api_url: Option<Url>,
     /// For Jira: the site, like https://acme.atlassian.net
     #[arg(long, value_parser = web_url, requires = "tracker")]
     url: Option<Url>,
-    /// For Jira Cloud: the address that you sign in with
+    /// For Jira Cloud: the email address that you sign in with
     #[arg(long, requires = "tracker")]
     email: Option<String>,
-    /// Read its token from standard input
+    /// Read the tracker's token from standard input
     #[arg(long, requires = "tracker")]
     token_stdin: bool,
-    /// For GitHub: take the token that `gh` has
+    /// For GitHub: use the token that `gh` has
     #[arg(long, requires = "tracker", conflicts_with = "token_stdin")]
     from_gh: bool,
 }
@@ -37,44 +37,56 @@ pub(super) struct Options {
 pub(super) fn connect(
     dialog: Dialog,
     daemon: &Daemon,
-    given: &Options,
+    options: &Options,
     project: Option<&Project>,
 ) -> Result<Option<Tracker>> {
     dialog.heading("Tracker")?;
     let remote = project.and_then(|project| project.remote.as_deref()).unwrap_or_default();
     let working = working_trackers(daemon)?;
-    let on_remote = if remote.contains("gitlab") { "gitlab" } else { "github" };
-    let likeliest =
-        working.iter().map(|source| &*source.name).min_by_key(|name| *name != on_remote);
-    let question = format!("Where your tickets are ({})", TRACKERS.join(", "));
-    let default = likeliest.or(Some(on_remote));
-    let chosen = dialog.settle(given.tracker.as_deref(), &question, default, |name| {
+    let remote_forge: &str = forge_of(remote).into();
+    let best_connected =
+        working.iter().map(|source| &*source.name).min_by_key(|name| *name != remote_forge);
+    let names: Vec<&str> = tracker_names().collect();
+    let question = format!("Your ticket tracker ({})", names.join(", "));
+    let default = best_connected.or(Some(remote_forge));
+    let chosen = dialog.apply_answer(options.tracker.as_deref(), &question, default, |name| {
         let tracker: Tracker = name.to_lowercase().parse().map_err(|_| {
-            let fix = suggest(name, TRACKERS.iter().copied());
-            Invalid::new(format!("`{name}` is not a tracker"), fix)
+            let fix = suggest(name, names.iter().copied());
+            InvalidValue::new(format!("`{name}` is not a tracker"), fix)
         })?;
-        let mut access = given.access();
+        let mut connect_options = options.connect_options();
         let is_working = working.iter().any(|source| source.name == tracker.to_string());
-        if is_working && access == Access::default() {
-            dialog.say(format!("It is connected to {tracker} already."))?;
+        if is_working && connect_options == ConnectOptions::default() {
+            dialog.print(format!("Already connected to {tracker}."))?;
             return Ok(tracker);
         }
-        ask_where(dialog, daemon, tracker, remote, &mut access)?;
-        let connected = connect::tracker(daemon, tracker, access)?;
+        ask_for_server(dialog, daemon, tracker, remote, &mut connect_options)?;
+        let connected = connect::tracker(daemon, tracker, connect_options)?;
         dialog.draw(|view| connect::draw(view, &connected))?;
-        // The dry run needs the daemon to have taken the token up.
+        // Wait until the daemon uses the new token, which the dry run needs.
         working_trackers(daemon)?;
         Ok(tracker)
     })?;
     if chosen.is_none() {
-        dialog.left_out("`nightdesk connect` does this later.")?;
+        dialog.print_skipped("Run `nightdesk connect` to do this later.")?;
     }
     Ok(chosen)
 }
 
+/// Guesses a remote's forge from its URL. A self-hosted server usually has the forge's name in it.
+fn forge_of(remote: &str) -> Tracker {
+    // The default forge is only the fallback, so look for the names of the other forges.
+    let is_named = |tracker: &Tracker| {
+        tracker.descriptor().is_forge
+            && *tracker != Tracker::default()
+            && remote.contains(&tracker.to_string())
+    };
+    Tracker::all().find(is_named).unwrap_or_default()
+}
+
 impl Options {
-    fn access(&self) -> Access {
-        Access {
+    fn connect_options(&self) -> ConnectOptions {
+        ConnectOptions {
             api_url: self.api_url.clone(),
             url: self.url.clone(),
             email: self.email.clone(),
@@ -84,58 +96,66 @@ impl Options {
     }
 }
 
-/// Waits for those whose token is still being tried.
+/// Returns the trackers that are not failing, after waiting for any that are still connecting.
 fn working_trackers(daemon: &Daemon) -> Result<Vec<Source>> {
     let mut trackers = Vec::new();
     wait_for(|| -> Result<_> {
         trackers = daemon.get::<Status>(&[&"status"])?.sources;
         trackers.retain(|source| {
-            TRACKERS.contains(&&*source.name) && source.state != SourceState::Failing
+            source.name.parse::<Tracker>().is_ok() && source.state != SourceState::Failing
         });
-        Ok(trackers.iter().all(|source| source.state != SourceState::Connecting).then_some(()))
+        let is_connecting = trackers.iter().any(|source| source.state == SourceState::Connecting);
+        Ok(if is_connecting { None } else { Some(()) })
     })?;
     Ok(trackers)
 }
 
-/// Asks for the server where it may be the person's own, so that its token goes to no other.
-fn ask_where(
+/// Asks for the URL of a tracker that may be self-hosted, so that its token goes to the right
+/// server.
+fn ask_for_server(
     dialog: Dialog,
     daemon: &Daemon,
     tracker: Tracker,
     remote: &str,
-    access: &mut Access,
+    connect_options: &mut ConnectOptions,
 ) -> Result {
-    if !dialog.is_attended() || access.api_url.is_some() || access.url.is_some() {
+    if !dialog.is_interactive()
+        || connect_options.api_url.is_some()
+        || connect_options.url.is_some()
+    {
         return Ok(());
     }
     let Settings { settings, .. } = daemon.get(&[&"settings"])?;
     let setting = |key: &str| settings[tracker.to_string()][key].as_str();
     let ask_url = |question, default| -> Result<Url> {
-        let fix = "give its address, or answer `skip` to leave the tracker out";
+        let fix = "enter the URL, or type `skip` to skip the tracker";
         let answer = dialog.ask(question, default)?;
-        Ok(web_url(&answer.ok_or_else(|| Invalid::new("the server is not known", fix))?)?)
+        Ok(web_url(&answer.ok_or_else(|| InvalidValue::new("the server's URL is missing", fix))?)?)
     };
-    let public_api = match tracker {
-        Tracker::Github if !is_on(remote, "github.com") => "https://api.github.com",
-        Tracker::Gitlab if !is_on(remote, "gitlab.com") => "https://gitlab.com/api/v4",
+    let public_host = match tracker {
+        Tracker::Github => "github.com",
+        Tracker::Gitlab => "gitlab.com",
+        // Linear cannot be self-hosted.
+        Tracker::Linear => return Ok(()),
         Tracker::Jira => {
-            access.url =
-                Some(ask_url("The site, like https://acme.atlassian.net", setting("url"))?);
-            if access.email.is_none() {
-                let question = "On Jira Cloud, the address that you sign in with";
-                access.email = dialog.ask(question, setting("email"))?;
+            connect_options.url =
+                Some(ask_url("Your Jira site, like https://acme.atlassian.net", setting("url"))?);
+            if connect_options.email.is_none() {
+                let question = "For Jira Cloud, the email address that you sign in with";
+                connect_options.email = dialog.ask(question, setting("email"))?;
             }
             return Ok(());
         }
-        _ => return Ok(()),
     };
-    access.api_url =
-        Some(ask_url("The address of its API", setting("api_url").or(Some(public_api)))?);
+    if !remote_has_host(remote, public_host) {
+        let default = setting("api_url").or(tracker.descriptor().default_api_url);
+        connect_options.api_url = Some(ask_url("The tracker's API URL", default)?);
+    }
     Ok(())
 }
 
-/// For a remote as a URL or in `scp`'s form.
-fn is_on(remote: &str, host: &str) -> bool {
+/// Whether a git remote, written as a URL or in `scp` form, points to `host`.
+fn remote_has_host(remote: &str, host: &str) -> bool {
     let after_scheme = remote.split_once("://").map_or(remote, |(_, rest)| rest);
     let authority = after_scheme.split('/').next().unwrap_or_default();
     authority.rsplit('@').next().and_then(|place| place.split(':').next()) == Some(host)
@@ -146,14 +166,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_companys_server_is_not_taken_for_the_public_one() {
+    fn the_forge_is_guessed_from_the_remote() {
+        for (remote, forge) in [
+            ("git@gitlab.company.example:acme/github-mirror", Tracker::Gitlab),
+            ("https://github.com/acme/linear-algebra", Tracker::Github),
+            ("", Tracker::Github),
+        ] {
+            assert_eq!(forge_of(remote), forge, "{remote}");
+        }
+    }
+
+    #[test]
+    fn a_self_hosted_server_is_not_mistaken_for_the_public_service() {
         for remote in
             ["git@gitlab.com:a/b.git", "https://me:t@gitlab.com/a", "ssh://gitlab.com:22/a"]
         {
-            assert!(is_on(remote, "gitlab.com"), "{remote}");
+            assert!(remote_has_host(remote, "gitlab.com"), "{remote}");
         }
         for remote in ["git@gitlab.company.example:a/b", "https://git.example/gitlab.com/a", ""] {
-            assert!(!is_on(remote, "gitlab.com"), "{remote}");
+            assert!(!remote_has_host(remote, "gitlab.com"), "{remote}");
         }
     }
 }

@@ -1,65 +1,64 @@
 use std::path::PathBuf;
 
 use nightdesk_mobile_schema::{Memory, MemoryKind, NewMemory, Page};
-use nightdesk_rules::{Invalid, MemoryName, RuleId, suggest};
+use nightdesk_rules::{InvalidValue, MemoryName, RuleId, suggest};
 
 use crate::commands::arguments::one_of;
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::files::read_prose;
+use crate::files::read_text_file;
 use crate::terminal::{Output, Table, cell};
 
 #[derive(clap::Args)]
-pub struct Memories {
+pub struct MemoryCommand {
     /// The rule's id
     id: RuleId,
-    /// The one memory to print, set or delete
+    /// The memory to print, set or delete [default: list all]
     name: Option<String>,
-    /// Replace its text with this file's; `-` is standard input
+    /// Replace the memory's text with this file's contents; `-` is standard input
     #[arg(long, value_name = "FILE", requires = "name")]
     set: Option<PathBuf>,
-    /// Its line in the index [default: as it is, or else the first line]
+    /// The memory's line in the index [default: unchanged, or the first line]
     #[arg(long, value_name = "TEXT", requires = "set")]
     description: Option<String>,
-    /// What it is about [default: as it is, or else project]
-    #[arg(long, requires = "set", value_parser = one_of::<MemoryKind>(&["user", "feedback", "project", "reference"]))]
+    /// The kind of memory [default: unchanged, or project]
+    #[arg(long, requires = "set", value_parser = one_of::<MemoryKind>(["user", "feedback", "project", "reference"]))]
     kind: Option<MemoryKind>,
-    /// Delete it
+    /// Delete the memory
     #[arg(long, requires = "name", conflicts_with = "set")]
     delete: bool,
 }
 
-impl Memories {
+impl MemoryCommand {
     pub fn run(self, daemon: &Daemon, out: Output) -> Result {
         let Self { id, name, set, description, kind, delete } = self;
-        let all: Page<Memory> = daemon.get(&[&"playbooks", &id, &"memories"])?;
+        let memories: Page<Memory> = daemon.get(&[&"playbooks", &id, &"memories"])?;
         let Some(name) = name else {
-            return out.show(&all, |view, all| {
-                let rows = all
-                    .items
-                    .iter()
-                    .map(|one| [cell(&one.name), cell(one.kind), cell(&one.description)]);
+            return out.show(&memories, |view, memories| {
+                let rows = memories.items.iter().map(|memory| {
+                    [cell(&memory.name), cell(memory.kind), cell(&memory.description)]
+                });
                 view.list(
                     Table::new(["NAME", "KIND", "DESCRIPTION"], rows),
-                    "It remembers nothing yet.",
+                    "This playbook has no memories yet.",
                 );
             });
         };
-        let known = Memory::named(&all.items, &name);
+        let existing = Memory::find_by_name(&memories.items, &name);
         if let Some(path) = set {
-            if known.is_none() {
+            if existing.is_none() {
                 name.parse::<MemoryName>()?;
             }
-            let memory = NewMemory { description, kind, text: read_prose(&path)? };
+            let memory = NewMemory { description, kind, text: read_text_file(&path)? };
             let saved: Memory = daemon.put(&[&"playbooks", &id, &"memories", &name], &memory)?;
             return out.show(&saved, |view, saved| {
                 view.line(format!("Saved the memory {}.", saved.name))
             });
         }
-        let memory = known.ok_or_else(|| {
-            Invalid::new(
+        let memory = existing.ok_or_else(|| {
+            InvalidValue::new(
                 format!("{id} has no memory `{name}`"),
-                suggest(&name, all.items.iter().map(|one| &*one.name)),
+                suggest(&name, memories.items.iter().map(|memory| &*memory.name)),
             )
         })?;
         if delete {

@@ -2,21 +2,21 @@ mod memory;
 mod quick;
 
 use nightdesk_mobile_schema::{Draft, Page, RuleFilter, SavedRule, TemplateChoice, TrackRecord};
-use nightdesk_rules::{Invalid, PlaybookTemplate, RuleId, suggest};
+use nightdesk_rules::{InvalidValue, PlaybookTemplate, RuleId, suggest};
 use serde_json::Value;
 
-use super::drafts::Wish;
-use super::rule::starters::unless_changed;
+use super::drafts::DraftOptions;
+use super::rule::starters::validate_unless_edited;
 use crate::daemon::{ALL, Daemon};
 use crate::failure::Result;
 use crate::terminal::{Output, Table, View, cell};
 
-/// Give a read-only agent standing orders; it proposes and reports
+/// Manage playbooks: saved instructions for a read-only agent that proposes work and reports
 #[derive(clap::Args)]
 #[command(
     visible_alias = "playbooks",
     after_help = "\
-A playbook is a rule, so `nightdesk rule` switches, runs and edits it. `nightdesk report` has its reports.
+A playbook is a rule: enable, run and edit it with `nightdesk rule`. `nightdesk report` lists its reports.
 
 Examples:
   nightdesk playbook templates morning-triage --add
@@ -25,42 +25,42 @@ Examples:
 )]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
+enum Subcommand {
     /// List the rules that have a playbook (the default)
     List,
-    /// List ready-made playbooks, and add them
+    /// List and add playbook templates
     Templates(Templates),
     /// Run a playbook once, without saving it
     Quick(quick::Quick),
-    /// Have a model rewrite a playbook's instructions; only you save them
+    /// Have a model rewrite a playbook's instructions; only you can save the result
     Rewrite {
         /// The rule's id
         id: RuleId,
         #[command(flatten)]
-        wish: Wish,
+        wish: DraftOptions,
     },
-    /// Say what became of a playbook's proposals
+    /// Show the outcomes of a playbook's proposals
     Record {
         /// The rule's id
         id: RuleId,
     },
-    /// List, print, change or delete what a playbook remembers
-    Memory(memory::Memories),
+    /// List, print, change or delete a playbook's memories
+    Memory(memory::MemoryCommand),
 }
 
 #[derive(clap::Args)]
 struct Templates {
-    /// Show these in full
+    /// Show these templates in full
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// Save the named ones as rules of yours, switched off
+    /// Save the named templates as disabled rules
     #[arg(long, requires = "names")]
     add: bool,
-    /// For the one that runs a project's tests [default: the first]
+    /// The project for the template that runs tests [default: the first project]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 }
@@ -68,37 +68,41 @@ struct Templates {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        match self.verb.unwrap_or(Verb::List) {
-            Verb::List => list(&daemon, out),
-            Verb::Templates(templates) => templates.run(&daemon, out),
-            Verb::Quick(quick) => quick.run(&daemon, out),
-            Verb::Rewrite { id, wish } => rewrite(&daemon, &id, wish, out),
-            Verb::Record { id } => {
+        match self.subcommand.unwrap_or(Subcommand::List) {
+            Subcommand::List => list(&daemon, out),
+            Subcommand::Templates(templates) => templates.run(&daemon, out),
+            Subcommand::Quick(quick) => quick.run(&daemon, out),
+            Subcommand::Rewrite { id, wish } => rewrite(&daemon, &id, wish, out),
+            Subcommand::Record { id } => {
                 let record: TrackRecord = daemon.get(&[&"playbooks", &id, &"record"])?;
                 out.show(&record, |view, record| view.line(&record.text))
             }
-            Verb::Memory(memories) => memories.run(&daemon, out),
+            Subcommand::Memory(memories) => memories.run(&daemon, out),
         }
     }
 }
 
-/// The JSON pointer to the first playbook among the steps of a rule, or of its proposals.
-fn playbook_in(holder: &Value) -> Option<String> {
-    holder["actions"].as_array()?.iter().enumerate().find_map(|(position, step)| {
-        let within = if step["type"] == "playbook" { String::new() } else { playbook_in(step)? };
-        Some(format!("/actions/{position}{within}"))
+/// Returns the JSON pointer to the first playbook step in a rule, including steps in its proposals.
+fn playbook_pointer(parent: &Value) -> Option<String> {
+    parent["actions"].as_array()?.iter().enumerate().find_map(|(position, step)| {
+        let nested =
+            if step["type"] == "playbook" { String::new() } else { playbook_pointer(step)? };
+        Some(format!("/actions/{position}{nested}"))
     })
 }
 
 fn list(daemon: &Daemon, out: Output) -> Result {
     let filter = RuleFilter { project: None, removed: None };
     let mut rules: Page<SavedRule> = daemon.list(&[&"rules"], &filter, ALL)?;
-    rules.items.retain(|saved| playbook_in(&saved.rule).is_some());
-    out.show(&rules, |view, rules| match rules.items.is_empty() {
-        true => {
-            view.line("No playbook yet. `nightdesk playbook templates` lists some to begin with.")
+    rules.items.retain(|saved| playbook_pointer(&saved.rule).is_some());
+    out.show(&rules, |view, rules| {
+        if rules.items.is_empty() {
+            view.line(
+                "No playbooks yet. `nightdesk playbook templates` lists templates to start from.",
+            );
+        } else {
+            super::rule::draw::list(view, rules, &filter);
         }
-        false => super::rule::draw::list(view, rules, &filter),
     })
 }
 
@@ -106,20 +110,25 @@ fn templates(daemon: &Daemon, project: Option<String>) -> Result<Page<PlaybookTe
     daemon.get_with(&[&"playbooks", &"templates"], &TemplateChoice { project })
 }
 
-fn rewrite(daemon: &Daemon, id: &RuleId, wish: Wish, out: Output) -> Result {
+fn rewrite(daemon: &Daemon, id: &RuleId, wish: DraftOptions, out: Output) -> Result {
     let SavedRule { mut rule, .. } = daemon.get(&[&"rules", id])?;
-    let place = playbook_in(&rule).ok_or_else(|| {
-        Invalid::new(
+    let pointer = playbook_pointer(&rule).ok_or_else(|| {
+        InvalidValue::new(
             format!("the rule {id} has no playbook"),
-            "`nightdesk rule edit` has any rule rewritten",
+            "use `nightdesk rule edit` to rewrite other rules",
         )
     })?;
-    let step = rule.pointer(&place).unwrap_or(&Value::Null);
-    let stock = templates(daemon, None)?.items.into_iter().find(|one| step["template"] == one.name);
-    let instructions =
-        step["instructions"].as_str().map(String::from).or(stock.map(|one| one.instructions));
+    let step = rule.pointer(&pointer).unwrap_or(&Value::Null);
+    let template = templates(daemon, None)?
+        .items
+        .into_iter()
+        .find(|template| step["template"] == template.name);
+    let instructions = step["instructions"]
+        .as_str()
+        .map(String::from)
+        .or(template.map(|template| template.instructions));
     let with_new_instructions = move |draft: &Draft| {
-        if let Some(step) = rule.pointer_mut(&place).and_then(Value::as_object_mut) {
+        if let Some(step) = rule.pointer_mut(&pointer).and_then(Value::as_object_mut) {
             step.shift_remove("template");
             step.insert("instructions".into(), draft.instructions.clone().into());
         }
@@ -134,26 +143,27 @@ impl Templates {
         if self.names.is_empty() {
             return out.show(&all, draw_templates);
         }
-        let named = self.names.iter().map(|name| {
-            all.items.iter().find(|one| one.name == *name).cloned().ok_or_else(|| {
-                Invalid::new(
+        let selected = self.names.iter().map(|name| {
+            all.items.iter().find(|template| template.name == *name).cloned().ok_or_else(|| {
+                InvalidValue::new(
                     format!("there is no template `{name}`"),
-                    suggest(name, all.items.iter().map(|one| &*one.name)),
+                    suggest(name, all.items.iter().map(|template| &*template.name)),
                 )
             })
         });
-        let items = named.collect::<Result<Vec<_>, _>>()?;
+        let items = selected.collect::<Result<Vec<_>, _>>()?;
         if self.add {
-            let rules = items.into_iter().map(|template| unless_changed(daemon, template.rule));
+            let rules =
+                items.into_iter().map(|template| validate_unless_edited(daemon, template.rule));
             return super::rule::save_all(daemon, &rules.collect::<Result<Vec<_>>>()?, false, out);
         }
-        out.show(&Page { items, next: None }, |view, named| {
-            for template in &named.items {
+        out.show(&Page { items, next: None }, |view, selected| {
+            for template in &selected.items {
                 view.heading(format!("{}, {}", template.name, schedule_of(template)));
                 view.quote(&template.instructions);
             }
-            view.gap();
-            view.hint("Add `--add` to save it, switched off.");
+            view.blank_line();
+            view.hint("Use `--add` to save a template as a disabled rule.");
         })
     }
 }
@@ -163,11 +173,13 @@ fn schedule_of(template: &PlaybookTemplate) -> &str {
 }
 
 fn draw_templates(view: &mut View, all: &Page<PlaybookTemplate>) {
-    let rows =
-        all.items.iter().map(|one| [cell(&one.name), cell(schedule_of(one)), cell(&one.about)]);
-    view.table(Table::new(["NAME", "WHEN", "WHAT IT DOES"], rows).wrapping());
-    view.gap();
+    let rows = all
+        .items
+        .iter()
+        .map(|template| [cell(&template.name), cell(schedule_of(template)), cell(&template.about)]);
+    view.table(Table::new(["NAME", "SCHEDULE", "DESCRIPTION"], rows).wrapping());
+    view.blank_line();
     view.hint(
-        "`nightdesk playbook templates NAME` shows one in full, and with `--add` makes it yours.",
+        "`nightdesk playbook templates NAME` shows a template in full, and `--add` saves it as a rule.",
     );
 }

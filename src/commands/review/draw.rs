@@ -1,59 +1,61 @@
-//! How reviews are shown.
+//! Text output for reviews.
 
 use nightdesk_mobile_schema::{
     Decision, DecisionState, Level, Page, Progress, Review, ReviewFinding, ReviewState, Stance,
     Verdict,
 };
 
-use crate::terminal::{Cell, Table, View, cell, dollars, exact, maybe, relative, state};
+use crate::terminal::{
+    Cell, Table, View, cell, dollars, exact_time, optional_cell, relative_time, state_cell,
+};
 
 pub fn list(view: &mut View, page: &Page<Review>) {
     let rows = page.items.iter().map(|review| {
         [
             cell(review.id),
-            state(review.state),
+            state_cell(review.state),
             cell(review.mode),
-            cell(relative(review.created)),
+            cell(relative_time(review.created)),
             cell(&review.title),
         ]
     });
     let table = Table::new(["ID", "STATE", "MODE", "WHEN", "TOPIC"], rows);
-    view.list(table, "No review yet. `nightdesk review TOPIC.md` starts one.");
-    view.more(page.next.as_ref());
+    view.list(table, "No reviews yet. Start one with `nightdesk review TOPIC.md`.");
+    view.next_page_hint(page.next.as_ref());
 }
 
-pub fn headway(review: &Review) -> String {
-    let round = || review.reviewers.iter().filter(|one| one.round == review.round);
-    let ended = round().filter(|one| one.state != Progress::Working).count();
-    format!("{ended} of {} reviewers have ended", round().count())
+pub fn progress(review: &Review) -> String {
+    let round = || review.reviewers.iter().filter(|reviewer| reviewer.round == review.round);
+    let finished = round().filter(|reviewer| reviewer.state != Progress::Working).count();
+    format!("{finished} of {} reviewers have finished", round().count())
 }
 
-pub fn one(view: &mut View, review: &Review) {
+pub fn details(view: &mut View, review: &Review) {
     view.heading(format!("Review {}: {}", review.id, review.title));
-    let has_findings = review.reviewers.iter().any(|one| one.summary.is_some());
-    view.facts([
-        ("State", state(review.state)),
-        ("Because", maybe(review.message.as_ref())),
+    let has_findings = review.reviewers.iter().any(|reviewer| reviewer.summary.is_some());
+    view.fields([
+        ("State", state_cell(review.state)),
+        ("Reason", optional_cell(review.message.as_ref())),
         ("Mode", cell(review.mode)),
-        ("Risk", if has_findings { state(review.risk) } else { cell("") }),
-        ("Needs a ruling", maybe(has_findings.then(|| review.reasons.join("; ")))),
-        ("Started", cell(exact(review.created))),
-        ("Estimated cost", maybe(dollars(review.cost))),
+        ("Risk", if has_findings { state_cell(review.risk) } else { cell("") }),
+        ("Needs a ruling", if has_findings { cell(review.reasons.join("; ")) } else { cell("") }),
+        ("Started", cell(exact_time(review.created))),
+        ("Estimated cost", optional_cell(dollars(review.cost))),
     ]);
-    view.gap();
-    let reviewers = review.reviewers.iter().map(|one| {
+    view.blank_line();
+    let reviewers = review.reviewers.iter().map(|reviewer| {
         [
-            cell(&one.name),
-            cell(one.round),
-            state(one.state),
-            maybe(one.task),
-            maybe(one.message.as_ref()),
+            cell(&reviewer.name),
+            cell(reviewer.round),
+            state_cell(reviewer.state),
+            optional_cell(reviewer.task),
+            optional_cell(reviewer.message.as_ref()),
         ]
     });
-    view.table(Table::new(["REVIEWER", "ROUND", "STATE", "TASK", "WHY"], reviewers).wrapping());
+    view.table(Table::new(["REVIEWER", "ROUND", "STATE", "TASK", "DETAIL"], reviewers).wrapping());
     if !review.decisions.is_empty() {
-        view.gap();
-        let header = ["DECISION", "STATE", "RISK", "OPTION", "CONFIDENCE", "BACKED BY"];
+        view.blank_line();
+        let header = ["DECISION", "STATE", "RISK", "OPTION", "CONFIDENCE", "SUPPORTED BY"];
         view.table(Table::new(header, review.decisions.iter().flat_map(matrix_rows)).wrapping());
     }
     let contested =
@@ -65,44 +67,50 @@ pub fn one(view: &mut View, review: &Review) {
     }
     let other_objections = review.findings.iter().filter(|finding| {
         (finding.stance != Stance::Recommend || finding.severity == Level::High)
-            && contested().all(|one| !one.findings.contains(&finding.id))
+            && contested().all(|decision| !decision.findings.contains(&finding.id))
     });
-    draw_positions(view, "Other findings that ask for you", other_objections);
+    draw_positions(view, "Other findings that need your attention", other_objections);
     let rulings = review.rulings.iter().map(|ruling| {
         let note = ruling.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-        format!("{}, {}{note}", ruling.verdict.to_string().replace('_', " "), relative(ruling.time))
+        format!(
+            "{}, {}{note}",
+            ruling.verdict.to_string().replace('_', " "),
+            relative_time(ruling.time)
+        )
     });
-    let listed =
+    let bullets =
         |lines: &[String]| lines.iter().map(|line| format!("- {line}\n")).collect::<String>();
     for (heading, text) in [
         ("Recommendation", review.recommendation.clone()),
-        ("Open questions", listed(&review.open_questions)),
-        ("Next actions", listed(&review.next_actions)),
-        ("Your rulings", listed(&rulings.collect::<Vec<_>>())),
+        ("Open questions", bullets(&review.open_questions)),
+        ("Next actions", bullets(&review.next_actions)),
+        ("Your rulings", bullets(&rulings.collect::<Vec<_>>())),
     ] {
         if !text.is_empty() {
             view.heading(heading);
             view.quote(&text);
         }
     }
-    view.gap();
+    view.blank_line();
     view.hint(next_step(review));
 }
 
 fn matrix_rows(decision: &Decision) -> Vec<[Cell; 6]> {
-    let head = |is_first: bool| match is_first {
-        true => [cell(&decision.name), state(decision.state), state(decision.risk)],
-        false => ["", "", ""].map(cell),
-    };
-    let rows = (0..decision.options.len().max(1)).map(|place| {
-        let ([name, standing, risk], option) = (head(place == 0), decision.options.get(place));
+    let rows = (0..decision.options.len().max(1)).map(|index| {
+        // The decision's own columns appear only in its first row.
+        let [name, decision_state, risk] = if index == 0 {
+            [cell(&decision.name), state_cell(decision.state), state_cell(decision.risk)]
+        } else {
+            ["", "", ""].map(cell)
+        };
+        let option = decision.options.get(index);
         [
             name,
-            standing,
+            decision_state,
             risk,
-            maybe(option.map(|one| &one.option)),
-            maybe(option.map(|one| format!("{:.0}%", one.confidence * 100.0))),
-            maybe(option.map(|one| one.reviewers.join(", "))),
+            optional_cell(option.map(|option| &option.option)),
+            optional_cell(option.map(|option| format!("{:.0}%", option.confidence * 100.0))),
+            optional_cell(option.map(|option| option.reviewers.join(", "))),
         ]
     });
     rows.collect()
@@ -113,8 +121,8 @@ fn draw_positions<'a>(
     heading: &str,
     findings: impl Iterator<Item = &'a ReviewFinding>,
 ) {
-    for (place, finding) in findings.enumerate() {
-        if place == 0 {
+    for (index, finding) in findings.enumerate() {
+        if index == 0 {
             view.heading(heading);
         }
         let ReviewFinding { reviewer, stance, severity, round, claim, evidence, .. } = finding;
@@ -131,7 +139,7 @@ pub fn ruled(view: &mut View, review: &Review) {
         Some(Verdict::Approve | Verdict::Choose) => view.quote(&review.recommendation),
         Some(Verdict::Revise) => view.line("Your note is now part of the recommendation."),
         Some(Verdict::Defer) => {
-            view.line("It comes back to the Inbox on the next working morning.")
+            view.line("The review returns to the Inbox on the next working morning.")
         }
         _ => {}
     }
@@ -142,12 +150,12 @@ fn next_step(review: &Review) -> String {
     let id = review.id;
     match review.state {
         ReviewState::Reviewing => {
-            format!("`nightdesk review show {id}` shows how far it has come.")
+            format!("`nightdesk review show {id}` shows the review's progress.")
         }
         ReviewState::Waiting => format!(
             "`nightdesk review decide {id}` takes `approve`, `choose --option DECISION=OPTION`, `revise`, `defer`{} or `abort`, each with `--note`.",
             if review.can_take_another_round { ", `another-round`" } else { "" }
         ),
-        _ => format!("`nightdesk review export {id} FOLDER` writes it to files."),
+        _ => format!("`nightdesk review export {id} FOLDER` writes the review to files."),
     }
 }

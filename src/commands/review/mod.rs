@@ -6,16 +6,16 @@ use nightdesk_mobile_schema::{
     NewReview, NewRuling, Page, Review, ReviewFile, ReviewId, ReviewState, Verdict,
 };
 use nightdesk_rules::action::ReviewMode;
-use nightdesk_rules::{Invalid, ProjectName};
+use nightdesk_rules::{InvalidValue, ProjectName};
 
-use super::arguments::{Amount, one_of, pair};
-use super::waiting::{Patience, Standing, check_is_done};
+use super::arguments::{ListLimit, name_and_value, one_of};
+use super::waiting::{WaitOptions, WaitState, error_if_failed};
 use crate::daemon::Daemon;
 use crate::failure::Result;
-use crate::files::{read_prose, write_new};
-use crate::terminal::{Output, count};
+use crate::files::{read_text_file, write_new};
+use crate::terminal::{Output, pluralize};
 
-/// Put one decision before a panel of agents, and rule where they disagree
+/// Have a panel of agents review a decision, and decide where they disagree
 #[derive(clap::Args)]
 #[command(
     visible_alias = "reviews",
@@ -28,50 +28,50 @@ Examples:
 )]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
     #[command(flatten)]
     start: Start,
     #[command(flatten)]
-    amount: Amount,
+    limit: ListLimit,
 }
 
 #[derive(clap::Args)]
 struct Start {
-    /// The file that says what is to be decided; `-` is standard input
+    /// A file that describes the decision to review; `-` is standard input
     #[arg(value_name = "TOPIC")]
     topic: Option<PathBuf>,
-    /// Which roles review it [default: architecture]
-    #[arg(long, requires = "topic", value_parser = one_of::<ReviewMode>(&["architecture", "tech-stack", "debugging"]))]
+    /// The kind of review, which sets the reviewers' roles [default: architecture]
+    #[arg(long, requires = "topic", value_parser = one_of::<ReviewMode>(["architecture", "tech-stack", "debugging"]))]
     mode: Option<ReviewMode>,
-    /// `auto` (the default), `all`, or names with commas between them
+    /// `auto` (the default), `all`, or a comma-separated list of runners
     #[arg(long, requires = "topic", value_name = "NAMES", value_delimiter = ',')]
     runners: Vec<String>,
     /// The project whose files the reviewers may read
     #[arg(long, requires = "topic", value_name = "NAME")]
     project: Option<ProjectName>,
-    /// How long each reviewer may take [default: 10m]
+    /// The time limit for each reviewer [default: 10m]
     #[arg(long, requires = "topic", value_name = "DURATION")]
     timeout: Option<String>,
     #[command(flatten)]
-    patience: Patience,
+    wait_options: WaitOptions,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
+enum Subcommand {
     /// List the reviews (the default without a topic)
-    List(Amount),
+    List(ListLimit),
     /// Show a review's matrix, positions and recommendation
     Show {
         /// The review's number
         id: ReviewId,
     },
-    /// Rule on a review that waits for you
+    /// Give your ruling on a review that is waiting for you
     Decide(Decide),
     /// Write a review's raw opinions, findings, conflicts and decision to a folder
     Export {
         /// The review's number
         id: ReviewId,
-        /// A folder that is new or empty
+        /// A new or empty folder
         folder: PathBuf,
     },
 }
@@ -81,30 +81,30 @@ struct Decide {
     /// The review's number
     id: ReviewId,
     /// Your ruling
-    verdict: Word,
+    verdict: VerdictArgument,
     /// With `choose`: the option for a decision; may be repeated
-    #[arg(long = "option", value_name = "DECISION=OPTION", value_parser = pair, required_if_eq("verdict", "choose"))]
+    #[arg(long = "option", value_name = "DECISION=OPTION", value_parser = name_and_value, required_if_eq("verdict", "choose"))]
     options: Vec<(String, String)>,
-    /// Kept with the ruling; `revise` needs one, and in another round the reviewers read it
+    /// Saved with the ruling. Required for `revise`; with `another-round` the reviewers read it
     #[arg(long, value_name = "TEXT", required_if_eq("verdict", "revise"))]
     note: Option<String>,
     #[command(flatten)]
-    patience: Patience,
+    wait_options: WaitOptions,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Word {
-    /// Take the recommendation
+enum VerdictArgument {
+    /// Accept the recommendation
     Approve,
-    /// Take it with the options that you name
+    /// Accept the recommendation with the options that you choose
     Choose,
-    /// Record what must change; it goes on waiting
+    /// Record what must change; the review keeps waiting for a ruling
     Revise,
-    /// Put it off until the next working morning
+    /// Postpone the review until the next working morning
     Defer,
-    /// Cancel its run
+    /// Cancel the review's run
     Abort,
-    /// Ask the reviewers in conflict once more
+    /// Ask the reviewers who disagree again
     #[value(alias = "another_round")]
     AnotherRound,
 }
@@ -112,21 +112,23 @@ enum Word {
 impl Command {
     pub fn run(self, out: Output) -> Result {
         let daemon = Daemon::find()?;
-        let list = |amount: Amount| {
-            out.show(&daemon.list(&[&"reviews"], &(), amount.count(out))?, draw::list)
+        let list = |limit: ListLimit| {
+            out.show(&daemon.list(&[&"reviews"], &(), limit.count(out))?, draw::list)
         };
-        match (self.verb, self.start) {
-            (None, Start { topic: Some(topic), mode, runners, project, timeout, patience }) => {
+        match (self.subcommand, self.start) {
+            (None, Start { topic: Some(topic), mode, runners, project, timeout, wait_options }) => {
                 let runners = runners.iter().map(|name| name.trim().to_owned()).collect();
                 let request =
-                    NewReview { topic: read_prose(&topic)?, mode, runners, project, timeout };
-                follow(&daemon, daemon.post(&[&"reviews"], &request)?, &patience, out)
+                    NewReview { topic: read_text_file(&topic)?, mode, runners, project, timeout };
+                follow(&daemon, daemon.post(&[&"reviews"], &request)?, &wait_options, out)
             }
-            (None, _) => list(self.amount),
-            (Some(Verb::List(amount)), _) => list(amount),
-            (Some(Verb::Show { id }), _) => out.show(&daemon.get(&[&"reviews", &id])?, draw::one),
-            (Some(Verb::Decide(decide)), _) => decide.run(&daemon, out),
-            (Some(Verb::Export { id, folder }), _) => export(&daemon, id, &folder, out),
+            (None, _) => list(self.limit),
+            (Some(Subcommand::List(limit)), _) => list(limit),
+            (Some(Subcommand::Show { id }), _) => {
+                out.show(&daemon.get(&[&"reviews", &id])?, draw::details)
+            }
+            (Some(Subcommand::Decide(decide)), _) => decide.run(&daemon, out),
+            (Some(Subcommand::Export { id, folder }), _) => export(&daemon, id, &folder, out),
         }
     }
 }
@@ -134,49 +136,49 @@ impl Command {
 impl Decide {
     fn run(self, daemon: &Daemon, out: Output) -> Result {
         let verdict = match self.verdict {
-            Word::Approve => Verdict::Approve,
-            Word::Choose => Verdict::Choose,
-            Word::Revise => Verdict::Revise,
-            Word::Defer => Verdict::Defer,
-            Word::Abort => Verdict::Abort,
-            Word::AnotherRound => Verdict::AnotherRound,
+            VerdictArgument::Approve => Verdict::Approve,
+            VerdictArgument::Choose => Verdict::Choose,
+            VerdictArgument::Revise => Verdict::Revise,
+            VerdictArgument::Defer => Verdict::Defer,
+            VerdictArgument::Abort => Verdict::Abort,
+            VerdictArgument::AnotherRound => Verdict::AnotherRound,
         };
         let ruling =
             NewRuling { verdict, choices: self.options.into_iter().collect(), note: self.note };
         let review = daemon.post(&[&"reviews", &self.id, &"rulings"], &ruling)?;
         match verdict {
-            Verdict::AnotherRound => follow(daemon, review, &self.patience, out),
+            Verdict::AnotherRound => follow(daemon, review, &self.wait_options, out),
             _ => out.show(&review, draw::ruled),
         }
     }
 }
 
-fn follow(daemon: &Daemon, review: Review, patience: &Patience, out: Output) -> Result {
-    let review = patience.wait(
+fn follow(daemon: &Daemon, review: Review, wait_options: &WaitOptions, out: Output) -> Result {
+    let review = wait_options.wait(
         review,
         |review| match review.state {
-            ReviewState::Reviewing => Standing::Working(Some(draw::headway(review))),
-            _ => Standing::Over,
+            ReviewState::Reviewing => WaitState::Working(Some(draw::progress(review))),
+            _ => WaitState::Finished,
         },
         |review| daemon.get(&[&"reviews", &review.id]),
     )?;
-    out.show(&review, draw::one)?;
+    out.show(&review, draw::details)?;
     let has_failed = matches!(review.state, ReviewState::Failed | ReviewState::Cancelled);
-    check_is_done(&format!("review {}", review.id), has_failed, review.message)
+    error_if_failed(&format!("review {}", review.id), has_failed, review.message)
 }
 
 fn export(daemon: &Daemon, id: ReviewId, folder: &Path, out: Output) -> Result {
     let files: Page<ReviewFile> = daemon.get(&[&"reviews", &id, &"files"])?;
     if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Invalid::new(
+        return Err(InvalidValue::new(
             format!("{} is not empty", folder.display()),
-            "name a new folder",
+            "choose a new or empty folder",
         )
         .into());
     }
     let mut written = Page { items: Vec::new(), next: None };
     for ReviewFile { path, text } in &files.items {
-        // The daemon may be another host's, and chooses no place outside the folder.
+        // The daemon may be remote, so its paths must not be able to escape the folder.
         let parts =
             Path::new(path).components().filter(|part| matches!(part, Component::Normal(_)));
         let path = folder.join(parts.collect::<PathBuf>());
@@ -184,6 +186,10 @@ fn export(daemon: &Daemon, id: ReviewId, folder: &Path, out: Output) -> Result {
         written.items.push(path.display().to_string());
     }
     out.show(&written, |view, written| {
-        view.line(format!("Wrote {} to {}.", count(written.items.len(), "file"), folder.display()));
+        view.line(format!(
+            "Wrote {} to {}.",
+            pluralize(written.items.len(), "file"),
+            folder.display()
+        ));
     })
 }

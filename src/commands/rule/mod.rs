@@ -7,17 +7,17 @@ use std::path::PathBuf;
 use nightdesk_mobile_schema::{
     Author, Code, Disable, EditRule, Enable, Page, Restore, RuleFilter, RunNow, SavedRule, Status,
 };
-use nightdesk_rules::{CheckedRule, Description, Invalid, RuleId, rule_schema};
+use nightdesk_rules::{CheckedRule, Description, InvalidValue, RuleId, rule_schema};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::arguments::{Amount, json_object};
+use super::arguments::{ListLimit, json_object};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::{Failure, Result};
-use crate::files::{FiledRule, read_rule_files};
-use crate::terminal::{Output, confirm_in_words, is_attended};
+use crate::files::{LoadedRule, read_rule_files};
+use crate::terminal::{Output, confirm_default_no, has_terminal};
 
-/// Add, check, test, switch and run rules
+/// Add, check, test, enable and run rules
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   nightdesk rule check rules/
@@ -27,21 +27,21 @@ use crate::terminal::{Output, confirm_in_words, is_attended};
   nightdesk rule why ticket"#)]
 pub struct Command {
     #[command(subcommand)]
-    verb: Option<Verb>,
+    subcommand: Option<Subcommand>,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
+enum Subcommand {
     /// List the rules (the default)
     List {
-        /// Only this project's
+        /// Only this project's rules
         #[arg(long, value_name = "NAME")]
         project: Option<String>,
         /// List the removed rules, which `restore` brings back
         #[arg(long)]
         removed: bool,
     },
-    /// Say in plain words what a rule does
+    /// Describe what a rule does
     Show {
         /// The rule's id
         id: RuleId,
@@ -52,41 +52,42 @@ enum Verb {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
-    /// Show what a rule would do, or would have done; it does nothing
+    /// Show what a rule would do, or would have done, without running it
     Test(test::Test),
-    /// Save rules, or new versions of them; if any is broken, none is saved
+    /// Save rules, or new versions of them; if any rule is invalid, none is saved
     Add {
         /// `.toml` or `.json` files, or folders of them
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
-        /// Switch them on too. Without this a new rule is off, and a known one keeps its switch
+        /// Also enable the rules. Otherwise a new rule is disabled, and an existing rule keeps its
+        /// state
         #[arg(long)]
         enable: bool,
     },
-    /// Have an agent rewrite a rule; its version then waits for your approval
+    /// Have an agent rewrite a rule; the new version then waits for your approval
     Edit {
         /// The rule's id
         id: RuleId,
         /// What should change
         wish: String,
     },
-    /// Have a model draft a rule from a sentence; only you save it
-    Draft(super::drafts::Wish),
-    /// List ready-made rules, and add them
+    /// Have a model draft a rule from a sentence; only you can save the draft
+    Draft(super::drafts::DraftOptions),
+    /// List and add ready-made starter rules
     Starters(starters::Starters),
-    /// Switch a rule on
+    /// Enable a rule
     Enable {
         /// The rule's id
         id: RuleId,
-        /// The version that you read; refused if the rule has changed since
+        /// The version that you reviewed; fails if the rule has changed since
         #[arg(long, value_name = "N")]
         version: Option<u32>,
     },
-    /// Switch a rule off
+    /// Disable a rule
     Disable {
         /// The rule's id
         id: RuleId,
-        /// Shown beside the rule while it is off
+        /// Shown next to the rule while it is disabled
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
@@ -95,7 +96,7 @@ enum Verb {
         /// The rule's id
         id: RuleId,
     },
-    /// Run a rule now, even if it is off; its conditions and limits still apply
+    /// Run a rule now, even if it is disabled; its conditions and limits still apply
     Run {
         /// The rule's id
         id: RuleId,
@@ -103,7 +104,7 @@ enum Verb {
         #[arg(long, value_name = "JSON", value_parser = json_object)]
         data: Option<Map<String, Value>>,
     },
-    /// Say why a rule does not fire
+    /// Explain why a rule does not fire
     Why {
         /// The rule's id
         id: RuleId,
@@ -113,9 +114,9 @@ enum Verb {
         /// The rule's id
         id: RuleId,
         #[command(flatten)]
-        amount: Amount,
+        limit: ListLimit,
     },
-    /// Save an earlier version as the newest, also of a rule that was removed
+    /// Save an earlier version as the newest, even for a removed rule
     Restore {
         /// The rule's id
         id: RuleId,
@@ -125,18 +126,18 @@ enum Verb {
     },
     /// Print the JSON Schema of rule files, for editors; needs no daemon
     Schema,
-    /// Say why events that fit a rule's trigger did not start it
+    /// List events that matched a rule's trigger but were skipped, and why
     Skipped {
         /// The rule's id
         id: RuleId,
         #[command(flatten)]
-        amount: Amount,
+        limit: ListLimit,
     },
 }
 
 /// A rule that passed `rule check`.
 #[derive(Serialize)]
-pub(super) struct Sound {
+pub(super) struct ValidRule {
     file: String,
     id: RuleId,
     description: Description,
@@ -144,60 +145,62 @@ pub(super) struct Sound {
 
 impl Command {
     pub fn run(self, out: Output) -> Result {
-        match self.verb.unwrap_or(Verb::List { project: None, removed: false }) {
-            Verb::List { project, removed } => {
+        match self.subcommand.unwrap_or(Subcommand::List { project: None, removed: false }) {
+            Subcommand::List { project, removed } => {
                 list(RuleFilter { project, removed: Some(removed) }, out)
             }
-            Verb::Show { id } => out.show(&Daemon::find()?.get(&[&"rules", &id])?, draw::one),
-            Verb::Check { files } => check(&files, out),
-            Verb::Add { files, enable } => add(&files, enable, out),
-            Verb::Edit { id, wish } => {
+            Subcommand::Show { id } => {
+                out.show(&Daemon::find()?.get(&[&"rules", &id])?, draw::details)
+            }
+            Subcommand::Check { files } => check(&files, out),
+            Subcommand::Add { files, enable } => add(&files, enable, out),
+            Subcommand::Edit { id, wish } => {
                 let task = Daemon::find()?
                     .post(&[&"rules", &id, &"edit"], &EditRule { wish, project: None })?;
                 out.show(&task, super::task::draw_started)
             }
-            Verb::Draft(wish) => wish.draft(
+            Subcommand::Draft(wish) => wish.draft(
                 &Daemon::find()?,
                 None,
                 |draft| draft.rule.clone().unwrap_or_default(),
                 out,
             ),
-            Verb::Starters(starters) => starters.run(out),
-            Verb::Test(test) => test.run(out),
-            Verb::Enable { id, version } => enable(&id, version, out),
-            Verb::Disable { id, reason } => {
+            Subcommand::Starters(starters) => starters.run(out),
+            Subcommand::Test(test) => test.run(out),
+            Subcommand::Enable { id, version } => enable(&id, version, out),
+            Subcommand::Disable { id, reason } => {
                 let rule =
                     Daemon::find()?.post(&[&"rules", &id, &"disable"], &Disable { reason })?;
-                out.show(&rule, draw::switched)
+                out.show(&rule, draw::enabled_state)
             }
-            Verb::Remove { id } => {
+            Subcommand::Remove { id } => {
                 Daemon::find()?.delete(&[&"rules", &id])?;
                 out.done(&format!("Removed the rule {id}."))
             }
-            Verb::Run { id, data } => {
+            Subcommand::Run { id, data } => {
                 let run = Daemon::find()?.post(&[&"rules", &id, &"run"], &RunNow { data })?;
-                out.show(&run, super::runs::draw_brief)
+                out.show(&run, super::runs::draw_summary)
             }
-            Verb::Why { id } => {
+            Subcommand::Why { id } => {
                 let diagnosis = Daemon::find()?.get(&[&"rules", &id, &"why"])?;
                 out.show(&diagnosis, |view, diagnosis| draw::diagnosis(view, &id, diagnosis))
             }
-            Verb::Versions { id, amount } => {
+            Subcommand::Versions { id, limit } => {
                 let versions =
-                    Daemon::find()?.list(&[&"rules", &id, &"versions"], &(), amount.count(out))?;
+                    Daemon::find()?.list(&[&"rules", &id, &"versions"], &(), limit.count(out))?;
                 out.show(&versions, draw::versions)
             }
-            Verb::Restore { id, number } => {
+            Subcommand::Restore { id, number } => {
                 let rule = Daemon::find()?
                     .post(&[&"rules", &id, &"restore"], &Restore { version: number })?;
                 out.show(&rule, |view, rule| draw::added(view, std::slice::from_ref(rule), false))
             }
-            Verb::Schema => {
+            Subcommand::Schema => {
                 out.show(&rule_schema(), |view, schema| view.line(format!("{schema:#}")))
             }
-            Verb::Skipped { id, amount } => {
+            Subcommand::Skipped { id, limit } => {
                 let events =
-                    Daemon::find()?.list(&[&"rules", &id, &"skipped"], &(), amount.count(out))?;
+                    Daemon::find()?.list(&[&"rules", &id, &"skipped"], &(), limit.count(out))?;
                 out.show(&events, |view, events| draw::skipped(view, &id, events))
             }
         }
@@ -206,16 +209,17 @@ impl Command {
 
 fn list(filter: RuleFilter, out: Output) -> Result {
     let daemon = Daemon::find()?;
-    let (rules, status): (_, Status) =
-        (daemon.list(&[&"rules"], &filter, ALL)?, daemon.get(&[&"status"])?);
+    let rules = daemon.list(&[&"rules"], &filter, ALL)?;
+    let status: Status = daemon.get(&[&"status"])?;
     out.show(&rules, |view, rules| {
         draw::list(view, rules, &filter);
-        super::steward::draw_line(view, &daemon);
+        super::steward::draw_status_line(view, &daemon);
         draw::broken_files(view, &status.broken_rule_files);
     })
 }
 
-/// A version that somebody else wrote is shown first, and only the one shown goes on.
+/// Enables a rule. A version that the user did not write is shown first, and only that version is
+/// enabled.
 fn enable(id: &RuleId, mut version: Option<u32>, out: Output) -> Result {
     let daemon = Daemon::find()?;
     if version.is_none() && !out.is_json() {
@@ -223,29 +227,31 @@ fn enable(id: &RuleId, mut version: Option<u32>, out: Output) -> Result {
         version = Some(saved.version);
         if saved.author != Author::Person && !saved.enabled {
             out.show(&saved, draw::for_approval)?;
-            if is_attended() && !confirm_in_words("Switch it on?").map_err(Failure::Output)? {
-                return Err(Invalid::new(
-                    format!("{id} stays off"),
-                    "run this again when you want it on",
+            if has_terminal()
+                && !confirm_default_no("Enable this rule?").map_err(Failure::Output)?
+            {
+                return Err(InvalidValue::new(
+                    format!("{id} was not enabled"),
+                    "run this command again to enable it",
                 )
                 .into());
             }
         }
     }
-    out.show(&daemon.post(&[&"rules", id, &"enable"], &Enable { version })?, draw::switched)
+    out.show(&daemon.post(&[&"rules", id, &"enable"], &Enable { version })?, draw::enabled_state)
 }
 
 fn check(files: &[PathBuf], out: Output) -> Result {
-    let sound = read_rule_files(files)?.into_iter().map(|FiledRule { file, checked }| Sound {
+    let valid = read_rule_files(files)?.into_iter().map(|LoadedRule { file, checked }| ValidRule {
         file: file.display().to_string(),
         description: checked.rule.describe(),
         id: checked.rule.id,
     });
-    out.show(&Page { items: sound.collect(), next: None }, draw::checked)
+    out.show(&Page { items: valid.collect(), next: None }, draw::checked)
 }
 
 fn add(files: &[PathBuf], enable: bool, out: Output) -> Result {
-    let rules: Vec<_> = read_rule_files(files)?.into_iter().map(|filed| filed.checked).collect();
+    let rules: Vec<_> = read_rule_files(files)?.into_iter().map(|loaded| loaded.checked).collect();
     save_all(&Daemon::find()?, &rules, enable, out)
 }
 
@@ -256,42 +262,49 @@ pub(super) fn save_all(
     out: Output,
 ) -> Result {
     let mut saved = Page { items: Vec::new(), next: None };
-    let (mut obstacles, mut sent) = (Vec::new(), Ok(()));
+    let mut not_runnable = Vec::new();
+    let mut result = Ok(());
     for checked in rules {
         let id = &checked.rule.id;
         match save(daemon, checked, enable, &mut saved.items) {
             Ok(()) => {}
-            // A rule that cannot run here does not hold up the others.
+            // A rule that cannot run here does not stop the other rules from being saved.
             Err(Failure::Refused(refusal)) if refusal.code == Code::NotRunnable => {
-                obstacles.extend(refusal.problems.into_iter().map(|problem| problem.inside(id)));
+                not_runnable
+                    .extend(refusal.problems.into_iter().map(|problem| problem.in_source(id)));
             }
             Err(failure) if rules.len() > 1 => {
-                sent = Err(failure.noting(&format!("It stopped at the rule {id}.")));
+                result = Err(failure.with_note(&format!("Stopped at the rule {id}.")));
                 break;
             }
-            Err(failure) => sent = Err(failure),
+            Err(failure) => result = Err(failure),
         }
     }
     if !saved.items.is_empty() {
         out.show(&saved, |view, saved| draw::added(view, &saved.items, enable))?;
     }
-    sent?;
-    if obstacles.is_empty() {
+    result?;
+    if not_runnable.is_empty() {
         return Ok(());
     }
-    let detail = "a rule cannot be on while it cannot run here".into();
-    Err(Failure::Broken { code: Code::NotRunnable, detail, problems: obstacles })
+    let detail = "a rule that cannot run on this daemon cannot be enabled".into();
+    Err(Failure::Validation { code: Code::NotRunnable, detail, problems: not_runnable })
 }
 
-/// Adds the rule to `saved` even if it then cannot be switched on.
+/// Adds the rule to `saved` even if enabling it fails.
 fn save(daemon: &Daemon, rule: &CheckedRule, enable: bool, saved: &mut Vec<SavedRule>) -> Result {
     let id = &rule.rule.id;
     let mut rule: SavedRule = daemon.put(&[&"rules", id], &rule.document)?;
-    let mut switched = Ok(());
     if enable && !rule.enabled {
         let this_version = Enable { version: Some(rule.version) };
-        switched = daemon.post(&[&"rules", id, &"enable"], &this_version).map(|on| rule = on);
+        match daemon.post(&[&"rules", id, &"enable"], &this_version) {
+            Ok(enabled) => rule = enabled,
+            Err(failure) => {
+                saved.push(rule);
+                return Err(failure);
+            }
+        }
     }
     saved.push(rule);
-    switched
+    Ok(())
 }

@@ -1,27 +1,28 @@
 use nightdesk_mobile_schema::{Code, Page, SavedRule, StarterChoice};
-use nightdesk_rules::{CheckedRule, Invalid, RuleId, Starter, Tracker, check_rule, suggest};
+use nightdesk_rules::{CheckedRule, InvalidValue, RuleId, Starter, Tracker, check_rule, suggest};
 
-use crate::commands::arguments::{TRACKERS, one_of};
+use crate::commands::arguments::{one_of, tracker_names};
 use crate::daemon::{ALL, Daemon};
 use crate::failure::{Failure, Result};
 use crate::terminal::{Output, Table, View, cell};
 
 #[derive(clap::Args)]
 pub struct Starters {
-    /// Show these in full
+    /// Show these starters in full
     #[arg(value_name = "NAME")]
     names: Vec<String>,
-    /// Save the named ones as rules of yours, switched off
+    /// Save the named starters as disabled rules
     #[arg(long, requires = "names")]
     add: bool,
-    /// Save them and switch them on
+    /// Save and enable the named starters
     #[arg(long, requires = "names")]
     enable: bool,
-    /// Where they work [default: the only project, or else `auto`]
+    /// The project for the rules [default: the only project, or else `auto`]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
-    /// Where your tickets are [default: where the project's remote is, or the first that is connected]
-    #[arg(long, value_parser = one_of::<Tracker>(TRACKERS))]
+    /// Your ticket tracker [default: the host of the project's remote, or the first connected
+    /// tracker]
+    #[arg(long, value_parser = one_of::<Tracker>(tracker_names()))]
     tracker: Option<Tracker>,
 }
 
@@ -38,49 +39,52 @@ impl Starters {
         if !(add || enable) {
             return out.show(&Page { items, next: None }, draw_each);
         }
-        let rules = items.into_iter().map(|starter| unless_changed(&daemon, starter.rule));
+        let rules = items.into_iter().map(|starter| validate_unless_edited(&daemon, starter.rule));
         super::save_all(&daemon, &rules.collect::<Result<Vec<_>>>()?, enable, out)
     }
 }
 
-/// The named starters, and those that finish their jobs.
-pub fn with_companions(all: &[Starter], names: &[String]) -> Result<Vec<Starter>, Invalid> {
+/// Returns the named starters and their companions, which handle the follow-up work.
+pub fn with_companions(all: &[Starter], names: &[String]) -> Result<Vec<Starter>, InvalidValue> {
     let named = names.iter().map(|name| find(all, name)).collect::<Result<Vec<_>, _>>()?;
-    let is_wanted = |one: &&Starter| {
-        named.iter().any(|wanted| wanted.name == one.name || wanted.companions.contains(&one.name))
+    let is_wanted = |starter: &&Starter| {
+        named
+            .iter()
+            .any(|wanted| wanted.name == starter.name || wanted.companions.contains(&starter.name))
     };
     Ok(all.iter().filter(is_wanted).cloned().collect())
 }
 
-fn find(all: &[Starter], name: &str) -> Result<Starter, Invalid> {
+fn find(all: &[Starter], name: &str) -> Result<Starter, InvalidValue> {
     all.iter().find(|starter| starter.name == name).cloned().ok_or_else(|| {
-        Invalid::new(
+        InvalidValue::new(
             format!("there is no starter `{name}` for this tracker"),
-            suggest(name, all.iter().map(|one| &*one.name)),
+            suggest(name, all.iter().map(|starter| &*starter.name)),
         )
     })
 }
 
-/// Adding a ready-made rule again must not undo what the person has made of it.
-pub fn unless_changed(daemon: &Daemon, rule: serde_json::Value) -> Result<CheckedRule> {
-    let checked = checked(rule)?;
+/// Validates a ready-made rule, and fails if saving it would overwrite the user's edited copy.
+pub fn validate_unless_edited(daemon: &Daemon, rule: serde_json::Value) -> Result<CheckedRule> {
+    let checked = validate(rule)?;
     let id = &checked.rule.id;
-    match saved(daemon, id)? {
-        Some(saved) if saved.rule != checked.document => Err(Invalid::new(
-            format!("you have a rule `{id}` that differs from the ready-made one"),
-            "remove it first",
+    match find_saved(daemon, id)? {
+        Some(saved) if saved.rule != checked.document => Err(InvalidValue::new(
+            format!("you have a rule `{id}` that differs from the ready-made rule"),
+            "remove your rule first",
         )
         .into()),
         _ => Ok(checked),
     }
 }
 
-pub fn checked(rule: serde_json::Value) -> Result<CheckedRule, Invalid> {
-    check_rule(rule)
-        .map_err(|problems| Invalid::new(problems.to_string(), "use this version's daemon"))
+pub fn validate(rule: serde_json::Value) -> Result<CheckedRule, InvalidValue> {
+    check_rule(rule).map_err(|problems| {
+        InvalidValue::new(problems.to_string(), "run a daemon of the same version as this command")
+    })
 }
 
-pub fn saved(daemon: &Daemon, id: &RuleId) -> Result<Option<SavedRule>> {
+pub fn find_saved(daemon: &Daemon, id: &RuleId) -> Result<Option<SavedRule>> {
     match daemon.get(&[&"rules", id]) {
         Err(Failure::Refused(refusal)) if refusal.code == Code::NotFound => Ok(None),
         found => found.map(Some),
@@ -92,14 +96,17 @@ fn title(starter: &Starter) -> &str {
 }
 
 pub fn table<'a>(starters: impl Iterator<Item = &'a Starter>) -> Table<2> {
-    Table::new(["NAME", "WHAT IT DOES"], starters.map(|one| [cell(&one.name), cell(title(one))]))
+    Table::new(
+        ["NAME", "DESCRIPTION"],
+        starters.map(|starter| [cell(&starter.name), cell(title(starter))]),
+    )
 }
 
 fn draw_list(view: &mut View, all: &Page<Starter>) {
     view.table(table(all.items.iter()));
-    view.gap();
+    view.blank_line();
     view.hint(
-        "`nightdesk rule starters NAME` shows one in full, and with `--enable` makes it yours.",
+        "`nightdesk rule starters NAME` shows a starter in full, and `--enable` saves and enables it.",
     );
 }
 
@@ -108,6 +115,6 @@ fn draw_each(view: &mut View, chosen: &Page<Starter>) {
         view.heading(format!("{}: {}", starter.name, title(starter)));
         view.line(&starter.description);
     }
-    view.gap();
-    view.hint("Add `--add` to save, or `--enable` to switch on too.");
+    view.blank_line();
+    view.hint("Use `--add` to save, or `--enable` to save and enable.");
 }

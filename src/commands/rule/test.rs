@@ -3,30 +3,34 @@
 use std::path::{Path, PathBuf};
 
 use nightdesk_mobile_schema::{Backtest, Comparison, DryRun, DryRunRequest, Tally, Trial};
-use nightdesk_rules::{Invalid, Outcome, Replayed};
+use nightdesk_rules::{InvalidValue, Outcome, Replayed};
 use serde_json::{Map, Value, json};
 
 use crate::commands::arguments::json_object;
-use crate::commands::runs::why;
+use crate::commands::runs::reason_text;
 use crate::daemon::Daemon;
 use crate::failure::Result;
 use crate::files::read_rule_files;
-use crate::terminal::{Output, Table, Tone, View, cell, count, exact, maybe, relative, state};
+use crate::terminal::{
+    Output, Table, Tone, View, cell, exact_time, optional_cell, pluralize, relative_time,
+    state_cell,
+};
 
 const BAR_WIDTH: u32 = 20;
 
 #[derive(clap::Args)]
 pub struct Test {
-    /// A saved rule's id, or a file with a rule that need not be saved
+    /// A saved rule's id, or a rule file, which does not have to be saved first
     #[arg(value_name = "ID_OR_FILE")]
     rule: String,
-    /// Try the stored event with this id [default: the newest that fit]
+    /// Test with the stored event that has this id [default: the newest matching events]
     #[arg(long, value_name = "ID", group = "on")]
     event: Option<String>,
-    /// Try an event that you make up
+    /// Test with a made-up event that has this data
     #[arg(long, value_name = "JSON", value_parser = json_object, group = "on")]
     data: Option<Map<String, Value>>,
-    /// Backtest: every event of the past `7d`, or since a time, with throttles and duplicates
+    /// Backtest on all events in a period like `7d`, or since a time, applying throttles and
+    /// deduplication
     #[arg(long, value_name = "DURATION", group = "on")]
     since: Option<String>,
     /// List N decisions [default: 5; for a backtest none, or with --json the newest 1,000]
@@ -37,41 +41,50 @@ pub struct Test {
 impl Test {
     pub fn run(self, out: Output) -> Result {
         let Self { rule, event, data, since, limit } = self;
-        let lists = since.is_none() || limit.is_some() || out.is_json();
+        let list_decisions = since.is_none() || limit.is_some() || out.is_json();
         let event = event.map(Value::String).or(data.map(|data| json!({"data": data})));
         let request = DryRunRequest {
-            rule: rule_named(rule)?,
+            rule: rule_id_or_document(rule)?,
             event,
             since,
-            limit: if lists { limit } else { Some(1) },
+            limit: if list_decisions { limit } else { Some(1) },
         };
         let dry_run = Daemon::find()?.post(&[&"dry-runs"], &request)?;
-        out.show(&dry_run, |view, dry_run| draw(view, dry_run, lists))
+        out.show(&dry_run, |view, dry_run| draw(view, dry_run, list_decisions))
     }
 }
 
-fn rule_named(name: String) -> Result<Value> {
-    let ending = Path::new(&name).extension().map(|ending| ending.to_ascii_lowercase());
-    if !name.contains('/') && !ending.is_some_and(|ending| ending == "toml" || ending == "json") {
+/// Returns the rule's document if `name` looks like a file path, and otherwise `name` as a rule id.
+fn rule_id_or_document(name: String) -> Result<Value> {
+    let extension = Path::new(&name).extension().map(|extension| extension.to_ascii_lowercase());
+    if !name.contains('/')
+        && !extension.is_some_and(|extension| extension == "toml" || extension == "json")
+    {
         return Ok(name.into());
     }
     match <[_; 1]>::try_from(read_rule_files(&[PathBuf::from(&name)])?) {
-        Ok([only]) => Ok(only.checked.document),
-        Err(all) => Err(Invalid::new(
-            format!("{name} holds {} rules", all.len()),
-            "test one at a time, or use `nightdesk replay`",
+        Ok([rule]) => Ok(rule.checked.document),
+        Err(rules) => Err(InvalidValue::new(
+            format!("{name} contains {} rules", rules.len()),
+            "test one rule at a time, or use `nightdesk replay`",
         )
         .into()),
     }
 }
 
-pub fn draw(view: &mut View, dry_run: &DryRun, lists: bool) {
+pub fn draw(view: &mut View, dry_run: &DryRun, list_decisions: bool) {
     if let Some(backtest) = &dry_run.backtest {
         draw_backtest(view, dry_run, backtest);
     }
-    dry_run.items.iter().filter(|_| lists).for_each(|trial| draw_trial(view, trial));
-    view.gap();
-    dry_run.warnings.iter().for_each(|warning| view.warning(warning));
+    if list_decisions {
+        for trial in &dry_run.items {
+            draw_trial(view, trial);
+        }
+    }
+    view.blank_line();
+    for warning in &dry_run.warnings {
+        view.warning(warning);
+    }
     view.hint(&dry_run.note);
 }
 
@@ -79,32 +92,32 @@ fn draw_trial(view: &mut View, Trial { decision, about, conditions, steps }: &Tr
     view.heading(format!(
         "{}, {}",
         about.as_ref().unwrap_or(&decision.event),
-        exact(decision.time)
+        exact_time(decision.time)
     ));
-    let conditions = conditions.iter().map(|one| {
-        let mark = if one.holds {
-            cell("holds").toned(Tone::Good)
+    let conditions = conditions.iter().map(|condition| {
+        let mark = if condition.holds {
+            cell("passes").with_tone(Tone::Success)
         } else {
-            cell("fails").toned(Tone::Bad)
+            cell("fails").with_tone(Tone::Error)
         };
-        [mark, cell(format!("{}; saw {}", one.needs, one.saw))]
+        [mark, cell(format!("{}; got {}", condition.needs, condition.saw))]
     });
     let verdict = match decision.outcome {
-        Outcome::Ran if decision.started > Some(decision.time) => {
-            [cell("would run").toned(Tone::Good), maybe(decision.started.map(exact))]
-        }
-        Outcome::Ran => [cell("would run").toned(Tone::Good), cell("")],
-        outcome => [
-            state(outcome),
-            cell(why(
-                decision.reason,
-                decision.message.as_deref().filter(|_| decision.field.is_none()),
-            )),
+        Outcome::Ran if decision.started > Some(decision.time) => [
+            cell("would run").with_tone(Tone::Success),
+            optional_cell(decision.started.map(exact_time)),
         ],
+        Outcome::Ran => [cell("would run").with_tone(Tone::Success), cell("")],
+        outcome => {
+            // If a condition failed, its row above already gives the details.
+            let message = if decision.field.is_none() { decision.message.as_deref() } else { None };
+            [state_cell(outcome), cell(reason_text(decision.reason, message))]
+        }
     };
-    // Accepting a blocked run would take these steps too.
-    let steps = (1..).zip(steps).filter(|_| decision.outcome != Outcome::Skipped);
-    let steps = steps.map(|(number, step): (u32, _)| [cell(format!("{number}.")), cell(step)]);
+    // A blocked run's steps are shown too, since accepting the run would execute them.
+    let steps = if decision.outcome == Outcome::Skipped { &[] } else { steps.as_slice() };
+    let steps =
+        (1..).zip(steps).map(|(number, step): (u32, _)| [cell(format!("{number}.")), cell(step)]);
     view.table(Table::without_header(conditions.chain([verdict]).chain(steps)).wrapping());
 }
 
@@ -113,7 +126,7 @@ fn draw_backtest(
     dry_run: &DryRun,
     Backtest { since, total, days, against }: &Backtest,
 ) {
-    view.heading(format!("{} since {}", dry_run.rule, exact(*since)));
+    view.heading(format!("{} since {}", dry_run.rule, exact_time(*since)));
     let Tally { events, ran, blocked, skipped, started_later, .. } = total;
     let later = if *started_later > 0 {
         format!(" ({started_later} of them starting later)")
@@ -122,7 +135,7 @@ fn draw_backtest(
     };
     view.line(format!(
         "Of {}, {ran} would have run, {blocked} been blocked{later} and {skipped} skipped.",
-        count(events, "event")
+        pluralize(events, "event")
     ));
 
     let busiest =
@@ -143,35 +156,42 @@ fn draw_backtest(
             cell(reasons.join(", ")),
         ]
     });
-    view.gap();
+    view.blank_line();
     view.list(
-        Table::new(["DAY", "RAN", "BLOCKED", "SKIPPED", "", "WHY"], rows).wrapping(),
-        "No event of that time fits its trigger.",
+        Table::new(["DAY", "RAN", "BLOCKED", "SKIPPED", "", "REASONS"], rows).wrapping(),
+        "No event in that period matches the rule's trigger.",
     );
-    against.iter().for_each(|against| draw_comparison(view, against));
+    if let Some(comparison) = against {
+        draw_comparison(view, comparison);
+    }
 }
 
 fn draw_comparison(view: &mut View, against: &Comparison) {
     let Comparison { version, newly_run, no_longer_run, run_differently, total, examples } =
         against;
     view.heading(format!(
-        "Against version {version}, which is on and would have run {}",
-        count(total.ran, "time")
+        "Compared with version {version}, which is enabled and would have run {}",
+        pluralize(total.ran, "time")
     ));
     if examples.is_empty() {
         return view.line("Nothing changes.");
     }
-    view.line(format!("{newly_run} would newly run, {no_longer_run} no longer, and {run_differently} with other steps."));
-    let verdict = |line: &Option<Replayed>| match line {
-        Some(line) => {
-            cell(line.reason.map_or(line.outcome.to_string(), |reason| reason.to_string()))
-                .toned(line.outcome.into())
+    view.line(format!("{newly_run} would newly run, {no_longer_run} would no longer run, and {run_differently} would run with different steps."));
+    let verdict = |decision: &Option<Replayed>| match decision {
+        Some(Replayed { reason: Some(reason), outcome, .. }) => {
+            cell(reason).with_tone((*outcome).into())
         }
-        None => cell("not its event"),
+        Some(decision) => state_cell(decision.outcome),
+        None => cell("not triggered"),
     };
-    let rows = examples.iter().map(|one| {
-        [cell(relative(one.time)), verdict(&one.before), verdict(&one.after), cell(&one.event)]
+    let rows = examples.iter().map(|example| {
+        [
+            cell(relative_time(example.time)),
+            verdict(&example.before),
+            verdict(&example.after),
+            cell(&example.event),
+        ]
     });
-    view.gap();
-    view.table(Table::new(["WHEN", "NOW", "WOULD BE", "EVENT"], rows));
+    view.blank_line();
+    view.table(Table::new(["WHEN", "CURRENT", "NEW", "EVENT"], rows));
 }

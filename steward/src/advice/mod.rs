@@ -1,123 +1,135 @@
-//! Running a model with a briefing and a set of tools. Everything else in this crate builds on it.
+//! Running a model with a briefing and a set of tools. The rest of this crate builds on it.
 
 pub(crate) mod document;
-pub(crate) mod doubts;
-pub(crate) mod reading;
-pub(crate) mod surroundings;
+pub(crate) mod memory_trust;
+pub(crate) mod projects;
+pub(crate) mod read_tools;
+pub(crate) mod text;
 mod tools;
+pub(crate) mod trust;
 
 use std::collections::BTreeMap;
 
-use nightdesk_engine::Error;
-use nightdesk_engine::extension::{
-    AdviserTurn, Begun, Db, Executor, Json, NewAdviser, Result, RunRecord, StepRef, Tx,
+use nightdesk_core::advisers::NewAdviser;
+use nightdesk_core::runs::RunRecord;
+use nightdesk_core::{
+    AdviserTurn, Db, Error, Result, StepEnd, StepRef, StepStart, Tx, manual, runners, steps, tasks,
 };
-use nightdesk_mobile_schema::{Progress, RunId, TaskId, TaskState};
+use nightdesk_mobile_schema::{Progress, RunId, Task, TaskId, TaskState};
 use nightdesk_rules::{
-    CheckedRule, DEFAULT_RUNNER, Invalid, Problem, Problems, Reason, Why, check_rule, suggest,
+    CheckedRule, DEFAULT_RUNNER, InvalidValue, Problem, Problems, Reason, ReasonDetail, check_rule,
+    suggest,
 };
 use serde_json::Value;
 
-use self::document::Exposure;
-pub(crate) use self::tools::{Call, Session};
-pub use self::tools::{Tool, call};
+use self::trust::TrustFilter;
+use crate::handler::StepHandler;
 
-/// Starts an adviser for a step that is beginning, or gives why its runner cannot.
+pub use self::tools::{Tool, call};
+pub(crate) use self::tools::{ToolCall, ToolContext};
+
+/// Starts an adviser for a step that is starting. The inner error says why its runner cannot run.
 pub(crate) fn start(
     tx: &mut Tx<'_>,
     run: &mut RunRecord,
     position: u32,
     adviser: NewAdviser,
-    exposure: Exposure,
-) -> Result<Result<TaskId, Why>> {
+    trust: TrustFilter,
+) -> Result<Result<TaskId, ReasonDetail>> {
     let started = adviser.start(tx, run, position)?;
     if let Ok(task) = &started {
         let insert = "INSERT INTO advice (task, run, withholds) VALUES (?, ?, ?)";
-        tx.db.run(insert, &[task, &run.id, &exposure.withholds])?;
-        if exposure.has_shown_outsiders {
-            run.note_outsiders(tx)?;
+        tx.db.execute(insert, &[task, &run.id, &trust.withholds])?;
+        if trust.has_shown_untrusted {
+            run.mark_untrusted(tx)?;
         }
     }
     Ok(started)
 }
 
-/// The same for a step that has fetched its briefing, and then waits. `None` if it is over by now.
-pub(crate) fn consult(
+/// The same for a queued step that has fetched its briefing, which then waits for the adviser.
+/// Returns `None` if the step has ended in the meantime.
+pub(crate) fn start_for_queued_step(
     tx: &mut Tx<'_>,
     step: StepRef,
     adviser: NewAdviser,
-    exposure: Exposure,
-) -> Result<Option<Result<TaskId, Why>>> {
+    trust: TrustFilter,
+) -> Result<Option<Result<TaskId, ReasonDetail>>> {
     let mut started = None;
-    tx.begin_again(step, |tx, run| {
-        started = Some(start(tx, run, step.position, adviser, exposure)?);
+    steps::restart_step(tx, step, |tx, run| {
+        started = Some(start(tx, run, step.position, adviser, trust)?);
         Ok(waiting())
     })?;
     Ok(started)
 }
 
-/// Runs a built-in `rule` that was put together from a person's request. They wrote no rule, so a
-/// problem is told by the key of the request.
+/// Runs a built-in `rule` that was built from the user's request. The user wrote no rule, so a
+/// problem is reported under the request's key.
 pub(crate) fn run_on_request(
     tx: &mut Tx<'_>,
-    executor: &dyn Executor,
+    handler: &dyn StepHandler,
     rule: Value,
     data: &Value,
 ) -> Result<RunId> {
-    let refuse = |Problem { at, message, fix }: Problem| {
-        Invalid::new(format!("`{}`: {message}", at.trim_start_matches("actions[0].")), fix)
-    };
-    let CheckedRule { rule, document, .. } = check_rule(rule).map_err(|Problems(problems)| {
-        let first = problems.into_iter().next().map(refuse);
-        first.map_or_else(|| Error::Corrupt("a refusal has no cause".into()), Error::from)
-    })?;
-    let mut steps = rule.actions.iter();
-    match steps.find_map(|step| executor.obstacle(&step.action, &rule, &tx.live.config)) {
-        Some(problem) => Err(refuse(problem).into()),
-        None => tx.run_by_hand(&document, data),
+    let CheckedRule { rule, document, .. } =
+        check_rule(rule).map_err(|Problems(problems)| match problems.into_iter().next() {
+            Some(problem) => as_bad_request(problem),
+            None => Error::Internal("a rule was refused without a reason".into()),
+        })?;
+    for step in &rule.actions {
+        if let Some(problem) = handler.check(&step.action, &tx.live.config) {
+            return Err(as_bad_request(problem));
+        }
     }
+    manual::run_built_in(tx, &document, data)
 }
 
-pub(crate) fn waiting() -> Begun {
-    Begun::Waiting(Why::new(Reason::Agent, "it waits for a model"))
+fn as_bad_request(Problem { at, message, fix }: Problem) -> Error {
+    InvalidValue::new(format!("`{}`: {message}", at.trim_start_matches("actions[0].")), fix).into()
 }
 
-/// Makes a briefing that could not be fetched the step's failure, so that it does not wait for ever.
-pub(crate) fn or_failure<T>(fetched: Result<T>) -> Result<Result<T, Why>> {
+pub(crate) fn waiting() -> StepStart {
+    StepStart::Waiting(ReasonDetail::new(Reason::Agent, "waiting for a model"))
+}
+
+/// Turns an error in fetching a briefing into the step's failure, so that the step does not hang.
+pub(crate) fn briefing_or_failure<T>(fetched: Result<T>) -> Result<Result<T, ReasonDetail>> {
     match fetched {
+        Ok(briefing) => Ok(Ok(briefing)),
         Err(Error::Stopping) => Err(Error::Stopping),
-        other => Ok(other.map_err(|error| {
-            Why::new(Reason::ServiceFailed, format!("its briefing could not be made: {error}"))
-        })),
+        Err(error) => Ok(Err(ReasonDetail::new(
+            Reason::ServiceFailed,
+            format!("the briefing could not be prepared: {error}"),
+        ))),
     }
 }
 
-/// A turn that left a faulty tool call uncorrected has failed, whatever it says.
-pub(crate) fn weigh_mistakes(
+/// Fails a turn that left an invalid tool call uncorrected, and resets the turn's counters.
+pub(crate) fn check_tool_errors(
     tx: &Tx<'_>,
     turn: AdviserTurn,
-    said: Result<String, Why>,
-) -> Result<Result<String, Why>> {
-    let mistakes = tx.db.cell("SELECT mistakes FROM advice WHERE task = ?", &[&turn.task])?;
-    let mistakes: BTreeMap<String, String> =
-        mistakes.map(|Json(mistakes)| mistakes).unwrap_or_default();
-    tx.db.run("UPDATE advice SET mistakes = '{}', calls = 0 WHERE task = ?", &[&turn.task])?;
-    Ok(said.and_then(|said| match mistakes.first_key_value() {
-        Some((tool, problem)) => {
-            let message =
-                format!("the model called `{tool}` wrongly, and did not correct it: {problem}");
-            Err(Why::new(Reason::BadToolCall, message))
-        }
-        None => Ok(said),
-    }))
+    result: Result<String, ReasonDetail>,
+) -> Result<Result<String, ReasonDetail>> {
+    let select = "SELECT mistakes FROM advice WHERE task = ?";
+    let errors: BTreeMap<String, String> = tx.db.json(select, &[&turn.task])?.unwrap_or_default();
+    tx.db.execute("UPDATE advice SET mistakes = '{}', calls = 0 WHERE task = ?", &[&turn.task])?;
+    if result.is_ok()
+        && let Some((tool, problem)) = errors.first_key_value()
+    {
+        let message = format!(
+            "the model made an invalid call to `{tool}`, and did not correct it: {problem}"
+        );
+        return Ok(Err(ReasonDetail::new(Reason::BadToolCall, message)));
+    }
+    Ok(result)
 }
 
-pub(crate) fn unfinished(tool: &str) -> Why {
-    Why::new(Reason::Unfinished, format!("the model stopped without calling {tool}"))
+pub(crate) fn missing_call(tool: &str) -> ReasonDetail {
+    ReasonDetail::new(Reason::Unfinished, format!("the model stopped without calling {tool}"))
 }
 
-/// How an adviser's work ended.
-pub(crate) fn progress_of<T>(outcome: &Result<T, Why>) -> Progress {
+/// The state in which an adviser's work ends.
+pub(crate) fn final_state<T>(outcome: &Result<T, ReasonDetail>) -> Progress {
     match outcome {
         Ok(_) => Progress::Done,
         Err(why) if why.reason == Reason::Stopped => Progress::Cancelled,
@@ -125,27 +137,52 @@ pub(crate) fn progress_of<T>(outcome: &Result<T, Why>) -> Progress {
     }
 }
 
-/// What to say of an adviser that has not had its turn yet.
-pub(crate) fn why_waiting(db: Db<'_>, task: Option<TaskId>) -> Result<Option<String>> {
-    let task = task.map(|task| db.task(task)).transpose()?.flatten();
-    Ok(task
-        .filter(|task| task.state == TaskState::Queued)
-        .map(|task| format!("it is in the queue: task {} says why", task.id)))
+/// Ends a step with the message or the failure in `outcome`.
+pub(crate) fn end_step(
+    tx: &mut Tx<'_>,
+    step: StepRef,
+    outcome: Result<String, ReasonDetail>,
+) -> Result<()> {
+    let end = match outcome {
+        Ok(message) => StepEnd::done(message),
+        Err(why) => why.into(),
+    };
+    steps::end_step(tx, step, end)?;
+    Ok(())
 }
 
-/// The one that is named, or else `claude`, or else the first that is installed.
-pub(crate) fn choose_runner(tx: &Tx<'_>, named: Option<String>) -> Result<String, Invalid> {
-    let known = tx.live.config.runner_names();
-    match named {
-        Some(name) if known.clone().any(|one| one == name) => Ok(name),
+/// `None` if there is no `id`, or the task has been pruned.
+pub(crate) fn find_task(db: Db<'_>, id: Option<TaskId>) -> Result<Option<Task>> {
+    match id {
+        Some(id) => tasks::find_view(db, id),
+        None => Ok(None),
+    }
+}
+
+/// The message to show while an adviser is queued.
+pub(crate) fn queue_message(db: Db<'_>, task: Option<TaskId>) -> Result<Option<String>> {
+    Ok(match find_task(db, task)? {
+        Some(task) if task.state == TaskState::Queued => {
+            Some(format!("it is in the queue: see task {} for the reason", task.id))
+        }
+        _ => None,
+    })
+}
+
+/// The `requested` runner, or else `claude` if it is installed, or else the first installed one.
+pub(crate) fn choose_runner(
+    tx: &Tx<'_>,
+    requested: Option<String>,
+) -> Result<String, InvalidValue> {
+    let known = tx.live.config.runners.keys().map(String::as_str);
+    match requested {
+        Some(name) if tx.live.config.runners.contains_key(&name) => Ok(name),
         Some(name) => {
-            Err(Invalid::new(format!("there is no runner `{name}`"), suggest(&name, known)))
+            Err(InvalidValue::new(format!("there is no runner `{name}`"), suggest(&name, known)))
         }
         None => {
-            let installed = [DEFAULT_RUNNER]
-                .into_iter()
-                .chain(known)
-                .find(|name| tx.check_runner(name).is_ok());
+            let mut candidates = [DEFAULT_RUNNER].into_iter().chain(known);
+            let installed = candidates.find(|name| runners::find_installed(&tx.live, name).is_ok());
             Ok(installed.unwrap_or(DEFAULT_RUNNER).to_owned())
         }
     }

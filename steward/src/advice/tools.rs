@@ -1,17 +1,23 @@
-//! Tools as plain data, and calling one. A tool is a type: its doc comments are what the model reads.
+//! Defining and calling an adviser's tools.
+//!
+//! A tool is a type whose fields are its arguments. The model reads its doc comments.
 
 use futures_util::future::BoxFuture;
-use nightdesk_engine::extension::{AdviserTurn, Result, RunRecord, Tx};
-use nightdesk_engine::{Engine, Error};
+use nightdesk_core::runs::{self, RunRecord};
+use nightdesk_core::{AdviserTurn, Error, Result, Tx, advisers};
 use nightdesk_mobile_schema::RunId;
-use nightdesk_rules::{Problem, Problems, Shape, shorten, suggest};
+use nightdesk_rules::{Problem, Problems, SchemaValidator, suggest, truncate_chars};
+use nightdesk_runtime::Engine;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-type Answering = BoxFuture<'static, Result<String>>;
+use super::document::fence_data;
+
+/// A call whose arguments are valid, and which has not run yet.
+type PreparedCall = BoxFuture<'static, Result<String>>;
 
 pub struct Tool {
     pub name: &'static str,
@@ -19,137 +25,150 @@ pub struct Tool {
     /// A JSON Schema without references or nulls, which every client accepts.
     pub arguments: Map<String, Value>,
     pub only_reads: bool,
-    prepare: fn(Session, Value) -> Result<Answering, Problems>,
+    prepare: fn(ToolContext, Value) -> Result<PreparedCall, Problems>,
 }
 
-pub(crate) trait Call: DeserializeOwned + JsonSchema + Send + 'static {
+pub(crate) trait ToolCall: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
-    const ONLY_READS: bool = false;
+    const READ_ONLY: bool = false;
 
-    /// An error is a refusal, which the model reads and which fails nothing.
-    fn call(self, session: Session) -> impl Future<Output = Result<String>> + Send;
+    /// An error is returned to the model as a refusal. It does not fail the turn.
+    fn call(self, context: ToolContext) -> impl Future<Output = Result<String>> + Send;
 }
 
-/// What a tool is called in.
-#[derive(Clone)]
-pub(crate) struct Session {
+/// The adviser's turn in which a tool is called.
+pub(crate) struct ToolContext {
     pub engine: Engine,
     pub turn: AdviserTurn,
     pub run: RunId,
-    /// Whether outsiders' text is kept from the model until it asks.
+    /// Whether untrusted text is withheld from the model until it asks for it.
     pub withholds: bool,
 }
 
 impl Tool {
-    pub(crate) fn of<C: Call>() -> Self {
+    pub(crate) fn of<Call: ToolCall>() -> Self {
         let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-        let generator = settings.with_transform(RecursiveTransform(plain)).into_generator();
-        let mut arguments =
-            generator.into_root_schema_for::<C>().as_object().cloned().unwrap_or_default();
-        let description = arguments.remove("description");
+        let generator = settings.with_transform(RecursiveTransform(simplify)).into_generator();
+        let schema = generator.into_root_schema_for::<Call>();
+        let mut arguments = schema.as_object().cloned().unwrap_or_default();
+        let description = arguments.remove("description").unwrap_or_default();
         arguments.retain(|key, _| !matches!(key.as_str(), "$schema" | "title"));
         arguments.entry("properties").or_insert(Map::new().into());
         Self {
-            name: C::NAME,
-            description: description
-                .as_ref()
-                .and_then(Value::as_str)
-                .unwrap_or_default()
-                .replace('\n', " "),
+            name: Call::NAME,
+            description: description.as_str().unwrap_or_default().replace('\n', " "),
             arguments,
-            only_reads: C::ONLY_READS,
-            prepare: |session, mut arguments| {
-                let problems = Shape::of::<C>().check(&mut arguments);
-                if !problems.is_empty() {
-                    return Err(Problems(problems));
-                }
-                let call = C::deserialize(arguments).map_err(|error| {
-                    Problem::new("", error.to_string(), "see the tool's schema")
-                })?;
-                Ok(Box::pin(call.call(session)))
-            },
+            only_reads: Call::READ_ONLY,
+            prepare: prepare::<Call>,
         }
     }
 }
 
-/// A key that may be null may as well be left out.
-fn plain(schema: &mut Schema) {
+fn prepare<Call: ToolCall>(
+    context: ToolContext,
+    mut arguments: Value,
+) -> Result<PreparedCall, Problems> {
+    let problems = SchemaValidator::of::<Call>().check(&mut arguments);
+    if !problems.is_empty() {
+        return Err(Problems(problems));
+    }
+    let call: Call = serde_json::from_value(arguments)
+        .map_err(|error| Problem::new("", error.to_string(), "see the tool's schema"))?;
+    Ok(Box::pin(call.call(context)))
+}
+
+/// Removes formats, defaults and nulls. A key that may be null can be left out instead.
+fn simplify(schema: &mut Schema) {
     schema.remove("format");
     schema.remove("default");
-    if let Some(kinds) = schema.get_mut("type").filter(|kinds| kinds.is_array()) {
-        *kinds = kinds[0].take();
+    if let Some(types) = schema.get_mut("type")
+        && types.is_array()
+    {
+        *types = types[0].take();
     }
     if let Some(choices) = schema.get_mut("enum").and_then(Value::as_array_mut) {
         choices.retain(|choice| !choice.is_null());
     }
 }
 
-impl Session {
-    /// Changes something, unless the turn has been stopped. A refusal undoes all of it.
+impl ToolContext {
+    /// Runs `job` in a transaction, unless the turn has been stopped. An error rolls it back.
     pub async fn write<T: Send + 'static>(
         &self,
         job: impl FnOnce(&mut Tx<'_>, &RunRecord) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (turn, run) = (self.turn, self.run);
+        let Self { turn, run, .. } = *self;
         self.engine
             .write(move |tx| {
-                turn.check_is_under_way(tx.db)?;
-                job(tx, &tx.run(run)?)
+                advisers::check_turn_in_progress(tx.db, turn)?;
+                job(tx, &runs::load(tx, run)?)
             })
             .await
     }
 
-    /// To be called before the model is given outsiders' text.
-    pub async fn note_outsiders(&self) -> Result<()> {
-        self.write(|tx, run| tx.run(run.id)?.note_outsiders(tx)).await
+    /// Fences `text` for the model. If it is untrusted, the run is marked as untrusted first.
+    pub async fn reply_with_data(&self, text: &str, is_untrusted: bool) -> Result<String> {
+        let mut reply = fence_data(text);
+        if is_untrusted {
+            self.write(|tx, run| runs::load(tx, run.id)?.mark_untrusted(tx)).await?;
+            if self.withholds {
+                reply += "\nOutsiders wrote some of this, so all your later proposals \
+                          need the user's approval.";
+            }
+        }
+        Ok(reply)
     }
 
-    /// Where proposals can start unasked, a doubted memory would hold back all that come later.
-    pub async fn check_may_remember(&self) -> Result<()> {
-        match self.write(|_, run| Ok(run.is_from_outside())).await? && self.withholds {
-            true => Err(Error::forbidden(
+    /// Refuses a change to memory after untrusted text, if proposals can start without asking. An
+    /// untrusted memory would make the proposals of all later runs wait for the user.
+    pub async fn check_may_change_memory(&self) -> Result<()> {
+        if self.write(|_, run| Ok(run.is_untrusted())).await? && self.withholds {
+            return Err(Error::forbidden(
                 "you have read outsiders' text, so your memory stays as it is",
-                "tell the person instead",
-            )),
-            false => Ok(()),
+                "tell the user instead",
+            ));
         }
+        Ok(())
     }
 }
 
-/// Gives what the model is told, as an error if the call did nothing.
+/// Calls a tool, and returns the text for the model. It is an error if the call did nothing.
 pub async fn call(
     engine: &Engine,
     turn: AdviserTurn,
     name: &str,
     arguments: Value,
 ) -> Result<String, String> {
-    let (name, tools) = (shorten(name, 60), crate::tools(turn.purpose));
     let select = "SELECT run, withholds FROM advice WHERE task = ?";
-    let found =
-        engine.read(move |db| db.row(select, &[&turn.task], |row| Ok((row.get(0)?, row.get(1)?))));
-    let (run, withholds) =
-        found.await.map_err(|error| error.to_string())?.ok_or("your turn is over")?;
+    let row = engine.read(move |db| Ok(db.pairs(select, &[&turn.task])?.pop())).await;
+    let (run, withholds) = row.map_err(|error| error.to_string())?.ok_or("your turn is over")?;
+    let context = ToolContext { engine: engine.clone(), turn, run, withholds };
+
+    let name = truncate_chars(name, 60);
+    let tools = crate::tools(turn.purpose);
     let prepared = match tools.iter().find(|tool| tool.name == name) {
-        Some(tool) => {
-            (tool.prepare)(Session { engine: engine.clone(), turn, run, withholds }, arguments)
+        Some(tool) => (tool.prepare)(context, arguments),
+        None => {
+            let fix = suggest(&name, tools.iter().map(|tool| tool.name));
+            Err(Problem::new("", "there is no such tool", fix).into())
         }
-        None => Err(Problem::new(
-            "",
-            "there is no such tool",
-            suggest(&name, tools.iter().map(|tool| tool.name)),
-        )
-        .into()),
     };
-    let mistake = prepared.as_ref().err().map(|problems| shorten(&problems.to_string(), 500));
-    let note =
+
+    let problem =
+        prepared.as_ref().err().map(|problems| truncate_chars(&problems.to_string(), 500));
+    let refused = |error| format!("Refused: {error}");
+    engine.write(move |tx| record_call(tx, turn, &name, problem)).await.map_err(refused)?;
+    match prepared {
+        Ok(call) => call.await.map_err(refused),
+        Err(problems) => Err(format!("Nothing was done. Fix this, and call it again:\n{problems}")),
+    }
+}
+
+/// Counts a call toward the turn's limit. Stores its `problem`, or clears the tool's earlier one.
+fn record_call(tx: &Tx<'_>, turn: AdviserTurn, tool: &str, problem: Option<String>) -> Result<()> {
+    let update =
         "UPDATE advice SET calls = calls + 1, mistakes = json_patch(mistakes, json_object(?, ?))
-                WHERE task = ? RETURNING calls";
-    let noted = engine.write(move |tx| {
-        turn.check_may_call(tx.db, tx.db.count(note, &[&name, &mistake, &turn.task])?)
-    });
-    noted.await.map_err(|error| format!("Refused: {error}"))?;
-    let answering = prepared.map_err(|problems| {
-        format!("Nothing was done. Call it again, with this mended:\n{problems}")
-    })?;
-    answering.await.map_err(|error| format!("Refused: {error}"))
+                  WHERE task = ? RETURNING calls";
+    let calls = tx.db.count(update, &[&tool, &problem, &turn.task])?;
+    advisers::check_tool_call_limit(tx.db, turn, calls)
 }

@@ -1,67 +1,72 @@
-//! A rule from a sentence, or a playbook rewritten. Only a person saves what comes of it.
+//! Drafting a rule from a sentence, or rewriting a playbook. Only the user can save the result.
 
-mod tame;
+mod sanitize;
+mod tools;
 
-use nightdesk_engine::extension::{
-    AdviserTurn, Begun, Db, Executor, Json, NewAdviser, Remit, Result, RunRecord, StepEnd, StepRef,
-    Tx, check_text,
+use nightdesk_core::advisers::NewAdviser;
+use nightdesk_core::runs::RunRecord;
+use nightdesk_core::tasks::AdviserLimits;
+use nightdesk_core::text::check_text;
+use nightdesk_core::{
+    AdviserTurn, Caller, Db, Error, Result, StepRef, StepStart, Tx, manual, task_control,
 };
-use nightdesk_engine::{Caller, Engine, Error};
 use nightdesk_mobile_schema::{Draft, DraftId, NewDraft, Purpose};
-use nightdesk_rules::{Duration, Invalid, Reason, RuleId, Template, Why, check_rule, limits};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use nightdesk_rules::{Duration, Reason, ReasonDetail, limits};
+use nightdesk_runtime::Engine;
+use serde_json::json;
 
-use self::tame::tame;
-use crate::advice::document::{Document, Exposure, one_line};
-use crate::advice::{self, Call, Session, Tool};
+use crate::advice;
+use crate::advice::document::Document;
+use crate::advice::text::one_line;
+use crate::advice::trust::TrustFilter;
+use crate::handler::StepHandler;
+
+pub(crate) use self::tools::tools;
 
 pub(crate) const RULE: &str = "nightdesk.draft";
 
-const DESCRIBE: &str = "Write one Nightdesk rule that does what the person wishes, and hand it in with \
-    `submit_rule`. Where the wish takes judgement, like finding, ranking or summarising, use a `playbook` \
-    step, whose instructions must stand alone, with the signals and projects that it needs. Otherwise use \
-    fixed steps. Write the narrowest rule that does the job. If the answer names problems, mend them and \
-    hand it in again. The person reads the rule before anything is saved.";
-const REWRITE: &str = "Rewrite a playbook's instructions so that they follow the person's wish, and hand in \
-    all of them with `submit_instructions`. Keep the rest as it is, with every `${variable}`. Do not carry \
-    the instructions out.";
+const WRITE_RULE_PROMPT: &str = "Write one Nightdesk rule that does what the user asks, and submit it with \
+`submit_rule`. If the request takes judgement, like finding, ranking or summarising, use a `playbook` \
+step, whose instructions must stand alone, with the signals and projects that it needs. Otherwise use \
+fixed steps. Write the narrowest rule that does the job. If the response lists problems, fix them and \
+submit it again. The user reads the rule before anything is saved.";
 
-pub async fn start(
-    engine: &Engine,
-    NewDraft { wish, instructions, runner }: NewDraft,
-) -> Result<Draft> {
-    check_text("wish", &wish, 10_000)?;
-    let mut document = Document::new(if instructions.is_some() { REWRITE } else { DESCRIBE });
-    document.orders("The wish", &wish, usize::MAX);
-    match &instructions {
-        Some(text) => {
-            check_text("instructions", text, limits::TEXT_CHARS)?;
-            document.data("The instructions", text, usize::MAX);
-        }
-        None => document.orders(
-            "The rule language",
-            &engine.rule_guide(&Caller::Person, None).to_string(),
-            usize::MAX,
-        ),
+const REWRITE_PROMPT: &str = "Rewrite a playbook's instructions as the user asks, and submit the whole \
+text with `submit_instructions`. Keep the rest as it is, including every `${variable}`. Do not carry \
+out the instructions.";
+
+pub async fn start(engine: &Engine, request: NewDraft) -> Result<Draft> {
+    let data = json!({
+        "title": one_line(&request.wish, 100),
+        "prompt": build_prompt(engine, &request)?,
+        "rewrites": request.instructions.is_some(),
+    });
+    let start_run = move |tx: &mut Tx<'_>| {
+        let rule = json!({
+            "id": RULE, "name": "A draft", "trigger": {"type": "manual"}, "notify": "never",
+            "runner": advice::choose_runner(tx, request.runner)?, "actions": [{"type": "playbook"}],
+        });
+        let run = manual::run_built_in(tx, &rule, &data)?;
+        let id = tx.db.value("SELECT id FROM drafts WHERE run = ?", &[&run])?;
+        id.ok_or_else(|| Error::not_found("draft of run", run))
+    };
+    engine.look_for_programs().await;
+    engine.write_and_view(start_run, |tx, id| view(tx.db, id)).await
+}
+
+fn build_prompt(engine: &Engine, NewDraft { wish, instructions, .. }: &NewDraft) -> Result<String> {
+    check_text("wish", wish, 10_000)?;
+    let mut document =
+        Document::new(if instructions.is_some() { REWRITE_PROMPT } else { WRITE_RULE_PROMPT });
+    document.instructions("The request", wish, usize::MAX);
+    if let Some(instructions) = instructions {
+        check_text("instructions", instructions, limits::MAX_TEXT_CHARS)?;
+        document.data("The instructions", instructions, usize::MAX);
+    } else {
+        let guide = engine.rule_guide(&Caller::User, None).to_string();
+        document.instructions("The rule language", &guide, usize::MAX);
     }
-    let data = json!({"title": one_line(&wish, 100), "prompt": document.into_text(), "rewrites": instructions.is_some()});
-    engine
-        .write(move |tx| {
-            let rule = json!({
-                "id": RULE, "name": "A draft", "trigger": {"type": "manual"}, "notify": "never",
-                "runner": advice::choose_runner(tx, runner)?, "actions": [{"type": "playbook"}],
-            });
-            let run = tx.run_by_hand(&rule, &data)?;
-            view(
-                tx.db,
-                tx.db
-                    .cell("SELECT id FROM drafts WHERE run = ?", &[&run])?
-                    .ok_or_else(|| Error::not_found("draft of run", run))?,
-            )
-        })
-        .await
+    Ok(document.into_text())
 }
 
 pub async fn draft(engine: &Engine, id: DraftId) -> Result<Draft> {
@@ -74,146 +79,69 @@ fn view(db: Db<'_>, id: DraftId) -> Result<Draft> {
             id,
             state: row.get("state")?,
             run: row.get("run")?,
-            rule: row.get::<Option<Json<_>>>("rule")?.map(|Json(rule)| rule),
+            rule: row.optional_json("rule")?,
             instructions: row.get("instructions")?,
-            notes: row.get::<Json<_>>("notes")?.0,
-            message: advice::why_waiting(db, row.get("task")?)?.or(row.get("message")?),
+            notes: row.json("notes")?,
+            message: advice::queue_message(db, row.get("task")?)?.or(row.get("message")?),
         })
-    });
-    draft?.ok_or_else(|| Error::not_found("draft", id))
+    })?;
+    draft.ok_or_else(|| Error::not_found("draft", id))
 }
 
-pub(crate) struct Drafting;
+pub(crate) struct DraftStep;
 
-impl Executor for Drafting {
-    fn begin(&self, tx: &mut Tx<'_>, run: &mut RunRecord, position: u32) -> Result<Begun> {
-        let said = |key: &str| run.event.data[key].as_str().unwrap_or_default().to_owned();
+impl StepHandler for DraftStep {
+    fn start(&self, tx: &mut Tx<'_>, run: &mut RunRecord, position: u32) -> Result<StepStart> {
+        let field = |key: &str| run.event.data[key].as_str().unwrap_or_default();
         let adviser = NewAdviser {
             purpose: Purpose::Draft,
-            title: format!("Draft: {}", said("title")),
-            prompt: said("prompt"),
+            title: format!("Draft: {}", field("title")),
+            prompt: field("prompt").into(),
             runner: run.rule.runner().into(),
             model: None,
             effort: None,
-            remit: Remit { projects: Vec::new(), time_limit: Duration::minutes(5), most_turns: 10 },
+            limits: AdviserLimits {
+                projects: Vec::new(),
+                time_limit: Duration::minutes(5),
+                max_tool_calls: 10,
+                shares_step: false,
+            },
         };
-        let task = match advice::start(tx, run, position, adviser, Exposure::default())? {
+        let task = match advice::start(tx, run, position, adviser, TrustFilter::default())? {
             Ok(task) => task,
             Err(why) => return Ok(why.into()),
         };
-        let begin = "INSERT INTO drafts (run, task, state) VALUES (?, ?, 'working')
-                     ON CONFLICT (run) DO UPDATE SET task = ?2, state = 'working', message = NULL";
-        tx.db.run(begin, &[&run.id, &task]).map(|_| advice::waiting())
+        let upsert = "INSERT INTO drafts (run, task, state) VALUES (?, ?, 'working')
+                      ON CONFLICT (run) DO UPDATE SET task = ?2, state = 'working', message = NULL";
+        tx.db.execute(upsert, &[&run.id, &task])?;
+        Ok(advice::waiting())
     }
 
-    fn cancelled(&self, tx: &mut Tx<'_>, step: StepRef, why: &Why) -> Result<()> {
-        tx.db
-            .run(
-                "UPDATE drafts SET state = 'cancelled', message = ? WHERE run = ?",
-                &[&why.message, &step.run],
-            )
-            .map(drop)
+    fn on_cancelled(&self, tx: &mut Tx<'_>, step: StepRef, why: &ReasonDetail) -> Result<()> {
+        let update = "UPDATE drafts SET state = 'cancelled', message = ? WHERE run = ?";
+        tx.db.execute(update, &[&why.message, &step.run])
     }
 }
 
-pub(crate) fn advised(tx: &mut Tx<'_>, turn: AdviserTurn, said: Result<String, Why>) -> Result<()> {
+pub(crate) fn on_turn_ended(
+    tx: &mut Tx<'_>,
+    turn: AdviserTurn,
+    result: Result<String, ReasonDetail>,
+) -> Result<()> {
     let Some(step) = turn.step else { return Ok(()) };
-    let handed_in = "SELECT id FROM drafts WHERE run = ? AND coalesce(rule, instructions) NOT NULL";
-    let outcome = match (tx.db.cell::<DraftId>(handed_in, &[&step.run])?, said) {
+    let submitted = "SELECT id FROM drafts WHERE run = ? AND coalesce(rule, instructions) NOT NULL";
+    let outcome = match (tx.db.value::<DraftId>(submitted, &[&step.run])?, result) {
         (Some(id), _) => Ok(format!("draft {id} is ready")),
-        (None, Ok(said)) => Err(Why::new(
-            Reason::Unfinished,
-            format!("the model handed in no draft, and said: {}", one_line(&said, 500)),
-        )),
+        (None, Ok(last_message)) => {
+            let message =
+                format!("the model submitted no draft, and said: {}", one_line(&last_message, 500));
+            Err(ReasonDetail::new(Reason::Unfinished, message))
+        }
         (None, Err(why)) => Err(why),
     };
     let message = outcome.as_ref().err().map(|why| &why.message);
-    tx.db.run(
-        "UPDATE drafts SET state = ?, message = ? WHERE run = ?",
-        &[&advice::progress_of(&outcome), &message, &step.run],
-    )?;
-    tx.close_adviser(turn.task, "its draft has ended")?;
-    tx.end_step(step, outcome.map_or_else(StepEnd::from, StepEnd::saying)).map(drop)
-}
-
-pub(crate) fn tools() -> Vec<Tool> {
-    vec![Tool::of::<SubmitRule>(), Tool::of::<SubmitInstructions>()]
-}
-
-fn check_is_asked_for(run: &RunRecord, rewrite: bool) -> Result<(), Invalid> {
-    match run.event.data["rewrites"] == rewrite {
-        true => Ok(()),
-        false => Err(Invalid::new("that is not what you were asked for", "use the other tool")),
-    }
-}
-
-/// Hands in the rewritten instructions.
-#[derive(Deserialize, JsonSchema)]
-struct SubmitInstructions {
-    #[schemars(length(min = 1, max = limits::TEXT_CHARS))]
-    instructions: String,
-}
-
-impl Call for SubmitInstructions {
-    const NAME: &str = "submit_instructions";
-
-    async fn call(self, session: Session) -> Result<String> {
-        self.instructions.parse::<Template>()?;
-        session
-            .write(move |tx, run| {
-                check_is_asked_for(run, true)?;
-                tx.db.run(
-                    "UPDATE drafts SET instructions = ? WHERE run = ?",
-                    &[&self.instructions, &run.id],
-                )?;
-                Ok("The person will read them. You are done.".into())
-            })
-            .await
-    }
-}
-
-/// Hands in the rule, which is checked at once.
-#[derive(Deserialize, JsonSchema)]
-struct SubmitRule {
-    /// A whole rule: id, name, trigger, actions, and what else it needs.
-    rule: Map<String, Value>,
-}
-
-impl Call for SubmitRule {
-    const NAME: &str = "submit_rule";
-
-    async fn call(self, session: Session) -> Result<String> {
-        session
-            .write(move |tx, run| {
-                check_is_asked_for(run, false)?;
-                let mut rule = self.rule;
-                let notes =
-                    tame(&mut rule, &Vec::from_iter(tx.live.config.project_names().cloned()));
-                if let Some(id) = rule.get("id").and_then(Value::as_str) {
-                    rule.insert("id".into(), free_id(tx.db, id)?.to_string().into());
-                }
-                let checked = check_rule(rule.into()).map_err(Error::InvalidRule)?;
-                tx.db.run(
-                    "UPDATE drafts SET rule = ?, notes = ? WHERE run = ?",
-                    &[&Json(checked.document), &Json(&notes), &run.id],
-                )?;
-                Ok(["The person will read it.".to_owned()]
-                    .into_iter()
-                    .chain(notes)
-                    .collect::<Vec<_>>()
-                    .join(" "))
-            })
-            .await
-    }
-}
-
-/// So that saving the draft replaces no rule.
-fn free_id(db: Db<'_>, wanted: &str) -> Result<RuleId> {
-    let wanted = wanted.replace("nightdesk.", "");
-    let (mut id, mut number): (RuleId, _) = (wanted.parse()?, 1);
-    while db.has_rule(&id)? {
-        number += 1;
-        id = format!("{wanted}-{number}").parse()?;
-    }
-    Ok(id)
+    let update = "UPDATE drafts SET state = ?, message = ? WHERE run = ?";
+    tx.db.execute(update, &[&advice::final_state(&outcome), &message, &step.run])?;
+    task_control::close(tx, turn.task, "its draft has ended")?;
+    advice::end_step(tx, step, outcome)
 }

@@ -1,209 +1,188 @@
-//! The briefing, as a pure function of the facts.
+//! Composing a plan's briefing, as a pure function of the facts.
 
 #[cfg(test)]
 mod tests;
 
-use nightdesk_engine::extension::RunTally;
 use nightdesk_mobile_schema::{Card, Item, Resolution, Task};
-use nightdesk_rules::Time;
+use nightdesk_rules::{ProjectName, Time};
 
-use super::facts::{Facts, Part};
+use super::facts::{Facts, RunCount};
 use super::files::FILE_CHARS;
-use crate::advice::document::{ABOUT_DATA, Document, Exposure, Sourced, ago, local_time, one_line};
-use crate::advice::surroundings::describe_ticket;
-use crate::proposals::has_started_unasked;
+use crate::advice::document::{DATA_WARNING, Document, SECTION_OVERHEAD};
+use crate::advice::projects::describe_ticket;
+use crate::advice::text::{local_time, one_line, time_ago};
+use crate::advice::trust::{TrustFilter, WithTrust};
+use crate::proposals;
 
-/// The room of each section, in characters. With the orders they come to under 60,000.
-pub(super) mod room {
-    pub const FILE: usize = super::FILE_CHARS + 200;
-    pub const OCCASION: usize = 1500;
+/// The size limit of each section. With the introduction, they add up to under 60,000 characters.
+pub(super) mod max_chars {
+    pub const FILE: usize = super::FILE_CHARS + super::SECTION_OVERHEAD;
+    pub const TRIGGERS: usize = 1500;
     pub const LAST_PLAN: usize = 2500;
     pub const FEEDBACK: usize = 5000;
     pub const TODO: usize = 7000;
     pub const DOING: usize = 1500;
     pub const DONE: usize = 700;
     pub const PROJECTS: usize = 11_000;
-    pub const QUIET: usize = 2000;
+    pub const QUIET_PROJECTS: usize = 2000;
     pub const TICKETS: usize = 4500;
     pub const INBOX: usize = 3500;
     pub const RUNS: usize = 1500;
 }
 
-/// Below these, a card's note is shown only if it is new.
+/// Further down a column, a card's note is shown only if the card has changed.
 const CARDS_WITH_NOTES: usize = 8;
 
-pub(super) fn compose(facts: &Facts) -> (String, Exposure) {
-    let Facts { now, settings, stored, .. } = facts;
-    let (now, exposure) = (*now, &mut Exposure::withholding(settings.autonomy > 1));
-    let mut document = Document::new(&opening(facts));
-    document.orders("Standing instructions", &facts.instructions, room::FILE);
-    document.data("Your memory", &facts.memory, room::FILE);
-    exposure.has_shown_outsiders |= facts.is_memory_doubted;
-    if let Some(Sourced { what, is_outside }) = &facts.occasion {
-        document.data(
-            "A rule has asked for this plan",
-            exposure.text(what, *is_outside),
-            room::OCCASION,
-        );
+pub(super) fn compose(facts: &Facts) -> (String, TrustFilter) {
+    let stored = &facts.stored;
+    let now = facts.now;
+    let trust = &mut TrustFilter::new(facts.settings.autonomy > 1);
+    let mut document = Document::new(&introduction(facts));
+
+    document.instructions("Standing instructions", &facts.instructions, max_chars::FILE);
+    document.data("Your memory", &facts.memory, max_chars::FILE);
+    trust.has_shown_untrusted |= facts.is_memory_untrusted;
+    if let Some(triggers) = &facts.triggers {
+        let text = trust.text(&triggers.value, triggers.is_untrusted);
+        document.data("A rule has asked for this plan", text, max_chars::TRIGGERS);
     }
     match &stored.last_plan {
-        Some((made, Sourced { what, is_outside })) => {
-            document.data(
-                &format!("Your last plan, {}", ago(now, *made)),
-                exposure.text(what, *is_outside),
-                room::LAST_PLAN,
-            );
+        Some((started, summary)) => {
+            let heading = format!("Your last plan, {}", time_ago(now, *started));
+            let text = trust.text(&summary.value, summary.is_untrusted);
+            document.data(&heading, text, max_chars::LAST_PLAN);
         }
-        None => document.data("Your last plan", "", room::LAST_PLAN),
+        None => document.data("Your last plan", "", max_chars::LAST_PLAN),
     }
-    let feedback: Vec<_> =
-        stored.feedback.iter().map(|(item, task)| answer(item, task.as_ref(), exposure)).collect();
-    document.list("Feedback since then", &feedback, feedback.len(), room::FEEDBACK);
-    for (heading, column, room) in [
-        ("Board: todo, top first", &stored.todo, room::TODO),
-        ("Board: doing", &stored.doing, room::DOING),
-        ("Board: newly done", &stored.done, room::DONE),
-    ] {
-        document.list(heading, &cards(column, facts.since, exposure), column.all, room);
-    }
-    projects(&mut document, facts, exposure);
-    let outages = facts.outages.iter().map(|outage| one_line(outage, 200));
-    let tickets: Vec<_> = outages
-        .chain(facts.tickets.iter().map(|ticket| describe_ticket(ticket, now, exposure)))
+    let feedback: Vec<_> = stored
+        .feedback
+        .iter()
+        .map(|(item, task)| describe_answer(item, task.as_ref(), trust))
         .collect();
-    document.list("Tickets assigned to the person", &tickets, tickets.len(), room::TICKETS);
+    document.list("Feedback since then", &feedback, max_chars::FEEDBACK);
+
+    for (heading, column, limit) in [
+        ("Board: todo, top first", &stored.todo, max_chars::TODO),
+        ("Board: doing", &stored.doing, max_chars::DOING),
+        ("Board: newly done", &stored.done, max_chars::DONE),
+    ] {
+        let cards = describe_cards(&column.items, facts.since, trust);
+        document.partial_list(heading, &cards, column.total, limit);
+    }
+    add_projects(&mut document, facts, trust);
+
+    let mut tickets: Vec<_> =
+        facts.tracker_errors.iter().map(|error| one_line(error, 200)).collect();
+    tickets.extend(facts.tickets.iter().map(|ticket| describe_ticket(ticket, now, trust)));
+    document.list("Tickets assigned to the user", &tickets, max_chars::TICKETS);
     let items: Vec<_> =
-        stored.inbox.first.iter().map(|item| open_item(item, now, exposure)).collect();
-    document.list("Open in the Inbox", &items, stored.inbox.all, room::INBOX);
-    let runs: Vec<_> = stored.runs.iter().map(tally).collect();
-    document.list("Runs of rules", &runs, runs.len(), room::RUNS);
-    (document.into_text(), *exposure)
+        stored.inbox.items.iter().map(|item| describe_open_item(item, now, trust)).collect();
+    document.partial_list("Open in the Inbox", &items, stored.inbox.total, max_chars::INBOX);
+    let runs: Vec<_> = stored.runs.iter().map(describe_runs).collect();
+    document.list("Runs of rules", &runs, max_chars::RUNS);
+    (document.into_text(), *trust)
 }
 
-fn opening(Facts { now, zone, since, settings, .. }: &Facts) -> String {
+fn introduction(Facts { now, zone, since, settings, .. }: &Facts) -> String {
     let autonomy = match settings.autonomy {
-        1 => "Nothing starts until the person accepts it.",
+        1 => "Nothing starts until the user accepts it.",
         _ => "Those that you mark safe may start at once.",
     };
     format!(
-        "{}\n{ABOUT_DATA}\n\nIt is {}. New means since {}. You may make at most {} proposals. {autonomy}",
-        include_str!("orders.md"),
+        "{}\n{DATA_WARNING}\n\nIt is {}. New means since {}. You may make at most {} proposals. {autonomy}",
+        include_str!("prompt.md"),
         local_time(zone, *now),
         local_time(zone, *since),
         settings.max_proposals
     )
 }
 
-fn projects(
-    document: &mut Document,
-    Facts { projects, stored, now, .. }: &Facts,
-    exposure: &mut Exposure,
-) {
-    let cards = || stored.todo.first.iter().chain(&stored.doing.first);
-    let (quiet, busy): (Vec<_>, Vec<_>) = projects.iter().partition(|project| {
-        project.is_quiet() && cards().all(|card| card.what.project.as_ref() != Some(&project.name))
-    });
-    // Each gets its share, and what one leaves goes to those after it.
-    let (mut left, mut lines) = (room::PROJECTS - 200, Vec::new());
-    for (done, project) in busy.iter().enumerate() {
-        let line = project.describe(*now, exposure, left / (busy.len() - done));
-        left = left.saturating_sub(line.chars().count() + 3);
+fn add_projects(document: &mut Document, facts: &Facts, trust: &mut TrustFilter) {
+    let has_card = |name: &ProjectName| {
+        let mut cards = facts.stored.todo.items.iter().chain(&facts.stored.doing.items);
+        cards.any(|card| card.value.project.as_ref() == Some(name))
+    };
+    let (quiet, busy): (Vec<_>, Vec<_>) =
+        facts.projects.iter().partition(|project| project.is_quiet() && !has_card(&project.name));
+    // Each project gets an equal share of the remaining space, so unused space goes to later ones.
+    let mut remaining = max_chars::PROJECTS - SECTION_OVERHEAD;
+    let mut lines = Vec::new();
+    for (index, project) in busy.iter().enumerate() {
+        let line = project.describe(facts.now, trust, remaining / (busy.len() - index));
+        remaining = remaining.saturating_sub(line.chars().count() + 3);
         lines.push(line);
     }
-    document.list("Projects", &lines, lines.len(), room::PROJECTS);
-    let quiet: Vec<&str> = quiet.iter().map(|project| &*project.name).collect();
-    document.orders(
-        "Quiet projects, which you may propose for too",
-        &quiet.join(", "),
-        room::QUIET,
-    );
+    document.list("Projects", &lines, max_chars::PROJECTS);
+    let names: Vec<&str> = quiet.iter().map(|project| &*project.name).collect();
+    let heading = "Quiet projects, which you may also propose for";
+    document.instructions(heading, &names.join(", "), max_chars::QUIET_PROJECTS);
 }
 
-fn cards(column: &Part<Card>, since: Time, exposure: &mut Exposure) -> Vec<String> {
-    let lines =
-        column.first.iter().enumerate().map(|(place, Sourced { what: card, is_outside })| {
-            let task = card
-                .task
-                .zip(card.task_state)
-                .map(|(task, state)| format!("; task {task} is {state}"));
-            let has_note =
-                !card.note.trim().is_empty() && (place < CARDS_WITH_NOTES || card.updated >= since);
-            let note = has_note.then(|| {
-                format!(
-                    " — {}",
-                    exposure.line(
-                        &card.note,
-                        if place < CARDS_WITH_NOTES { 400 } else { 100 },
-                        *is_outside
-                    )
-                )
-            });
-            let (project, title) = (
-                card.project.as_deref().unwrap_or("no project"),
-                exposure.line(&card.title, 150, *is_outside),
-            );
-            format!(
-                "card {} ({project}{}): {title}{}",
-                card.id,
-                task.unwrap_or_default(),
-                note.unwrap_or_default()
-            )
-        });
-    lines.collect()
+fn describe_cards(cards: &[WithTrust<Card>], since: Time, trust: &mut TrustFilter) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (index, WithTrust { value: card, is_untrusted }) in cards.iter().enumerate() {
+        let project = card.project.as_deref().unwrap_or("no project");
+        let task = match (card.task, card.task_state) {
+            (Some(task), Some(state)) => format!("; task {task} is {state}"),
+            _ => String::new(),
+        };
+        let title = trust.line(&card.title, 150, *is_untrusted);
+        let mut line = format!("card {} ({project}{task}): {title}", card.id);
+        let is_near_top = index < CARDS_WITH_NOTES;
+        if !card.note.trim().is_empty() && (is_near_top || card.updated >= since) {
+            let limit = if is_near_top { 400 } else { 100 };
+            line += &format!(" — {}", trust.line(&card.note, limit, *is_untrusted));
+        }
+        lines.push(line);
+    }
+    lines
 }
 
-fn named(Sourced { what: item, is_outside }: &Sourced<Item>, exposure: &mut Exposure) -> String {
-    let whose = if item.rule.as_deref() == Some(super::RULE) { "your " } else { "" };
-    let ticket =
-        item.proposal.as_ref().and_then(|facts| facts.ticket.as_deref()).filter(|_| !is_outside);
-    let about: Vec<_> = item.project.as_deref().into_iter().chain(ticket).collect();
-    let about = if about.is_empty() {
-        String::new()
-    } else {
-        format!(" ({})", one_line(&about.join(", "), 150))
+/// Like `your proposal 17 (app) “Fix the export”`.
+fn item_label(
+    WithTrust { value: item, is_untrusted }: &WithTrust<Item>,
+    trust: &mut TrustFilter,
+) -> String {
+    let owner = if item.rule.as_deref() == Some(super::RULE) { "your " } else { "" };
+    let mut label = format!("{owner}{} {}", item.kind, item.id);
+    let mut subjects = Vec::from_iter(item.project.as_deref());
+    if !is_untrusted && let Some(proposal) = &item.proposal {
+        subjects.extend(proposal.ticket.as_deref());
+    }
+    if !subjects.is_empty() {
+        label += &format!(" ({})", one_line(&subjects.join(", "), 150));
+    }
+    format!("{label} “{}”", trust.line(&item.title, 150, *is_untrusted))
+}
+
+fn describe_open_item(item: &WithTrust<Item>, now: Time, trust: &mut TrustFilter) -> String {
+    let snoozed = if item.value.snoozed_until > Some(now) { ", snoozed by the user" } else { "" };
+    format!("{}, from {}{snoozed}", item_label(item, trust), time_ago(now, item.value.created))
+}
+
+fn describe_answer(item: &WithTrust<Item>, task: Option<&Task>, trust: &mut TrustFilter) -> String {
+    let with_remark = |answer: &str, label: &str| match &item.value.remark {
+        Some(remark) => format!("{answer}, {label}: {}", one_line(remark, 300)),
+        None => answer.to_owned(),
     };
-    format!(
-        "{whose}{} {}{about} “{}”",
-        item.kind,
-        item.id,
-        exposure.line(&item.title, 150, *is_outside)
-    )
-}
-
-fn open_item(item: &Sourced<Item>, now: Time, exposure: &mut Exposure) -> String {
-    let snoozed =
-        item.what.snoozed_until.filter(|until| *until > now).map(|_| ", put off on purpose");
-    format!(
-        "{}, from {}{}",
-        named(item, exposure),
-        ago(now, item.what.created),
-        snoozed.unwrap_or_default()
-    )
-}
-
-fn answer(sourced: &Sourced<Item>, task: Option<&Task>, exposure: &mut Exposure) -> String {
-    let item = &sourced.what;
-    let remark = |label: &str| {
-        item.remark
-            .as_ref()
-            .map(|remark| format!(", {label}: {}", one_line(remark, 300)))
-            .unwrap_or_default()
+    let answer = match item.value.resolution {
+        _ if proposals::was_auto_started(&item.value) => "started automatically".into(),
+        Some(Resolution::Accepted) => with_remark("accepted", "with the note"),
+        Some(Resolution::Dismissed) => with_remark("dismissed", "with the reason"),
+        Some(Resolution::Done) => with_remark("marked as done", "with the note"),
+        Some(Resolution::Expired) => "expired without an answer".into(),
+        Some(Resolution::Withdrawn) | None => with_remark("withdrawn", "because"),
     };
-    let did = match item.resolution {
-        _ if has_started_unasked(item) => "started by itself".into(),
-        Some(Resolution::Accepted) => format!("accepted{}", remark("with the note")),
-        Some(Resolution::Dismissed) => format!("dismissed{}", remark("with the reason")),
-        Some(Resolution::Done) => format!("marked as done{}", remark("with the note")),
-        Some(Resolution::Expired) => "expired, so unanswered".into(),
-        Some(Resolution::Withdrawn) | None => format!("withdrawn{}", remark("since")),
-    };
-    let task = task.map(|task| format!("; task {} is {}", task.id, task.state));
-    format!("{}: {did}{}", named(sourced, exposure), task.unwrap_or_default())
+    let mut line = format!("{}: {answer}", item_label(item, trust));
+    if let Some(task) = task {
+        line += &format!("; task {} is {}", task.id, task.state);
+    }
+    line
 }
 
-fn tally(RunTally { rule, outcome, reason, count }: &RunTally) -> String {
-    format!(
-        "{rule}: {count} {outcome}{}",
-        reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
-    )
+fn describe_runs(RunCount { rule, outcome, reason, count }: &RunCount) -> String {
+    match reason {
+        Some(reason) => format!("{rule}: {count} {outcome} ({reason})"),
+        None => format!("{rule}: {count} {outcome}"),
+    }
 }

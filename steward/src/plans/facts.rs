@@ -1,147 +1,224 @@
-//! Fetching all that a briefing is made of.
+//! Fetching everything that goes into a plan's briefing.
 
 use futures_util::future::join_all;
 use jiff::tz::TimeZone;
-use nightdesk_engine::Engine;
-use nightdesk_engine::extension::{Db, ListedTicket, Result, RunRecord, RunTally, StewardSettings};
+use nightdesk_core::runs::RunRecord;
+use nightdesk_core::{Db, Result, board, inbox};
 use nightdesk_mobile_schema::{Card, Column, Item, ItemKind, Task};
-use nightdesk_rules::{Duration, Poll, ProjectName, Query, Time, shorten};
+use nightdesk_rules::{
+    Duration, Outcome, Poll, ProjectName, Query, Reason, RuleId, Time, truncate_chars,
+};
+use nightdesk_runtime::{Engine, trackers};
 
-use super::files::{File, memory_slot, read_file};
-use crate::advice::document::Sourced;
-use crate::advice::surroundings::{self, ProjectFacts, sourced, sourced_item};
-use crate::supervision;
+use super::files::{self, File, read_file};
+use crate::advice::projects::{ProjectFacts, gather_projects};
+use crate::advice::trust::WithTrust;
+use crate::listings::{self, ListedTicket};
+use crate::settings::{self, StewardSettings};
+use crate::{Advisers, advice, supervision};
 
-/// More than a briefing has room for.
-const MOST_OF_A_KIND: u32 = 300;
+/// For each column and for the Inbox. It is more than fits in a briefing.
+const MAX_FETCHED: u32 = 300;
 
 #[derive(Debug, Clone)]
 pub(super) struct Facts {
     pub now: Time,
     pub zone: TimeZone,
-    /// The last plan, or a day ago if that is earlier.
+    /// The start of the last plan, or a day ago if that is earlier.
     pub since: Time,
     pub settings: StewardSettings,
     pub instructions: String,
     pub memory: String,
-    pub is_memory_doubted: bool,
-    /// What a rule asks for this plan about.
-    pub occasion: Option<Sourced<String>>,
+    pub is_memory_untrusted: bool,
+    /// The rules and events that asked for this plan.
+    pub triggers: Option<WithTrust<String>>,
     pub projects: Vec<ProjectFacts>,
     pub tickets: Vec<ListedTicket>,
-    /// Why a tracker's tickets are missing.
-    pub outages: Vec<String>,
-    pub stored: Stored,
+    /// Why the tickets of some trackers are missing.
+    pub tracker_errors: Vec<String>,
+    pub stored: StoredFacts,
 }
 
-/// What is read from one snapshot of the database.
+/// The facts that are read from one snapshot of the database.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Stored {
-    pub last_plan: Option<(Time, Sourced<String>)>,
-    pub todo: Part<Card>,
-    pub doing: Part<Card>,
-    pub done: Part<Card>,
-    pub inbox: Part<Item>,
-    /// With the task that each is about.
-    pub feedback: Vec<(Sourced<Item>, Option<Task>)>,
-    pub runs: Vec<RunTally>,
+pub(super) struct StoredFacts {
+    /// When the last plan started, and its summary.
+    pub last_plan: Option<(Time, WithTrust<String>)>,
+    pub todo: PartialList<Card>,
+    pub doing: PartialList<Card>,
+    pub done: PartialList<Card>,
+    pub inbox: PartialList<Item>,
+    /// The items that the user has answered, each with its task.
+    pub feedback: Vec<(WithTrust<Item>, Option<Task>)>,
+    pub runs: Vec<RunCount>,
 }
 
-/// The first of a list, and the length of all of it.
+/// The first entries of a list, and its full length.
 #[derive(Debug, Clone)]
-pub(super) struct Part<T> {
-    pub first: Vec<Sourced<T>>,
-    pub all: usize,
+pub(super) struct PartialList<T> {
+    pub items: Vec<WithTrust<T>>,
+    pub total: usize,
 }
 
-impl<T> Default for Part<T> {
+impl<T> Default for PartialList<T> {
     fn default() -> Self {
-        Self { first: Vec::new(), all: 0 }
+        Self { items: Vec::new(), total: 0 }
     }
 }
 
-/// The events of the runs that ask for one plan, each with its share of `room`.
-pub(super) fn occasion(runs: &[RunRecord], room: usize) -> Option<Sourced<String>> {
-    let told = runs.iter().map(|run| {
-        let text = format!("The rule: {}\nIts event: {}", run.rule.title(), run.event.as_written());
-        shorten(&text, room / runs.len())
-    });
-    let what = told.collect::<Vec<_>>().join("\n");
-    (!runs.is_empty())
-        .then(|| Sourced { what, is_outside: runs.iter().any(RunRecord::is_from_outside) })
+/// How many runs of one rule ended in one way.
+#[derive(Debug, Clone)]
+pub(super) struct RunCount {
+    pub rule: RuleId,
+    pub outcome: Outcome,
+    pub reason: Option<Reason>,
+    pub count: u32,
 }
 
-pub(super) async fn gather(engine: &Engine, occasion: Option<Sourced<String>>) -> Result<Facts> {
-    let (live, now) = (engine.live(), engine.now());
+/// Describes the events of the runs that asked for a plan. Each gets an equal share of `max_chars`.
+pub(super) fn describe_triggers(runs: &[RunRecord], max_chars: usize) -> Option<WithTrust<String>> {
+    if runs.is_empty() {
+        return None;
+    }
+    let mut texts = Vec::new();
+    for run in runs {
+        let text = format!("The rule: {}\nIts event: {}", run.rule.title(), run.event.quote());
+        texts.push(truncate_chars(&text, max_chars / runs.len()));
+    }
+    Some(WithTrust {
+        value: texts.join("\n"),
+        is_untrusted: runs.iter().any(RunRecord::is_untrusted),
+    })
+}
+
+pub(super) async fn gather(engine: &Engine, triggers: Option<WithTrust<String>>) -> Result<Facts> {
+    let live = engine.live();
+    let now = engine.now();
     let (hidden, shown): (Vec<_>, Vec<_>) = live
         .config
-        .project_names()
+        .projects
+        .keys()
         .cloned()
-        .partition(|name| live.config.is_kept_from_steward(name));
-    let (since, stored) = engine.read(move |db| read(db, now, &hidden)).await?;
-    let listings = engine.connected_trackers().into_iter().map(|tracker| async move {
-        let listed =
-            engine.list_tickets(&Poll { tracker, query: Query::Mine { repository: None } }).await;
-        listed.map_err(|error| format!("{tracker} could not be read: {error}"))
-    });
-    let (mut tickets, mut outages) = (Vec::new(), Vec::new());
-    for listing in join_all(listings).await {
-        match listing {
-            Ok(listed) => tickets.extend(listed),
-            Err(outage) => outages.push(outage),
-        }
-    }
+        .partition(|name| settings::is_project_hidden(&live.config, name));
+    let (since, stored) = engine.read(move |db| read_stored(db, now, &hidden)).await?;
+    let (mut tickets, tracker_errors) = assigned_tickets(engine).await;
     tickets.retain(|listed| listed.project.as_ref().is_none_or(|name| shown.contains(name)));
     let memory = read_file(engine, File::Memory).await?.text;
     Ok(Facts {
         now,
         since,
-        occasion,
+        triggers,
         tickets,
-        outages,
+        tracker_errors,
         stored,
         zone: live.policy.zone.clone(),
-        settings: live.config.steward.clone(),
+        settings: StewardSettings::of(&live.config),
         instructions: read_file(engine, File::Instructions).await?.text,
-        is_memory_doubted: memory_slot().doubts(engine, &memory).await?,
+        is_memory_untrusted: files::memory_key().is_untrusted(engine, &memory).await?,
         memory,
-        projects: surroundings::projects(engine, shown, since).await?,
+        projects: gather_projects(engine, shown, since).await?,
     })
 }
 
-fn read(db: Db<'_>, now: Time, hidden: &[ProjectName]) -> Result<(Time, Stored)> {
-    let newest = "SELECT started, summary, run FROM plans WHERE state = 'done' ORDER BY id DESC";
-    let last_plan =
-        db.row(newest, &[], |row| Ok((row.get(0)?, sourced(db, row.get(1)?, row.get(2)?)?)))?;
-    let since =
-        last_plan.iter().map(|(started, _)| *started).fold(now - Duration::days(1), Ord::min);
-    let column = |column| -> Result<Part<Card>> {
-        let (cards, all) = db.top_cards(column, hidden, MOST_OF_A_KIND)?;
-        let first = cards.into_iter().map(|card| sourced(db, card.clone(), card.run));
-        Ok(Part { first: first.collect::<Result<_>>()?, all: all as usize })
-    };
-    let mut done = column(Column::Done)?;
-    done.first.retain(|card| card.what.moved >= since);
-    done.all = done.first.len();
-
-    let is_shown = |item: &Item| item.project.as_ref().is_none_or(|name| !hidden.contains(name));
-    let (open, all) = db.open_items(MOST_OF_A_KIND)?;
-    let (mut open, unseen): (Vec<_>, Vec<_>) = open.into_iter().partition(is_shown);
-    open.sort_by_key(|item| !item.decision);
-    let first = open.into_iter().map(|item| sourced_item(db, item)).collect::<Result<_>>()?;
-    let inbox = Part { first, all: all as usize - unseen.len() };
-
-    let (handed_over, mut feedback) = (supervision::handed_over(db)?, Vec::new());
-    for item in db.items_answered_since(since)?.into_iter().filter(is_shown) {
-        if item.rule.as_deref() == Some(super::RULE)
-            || item.kind == ItemKind::Rule
-            || handed_over.contains(&item.id)
-        {
-            let task = item.task.map(|task| db.task(task)).transpose()?.flatten();
-            feedback.push((sourced_item(db, item)?, task));
+/// The user's tickets on all connected trackers, and an error for each tracker that failed.
+async fn assigned_tickets(engine: &Engine) -> (Vec<ListedTicket>, Vec<String>) {
+    let requests = trackers::connected(engine).into_iter().map(|tracker| async move {
+        let poll = Poll { tracker, query: Query::Mine { repository: None } };
+        (tracker, listings::tickets(engine, &poll).await)
+    });
+    let mut tickets = Vec::new();
+    let mut errors = Vec::new();
+    for (tracker, response) in join_all(requests).await {
+        match response {
+            Ok(listed) => tickets.extend(listed),
+            Err(error) => errors.push(format!("{tracker} could not be read: {error}")),
         }
     }
-    let (todo, doing, runs) =
-        (column(Column::Todo)?, column(Column::Doing)?, db.runs_since(since)?);
-    Ok((since, Stored { last_plan, todo, doing, done, inbox, feedback, runs }))
+    (tickets, errors)
+}
+
+/// Returns [`Facts::since`] with the stored facts. Those of `hidden` projects are left out.
+fn read_stored(db: Db<'_>, now: Time, hidden: &[ProjectName]) -> Result<(Time, StoredFacts)> {
+    let newest = "SELECT started, summary, run FROM plans WHERE state = 'done' ORDER BY id DESC";
+    let last_plan = db.row(newest, &[], |row| {
+        Ok((row.get(0)?, WithTrust::from_run(db, row.get(1)?, row.get(2)?)?))
+    })?;
+    let mut since = now - Duration::days(1);
+    if let Some((started, _)) = &last_plan {
+        since = since.min(*started);
+    }
+    let mut done = read_column(db, Column::Done, hidden)?;
+    done.items.retain(|card| card.value.moved >= since);
+    done.total = done.items.len();
+    let stored = StoredFacts {
+        last_plan,
+        todo: read_column(db, Column::Todo, hidden)?,
+        doing: read_column(db, Column::Doing, hidden)?,
+        done,
+        inbox: read_inbox(db, hidden)?,
+        feedback: read_feedback(db, since, hidden)?,
+        runs: count_runs(db, since)?,
+    };
+    Ok((since, stored))
+}
+
+fn read_column(db: Db<'_>, column: Column, hidden: &[ProjectName]) -> Result<PartialList<Card>> {
+    let (cards, total) = board::top_cards(db, column, hidden, MAX_FETCHED)?;
+    let mut items = Vec::new();
+    for card in cards {
+        let run = card.run;
+        items.push(WithTrust::from_run(db, card, run)?);
+    }
+    Ok(PartialList { items, total: total as usize })
+}
+
+fn is_hidden(item: &Item, hidden: &[ProjectName]) -> bool {
+    item.project.as_ref().is_some_and(|name| hidden.contains(name))
+}
+
+/// Decisions come first.
+fn read_inbox(db: Db<'_>, hidden: &[ProjectName]) -> Result<PartialList<Item>> {
+    let (open, total) = inbox::newest_open(db, &Advisers, MAX_FETCHED)?;
+    let (left_out, mut shown): (Vec<_>, Vec<_>) =
+        open.into_iter().partition(|item| is_hidden(item, hidden));
+    shown.sort_by_key(|item| !item.decision);
+    let items =
+        shown.into_iter().map(|item| WithTrust::from_item(db, item)).collect::<Result<_>>()?;
+    Ok(PartialList { items, total: total as usize - left_out.len() })
+}
+
+/// The user's answers to the Steward's items, to rules that needed approval, and to hand-overs.
+fn read_feedback(
+    db: Db<'_>,
+    since: Time,
+    hidden: &[ProjectName],
+) -> Result<Vec<(WithTrust<Item>, Option<Task>)>> {
+    let handed_over = supervision::handed_over_items(db)?;
+    let mut feedback = Vec::new();
+    for item in inbox::answered_since(db, &Advisers, since)? {
+        let is_feedback = item.rule.as_deref() == Some(super::RULE)
+            || item.kind == ItemKind::Rule
+            || handed_over.contains(&item.id);
+        if is_feedback && !is_hidden(&item, hidden) {
+            let task = advice::find_task(db, item.task)?;
+            feedback.push((WithTrust::from_item(db, item)?, task));
+        }
+    }
+    Ok(feedback)
+}
+
+/// Counts among the newest 50,000 runs. Failed and blocked runs come first.
+fn count_runs(db: Db<'_>, since: Time) -> Result<Vec<RunCount>> {
+    let select = "SELECT rule, outcome, reason, count(*)
+                  FROM (SELECT rule, outcome, reason, created FROM runs ORDER BY id DESC LIMIT 50000)
+                  WHERE created >= ? AND outcome != 'dry_run'
+                  GROUP BY 1, 2, 3 ORDER BY outcome NOT IN ('failed', 'blocked'), 1, 2, 3";
+    db.rows(select, &[&since], |row| {
+        Ok(RunCount {
+            rule: row.get(0)?,
+            outcome: row.get(1)?,
+            reason: row.get(2)?,
+            count: row.get(3)?,
+        })
+    })
 }

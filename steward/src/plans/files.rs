@@ -1,18 +1,23 @@
-//! The Steward's folder: what the person tells it, what it remembers, and each day's copies.
+//! The Steward's files: the user's instructions, its memory, and daily copies of its briefing and plan.
 
 use std::path::{Path, PathBuf};
 
-use nightdesk_engine::extension::{Result, Tx, blocking, check_length};
-use nightdesk_engine::files::read_text;
-use nightdesk_engine::{Engine, Error, write_private};
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use nightdesk_config::files::read_text;
+use nightdesk_config::write_private;
+use nightdesk_core::text::check_length;
+use nightdesk_core::{Effect, Error, Result, Tx};
 use nightdesk_mobile_schema::{NewText, Plan, StewardFile};
 use nightdesk_rules::{Duration, Time};
+use nightdesk_runtime::{Engine, blocking};
 
-use crate::advice::doubts::Slot;
+use crate::advice::memory_trust::MemoryKey;
+use crate::settings;
 
-/// All of either file that a briefing has room for.
+/// The size limit of the instructions and of the memory, so that both fit in a briefing.
 pub(super) const FILE_CHARS: usize = 8000;
-const DAILY: [&str; 2] = ["briefing-", "plan-"];
+const DAILY_COPY_PREFIXES: [&str; 2] = ["briefing-", "plan-"];
 
 #[derive(Debug, Clone, Copy)]
 pub enum File {
@@ -22,14 +27,14 @@ pub enum File {
 
 impl File {
     fn path(self, engine: &Engine) -> PathBuf {
-        engine.home().steward().join(match self {
+        settings::folder(engine.home()).join(match self {
             Self::Instructions => "STEWARD.md",
             Self::Memory => "memory.md",
         })
     }
 }
 
-/// One that is not there is empty.
+/// A file that does not exist is read as empty.
 pub async fn read_file(engine: &Engine, file: File) -> Result<StewardFile> {
     let path = file.path(engine);
     blocking(move || {
@@ -46,7 +51,7 @@ pub async fn read_file(engine: &Engine, file: File) -> Result<StewardFile> {
     .await
 }
 
-/// For a person.
+/// Saves the user's text. A memory that the user saves is trusted again.
 pub async fn write_file(
     engine: &Engine,
     file: File,
@@ -54,13 +59,13 @@ pub async fn write_file(
 ) -> Result<StewardFile> {
     replace(engine, file, text).await?;
     if let File::Memory = file {
-        memory_slot().vouch_for(engine).await?;
+        memory_key().mark_trusted(engine).await?;
     }
     read_file(engine, file).await
 }
 
-pub(super) fn memory_slot() -> Slot {
-    Slot { owner: super::RULE.into(), name: "memory".into() }
+pub(super) fn memory_key() -> MemoryKey {
+    MemoryKey { owner: super::RULE.into(), name: "memory".into() }
 }
 
 pub(super) async fn replace(engine: &Engine, file: File, text: String) -> Result<()> {
@@ -69,42 +74,52 @@ pub(super) async fn replace(engine: &Engine, file: File, text: String) -> Result
     blocking(move || Ok(write_private(&path, &text)?)).await
 }
 
-fn date(zone: &jiff::tz::TimeZone, time: Time) -> String {
-    zone.to_datetime(time.timestamp()).date().to_string()
+fn local_date(zone: &TimeZone, time: Time) -> Date {
+    zone.to_datetime(time.timestamp()).date()
 }
 
-/// The day's last takes the place of its others.
-pub(super) fn keep_daily(tx: &mut Tx<'_>, what: &str, text: String) {
-    let name = format!("{what}-{}.md", date(&tx.live.policy.zone, tx.now));
-    tx.write_file(tx.home().steward().join(name), text);
+/// Writes `KIND-DATE.md` after the commit, replacing an earlier copy from the same day.
+pub(super) fn write_daily_copy(tx: &mut Tx<'_>, kind: &str, text: String) {
+    let name = format!("{kind}-{}.md", local_date(&tx.live.policy.zone, tx.now));
+    let path = settings::folder(tx.live.host.home()).join(name);
+    tx.after_commit(Effect::WriteFile(path, text));
 }
 
-pub(super) fn framed(plan: &Plan, tally: &str, summary: &str) -> String {
-    let cost = plan.cost.cost_usd.map_or("cost unknown".into(), |cost| format!("${cost:.2}"));
-    let (minutes, turns) = (plan.minutes.unwrap_or_default(), plan.turns);
+pub(super) fn plan_as_markdown(plan: &Plan, totals: &str, summary: &str) -> String {
+    let cost = match plan.cost.cost_usd {
+        Some(cost) => format!("${cost:.2}"),
+        None => "cost unknown".into(),
+    };
+    let minutes = plan.minutes.unwrap_or_default();
     format!(
-        "# Plan {}\n\n{}\n\n{tally}\nRun: {minutes:.1} min, {turns} turns, {cost}\n",
+        "# Plan {}\n\n{}\n\n{totals}\nRun: {minutes:.1} min, {} turns, {cost}\n",
         plan.id,
-        summary.trim()
+        summary.trim(),
+        plan.turns
     )
 }
 
-pub(super) async fn remove_old(engine: &Engine) -> Result<()> {
-    let (live, folder) = (engine.live(), engine.home().steward());
+/// Removes the daily copies that are older than `history_days`.
+pub(super) async fn remove_old_copies(engine: &Engine) -> Result<()> {
+    let live = engine.live();
+    let folder = settings::folder(engine.home());
     let oldest_kept =
-        date(&live.policy.zone, engine.now() - Duration::days(live.config.history_days));
-    let is_old = move |path: &Path| {
-        let name = path.file_name()?.to_str()?.strip_suffix(".md")?;
-        let day: jiff::civil::Date =
-            DAILY.iter().find_map(|prefix| name.strip_prefix(prefix))?.parse().ok()?;
-        Some(day.to_string() < oldest_kept)
-    };
+        local_date(&live.policy.zone, engine.now() - Duration::days(live.config.history_days));
     blocking(move || {
-        let files = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        files
-            .filter(|path| is_old(path) == Some(true))
-            .for_each(|path| drop(std::fs::remove_file(path)));
+        let Ok(entries) = folder.read_dir() else { return Ok(()) };
+        for path in entries.flatten().map(|entry| entry.path()) {
+            if date_of_copy(&path).is_some_and(|date| date < oldest_kept) {
+                // The next plan tries again if this fails.
+                std::fs::remove_file(path).ok();
+            }
+        }
         Ok(())
     })
     .await
+}
+
+/// `None` if the file is not a daily copy.
+fn date_of_copy(path: &Path) -> Option<Date> {
+    let name = path.file_name()?.to_str()?.strip_suffix(".md")?;
+    DAILY_COPY_PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix))?.parse().ok()
 }

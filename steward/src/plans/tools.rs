@@ -1,8 +1,10 @@
-//! All that a plan can do, and the limits on it.
+//! A plan's tools, and their limits.
 
-use nightdesk_engine::Error;
-use nightdesk_engine::extension::{Alert, NewItem, Result, RunRecord, Tx};
-use nightdesk_mobile_schema::{Column, PlanId, TaskId, TaskState};
+use nightdesk_core::board::{self, CardOrigin};
+use nightdesk_core::inbox::{self, Alert, NewItem};
+use nightdesk_core::runs::RunRecord;
+use nightdesk_core::{Error, Result, Tx, tasks};
+use nightdesk_mobile_schema::{Column, PlanId, Task, TaskId, TaskState};
 use nightdesk_rules::ProjectName;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,13 +12,14 @@ use serde::Deserialize;
 use super::RULE;
 use super::files::{self, FILE_CHARS, File};
 use super::propose::Propose;
-use crate::advice::document::one_line;
-use crate::advice::reading::ReadTicket;
-use crate::advice::{Call, Session, Tool};
-use crate::proposals::are_alike;
+use crate::advice::read_tools::ReadTicket;
+use crate::advice::text::one_line;
+use crate::advice::{Tool, ToolCall, ToolContext};
+use crate::proposals::similarity::are_similar_titles;
+use crate::{Advisers, settings};
 
-const MOST_CARDS: u32 = 5;
-const MOST_FLAGS: u32 = 20;
+const MAX_CARDS: u32 = 5;
+const MAX_FLAGS: u32 = 20;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![
@@ -29,76 +32,80 @@ pub(crate) fn tools() -> Vec<Tool> {
     ]
 }
 
-pub(super) fn plan_of(tx: &Tx<'_>, adviser: TaskId) -> Result<PlanId> {
-    let plan =
-        tx.db.cell("SELECT id FROM plans WHERE state = 'working' AND task = ?", &[&adviser])?;
+/// Refuses if the plan has ended.
+pub(super) fn plan_of_adviser(tx: &Tx<'_>, adviser: TaskId) -> Result<PlanId> {
+    let select = "SELECT id FROM plans WHERE state = 'working' AND task = ?";
+    let plan = tx.db.value(select, &[&adviser])?;
     plan.ok_or_else(|| Error::conflict("the plan has ended", "do nothing more"))
 }
 
-pub(super) fn planned_project(tx: &Tx<'_>, name: &ProjectName) -> Result<()> {
+/// Refuses a project that does not exist, or is hidden from the Steward.
+pub(super) fn check_project(tx: &Tx<'_>, name: &ProjectName) -> Result<()> {
     let config = &tx.live.config;
-    if config.check_project(name).is_ok() && !config.is_kept_from_steward(name) {
-        return Ok(());
+    if !config.projects.contains_key(name) || settings::is_project_hidden(config, name) {
+        return Err(Error::forbidden(
+            format!("`{name}` is not one of your projects"),
+            "name one from your briefing",
+        ));
     }
-    Err(Error::forbidden(
-        format!("`{name}` is not one of your projects"),
-        "name one from your briefing",
-    ))
+    Ok(())
 }
 
-/// Tells the person that an open task needs them: it asks something, has failed or gone stale, or
+/// Tells the user that an open task needs them: it has a question, has failed or gone stale, or
 /// has left work uncommitted.
 #[derive(Deserialize, JsonSchema)]
 struct FlagTask {
     task: i64,
-    /// What they should do, in one line.
+    /// What the user should do, in one line.
     #[schemars(length(min = 1, max = 500))]
     what_to_do: String,
 }
 
-impl Call for FlagTask {
+impl ToolCall for FlagTask {
     const NAME: &str = "flag_task";
 
-    async fn call(self, session: Session) -> Result<String> {
-        let adviser = session.turn.task;
-        session.write(move |tx, run| self.flag(tx, run, plan_of(tx, adviser)?)).await
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let adviser = context.turn.task;
+        context.write(move |tx, run| self.flag(tx, run, plan_of_adviser(tx, adviser)?)).await
     }
 }
 
 impl FlagTask {
     fn flag(self, tx: &mut Tx<'_>, run: &RunRecord, plan: PlanId) -> Result<String> {
         let id = TaskId(self.task);
-        let open = tx.db.task(id)?.filter(|task| task.state != TaskState::Closed);
-        let Some((Some(project), task)) = open.map(|task| (task.project.clone(), task)) else {
+        let open = tasks::find_view(tx.db, id)?.filter(|task| task.state != TaskState::Closed);
+        let Some(Task { project: Some(project), title, updated, .. }) = open else {
             return Err(Error::not_found("open task", id));
         };
-        planned_project(tx, &project)?;
-        if tx.db.count("SELECT count(*) FROM flags WHERE plan = ?", &[&plan])? >= MOST_FLAGS {
-            let message = format!("a plan may flag {MOST_FLAGS} tasks");
+        check_project(tx, &project)?;
+        if tx.db.count("SELECT count(*) FROM flags WHERE plan = ?", &[&plan])? >= MAX_FLAGS {
+            let message = format!("a plan may flag {MAX_FLAGS} tasks");
             return Err(Error::forbidden(message, "name the rest in your summary"));
         }
-        let earlier = tx.db.cell("SELECT max(item) FROM flags WHERE task = ?", &[&id])?;
-        if let Some(earlier) = earlier.map(|item| tx.db.item(item)).transpose()?
-            && earlier.resolution.is_some()
-            && earlier.updated >= task.updated
-        {
-            let message = format!(
-                "the person has answered item {}, and the task has not moved since",
-                earlier.id
-            );
-            return Err(Error::conflict(message, "leave it"));
+        if let Some(item) = tx.db.value("SELECT max(item) FROM flags WHERE task = ?", &[&id])? {
+            let last_flag = inbox::view(tx.db, &Advisers, item)?;
+            if last_flag.resolution.is_some() && last_flag.updated >= updated {
+                let message =
+                    format!("the user has answered item {item}, and the task has not moved since");
+                return Err(Error::conflict(message, "skip it"));
+            }
         }
-        let title = format!("Needs you: {}", task.title);
-        let mut notice = NewItem::notice(&format!("needs you {id}"), title, self.what_to_do);
-        (notice.rule, notice.project) = (Some(RULE.parse()?), Some(project));
-        (notice.run, notice.task) = (Some(run.id), Some(id));
+        let mut notice = NewItem::notice(
+            &format!("needs you {id}"),
+            format!("Needs you: {title}"),
+            self.what_to_do,
+        );
+        notice.rule = Some(RULE.parse()?);
+        notice.project = Some(project);
+        notice.run = Some(run.id);
+        notice.task = Some(id);
         let item = notice.raise(tx, Alert::Push)?;
-        tx.db.run("REPLACE INTO flags VALUES (?, ?, ?)", &[&item, &id, &plan])?;
-        Ok(format!("Item {item} tells the person."))
+        tx.db.execute("REPLACE INTO flags VALUES (?, ?, ?)", &[&item, &id, &plan])?;
+        Ok(format!("Item {item} notifies the user."))
     }
 }
 
-/// Adds a todo card, for something that the person must decide or do themselves.
+/// Adds a todo card, for something that the user must decide or do themselves.
 #[derive(Deserialize, JsonSchema)]
 struct AddCard {
     #[schemars(length(min = 1, max = 200))]
@@ -108,71 +115,62 @@ struct AddCard {
     project: Option<ProjectName>,
 }
 
-impl Call for AddCard {
+impl ToolCall for AddCard {
     const NAME: &str = "add_card";
 
-    async fn call(self, session: Session) -> Result<String> {
-        let adviser = session.turn.task;
-        session
-            .write(move |tx, run| {
-                let plan = plan_of(tx, adviser)?;
-                self.project.iter().try_for_each(|name| planned_project(tx, name))?;
-                if tx.db.count(
-                    "UPDATE plans SET cards = cards + 1 WHERE id = ? RETURNING cards",
-                    &[&plan],
-                )? > MOST_CARDS
-                {
-                    return Err(Error::forbidden(
-                        format!("a plan may add {MOST_CARDS} cards"),
-                        "name the rest in your summary",
-                    ));
-                }
-                for column in [Column::Todo, Column::Doing] {
-                    let (cards, _) = tx.db.top_cards(column, &[], 2000)?;
-                    if let Some(card) = cards.iter().find(|card| {
-                        card.project == self.project && are_alike(&card.title, &self.title)
-                    }) {
-                        return Err(Error::conflict(
-                            format!("card {} says that already", card.id),
-                            "leave it",
-                        ));
-                    }
-                }
-                let note = self.note.unwrap_or_default();
-                let card = tx.add_card(
-                    &one_line(&self.title, 200),
-                    &note,
-                    self.project.as_ref(),
-                    RULE.parse()?,
-                    run.id,
-                )?;
-                Ok(format!("Card {card} is on the board."))
-            })
-            .await
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let adviser = context.turn.task;
+        context.write(move |tx, run| self.add(tx, run, plan_of_adviser(tx, adviser)?)).await
     }
 }
 
-/// Replaces your memory, which each later plan reads. Keep what still holds, and drop what does not.
+impl AddCard {
+    fn add(self, tx: &Tx<'_>, run: &RunRecord, plan: PlanId) -> Result<String> {
+        if let Some(project) = &self.project {
+            check_project(tx, project)?;
+        }
+        let update = "UPDATE plans SET cards = cards + 1 WHERE id = ? RETURNING cards";
+        if tx.db.count(update, &[&plan])? > MAX_CARDS {
+            let message = format!("a plan may add {MAX_CARDS} cards");
+            return Err(Error::forbidden(message, "name the rest in your summary"));
+        }
+        for column in [Column::Todo, Column::Doing] {
+            let (cards, _) = board::top_cards(tx.db, column, &[], 2000)?;
+            for card in cards {
+                if card.project == self.project && are_similar_titles(&card.title, &self.title) {
+                    let message = format!("card {} says that already", card.id);
+                    return Err(Error::conflict(message, "skip it"));
+                }
+            }
+        }
+        let title = one_line(&self.title, 200);
+        let note = self.note.unwrap_or_default();
+        let origin = CardOrigin::Run(RULE.parse()?, run.id);
+        let card = board::add(tx, &title, &note, self.project.as_ref(), origin)?;
+        Ok(format!("Card {card} is on the board."))
+    }
+}
+
+/// Replaces your memory, which every later plan reads. Keep what is still true, and drop the rest.
 #[derive(Deserialize, JsonSchema)]
 struct KeepMemory {
-    /// All of it, as Markdown.
+    /// The whole memory, as Markdown.
     #[schemars(length(max = FILE_CHARS))]
     text: String,
 }
 
-impl Call for KeepMemory {
+impl ToolCall for KeepMemory {
     const NAME: &str = "keep_memory";
 
-    async fn call(self, session: Session) -> Result<String> {
-        session.check_may_remember().await?;
-        files::memory_slot().note(&session, &self.text).await?;
-        files::replace(&session.engine, File::Memory, self.text)
-            .await
-            .map(|()| "It is kept.".into())
+    async fn call(self, context: ToolContext) -> Result<String> {
+        context.check_may_change_memory().await?;
+        files::memory_key().record_model_write(&context, &self.text).await?;
+        files::replace(&context.engine, File::Memory, self.text).await?;
+        Ok("Your memory is saved.".into())
     }
 }
 
-/// Hands in the plan. Call it last, also if you propose nothing: a plan without it has failed.
+/// Submits the plan. Call it last, even if you propose nothing: without it, the plan fails.
 #[derive(Deserialize, JsonSchema)]
 struct Finish {
     /// What matters today and why, in a few lines of Markdown.
@@ -180,18 +178,19 @@ struct Finish {
     summary: String,
 }
 
-impl Call for Finish {
+impl ToolCall for Finish {
     const NAME: &str = "finish";
 
-    async fn call(self, session: Session) -> Result<String> {
-        let adviser = session.turn.task;
-        session
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let adviser = context.turn.task;
+        context
             .write(move |tx, _| {
-                tx.db.run(
+                let plan = plan_of_adviser(tx, adviser)?;
+                tx.db.execute(
                     "UPDATE plans SET summary = ? WHERE id = ?",
-                    &[&self.summary, &plan_of(tx, adviser)?],
+                    &[&self.summary, &plan],
                 )?;
-                Ok("The plan is handed in. You are done.".into())
+                Ok("The plan is submitted. You are done.".into())
             })
             .await
     }

@@ -1,76 +1,68 @@
-//! What a report is made of: the tool that hands its blocks in, and their text.
+//! A report's blocks: the tool that submits them, and their Markdown.
 
-use nightdesk_engine::Error;
-use nightdesk_engine::extension::{Db, Json, Result, check_length};
-use nightdesk_mobile_schema::{self as wire, Block, TaskId};
-use nightdesk_rules::Invalid;
+use nightdesk_core::text::check_length;
+use nightdesk_core::{Db, Json, Result, tasks};
+use nightdesk_mobile_schema as wire;
+use nightdesk_mobile_schema::{Block, TaskId};
+use nightdesk_rules::InvalidValue;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
-use crate::advice::document::one_line;
-use crate::advice::{Call, Session};
+use crate::advice::text::one_line;
+use crate::advice::{ToolCall, ToolContext};
 
-pub(super) const MOST_CHARS: usize = 100_000;
+pub(super) const MAX_REPORT_CHARS: usize = 100_000;
 
-/// As Markdown.
-pub(super) fn as_text(blocks: &[Block]) -> String {
-    let row = |cells: &[String]| {
-        format!(
-            "| {} |",
-            cells
-                .iter()
-                .map(|cell| one_line(cell, 500).replace('|', "\\|"))
-                .collect::<Vec<_>>()
-                .join(" | ")
-        )
-    };
-    let texts = blocks.iter().map(|block| {
-        let (title, lines): (_, Vec<String>) = match block {
-            Block::Markdown { text } => return text.clone(),
-            Block::Figures { title, figures } => (
-                title,
-                figures
-                    .iter()
-                    .map(|one| {
-                        format!(
-                            "- {}: {}{}",
-                            one.label,
-                            one.value,
-                            one.note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default()
-                        )
-                    })
-                    .collect(),
-            ),
-            Block::Table { title, columns, rows } => (
-                title,
-                [row(columns), row(&vec!["---".into(); columns.len()])]
-                    .into_iter()
-                    .chain(rows.iter().map(|cells| row(cells)))
-                    .collect(),
-            ),
-            Block::List { title, items } => {
-                (title, items.iter().map(|item| format!("- {item}")).collect())
-            }
-            Block::Tasks { title, tasks } => {
-                (title, tasks.iter().map(|task| format!("- task {task}")).collect())
-            }
-        };
-        title.iter().map(|title| format!("## {title}")).chain(lines).collect::<Vec<_>>().join("\n")
-    });
-    texts.collect::<Vec<_>>().join("\n\n")
+pub(super) fn to_markdown(blocks: &[Block]) -> String {
+    blocks.iter().map(block_to_markdown).collect::<Vec<_>>().join("\n\n")
 }
 
-/// Hands in your report, in place of any earlier one of this run.
+fn block_to_markdown(block: &Block) -> String {
+    let (title, mut lines): (_, Vec<String>) = match block {
+        Block::Markdown { text } => return text.clone(),
+        Block::Figures { title, figures } => (title, figures.iter().map(figure_line).collect()),
+        Block::Table { title, columns, rows } => {
+            let mut lines = vec![table_row(columns), table_row(&vec!["---".into(); columns.len()])];
+            lines.extend(rows.iter().map(|cells| table_row(cells)));
+            (title, lines)
+        }
+        Block::List { title, items } => {
+            (title, items.iter().map(|item| format!("- {item}")).collect())
+        }
+        Block::Tasks { title, tasks } => {
+            (title, tasks.iter().map(|task| format!("- task {task}")).collect())
+        }
+    };
+    if let Some(title) = title {
+        lines.insert(0, format!("## {title}"));
+    }
+    lines.join("\n")
+}
+
+fn figure_line(wire::Figure { label, value, note }: &wire::Figure) -> String {
+    match note {
+        Some(note) => format!("- {label}: {value} ({note})"),
+        None => format!("- {label}: {value}"),
+    }
+}
+
+fn table_row(cells: &[String]) -> String {
+    let cells: Vec<_> = cells.iter().map(|cell| one_line(cell, 500).replace('|', "\\|")).collect();
+    format!("| {} |", cells.join(" | "))
+}
+
+/// Submits your report, replacing any earlier one from this run.
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct HandIn {
-    /// The finding that matters most, in one line.
+pub(super) struct SubmitReport {
+    /// The most important finding, in one line.
     #[schemars(length(min = 1, max = 120))]
     title: String,
     #[schemars(length(min = 1, max = 30))]
     blocks: Vec<NewBlock>,
 }
 
-/// One flat shape, since some clients cannot pass a choice between shapes.
+// One flat struct for all kinds, because some clients do not support a union of shapes.
 #[derive(Deserialize, JsonSchema)]
 struct NewBlock {
     /// markdown takes text; figures takes figures; table takes columns and rows; list takes items; tasks takes tasks.
@@ -85,14 +77,14 @@ struct NewBlock {
     #[serde(default)]
     #[schemars(length(max = 12))]
     columns: Vec<String>,
-    /// Each has one text for each column.
+    /// Each row has one cell for each column.
     #[serde(default)]
     #[schemars(length(max = 200))]
     rows: Vec<Vec<String>>,
     #[serde(default)]
     #[schemars(length(max = 200))]
     items: Vec<String>,
-    /// Their numbers.
+    /// Task numbers.
     #[serde(default)]
     #[schemars(length(max = 50))]
     tasks: Vec<i64>,
@@ -119,63 +111,55 @@ struct Figure {
 }
 
 impl NewBlock {
-    fn checked(self, db: Db<'_>) -> Result<Block> {
+    fn validate(self, db: Db<'_>) -> Result<Block> {
         let Self { kind, title, text, figures, columns, rows, items, tasks } = self;
-        let lacks = |what: &str| {
-            Err(Invalid::new(format!("a block lacks {what}"), "mend it, or leave it out").into())
+        let missing = |what: &str| {
+            Err(InvalidValue::new(format!("a block needs {what}"), "fix it, or leave it out")
+                .into())
         };
-        Ok(match (kind, text) {
-            (BlockKind::Markdown, None) => return lacks("its `text`"),
-            (BlockKind::Markdown, Some(text)) => Block::Markdown {
-                text: title.iter().map(|title| format!("## {title}\n")).chain([text]).collect(),
+        match kind {
+            BlockKind::Markdown => match (title, text) {
+                (_, None) => missing("its `text`"),
+                (Some(title), Some(text)) => {
+                    Ok(Block::Markdown { text: format!("## {title}\n{text}") })
+                }
+                (None, Some(text)) => Ok(Block::Markdown { text }),
             },
-            (BlockKind::Figures, _) if figures.is_empty() => return lacks("its `figures`"),
-            (BlockKind::Figures, _) => Block::Figures {
-                title,
-                figures: figures
-                    .into_iter()
-                    .map(|Figure { label, value, note }| wire::Figure { label, value, note })
-                    .collect(),
-            },
-            (BlockKind::Table, _)
-                if columns.is_empty() || rows.iter().any(|row| row.len() != columns.len()) =>
-            {
-                return lacks("one cell for each column in each row");
+            BlockKind::Figures if figures.is_empty() => missing("its `figures`"),
+            BlockKind::Figures => {
+                let convert = |Figure { label, value, note }| wire::Figure { label, value, note };
+                Ok(Block::Figures { title, figures: figures.into_iter().map(convert).collect() })
             }
-            (BlockKind::Table, _) => Block::Table { title, columns, rows },
-            (BlockKind::List, _) => Block::List { title, items },
-            (BlockKind::Tasks, _) => {
-                let known = tasks.into_iter().map(|id| {
-                    db.task(TaskId(id))?
-                        .map(|task| task.id)
-                        .ok_or_else(|| Error::not_found("task", id))
-                });
-                Block::Tasks { title, tasks: known.collect::<Result<_>>()? }
+            BlockKind::Table => {
+                if columns.is_empty() || rows.iter().any(|row| row.len() != columns.len()) {
+                    return missing("one cell for each column in each row");
+                }
+                Ok(Block::Table { title, columns, rows })
             }
-        })
+            BlockKind::List => Ok(Block::List { title, items }),
+            BlockKind::Tasks => {
+                let existing = tasks.into_iter().map(|id| Ok(tasks::view(db, TaskId(id))?.id));
+                Ok(Block::Tasks { title, tasks: existing.collect::<Result<_>>()? })
+            }
+        }
     }
 }
 
-impl Call for HandIn {
+impl ToolCall for SubmitReport {
     const NAME: &str = "report";
 
-    async fn call(self, session: Session) -> Result<String> {
-        let turn = session.turn;
-        session
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let turn = context.turn;
+        context
             .write(move |tx, _| {
-                let blocks = self
-                    .blocks
-                    .into_iter()
-                    .map(|block| block.checked(tx.db))
-                    .collect::<Result<Vec<_>>>()?;
-                check_length("blocks", Some(&serde_json::json!(blocks).to_string()), MOST_CHARS)?;
+                let blocks = self.blocks.into_iter().map(|block| block.validate(tx.db));
+                let blocks: Vec<Block> = blocks.collect::<Result<_>>()?;
+                check_length("blocks", Some(&json!(blocks).to_string()), MAX_REPORT_CHARS)?;
+                let title = one_line(&self.title, 120);
                 let update =
                     "UPDATE reports SET title = ?, blocks = ?, reported_in = ? WHERE task = ?";
-                tx.db.run(
-                    update,
-                    &[&one_line(&self.title, 120), &Json(blocks), &turn.prompt, &turn.task],
-                )?;
-                Ok("The report is handed in.".into())
+                tx.db.execute(update, &[&title, &Json(blocks), &turn.prompt, &turn.task])?;
+                Ok("The report is submitted.".into())
             })
             .await
     }

@@ -1,123 +1,117 @@
-//! A playbook's proposals that still wait: showing them to it, and letting it clear them.
+//! A playbook's open proposals: listing them for its model, and letting the model withdraw them.
 
-use nightdesk_engine::Error;
-use nightdesk_engine::extension::{AdviserTurn, Db, Result};
-use nightdesk_mobile_schema::{ItemId, Resolution};
+use nightdesk_core::{AdviserTurn, Db, Error, Result, inbox};
+use nightdesk_mobile_schema::{ItemId, ReportId, Resolution};
 use nightdesk_rules::Time;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Sitting;
-use crate::advice::document::{Exposure, Sourced, ago, one_line};
-use crate::advice::{Call, Session};
-use crate::proposals::{self, Earlier};
+use super::PlaybookRun;
+use crate::advice::text::{one_line, time_ago};
+use crate::advice::trust::{TrustFilter, WithTrust};
+use crate::advice::{ToolCall, ToolContext};
+use crate::proposals::{self, PastProposal};
 
-pub(super) fn of_owner(db: Db<'_>, owner: &str) -> Result<Vec<Sourced<Earlier>>> {
-    let open = proposals::of_owner(db, owner)?.into_iter().filter(Earlier::is_open);
-    open.map(|earlier| earlier.sourced(db)).collect()
+pub(super) fn load(db: Db<'_>, owner: &str) -> Result<Vec<WithTrust<PastProposal>>> {
+    let open = proposals::of_owner(db, owner)?.into_iter().filter(PastProposal::is_open);
+    open.map(|proposal| proposal.with_trust(db)).collect()
 }
 
 pub(super) fn describe(
-    Sourced { what: earlier, is_outside }: &Sourced<Earlier>,
+    proposal: &WithTrust<PastProposal>,
     now: Time,
-    exposure: &mut Exposure,
+    trust: &mut TrustFilter,
 ) -> String {
-    let Earlier { item, facts, title, .. } = earlier;
-    let note = facts
-        .note
-        .as_ref()
-        .map(|note| format!("\n  - the person asks for a better one: {}", one_line(note, 2000)));
-    format!(
-        "proposal {} ({}, {}, from {}): {}{}",
-        item.id,
-        item.project.as_deref().unwrap_or("no project"),
-        facts.button,
-        ago(now, item.created),
-        exposure.line(title, 150, *is_outside),
-        note.unwrap_or_default()
-    )
+    let PastProposal { item, facts, title, .. } = &proposal.value;
+    let project = item.project.as_deref().unwrap_or("no project");
+    let age = time_ago(now, item.created);
+    let title = trust.line(title, 150, proposal.is_untrusted);
+    let mut text =
+        format!("proposal {} ({project}, {}, from {age}): {title}", item.id, facts.button);
+    if let Some(note) = &facts.note {
+        text += &format!("\n  - the user asks for a better one: {}", one_line(note, 2000));
+    }
+    text
 }
 
-/// Gives your proposals that still wait for the person, in full.
+/// Lists your proposals that still wait for the user, in full.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ListProposals {}
 
-impl Call for ListProposals {
+impl ToolCall for ListProposals {
     const NAME: &str = "list_proposals";
-    const ONLY_READS: bool = true;
+    const READ_ONLY: bool = true;
 
-    async fn call(self, session: Session) -> Result<String> {
-        let (adviser, now) = (session.turn.task, session.engine.now());
-        let open =
-            session.engine.read(move |db| of_owner(db, &Sitting::of(db, adviser)?.owner)).await?;
-        let mut exposure = Exposure::default();
-        let listed = open.iter().take(50).map(|one| {
-            let Earlier { item, facts, .. } = &one.what;
-            let brief = one_line(item.brief.as_deref().unwrap_or("none"), 2000);
-            format!(
-                "{}\n  summary: {}\n  rationale: {}\n  brief: {brief}",
-                describe(one, now, &mut exposure),
-                item.body,
-                facts.rationale
-            )
-        });
-        let listed = listed.collect::<Vec<_>>().join("\n");
-        session
-            .show(if open.is_empty() { "None." } else { &listed }, exposure.has_shown_outsiders)
-            .await
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let adviser = context.turn.task;
+        let now = context.engine.now();
+        let open = context
+            .engine
+            .read(move |db| load(db, &PlaybookRun::of_adviser(db, adviser)?.owner))
+            .await?;
+        let mut trust = TrustFilter::default();
+        let mut lines = Vec::new();
+        for proposal in open.iter().take(50) {
+            let PastProposal { item, facts, .. } = &proposal.value;
+            lines.push(describe(proposal, now, &mut trust));
+            lines.push(format!("  summary: {}", item.body));
+            lines.push(format!("  rationale: {}", facts.rationale));
+            lines.push(format!(
+                "  brief: {}",
+                one_line(item.brief.as_deref().unwrap_or("none"), 2000)
+            ));
+        }
+        let text = if lines.is_empty() { "None.".into() } else { lines.join("\n") };
+        context.reply_with_data(&text, trust.has_shown_untrusted).await
     }
 }
 
-/// Only its own that still wait, and in answer to a person only with their leave.
-pub(super) fn check_may_clear(
+/// A playbook may remove only its own open proposals. In a turn that answers the user, it also
+/// needs the user's permission.
+pub(super) fn check_may_remove(
     db: Db<'_>,
     turn: AdviserTurn,
-    sitting: &Sitting,
-    earlier: &[Earlier],
+    report: ReportId,
+    own: &[PastProposal],
     id: ItemId,
 ) -> Result<()> {
-    let has_leave = "SELECT 1 FROM feedback WHERE report = ? AND prompt = ? AND may_remove";
-    if turn.step.is_none() && !db.exists(has_leave, &[&sitting.report, &turn.prompt])? {
+    let is_allowed = "SELECT 1 FROM feedback WHERE report = ? AND prompt = ? AND may_remove";
+    if turn.step.is_none() && !db.exists(is_allowed, &[&report, &turn.prompt])? {
         return Err(Error::forbidden(
-            "the person has not let this turn remove proposals",
+            "the user has not let this turn remove proposals",
             "say in the report which ones they could dismiss",
         ));
     }
-    match earlier.iter().any(|one| one.item.id == id && one.is_open()) {
-        true => Ok(()),
-        false => Err(Error::forbidden(
+    if !own.iter().any(|proposal| proposal.item.id == id && proposal.is_open()) {
+        return Err(Error::forbidden(
             format!("item {id} is not one of your open proposals"),
-            "`list_proposals` gives them",
-        )),
+            "see `list_proposals`",
+        ));
     }
+    Ok(())
 }
 
-/// Takes one of your open proposals out of the Inbox, because what it was about is gone.
+/// Removes one of your open proposals from the Inbox, because it no longer applies.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Withdraw {
     proposal: i64,
-    /// What you checked and found. The person reads it in the proposal's place.
+    /// What you checked and found. The user sees this instead of the proposal.
     #[schemars(length(min = 1, max = 1000))]
     evidence: String,
 }
 
-impl Call for Withdraw {
+impl ToolCall for Withdraw {
     const NAME: &str = "withdraw";
 
-    async fn call(self, session: Session) -> Result<String> {
-        let (turn, id) = (session.turn, ItemId(self.proposal));
-        session
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let turn = context.turn;
+        let id = ItemId(self.proposal);
+        context
             .write(move |tx, _| {
-                let sitting = Sitting::of(tx.db, turn.task)?;
-                check_may_clear(
-                    tx.db,
-                    turn,
-                    &sitting,
-                    &proposals::of_owner(tx.db, &sitting.owner)?,
-                    id,
-                )?;
-                tx.resolve_item(id, Resolution::Withdrawn, &self.evidence)
-                    .map(|()| format!("Proposal {id} is withdrawn."))
+                let PlaybookRun { report, owner, .. } = PlaybookRun::of_adviser(tx.db, turn.task)?;
+                check_may_remove(tx.db, turn, report, &proposals::of_owner(tx.db, &owner)?, id)?;
+                inbox::close(tx, id, Resolution::Withdrawn, Some(&self.evidence))?;
+                Ok(format!("Proposal {id} is withdrawn."))
             })
             .await
     }

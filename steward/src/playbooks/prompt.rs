@@ -1,139 +1,147 @@
-//! What a playbook's model is told at the start of a run.
+//! The prompt with which a playbook's run starts.
 
-use nightdesk_engine::Engine;
-use nightdesk_engine::extension::{Result, RunRecord};
-use nightdesk_rules::{Autonomy, Duration, ProjectName, Template, Time};
+use nightdesk_core::Result;
+use nightdesk_core::runs::RunRecord;
+use nightdesk_rules::action::Playbook;
+use nightdesk_rules::{Autonomy, Duration, ProjectName, RuleId, Template, Time};
+use nightdesk_runtime::Engine;
+use serde_json::json;
 
-use super::{QUICK, memory, open_proposals, owner_of, playbook_at, record, signals};
-use crate::advice::document::{ABOUT_DATA, Document, Exposure, fenced, local_time, one_line};
-use crate::advice::surroundings;
+use super::signals::SignalFetcher;
+use super::{is_quick_run, memory, open_proposals, playbook_at, proposal_owner, track_record};
+use crate::advice::document::{DATA_WARNING, Document, fence_data};
+use crate::advice::projects::gather_projects;
+use crate::advice::text::{local_time, one_line};
+use crate::advice::trust::TrustFilter;
 
-const SIGNALS_ROOM: usize = 40_000;
-const PROJECTS_ROOM: usize = 16_000;
+/// Shared equally by the playbook's signals.
+const SIGNALS_CHARS: usize = 40_000;
+const PROJECTS_CHARS: usize = 16_000;
 
 #[derive(Clone)]
-pub(super) struct Briefed {
+pub(super) struct PlaybookPrompt {
     pub text: String,
-    pub exposure: Exposure,
+    pub trust: TrustFilter,
+    /// The projects that the playbook covers.
     pub projects: Vec<ProjectName>,
-    /// The signals that dropped out, each with the reason.
-    pub dropped: Vec<String>,
+    /// The signals that could not be fetched, each with the reason.
+    pub failed_signals: Vec<String>,
 }
 
-pub(super) async fn brief(engine: &Engine, run: &RunRecord, position: u32) -> Result<Briefed> {
-    let (playbook, live, now, owner) =
-        (playbook_at(run, position)?, engine.live(), engine.now(), owner_of(run));
-    let chosen: Vec<&ProjectName> = match playbook.projects.as_slice() {
-        [] => run.rule.known_project().into_iter().collect(),
-        named => named.iter().collect(),
+pub(super) async fn build(
+    engine: &Engine,
+    run: &RunRecord,
+    position: u32,
+) -> Result<PlaybookPrompt> {
+    let playbook = playbook_at(run, position)?;
+    let live = engine.live();
+    let now = engine.now();
+    let named: Vec<&ProjectName> = match playbook.projects.as_slice() {
+        [] => Vec::from_iter(run.rule.known_project()),
+        names => names.iter().collect(),
     };
-    let projects: Vec<ProjectName> = live
-        .config
-        .project_names()
-        .filter(|name| chosen.is_empty() || chosen.contains(name))
-        .cloned()
-        .collect();
-    let (last, of) =
-        ("SELECT max(created) FROM reports WHERE owner = ? AND state = 'done'", owner.clone());
-    let last_run: Option<Time> = engine.read(move |db| db.cell(last, &[&of])).await?;
-    let since = last_run.into_iter().fold(now - Duration::days(1), Ord::min);
-    let mut exposure = Exposure::withholding(run.rule.playbook_rung() > Autonomy::Propose);
+    let mut projects = Vec::new();
+    let mut folders = Vec::new();
+    for (name, project) in &live.config.projects {
+        if named.is_empty() || named.contains(&name) {
+            projects.push(name.clone());
+            folders.push(format!("{name}: {}", project.path.display()));
+        }
+    }
+    let a_day_ago = now - Duration::days(1);
+    let last_run = last_run_time(engine, proposal_owner(run)).await?.unwrap_or(a_day_ago);
 
+    let mut trust = TrustFilter::new(run.rule.playbook_rung() > Autonomy::Propose);
     let time = local_time(&live.policy.zone, now);
     let mut document =
-        Document::new(&format!("{}\n{ABOUT_DATA}\n\nIt is {time}.", include_str!("orders.md")));
-    let stock = playbook.template.map(|stock| stock.instructions().to_owned());
-    document.orders(
-        "The playbook",
-        &as_orders(run, &playbook.instructions).or(stock).unwrap_or_default(),
-        usize::MAX,
-    );
-    if let Some(extra) = as_orders(run, &playbook.extra) {
-        document.orders("Extra instructions, which win over the playbook", &extra, usize::MAX);
-    }
-    if run.rule.trigger.schedule.is_none()
-        && &*run.rule.id != QUICK
-        && run.event.data != serde_json::json!({})
-    {
-        document.data("The event that started this run", &run.event.as_written(), 4000);
-    }
+        Document::new(&format!("{}\n{DATA_WARNING}\n\nIt is {time}.", include_str!("prompt.md")));
+    add_instructions(&mut document, run, playbook);
+    document.instructions("The projects whose files you may read", &folders.join("\n"), 8000);
 
-    let folders = projects
-        .iter()
-        .filter_map(|name| Some(format!("{name}: {}", live.config.path_of(name)?.display())));
-    document.orders(
-        "The projects whose files you may read",
-        &folders.collect::<Vec<_>>().join("\n"),
-        8000,
-    );
-    let (facts, share) = (
-        surroundings::projects(engine, projects.clone(), since).await?,
-        (PROJECTS_ROOM - 1000) / projects.len().max(1),
-    );
+    let facts = gather_projects(engine, projects.clone(), last_run.min(a_day_ago)).await?;
+    let chars_each = (PROJECTS_CHARS - 1000) / projects.len().max(1);
     let lines: Vec<_> =
-        facts.iter().map(|project| project.describe(now, &mut exposure, share)).collect();
-    document.list("Their open tasks and new commits", &lines, lines.len(), PROJECTS_ROOM);
+        facts.iter().map(|project| project.describe(now, &mut trust, chars_each)).collect();
+    document.list("Their open tasks and new commits", &lines, PROJECTS_CHARS);
 
-    let scope = signals::Scope {
+    let mut fetcher = SignalFetcher {
         engine,
         run,
         projects: &projects,
-        is_narrowed: !chosen.is_empty(),
-        since: last_run.unwrap_or(since),
+        only_named_projects: !named.is_empty(),
+        since: last_run,
+        failures: Vec::new(),
     };
-    let mut dropped = Vec::new();
     for signal in &playbook.signals {
-        scope
-            .add(
-                signal,
-                &mut document,
-                &mut exposure,
-                &mut dropped,
-                SIGNALS_ROOM / playbook.signals.len(),
-            )
-            .await?;
+        fetcher
+            .add(signal, &mut document, &mut trust, SIGNALS_CHARS / playbook.signals.len())
+            .await;
     }
-    if !dropped.is_empty() {
-        let lines: Vec<_> = dropped.iter().map(|why| one_line(why, 300)).collect();
+    let failed_signals = fetcher.failures;
+    if !failed_signals.is_empty() {
+        let lines: Vec<_> = failed_signals.iter().map(|failure| one_line(failure, 300)).collect();
         document.list(
-            "Signals that dropped out, of which you know nothing",
+            "Signals that could not be fetched, so you know nothing about them",
             &lines,
-            lines.len(),
             3000,
         );
     }
 
-    let of = owner.clone();
-    let open = engine.read(move |db| open_proposals::of_owner(db, &of)).await?;
-    let open: Vec<_> =
-        open.iter().map(|one| open_proposals::describe(one, now, &mut exposure)).collect();
-    document.list("Your open proposals", &open, open.len(), 8000);
-    if &*run.rule.id != QUICK {
-        document.data(
-            "Your track record",
-            &record::of(engine, owner, &mut exposure).await?.text,
-            5000,
-        );
-        let mut memories = Vec::new();
-        for one in memory::read_all(engine, &run.rule.id).await? {
-            let slot = memory::slot(&run.rule.id, &one);
-            exposure.has_shown_outsiders |= slot.doubts(engine, &one.text).await?;
-            memories.push(memory::index_line(&one));
-        }
-        document.list(
-            "Your memories, each of which `read_memory` opens",
-            &memories,
-            memories.len(),
-            12_000,
-        );
+    let owner = proposal_owner(run);
+    let open = engine.read(move |db| open_proposals::load(db, &owner)).await?;
+    let lines: Vec<_> =
+        open.iter().map(|proposal| open_proposals::describe(proposal, now, &mut trust)).collect();
+    document.list("Your open proposals", &lines, 8000);
+    if !is_quick_run(run) {
+        add_history(engine, &run.rule.id, &mut document, &mut trust).await?;
     }
-    Ok(Briefed { text: document.into_text(), exposure, projects, dropped })
+    Ok(PlaybookPrompt { text: document.into_text(), trust, projects, failed_signals })
 }
 
-/// What an outsider's event fills in stays data, though it stands among the orders.
-fn as_orders(run: &RunRecord, template: &Option<Template>) -> Option<String> {
-    match run.is_from_outside() {
-        true => Some(template.as_ref()?.render_with(run.rule.variables(run.scope()), fenced)),
-        false => run.render_any(template),
+async fn last_run_time(engine: &Engine, owner: String) -> Result<Option<Time>> {
+    let select = "SELECT max(created) FROM reports WHERE owner = ? AND state = 'done'";
+    engine.read(move |db| db.value(select, &[&owner])).await
+}
+
+fn add_instructions(document: &mut Document, run: &RunRecord, playbook: &Playbook) {
+    let from_template = playbook.template.map(|template| template.instructions().to_owned());
+    let instructions = render(run, &playbook.instructions).or(from_template).unwrap_or_default();
+    document.instructions("The playbook", &instructions, usize::MAX);
+    if let Some(extra) = render(run, &playbook.extra) {
+        document.instructions(
+            "Extra instructions, which override the playbook",
+            &extra,
+            usize::MAX,
+        );
     }
+    if run.rule.trigger.schedule.is_none() && !is_quick_run(run) && run.event.data != json!({}) {
+        document.data("The event that started this run", &run.event.quote(), 4000);
+    }
+}
+
+/// Values from an untrusted event are fenced as data, even though they appear in the instructions.
+fn render(run: &RunRecord, template: &Option<Template>) -> Option<String> {
+    if !run.is_untrusted() {
+        return run.render_optional(template);
+    }
+    Some(template.as_ref()?.render_with(run.rule.variables(run.scope()), fence_data))
+}
+
+/// Adds the rule's track record and the index of its memories.
+async fn add_history(
+    engine: &Engine,
+    rule: &RuleId,
+    document: &mut Document,
+    trust: &mut TrustFilter,
+) -> Result<()> {
+    let record = track_record::compute(engine, rule, trust).await?;
+    document.data("Your track record", &record.text, 5000);
+    let mut index = Vec::new();
+    for memory in memory::read_and_index(engine, rule).await? {
+        trust.has_shown_untrusted |=
+            memory::key(rule, &memory).is_untrusted(engine, &memory.text).await?;
+        index.push(memory::index_line(&memory));
+    }
+    document.list("Your memories, each of which `read_memory` opens", &index, 12_000);
+    Ok(())
 }

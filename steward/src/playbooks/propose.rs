@@ -1,23 +1,24 @@
-//! The tool by which a playbook proposes, and what keeps a proposal from starting unasked.
+//! A playbook's `propose` tool, and the checks that decide whether a proposal starts without asking.
 
-use nightdesk_engine::Error;
-use nightdesk_engine::extension::{
-    AdviserTurn, Deed, Deletion, Doomed, NewProposal, Result, RunRecord, Start, Tx,
-};
+use nightdesk_core::runs::RunRecord;
+use nightdesk_core::{AdviserTurn, Error, Result, Tx, inbox, tasks};
 use nightdesk_mobile_schema::{ButtonKind, ItemId, Proposal, Resolution, Risk};
-use nightdesk_rules::{Autonomy, Invalid, ProjectName, suggest, web_url};
+use nightdesk_rules::{Autonomy, InvalidValue, ProjectName, suggest, web_url};
+use nightdesk_runtime::Engine;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::open_proposals::check_may_clear;
-use super::{Sitting, playbook_at};
-use crate::advice::document::one_line;
-use crate::advice::{Call, Session};
-use crate::proposals::{self, Earlier};
-use crate::risk;
+use super::open_proposals::check_may_remove;
+use super::{PlaybookRun, playbook_at};
+use crate::advice::text::one_line;
+use crate::advice::{ToolCall, ToolContext};
+use crate::proposals::deletion::{Deletion, DeletionTarget};
+use crate::proposals::item::{NewProposal, ProposalAction, ProposalData, ProposedTask};
+use crate::proposals::{self, PastProposal};
+use crate::{listings, risk};
 
-const MOST_PER_RUN: usize = 20;
-const LEAST_CONFIDENCE: f64 = 0.8;
+const MAX_PROPOSALS_PER_RUN: usize = 20;
+const DEFAULT_MIN_CONFIDENCE: f64 = 0.8;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -29,34 +30,34 @@ enum Button {
     None,
 }
 
-/// Proposes one thing. The answer says whether it started, or why it waits for the person.
+/// Proposes one thing. The response says whether it started, or why it waits for the user.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Propose {
     /// One line.
     #[schemars(length(min = 1, max = 120))]
     title: String,
-    /// What should happen, for the person.
+    /// What should happen, written for the user.
     #[schemars(length(min = 1, max = 4000))]
     summary: String,
     /// Your evidence.
     #[schemars(length(min = 1, max = 2000))]
     rationale: String,
-    /// From 0 to 1: how sure you are that the person wants this and that it will work.
+    /// From 0 to 1: how sure you are that the user wants this and that it will work.
     #[schemars(range(min = 0, max = 1))]
     confidence: f64,
     /// What accepting does. start takes project and brief; link takes url; delete_branch and
-    /// remove_worktree take project and branch; none is for what only the person can do.
+    /// remove_worktree take project and branch; none is for something that only the user can do.
     button: Button,
     project: Option<ProjectName>,
-    /// All that the coding agent is told.
+    /// The coding agent's whole prompt. It is told nothing else.
     #[schemars(length(min = 1, max = 20_000))]
     brief: Option<String>,
-    /// For start: an existing branch to work on. Its open task, if it has one, gets the brief.
+    /// For start: an existing branch to work on. If it has an open task, that task gets the brief.
     #[schemars(length(min = 1, max = 250))]
     branch: Option<String>,
     #[schemars(length(min = 1, max = 2000))]
     url: Option<String>,
-    /// The words on a link's button.
+    /// The label of a link's button.
     #[schemars(length(min = 1, max = 40))]
     label: Option<String>,
     /// The key of the ticket or pull request that it is about.
@@ -71,104 +72,115 @@ pub(super) struct Propose {
     evidence: Option<String>,
 }
 
-fn needed<'a, T>(key: &str, value: &'a Option<T>) -> Result<&'a T, Invalid> {
-    value.as_ref().ok_or_else(|| Invalid::new(format!("`{key}` is missing"), "add it"))
+fn required<'a, T>(key: &str, value: &'a Option<T>) -> Result<&'a T, InvalidValue> {
+    value.as_ref().ok_or_else(|| InvalidValue::new(format!("`{key}` is missing"), "add it"))
 }
 
-impl Call for Propose {
+impl ToolCall for Propose {
     const NAME: &str = "propose";
 
-    async fn call(self, session: Session) -> Result<String> {
-        let turn = session.turn;
-        let projects = session.engine.read(move |db| Sitting::of(db, turn.task)).await?.projects;
-        if let Some(name) = self.project.as_ref().filter(|name| !projects.contains(name)) {
-            return Err(Error::forbidden(
-                format!("`{name}` is not one of your projects"),
-                suggest(name, projects.iter().map(|name| &**name)),
-            ));
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let turn = context.turn;
+        let playbook_run =
+            context.engine.read(move |db| PlaybookRun::of_adviser(db, turn.task)).await?;
+        if let Some(name) = &self.project
+            && !playbook_run.projects.contains(name)
+        {
+            let fix = suggest(name, playbook_run.projects.iter().map(|name| &**name));
+            return Err(Error::forbidden(format!("`{name}` is not one of your projects"), fix));
         }
-        let (deed, facts) = self.deed(&session).await?;
-        session
+        let (action, facts) = self.prepare(&context.engine).await?;
+        context
             .write(move |tx, run| {
-                let sitting = Sitting::of(tx.db, turn.task)?;
-                let deed = deed.map_or_else(|| self.start(tx, run).map(Deed::Start), Ok)?;
-                self.raise(tx, run, turn, &sitting, deed, facts)
+                let action = match action {
+                    Some(action) => action,
+                    None => ProposalAction::Start(self.task(tx, run)?),
+                };
+                let data = ProposalData { facts, action, report: Some(playbook_run.report) };
+                self.raise(tx, run, turn, &playbook_run, data)
             })
             .await
     }
 }
 
 impl Propose {
-    /// What its button does, unless that is to start a task, and what is said of it.
-    async fn deed(&self, session: &Session) -> Result<(Option<Deed>, Proposal)> {
-        let (confidence, ticket) = (Some(self.confidence), self.ticket.clone());
-        let facts = Proposal {
-            confidence,
-            ticket,
+    /// Does the checks that need git. Returns the proposal's action and facts. The action is `None`
+    /// for a task, which [`Self::task`] builds inside the transaction.
+    async fn prepare(&self, engine: &Engine) -> Result<(Option<ProposalAction>, Proposal)> {
+        let mut facts = Proposal {
+            confidence: Some(self.confidence),
+            ticket: self.ticket.clone(),
             can_ask_for_better: true,
-            ..proposals::plain_facts(self.rationale.clone())
+            ..proposals::default_facts(self.rationale.clone())
         };
-        let (deed, button, label, confirmation) = match self.button {
+        let (action, button, label) = match self.button {
             Button::Start => {
                 if let Some(branch) = &self.branch {
-                    // For its refusal of a name that no branch can have.
-                    session.engine.branch_in(needed("project", &self.project)?, branch).await?;
+                    // This refuses a name that is not valid for a branch.
+                    listings::find_branch(engine, required("project", &self.project)?, branch)
+                        .await?;
                 }
-                let mut risks = risk::in_texts(&[&self.title, needed("brief", &self.brief)?]);
-                if self.branch.as_deref().is_some_and(risk::is_shared_branch)
-                    && !risks.contains(&Risk::SharedBranch)
-                {
-                    risks.push(Risk::SharedBranch);
-                }
-                return Ok((None, Proposal { risks, ..facts }));
+                facts.risks = self.risks()?;
+                return Ok((None, facts));
             }
             Button::Link => {
-                let url = web_url(needed("url", &self.url)?)?.into();
+                let url = web_url(required("url", &self.url)?)?.into();
                 (
-                    Deed::Link { url },
+                    ProposalAction::Link { url },
                     ButtonKind::Link,
                     self.label.as_deref().unwrap_or("Open"),
-                    None,
                 )
             }
-            Button::None => (Deed::None, ButtonKind::None, "Mark as done", None),
+            Button::None => (ProposalAction::None, ButtonKind::None, "Mark as done"),
             Button::DeleteBranch => {
-                let Deletion { deed, confirmation } =
-                    self.deletion(session, Doomed::Branch).await?;
-                (deed, ButtonKind::DeleteBranch, "Delete the branch", Some(confirmation))
+                let deletion = self.deletion(engine, DeletionTarget::Branch).await?;
+                facts.confirmation = Some(deletion.confirmation);
+                (deletion.action, ButtonKind::DeleteBranch, "Delete the branch")
             }
             Button::RemoveWorktree => {
-                let Deletion { deed, confirmation } =
-                    self.deletion(session, Doomed::Worktree).await?;
-                (deed, ButtonKind::RemoveWorktree, "Remove the worktree", Some(confirmation))
+                let deletion = self.deletion(engine, DeletionTarget::Worktree).await?;
+                facts.confirmation = Some(deletion.confirmation);
+                (deletion.action, ButtonKind::RemoveWorktree, "Remove the worktree")
             }
         };
-        Ok((Some(deed), Proposal { button, label: one_line(label, 40), confirmation, ..facts }))
+        Ok((Some(action), Proposal { button, label: one_line(label, 40), ..facts }))
     }
 
-    /// The model has no part in the wording of the confirmation.
-    async fn deletion(&self, session: &Session, doomed: Doomed) -> Result<Deletion> {
-        let (project, name) = (needed("project", &self.project)?, needed("branch", &self.branch)?);
-        session.engine.deletion(project, name, doomed).await?.ok_or_else(|| {
-            let message = match doomed {
-                Doomed::Branch => format!("`{name}` is the default branch, or none"),
-                Doomed::Worktree => format!("no worktree that could go holds `{name}`"),
+    fn risks(&self) -> Result<Vec<Risk>> {
+        let mut risks = risk::detect(&[&self.title, required("brief", &self.brief)?]);
+        if self.branch.as_deref().is_some_and(risk::is_shared_branch)
+            && !risks.contains(&Risk::SharedBranch)
+        {
+            risks.push(Risk::SharedBranch);
+        }
+        Ok(risks)
+    }
+
+    /// The daemon writes the confirmation, so the model cannot word it.
+    async fn deletion(&self, engine: &Engine, target: DeletionTarget) -> Result<Deletion> {
+        let project = required("project", &self.project)?;
+        let branch = required("branch", &self.branch)?;
+        Deletion::preview(engine, project, branch, target).await?.ok_or_else(|| {
+            let message = match target {
+                DeletionTarget::Branch => {
+                    format!("`{branch}` is the default branch, or does not exist")
+                }
+                DeletionTarget::Worktree => format!("no removable worktree holds `{branch}`"),
             };
             Error::conflict(message, "name one from your signals")
         })
     }
 
-    fn start(&self, tx: &Tx<'_>, run: &RunRecord) -> Result<Start> {
-        let there = run
-            .rule
-            .for_proposal(needed("project", &self.project)?.clone(), run.rule.playbook_rung());
-        Ok(Start {
+    fn task(&self, tx: &Tx<'_>, run: &RunRecord) -> Result<ProposedTask> {
+        let project = required("project", &self.project)?.clone();
+        let rule_in_project = run.rule.for_proposal(project, run.rule.playbook_rung());
+        Ok(ProposedTask {
             title: one_line(&self.title, 120),
-            brief: needed("brief", &self.brief)?.clone(),
+            brief: required("brief", &self.brief)?.clone(),
             branch: self.branch.clone(),
             rule: run.rule.id.clone(),
             version: run.version,
-            rung: tx.live.policy.allowed_rung(&there),
+            rung: tx.live.policy.allowed_rung(&rule_in_project),
         })
     }
 
@@ -177,108 +189,117 @@ impl Propose {
         tx: &mut Tx<'_>,
         run: &RunRecord,
         turn: AdviserTurn,
-        sitting: &Sitting,
-        deed: Deed,
-        facts: Proposal,
+        playbook_run: &PlaybookRun,
+        data: ProposalData,
     ) -> Result<String> {
-        if proposals::of_adviser(tx.db, Some(turn.task))?.len() >= MOST_PER_RUN {
-            return Err(Error::forbidden(
-                format!("a run may make {MOST_PER_RUN} proposals"),
-                "put the rest in your report",
-            ));
+        if proposals::of_adviser(tx.db, Some(turn.task))?.len() >= MAX_PROPOSALS_PER_RUN {
+            let message = format!("a run may make {MAX_PROPOSALS_PER_RUN} proposals");
+            return Err(Error::forbidden(message, "put the rest in your report"));
         }
-        let (earlier, title) =
-            (proposals::of_owner(tx.db, &sitting.owner)?, one_line(&self.title, 120));
-        let replaced: Vec<ItemId> = self.supersedes.iter().copied().map(ItemId).collect();
-        replaced.iter().try_for_each(|id| check_may_clear(tx.db, turn, sitting, &earlier, *id))?;
-        let evidence = replaced.first().map(|_| needed("evidence", &self.evidence)).transpose()?;
-        self.check_is_new(earlier.iter().filter(|one| !replaced.contains(&one.item.id)), &facts)?;
-        let holds = match &deed {
-            Deed::Start(start) => self.holds(tx, run, sitting, start, &facts, &earlier)?,
-            _ => Some("only a person presses that button".into()),
+        let past = proposals::of_owner(tx.db, &playbook_run.owner)?;
+        for id in &self.supersedes {
+            check_may_remove(tx.db, turn, playbook_run.report, &past, ItemId(*id))?;
+        }
+        let evidence =
+            if self.supersedes.is_empty() { "" } else { required("evidence", &self.evidence)? };
+        self.check_repeats(&past, &data.facts)?;
+        let wait_reason = match &data.action {
+            ProposalAction::Start(task) => {
+                self.reason_to_wait(tx, run, playbook_run, task, &data.facts, &past)?
+            }
+            _ => Some("only the user can press that button".into()),
         };
+
+        let title = one_line(&self.title, 120);
         let proposal = NewProposal {
             title: title.clone(),
             summary: self.summary.clone(),
             rule: run.rule.id.clone(),
             run: run.id,
             project: self.project.clone(),
-            facts,
-            deed,
-            report: Some(sitting.report),
+            data,
         };
-        let item = proposals::raise(tx, proposal, &title, &sitting.owner, turn.task)?;
-        for (old, evidence) in replaced.into_iter().zip(evidence.iter().cycle()) {
-            tx.amend_proposal(old, |facts| facts.superseded_by = Some(item))?;
-            tx.resolve_item(
-                old,
-                Resolution::Withdrawn,
-                &format!("item {item} took its place: {evidence}"),
-            )?;
+        let item = proposals::raise(tx, proposal, &title, &playbook_run.owner, turn.task)?;
+        for old in self.supersedes.iter().copied().map(ItemId) {
+            ProposalData::update(tx, old, |proposal| proposal.facts.superseded_by = Some(item))?;
+            let remark = format!("item {item} replaced it: {evidence}");
+            inbox::close(tx, old, Resolution::Withdrawn, Some(&remark))?;
         }
-        proposals::start_or_wait(tx, item, holds, run.rule.title())
+        proposals::start_or_wait(tx, item, wait_reason, run.rule.title())
     }
 
-    fn check_is_new<'a>(
-        &self,
-        earlier: impl Iterator<Item = &'a Earlier>,
-        facts: &Proposal,
-    ) -> Result<()> {
-        for one in earlier {
-            let is_like = one.is_like(self.project.as_ref(), &self.title)
-                || facts.confirmation.is_some() && one.facts.confirmation == facts.confirmation;
-            let repeats = |how, fix| Err(one.refuse_repeat(how, fix));
-            if is_like && one.is_open() {
-                return repeats("still waits", "leave it, or name it under `supersedes`");
+    /// Refuses a repeat of a proposal that is still open, or whose task is.
+    fn check_repeats(&self, past: &[PastProposal], facts: &Proposal) -> Result<()> {
+        let starts_new_branch = facts.button == ButtonKind::Start && self.branch.is_none();
+        for other in past {
+            if self.supersedes.contains(&other.item.id.0) {
+                continue;
             }
-            let starts_anew = facts.button == ButtonKind::Start && self.branch.is_none();
-            if starts_anew
-                && one.is_under_way()
-                && (is_like || one.has_ticket(self.ticket.as_deref()))
+            let is_same_deletion =
+                facts.confirmation.is_some() && other.facts.confirmation == facts.confirmation;
+            let is_similar =
+                is_same_deletion || other.is_similar(self.project.as_ref(), &self.title);
+            if is_similar && other.is_open() {
+                return Err(
+                    other.repeat_error("still waits", "skip it, or name it under `supersedes`")
+                );
+            }
+            if starts_new_branch
+                && other.has_open_task()
+                && (is_similar || other.has_ticket(self.ticket.as_deref()))
             {
-                return repeats("has an open task", "leave it, or give that task's `branch`");
+                return Err(
+                    other.repeat_error("has an open task", "skip it, or give that task's `branch`")
+                );
             }
         }
         Ok(())
     }
 
-    /// The first reason, beside the gate's, why it does not start unasked.
-    fn holds(
+    /// The first reason, apart from the gate's, why the task must wait for the user.
+    fn reason_to_wait(
         &self,
         tx: &Tx<'_>,
         run: &RunRecord,
-        sitting: &Sitting,
-        start: &Start,
+        playbook_run: &PlaybookRun,
+        task: &ProposedTask,
         facts: &Proposal,
-        earlier: &[Earlier],
+        past: &[PastProposal],
     ) -> Result<Option<String>> {
-        let least =
-            playbook_at(run, sitting.step.position)?.min_confidence.unwrap_or(LEAST_CONFIDENCE);
-        let dismissed = earlier.iter().find(|one| {
-            one.item.resolution == Some(Resolution::Dismissed)
-                && (one.is_like(self.project.as_ref(), &self.title)
-                    || one.has_ticket(self.ticket.as_deref()))
-        });
-        let open = tx.db.open_tasks()?;
-        let follows_up = open.iter().any(|task| {
-            task.project == self.project && start.branch.is_some() && task.branch == start.branch
-        });
-        let (slots, taken) = (
-            tx.live.policy.bounds(&run.rule).concurrent_tasks,
-            open.iter().filter(|task| task.rule == run.rule.id).count(),
-        );
-        let holds = [
-            (start.rung == Autonomy::Propose)
-                .then(|| "the playbook may only `propose` there".into()),
-            proposals::held_by_floor(&facts.risks),
-            (self.confidence < least).then(|| format!("its confidence is under {least}")),
-            proposals::held_by_outsiders(tx.db, run, &sitting.owner)?,
-            dismissed
-                .map(|one| format!("item {} was much the same, and was dismissed", one.item.id)),
-            (!follows_up && taken >= slots as usize).then(|| {
-                format!("its rule has {taken} open tasks, and `max_concurrent_tasks` is {slots}")
-            }),
-        ];
-        Ok(holds.into_iter().flatten().next())
+        if task.rung == Autonomy::Propose {
+            return Ok(Some("the playbook may only `propose` there".into()));
+        }
+        if let Some(reason) = risk::reason_to_wait(&facts.risks) {
+            return Ok(Some(reason));
+        }
+        let playbook = playbook_at(run, playbook_run.step.position)?;
+        let min_confidence = playbook.min_confidence.unwrap_or(DEFAULT_MIN_CONFIDENCE);
+        if self.confidence < min_confidence {
+            return Ok(Some(format!("its confidence is under {min_confidence}")));
+        }
+        if run.is_untrusted() {
+            return Ok(Some(proposals::untrusted_reason(tx.db, &playbook_run.owner)?));
+        }
+        for other in past {
+            if other.item.resolution == Some(Resolution::Dismissed)
+                && (other.is_similar(self.project.as_ref(), &self.title)
+                    || other.has_ticket(self.ticket.as_deref()))
+            {
+                return Ok(Some(format!("item {} was similar, and was dismissed", other.item.id)));
+            }
+        }
+        let open = tasks::list_open(tx.db)?;
+        let is_follow_up = task.branch.is_some()
+            && open
+                .iter()
+                .any(|other| other.project == self.project && other.branch == task.branch);
+        let count = open.iter().filter(|other| other.rule == run.rule.id).count();
+        let max = tx.live.policy.effective_guardrails(&run.rule).concurrent_tasks;
+        if !is_follow_up && count >= max as usize {
+            return Ok(Some(format!(
+                "its rule has {count} open tasks, and `max_concurrent_tasks` is {max}"
+            )));
+        }
+        Ok(None)
     }
 }

@@ -1,25 +1,27 @@
-//! What a run of a playbook found.
+//! Reports: what each run of a playbook found.
 
-use nightdesk_engine::extension::{
-    AdviserTurn, Alert, Db, Json, Listing, NewItem, Result, Row, Tx,
-};
-use nightdesk_engine::{Engine, Error};
+use nightdesk_core::inbox::{self, Alert};
+use nightdesk_core::sql::{Listing, Row};
+use nightdesk_core::{AdviserTurn, Db, Error, Json, Result, Tx, advisers, runs, tasks};
 use nightdesk_mobile_schema::{
-    Block, GivenFeedback, ItemId, ItemKind, Page, Paging, Progress, Report, ReportFilter, ReportId,
-    Resolution, TaskId, TaskState,
+    Block, GivenFeedback, ItemId, Page, Paging, Progress, Report, ReportFilter, ReportId,
+    Resolution, TaskState,
 };
-use nightdesk_rules::{RuleId, Why, shorten};
+use nightdesk_rules::{ReasonDetail, RuleId, truncate_chars};
+use nightdesk_runtime::Engine;
 
-use super::blocks::{MOST_CHARS, as_text};
-use super::{QUICK, Sitting};
+use super::blocks::{self, MAX_REPORT_CHARS};
+use super::{PlaybookRun, QUICK_RULE};
+use crate::items::ItemData;
 use crate::{advice, proposals};
 
 pub async fn list(engine: &Engine, filter: ReportFilter, paging: Paging) -> Result<Page<Report>> {
     engine
         .read(move |db| {
-            let listing =
-                Listing::new("SELECT * FROM reports", "id").with_any("rule = ?", &filter.rule);
-            listing.with_any("run = ?", &filter.run).page(db, &paging, |row| from_row(db, row))
+            Listing::new("SELECT * FROM reports", "id")
+                .with_optional("rule = ?", &filter.rule)
+                .with_optional("run = ?", &filter.run)
+                .page(db, &paging, |row| from_row(db, row))
         })
         .await
 }
@@ -31,113 +33,124 @@ pub async fn report(engine: &Engine, id: ReportId) -> Result<Report> {
 pub async fn mark_read(engine: &Engine, id: ReportId) -> Result<Report> {
     engine
         .write(move |tx| {
-            let item = tx.db.cell("SELECT item FROM reports WHERE id = ?", &[&id])?;
-            item.map_or(Ok(()), |item| tx.resolve_item(item, Resolution::Done, "you opened it"))?;
+            if let Some(item) = tx.db.value("SELECT item FROM reports WHERE id = ?", &[&id])? {
+                inbox::close(tx, item, Resolution::Done, Some("you opened it"))?;
+            }
             view(tx.db, id)
         })
         .await
 }
 
 pub(super) fn view(db: Db<'_>, id: ReportId) -> Result<Report> {
-    db.row("SELECT * FROM reports WHERE id = ?", &[&id], |row| from_row(db, row))?
-        .ok_or_else(|| Error::not_found("report", id))
+    let report = db.row("SELECT * FROM reports WHERE id = ?", &[&id], |row| from_row(db, row))?;
+    report.ok_or_else(|| Error::not_found("report", id))
 }
 
 fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Report> {
-    let (id, rule, task): (ReportId, RuleId, TaskId) =
-        (row.get("id")?, row.get("rule")?, row.get("task")?);
-    let conversation = db.task(task)?.map(|task| task.state);
-    let state = match conversation {
-        Some(TaskState::Queued | TaskState::Working)
-            if row.get::<Progress>("state")? != Progress::Cancelled =>
-        {
-            Progress::Working
-        }
-        _ => row.get("state")?,
-    };
-    let unread = match row.get::<Option<ItemId>>("item")?.map(|item| db.item(item)) {
-        None | Some(Err(Error::NotFound(_))) => false,
-        Some(item) => item?.resolution.is_none(),
-    };
-    let feedback =
-        db.rows("SELECT * FROM feedback WHERE report = ? ORDER BY id", &[&id], |given| {
-            Ok(GivenFeedback {
-                note: given.get("note")?,
-                may_remove: given.get("may_remove")?,
-                time: given.get("time")?,
-            })
-        })?;
-    let (turns, cost) = db.usage_of(&[task])?;
+    let id = row.get("id")?;
+    let rule: RuleId = row.get("rule")?;
+    let task = row.get("task")?;
+    let task_state = tasks::find_view(db, task)?.map(|task| task.state);
+    let mut state = row.get("state")?;
+    // A finished report is in progress again while its adviser answers feedback.
+    if state != Progress::Cancelled
+        && matches!(task_state, Some(TaskState::Queued | TaskState::Working))
+    {
+        state = Progress::Working;
+    }
+    let (turns, cost) = advisers::usage(db, &[task])?;
     Ok(Report {
         id,
         state,
-        quick: &*rule == QUICK,
+        quick: &*rule == QUICK_RULE,
         rule,
         task,
-        unread,
-        feedback,
+        unread: is_item_open(db, row.get("item")?)?,
+        feedback: feedback_on(db, id)?,
         turns,
         cost,
         run: row.get("run")?,
         title: row.get("title")?,
-        blocks: row.get::<Json<_>>("blocks")?.0,
-        message: advice::why_waiting(db, Some(task))?.or(row.get("message")?),
-        dropped_signals: row.get::<Json<_>>("dropped")?.0,
+        blocks: row.json("blocks")?,
+        message: advice::queue_message(db, Some(task))?.or(row.get("message")?),
+        dropped_signals: row.json("dropped")?,
         proposals: proposals::of_adviser(db, Some(task))?.iter().map(|item| item.id).collect(),
         takes_feedback: state != Progress::Cancelled
-            && matches!(conversation, Some(TaskState::Idle | TaskState::Failed)),
+            && matches!(task_state, Some(TaskState::Idle | TaskState::Failed)),
         created: row.get("created")?,
         ended: row.get("ended")?,
     })
 }
 
-/// Brings the report up to date after a turn: the run's own, one on feedback, or plain talk.
-pub(super) fn conclude(
+fn is_item_open(db: Db<'_>, item: Option<ItemId>) -> Result<bool> {
+    db.exists("SELECT 1 FROM items WHERE id = ? AND resolution IS NULL", &[&item])
+}
+
+fn feedback_on(db: Db<'_>, id: ReportId) -> Result<Vec<GivenFeedback>> {
+    db.rows("SELECT * FROM feedback WHERE report = ? ORDER BY id", &[&id], |row| {
+        Ok(GivenFeedback {
+            note: row.get("note")?,
+            may_remove: row.get("may_remove")?,
+            time: row.get("time")?,
+        })
+    })
+}
+
+/// Updates the report after the run's own turn, or after a turn on feedback. Any other follow-up
+/// changes the report only if the model submitted a new one.
+pub(super) fn update_after_turn(
     tx: &mut Tx<'_>,
-    sitting: &Sitting,
+    playbook_run: &PlaybookRun,
     turn: AdviserTurn,
-    said: &Result<String, Why>,
+    result: &Result<String, ReasonDetail>,
 ) -> Result<()> {
-    let id = sitting.report;
-    let has_reported = tx
-        .db
-        .exists("SELECT 1 FROM reports WHERE id = ? AND reported_in = ?", &[&id, &turn.prompt])?;
-    let is_feedback = tx
-        .db
-        .exists("SELECT 1 FROM feedback WHERE report = ? AND prompt = ?", &[&id, &turn.prompt])?;
-    if turn.step.is_none() && !is_feedback && !has_reported {
+    let id = playbook_run.report;
+    let select = "SELECT 1 FROM reports WHERE id = ? AND reported_in = ?";
+    let has_submitted = tx.db.exists(select, &[&id, &turn.prompt])?;
+    let select = "SELECT 1 FROM feedback WHERE report = ? AND prompt = ?";
+    let is_feedback = tx.db.exists(select, &[&id, &turn.prompt])?;
+    if turn.step.is_none() && !is_feedback && !has_submitted {
         return Ok(());
     }
     let mut blocks = view(tx.db, id)?.blocks;
-    if let Some(text) = said.as_ref().ok().filter(|text| !has_reported && !text.trim().is_empty()) {
-        let text = if is_feedback { format!("**On your feedback:** {text}") } else { text.clone() };
-        blocks.insert(0, Block::Markdown { text: shorten(&text, MOST_CHARS) });
+    if !has_submitted
+        && let Ok(last_message) = result
+        && !last_message.trim().is_empty()
+    {
+        let prefix = if is_feedback { "**On your feedback:** " } else { "" };
+        let text = truncate_chars(&format!("{prefix}{last_message}"), MAX_REPORT_CHARS);
+        blocks.insert(0, Block::Markdown { text });
     }
-    let (state, message) = (advice::progress_of(said), said.as_ref().err().map(|why| &why.message));
+    let state = advice::final_state(result);
+    let message = result.as_ref().err().map(|why| &why.message);
     let update = "UPDATE reports SET state = ?, message = ?, blocks = ?, ended = ? WHERE id = ?";
-    tx.db.run(update, &[&state, &message, &Json(&blocks), &tx.now, &id])?;
-    // A failed run has an item of its own. A failed answer to feedback has only this one.
-    if blocks.is_empty() || said.is_err() && turn.step.is_some() {
-        Ok(())
-    } else {
-        announce(tx, sitting)
-    }
-}
-
-/// Only a playbook's newest report asks to be read.
-fn announce(tx: &mut Tx<'_>, Sitting { report: id, owner, step, .. }: &Sitting) -> Result<()> {
-    let later = "SELECT 1 FROM reports WHERE owner = ? AND id > ? AND item NOT NULL";
-    if tx.db.exists(later, &[owner, id])? {
+    tx.db.execute(update, &[&state, &message, &Json(&blocks), &tx.now, &id])?;
+    // A failed run gets an item of its own. A failed turn on feedback is shown in the report's item.
+    let has_run_failed = result.is_err() && turn.step.is_some();
+    if blocks.is_empty() || has_run_failed {
         return Ok(());
     }
-    let earlier = "SELECT item FROM reports WHERE owner = ? AND id < ? AND item NOT NULL ORDER BY id DESC LIMIT 20";
-    for item in tx.db.cells(earlier, &[owner, id])? {
-        tx.resolve_item(item, Resolution::Withdrawn, &format!("report {id} took its place"))?;
+    add_to_inbox(tx, playbook_run)
+}
+
+/// Only a playbook's newest report stays in the Inbox.
+fn add_to_inbox(tx: &mut Tx<'_>, playbook_run: &PlaybookRun) -> Result<()> {
+    let PlaybookRun { report: id, owner, step, .. } = playbook_run;
+    let newer = "SELECT 1 FROM reports WHERE owner = ? AND id > ? AND item NOT NULL";
+    if tx.db.exists(newer, &[owner, id])? {
+        return Ok(());
+    }
+    let older = "SELECT item FROM reports WHERE owner = ? AND id < ? AND item NOT NULL
+                 ORDER BY id DESC LIMIT 20";
+    for item in tx.db.values(older, &[owner, id])? {
+        inbox::close(tx, item, Resolution::Withdrawn, Some(&format!("report {id} replaced it")))?;
     }
     let Report { title, blocks, message, .. } = view(tx.db, *id)?;
-    let mut item = NewItem::of_run(ItemKind::Report, title, &tx.run(step.run)?).with_report(*id);
-    (item.key, item.body) =
-        (Some(format!("report {id}")), message.unwrap_or_else(|| shorten(&as_text(&blocks), 600)));
-    let item = item.raise(tx, Alert::Silent)?;
-    tx.db.run("UPDATE reports SET item = ? WHERE id = ?", &[&item, id]).map(drop)
+    let body = message.unwrap_or_else(|| truncate_chars(&blocks::to_markdown(&blocks), 600));
+    let item = ItemData::Report { report: *id }
+        .into_item(title, body)
+        .about_run(&runs::load(tx, step.run)?)
+        .with_key(format!("report {id}"))
+        .raise(tx, Alert::Silent)?;
+    tx.db.execute("UPDATE reports SET item = ? WHERE id = ?", &[&item, id])
 }

@@ -1,234 +1,231 @@
-//! What is fetched for a playbook before its model starts. A source that cannot answer drops out.
+//! Signals: the data that is fetched for a playbook before its model starts.
+//!
+//! A signal whose source fails is left out and reported. It does not fail the run.
 
-use nightdesk_engine::Engine;
-use nightdesk_engine::extension::{
-    BranchEvidence, Landed, ListedTicket, PullStanding, PullState, Result, RunRecord,
-};
+use nightdesk_connectors::PullState;
+use nightdesk_core::runs::RunRecord;
+use nightdesk_local::MergeKind;
 use nightdesk_rules::action::Signal;
 use nightdesk_rules::{Poll, ProjectName, Query, Time, Tracker};
+use nightdesk_runtime::{Engine, trackers};
+use serde_json::Value;
 
-use crate::advice::document::{Document, Exposure, ago, counted, one_line};
-use crate::advice::surroundings::describe_ticket;
+use crate::advice::document::Document;
+use crate::advice::projects::describe_ticket;
+use crate::advice::text::{one_line, time_ago, with_count};
+use crate::advice::trust::TrustFilter;
+use crate::listings::{self, BranchStatus, ListedTicket, PullStatus};
 
-/// Each costs several requests.
-const MOST_PULLS_LOOKED_AT: usize = 20;
-const NEWEST_COMMENTS: usize = 5;
+/// The checks and comments of each pull request cost several requests.
+const MAX_PULLS_WITH_STATUS: usize = 20;
+const MAX_COMMENTS: usize = 5;
 
-const REVIEW_REQUESTS: [(Tracker, &str); 2] = [
+const REVIEW_REQUEST_QUERIES: [(Tracker, &str); 2] = [
     (Tracker::Github, "is:pr is:open review-requested:@me"),
     (Tracker::Gitlab, "merge_requests?scope=reviews_for_me&state=opened"),
 ];
-const MY_PULL_REQUESTS: [(Tracker, &str); 2] = [
+const MY_PULL_REQUEST_QUERIES: [(Tracker, &str); 2] = [
     (Tracker::Github, "is:pr is:open author:@me"),
     (Tracker::Gitlab, "merge_requests?scope=created_by_me&state=opened"),
 ];
 
-pub(super) struct Scope<'a> {
+pub(super) struct SignalFetcher<'a> {
     pub engine: &'a Engine,
     pub run: &'a RunRecord,
     pub projects: &'a [ProjectName],
-    /// The playbook names its projects, so what belongs to others is left out.
-    pub is_narrowed: bool,
-    /// Comments from then on are new.
+    /// The playbook names its projects, so tickets of other projects are left out.
+    pub only_named_projects: bool,
+    /// Comments from this time on count as new.
     pub since: Time,
+    /// What could not be fetched so far, and why.
+    pub failures: Vec<String>,
 }
 
-impl Scope<'_> {
+impl SignalFetcher<'_> {
+    /// Fetches `signal`, and adds it to `document` as one section.
     pub async fn add(
-        &self,
+        &mut self,
         signal: &Signal,
         document: &mut Document,
-        exposure: &mut Exposure,
-        dropped: &mut Vec<String>,
-        room: usize,
-    ) -> Result<()> {
-        let now = self.engine.now();
+        trust: &mut TrustFilter,
+        max_chars: usize,
+    ) {
         let (heading, polls) = match signal {
             Signal::Output { name } => {
-                document.data(
-                    &format!("What the step `{name}` gave"),
-                    &self.output(name, room),
-                    room,
-                );
-                return Ok(());
+                let heading = format!("Output of the step `{name}`");
+                return document.data(&heading, &self.step_output(name, max_chars), max_chars);
             }
             Signal::Branches => {
-                let lines = self.branches(dropped).await;
-                document.list("Branches, oldest first", &lines, lines.len(), room);
-                return Ok(());
+                return document.list("Branches, oldest first", &self.branches().await, max_chars);
             }
-            Signal::Tickets { tracker, query: Some(query) } => (
-                format!("Tickets found by `{query}`"),
-                vec![Poll {
+            Signal::Tickets { tracker, query: Some(query) } => {
+                let poll = Poll {
                     tracker: tracker.unwrap_or_default(),
                     query: Query::Written(query.clone()),
-                }],
-            ),
+                };
+                (format!("Tickets found by `{query}`"), vec![poll])
+            }
             Signal::Tickets { tracker, query: None } => {
-                let trackers =
-                    tracker.map_or_else(|| self.engine.connected_trackers(), |one| vec![one]);
-                let polls = trackers
-                    .into_iter()
-                    .map(|tracker| Poll { tracker, query: Query::Mine { repository: None } });
-                ("Assigned tickets".into(), polls.collect())
+                let trackers = match tracker {
+                    Some(tracker) => vec![*tracker],
+                    None => trackers::connected(self.engine),
+                };
+                let assigned = |tracker| Poll { tracker, query: Query::Mine { repository: None } };
+                ("Assigned tickets".into(), trackers.into_iter().map(assigned).collect())
             }
             Signal::ReviewRequests => {
-                ("Requests for a review".into(), self.on_forges(REVIEW_REQUESTS))
+                ("Requests for a review".into(), self.forge_polls(REVIEW_REQUEST_QUERIES))
             }
             Signal::MyPullRequests => {
-                ("Own open pull requests".into(), self.on_forges(MY_PULL_REQUESTS))
+                ("Own open pull requests".into(), self.forge_polls(MY_PULL_REQUEST_QUERIES))
             }
         };
-        let Some(listed) = self.list(&heading, &polls, dropped).await else { return Ok(()) };
+        let Some(tickets) = self.tickets(&heading, &polls).await else { return };
+        let now = self.engine.now();
         let mut lines = Vec::new();
-        for one in &listed {
-            let mut line = format!(
-                "{} {}",
-                describe_ticket(one, now, exposure),
-                one_line(&one.ticket.url, 200)
-            );
-            if matches!(signal, Signal::MyPullRequests) && lines.len() < MOST_PULLS_LOOKED_AT {
-                line += &match self.engine.pull_standing(one, self.since).await {
-                    Ok(standing) => describe_standing(&standing, now, exposure),
-                    Err(error) => format!(
-                        "\n  - its checks and comments could not be read: {}",
-                        one_line(&error.to_string(), 200)
-                    ),
-                };
+        for listed in &tickets {
+            let url = one_line(&listed.ticket.url, 200);
+            let mut line = format!("{} {url}", describe_ticket(listed, now, trust));
+            if matches!(signal, Signal::MyPullRequests) && lines.len() < MAX_PULLS_WITH_STATUS {
+                for detail in self.pull_details(listed, trust).await {
+                    line += &format!("\n  - {detail}");
+                }
             }
             lines.push(line);
         }
-        document.list(&heading, &lines, lines.len(), room);
-        Ok(())
+        document.list(&heading, &lines, max_chars);
     }
 
-    fn on_forges(&self, queries: [(Tracker, &str); 2]) -> Vec<Poll> {
-        let connected = self.engine.connected_trackers();
-        let asked = queries.into_iter().filter(|(tracker, _)| connected.contains(tracker));
-        asked
+    /// The polls for those of `queries` whose forge is connected.
+    fn forge_polls(&self, queries: [(Tracker, &str); 2]) -> Vec<Poll> {
+        let connected = trackers::connected(self.engine);
+        let queries = queries.into_iter().filter(|(tracker, _)| connected.contains(tracker));
+        queries
             .map(|(tracker, query)| Poll { tracker, query: Query::Written(query.into()) })
             .collect()
     }
 
     /// `None` if no tracker answered.
-    async fn list(
-        &self,
-        heading: &str,
-        polls: &[Poll],
-        dropped: &mut Vec<String>,
-    ) -> Option<Vec<ListedTicket>> {
-        dropped.extend(
-            polls.is_empty().then(|| format!("{heading}: no tracker that has them is connected")),
-        );
-        let mut listed: Option<Vec<_>> = None;
+    async fn tickets(&mut self, heading: &str, polls: &[Poll]) -> Option<Vec<ListedTicket>> {
+        if polls.is_empty() {
+            self.failures.push(format!("{heading}: no tracker that has them is connected"));
+        }
+        let mut tickets: Option<Vec<ListedTicket>> = None;
         for poll in polls {
-            match self.engine.list_tickets(poll).await {
-                Ok(found) => listed.get_or_insert_default().extend(found),
-                Err(error) => dropped.push(format!("{heading}: {error}")),
+            match listings::tickets(self.engine, poll).await {
+                Ok(listed) => tickets.get_or_insert_default().extend(listed),
+                Err(error) => self.failures.push(format!("{heading}: {error}")),
             }
         }
-        let is_elsewhere = |one: &ListedTicket| {
-            self.is_narrowed && one.project.as_ref().is_some_and(|its| !self.projects.contains(its))
-        };
-        Some(listed?.into_iter().filter(|one| !is_elsewhere(one)).collect())
+        let mut tickets = tickets?;
+        if self.only_named_projects {
+            tickets.retain(|listed| {
+                listed.project.as_ref().is_none_or(|name| self.projects.contains(name))
+            });
+        }
+        Some(tickets)
     }
 
-    /// Its end, where a command says what went wrong.
-    fn output(&self, name: &str, room: usize) -> String {
-        let given = |name: &str| self.run.scope().given.and_then(|given| given.get(name));
-        let text =
-            given(name).and_then(|value| value.as_str()).unwrap_or("That step was passed over.");
-        let start = text.char_indices().nth_back(room.saturating_sub(400)).map_or(0, |(at, _)| at);
-        let exit = given(&format!("{name}_exit")).map(|code| format!("Exit code: {code}\n"));
-        format!(
-            "{}{}{}",
-            exit.unwrap_or_default(),
-            if start > 0 { "(its start is left out)\n" } else { "" },
-            &text[start..]
-        )
+    async fn pull_details(&self, pull: &ListedTicket, trust: &mut TrustFilter) -> Vec<String> {
+        match listings::pull_status(self.engine, pull, self.since).await {
+            Ok(status) => describe_pull_status(&status, self.engine.now(), trust),
+            Err(error) => {
+                let error = one_line(&error.to_string(), 200);
+                vec![format!("its checks and comments could not be read: {error}")]
+            }
+        }
     }
 
-    async fn branches(&self, dropped: &mut Vec<String>) -> Vec<String> {
-        let (mut lines, now) = (Vec::new(), self.engine.now());
+    /// Keeps the end of a long output, which is where a command says what went wrong.
+    fn step_output(&self, name: &str, max_chars: usize) -> String {
+        let outputs = &self.run.progress.outputs;
+        let output = outputs.get(name).and_then(Value::as_str).unwrap_or("That step was skipped.");
+        let start = output
+            .char_indices()
+            .nth_back(max_chars.saturating_sub(400))
+            .map_or(0, |(index, _)| index);
+        let mut text = String::new();
+        if let Some(code) = outputs.get(&format!("{name}_exit")) {
+            text += &format!("Exit code: {code}\n");
+        }
+        if start > 0 {
+            text += "(the start is omitted)\n";
+        }
+        text + &output[start..]
+    }
+
+    async fn branches(&mut self) -> Vec<String> {
+        let now = self.engine.now();
+        let mut lines = Vec::new();
         for project in self.projects {
-            match self.engine.branches_in(project).await {
-                Ok(branches) => lines.extend(
-                    branches.iter().map(|one| format!("{project}: {}", describe_branch(one, now))),
-                ),
-                Err(error) => dropped.push(format!("Branches of {project}: {error}")),
+            match listings::branches(self.engine, project).await {
+                Ok(branches) => {
+                    for branch in &branches {
+                        lines.push(format!("{project}: {}", describe_branch(branch, now)));
+                    }
+                }
+                Err(error) => self.failures.push(format!("Branches of {project}: {error}")),
             }
         }
         lines
     }
 }
 
-fn describe_standing(
-    PullStanding { branches, ci, failed, comments }: &PullStanding,
-    now: Time,
-    exposure: &mut Exposure,
-) -> String {
-    let branch =
-        branches.iter().map(|branches| format!("branch {}", one_line(&branches.branch, 150)));
-    let checks = format!(
+fn describe_pull_status(status: &PullStatus, now: Time, trust: &mut TrustFilter) -> Vec<String> {
+    let PullStatus { branches, ci, failed_checks, comments } = status;
+    let mut lines = Vec::new();
+    if let Some(branches) = branches {
+        lines.push(format!("branch {}", one_line(&branches.branch, 150)));
+    }
+    lines.push(format!(
         "checks: {} passed, {} unfinished, {} failed",
         ci.passed.len(),
         ci.unfinished.len(),
         ci.failed.len()
-    );
-    let red = ci.failed.iter().take(10).map(|name| {
-        let url =
-            failed.iter().rfind(|check| check.name == *name).and_then(|check| check.url.as_deref());
-        one_line(&format!("failed: {name} {}", url.unwrap_or_default()), 400)
-    });
-    let said =
-        comments.iter().skip(comments.len().saturating_sub(NEWEST_COMMENTS)).map(|comment| {
-            let author =
-                one_line(comment.author.as_ref().map_or("somebody", |author| &author.login), 40);
-            let (verdict, body) = (
-                comment.review_state.as_deref().unwrap_or("comment"),
-                exposure.line(&comment.body, 400, !comment.author_trusted),
-            );
-            format!(
-                "new {verdict} by {author}, {}, {}: {body}",
-                ago(now, comment.created),
-                one_line(&comment.url, 200)
-            )
-        });
-    branch.chain([checks]).chain(red).chain(said).map(|line| format!("\n  - {line}")).collect()
+    ));
+    for name in ci.failed.iter().take(10) {
+        let check = failed_checks.iter().rfind(|check| check.name == *name);
+        let url = check.and_then(|check| check.url.as_deref()).unwrap_or_default();
+        lines.push(one_line(&format!("failed: {name} {url}"), 400));
+    }
+    for comment in &comments[comments.len().saturating_sub(MAX_COMMENTS)..] {
+        let kind = comment.review_state.as_deref().unwrap_or("comment");
+        let author =
+            one_line(comment.author.as_ref().map_or("somebody", |author| &author.login), 40);
+        let age = time_ago(now, comment.created);
+        let url = one_line(&comment.url, 200);
+        let body = trust.line(&comment.body, 400, !comment.author_trusted);
+        lines.push(format!("new {kind} by {author}, {age}, {url}: {body}"));
+    }
+    lines
 }
 
-fn describe_branch(BranchEvidence { facts, pulls, task }: &BranchEvidence, now: Time) -> String {
-    let landed = match facts.landed {
-        Some(Landed::Ancestry) => "all its commits are in the default branch".into(),
-        Some(Landed::SamePatches) => "the default branch has the same patches".into(),
-        None => format!("{} not in the default branch", counted(facts.ahead as usize, "commit")),
-    };
-    let pull = match pulls.as_deref() {
+fn describe_branch(BranchStatus { facts, pulls, task }: &BranchStatus, now: Time) -> String {
+    let mut parts =
+        vec![format!("{}, last commit {}", facts.name, time_ago(now, facts.last_commit.into()))];
+    parts.push(match facts.merged {
+        Some(MergeKind::Ancestry) => "all its commits are in the default branch".into(),
+        Some(MergeKind::SamePatches) => "the default branch has the same patches".into(),
+        None => format!("{} not in the default branch", with_count(facts.ahead as usize, "commit")),
+    });
+    parts.push(match pulls.as_deref() {
         None => "its pull requests are unknown".into(),
         Some([]) => "no pull request".into(),
-        Some([newest, ..]) => format!(
-            "{} {}",
-            newest.url,
-            match newest.state {
+        Some([newest, ..]) => {
+            let state = match newest.state {
                 PullState::Open => "is open",
-                PullState::Merged if newest.head == facts.tip => "was merged at this very commit",
+                PullState::Merged if newest.head == facts.tip => "was merged at this exact commit",
                 PullState::Merged => "was merged, but the branch has moved since",
                 PullState::Closed => "was closed unmerged",
-            }
-        ),
-    };
-    let folder = facts
-        .folder
-        .as_ref()
-        .map(|folder| format!("; checked out in {}", folder.display()))
-        .unwrap_or_default();
-    let task = task.map(|task| format!("; task {task} is open on it")).unwrap_or_default();
-    one_line(
-        &format!(
-            "{}, last commit {}; {landed}; {pull}{folder}{task}",
-            facts.name,
-            ago(now, facts.last_commit.into())
-        ),
-        600,
-    )
+            };
+            format!("{} {state}", newest.url)
+        }
+    });
+    if let Some(folder) = &facts.folder {
+        parts.push(format!("checked out in {}", folder.display()));
+    }
+    if let Some(task) = task {
+        parts.push(format!("task {task} is open on it"));
+    }
+    one_line(&parts.join("; "), 600)
 }

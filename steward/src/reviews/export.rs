@@ -1,81 +1,89 @@
-//! A review as files.
+//! Exporting a review as files.
 
-use nightdesk_engine::Engine;
-use nightdesk_engine::extension::Result;
+use nightdesk_core::{Db, Result};
 use nightdesk_mobile_schema::{Page, Review, ReviewFile, ReviewId, Ruling};
+use nightdesk_runtime::Engine;
 use serde_json::{Value, json};
 
-use super::read::{heard, view};
-use super::weighing::{Heard, weigh};
+use super::analysis::{self, ReviewerResult};
+use super::read;
 
 pub async fn files(engine: &Engine, id: ReviewId) -> Result<Page<ReviewFile>> {
-    engine
-        .read(move |db| {
-            let (mut review, mut heard) = (view(db, id)?, heard(db, id)?);
-            if review.round > 1 {
-                let first = heard.partition_point(|one| one.reviewer.round == 1);
-                let earlier = weigh(&heard[..first], &[]).reasons.into_iter();
-                review.reasons.splice(..0, earlier.map(|reason| format!("in round 1, {reason}")));
-            }
-            let last_messages: Vec<Option<String>> = db
-                .cells("SELECT last_message FROM reviewers WHERE review = ? ORDER BY id", &[&id])?;
-            let mut items = summaries(&review);
-            for (Heard { reviewer, opinion }, last_message) in heard.iter().zip(last_messages) {
-                // A runner may have any name.
-                let name =
-                    reviewer.name.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
-                let raw =
-                    json!({"reviewer": reviewer, "review": opinion, "last_message": last_message});
-                items.push(as_json(format!("round-{}/{name}.json", reviewer.round), &raw));
-            }
-            if review.round > 1 {
-                heard.retain(|one| one.reviewer.round == 1);
-                let first = weigh(&heard, &[]);
-                items.push(as_json("round-1/findings.json".into(), &json!(first.findings)));
-                items.push(as_json("round-1/conflicts.json".into(), &json!(first.decisions)));
-            }
-            Ok(Page { items, next: None })
-        })
-        .await
+    let items = engine.read(move |db| export(db, id)).await?;
+    Ok(Page { items, next: None })
 }
 
-fn as_json(path: String, value: &Value) -> ReviewFile {
-    ReviewFile { path, text: format!("{value:#}\n") }
+fn export(db: Db<'_>, id: ReviewId) -> Result<Vec<ReviewFile>> {
+    let mut review = read::view(db, id)?;
+    let results = read::reviewer_results(db, id)?;
+    let mut first_round_files = Vec::new();
+    if review.round > 1 {
+        let count = results.partition_point(|result| result.reviewer.round == 1);
+        let first_round = analysis::analyse(&results[..count], &[]);
+        let reasons = first_round.reasons.iter().map(|reason| format!("in round 1, {reason}"));
+        review.reasons.splice(..0, reasons);
+        first_round_files = vec![
+            json_file("round-1/findings.json", &json!(first_round.findings)),
+            json_file("round-1/conflicts.json", &json!(first_round.decisions)),
+        ];
+    }
+
+    let mut files = summary_files(&review);
+    let select = "SELECT last_message FROM reviewers WHERE review = ? ORDER BY id";
+    let last_messages: Vec<Option<String>> = db.values(select, &[&id])?;
+    for (ReviewerResult { reviewer, opinion }, last_message) in results.iter().zip(last_messages) {
+        // The name contains the runner's, which may have any character.
+        let name = reviewer.name.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
+        let contents =
+            json!({"reviewer": reviewer, "review": opinion, "last_message": last_message});
+        files.push(json_file(&format!("round-{}/{name}.json", reviewer.round), &contents));
+    }
+    files.extend(first_round_files);
+    Ok(files)
 }
 
-fn summaries(review: &Review) -> Vec<ReviewFile> {
-    let page = |path: &str, heading: &str, body: String| ReviewFile {
-        path: path.into(),
-        text: format!("# {heading}\n\n{}\n", body.trim_end()),
-    };
-    let list = |lines: &[String]| match lines {
-        [] => "None.".to_owned(),
-        _ => lines.iter().map(|line| format!("- {line}\n")).collect(),
-    };
-    let rulings: Vec<String> = review.rulings.iter().map(describe).collect();
+fn summary_files(review: &Review) -> Vec<ReviewFile> {
+    let rulings: Vec<String> = review.rulings.iter().map(describe_ruling).collect();
     let decision = format!(
-        "State: {}. Risk: {}.\n\n## Why a person had to rule\n\n{}\n\n## Rulings\n\n{}",
+        "State: {}. Risk: {}.\n\n## Why a ruling was needed\n\n{}\n\n## Rulings\n\n{}",
         review.state,
         review.risk,
-        list(&review.reasons).trim_end(),
-        list(&rulings)
+        bullet_list(&review.reasons).trim_end(),
+        bullet_list(&rulings)
     );
     vec![
         ReviewFile { path: "topic.md".into(), text: review.topic.clone() },
-        page("recommendation.md", &review.title, review.recommendation.clone()),
-        page("decision.md", "Decision", decision),
-        page("open-questions.md", "Open questions", list(&review.open_questions)),
-        page("next-actions.md", "Next actions", list(&review.next_actions)),
-        as_json("findings.json".into(), &json!(review.findings)),
-        as_json("conflicts.json".into(), &json!(review.decisions)),
+        markdown_file("recommendation.md", &review.title, &review.recommendation),
+        markdown_file("decision.md", "Decision", &decision),
+        markdown_file("open-questions.md", "Open questions", &bullet_list(&review.open_questions)),
+        markdown_file("next-actions.md", "Next actions", &bullet_list(&review.next_actions)),
+        json_file("findings.json", &json!(review.findings)),
+        json_file("conflicts.json", &json!(review.decisions)),
     ]
 }
 
-fn describe(Ruling { verdict, choices, note, time }: &Ruling) -> String {
-    let choices: String =
-        choices.iter().map(|(decision, option)| format!("; {decision}: {option}")).collect();
-    format!(
-        "{time}: {verdict}{choices}{}",
-        note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default()
-    )
+fn json_file(path: &str, value: &Value) -> ReviewFile {
+    ReviewFile { path: path.into(), text: format!("{value:#}\n") }
+}
+
+fn markdown_file(path: &str, heading: &str, body: &str) -> ReviewFile {
+    ReviewFile { path: path.into(), text: format!("# {heading}\n\n{}\n", body.trim_end()) }
+}
+
+fn bullet_list(lines: &[String]) -> String {
+    if lines.is_empty() {
+        return "None.".into();
+    }
+    lines.iter().map(|line| format!("- {line}\n")).collect()
+}
+
+fn describe_ruling(Ruling { verdict, choices, note, time }: &Ruling) -> String {
+    let mut text = format!("{time}: {verdict}");
+    for (decision, option) in choices {
+        text += &format!("; {decision}: {option}");
+    }
+    if let Some(note) = note {
+        text += &format!(" ({note})");
+    }
+    text
 }

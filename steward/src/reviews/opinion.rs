@@ -1,14 +1,13 @@
-//! What one reviewer hands in.
+//! The opinion that one reviewer submits, and the tool that submits it.
 
-use nightdesk_engine::Error;
-use nightdesk_engine::extension::{Json, Result};
+use nightdesk_core::{Error, Json, Result};
 use nightdesk_mobile_schema::{Level, Stance};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::advice::{Call, Session};
+use crate::advice::{ToolCall, ToolContext};
 
-/// Hands in your review, in place of any that you handed in earlier in this round.
+/// Submits your review, replacing any that you submitted earlier in this round.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Opinion {
     /// Your view in two or three sentences.
@@ -19,7 +18,7 @@ pub(super) struct Opinion {
     pub risk: Level,
     #[schemars(length(max = 30))]
     pub findings: Vec<Finding>,
-    /// What you could not find out, and would have to know.
+    /// What you could not find out, and would need to know.
     #[serde(default)]
     #[schemars(length(max = 20), inner(length(min = 1, max = 500)))]
     pub open_questions: Vec<String>,
@@ -30,7 +29,7 @@ pub(super) struct Opinion {
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Finding {
-    /// What is to be decided, like `database`. Leave it out for a remark on no one decision.
+    /// What is to be decided, like `database`. Leave it out for a general remark.
     #[schemars(length(min = 1, max = 80))]
     pub decision: Option<String>,
     /// What you would choose for it, like `PostgreSQL`. Never one that you reject: say that in the claim.
@@ -42,27 +41,25 @@ pub(super) struct Finding {
     pub evidence: String,
     #[schemars(with = "String", extend("enum" = ["low", "medium", "high"]))]
     pub severity: Level,
-    /// ask wants a person to look. block says that the work must not go on without one.
+    /// ask wants the user to look. block says that the work must not continue without the user.
     #[schemars(with = "String", extend("enum" = ["recommend", "ask", "block"]))]
     pub stance: Stance,
     #[schemars(range(min = 0, max = 1))]
     pub confidence: f64,
 }
 
-impl Call for Opinion {
+impl ToolCall for Opinion {
     const NAME: &str = "submit_review";
 
-    async fn call(self, session: Session) -> Result<String> {
-        let turn = session.turn;
-        session
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let task = context.turn.task;
+        let update = "UPDATE reviewers SET opinion = ? WHERE task = ? AND state = 'working'";
+        context
             .write(move |tx, _| {
-                match tx.db.run(
-                    "UPDATE reviewers SET opinion = ? WHERE task = ? AND state = 'working'",
-                    &[&Json(self), &turn.task],
-                )? {
-                    0 => Err(Error::conflict("your round is over", "answer in words")),
-                    _ => Ok("Your review is handed in. You are done.".into()),
+                if tx.db.execute_and_count(update, &[&Json(self), &task])? == 0 {
+                    return Err(Error::conflict("your round is over", "answer in plain text"));
                 }
+                Ok("Your review is submitted. You are done.".into())
             })
             .await
     }

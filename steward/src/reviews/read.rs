@@ -1,14 +1,16 @@
-//! Reviews, as the API shows them. All but the reviewers' own words is worked out at each read.
+//! Reviews, as the API shows them. Only what the reviewers submitted is stored. The analysis is
+//! computed at each read.
 
-use nightdesk_engine::extension::{Db, Json, Listing, Result, Row};
-use nightdesk_engine::{Engine, Error};
+use nightdesk_core::sql::{Listing, Row};
+use nightdesk_core::{Db, Error, Result, advisers};
 use nightdesk_mobile_schema::{
-    DecisionState, Page, Paging, Review, ReviewId, ReviewState, Reviewer, Ruling,
+    DecisionState, Page, Paging, Review, ReviewId, ReviewState, Reviewer, Ruling, TaskId,
 };
+use nightdesk_runtime::Engine;
 
+use super::analysis::{self, ReviewerResult};
 use super::opinion::Opinion;
-use super::weighing::{Heard, Weighed, weigh};
-use crate::advice::document::one_line;
+use crate::advice::text::one_line;
 
 pub async fn list(engine: &Engine, paging: Paging) -> Result<Page<Review>> {
     engine
@@ -23,19 +25,21 @@ pub async fn review(engine: &Engine, id: ReviewId) -> Result<Review> {
 }
 
 pub(super) fn view(db: Db<'_>, id: ReviewId) -> Result<Review> {
-    db.row("SELECT * FROM reviews WHERE id = ?", &[&id], |row| from_row(db, row))?
-        .ok_or_else(|| Error::not_found("review", id))
+    let review = db.row("SELECT * FROM reviews WHERE id = ?", &[&id], |row| from_row(db, row))?;
+    review.ok_or_else(|| Error::not_found("review", id))
 }
 
-/// Its first line, without a heading's marks.
+/// The topic's first line of text, without Markdown heading marks.
 pub(super) fn title_of(topic: &str) -> String {
-    let lines = topic.lines().map(|line| line.trim_start_matches(['#', '-', '\u{feff}']).trim());
-    one_line(lines.into_iter().find(|line| !line.is_empty()).unwrap_or("a topic"), 120)
+    let mut lines =
+        topic.lines().map(|line| line.trim_start_matches(['#', '-', '\u{feff}']).trim());
+    one_line(lines.find(|line| !line.is_empty()).unwrap_or("a topic"), 120)
 }
 
-pub(super) fn heard(db: Db<'_>, id: ReviewId) -> Result<Vec<Heard>> {
+/// The first round comes before the second.
+pub(super) fn reviewer_results(db: Db<'_>, id: ReviewId) -> Result<Vec<ReviewerResult>> {
     db.rows("SELECT * FROM reviewers WHERE review = ? ORDER BY id", &[&id], |row| {
-        let opinion = row.get::<Option<Json<Opinion>>>("opinion")?.map(|Json(opinion)| opinion);
+        let opinion: Option<Opinion> = row.optional_json("opinion")?;
         let reviewer = Reviewer {
             name: row.get("name")?,
             role: row.get("role")?,
@@ -48,39 +52,35 @@ pub(super) fn heard(db: Db<'_>, id: ReviewId) -> Result<Vec<Heard>> {
             summary: opinion.as_ref().map(|opinion| opinion.summary.clone()),
             risk: opinion.as_ref().map(|opinion| opinion.risk),
         };
-        Ok(Heard { reviewer, opinion })
+        Ok(ReviewerResult { reviewer, opinion })
     })
 }
 
 fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Review> {
-    let (id, state, round, topic): (_, _, u32, String) =
-        (row.get("id")?, row.get("state")?, row.get("round")?, row.get("topic")?);
-    let (heard, Json::<Vec<Ruling>>(rulings)) = (heard(db, id)?, row.get("rulings")?);
-    let Weighed {
-        findings,
-        decisions,
-        reasons,
-        risk,
-        recommendation,
-        open_questions,
-        next_actions,
-    } = weigh(&heard, &rulings);
-    let reviewers: Vec<Reviewer> = heard.into_iter().map(|one| one.reviewer).collect();
-    let (_, cost) =
-        db.usage_of(&Vec::from_iter(reviewers.iter().filter_map(|reviewer| reviewer.task)))?;
-    let has_conflict = decisions.iter().any(|decision| decision.state == DecisionState::Open);
+    let id = row.get("id")?;
+    let state = row.get("state")?;
+    let round = row.get("round")?;
+    let topic: String = row.get("topic")?;
+    let rulings: Vec<Ruling> = row.json("rulings")?;
+    let results = reviewer_results(db, id)?;
+    let analysis = analysis::analyse(&results, &rulings);
+    let reviewers: Vec<Reviewer> = results.into_iter().map(|result| result.reviewer).collect();
+    let tasks: Vec<TaskId> = reviewers.iter().filter_map(|reviewer| reviewer.task).collect();
+    let (_, cost) = advisers::usage(db, &tasks)?;
+    let has_conflict =
+        analysis.decisions.iter().any(|decision| decision.state == DecisionState::Open);
     Ok(Review {
         id,
         state,
         round,
         reviewers,
-        findings,
-        decisions,
-        reasons,
-        risk,
-        recommendation,
-        open_questions,
-        next_actions,
+        findings: analysis.findings,
+        decisions: analysis.decisions,
+        reasons: analysis.reasons,
+        risk: analysis.risk,
+        recommendation: analysis.recommendation,
+        open_questions: analysis.open_questions,
+        next_actions: analysis.next_actions,
         rulings,
         cost,
         can_take_another_round: state == ReviewState::Waiting && round == 1 && has_conflict,

@@ -1,165 +1,162 @@
-//! A person's word on a review.
+//! The user's rulings on a review.
 
 use std::collections::BTreeMap;
 
-use nightdesk_engine::extension::{Json, Result, StepRef, Tx, check_length, check_text};
-use nightdesk_engine::{Engine, Error};
+use nightdesk_core::text::{check_length, check_text};
+use nightdesk_core::{Error, Json, Result, StepRef, Tx, advisers, inbox, steps};
 use nightdesk_mobile_schema::{
-    DecisionState, Item, NewRuling, Progress, Resolution, Review, ReviewId, ReviewState, Ruling,
-    Verdict,
+    DecisionState, Item, NewRuling, Progress, Resolution, Review, ReviewFinding, ReviewId,
+    ReviewState, Reviewer, Ruling, Verdict,
 };
-use nightdesk_rules::{Invalid, Reason, Why, suggest};
+use nightdesk_rules::{InvalidValue, Reason, ReasonDetail, suggest};
+use nightdesk_runtime::Engine;
 
-use super::read::view;
-use super::weighing::key;
-use super::{complete, panel};
+use super::analysis::name_key;
+use super::step::complete_review;
+use super::{panel, read};
 use crate::advice;
 
 const NOTE_CHARS: usize = 2000;
 
 pub async fn rule(engine: &Engine, id: ReviewId, ruling: NewRuling) -> Result<Review> {
     check_length("note", ruling.note.as_deref(), NOTE_CHARS)?;
-    engine.write(move |tx| apply(tx, id, ruling).and_then(|()| view(tx.db, id))).await
+    engine
+        .write_and_view(move |tx| apply(tx, id, ruling), move |tx, ()| read::view(tx.db, id))
+        .await
 }
 
-/// In the Inbox, accepting approves and dismissing aborts.
-pub(crate) fn answered(tx: &mut Tx<'_>, item: &Item) -> Result<()> {
+/// Accepting a review's Inbox item approves the review, and dismissing it aborts the review.
+pub(crate) fn on_item_answered(tx: &mut Tx<'_>, item: &Item) -> Result<()> {
+    let Some(id) = item.review else { return Ok(()) };
     let verdict = if item.resolution == Some(Resolution::Accepted) {
         Verdict::Approve
     } else {
         Verdict::Abort
     };
-    item.review.map_or(Ok(()), |id| {
-        apply(tx, id, NewRuling { verdict, choices: BTreeMap::new(), note: item.remark.clone() })
-    })
+    apply(tx, id, NewRuling { verdict, choices: BTreeMap::new(), note: item.remark.clone() })
 }
 
-fn apply(
-    tx: &mut Tx<'_>,
-    id: ReviewId,
-    NewRuling { verdict, choices, note }: NewRuling,
-) -> Result<()> {
-    let (review, note) = (view(tx.db, id)?, note.filter(|note| !note.trim().is_empty()));
-    let Some(item) = review.item.filter(|_| review.state == ReviewState::Waiting) else {
-        return Err(Error::AlreadyAnswered(format!(
-            "review {id} is {}, and waits for no ruling",
-            review.state
-        )));
+fn apply(tx: &mut Tx<'_>, id: ReviewId, ruling: NewRuling) -> Result<()> {
+    let NewRuling { verdict, choices, note } = ruling;
+    let note = note.filter(|note| !note.trim().is_empty());
+    let review = read::view(tx.db, id)?;
+    let (ReviewState::Waiting, Some(item)) = (review.state, review.item) else {
+        let message = format!("review {id} is {}, and is not waiting for a ruling", review.state);
+        return Err(Error::AlreadyAnswered(message));
     };
     if (verdict == Verdict::Choose) == choices.is_empty() {
-        return Err(Invalid::new(
-            "`choices` go with `choose`, and only with that",
+        let message = "`choose` needs `choices`, and no other verdict takes them";
+        return Err(InvalidValue::new(
+            message,
             "give a decision and its option, or another verdict",
         )
         .into());
     }
     if verdict == Verdict::Revise && note.is_none() {
-        return Err(Invalid::new("`revise` needs a `note`", "say what must change").into());
+        return Err(InvalidValue::new("`revise` needs a `note`", "say what must change").into());
     }
     let ruling = Ruling {
         verdict,
-        choices: as_spelled(&review, choices)?,
+        choices: match_choices(&review, choices)?,
         note: note.clone(),
         time: tx.now,
     };
-    tx.db.run(
-        "UPDATE reviews SET rulings = json_insert(rulings, '$[#]', json(?)) WHERE id = ?",
-        &[&Json(ruling), &id],
-    )?;
+    let update = "UPDATE reviews SET rulings = json_insert(rulings, '$[#]', json(?)) WHERE id = ?";
+    tx.db.execute(update, &[&Json(ruling), &id])?;
+
     let position = tx.db.count("SELECT step FROM reviews WHERE id = ?", &[&id])?;
-    let (step, remark) = (
-        StepRef { run: review.run, position },
-        note.clone().unwrap_or_else(|| verdict.to_string().replace('_', " ")),
-    );
+    let step = StepRef { run: review.run, position };
+    let remark = note.clone().unwrap_or_else(|| verdict.to_string().replace('_', " "));
     match verdict {
         Verdict::Revise => Ok(()),
-        Verdict::Defer => tx.snooze_item(item, None),
+        Verdict::Defer => inbox::snooze(tx, item, None),
         Verdict::Approve | Verdict::Choose => {
-            tx.resolve_item(item, Resolution::Accepted, &remark)?;
-            complete(tx, id, step)
+            inbox::close(tx, item, Resolution::Accepted, Some(&remark))?;
+            complete_review(tx, id, step)
         }
         Verdict::Abort => {
-            tx.resolve_item(item, Resolution::Dismissed, &remark)?;
-            let because = note.map(|note| format!(": {note}")).unwrap_or_default();
-            tx.run(step.run)?
-                .cancel(tx, Why::new(Reason::Dismissed, format!("you aborted the review{because}")))
+            inbox::close(tx, item, Resolution::Dismissed, Some(&remark))?;
+            let message = match note {
+                Some(note) => format!("you aborted the review: {note}"),
+                None => "you aborted the review".into(),
+            };
+            steps::cancel(tx, step.run, ReasonDetail::new(Reason::Dismissed, message))
         }
         Verdict::AnotherRound => {
-            tx.resolve_item(item, Resolution::Accepted, &remark)?;
-            another_round(tx, &review, step, note.as_deref())
+            inbox::close(tx, item, Resolution::Accepted, Some(&remark))?;
+            start_second_round(tx, &review, step, note.as_deref())
         }
     }
 }
 
-/// With each decision, and each option that a reviewer named, as the review spells it.
-fn as_spelled(
+/// Returns `choices` with each decision, and each option that a reviewer named, in the review's
+/// own spelling.
+fn match_choices(
     review: &Review,
     choices: BTreeMap<String, String>,
-) -> Result<BTreeMap<String, String>, Invalid> {
-    let spelled = choices.into_iter().map(|(name, option)| {
+) -> Result<BTreeMap<String, String>, InvalidValue> {
+    let mut matched = BTreeMap::new();
+    for (name, option) in choices {
         check_text("choices", &option, 200)?;
-        let decision =
-            review.decisions.iter().find(|decision| key(&decision.name) == key(&name)).ok_or_else(
-                || {
-                    Invalid::new(
-                        "the review has no such decision",
-                        suggest(&name, review.decisions.iter().map(|decision| &*decision.name)),
-                    )
-                },
-            )?;
-        let named =
-            decision.options.iter().map(|one| &one.option).find(|named| key(named) == key(&option));
-        Ok((decision.name.clone(), named.cloned().unwrap_or(option)))
-    });
-    spelled.collect()
+        let Some(decision) =
+            review.decisions.iter().find(|decision| name_key(&decision.name) == name_key(&name))
+        else {
+            let fix = suggest(&name, review.decisions.iter().map(|decision| &*decision.name));
+            return Err(InvalidValue::new("the review has no such decision", fix));
+        };
+        let known =
+            decision.options.iter().find(|known| name_key(&known.option) == name_key(&option));
+        matched.insert(decision.name.clone(), known.map_or(option, |known| known.option.clone()));
+    }
+    Ok(matched)
 }
 
-fn another_round(
+/// Asks the reviewers that take part in an open conflict to review it again.
+fn start_second_round(
     tx: &mut Tx<'_>,
     review: &Review,
     step: StepRef,
     note: Option<&str>,
 ) -> Result<()> {
+    let refuse = |message: &str| Err(Error::conflict(message, "approve, choose or abort"));
     if !review.can_take_another_round {
-        return Err(Error::conflict(
-            "one more round is for an open conflict, and only once",
-            "approve, choose or abort",
-        ));
+        return refuse("another round needs an open conflict, and is possible only once");
     }
-    let open = || review.decisions.iter().filter(|decision| decision.state == DecisionState::Open);
-    let in_conflict = |name: &str| {
-        review.findings.iter().any(|finding| {
-            finding.reviewer == name
-                && open().any(|decision| decision.findings.contains(&finding.id))
-        })
-    };
-    let (prompt, mut asked) = (panel::second_prompt(review, note), 0);
-    for (reviewer, task) in review
-        .reviewers
-        .iter()
-        .filter(|one| in_conflict(&one.name))
-        .filter_map(|one| Some((one, one.task?)))
-    {
-        let (state, message) = match tx.ask_adviser(task, Some(step), prompt.clone()) {
+    let prompt = panel::second_round_prompt(review, note);
+    let mut has_asked = false;
+    for Reviewer { name, role, runner, task, .. } in &review.reviewers {
+        let Some(task) = *task else { continue };
+        if !is_in_conflict(review, name) {
+            continue;
+        }
+        let (state, message) = match advisers::ask(tx, task, Some(step), prompt.clone()) {
             Ok(_) => (Progress::Working, None),
             Err(Error::Conflict(closed)) => (Progress::Failed, Some(closed.message)),
             Err(error) => return Err(error),
         };
-        asked += u32::from(state == Progress::Working);
-        tx.db.run(
-            "INSERT INTO reviewers (review, round, name, role, runner, state, task, message) VALUES (?, 2, ?, ?, ?, ?, ?, ?)",
-            &[&review.id, &reviewer.name, &reviewer.role, &reviewer.runner, &state, &task, &message],
-        )?;
+        has_asked |= state == Progress::Working;
+        let insert =
+            "INSERT INTO reviewers (review, round, name, role, runner, state, task, message)
+                      VALUES (?, 2, ?, ?, ?, ?, ?, ?)";
+        tx.db.execute(insert, &[&review.id, name, role, runner, &state, &task, &message])?;
     }
-    if asked == 0 {
-        return Err(Error::conflict(
-            "the reviewers' conversations are closed by now",
-            "approve, choose or abort",
-        ));
+    if !has_asked {
+        return refuse("the reviewers' conversations have been closed");
     }
-    tx.db.run(
-        "UPDATE reviews SET state = 'reviewing', round = 2, item = NULL WHERE id = ?",
-        &[&review.id],
-    )?;
-    tx.begin_again(step, |_, _| Ok(advice::waiting()))
+    let update = "UPDATE reviews SET state = 'reviewing', round = 2, item = NULL WHERE id = ?";
+    tx.db.execute(update, &[&review.id])?;
+    steps::restart_step(tx, step, |_, _| Ok(advice::waiting()))
+}
+
+/// Whether the reviewer has a finding on a decision that is still open.
+fn is_in_conflict(review: &Review, reviewer: &str) -> bool {
+    let is_on_open_decision = |finding: &ReviewFinding| {
+        review.decisions.iter().any(|decision| {
+            decision.state == DecisionState::Open && decision.findings.contains(&finding.id)
+        })
+    };
+    review
+        .findings
+        .iter()
+        .any(|finding| finding.reviewer == reviewer && is_on_open_decision(finding))
 }

@@ -1,56 +1,60 @@
-//! What the Steward is told of a task that it looks at.
+//! The Steward's prompt for a task that it supervises.
 
-use nightdesk_engine::Engine;
-use nightdesk_engine::extension::Result;
+use nightdesk_core::{Result, tasks};
 use nightdesk_mobile_schema::{LineKind, Paging, TaskId};
+use nightdesk_runtime::Engine;
 
-use crate::advice::document::{ABOUT_DATA, Document, one_line};
+use crate::advice::document::{DATA_WARNING, Document};
+use crate::advice::text::one_line;
 use crate::plans::{self, File};
 
-const ORDERS: &str = "You are the Steward of a developer's desk. A coding agent has finished a turn, and \
-    the person has not seen its result. Compare what it was asked with what it says and has changed, and \
-    call exactly one tool. If it plainly left out part of its brief, or asks something that the brief \
-    answers, `reply`. Otherwise `hand_over`, and always when it needs a choice, a permission or a \
-    credential. Never widen the task.";
+const INTRODUCTION: &str = "You are the Steward of a developer's desk. A coding agent has finished a turn, and \
+the user has not seen its result. Compare what it was asked with what it says and has changed, and \
+call exactly one tool. If it clearly left out part of its brief, or asks something that the brief \
+answers, `reply`. Otherwise `hand_over`, and always when it needs a choice, a permission or a \
+credential. Never widen the task.";
 
-pub(super) async fn brief(engine: &Engine, id: TaskId) -> Result<String> {
-    let (task, prompts) = (engine.task(id).await?, engine.read(move |db| db.prompts_of(id)).await?);
-    let files =
-        engine.changed_files(id).await.map(|page| page.items).unwrap_or_default().into_iter().map(
-            |file| {
-                let lines = file
-                    .lines_added
-                    .zip(file.lines_removed)
-                    .map(|(added, removed)| format!(" +{added} -{removed}"));
-                one_line(&file.path, 200) + &lines.unwrap_or_default()
-            },
-        );
-    let timeline = engine.transcript(id, Paging { limit: Some(80), cursor: None }).await?.items;
-    let timeline = timeline.iter().filter(|line| {
-        matches!(line.kind, LineKind::ToolCall | LineKind::ToolError | LineKind::Note)
-    });
-    let timeline = timeline.map(|line| {
-        format!(
-            "{}: {}",
-            line.tool.clone().unwrap_or(line.kind.to_string()),
-            one_line(&line.text, 160)
-        )
-    });
-    let (files, timeline): (Vec<_>, Vec<_>) = (files.collect(), timeline.collect());
+pub(super) async fn build_prompt(engine: &Engine, id: TaskId) -> Result<String> {
+    let task = engine.task(id).await?;
+    let prompts = engine.read(move |db| tasks::delivered_texts(db, id)).await?;
+    let changed = changed_files(engine, id).await;
+    let steps = last_steps(engine, id).await?;
     let uncommitted: Vec<_> =
         engine.uncommitted_paths(id).await?.iter().map(|path| one_line(path, 200)).collect();
+    let instructions = plans::read_file(engine, File::Instructions).await?.text;
 
-    let mut document = Document::new(&format!("{ORDERS}\n\n{ABOUT_DATA}"));
-    document.orders(
-        "Standing instructions",
-        &plans::read_file(engine, File::Instructions).await?.text,
-        8200,
-    );
+    let mut document = Document::new(&format!("{INTRODUCTION}\n\n{DATA_WARNING}"));
+    document.instructions("Standing instructions", &instructions, 8200);
     document.data("Its brief", prompts.first().map_or("", String::as_str), 8000);
     document.data("Its follow-ups", &prompts.get(1..).unwrap_or_default().join("\n\n"), 4000);
     document.data("Its last message", &task.last_message.unwrap_or_default(), 8000);
-    document.list("Changed files", &files, files.len(), 3000);
-    document.list("Not committed", &uncommitted, uncommitted.len(), 1000);
-    document.list("Its last steps, newest first", &timeline, timeline.len(), 4000);
+    document.list("Changed files", &changed, 3000);
+    document.list("Not committed", &uncommitted, 1000);
+    document.list("Its last steps, newest first", &steps, 4000);
     Ok(document.into_text())
+}
+
+/// Empty if the worktree cannot be read.
+async fn changed_files(engine: &Engine, id: TaskId) -> Vec<String> {
+    let Ok(files) = engine.changed_files(id).await else { return Vec::new() };
+    let mut lines = Vec::new();
+    for file in files.items {
+        let path = one_line(&file.path, 200);
+        lines.push(match (file.lines_added, file.lines_removed) {
+            (Some(added), Some(removed)) => format!("{path} +{added} -{removed}"),
+            _ => path,
+        });
+    }
+    lines
+}
+
+async fn last_steps(engine: &Engine, id: TaskId) -> Result<Vec<String>> {
+    let mut steps = Vec::new();
+    for line in engine.transcript(id, Paging { limit: Some(80), cursor: None }).await?.items {
+        if matches!(line.kind, LineKind::ToolCall | LineKind::ToolError | LineKind::Note) {
+            let label = line.tool.unwrap_or(line.kind.to_string());
+            steps.push(format!("{label}: {}", one_line(&line.text, 160)));
+        }
+    }
+    Ok(steps)
 }

@@ -1,211 +1,235 @@
-//! The Steward's look at a finished turn that nobody has seen: one follow-up, or a hand-over.
+//! Supervision: the Steward checks a task's result before the user sees it, and either sends the
+//! task a follow-up or hands it over to the user.
 
 mod briefing;
 mod tools;
 
 use futures_util::future::BoxFuture;
-use nightdesk_engine::Error;
-use nightdesk_engine::extension::{
-    AdviserTurn, Begun, Db, Executor, Performance, Result, RunRecord, StepEnd, StepRef,
-    StewardSettings, Tx,
+use nightdesk_core::error::StorageError;
+use nightdesk_core::rules::built_in;
+use nightdesk_core::runs::{self, RunRecord};
+use nightdesk_core::{
+    AdviserTurn, Db, Result, StepEnd, StepRef, StepStart, Tx, inbox, intake, steps, task_control,
+    tasks,
 };
 use nightdesk_mobile_schema::{ItemId, Progress, Purpose, RunId, Task, TaskId, TaskState};
-use nightdesk_rules::{Reason, Why};
+use nightdesk_rules::{Reason, ReasonDetail};
+use nightdesk_runtime::StepContext;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use self::briefing::brief;
+use crate::advice::text::with_count;
+use crate::advice::trust::TrustFilter;
+use crate::handler::StepHandler;
+use crate::settings::{self, StewardSettings};
+use crate::{Advisers, advice, plans};
+
 pub(crate) use self::tools::tools;
-use crate::advice::document::{Exposure, counted};
-use crate::{advice, plans};
 
 pub(crate) const RULE: &str = "nightdesk.supervise";
 
-/// The data of its run's event.
+/// The result that is supervised. It is stored as the data of the run's event.
 #[derive(Serialize, Deserialize)]
-struct Subject {
+struct TaskResult {
     title: String,
     task: TaskId,
     item: ItemId,
     /// The step whose turn has finished.
     step: (RunId, u32),
-    /// How many prompts the task had had by then.
+    /// How many prompts the task had received by then.
     turns: usize,
 }
 
-impl Subject {
+impl TaskResult {
     fn of(run: &RunRecord) -> Result<Self> {
-        Self::deserialize(&run.event.data).map_err(|error| Error::Corrupt(error.to_string()))
+        Self::deserialize(&run.event.data)
+            .map_err(|error| StorageError::BadValue(error.to_string()).into())
     }
 
-    /// The task, while its result is the newest and nobody has seen it.
-    fn unseen(&self, db: Db<'_>) -> Result<Option<Task>> {
-        let task = db.task(self.task)?.filter(|task| task.state == TaskState::Idle);
-        let is_newest = task.is_some() && db.prompts_of(self.task)?.len() == self.turns;
-        Ok(if is_newest && db.item(self.item)?.resolution.is_none() { task } else { None })
+    /// Returns the task if this is still its newest result, and the user has not answered it.
+    fn task_if_unseen(&self, db: Db<'_>) -> Result<Option<Task>> {
+        let Some(task) = tasks::find_view(db, self.task)? else { return Ok(None) };
+        let is_unseen = task.state == TaskState::Idle
+            && tasks::delivered_texts(db, self.task)?.len() == self.turns
+            && inbox::view(db, &Advisers, self.item)?.resolution.is_none();
+        Ok(if is_unseen { Some(task) } else { None })
     }
 
-    fn follow_ups(&self, db: Db<'_>) -> Result<u32> {
-        db.count(
-            "SELECT count(*) FROM supervisions WHERE task = ? AND verdict = 'reply'",
-            &[&self.task],
-        )
+    fn follow_ups_sent(&self, db: Db<'_>) -> Result<u32> {
+        let select = "SELECT count(*) FROM supervisions WHERE task = ? AND verdict = 'reply'";
+        db.count(select, &[&self.task])
     }
 
     fn hand_over(&self, tx: &mut Tx<'_>, task: &Task, note: &str) -> Result<()> {
-        let body = format!(
-            "{note}\n\nIts last message:\n{}",
-            task.last_message.as_deref().unwrap_or_default()
-        );
-        tx.reword_item(self.item, &format!("Ready for you: {}", task.title), &body)
+        let last_message = task.last_message.as_deref().unwrap_or_default();
+        let body = format!("{note}\n\nIts last message:\n{last_message}");
+        inbox::reword(tx, self.item, &format!("Ready for you: {}", task.title), &body)
     }
 }
 
-fn is_on(settings: &StewardSettings) -> bool {
+fn is_enabled(settings: &StewardSettings) -> bool {
     settings.enabled && settings.supervise
 }
 
 fn rule(settings: &StewardSettings) -> Value {
     json!({
-        "id": RULE, "name": "The Steward's look at a task", "trigger": {"type": "manual"},
+        "id": RULE, "name": "Steward supervision", "trigger": {"type": "manual"},
         "runner": settings.runner, "when_blocked": "wait", "actions": [{"type": "steward"}],
     })
 }
 
-pub(crate) fn follow_settings(tx: &mut Tx<'_>) -> Result<()> {
-    if is_on(&tx.live.config.steward) {
-        return tx.keep_built_in(&rule(&tx.live.config.steward)).map(drop);
-    }
-    cancel_all(tx, "supervision was switched off")?;
-    tx.switch_off_built_in(&RULE.parse()?)
-}
-
-pub(crate) fn consider(tx: &mut Tx<'_>, task: TaskId, step: StepRef, item: ItemId) -> Result<()> {
-    let config = tx.live.config.clone();
-    let Some(task) = tx.db.task(task)?.filter(|_| is_on(&config.steward)) else { return Ok(()) };
-    if task.project.is_some_and(|name| config.is_kept_from_steward(&name)) {
+pub(crate) fn apply_settings(tx: &mut Tx<'_>) -> Result<()> {
+    let settings = StewardSettings::of(&tx.live.config);
+    if is_enabled(&settings) {
+        built_in::enable(tx, &rule(&settings))?;
         return Ok(());
     }
-    let (step, turns) = ((step.run, step.position), tx.db.prompts_of(task.id)?.len());
-    let subject = Subject { title: task.title, task: task.id, item, step, turns };
-    tx.run_unasked(&rule(&config.steward), &json!(subject))
+    cancel_all(tx, "supervision was switched off")?;
+    built_in::disable(tx, &RULE.parse()?)
 }
 
-fn runs_under_way(db: Db<'_>) -> Result<Vec<RunId>> {
-    db.cells("SELECT run FROM supervisions WHERE state = 'working'", &[])
+/// Starts a supervision run for a task's new result, if the settings ask for that.
+pub(crate) fn on_result_posted(
+    tx: &mut Tx<'_>,
+    task: TaskId,
+    step: StepRef,
+    item: ItemId,
+) -> Result<()> {
+    let settings = StewardSettings::of(&tx.live.config);
+    if !is_enabled(&settings) {
+        return Ok(());
+    }
+    let Some(Task { title, project, .. }) = tasks::find_view(tx.db, task)? else { return Ok(()) };
+    if project.is_some_and(|name| settings::is_project_hidden(&tx.live.config, &name)) {
+        return Ok(());
+    }
+    let turns = tasks::delivered_texts(tx.db, task)?.len();
+    let result = TaskResult { title, task, item, step: (step.run, step.position), turns };
+    intake::start_built_in(tx, &rule(&settings), &json!(result))
 }
 
-pub(crate) fn is_under_way(db: Db<'_>) -> Result<bool> {
-    Ok(!runs_under_way(db)?.is_empty())
+fn unfinished_runs(db: Db<'_>) -> Result<Vec<RunId>> {
+    db.values("SELECT run FROM supervisions WHERE state = 'working'", &[])
 }
 
-/// Gives whether there was any.
+pub(crate) fn is_in_progress(db: Db<'_>) -> Result<bool> {
+    Ok(!unfinished_runs(db)?.is_empty())
+}
+
+/// Returns whether there was a run to cancel.
 pub(crate) fn cancel_all(tx: &mut Tx<'_>, why: &str) -> Result<bool> {
-    let runs = runs_under_way(tx.db)?;
-    runs.iter().try_for_each(|run| tx.run(*run)?.cancel(tx, Why::new(Reason::Stopped, why)))?;
+    let runs = unfinished_runs(tx.db)?;
+    for run in &runs {
+        steps::cancel(tx, *run, ReasonDetail::new(Reason::Stopped, why))?;
+    }
     Ok(!runs.is_empty())
 }
 
-pub(crate) fn handed_over(db: Db<'_>) -> Result<Vec<ItemId>> {
-    db.cells("SELECT item FROM supervisions WHERE verdict = 'hand_over'", &[])
+pub(crate) fn handed_over_items(db: Db<'_>) -> Result<Vec<ItemId>> {
+    db.values("SELECT item FROM supervisions WHERE verdict = 'hand_over'", &[])
 }
 
-pub(crate) struct Supervising;
+pub(crate) struct SupervisionStep;
 
-impl Executor for Supervising {
-    fn begin(&self, tx: &mut Tx<'_>, run: &mut RunRecord, _: u32) -> Result<Begun> {
-        let (subject, settings) = (Subject::of(run)?, tx.live.config.steward.clone());
-        let Some(task) = subject.unseen(tx.db)?.filter(|_| is_on(&settings)) else {
-            return Ok(Begun::PassedOver(format!("task {} needs no look any more", subject.task)));
+impl StepHandler for SupervisionStep {
+    fn start(&self, tx: &mut Tx<'_>, run: &mut RunRecord, _: u32) -> Result<StepStart> {
+        let result = TaskResult::of(run)?;
+        let settings = StewardSettings::of(&tx.live.config);
+        let task = match result.task_if_unseen(tx.db)? {
+            Some(task) if is_enabled(&settings) => task,
+            _ => {
+                let message = format!("task {} no longer needs supervision", result.task);
+                return Ok(StepStart::Skipped(message));
+            }
         };
-        let (sent, insert) = (
-            subject.follow_ups(tx.db)?,
-            "INSERT INTO supervisions (run, task, item, state, verdict) VALUES (?, ?, ?, ?, ?)",
-        );
+        let record = |state: Progress, verdict: Option<&str>| {
+            let insert =
+                "INSERT INTO supervisions (run, task, item, state, verdict) VALUES (?, ?, ?, ?, ?)";
+            tx.db.execute(insert, &[&run.id, &task.id, &result.item, &state, &verdict])
+        };
+        let sent = result.follow_ups_sent(tx.db)?;
         if sent < settings.follow_ups {
-            tx.db.run(
-                insert,
-                &[&run.id, &task.id, &subject.item, &Progress::Working, &None::<&str>],
-            )?;
-            return Ok(Begun::ToPerform);
+            record(Progress::Working, None)?;
+            return Ok(StepStart::Queued);
         }
-        tx.db.run(insert, &[&run.id, &task.id, &subject.item, &Progress::Done, &"hand_over"])?;
-        let note = format!(
-            "The Steward has sent it {}, which is all that it may.",
-            counted(sent as usize, "follow-up")
-        );
-        subject.hand_over(tx, &task, &note)?;
-        Ok(StepEnd::saying(format!("handed task {} over", task.id)).into())
+        record(Progress::Done, Some("hand_over"))?;
+        let sent = with_count(sent as usize, "follow-up");
+        let note = format!("The Steward has sent this task {sent}, which is the limit.");
+        result.hand_over(tx, &task, &note)?;
+        Ok(StepEnd::done(format!("handed task {} over", task.id)).into())
     }
 
-    fn can_repeat(&self) -> bool {
-        true
-    }
-
-    fn perform<'a>(
-        &'a self,
-        performance: &'a mut Performance,
-    ) -> BoxFuture<'a, Result<Option<StepEnd>>> {
+    fn run<'a>(&'a self, context: &'a mut StepContext) -> BoxFuture<'a, Result<Option<StepEnd>>> {
         Box::pin(async move {
-            let (engine, step, subject) =
-                (performance.engine.clone(), performance.step, Subject::of(&performance.run)?);
-            let Some(brief) = performance.unless_stopped(brief(&engine, subject.task)).await else {
+            let engine = context.engine.clone();
+            let step = context.step;
+            let task = TaskResult::of(&context.run)?.task;
+            let Some(prompt) = context.unless_stopped(briefing::build_prompt(&engine, task)).await
+            else {
                 return Ok(None);
             };
-            let brief = advice::or_failure(brief)?;
+            let prompt = advice::briefing_or_failure(prompt)?;
             engine
-                .persist(move |tx| consult(tx, step, subject.task, brief.clone()))
-                .await
-                .map(|()| None)
+                .persist(move |tx| match prompt.clone() {
+                    Ok(prompt) => start_adviser(tx, step, task, prompt),
+                    Err(why) => end_supervision(tx, step, Err(why)),
+                })
+                .await?;
+            Ok(None)
         })
     }
 
-    fn cancelled(&self, tx: &mut Tx<'_>, step: StepRef, why: &Why) -> Result<()> {
-        end(tx, step, Err(Why::new(Reason::Stopped, &why.message)))
+    fn on_cancelled(&self, tx: &mut Tx<'_>, step: StepRef, why: &ReasonDetail) -> Result<()> {
+        end_supervision(tx, step, Err(ReasonDetail::new(Reason::Stopped, &why.message)))
     }
 }
 
-fn consult(tx: &mut Tx<'_>, step: StepRef, task: TaskId, brief: Result<String, Why>) -> Result<()> {
-    let brief = match brief {
-        Ok(brief) => brief,
-        Err(why) => return end(tx, step, Err(why)),
-    };
-    let title = format!("A look at task {task}");
-    let adviser = plans::adviser(&tx.live.config.steward, Purpose::Supervision, title, brief);
-    match advice::consult(tx, step, adviser, Exposure::default())? {
+fn start_adviser(tx: &mut Tx<'_>, step: StepRef, task: TaskId, prompt: String) -> Result<()> {
+    let title = format!("Supervision of task {task}");
+    let adviser = plans::steward_adviser(&tx.live.config, Purpose::Supervision, title, prompt);
+    match advice::start_for_queued_step(tx, step, adviser, TrustFilter::default())? {
         Some(Ok(adviser)) => {
-            let begin = "UPDATE supervisions SET adviser = ? WHERE run = ? AND state = 'working'";
-            tx.db.run(begin, &[&adviser, &step.run]).map(drop)
+            let update = "UPDATE supervisions SET adviser = ? WHERE run = ? AND state = 'working'";
+            tx.db.execute(update, &[&adviser, &step.run])
         }
-        Some(Err(why)) => end(tx, step, Err(why)),
+        Some(Err(why)) => end_supervision(tx, step, Err(why)),
         None => Ok(()),
     }
 }
 
-pub(crate) fn advised(tx: &mut Tx<'_>, turn: AdviserTurn, said: Result<String, Why>) -> Result<()> {
+pub(crate) fn on_turn_ended(
+    tx: &mut Tx<'_>,
+    turn: AdviserTurn,
+    turn_result: Result<String, ReasonDetail>,
+) -> Result<()> {
     let Some(step) = turn.step else { return Ok(()) };
-    let verdict: Option<String> = tx.db.cell(
-        "SELECT verdict FROM supervisions WHERE run = ? AND adviser = ?",
-        &[&step.run, &turn.task],
-    )?;
-    let subject = Subject::of(&tx.run(step.run)?)?;
+    let select = "SELECT verdict FROM supervisions WHERE run = ? AND adviser = ?";
+    let verdict: Option<String> = tx.db.value(select, &[&step.run, &turn.task])?;
+    let result = TaskResult::of(&runs::load(tx, step.run)?)?;
+    let task = result.task;
     let outcome = match verdict.as_deref() {
-        Some("reply") => Ok(format!("sent task {} a follow-up", subject.task)),
-        Some(_) => Ok(format!("handed task {} over", subject.task)),
-        None if subject.unseen(tx.db)?.is_none() => {
-            Ok(format!("task {} was seen to meanwhile", subject.task))
+        Some("reply") => Ok(format!("sent task {task} a follow-up")),
+        Some(_) => Ok(format!("handed task {task} over")),
+        None if result.task_if_unseen(tx.db)?.is_none() => {
+            Ok(format!("task {task} was handled in the meantime"))
         }
-        None => said.and(Err(advice::unfinished("`reply` or `hand_over`"))),
+        None => {
+            Err(turn_result.err().unwrap_or_else(|| advice::missing_call("`reply` or `hand_over`")))
+        }
     };
-    end(tx, step, outcome)
+    end_supervision(tx, step, outcome)
 }
 
-/// After a failure, the task's result waits in the Inbox as it would have without the Steward.
-fn end(tx: &mut Tx<'_>, step: StepRef, outcome: Result<String, Why>) -> Result<()> {
+/// After a failure, the task's result stays in the Inbox, as it would without the Steward.
+fn end_supervision(
+    tx: &mut Tx<'_>,
+    step: StepRef,
+    outcome: Result<String, ReasonDetail>,
+) -> Result<()> {
     let update =
         "UPDATE supervisions SET state = ? WHERE run = ? AND state = 'working' RETURNING adviser";
-    if let Some(adviser) = tx.db.cell(update, &[&advice::progress_of(&outcome), &step.run])? {
-        tx.close_adviser(adviser, "its look has ended")?;
+    if let Some(adviser) = tx.db.value(update, &[&advice::final_state(&outcome), &step.run])? {
+        task_control::close(tx, adviser, "its supervision has ended")?;
     }
-    tx.end_step(step, outcome.map_or_else(StepEnd::from, StepEnd::saying)).map(drop)
+    advice::end_step(tx, step, outcome)
 }

@@ -1,69 +1,77 @@
-//! The two verdicts that a look can give.
+//! Supervision's two tools. The model calls exactly one of them.
 
-use nightdesk_engine::Error;
-use nightdesk_engine::extension::{Result, RunRecord, StepRef, Tx};
-use nightdesk_mobile_schema::Task;
+use nightdesk_core::runs::RunRecord;
+use nightdesk_core::{Error, Result, StepRef, Tx, task_control};
+use nightdesk_mobile_schema::{Risk, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Subject;
-use crate::advice::{Call, Session, Tool};
-use crate::{proposals, risk};
+use super::TaskResult;
+use crate::advice::{Tool, ToolCall, ToolContext};
+use crate::risk;
+use crate::settings::StewardSettings;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![Tool::of::<Reply>(), Tool::of::<HandOver>()]
 }
 
-/// Records the one verdict that a look gives.
-fn choose(tx: &Tx<'_>, run: &RunRecord, verdict: &str) -> Result<(Subject, Task)> {
-    let choose = "UPDATE supervisions SET verdict = ? WHERE run = ? AND state = 'working' AND verdict IS NULL";
-    if tx.db.run(choose, &[&verdict, &run.id])? == 0 {
+/// Refuses a second verdict, and a verdict on a result that is no longer current.
+fn record_verdict(tx: &Tx<'_>, run: &RunRecord, verdict: &str) -> Result<(TaskResult, Task)> {
+    let update = "UPDATE supervisions SET verdict = ? WHERE run = ? AND state = 'working' AND verdict IS NULL";
+    if tx.db.execute_and_count(update, &[&verdict, &run.id])? == 0 {
         return Err(Error::conflict("you have replied or handed over already", "do nothing more"));
     }
-    let subject = Subject::of(run)?;
-    let task = subject
-        .unseen(tx.db)?
-        .ok_or_else(|| Error::conflict("the task has been seen to meanwhile", "do nothing more"))?;
-    Ok((subject, task))
+    let result = TaskResult::of(run)?;
+    let Some(task) = result.task_if_unseen(tx.db)? else {
+        return Err(Error::conflict("the task was handled in the meantime", "do nothing more"));
+    };
+    Ok((result, task))
 }
 
 /// Sends the agent one follow-up.
 #[derive(Deserialize, JsonSchema)]
 struct Reply {
-    /// What is missing, and what it should do about it.
+    /// What is missing, and what the agent should do about it.
     #[schemars(length(min = 1, max = 4000))]
     text: String,
 }
 
-impl Call for Reply {
+impl ToolCall for Reply {
     const NAME: &str = "reply";
 
-    async fn call(self, session: Session) -> Result<String> {
-        let risky = proposals::held_by_floor(&risk::in_texts(&[&self.text]));
-        session
-            .write(move |tx, run| {
-                let (subject, task) = choose(tx, run, "reply")?;
-                let step = StepRef { run: subject.step.0, position: subject.step.1 };
-                if let Some(why) = risky.or(tx.follow_up_obstacle(task.id, step)?.map(String::from))
-                {
-                    return Err(Error::forbidden(
-                        format!("no follow-up was sent, since {why}"),
-                        "call `hand_over`",
-                    ));
-                }
-                let (round, most) = (subject.follow_ups(tx.db)?, tx.live.config.steward.follow_ups);
-                let text = format!(
-                    "From the Steward, which has read your result ({round} of {most}): {}",
-                    self.text
-                );
-                tx.follow_up_unasked(task.id, step, text)
-                    .map(|()| "It is sent. You are done.".into())
-            })
-            .await
+    async fn call(self, context: ToolContext) -> Result<String> {
+        let risks = risk::detect(&[&self.text]);
+        context.write(move |tx, run| self.send(tx, run, &risks)).await
     }
 }
 
-/// Gives the task to the person, with a note that goes to their phone.
+impl Reply {
+    fn send(self, tx: &mut Tx<'_>, run: &RunRecord, risks: &[Risk]) -> Result<String> {
+        let refuse = |reason: &str| {
+            Err(Error::forbidden(
+                format!("no follow-up was sent, since {reason}"),
+                "call `hand_over`",
+            ))
+        };
+        let (result, task) = record_verdict(tx, run, "reply")?;
+        if let Some(reason) = risk::reason_to_wait(risks) {
+            return refuse(&reason);
+        }
+        let number = result.follow_ups_sent(tx.db)?;
+        let max = StewardSettings::of(&tx.live.config).follow_ups;
+        let text = format!(
+            "From the Steward, which has read your result ({number} of {max}): {}",
+            self.text
+        );
+        let (run, position) = result.step;
+        match task_control::follow_up_for_step(tx, task.id, StepRef { run, position }, text)? {
+            Some(reason) => refuse(reason),
+            None => Ok("The follow-up is sent. You are done.".into()),
+        }
+    }
+}
+
+/// Hands the task over to the user, with a note that is pushed to their phone.
 #[derive(Deserialize, JsonSchema)]
 struct HandOver {
     /// Three short lines: what is done, what to look at, and what is left.
@@ -71,16 +79,15 @@ struct HandOver {
     note: String,
 }
 
-impl Call for HandOver {
+impl ToolCall for HandOver {
     const NAME: &str = "hand_over";
 
-    async fn call(self, session: Session) -> Result<String> {
-        session
+    async fn call(self, context: ToolContext) -> Result<String> {
+        context
             .write(move |tx, run| {
-                let (subject, task) = choose(tx, run, "hand_over")?;
-                subject
-                    .hand_over(tx, &task, &self.note)
-                    .map(|()| "The person has it. You are done.".into())
+                let (result, task) = record_verdict(tx, run, "hand_over")?;
+                result.hand_over(tx, &task, &self.note)?;
+                Ok("The user has it. You are done.".into())
             })
             .await
     }

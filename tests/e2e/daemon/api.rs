@@ -1,8 +1,8 @@
-//! What holds for every route.
+//! Behaviour that is common to all routes.
 
 use serde_json::{Value, json};
 
-use crate::desk::{Client, Desk, assert_says, column};
+use crate::desk::{Client, Desk, assert_contains, column};
 
 /// Every method and path that takes a token, with `1` for each id.
 pub fn routes(desk: &Desk) -> Vec<(String, String)> {
@@ -10,7 +10,7 @@ pub fn routes(desk: &Desk) -> Vec<(String, String)> {
     let paths = described["paths"].as_object().unwrap().iter();
     let routes = paths.flat_map(|(path, methods)| {
         let path = path.replace("{id}", "1").replace("{name}", "1");
-        // The others have tests of their own.
+        // Routes with their own kind of authentication are tested separately.
         let guarded =
             methods.as_object().unwrap().iter().filter(|(_, route)| route["security"].is_null());
         guarded.map(move |(method, _)| (method.to_uppercase(), path.clone()))
@@ -40,7 +40,7 @@ fn every_route_needs_the_token() {
 }
 
 #[test]
-fn nonsense_is_refused_in_one_format() {
+fn invalid_requests_get_the_same_error_format() {
     let desk = Desk::with_clock("");
     let bodies: [&[u8]; 5] = [b"{", b"[1]", b"\xff", br#"{"nonsense": 1}"#, b"null"];
     for (method, path) in routes(&desk).into_iter().filter(|(method, path)| {
@@ -67,7 +67,7 @@ fn nonsense_is_refused_in_one_format() {
 }
 
 #[test]
-fn events_are_taken_all_or_none_and_once() {
+fn an_event_batch_is_atomic_and_deduplicated() {
     let desk = Desk::with_clock("");
     desk.rule(json!({}));
     let event = |id, source| json!({"id": id, "source": source, "type": "custom.go"});
@@ -91,7 +91,7 @@ fn events_are_taken_all_or_none_and_once() {
 }
 
 #[test]
-fn a_body_that_no_route_takes_is_refused_before_it_is_sent() {
+fn an_oversized_body_is_refused_before_it_is_sent() {
     use std::io::{Read, Write};
     let desk = Desk::with_clock("");
     let Client { url, token, .. } = desk.client();
@@ -108,7 +108,7 @@ fn a_body_that_no_route_takes_is_refused_before_it_is_sent() {
             answer.starts_with("HTTP/1.1 413") && answer.contains("application/problem+json"),
             "{answer}"
         );
-        assert_says(&answer.into(), &format!("limit of {mebibytes} MiB"));
+        assert_contains(&answer.into(), &format!("limit of {mebibytes} MiB"));
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::{Value, json};
 
 use super::tasks::{needs_permission, relay};
-use crate::desk::{Desk, assert_says, column, eventually};
+use crate::desk::{Desk, assert_contains, column, eventually};
 
 fn refusal(desk: &Desk, arguments: &[&str]) -> Value {
     let output = desk.try_cli(arguments, "");
@@ -16,13 +16,12 @@ fn refusal(desk: &Desk, arguments: &[&str]) -> Value {
 }
 
 #[test]
-fn a_backup_made_under_load_is_whole_on_another_machine() {
+fn a_backup_made_under_load_restores_on_another_machine() {
     let desk = Desk::binary("# Mine.");
     desk.rule(json!({}));
     desk.call("PUT", "/v1/steward/memory", json!({"text": "Remember this."}));
     desk.call("PUT", "/v1/hooks/ci", json!({}));
-    fs::write(desk.path("kept.json"), Desk::whole_rule(json!({"id": "filed"})).to_string())
-        .unwrap();
+    fs::write(desk.path("kept.json"), Desk::full_rule(json!({"id": "filed"})).to_string()).unwrap();
     std::os::unix::fs::symlink(desk.path("kept.json"), desk.path("home/rules/filed.json")).unwrap();
     let (phone, is_on) = (desk.device("control"), AtomicBool::new(true));
     desk.go(5);
@@ -66,7 +65,7 @@ fn a_backup_made_under_load_is_whole_on_another_machine() {
 }
 
 #[test]
-fn what_was_under_way_in_a_backup_waits_for_a_person() {
+fn work_in_progress_in_a_backup_waits_for_the_user_after_a_restore() {
     let mut desk = Desk::binary("");
     relay(&desk);
     desk.emit(needs_permission());
@@ -82,10 +81,12 @@ fn what_was_under_way_in_a_backup_waits_for_a_person() {
     let event =
         |n| json!({"id": format!("{n}"), "source": "s", "type": "custom.more", "data": {"n": n}});
     desk.post("/v1/events", (0..10).map(event).collect());
-    eventually("eight have begun", || (desk.await_file("begun").len() == 8).then_some(()));
+    eventually("eight commands have started", || {
+        (desk.await_file("begun").len() == 8).then_some(())
+    });
     desk.cli(&["backup", "../backup"]);
     desk.post("/v1/board", json!({"title": "Afterwards"}));
-    assert_says(&refusal(&desk, &["restore", "../backup"]), "a daemon is already running");
+    assert_contains(&refusal(&desk, &["restore", "../backup"]), "a daemon is already running");
     let token = desk.client().token;
     desk.kill();
 
@@ -96,7 +97,7 @@ fn what_was_under_way_in_a_backup_waits_for_a_person() {
     expected[2] = "cancelled interrupted";
     assert_eq!(desk.outcomes(), expected);
     assert_eq!(column(&desk.inbox(), "count"), [10, 1, 1]);
-    assert_says(&desk.inbox()[0]["body"], "a backup was restored");
+    assert_contains(&desk.inbox()[0]["body"], "a backup was restored");
     assert_eq!((&desk.get("/v1/status")["enabled"], desk.client().token), (&json!(false), token));
     desk.set(json!({"limits": {"enabled": true}}));
     desk.await_tasks(&["failed"]);
@@ -105,7 +106,7 @@ fn what_was_under_way_in_a_backup_waits_for_a_person() {
         (8, 1, 0)
     );
 
-    // What it replaced is a backup too, with the commits that only the log had.
+    // The replaced home is kept as a backup, including the commits that were only in the WAL.
     desk.stop();
     desk.cli(&["restore", restored["replaced"].as_str().unwrap()]);
     desk.start();
@@ -113,32 +114,32 @@ fn what_was_under_way_in_a_backup_waits_for_a_person() {
 }
 
 #[test]
-fn a_refusal_changes_nothing() {
+fn a_refused_backup_or_restore_changes_nothing() {
     let mut desk = Desk::prepare("");
-    assert_says(&refusal(&desk, &["backup", "../backup"]), "no daemon has run");
+    assert_contains(&refusal(&desk, &["backup", "../backup"]), "no daemon has run");
     desk.start();
     desk.post("/v1/board", json!({"title": "Kept"}));
     desk.stop();
-    assert_says(&refusal(&desk, &["backup", "."]), "exists");
+    assert_contains(&refusal(&desk, &["backup", "."]), "exists");
     std::os::unix::fs::symlink(desk.path("home"), desk.path("link")).unwrap();
     for inside in ["home/steward/in", "app/../home/in", "link/in"] {
         let refusal = refusal(&desk, &["backup", desk.path(inside).to_str().unwrap()]);
-        assert_says(&refusal, "inside the home");
+        assert_contains(&refusal, "inside the home");
     }
-    assert_says(&refusal(&desk, &["restore", "."]), "has no nightdesk.db");
+    assert_contains(&refusal(&desk, &["restore", "."]), "has no nightdesk.db");
 
     desk.cli(&["backup", "../backup"]);
     fs::write(desk.path("backup/config.toml"), "lisen = 1").unwrap();
-    assert_says(&refusal(&desk, &["restore", "../backup"]), "lisen");
+    assert_contains(&refusal(&desk, &["restore", "../backup"]), "lisen");
     fs::remove_file(desk.path("backup/config.toml")).unwrap();
-    assert_says(&refusal(&desk, &["restore", "../backup"]), "backup/config.toml");
+    assert_contains(&refusal(&desk, &["restore", "../backup"]), "backup/config.toml");
     fs::write(desk.path("backup/config.toml"), "# Defaults").unwrap();
     let database = desk.path("backup/nightdesk.db");
     rusqlite::Connection::open(&database).unwrap().pragma_update(None, "user_version", 99).unwrap();
-    assert_says(&refusal(&desk, &["restore", "../backup"]), "a newer Nightdesk");
+    assert_contains(&refusal(&desk, &["restore", "../backup"]), "a newer Nightdesk");
     for length in [20_000, 0] {
         fs::File::options().write(true).open(&database).unwrap().set_len(length).unwrap();
-        assert_says(&refusal(&desk, &["restore", "../backup"]), "nightdesk.db");
+        assert_contains(&refusal(&desk, &["restore", "../backup"]), "nightdesk.db");
     }
     desk.start();
     assert_eq!(
@@ -146,17 +147,17 @@ fn a_refusal_changes_nothing() {
         (vec!["Kept".into()], &json!(true))
     );
     let desk = desk.with_variable("NIGHTDESK_URL", "http://127.0.0.1:1");
-    assert_says(&refusal(&desk, &["backup", "../remote"]), "that daemon's host");
+    assert_contains(&refusal(&desk, &["backup", "../remote"]), "that daemon's host");
 }
 
 #[test]
-fn a_backup_of_broken_settings_is_made_and_says_so() {
+fn a_backup_with_invalid_settings_is_made_and_reports_them() {
     let mut desk = Desk::prepare("").started();
     desk.post("/v1/board", json!({"title": "Kept"}));
     fs::write(desk.path("home/config.toml"), "\n").unwrap();
-    assert_says(&refusal(&desk, &["backup", "../backup"]), "needs a sound config.toml");
+    assert_contains(&refusal(&desk, &["backup", "../backup"]), "needs a valid config.toml");
     desk.stop();
-    assert_says(&refusal(&desk, &["restore", "../backup"]), "backup/config.toml");
+    assert_contains(&refusal(&desk, &["restore", "../backup"]), "backup/config.toml");
     fs::write(desk.path("backup/config.toml"), "# Defaults").unwrap();
     desk.cli(&["restore", "../backup"]);
     desk.start();

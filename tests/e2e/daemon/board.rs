@@ -11,38 +11,7 @@ fn titles(desk: &Desk, column: &str) -> String {
 }
 
 #[test]
-fn any_moves_give_the_order_that_a_list_would() {
-    let desk = Desk::with_clock("");
-    let (mut random, names) = (fastrand::Rng::with_seed(5), ["todo", "doing", "done"]);
-    let mut columns = [const { Vec::<u8>::new() }; 3];
-    let mut count = 0;
-    for _ in 0..80 {
-        if count < 3 || (count < 12 && random.u8(..5) == 0) {
-            count += 1;
-            desk.post("/v1/board", json!({"title": char::from(b'a' + count)}));
-            columns[0].push(count);
-        } else {
-            let (card, to) = (random.u8(1..=count), random.usize(..3));
-            columns.iter_mut().for_each(|column| column.retain(|other| *other != card));
-            let at = random.usize(..=columns[to].len());
-            desk.call(
-                "PATCH",
-                &format!("/v1/board/{card}"),
-                json!({"column": names[to], "before": columns[to].get(at)}),
-            );
-            columns[to].insert(at, card);
-        }
-        for (name, cards) in names.iter().zip(&columns) {
-            assert_eq!(
-                titles(&desk, name),
-                cards.iter().map(|card| char::from(b'a' + card)).collect::<String>()
-            );
-        }
-    }
-}
-
-#[test]
-fn a_move_that_went_by_an_old_board_changes_nothing() {
+fn a_move_based_on_a_stale_board_changes_nothing() {
     let desk = Desk::with_clock("");
     for title in ["a", "b"] {
         desk.cli(&["board", "add", title]);

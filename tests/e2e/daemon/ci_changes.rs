@@ -1,13 +1,13 @@
-//! A change to CI's own definitions, which has CI's secrets once it is pushed.
+//! Changes to CI definitions, which get access to CI's secrets once they are pushed.
 
 use serde_json::{Value, json};
 
 use super::pull_requests::hosted;
 use super::tasks::commit;
-use crate::desk::{assert_says, text};
+use crate::desk::{assert_contains, text};
 
 #[test]
-fn it_is_pushed_only_once_a_person_has_seen_that_very_change() {
+fn a_ci_change_is_pushed_only_after_the_user_approves_that_change() {
     let (desk, forge) = hosted("github", "");
     let task = json!({"type": "task.create", "prompt": "${prompt}", "dedupe_key": "k"});
     desk.rule(json!({"actions": [task, {"type": "pr.open"}]}));
@@ -17,7 +17,7 @@ fn it_is_pushed_only_once_a_person_has_seen_that_very_change() {
     change_workflow();
     desk.await_outcomes(&["failed ci_changed"]);
     let item = desk.item("failed");
-    assert_says(&item["body"], "+more");
+    assert_contains(&item["body"], "+more");
     assert_eq!(pushed(), "");
     desk.answer(&item, "accept", Value::Null);
     desk.await_outcomes(&["ran"]);

@@ -1,13 +1,13 @@
-//! What becomes of each kind of work when the real binary gets a SIGKILL.
+//! Recovery of each kind of work after the real binary gets SIGKILL.
 
 use serde_json::{Value, json};
 
 use super::tasks::{bash, relay};
-use crate::desk::{Desk, assert_says, column, eventually};
+use crate::desk::{Desk, assert_contains, column, eventually};
 use crate::fakes::model::script;
 
 #[test]
-fn a_command_that_may_have_happened_waits_for_a_person() {
+fn an_interrupted_command_waits_for_the_user() {
     for end in [Desk::kill, Desk::stop] {
         let mut desk = Desk::binary("");
         let shell =
@@ -35,11 +35,13 @@ fn a_command_that_had_not_begun_runs_after_the_restart() {
     let shell = "echo >> ../begun; test -e ../free || sleep 600";
     desk.rule(json!({"actions": [{"type": "run", "shell": shell, "in": "checkout"}]}));
     desk.go(10);
-    eventually("eight have begun", || (desk.await_file("begun").len() == 8).then_some(()));
+    eventually("eight commands have started", || {
+        (desk.await_file("begun").len() == 8).then_some(())
+    });
     desk.kill();
     std::fs::write(desk.path("free"), "").unwrap();
     desk.start();
-    eventually("the other two have run", || {
+    eventually("the other two commands have run", || {
         (desk.list("/v1/runs?outcome=ran").len() == 2).then_some(())
     });
     assert_eq!(
@@ -54,7 +56,7 @@ fn a_turn_resumes_once_after_a_crash_and_any_number_of_times_after_a_stop() {
     relay(&desk);
     desk.emit(json!({"prompt": script(json!([bash("touch begun"), {"sleep": 600}]))}));
     let taken = |desk: &Desk, times| {
-        eventually("the agent is at work", || {
+        eventually("the agent is working", || {
             let calls = column(&desk.list("/v1/tasks/1/transcript"), "kind");
             (calls.iter().filter(|kind| *kind == "tool_result").count() == times).then_some(())
         });
@@ -66,7 +68,7 @@ fn a_turn_resumes_once_after_a_crash_and_any_number_of_times_after_a_stop() {
     }
 
     assert_eq!(desk.outcomes(), ["failed interrupted"]);
-    assert_says(&desk.item("failed")["body"], "died twice");
+    assert_contains(&desk.item("failed")["body"], "stopped twice");
     let launches = crate::fakes::agent::launches(&desk.path("user"));
     assert!(launches.iter().all(|launch| !Desk::is_alive(&launch["pid"].to_string())));
     assert!(launches[1..].iter().all(|launch| launch["argv"].to_string().contains("--resume")));
@@ -75,13 +77,13 @@ fn a_turn_resumes_once_after_a_crash_and_any_number_of_times_after_a_stop() {
 }
 
 #[test]
-fn a_follow_up_that_may_have_arrived_waits_for_a_person() {
+fn a_follow_up_that_may_have_arrived_waits_for_the_user() {
     let mut desk = Desk::binary("");
     relay(&desk);
     desk.emit(json!({"key": "k", "prompt": "first"}));
     desk.await_tasks(&["idle"]);
-    let deaf = json!(["sh", "-c", "echo > \"$HOME/started\"; sleep 600"]);
-    desk.set(json!({"runners": {"claude": {"command": deaf}}}));
+    let unresponsive = json!(["sh", "-c", "echo > \"$HOME/started\"; sleep 600"]);
+    desk.set(json!({"runners": {"claude": {"command": unresponsive}}}));
     desk.emit(json!({"key": "k", "prompt": "second"}));
     desk.await_file("user/started");
     desk.kill();
@@ -104,7 +106,7 @@ fn a_task_has_one_process_tree_however_often_it_resumes() {
     let ends: [fn(&mut Desk); 4] = [Desk::stop, Desk::stop, Desk::kill, Desk::stop];
     for (turns, end) in (1..).zip(ends) {
         desk.answer(&desk.item("permission"), "accept", Value::Null);
-        let children = eventually("its children run", || {
+        let children = eventually("the agent's children are running", || {
             std::fs::read_to_string(&pids).ok().filter(|text| text.matches('\n').count() == turns)
         });
         let alive: Vec<_> = children.split_whitespace().map(Desk::is_alive).collect();

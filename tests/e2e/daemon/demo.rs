@@ -8,11 +8,11 @@ use serde_json::Value;
 use crate::desk::{Desk, column, printed, text};
 
 #[test]
-fn the_demo_is_full_of_samples_starts_no_agent_and_leaves_nothing() {
+fn the_demo_has_sample_data_starts_no_agent_and_cleans_up() {
     let desk = Desk::prepare("");
     let mut demo = desk.command(&["demo", "--json"]).stdout(Stdio::piped()).spawn().unwrap();
-    let said = serde_json::Deserializer::from_reader(demo.stdout.take().unwrap());
-    let ready: Value = said.into_iter().next().unwrap().unwrap();
+    let output = serde_json::Deserializer::from_reader(demo.stdout.take().unwrap());
+    let ready: Value = output.into_iter().next().unwrap().unwrap();
     let ask = |arguments: &[&str]| {
         let output = desk.command(arguments).env("NIGHTDESK_HOME", text(&ready["home"])).output();
         printed(output.unwrap())

@@ -1,10 +1,10 @@
-//! Pairing, what a device may do, and which names and pages the daemon answers.
+//! Pairing, device roles, and the checks on `Host` and `Origin`.
 
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
 use super::api::routes;
-use crate::desk::{Desk, assert_says, column, text};
+use crate::desk::{Desk, assert_contains, column, text};
 
 fn redeem(desk: &Desk, code: &str) -> (u16, Value) {
     let body = json!({"code": code, "name": "Phone"}).to_string();
@@ -16,7 +16,7 @@ fn code(desk: &Desk) -> String {
 }
 
 #[test]
-fn a_code_works_once_however_it_is_typed_and_not_for_long() {
+fn a_pairing_code_tolerates_typos_works_once_and_expires() {
     let desk = Desk::with_clock("");
     let (first, second) = (code(&desk), code(&desk));
     let typed =
@@ -25,12 +25,12 @@ fn a_code_works_once_however_it_is_typed_and_not_for_long() {
     assert_eq!((status, &paired["device"]["role"]), (200, &json!("control")));
     assert_eq!(redeem(&desk, &first).0, 401);
     desk.advance(Duration::minutes(10));
-    assert_says(&redeem(&desk, &second).1["detail"], "nightdesk pair");
+    assert_contains(&redeem(&desk, &second).1["detail"], "nightdesk pair");
     assert_eq!(desk.list("/v1/devices").len(), 1);
 }
 
 #[test]
-fn guessing_is_slowed_and_costs_no_code() {
+fn guessing_is_rate_limited_and_does_not_invalidate_the_code() {
     let desk = Desk::with_clock("");
     let right = code(&desk);
     assert_eq!([0; 5].map(|_| redeem(&desk, "AAAA-AAAA").0), [401; 5]);
@@ -41,7 +41,7 @@ fn guessing_is_slowed_and_costs_no_code() {
 }
 
 #[test]
-fn a_token_is_not_stored_and_ends_with_its_device() {
+fn a_device_token_is_not_stored_and_is_revoked_with_its_device() {
     let mut desk = Desk::with_clock("");
     let phone = desk.device("control");
     desk.restart();
@@ -65,7 +65,7 @@ fn a_token_is_not_stored_and_ends_with_its_device() {
 }
 
 #[test]
-fn a_monitor_only_looks() {
+fn a_monitor_is_read_only() {
     let desk = Desk::with_clock("");
     let monitor = desk.device("monitor");
     let others = routes(&desk).into_iter().filter(|(_, path)| !path.starts_with("/v1/me"));
@@ -101,7 +101,7 @@ fn two_devices_that_answer_at_once_act_once() {
 }
 
 #[test]
-fn only_known_names_and_their_own_pages_are_answered() {
+fn unknown_hosts_and_foreign_origins_are_refused() {
     let desk = Desk::with_clock("public_url = 'https://desk.example'\nallowed_hosts = ['box']");
     let client = desk.client();
     let status = |path: &str, host: &str, origin: Option<&str>| {
@@ -127,14 +127,14 @@ fn only_known_names_and_their_own_pages_are_answered() {
 }
 
 #[test]
-fn pair_shows_a_phone_no_address_that_it_cannot_reach() {
+fn pair_does_not_show_a_loopback_address() {
     let desk = Desk::with_clock("");
-    let said = desk.cli(&["pair"]);
-    assert!(said.contains("tailscale serve") && !said.contains("127.0.0.1"), "{said}");
+    let output = desk.cli(&["pair"]);
+    assert!(output.contains("tailscale serve") && !output.contains("127.0.0.1"), "{output}");
     desk.set(json!({"public_url": "https://desk.example/"}));
-    let said = desk.cli(&["pair", "--monitor"]);
-    assert!(said.contains('█'), "{said}");
-    let code = &said.split_once("https://desk.example/#/pair/").unwrap().1[..9];
+    let output = desk.cli(&["pair", "--monitor"]);
+    assert!(output.contains('█'), "{output}");
+    let code = &output.split_once("https://desk.example/#/pair/").unwrap().1[..9];
     assert_eq!(redeem(&desk, code).1["device"]["role"], "monitor");
 }
 

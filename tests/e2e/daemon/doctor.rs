@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, text};
+use crate::desk::{Desk, assert_contains, text};
 use crate::fakes::github::{FakeGitHub, Fault, TOKEN};
 
 /// Whether the command succeeded, and its checks by name.
@@ -15,7 +15,7 @@ pub fn checks(desk: &Desk) -> (bool, Value) {
 }
 
 #[test]
-fn each_fault_is_found_and_comes_with_its_fix() {
+fn each_problem_is_reported_with_its_fix() {
     let github = FakeGitHub::start();
     let desk = Desk::with_clock("");
     desk.call(
@@ -24,8 +24,8 @@ fn each_fault_is_found_and_comes_with_its_fix() {
         json!({"token": TOKEN, "api_url": github.api_url()}),
     );
     desk.rule(json!({"actions": [{"type": "task.create", "prompt": "p"}]}));
-    let (well, found) = checks(&desk);
-    assert!(well, "{found:#}");
+    let (passed, found) = checks(&desk);
+    assert!(passed, "{found:#}");
     for name in ["database", "settings", "project app", "runner claude", "github"] {
         assert_eq!(
             [&found[name]["state"], &found[name]["fix"]],
@@ -40,8 +40,8 @@ fn each_fault_is_found_and_comes_with_its_fix() {
         "runners": {"claude": {"env": {"FAKE_SIGNED_OUT": "1"}}, "other": {"command": ["no-such-agent"]}},
         "projects": {"app": {"remote": desk.path("gone.git")}, "plain": {"path": "../user"}, "gone": {"path": "../gone"}},
     }));
-    let (well, found) = checks(&desk);
-    assert!(!well);
+    let (passed, found) = checks(&desk);
+    assert!(!passed);
     for (name, state, fix) in [
         ("github", "failing", "nightdesk connect github"),
         ("runner claude", "failing", "auth login"),
@@ -50,16 +50,16 @@ fn each_fault_is_found_and_comes_with_its_fix() {
         ("project gone", "failing", "[projects.gone]"),
     ] {
         assert_eq!(found[name]["state"], state, "{name}");
-        assert_says(&found[name]["fix"], fix);
+        assert_contains(&found[name]["fix"], fix);
     }
-    assert_says(&found["project plain"]["message"], "no git repository");
+    assert_contains(&found["project plain"]["message"], "no git repository");
     assert!(!found.to_string().contains(TOKEN));
 }
 
 #[test]
-fn without_a_daemon_it_checks_what_would_keep_one_from_starting() {
-    let (well, found) = checks(&Desk::prepare("pol_interval = '1m'"));
-    assert!(!well);
-    assert_says(&found["settings"]["message"], "did you mean `poll_interval`?");
-    assert_says(&found["daemon"]["fix"], "nightdesk serve");
+fn without_a_daemon_doctor_checks_the_startup_requirements() {
+    let (passed, found) = checks(&Desk::prepare("pol_interval = '1m'"));
+    assert!(!passed);
+    assert_contains(&found["settings"]["message"], "did you mean `poll_interval`?");
+    assert_contains(&found["daemon"]["fix"], "nightdesk serve");
 }

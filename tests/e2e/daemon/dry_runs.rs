@@ -3,14 +3,14 @@
 use nightdesk_rules::{Duration, Time};
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, column, printed, text};
+use crate::desk::{Desk, assert_contains, column, printed, text};
 
 fn items(dry_run: &Value) -> &[Value] {
     dry_run["items"].as_array().unwrap()
 }
 
 fn red_builds() -> Value {
-    Desk::whole_rule(json!({
+    Desk::full_rule(json!({
         "when": {"state": "red", "tries": {"gt": 1}},
         "throttle": {"max": 1, "per": "1h"},
         "actions": [{"type": "run", "shell": "touch ../ran", "in": "checkout"}, {"type": "push", "title": "${state} ${tries}"}],
@@ -18,7 +18,7 @@ fn red_builds() -> Value {
 }
 
 #[test]
-fn a_dry_run_shows_its_workings_and_does_nothing() {
+fn a_dry_run_explains_its_decisions_and_has_no_effect() {
     let desk = Desk::with_clock("");
     let ids = [("green", 1), ("red", 2), ("red", 3)]
         .map(|(state, tries)| desk.emit(json!({"state": state, "tries": tries})));
@@ -46,7 +46,7 @@ fn a_dry_run_shows_its_workings_and_does_nothing() {
     assert_eq!((&run["event"], &run["version"]), (&json!(ids[2]), &json!(0)));
     desk.refused("POST", "/v1/runs/1/cancel", Value::Null, (409, "conflict"));
 
-    // It counted toward nothing.
+    // The dry run did not count toward the throttle.
     desk.rule(red_builds());
     desk.post("/v1/dry-runs", json!({"rule": "r"}));
     desk.emit(json!({"state": "red", "tries": 2}));
@@ -74,7 +74,7 @@ fn an_event_can_be_chosen_or_made_up() {
     assert_eq!(
         column(items(&newest), "outcome"),
         ["ran", "skipped", "skipped"],
-        "one that passes comes too"
+        "a matching event is included too"
     );
     assert_eq!(desk.list("/v1/events").len(), 10);
 
@@ -95,7 +95,7 @@ fn an_event_can_be_chosen_or_made_up() {
     for trigger in ["manual", "slack.message", "issue.created"] {
         let tried = desk.post(
             "/v1/dry-runs",
-            json!({"rule": Desk::whole_rule(json!({"trigger": {"type": trigger}}))}),
+            json!({"rule": Desk::full_rule(json!({"trigger": {"type": trigger}}))}),
         );
         assert_eq!(
             (text(&tried["basis"]), column(items(&tried), "outcome")),
@@ -105,7 +105,7 @@ fn an_event_can_be_chosen_or_made_up() {
 }
 
 #[test]
-fn a_backtest_counts_per_day_and_against_the_version_that_is_on() {
+fn a_backtest_counts_per_day_and_compares_with_the_enabled_version() {
     let desk = Desk::with_clock("");
     let rule = |states: Value, title| json!({"when": {"state": states}, "actions": [{"type": "board.add", "title": title}]});
     desk.emit(json!({"state": "too old"}));
@@ -117,7 +117,7 @@ fn a_backtest_counts_per_day_and_against_the_version_that_is_on() {
     desk.advance(Duration::days(2));
     (0..3).for_each(|_| drop(desk.emit(json!({"state": "blue"}))));
 
-    let mut changed = Desk::whole_rule(rule(json!(["red", "blue"]), "${state}!"));
+    let mut changed = Desk::full_rule(rule(json!(["red", "blue"]), "${state}!"));
     changed["throttle"] = json!({"max": 2, "per": "1h"});
     let backtest = &desk.post("/v1/dry-runs", json!({"rule": changed, "since": "3d"}))["backtest"];
     let days = backtest["days"].as_array().unwrap();
@@ -148,12 +148,12 @@ fn a_backtest_counts_per_day_and_against_the_version_that_is_on() {
 }
 
 #[test]
-fn a_schedule_is_tried_on_its_own_times_and_warned_of_quiet_hours() {
+fn a_schedule_is_tested_on_its_fire_times_and_warns_of_quiet_hours() {
     let desk = Desk::with_clock("[limits]\nquiet_hours = '22:00-07:00'");
     let at = |schedule| json!({"trigger": {"type": "cron.tick", "schedule": schedule}, "actions": [{"type": "push", "title": "t"}]});
     let saved = desk.rule(at("0 3,9 * * *"));
     assert_eq!(saved["next_fires"].as_array().unwrap().len(), 5);
-    assert_says(&saved["warnings"][0], "will block 3 of its next 5 times");
+    assert_contains(&saved["warnings"][0], "will block 3 of its next 5 times");
     assert_eq!(
         column(items(&desk.post("/v1/dry-runs", json!({"rule": "r", "limit": 2}))), "outcome"),
         ["blocked", "ran"]
@@ -162,7 +162,7 @@ fn a_schedule_is_tried_on_its_own_times_and_warned_of_quiet_hours() {
     desk.advance(Duration::days(7));
     let tried = desk.post(
         "/v1/dry-runs",
-        json!({"rule": Desk::whole_rule(at("weekdays 09:00")), "since": "7d"}),
+        json!({"rule": Desk::full_rule(at("weekdays 09:00")), "since": "7d"}),
     );
     let (total, against) = (&tried["backtest"]["total"], &tried["backtest"]["against"]);
     assert_eq!(
@@ -172,7 +172,7 @@ fn a_schedule_is_tried_on_its_own_times_and_warned_of_quiet_hours() {
 }
 
 #[test]
-fn why_names_what_is_in_the_way() {
+fn why_explains_what_blocks_a_rule() {
     let desk = Desk::with_clock("");
     let kinds = || column(desk.get("/v1/rules/r/why")["findings"].as_array().unwrap(), "kind");
     desk.save(json!({"when": {"state": "red"}}));
@@ -255,7 +255,7 @@ fn random_rule(id: usize, random: &mut fastrand::Rng) -> Value {
 
 /// Random rules that share limits, and random events across a midnight and quiet hours.
 #[test]
-fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
+fn a_backtest_matches_the_decisions_of_the_live_engine() {
     let mut reasons = std::collections::BTreeSet::new();
     for seed in 0..8 {
         let mut random = fastrand::Rng::with_seed(seed);
@@ -343,7 +343,7 @@ fn a_backtest_gives_the_decisions_that_the_live_engine_gave() {
 }
 
 #[test]
-fn what_came_just_before_counts_and_dry_runs_do_not_hide_the_last_run() {
+fn earlier_events_count_for_dedupe_and_dry_runs_do_not_hide_the_last_run() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"dedupe": {"key": "${key}", "for": "1h"}}));
     desk.emit(json!({"key": "k"}));
@@ -363,9 +363,9 @@ fn a_backtest_says_when_a_query_has_no_history_and_a_made_up_field_is_checked() 
     let desk = Desk::with_clock("");
     desk.rule(json!({"trigger": {"type": "issue.created"}}));
     let changed =
-        Desk::whole_rule(json!({"trigger": {"type": "issue.created", "query": "label:bug"}}));
+        Desk::full_rule(json!({"trigger": {"type": "issue.created", "query": "label:bug"}}));
     let tried = desk.post("/v1/dry-runs", json!({"rule": changed, "since": "7d"}));
-    crate::desk::assert_says(&tried["warnings"][0], "cannot be known");
+    crate::desk::assert_contains(&tried["warnings"][0], "cannot be known");
     assert_eq!(tried["backtest"]["against"], Value::Null);
 
     let refusal = desk.refused(
@@ -374,5 +374,5 @@ fn a_backtest_says_when_a_query_has_no_history_and_a_made_up_field_is_checked() 
         json!({"rule": "r", "event": {"labels": ["bug"]}}),
         (400, "bad_request"),
     );
-    crate::desk::assert_says(&refusal["detail"], "`issue_labels`");
+    crate::desk::assert_contains(&refusal["detail"], "`issue_labels`");
 }

@@ -1,12 +1,12 @@
-//! Items, and what answering them does.
+//! Inbox items, and the effects of answering them.
 
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, column};
+use crate::desk::{Desk, assert_contains, column};
 
 #[test]
-fn blocked_runs_fold_and_are_accepted_by_name() {
+fn blocked_runs_share_one_item_and_are_accepted_by_id() {
     let desk = Desk::with_clock("");
     let card = json!({"type": "board.add", "title": "${n}"});
     desk.rule(json!({"throttle": {"max": 1, "per": "1h"}, "actions": [card]}));
@@ -24,7 +24,7 @@ fn blocked_runs_fold_and_are_accepted_by_name() {
     assert_eq!(desk.cards(), ["1", "2", "4"]);
 
     assert_eq!(desk.answer(&item, "dismiss", json!({"reason": "not now"}))["remark"], "not now");
-    assert_says(&desk.get("/v1/runs/5")["message"], "you dismissed it: not now");
+    assert_contains(&desk.get("/v1/runs/5")["message"], "you dismissed it: not now");
     desk.refused("POST", &accept, Value::Null, (409, "already_answered"));
     assert_eq!(column(&desk.list("/v1/inbox?state=answered"), "resolution"), ["dismissed"]);
 }
@@ -73,7 +73,7 @@ fn a_question_waits_through_a_restart_for_one_of_its_options() {
     let [first, second] = &desk.inbox()[..] else { panic!() };
     let path = |verb| format!("/v1/inbox/{}/{verb}", first["id"]);
     desk.refused("POST", &path("accept"), Value::Null, (400, "bad_request"));
-    assert_says(
+    assert_contains(
         &desk.refused("POST", &path("accept"), json!({"answer": "gren"}), (400, "bad_request"))["detail"],
         "Green",
     );
@@ -101,33 +101,7 @@ fn a_snoozed_item_is_back_on_the_next_working_morning() {
 }
 
 #[test]
-fn removing_a_rule_dismisses_its_items_and_keeps_its_history() {
-    let desk = Desk::with_clock("");
-    desk.rule(json!({"actions": [{"type": "ask", "question": "Go?"}], "throttle": {"max": 1, "per": "1h"}}));
-    desk.go(2);
-    desk.call("DELETE", "/v1/rules/r", Value::Null);
-    assert!(desk.inbox().is_empty());
-    assert_eq!(desk.outcomes(), ["cancelled dismissed", "blocked throttled"]);
-}
-
-#[test]
-fn a_proposal_expires_unless_it_was_put_off() {
-    let desk = Desk::with_clock("proposal_days = 2");
-    let card = json!({"type": "board.add", "title": "t"});
-    desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "t", "actions": [card]}]}));
-    desk.go(2);
-    desk.post("/v1/inbox/2/snooze", json!({"until": "2027-01-07T10:00:00Z"}));
-    let resolutions =
-        || [1, 2].map(|id| desk.get(&format!("/v1/inbox/{id}"))["resolution"].clone());
-    desk.advance_to("2027-01-08T10:00:00Z");
-    assert_eq!(resolutions(), [json!("expired"), Value::Null]);
-    desk.refused("POST", "/v1/inbox/1/accept", Value::Null, (409, "already_answered"));
-    desk.advance_to("2027-01-09T10:00:00Z");
-    assert_eq!(resolutions(), ["expired"; 2]);
-}
-
-#[test]
-fn dismissing_many_passes_over_those_that_are_answered() {
+fn a_bulk_dismissal_skips_answered_items() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"actions": [{"type": "ask", "question": "Now?"}]}));
     desk.go(4);

@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, column, text};
+use crate::desk::{Desk, assert_contains, column, text};
 
 struct Session {
     child: Child,
@@ -74,18 +74,22 @@ fn every_schema_is_one_flat_object() {
             ["$ref", "oneOf", "anyOf", "allOf"].iter().all(|key| !schema.to_string().contains(key))
         );
         assert!(
-            schema["properties"].as_object().unwrap().values().all(|one| one["type"].is_string())
+            schema["properties"]
+                .as_object()
+                .unwrap()
+                .values()
+                .all(|property| property["type"].is_string())
         );
         assert!(text(&tool["description"]).len() < 2000);
     }
     let prompt = desk
         .agent()
         .mcp("prompts/get", json!({"name": "automate", "arguments": {"wish": "tell me of bugs"}}));
-    assert_says(&prompt["messages"][0]["content"]["text"], "What I want: tell me of bugs");
+    assert_contains(&prompt["messages"][0]["content"]["text"], "What I want: tell me of bugs");
 }
 
 #[test]
-fn the_reference_has_what_can_run_and_its_example_does() {
+fn the_reference_lists_triggers_and_actions_and_its_example_is_valid() {
     let desk = Desk::with_clock("");
     let reference = desk.agent().tool("list_triggers", json!({})).unwrap();
     let types = |list: &str| column(reference[list].as_array().unwrap(), "type");
@@ -93,14 +97,14 @@ fn the_reference_has_what_can_run_and_its_example_does() {
         types("triggers").contains(&json!("issue.created"))
             && types("actions").contains(&json!("review"))
     );
-    assert_says(&reference["triggers"][0]["fields"]["issue_labels"], r#"like ["bug"]"#);
+    assert_contains(&reference["triggers"][0]["fields"]["issue_labels"], r#"like ["bug"]"#);
     assert_eq!(reference["projects"][0]["commands"], json!(["greet"]));
     desk.agent().tool("set_automation", json!({"rule": reference["example"].to_string()})).unwrap();
     desk.answer(&desk.item("rule"), "accept", Value::Null);
 }
 
 #[test]
-fn a_wrong_call_is_told_how_to_be_right() {
+fn an_invalid_call_gets_an_error_with_the_fix() {
     let desk = Desk::with_clock("");
     let refusal = |name, arguments| desk.agent().tool(name, arguments).unwrap_err();
     assert!(refusal("set_automation", task_rule("r")).contains("put the whole rule under `rule`"));
@@ -119,7 +123,7 @@ fn a_wrong_call_is_told_how_to_be_right() {
 }
 
 #[test]
-fn the_project_is_the_one_that_holds_the_folder() {
+fn the_project_is_inferred_from_the_working_directory() {
     let desk = Desk::with_clock(
         "[projects.app]\npath = '../app'\n[projects.inner]\npath = '../app/in ner&'",
     );
@@ -134,17 +138,17 @@ fn the_project_is_the_one_that_holds_the_folder() {
         "inner",
         "a rewrite stays in its project"
     );
-    assert_says(
+    assert_contains(
         &set("app", json!({"rule": task_rule("b")}))["content"][0]["text"],
         "belongs to a rule in the project `inner`",
     );
     desk.git(&["worktree", "add", "../feature"]);
     assert_eq!(project(set("feature/src", json!({"rule": task_rule("a")}))), "app");
-    assert_says(
+    assert_contains(
         &set("feature/src", json!({"rule": task_rule("b")}))["content"][0]["text"],
         "you are in `app`",
     );
-    assert_says(
+    assert_contains(
         &set("user", json!({"rule": task_rule("e")}))["content"][0]["text"],
         "needs a project",
     );
@@ -161,7 +165,10 @@ fn an_agent_has_its_tools_before_the_daemon_starts_and_after_it_restarts() {
     let mut desk = Desk::prepare("");
     let mut session = Session::start(&desk, "app");
     assert_eq!(session.ask("tools/list", json!({}))["tools"].as_array().unwrap().len(), 12);
-    assert_says(&session.tool("board_list", json!({}))["content"][0]["text"], "nightdesk serve");
+    assert_contains(
+        &session.tool("board_list", json!({}))["content"][0]["text"],
+        "nightdesk serve",
+    );
     desk.start();
     assert_eq!(
         session.tool("board_add", json!({"title": "Remember"}))["structuredContent"]["author"],

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::desk::Desk;
 
 #[test]
-fn the_figures_count_what_was_committed() {
+fn metrics_count_only_committed_work() {
     let desk = Desk::with_clock("[hooks.ci]\nsecret_env = 'UNSET'");
     desk.rule(json!({"throttle": {"max": 1, "per": "1h"}}));
     desk.save(json!({"id": "off"}));

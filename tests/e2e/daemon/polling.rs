@@ -7,7 +7,7 @@ use nightdesk_rules::{Duration, Time};
 use serde_json::{Value, json};
 
 pub use self::service::Service;
-use crate::desk::{Desk, assert_says, column, eventually};
+use crate::desk::{Desk, assert_contains, column, eventually};
 use crate::fakes::github::{FakeGitHub, STRANGER, Ticket};
 
 pub struct Polling {
@@ -22,7 +22,7 @@ fn rule(tracker: &str, kind: &str) -> Value {
 }
 
 impl Polling {
-    /// With a rule on new tickets and one on changes, after `known` more tickets are in the
+    /// Starts a daemon with rules on new and updated tickets, and `known` extra tickets in the
     /// baseline.
     pub fn start(service: &dyn Service, known: usize) -> Self {
         (1..=known).for_each(|number| drop(service.add(&format!("old {number}"))));
@@ -51,10 +51,10 @@ impl Polling {
         })
     }
 
-    /// Lets `minutes` pass, and waits for the attempt that is then due.
+    /// Advances the clock, and waits for the poll that is then due.
     pub fn poll_after(&self, minutes: u32) -> Value {
         self.desk.advance(Duration::minutes(minutes));
-        eventually("it has polled", || {
+        eventually("the poll has finished", || {
             let source = self.source();
             let next: Time = source["next_attempt"].as_str()?.parse().unwrap();
             (next > self.desk.clock().now()).then_some(source)
@@ -75,15 +75,15 @@ fn a_rule_on_a_tracker_that_is_not_connected_says_so() {
         0
     );
     desk.rule(rule("github", "created"));
-    let source = eventually("it fails", || {
+    let source = eventually("the source is failing", || {
         Some(desk.get("/v1/status")["sources"][0].clone()).filter(|s| s["state"] == "failing")
     });
-    assert_says(&source["message"], "nightdesk connect github");
-    assert_says(&desk.get("/v1/rules/created")["warnings"][0], "nightdesk connect github");
+    assert_contains(&source["message"], "nightdesk connect github");
+    assert_contains(&desk.get("/v1/rules/created")["warnings"][0], "nightdesk connect github");
 }
 
 #[test]
-fn me_comes_from_the_token_and_an_outsider_waits() {
+fn me_is_resolved_from_the_token_and_an_untrusted_author_is_blocked() {
     let github = FakeGitHub::start();
     let polling @ Polling { desk, .. } = &Polling::start(&github, 0);
     let task = json!({"type": "task.create", "prompt": "${issue_title}"});
@@ -97,19 +97,19 @@ fn me_comes_from_the_token_and_an_outsider_waits() {
 
     assert_eq!(column(&desk.list("/v1/runs?rule=r"), "reason"), ["untrusted"]);
     assert_eq!(desk.item("blocked")["brief"], "from outside");
-    assert_says(&desk.item("blocked")["body"], "outsider wrote: http");
+    assert_contains(&desk.item("blocked")["body"], "outsider wrote: http");
     assert_eq!(column(&desk.list("/v1/rules/r/skipped"), "field"), ["issue_assignee_id"]);
 }
 
 #[test]
-fn a_ticket_rule_with_no_history_is_tried_on_what_its_query_finds_now() {
+fn a_dry_run_without_history_uses_the_current_query_results() {
     let github = FakeGitHub::start();
     let Polling { desk, .. } = &Polling::start(&github, 0);
     for (title, label) in [("wanted", "bug"), ("unwanted", "bug"), ("not found", "idea")] {
         github.add(Ticket { labels: vec![label.into()], ..Ticket::issue("acme/app", title) });
     }
     let trigger = json!({"type": "issue.created", "query": "is:issue label:bug"});
-    let rule = Desk::whole_rule(json!({"trigger": trigger, "when": {"issue_title": "wanted"}}));
+    let rule = Desk::full_rule(json!({"trigger": trigger, "when": {"issue_title": "wanted"}}));
     let tried = desk.post("/v1/dry-runs", json!({"rule": rule}));
     let items = tried["items"].as_array().unwrap();
     assert_eq!(tried["basis"], "query");

@@ -4,11 +4,11 @@ use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
 use super::tasks::commit;
-use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::desk::{Desk, assert_contains, column, eventually, text};
 use crate::fakes::forge::FakeForge;
 use crate::fakes::github::TOKEN;
 
-/// Puts the desk's project on a forge, and gives the settings that connect `tracker` to it.
+/// Puts the desk's project on a forge, and returns the settings that connect `tracker` to it.
 pub fn host(desk: &mut Desk, tracker: &str, tickets: Option<String>) -> (FakeForge, String) {
     desk.git(&["clone", "--bare", ".", desk.path("remote/acme/app.git").to_str().unwrap()]);
     let forge = FakeForge::start(&desk.path("remote"), tickets);
@@ -29,10 +29,10 @@ fn task() -> Value {
     json!({"type": "task.create", "prompt": "${prompt}", "dedupe_key": "${key}", "gives": "report"})
 }
 
-/// Lets the step that waits look once more.
-fn look(desk: &Desk) {
+/// Advances the clock so that the waiting step polls again.
+fn poll_again(desk: &Desk) {
     desk.advance(Duration::minutes(1));
-    eventually("it has looked", || {
+    eventually("the check has finished", || {
         desk.runs().iter().all(|run| run["outcome"] != "running").then_some(())
     });
 }
@@ -53,7 +53,7 @@ fn set_checks(forge: &FakeForge, checks: &[(&'static str, &'static str)]) {
 }
 
 #[test]
-fn a_branch_gets_one_draft_which_later_runs_update_and_its_end_closes_the_task() {
+fn later_runs_update_the_same_draft_and_merging_it_closes_the_task() {
     for tracker in ["github", "gitlab"] {
         let (desk, forge) = hosted(tracker, "");
         let open = json!({"type": "pr.open", "title": "Mend ${key}", "body": "${report}\n${note}"});
@@ -83,7 +83,7 @@ fn a_branch_gets_one_draft_which_later_runs_update_and_its_end_closes_the_task()
             (desk.get("/v1/tasks/1")["state"] == "closed").then_some(())
         });
         // Its commits are in no other branch, as after a squash.
-        eventually("its worktree is gone", || {
+        eventually("the task's worktree is removed", || {
             desk.advance(Duration::days(1));
             (desk.branches() == ["main"]).then_some(())
         });
@@ -101,7 +101,7 @@ fn with_no_commit_the_run_ends_quietly() {
 }
 
 #[test]
-fn merging_waits_until_the_same_checks_are_green_twice_and_outlasts_a_restart() {
+fn merging_waits_until_the_same_checks_are_green_twice_and_survives_a_restart() {
     for tracker in ["github", "gitlab"] {
         let (mut desk, forge) = merging(tracker, Value::Null);
         desk.await_outcomes(&["waiting checks"]);
@@ -111,28 +111,31 @@ fn merging_waits_until_the_same_checks_are_green_twice_and_outlasts_a_restart() 
             &[("lint", "success"), ("test", "success")],
         ] {
             set_checks(&forge, checks);
-            look(&desk);
+            poll_again(&desk);
             assert_eq!(
                 (desk.outcomes(), forge.state().pulls[0].state),
                 (vec!["waiting checks".into()], "open")
             );
         }
         desk.restart();
-        look(&desk);
+        poll_again(&desk);
         assert_eq!((desk.outcomes(), forge.state().pulls[0].state), (vec!["ran".into()], "merged"));
     }
 }
 
 #[test]
-fn red_or_absent_checks_and_a_new_commit_each_keep_it_from_merging() {
+fn failed_checks_missing_checks_and_a_new_commit_each_prevent_a_merge() {
     let (desk, forge) = merging("github", Value::Null);
     desk.await_outcomes(&["waiting checks"]);
     desk.advance(Duration::minutes(15));
-    assert_says(&desk.await_outcomes(&["failed checks_failed"])[0]["message"], "require_clean_ci");
+    assert_contains(
+        &desk.await_outcomes(&["failed checks_failed"])[0]["message"],
+        "require_clean_ci",
+    );
 
     set_checks(&forge, &[("lint", "success"), ("test", "failure")]);
     desk.answer(&desk.item("failed"), "accept", Value::Null);
-    assert_says(
+    assert_contains(
         &desk.await_outcomes(&["failed checks_failed"])[0]["message"],
         "did not pass: test",
     );
@@ -148,7 +151,7 @@ fn red_or_absent_checks_and_a_new_commit_each_keep_it_from_merging() {
         "-m",
         "Later",
     ]);
-    look(&desk);
+    poll_again(&desk);
     assert_eq!(desk.outcomes(), ["failed new_commit"]);
     assert_eq!(forge.state().pulls.iter().map(|pull| pull.state).collect::<Vec<_>>(), ["open"]);
     assert_eq!(desk.get("/v1/rules/r")["enabled"], true);
@@ -164,7 +167,7 @@ fn a_rule_may_merge_without_checks_but_not_after_its_rung_is_lowered() {
     desk.await_outcomes(&["waiting checks"]);
     set_checks(&forge, &[("test", "success")]);
     desk.set(json!({"limits": {"autonomy": "pr"}}));
-    look(&desk);
+    poll_again(&desk);
     assert_eq!(
         (desk.outcomes(), forge.state().pulls[0].state),
         (vec!["failed autonomy".into()], "open")
@@ -172,7 +175,7 @@ fn a_rule_may_merge_without_checks_but_not_after_its_rung_is_lowered() {
 }
 
 #[test]
-fn only_a_yes_to_that_very_question_lifts_the_rung() {
+fn accepting_an_untrusted_event_does_not_raise_autonomy() {
     let (desk, forge) = hosted("github", "[limits]\nautonomy = 'draft'");
     desk.rule(json!({"actions": [task(), {"type": "pr.open"}]}));
     desk.emit(json!({"prompt": commit(&["a"]), "author_trusted": false}));
@@ -194,7 +197,7 @@ fn an_outage_is_waited_out_and_a_wait_can_be_cancelled() {
     desk.await_outcomes(&["waiting service"; 2]);
     desk.post("/v1/runs/2/cancel", Value::Null);
     forge.state().is_down = false;
-    look(&desk);
+    poll_again(&desk);
     assert_eq!(
         (desk.outcomes(), forge.state().pulls.len()),
         (vec!["ran".into(), "cancelled stopped".into()], 1)
@@ -222,18 +225,21 @@ fn a_push_goes_only_to_the_recorded_remote_and_never_to_its_default_branch() {
     desk.git(&["switch", "--detach"]);
     desk.rule(json!({"actions": [{"type": "task.create", "prompt": commit(&["a"]), "branch": "main"}, {"type": "pr.open"}]}));
     desk.go(1);
-    assert_says(&desk.await_outcomes(&["ran", "failed worktree"])[1]["message"], "default branch");
+    assert_contains(
+        &desk.await_outcomes(&["ran", "failed worktree"])[1]["message"],
+        "default branch",
+    );
     assert_eq!(forge.state().tip("main"), before);
 }
 
 #[test]
-fn what_a_command_commits_meets_the_guardrails_too_even_if_it_is_taken_back() {
+fn guardrails_apply_to_commits_by_commands_even_if_reverted() {
     let (desk, forge) = hosted("github", "");
     let hide =
         "touch a.pem && git add -A && git commit -m Key && git rm a.pem && git commit -m Gone";
     desk.rule(json!({"guardrails": {"path_denylist": ["*.pem"]}, "actions": [{"type": "run", "shell": hide}, {"type": "pr.open", "continue_on_failure": true}]}));
     desk.go(1);
-    assert_says(&desk.await_outcomes(&["failed denied_path"])[0]["message"], "a.pem");
+    assert_contains(&desk.await_outcomes(&["failed denied_path"])[0]["message"], "a.pem");
     assert_eq!(
         desk.git(&["-C", desk.path("remote/acme/app.git").to_str().unwrap(), "branch"]),
         "* main"
@@ -251,12 +257,12 @@ fn a_step_that_waited_publishes_no_other_runs_commit() {
     desk.emit(json!({"key": "k", "prompt": commit(&["broken"])}));
     desk.await_outcomes(&["waiting service", "failed command_failed"]);
     forge.state().is_down = false;
-    look(&desk);
+    poll_again(&desk);
     assert_eq!((&*desk.outcomes()[0], forge.state().pulls.len()), ("failed new_commit", 0));
 }
 
 #[test]
-fn the_persons_unpushed_commits_stay_here_and_loose_files_are_named() {
+fn the_users_unpushed_commits_are_not_pushed_and_uncommitted_files_are_reported() {
     let (desk, forge) = hosted("github", "");
     desk.git(&["switch", "-c", "feature"]);
     desk.git(&["commit", "--allow-empty", "-m", "Private"]);
@@ -266,7 +272,7 @@ fn the_persons_unpushed_commits_stay_here_and_loose_files_are_named() {
         json!({"actions": [task, {"type": "run", "shell": "touch loose"}, {"type": "pr.open"}]}),
     );
     desk.go(1);
-    assert_says(&desk.await_outcomes(&["failed worktree"])[0]["message"], "Private");
+    assert_contains(&desk.await_outcomes(&["failed worktree"])[0]["message"], "Private");
     assert_eq!(forge.state().tip("feature"), "");
     desk.git(&[
         "push",
@@ -274,7 +280,7 @@ fn the_persons_unpushed_commits_stay_here_and_loose_files_are_named() {
         "feature~:refs/heads/feature",
     ]);
     desk.answer(&desk.item("failed"), "accept", Value::Null);
-    assert_says(&desk.await_outcomes(&["ran"])[0]["message"], "left out: loose");
+    assert_contains(&desk.await_outcomes(&["ran"])[0]["message"], "left out: loose");
 }
 
 #[test]
@@ -297,26 +303,26 @@ fn a_named_branch_catches_up_with_the_remote() {
 }
 
 #[test]
-fn each_switch_and_a_changed_base_keep_a_green_pull_request_from_merging() {
+fn pausing_disabling_closing_and_a_changed_base_each_prevent_a_merge() {
     let (desk, forge) = merging("github", Value::Null);
     desk.await_outcomes(&["waiting checks"]);
     set_checks(&forge, &[("test", "success")]);
     desk.set(json!({"limits": {"enabled": false}}));
-    (0..3).for_each(|_| look(&desk));
-    assert_says(&desk.runs()[0]["message"], "master switch");
+    (0..3).for_each(|_| poll_again(&desk));
+    assert_contains(&desk.runs()[0]["message"], "master switch");
     desk.cli(&["rule", "disable", "r"]);
     desk.set(json!({"limits": {"enabled": true}}));
-    look(&desk);
+    poll_again(&desk);
     assert_eq!(desk.outcomes(), ["failed rule_off"]);
 
     forge.state().pulls[0].base = "release".into();
     desk.answer(&desk.item("failed"), "accept", Value::Null);
-    assert_says(&desk.await_outcomes(&["failed new_commit"])[0]["message"], "release");
+    assert_contains(&desk.await_outcomes(&["failed new_commit"])[0]["message"], "release");
     forge.state().pulls[0].base = "main".into();
     desk.answer(&desk.item("failed"), "accept", Value::Null);
     desk.await_outcomes(&["waiting checks"]);
     desk.cli(&["task", "close", "1"]);
-    look(&desk);
+    poll_again(&desk);
     assert_eq!(
         (desk.outcomes(), forge.state().pulls[0].state),
         (vec!["cancelled stopped".into()], "open")
@@ -324,7 +330,7 @@ fn each_switch_and_a_changed_base_keep_a_green_pull_request_from_merging() {
 }
 
 #[test]
-fn a_commit_with_no_message_is_proposed_too() {
+fn a_commit_with_an_empty_message_gets_a_pull_request() {
     let (desk, forge) = hosted("github", "");
     let shell = "git commit --allow-empty --allow-empty-message -m ''";
     desk.rule(json!({"actions": [{"type": "run", "shell": shell}, {"type": "pr.open"}]}));

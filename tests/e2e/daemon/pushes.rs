@@ -6,7 +6,7 @@ mod devices;
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use crate::desk::{Client, Desk, assert_says, column, eventually};
+use crate::desk::{Client, Desk, assert_contains, column, eventually};
 use crate::fakes::ntfy::FakeNtfy;
 use crate::fakes::push_service::FakePushService;
 
@@ -16,14 +16,14 @@ pub fn public(settings: &str) -> String {
     format!("public_url = '{PUBLIC_URL}'\n{settings}")
 }
 
-/// Has one run add the card `0`, and `blocked` more wait to add `1`, `2` and so on.
+/// Completes one run, which adds the card `0`, and throttles `blocked` more runs.
 pub fn throttle(desk: &Desk, blocked: u32) {
     let card = json!({"type": "board.add", "title": "${n}"});
     desk.rule(json!({"throttle": {"max": 1, "per": "30d"}, "actions": [card]}));
     (0..=blocked).for_each(|n| drop(desk.emit(json!({"n": n}))));
 }
 
-/// With one device, `phone`, that has subscribed.
+/// A daemon with one subscribed device, `phone`.
 fn with_phone(settings: &str) -> (Desk, FakePushService, Client) {
     let (desk, service) = (Desk::with_clock(&public(settings)), FakePushService::start());
     let phone = desk.subscribed_phone(&service, "phone");
@@ -53,7 +53,7 @@ pub fn await_pushes(desk: &Desk, key: &str, expected: &[Value]) {
 }
 
 #[test]
-fn pushes_outlast_an_outage_and_a_restart_in_order() {
+fn pushes_survive_an_outage_and_a_restart_in_order() {
     let (mut desk, ntfy) = with_ntfy("");
     ntfy.fail_next(1, 503);
     desk.rule(pushing());
@@ -86,7 +86,7 @@ fn an_items_push_waits_for_the_quiet_hours_unless_it_is_answered_first() {
 }
 
 #[test]
-fn quiet_pushes_let_the_work_go_on() {
+fn quiet_pushes_delay_the_push_but_not_the_run() {
     let (desk, ntfy) = with_ntfy("quiet_pushes = '09:00-12:00'");
     desk.rule(pushing());
     desk.emit(json!({"n": 1}));
@@ -97,12 +97,12 @@ fn quiet_pushes_let_the_work_go_on() {
 }
 
 #[test]
-fn a_refused_push_is_an_item_until_one_goes_through() {
+fn a_refused_push_raises_an_item_until_a_push_succeeds() {
     let (desk, ntfy) = with_ntfy("");
     ntfy.require_token("tk_made_up");
     desk.rule(pushing());
     desk.emit(json!({"n": 1}));
-    assert_says(&desk.item("notice")["title"], "not getting through");
+    assert_contains(&desk.item("notice")["title"], "not getting through");
 
     let connect = |token| json!({"url": ntfy.url(), "topic": "desk", "token": token});
     desk.refused("PUT", "/v1/connections/ntfy", connect("tk_wrong"), (424, "service_failed"));

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 
 use super::snapshots::Prepare;
 use super::tasks::commit;
-use crate::desk::{Desk, assert_says, eventually, run_step, text};
+use crate::desk::{Desk, assert_contains, eventually, run_step, text};
 
-/// Makes a test of each function of `$module`, for desks from `Desk::$prepare`.
+/// Defines a test for each function of `$module`, using desks from `Desk::$prepare`.
 macro_rules! tests_of {
     ($attributes:tt $module:ident $prepare:ident: $($name:ident)+) => {
-        $($crate::daemon::repositories::tests_of!(@one $attributes $module $prepare $name);)+
+        $($crate::daemon::repositories::tests_of!(@single $attributes $module $prepare $name);)+
     };
-    (@one [$(#[$attribute:meta])?] $module:ident $prepare:ident $name:ident) => {
+    (@single [$(#[$attribute:meta])?] $module:ident $prepare:ident $name:ident) => {
         #[test]
         $(#[$attribute])?
         fn $name() {
@@ -23,11 +23,11 @@ macro_rules! tests_of {
 macro_rules! test_each {
     ($attributes:tt $prepare:ident) => {
         $crate::daemon::repositories::tests_of!($attributes repositories $prepare:
-            every_kind_of_checkout_takes_a_commit
-            the_users_git_settings_hooks_and_history_are_there
-            a_submodule_is_filled_and_goes_with_its_worktree
+            committing_works_for_every_kind_of_checkout
+            a_worktree_has_the_users_git_settings_hooks_and_history
+            a_submodule_is_checked_out_and_removed_with_its_worktree
             a_new_task_on_a_rewritten_branch_starts_at_the_remotes_commit
-            a_task_goes_on_after_its_checkout_has_moved
+            a_task_continues_after_its_checkout_has_moved
             a_run_says_which_commit_it_used_when_the_fetch_fails
             a_linked_worktree_of_the_first_release_is_converted_with_its_work
         );
@@ -39,7 +39,7 @@ mod without_sandbox {
     super::test_each!([] prepare);
 }
 
-/// Gives the project the remote `../origin.git`, and someone else the clone `../theirs`.
+/// Adds the remote `../origin.git` to the project, and clones it to `../theirs` for someone else.
 const WITH_REMOTE: &str = "
     git clone -q --bare . ../origin.git; git remote add origin ../origin.git; git fetch -q
     git clone -q ../origin.git ../theirs";
@@ -48,7 +48,7 @@ fn work_branch(desk: &Desk) -> String {
     desk.git(&["for-each-ref", "--format=%(refname:short)", "refs/heads/nightdesk"])
 }
 
-pub fn every_kind_of_checkout_takes_a_commit(prepare: Prepare) {
+pub fn committing_works_for_every_kind_of_checkout(prepare: Prepare) {
     let history = "mkdir a b; touch a/1 b/2; git add -A; git commit -qm Second; cd ..
         mv app first; git -C first config uploadpack.allowFilter true; from=file://$PWD/first";
     for (make, files) in [
@@ -84,7 +84,7 @@ pub fn every_kind_of_checkout_takes_a_commit(prepare: Prepare) {
     }
 }
 
-pub fn the_users_git_settings_hooks_and_history_are_there(prepare: Prepare) {
+pub fn a_worktree_has_the_users_git_settings_hooks_and_history(prepare: Prepare) {
     let desk = prepare("").clocked();
     desk.sh(&format!(
         r#"git tag -a v1 -m One; git branch topic; {WITH_REMOTE}
@@ -101,7 +101,7 @@ pub fn the_users_git_settings_hooks_and_history_are_there(prepare: Prepare) {
     assert_eq!(printed, "v1\nwork@example.com Work Reviewed\n\nnaïve file");
 }
 
-pub fn a_submodule_is_filled_and_goes_with_its_worktree(prepare: Prepare) {
+pub fn a_submodule_is_checked_out_and_removed_with_its_worktree(prepare: Prepare) {
     let desk = prepare("").clocked();
     desk.sh("git config --global protocol.file.allow always
         git clone -q . ../inner; git clone -q . ../library
@@ -139,7 +139,7 @@ pub fn a_new_task_on_a_rewritten_branch_starts_at_the_remotes_commit(prepare: Pr
     }
 }
 
-pub fn a_task_goes_on_after_its_checkout_has_moved(prepare: Prepare) {
+pub fn a_task_continues_after_its_checkout_has_moved(prepare: Prepare) {
     let desk = prepare("").clocked().started();
     desk.post("/v1/tasks", json!({"project": "app", "prompt": commit(&["a"])}));
     desk.await_tasks(&["idle"]);
@@ -159,8 +159,8 @@ pub fn a_run_says_which_commit_it_used_when_the_fetch_fails(prepare: Prepare) {
     let desk = desk.started();
     let run = desk.run_steps(json!([run_step("git rev-parse --short=7 HEAD")]));
     let step = &run["steps"][0];
-    assert_says(&step["message"], text(&step["value"]).trim());
-    assert_says(&step["message"], "main.lock");
+    assert_contains(&step["message"], text(&step["value"]).trim());
+    assert_contains(&step["message"], "main.lock");
 }
 
 pub fn a_linked_worktree_of_the_first_release_is_converted_with_its_work(prepare: Prepare) {
@@ -181,7 +181,9 @@ pub fn a_linked_worktree_of_the_first_release_is_converted_with_its_work(prepare
     ));
 
     desk.start();
-    eventually("it is converted", || (desk.sh("git worktree list | wc -l") == "1").then_some(()));
+    eventually("the worktree is converted", || {
+        (desk.sh("git worktree list | wc -l") == "1").then_some(())
+    });
     desk.git(&["gc", "--quiet", "--prune=now"]);
     let status = desk.git(&["-C", folder, "status", "--short", "--branch"]);
     assert_eq!(status, format!("## {branch}\n M README.md\nA  staged\n?? untracked"));

@@ -6,7 +6,8 @@ use super::api::routes;
 use super::tasks::{needs_permission, relay};
 use crate::desk::{Client, Desk, column, text};
 
-/// A desk with a task at work, and that task's token. Item 1 is its request, and rule `1` is off.
+/// A desk with a waiting task, and a client with the task's token. Item 1 is the task's permission
+/// request, and rule `1` is disabled.
 fn with_a_task() -> (Desk, Client) {
     let desk =
         Desk::with_clock("[projects.app]\npath = '../app'\n[projects.other]\npath = '../user'");
@@ -25,8 +26,8 @@ fn with_a_task() -> (Desk, Client) {
     (desk, task)
 }
 
-/// All that only the person may change.
-fn the_persons(desk: &Desk) -> Value {
+/// The state that only the user may change.
+fn user_only_state(desk: &Desk) -> Value {
     let on: Vec<_> =
         desk.list("/v1/rules").into_iter().filter(|rule| rule["enabled"] == true).collect();
     let settings = std::fs::read_to_string(desk.path("home/config.toml")).unwrap();
@@ -40,9 +41,9 @@ fn the_persons(desk: &Desk) -> Value {
 }
 
 #[test]
-fn every_route_is_the_persons_unless_it_is_listed() {
+fn agents_can_use_only_the_listed_routes() {
     let (desk, task) = with_a_task();
-    let before = the_persons(&desk);
+    let before = user_only_state(&desk);
     let open_to = |client: &Client| -> Vec<String> {
         let open = routes(&desk)
             .into_iter()
@@ -51,7 +52,7 @@ fn every_route_is_the_persons_unless_it_is_listed() {
     };
     assert_eq!(open_to(&task), ["POST /v1/board", "POST /v1/dry-runs", "PUT /v1/rules/1"]);
     let (reads, writes): (Vec<_>, Vec<_>) =
-        open_to(&desk.agent()).into_iter().partition(|one| one.starts_with("GET"));
+        open_to(&desk.agent()).into_iter().partition(|route| route.starts_with("GET"));
     assert_eq!(
         writes,
         ["POST /v1/board", "POST /v1/dry-runs", "PUT /v1/rules/1", "DELETE /v1/rules/1"]
@@ -59,17 +60,17 @@ fn every_route_is_the_persons_unless_it_is_listed() {
     assert!(reads.iter().all(|read| {
         !["settings", "inbox", "tasks", "pushes"].iter().any(|private| read.contains(private))
     }));
-    assert_eq!(the_persons(&desk), before);
+    assert_eq!(user_only_state(&desk), before);
     assert_eq!(open_to(&desk.client()).len(), routes(&desk).len());
 }
 
 #[test]
-fn no_tool_switches_a_rule_on_whatever_the_token() {
+fn no_tool_enables_a_rule_with_any_token() {
     let (desk, task) = with_a_task();
-    let before = the_persons(&desk);
+    let before = user_only_state(&desk);
     for (position, client) in [task, desk.agent(), desk.client()].iter().enumerate() {
         let id = format!("new-{position}");
-        let rule = Desk::whole_rule(json!({"id": id}));
+        let rule = Desk::full_rule(json!({"id": id}));
         let tools = client.mcp("tools/list", json!({}));
         for name in column(tools["tools"].as_array().unwrap(), "name") {
             let arguments = match text(&name) {
@@ -78,26 +79,26 @@ fn no_tool_switches_a_rule_on_whatever_the_token() {
                 "board_add" => json!({"title": "A card"}),
                 _ => json!({}),
             };
-            // No ticket, thread or check has reached anybody.
+            // The `read_` tools fail because there is no ticket, thread or check to read.
             let refused =
                 (position == 0 && name == "remove_automation") || text(&name).starts_with("read_");
             assert_eq!(client.tool(text(&name), arguments).is_err(), refused, "{position} {name}");
-            assert_eq!(the_persons(&desk), before, "{position} {name}");
+            assert_eq!(user_only_state(&desk), before, "{position} {name}");
         }
-        let switched = Desk::whole_rule(json!({"id": "switched", "enabled": true}));
+        let switched = Desk::full_rule(json!({"id": "switched", "enabled": true}));
         assert!(client.tool("set_automation", json!({"rule": switched})).is_err());
     }
     assert_eq!(
-        desk.agent().send("PUT", "/v1/rules/put", Desk::whole_rule(json!({"id": "put"}))).1["author"],
+        desk.agent().send("PUT", "/v1/rules/put", Desk::full_rule(json!({"id": "put"}))).1["author"],
         "agent"
     );
-    assert_eq!(the_persons(&desk), before);
+    assert_eq!(user_only_state(&desk), before);
 }
 
 #[test]
 fn a_task_proposes_in_its_own_project_and_only_during_its_turn() {
     let (desk, task) = with_a_task();
-    let set = |keys| task.tool("set_automation", json!({"rule": Desk::whole_rule(keys)}));
+    let set = |keys| task.tool("set_automation", json!({"rule": Desk::full_rule(keys)}));
     assert_eq!(set(json!({"id": "new", "project": null})).unwrap()["project"], "app");
     assert_eq!(set(json!({"id": "new", "name": "Mended"})).unwrap()["version"], 2);
     assert_eq!(desk.item("rule")["title"], "Task 1 rewrote the rule Mended");
@@ -109,7 +110,7 @@ fn a_task_proposes_in_its_own_project_and_only_during_its_turn() {
         set(json!({"id": "r", "when": {"never": 1}})),
         set(json!({"id": "1"})),
     ] {
-        assert!(refusal.unwrap_err().contains("change or remove none"));
+        assert!(refusal.unwrap_err().contains("cannot change or remove"));
     }
     for refusal in [
         set(json!({"id": "abroad", "project": "other"})),
@@ -119,14 +120,14 @@ fn a_task_proposes_in_its_own_project_and_only_during_its_turn() {
         task.tool("get_automation", json!({"id": "elsewhere"})),
         task.tool("test_automation", json!({"id": "elsewhere"})),
         task.tool("test_automation", json!({"id": "nowhere"})),
-        task.tool("test_automation", json!({"rule": Desk::whole_rule(json!({"id": "elsewhere"}))})),
+        task.tool("test_automation", json!({"rule": Desk::full_rule(json!({"id": "elsewhere"}))})),
     ] {
         assert!(refusal.unwrap_err().contains("only its own project"));
     }
 
     let seen = task.tool("recent_events", json!({})).unwrap();
     assert_eq!(column(seen["items"].as_array().unwrap(), "type"), ["custom.go"]);
-    let nosy = Desk::whole_rule(json!({"id": "nosy", "trigger": {"type": "custom.other"}}));
+    let nosy = Desk::full_rule(json!({"id": "nosy", "trigger": {"type": "custom.other"}}));
     assert_eq!(task.tool("test_automation", json!({"rule": nosy})).unwrap()["basis"], "made_up");
     assert!(task.tool("test_automation", json!({"rule": nosy, "event_id": "private"})).is_err());
     assert!(task.tool("test_automation", json!({"rule": nosy, "since": "1d"})).is_err());

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, column, eventually};
+use crate::desk::{Desk, assert_contains, column, eventually};
 
 fn rule(title: &str) -> String {
     format!(
@@ -35,7 +35,7 @@ fn await_broken(desk: &Desk, files: &[&str]) -> Vec<Value> {
 }
 
 #[test]
-fn a_file_is_treated_as_an_agent() {
+fn a_rule_file_needs_approval_like_an_agents_rule() {
     let desk = Desk::with_clock("");
     write(&desk, "a.toml", rule("one"));
     assert_eq!(await_rule(&desk, "file", "a.toml")["enabled"], false);
@@ -43,7 +43,7 @@ fn a_file_is_treated_as_an_agent() {
     desk.refused(
         "PUT",
         "/v1/rules/filed",
-        Desk::whole_rule(json!({"id": "filed"})),
+        Desk::full_rule(json!({"id": "filed"})),
         (409, "conflict"),
     );
     desk.refused("DELETE", "/v1/rules/filed", Value::Null, (409, "conflict"));
@@ -54,10 +54,10 @@ fn a_file_is_treated_as_an_agent() {
     assert_eq!(await_rule(&desk, "file", "b.toml")["enabled"], true);
     write(&desk, "b.toml", rule("two"));
     assert_eq!(await_rule(&desk, "version", 3)["enabled"], false);
-    assert_says(&desk.item("rule")["body"], r#"actions[0].title: was "one", is now "two""#);
+    assert_contains(&desk.item("rule")["body"], r#"actions[0].title: was "one", is now "two""#);
 
     fs::remove_file(desk.path("home/rules/b.toml")).unwrap();
-    assert_says(&desk.item("notice")["title"], "The file b.toml no longer has the rule");
+    assert_contains(&desk.item("notice")["title"], "The file b.toml no longer has the rule");
     assert!(desk.list("/v1/rules").is_empty());
 }
 
@@ -91,7 +91,7 @@ fn a_broken_file_is_listed_while_its_last_good_version_runs() {
 }
 
 #[test]
-fn a_file_reads_the_same_however_it_was_saved_or_says_why_not() {
+fn a_file_may_have_a_bom_or_crlf_and_invalid_files_are_reported() {
     let desk = Desk::with_clock("");
     write(&desk, "z.toml", rule("Zürich"));
     await_rule(&desk, "version", 1);
@@ -102,8 +102,8 @@ fn a_file_reads_the_same_however_it_was_saved_or_says_why_not() {
         write(&desk, ignored, "not a rule");
     }
     let broken = await_broken(&desk, &["copy.toml", "latin.toml"]);
-    assert_says(&broken[0]["problems"][0]["message"], "already the id of z.toml");
-    assert_says(&broken[1]["problems"][0]["message"], "not UTF-8");
+    assert_contains(&broken[0]["problems"][0]["message"], "already the id of z.toml");
+    assert_contains(&broken[1]["problems"][0]["message"], "not UTF-8");
     assert_eq!(await_rule(&desk, "file", "z.toml")["version"], 1);
 }
 
@@ -120,7 +120,7 @@ fn a_linked_file_is_followed() {
 }
 
 #[test]
-fn the_published_schema_is_the_one_that_the_command_and_the_home_have() {
+fn the_published_schema_matches_the_command_and_the_home() {
     let desk = Desk::with_clock("");
     let published = include_str!("../../../docs/rule.schema.json");
     assert!(
@@ -131,19 +131,19 @@ fn the_published_schema_is_the_one_that_the_command_and_the_home_have() {
 }
 
 #[test]
-fn a_file_that_is_away_for_a_moment_keeps_its_switch_and_a_misnamed_one_is_reported() {
+fn a_briefly_missing_file_stays_enabled_and_a_misnamed_file_is_reported() {
     let desk = Desk::with_clock("");
     let file = desk.path("home/rules/r.json");
     crate::desk::eventually("the folder is there", || {
-        std::fs::write(&file, Desk::whole_rule(json!({})).to_string()).ok()
+        std::fs::write(&file, Desk::full_rule(json!({})).to_string()).ok()
     });
     desk.answer(&desk.item("rule"), "accept", Value::Null);
 
     std::fs::rename(&file, desk.path("away")).unwrap();
-    // Longer than an editor takes to save, which is waited out anyway.
+    // Longer than the delay that the daemon allows for an editor's save.
     std::thread::sleep(std::time::Duration::from_millis(500));
     std::fs::rename(desk.path("away"), &file).unwrap();
     std::fs::write(desk.path("home/rules/other.yaml"), "id: other").unwrap();
-    crate::desk::assert_says(&desk.item("notice")["body"], "does not say TOML or JSON");
+    crate::desk::assert_contains(&desk.item("notice")["body"], "does not say TOML or JSON");
     assert_eq!(desk.get("/v1/rules/r")["enabled"], true);
 }

@@ -1,11 +1,11 @@
-//! Saving and switching rules, and asking why one did not fire.
+//! Saving and enabling rules, and asking why a rule did not fire.
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, column};
+use crate::desk::{Desk, assert_contains, column};
 
 #[test]
-fn each_change_is_a_version_and_a_person_keeps_the_switch() {
+fn each_change_is_a_version_and_the_users_edit_keeps_the_rule_enabled() {
     let desk = Desk::with_clock("");
     let standing = |rule: Value| (rule["version"].as_u64().unwrap(), rule["enabled"] == true);
     assert_eq!(standing(desk.save(json!({}))), (1, false));
@@ -36,12 +36,12 @@ fn a_run_keeps_the_version_that_it_started_with() {
 fn a_broken_change_leaves_the_rule_as_it_was() {
     let desk = Desk::with_clock("");
     let before = desk.rule(json!({}));
-    let broken = Desk::whole_rule(json!({"wen": {}, "throttle": {"max": 1}}));
+    let broken = Desk::full_rule(json!({"wen": {}, "throttle": {"max": 1}}));
     let refusal = desk.refused("PUT", "/v1/rules/r", broken, (422, "invalid_rule"));
     assert_eq!(column(refusal["problems"].as_array().unwrap(), "at"), ["wen", "throttle.per"]);
-    desk.refused("PUT", "/v1/rules/other", Desk::whole_rule(json!({})), (422, "invalid_rule"));
-    let unrunnable = Desk::whole_rule(json!({"actions": [{"type": "run", "command": "gret"}]}));
-    assert_says(
+    desk.refused("PUT", "/v1/rules/other", Desk::full_rule(json!({})), (422, "invalid_rule"));
+    let unrunnable = Desk::full_rule(json!({"actions": [{"type": "run", "command": "gret"}]}));
+    assert_contains(
         &desk.refused("PUT", "/v1/rules/r", unrunnable, (422, "not_runnable"))["detail"],
         "`greet`",
     );
@@ -49,7 +49,7 @@ fn a_broken_change_leaves_the_rule_as_it_was() {
 }
 
 #[test]
-fn a_rule_that_could_not_run_cannot_be_switched_on() {
+fn a_rule_that_could_not_run_cannot_be_enabled() {
     let desk = Desk::with_clock("");
     let task = json!([{"type": "task.create", "prompt": "p"}]);
     let proposed =
@@ -60,7 +60,7 @@ fn a_rule_that_could_not_run_cannot_be_switched_on() {
         (json!({"actions": task, "project": "ap"}), "project"),
         (json!({"actions": task, "runner": "other"}), "runner"),
     ] {
-        assert_says(&desk.save(keys)["warnings"][0], place);
+        assert_contains(&desk.save(keys)["warnings"][0], place);
         for verb in ["enable", "run"] {
             let refusal = desk.refused(
                 "POST",
@@ -74,7 +74,7 @@ fn a_rule_that_could_not_run_cannot_be_switched_on() {
 }
 
 #[test]
-fn every_skip_is_explained_by_what_was_in_force_then() {
+fn each_skip_is_explained_by_the_rule_and_settings_at_that_time() {
     let mut desk = Desk::with_clock("");
     let wanting = |colour| json!({"when": {"colour": colour}, "dedupe": {"key": "k", "for": "1h"}});
     desk.save(wanting("red"));

@@ -4,7 +4,7 @@ use nightdesk_rules::{Duration, Time};
 use serde_json::{Value, json};
 
 use super::tasks::{needs_permission, relay};
-use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::desk::{Desk, assert_contains, column, eventually, text};
 use crate::fakes::agent;
 use crate::fakes::model::script;
 
@@ -35,8 +35,8 @@ fn a_usage_limit_moves_a_task_to_the_next_account_and_then_parks_it() {
     let desk = with_runner(&(account("first") + &account("second")));
     desk.rule(json!({"actions": [{"type": "task.create", "prompt": "${prompt}", "wait": true}]}));
     desk.emit(json!({"prompt": script(json!([{"status": 429, "headers": usage("rejected")}]))}));
-    assert_says(&desk.item("notice")["body"], RESET);
-    assert_says(&desk.await_tasks(&["queued"])[0]["message"], "usage limit");
+    assert_contains(&desk.item("notice")["body"], RESET);
+    assert_contains(&desk.await_tasks(&["queued"])[0]["message"], "usage limit");
     let launches = || agent::launches(&desk.path("user"));
     let [_, second] = &launches()[..] else { panic!("{:?}", launches()) };
     assert!(
@@ -48,11 +48,11 @@ fn a_usage_limit_moves_a_task_to_the_next_account_and_then_parks_it() {
     assert!(!desk.get("/v1/settings").to_string().contains("/second"));
 
     desk.advance_to(RESET);
-    eventually("it goes on by itself", || (launches().len() > 2).then_some(()));
+    eventually("the task resumes", || (launches().len() > 2).then_some(()));
 }
 
 #[test]
-fn near_the_limit_only_begun_work_and_the_persons_goes_on() {
+fn near_the_usage_limit_only_existing_and_manual_tasks_continue() {
     let desk = Desk::with_clock("");
     relay(&desk);
     desk.emit(json!({"key": "k", "prompt": script(json!([{"text": "Close.", "headers": usage("allowed_warning")}]))}));
@@ -60,7 +60,7 @@ fn near_the_limit_only_begun_work_and_the_persons_goes_on() {
     desk.emit(json!({"prompt": "New."}));
     desk.emit(json!({"key": "k", "prompt": "@@[]@@"}));
     desk.post("/v1/tasks", json!({"project": "app", "prompt": "Mine."}));
-    assert_says(
+    assert_contains(
         &desk.await_tasks(&["idle", "queued", "idle"])[1]["message"],
         "near its usage limit",
     );
@@ -69,7 +69,7 @@ fn near_the_limit_only_begun_work_and_the_persons_goes_on() {
 }
 
 #[test]
-fn a_proposal_works_on_its_rules_runner_which_says_that_it_has_no_cost() {
+fn a_proposal_uses_its_rules_runner_and_an_unreported_cost_is_shown() {
     let command = json!(agent::acp_command());
     let mut desk = Desk::with_clock(&format!(
         "[runners.other]\nsandbox = 'none'\nprotocol = 'acp'\ncommand = {command}\nenv = {{ FAKE_NO_COST = '1' }}"
@@ -112,7 +112,7 @@ fn standing_instructions_and_the_projects_servers_reach_the_agent() {
     );
     desk.cli(&["task", "start", "app", "Hello."]);
     desk.await_tasks(&["idle"]);
-    assert_says(&agent::prompts(&desk.path("user"))[0]["instructions"], "Write tests first.");
+    assert_contains(&agent::prompts(&desk.path("user"))[0]["instructions"], "Write tests first.");
     let arguments = agent::launches(&desk.path("user"))[0]["argv"].to_string();
     assert!(
         json!(agent::servers(&desk.path("user"))).to_string().contains("hunter2")
@@ -122,7 +122,7 @@ fn standing_instructions_and_the_projects_servers_reach_the_agent() {
 }
 
 #[test]
-fn a_task_in_a_terminal_takes_no_turn_until_it_is_let_go_or_forgotten() {
+fn an_attached_task_starts_no_turn_until_it_is_detached_or_times_out() {
     let desk = Desk::with_clock("");
     relay(&desk);
     desk.emit(needs_permission());
@@ -131,7 +131,7 @@ fn a_task_in_a_terminal_takes_no_turn_until_it_is_let_go_or_forgotten() {
     desk.answer(&request, "accept", Value::Null);
     let task = &desk.await_tasks(&["idle"])[0];
 
-    assert!(desk.cli(&["task", "attach", "1"]).contains("takes turns again"));
+    assert!(desk.cli(&["task", "attach", "1"]).contains("manages task 1 again"));
     let launch = agent::launches(&desk.path("user")).pop().unwrap();
     assert!(
         launch["argv"]
@@ -143,7 +143,7 @@ fn a_task_in_a_terminal_takes_no_turn_until_it_is_let_go_or_forgotten() {
     assert_eq!(desk.device("control").send("POST", "/v1/tasks/1/attachment", Value::Null).0, 403);
     desk.post("/v1/tasks/1/attachment", Value::Null);
     desk.post("/v1/tasks/1/messages", json!({"text": "@@[]@@"}));
-    assert_says(&desk.get("/v1/tasks/1")["message"], "terminal");
+    assert_contains(&desk.get("/v1/tasks/1")["message"], "terminal");
     desk.advance(Duration::minutes(1));
     desk.await_tasks(&["idle"]);
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, eventually, text};
+use crate::desk::{Desk, assert_contains, eventually, text};
 use crate::fakes::github::{FakeGitHub, TOKEN};
 
 fn refusal_to_serve(desk: &Desk) -> String {
@@ -15,10 +15,10 @@ fn refusal_to_serve(desk: &Desk) -> String {
 }
 
 #[test]
-fn an_edit_is_followed_and_a_broken_one_changes_nothing() {
+fn an_edit_is_reloaded_and_an_invalid_edit_changes_nothing() {
     let desk = Desk::binary("");
     let limit_is = |limit: u32| {
-        eventually("the limit is in force", || {
+        eventually("the limit is in effect", || {
             (desk.get("/v1/status")["tasks_per_day"] == limit).then_some(())
         })
     };
@@ -26,14 +26,16 @@ fn an_edit_is_followed_and_a_broken_one_changes_nothing() {
     limit_is(5);
 
     desk.write_settings("[limits]\ntask_per_day = 6");
-    assert_says(
+    assert_contains(
         &desk.item("notice")["body"],
         "limits.task_per_day: `task_per_day` is not a key here: did you mean",
     );
     limit_is(5);
 
     fs::write(desk.path("home/config.toml"), "").unwrap();
-    eventually("it says so", || text(&desk.item("notice")["body"]).contains("empty").then_some(()));
+    eventually("the notice reports the empty file", || {
+        text(&desk.item("notice")["body"]).contains("empty").then_some(())
+    });
     limit_is(5);
 
     // Many editors save by renaming another file over the old one.
@@ -93,8 +95,10 @@ fn secrets_are_private_files_and_never_shown() {
     let other = FakeGitHub::start();
     desk.set(json!({"github": {"api_url": other.api_url()}}));
     let source = || Some(desk.get("/v1/status")["sources"][0].clone());
-    let failing = eventually("it fails", || source().filter(|source| source["state"] == "failing"));
-    assert_says(&failing["message"], "so it is not sent to");
+    let failing = eventually("the source is failing", || {
+        source().filter(|source| source["state"] == "failing")
+    });
+    assert_contains(&failing["message"], "so it is not sent to");
     assert!(other.log().is_empty());
     desk.call("DELETE", "/v1/connections/github", Value::Null);
     assert!(!desk.path("home/secrets/github").exists());
@@ -126,13 +130,13 @@ fn broken_settings_keep_the_daemon_from_starting() {
 }
 
 #[test]
-fn an_emptied_file_never_stands_for_the_defaults() {
+fn an_emptied_file_does_not_reset_to_the_defaults() {
     let mut desk = Desk::binary("[limits]\nenabled = false");
     let (file, patch) = (desk.path("home/config.toml"), json!({"history_days": 30}));
     fs::remove_file(&file).unwrap();
     desk.refused("PATCH", "/v1/settings", patch.clone(), (409, "conflict"));
     fs::write(&file, "\u{feff}\r\n").unwrap();
-    assert_says(
+    assert_contains(
         &desk.refused("PATCH", "/v1/settings", patch, (409, "conflict"))["detail"],
         "empty",
     );
@@ -143,7 +147,7 @@ fn an_emptied_file_never_stands_for_the_defaults() {
 }
 
 #[test]
-fn a_remote_that_was_set_by_hand_stays_and_its_password_is_not_shown() {
+fn a_manually_set_remote_is_kept_and_its_password_is_not_shown() {
     let remote = "https://me:hunter2@git.example/fork/app.git";
     let desk = Desk::with_clock(&format!("[projects.app]\npath = '../app'\nremote = '{remote}'"));
     desk.git(&["remote", "add", "origin", "https://git.example/acme/app.git"]);

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::desk::{Desk, eventually};
 use crate::fakes::slack::{APP_TOKEN, BOT_TOKEN, FakeSlack};
 
-/// A desk that has Slack's tokens in its variables, and has yet to start.
+/// A desk with Slack's tokens in its environment, not yet started.
 fn prepared(slack: &FakeSlack, more: &str) -> Desk {
     let api_url = slack.api_url();
     let settings = format!(
@@ -21,15 +21,15 @@ fn prepared(slack: &FakeSlack, more: &str) -> Desk {
     Desk::prepare(&settings).with_variable("APP", APP_TOKEN).with_variable("BOT", BOT_TOKEN)
 }
 
-/// A daemon that listens, on a clock that Slack shares.
+/// A daemon connected to the fake Slack, with a shared clock.
 fn connected() -> (FakeSlack, Desk) {
     let slack = FakeSlack::start();
     let desk = prepared(&slack, "").clocked();
     slack.lock().clock = desk.clock().clone();
     let desk = desk.started();
     await_source(&desk, "connected", "listening in");
-    // Or else it would find there what a test writes and does not deliver.
-    eventually("the first look at the history is over", || {
+    // Otherwise the catch-up would find messages that a test writes without delivering them.
+    eventually("the first catch-up has finished", || {
         let channels = slack.lock().channels.len();
         (slack.calls("conversations.history").len() >= channels).then_some(())
     });
@@ -42,7 +42,7 @@ fn source(desk: &Desk) -> Value {
         .as_array()
         .unwrap()
         .iter()
-        .find(|one| one["name"] == "slack")
+        .find(|source| source["name"] == "slack")
         .cloned()
         .unwrap_or_default()
 }
@@ -55,11 +55,11 @@ fn await_source(desk: &Desk, state: &str, words: &str) -> Value {
     })
 }
 
-/// Lets the daemon's time pass, a second at a go, until `is_so`.
+/// Advances the clock one second at a time until `condition` is true.
 #[track_caller]
-fn tick_until(desk: &Desk, what: &str, mut is_so: impl FnMut() -> bool) {
+fn tick_until(desk: &Desk, what: &str, mut condition: impl FnMut() -> bool) {
     eventually(what, || {
-        is_so().then_some(()).or_else(|| {
+        condition().then_some(()).or_else(|| {
             desk.advance(Duration::seconds(1));
             None
         })
@@ -68,7 +68,7 @@ fn tick_until(desk: &Desk, what: &str, mut is_so: impl FnMut() -> bool) {
 
 #[track_caller]
 fn await_acks(slack: &FakeSlack) {
-    eventually("all is acknowledged", || {
+    eventually("every event is acknowledged", || {
         (slack.lock().sockets.unacknowledged() == 0).then_some(())
     });
 }
@@ -88,7 +88,7 @@ fn tasks_on(desk: &Desk, kind: &str) {
     desk.rule(json!({"id": kind, "trigger": {"type": format!("slack.{kind}")}, "actions": [task]}));
 }
 
-/// Waits for this many events, and gives them.
+/// Waits for this many events, and returns them.
 #[track_caller]
 fn await_events(desk: &Desk, count: usize) -> Vec<Value> {
     let events = eventually(&format!("there are {count} events"), || {
@@ -98,7 +98,7 @@ fn await_events(desk: &Desk, count: usize) -> Vec<Value> {
     events
 }
 
-/// Waits until the agent has had this many prompts and is idle, and gives them.
+/// Waits until the agent has had this many prompts and is idle, and returns them.
 #[track_caller]
 fn await_prompts(desk: &Desk, count: usize) -> Vec<String> {
     eventually(&format!("there are {count} prompts"), || {

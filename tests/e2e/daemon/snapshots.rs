@@ -1,5 +1,5 @@
-//! What the daemon knows of a worktree, however an agent treats it. The peer tests repeat these
-//! in the sandbox.
+//! Worktree snapshots, whatever an agent does to the worktree. The peer tests repeat these in the
+//! sandbox.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
 use super::tasks::bash;
-use crate::desk::{Desk, assert_says, eventually, run_step, text};
+use crate::desk::{Desk, assert_contains, eventually, run_step, text};
 use crate::fakes::model::script;
 
 macro_rules! test_each {
@@ -16,8 +16,8 @@ macro_rules! test_each {
             a_denied_path_stops_the_run_however_it_is_hidden
             a_turn_that_fails_is_checked_too
             changes_that_cannot_be_known_stop_the_run
-            the_daemons_git_runs_nothing_that_work_has_planted
-            files_that_git_does_not_see_stay_for_their_days
+            the_daemons_git_runs_no_hook_or_filter_from_a_worktree
+            files_that_git_ignores_are_kept_for_the_retention_period
             work_outside_the_branch_keeps_its_worktree
             a_task_with_a_child_that_keeps_writing_can_be_stopped
         );
@@ -84,7 +84,7 @@ pub fn changes_that_cannot_be_known_stop_the_run(prepare: Prepare) {
     desk.git(&["fsck", "--strict"]);
 }
 
-pub fn the_daemons_git_runs_nothing_that_work_has_planted(prepare: Prepare) {
+pub fn the_daemons_git_runs_no_hook_or_filter_from_a_worktree(prepare: Prepare) {
     let desk = prepare("").clocked().started();
     let plant = r#"
         printf '#!/bin/sh\ntouch %s/planted-ran\n' "$PWD" > .git/planted; chmod +x .git/planted
@@ -97,7 +97,7 @@ pub fn the_daemons_git_runs_nothing_that_work_has_planted(prepare: Prepare) {
     assert_eq!(run["outcome"], "ran", "{run:#}");
 }
 
-pub fn files_that_git_does_not_see_stay_for_their_days(prepare: Prepare) {
+pub fn files_that_git_ignores_are_kept_for_the_retention_period(prepare: Prepare) {
     let desk = prepare(GUARDED).clocked().started();
     desk.sh("echo out > .gitignore");
     let ignored = task_that_runs(&desk, "mkdir out; echo Report > out/report.md", Value::Null);
@@ -113,7 +113,7 @@ pub fn files_that_git_does_not_see_stay_for_their_days(prepare: Prepare) {
     desk.run_script("true");
     assert!(file(0, "out/report.md").exists());
 
-    eventually("the days are over", || {
+    eventually("the retention period is over", || {
         desk.advance(Duration::days(1));
         (!file(0, "out").exists()).then_some(())
     });
@@ -134,7 +134,9 @@ pub fn work_outside_the_branch_keeps_its_worktree(prepare: Prepare) {
     ];
     let kept = hidden.map(|work| desk.run_script(&format!("{work}; pwd")));
     let untouched = desk.run_script("pwd");
-    eventually("the untouched one goes", || (!Path::new(&untouched).exists()).then_some(()));
+    eventually("the unchanged worktree is removed", || {
+        (!Path::new(&untouched).exists()).then_some(())
+    });
     for folder in kept {
         assert!(Path::new(&folder).exists(), "{folder}");
     }
@@ -150,5 +152,5 @@ pub fn a_task_with_a_child_that_keeps_writing_can_be_stopped(prepare: Prepare) {
         Path::new(worktree.as_str()?).join("started").exists().then_some(())
     });
     desk.post("/v1/tasks/1/stop", Value::Null);
-    assert_says(&desk.await_tasks(&["idle"])[0]["message"], "stopped");
+    assert_contains(&desk.await_tasks(&["idle"])[0]["message"], "stopped");
 }

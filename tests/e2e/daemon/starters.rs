@@ -3,17 +3,17 @@
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use super::watched::{Watched, my_pull};
-use crate::desk::{Desk, assert_says, column, eventually, text};
+use super::github_harness::{GitHubHarness, my_pull};
+use crate::desk::{Desk, assert_contains, column, eventually, text};
 use crate::fakes::github::{COLLEAGUE, ME, Ticket};
 
-fn desk_whose_tests(run: &str) -> Desk {
+fn desk_with_test_command(run: &str) -> Desk {
     Desk::with_clock(&format!("[projects.app]\npath = '../app'\ncommands = {{ test = '{run}' }}"))
 }
 
 #[test]
-fn every_starter_can_be_switched_on_and_keeps_what_you_made_of_it() {
-    let desk = desk_whose_tests("true");
+fn every_starter_can_be_enabled_and_does_not_overwrite_edits() {
+    let desk = desk_with_test_command("true");
     desk.set(json!({"github": {"api_url": "http://127.0.0.1:9"}, "projects": {"app": {"remote": "http://127.0.0.1:9/acme/app.git"}}}));
     let names = column(desk.get("/v1/starters")["items"].as_array().unwrap(), "name");
     let listed = desk.cli(&["rule", "starters"]);
@@ -26,7 +26,7 @@ fn every_starter_can_be_switched_on_and_keeps_what_you_made_of_it() {
 
     desk.save(json!({"id": "red-check-app"}));
     let refused = desk.try_cli(&["rule", "starters", "red-check", "--add"], "");
-    assert!(String::from_utf8_lossy(&refused.stderr).contains("differs from the ready-made one"));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("differs from the ready-made rule"));
     let elsewhere = desk.get("/v1/starters?project=auto&tracker=jira")["items"][0]["rule"].clone();
     assert_eq!(
         [&elsewhere["id"], &elsewhere["project"], &elsewhere["trigger"]["tracker"]],
@@ -37,7 +37,7 @@ fn every_starter_can_be_switched_on_and_keeps_what_you_made_of_it() {
 
 #[test]
 fn the_nightly_command_starts_a_task_only_when_it_fails() {
-    let desk = desk_whose_tests("true");
+    let desk = desk_with_test_command("true");
     desk.cli(&["rule", "starters", "nightly-tests", "--enable"]);
     desk.advance_to("2027-01-05T03:00:00Z");
     desk.await_outcomes(&["ran"]);
@@ -51,7 +51,7 @@ fn the_nightly_command_starts_a_task_only_when_it_fails() {
 
 #[test]
 fn an_urgent_ticket_starts_a_task_and_any_other_is_proposed() {
-    let desk = desk_whose_tests("true");
+    let desk = desk_with_test_command("true");
     desk.cli(&["rule", "starters", "propose-ticket", "urgent-ticket", "--enable"]);
     for (key, priority) in [("APP-1", "Low"), ("APP-2", "Highest")] {
         let data = json!({"issue_key": key, "issue_title": "Login", "issue_priority": priority, "issue_url": "https://tracker.example/1"});
@@ -65,23 +65,23 @@ fn an_urgent_ticket_starts_a_task_and_any_other_is_proposed() {
     let proposals: Vec<_> =
         desk.inbox().into_iter().filter(|item| item["kind"] == "proposal").collect();
     assert_eq!(column(&proposals, "title"), ["APP-1 Login"]);
-    assert_says(&proposals[0]["brief"], "Work on APP-1");
+    assert_contains(&proposals[0]["brief"], "Work on APP-1");
 }
 
 #[test]
 fn a_ticket_that_becomes_urgent_starts_its_task_once_in_place_of_the_proposal() {
-    let watched @ Watched { desk, github } = &Watched::start();
+    let harness @ GitHubHarness { desk, github } = &GitHubHarness::start();
     desk.cli(&["rule", "starters", "propose-ticket", "urgent-ticket", "--enable"]);
-    watched.poll();
+    harness.poll();
     let key = &github.add(Ticket::issue("acme/app", "Fix login").mine());
-    watched.poll();
+    harness.poll();
     desk.item("proposal");
     for label in ["urgent", "in progress"] {
         github.edit(key, |ticket| ticket.labels.push(label.into()));
-        watched.poll();
+        harness.poll();
     }
     assert_eq!(desk.await_tasks(&["idle"])[0]["turns"], 1);
-    assert_says(&desk.list("/v1/inbox?state=answered")[0]["remark"], "has started task 1");
+    assert_contains(&desk.list("/v1/inbox?state=answered")[0]["remark"], "has started task 1");
 
     let data = json!({"issue_key": "APP-1", "issue_priority": "Highest", "issue_changed": ["issue_priority"]});
     desk.post(
@@ -93,18 +93,18 @@ fn a_ticket_that_becomes_urgent_starts_its_task_once_in_place_of_the_proposal() 
 
 #[test]
 fn reviews_reach_the_task_unless_they_are_mine_or_a_bare_approval() {
-    let watched @ Watched { desk, github } = &Watched::start();
+    let harness @ GitHubHarness { desk, github } = &GitHubHarness::start();
     desk.rule(json!({"actions": [{"type": "task.create", "prompt": "Go", "branch": "fix"}]}));
     desk.go(1);
     desk.cli(&["rule", "starters", "review-comment", "--enable"]);
     let key = &github.add(my_pull("fix"));
-    watched.poll();
+    harness.poll();
     github.comment(key, ME, "Thanks.");
     github.review(key, COLLEAGUE, "APPROVED", "", &[]);
     github.review(key, COLLEAGUE, "APPROVED", "", &["Name this."]);
-    watched.poll();
-    assert_eq!((watched.events("issue.commented").len(), desk.runs().len()), (3, 2));
-    let prompt = eventually("it is told", || desk.prompts().get(1).cloned());
+    harness.poll();
+    assert_eq!((harness.events("issue.commented").len(), desk.runs().len()), (3, 2));
+    let prompt = eventually("the task gets the review", || desk.prompts().get(1).cloned());
     assert!(prompt.contains("Name this."), "{prompt}");
 }
 
@@ -116,9 +116,9 @@ fn the_starters_on_pull_requests_fit_the_repository_and_its_host() {
     );
     let trigger = |choice: &str, name: &str| {
         let all = desk.get(&format!("/v1/starters?{choice}"))["items"].take();
-        let found = all.as_array().unwrap().iter().find(|one| one["name"] == name);
-        found.map(|one| {
-            [&one["rule"]["trigger"]["tracker"], &one["rule"]["trigger"]["query"]]
+        let found = all.as_array().unwrap().iter().find(|starter| starter["name"] == name);
+        found.map(|starter| {
+            [&starter["rule"]["trigger"]["tracker"], &starter["rule"]["trigger"]["query"]]
                 .map(text)
                 .join(" ")
         })

@@ -5,10 +5,10 @@ use std::fs;
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::desk::{Desk, assert_contains, column, eventually, text};
 
 #[test]
-fn steps_share_a_worktree_and_pass_values_on() {
+fn steps_share_a_worktree_and_their_output_values() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"actions": [
         {"type": "run", "shell": "echo made > note; echo broken; exit 3", "gives": "tests", "continue_on_failure": true},
@@ -28,7 +28,7 @@ fn steps_share_a_worktree_and_pass_values_on() {
 }
 
 #[test]
-fn a_worktree_that_nothing_was_changed_in_goes_with_its_run() {
+fn an_unchanged_worktree_is_removed_when_its_run_ends() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"actions": [{"type": "run", "command": "greet"}]}));
     desk.go(1);
@@ -38,7 +38,7 @@ fn a_worktree_that_nothing_was_changed_in_goes_with_its_run() {
 }
 
 #[test]
-fn a_failed_run_is_tried_again_from_the_step_that_failed() {
+fn a_failed_run_is_retried_from_the_step_that_failed() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"actions": [
         {"type": "board.add", "title": "before"},
@@ -135,12 +135,12 @@ fn a_value_that_cannot_be_used_fails_the_run_and_says_why() {
     for (run, cause) in
         runs.iter().zip(["not a valid branch name", "not a web address", "is empty"])
     {
-        assert_says(&run["message"], cause);
+        assert_contains(&run["message"], cause);
     }
 }
 
 #[test]
-fn what_waits_in_the_inbox_keeps_its_worktree_with_what_was_built_there() {
+fn a_run_with_an_open_item_keeps_its_worktree_and_build_output() {
     let desk = Desk::with_clock("");
     fs::write(desk.path("app/.git/info/exclude"), "built\n").unwrap();
     let check = json!({"type": "run", "shell": "test -e built && test -e \"$HOME/mended\""});
@@ -153,7 +153,7 @@ fn what_waits_in_the_inbox_keeps_its_worktree_with_what_was_built_there() {
     desk.answer(&desk.item("proposal"), "accept", Value::Null);
     desk.await_outcomes(&["ran", "failed command_failed", "ran"]);
     desk.answer(&desk.item("failed"), "dismiss", Value::Null);
-    eventually("both are gone", || (desk.branches() == ["main"]).then_some(()));
+    eventually("both worktrees are removed", || (desk.branches() == ["main"]).then_some(()));
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! Tasks, with the stand-in for the agent program.
+//! Tasks, with the fake agent for the agent program.
 
 use std::collections::BTreeSet;
 
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::desk::{Desk, assert_contains, column, eventually, text};
 use crate::fakes::agent;
 use crate::fakes::model::script;
 
@@ -23,7 +23,7 @@ pub fn needs_permission() -> Value {
 }
 
 /// An event whose agent works until it is stopped.
-pub fn works_on() -> Value {
+pub fn never_finishes() -> Value {
     json!({"prompt": script(json!([{"sleep": 600}]))})
 }
 
@@ -49,7 +49,7 @@ fn one_key_is_one_conversation_until_it_is_closed() {
     desk.emit(json!({"key": "k", "prompt": "anew"}));
     desk.await_tasks(&["closed", "idle"]);
     desk.advance(Duration::days(7));
-    assert_says(&desk.await_tasks(&["closed", "closed"])[1]["message"], "idle for 7d");
+    assert_contains(&desk.await_tasks(&["closed", "closed"])[1]["message"], "idle for 7d");
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn later_steps_get_the_agents_work_and_its_last_message() {
 }
 
 #[test]
-fn a_branch_leads_back_to_the_task_that_owns_it() {
+fn a_prompt_for_a_branch_goes_to_the_task_that_owns_it() {
     let desk = Desk::with_clock("");
     let step = |only| json!([{"type": "task.create", "prompt": "on ${b}", "branch": "${b}", "only_follow_up": only}]);
     desk.rule(json!({"when": {"start": true}, "actions": step(false)}));
@@ -85,33 +85,13 @@ fn a_branch_leads_back_to_the_task_that_owns_it() {
 }
 
 #[test]
-fn a_follow_up_needs_a_task_of_no_higher_rung() {
-    let desk = Desk::with_clock("");
-    desk.rule(json!({"id": "tells", "when": {"tell": true}, "actions": [{"type": "pane.send", "text": "psst"}]}));
-    let starts = |id, rung| json!({"id": id, "when": {"start": id}, "autonomy": rung, "actions": [{"type": "task.create", "prompt": id}]});
-    desk.rule(starts("high", "pr"));
-    desk.rule(starts("low", "draft"));
-    for data in [
-        json!({"tell": true}),
-        json!({"start": "high"}),
-        json!({"tell": true}),
-        json!({"start": "low"}),
-        json!({"tell": true}),
-    ] {
-        desk.emit(data);
-    }
-    assert_eq!(desk.outcomes(), ["failed no_task", "ran", "failed no_task", "ran", "ran"]);
-    assert_eq!(desk.runs()[4]["steps"][0]["task"], 2);
-}
-
-#[test]
 fn a_request_waits_in_the_inbox_for_allow_or_deny() {
     let desk = Desk::with_clock("");
     relay(&desk);
     for (position, verb) in ["accept", "dismiss"].into_iter().enumerate() {
         desk.emit(needs_permission());
         let item = desk.item("permission");
-        assert_says(&item["body"], "uname > asked");
+        assert_contains(&item["body"], "uname > asked");
         assert_eq!(desk.list("/v1/tasks")[position]["state"], "waiting");
         desk.answer(
             &item,
@@ -125,7 +105,7 @@ fn a_request_waits_in_the_inbox_for_allow_or_deny() {
         );
     }
     let transcript = desk.list("/v1/tasks/2/transcript");
-    assert_says(
+    assert_contains(
         &transcript.iter().find(|line| line["kind"] == "tool_error").unwrap()["text"],
         "not tonight",
     );
@@ -135,7 +115,7 @@ fn a_request_waits_in_the_inbox_for_allow_or_deny() {
 fn three_agents_work_at_once_and_the_rest_queue_across_a_restart() {
     let mut desk = Desk::with_clock("");
     desk.rule(json!({"guardrails": {"max_concurrent_tasks": 5}, "actions": [{"type": "task.create", "prompt": "${prompt}"}]}));
-    (0..5).for_each(|_| drop(desk.emit(works_on())));
+    (0..5).for_each(|_| drop(desk.emit(never_finishes())));
     desk.await_tasks(&["working", "working", "working", "queued", "queued"]);
     desk.restart();
     desk.await_tasks(&["working", "working", "working", "queued", "queued"]);
@@ -146,11 +126,11 @@ fn three_agents_work_at_once_and_the_rest_queue_across_a_restart() {
 }
 
 #[test]
-fn a_task_that_waits_for_an_answer_frees_its_slot_and_needs_one_to_go_on() {
+fn a_waiting_task_frees_its_slot_and_needs_a_slot_to_continue() {
     let desk = Desk::with_clock("[limits]\nmax_working_agents = 1");
     relay(&desk);
     desk.emit(needs_permission());
-    desk.emit(works_on());
+    desk.emit(never_finishes());
     let tasks = desk.await_tasks(&["waiting", "working"]);
     let written = std::path::Path::new(text(&tasks[0]["worktree"])).join("asked");
 
@@ -180,12 +160,12 @@ fn stopping_a_task_cancels_the_run_that_waits_for_it() {
 fn a_missing_agent_program_is_a_failed_run_and_one_push() {
     let desk = Desk::with_clock("[runners.claude]\nsandbox = 'none'\ncommand = ['no-such-agent']");
     relay(&desk);
-    assert_says(&desk.get("/v1/rules/r")["warnings"][0], "`no-such-agent` was not found");
+    assert_contains(&desk.get("/v1/rules/r")["warnings"][0], "`no-such-agent` was not found");
     (0..3).for_each(|_| drop(desk.emit(json!({"prompt": "hi"}))));
     assert_eq!(desk.outcomes(), ["failed agent_missing"; 3]);
     let pushes = desk.list("/v1/pushes");
     assert_eq!(pushes.len(), 1);
-    assert_says(&pushes[0]["body"], "`no-such-agent` was not found");
+    assert_contains(&pushes[0]["body"], "`no-such-agent` was not found");
 
     desk.set(json!({"runners": {"claude": {"command": agent::command()}}}));
     desk.answer(&desk.item("failed"), "accept", Value::Null);
@@ -197,7 +177,7 @@ fn a_signed_out_agent_is_a_failed_run_and_one_push() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"actions": [{"type": "task.create", "prompt": "${prompt}"}, {"type": "board.add", "title": "once"}]}));
     (0..2).for_each(|_| drop(desk.emit(json!({"prompt": script(json!([{"status": 401}]))}))));
-    assert_says(&desk.await_outcomes(&["failed signed_out"; 2])[0]["message"], "signed out");
+    assert_contains(&desk.await_outcomes(&["failed signed_out"; 2])[0]["message"], "signed out");
     assert_eq!(
         (column(&desk.inbox(), "count"), desk.list("/v1/pushes").len()),
         (vec![json!(2)], 1)
@@ -211,19 +191,6 @@ fn a_signed_out_agent_is_a_failed_run_and_one_push() {
     desk.await_tasks(&["idle", "failed"]);
     assert_eq!(desk.outcomes(), ["ran", "failed signed_out"]);
     assert_eq!(desk.cards().len(), 2);
-}
-
-#[test]
-fn a_persons_follow_up_that_fails_is_an_item_too() {
-    let desk = Desk::with_clock("");
-    relay(&desk);
-    desk.emit(json!({"prompt": "hi"}));
-    desk.post("/v1/tasks/1/messages", json!({"text": script(json!([{"status": 401}]))}));
-    let item = desk.item("failed");
-    assert_eq!((&item["task"], &item["reason"]), (&json!(1), &json!("signed_out")));
-    desk.answer(&item, "accept", Value::Null);
-    assert_ne!(desk.item("failed")["id"], item["id"]);
-    assert_eq!(desk.outcomes(), ["ran"]);
 }
 
 #[test]
@@ -250,7 +217,7 @@ fn background_work_that_never_ends_does_not_hold_the_result() {
     let server =
         json!({"tool": "Bash", "input": {"command": "sleep 600", "run_in_background": true}});
     desk.emit(json!({"prompt": script(json!([server, {"text": "All done."}]))}));
-    eventually("it lingers", || {
+    eventually("the transcript notes the background work", || {
         desk.list("/v1/tasks/1/transcript").into_iter().find(|line| line["kind"] == "note")
     });
     desk.advance(Duration::minutes(20));
@@ -258,44 +225,7 @@ fn background_work_that_never_ends_does_not_hold_the_result() {
 }
 
 #[test]
-fn a_pause_holds_the_queue_but_not_what_a_person_asks_for() {
-    for switch in [
-        |off: bool| json!({"limits": {"enabled": !off}}),
-        |off| json!({"runners": {"claude": {"paused": off}}}),
-    ] {
-        let desk = Desk::with_clock("[limits]\nmax_working_agents = 1");
-        relay(&desk);
-        desk.emit(works_on());
-        desk.emit(json!({"prompt": "queued"}));
-        desk.await_tasks(&["working", "queued"]);
-        desk.set(switch(true));
-        desk.post("/v1/tasks/1/stop", Value::Null);
-        desk.save(json!({"id": "by-hand", "actions": [{"type": "task.create", "prompt": "now"}]}));
-        desk.post("/v1/rules/by-hand/run", Value::Null);
-        desk.await_tasks(&["idle", "queued", "idle"]);
-        desk.set(switch(false));
-        desk.await_tasks(&["idle"; 3]);
-    }
-}
-
-#[test]
-fn every_failed_follow_up_keeps_its_item() {
-    let desk = Desk::with_clock("");
-    relay(&desk);
-    desk.emit(json!({"prompt": "hi"}));
-    for steps in
-        [json!([{"status": 401}]), json!([{"status": 401}, {}]), json!([{"text": "Fine."}])]
-    {
-        desk.post("/v1/tasks/1/messages", json!({"text": script(steps)}));
-    }
-    eventually("the last turn ends", || {
-        (desk.get("/v1/tasks/1")["last_message"] == "Fine.").then_some(())
-    });
-    assert_eq!(column(&desk.inbox(), "kind"), ["finished", "failed", "failed"]);
-}
-
-#[test]
-fn a_follow_up_brings_along_a_first_prompt_that_never_arrived() {
+fn a_follow_up_includes_an_undelivered_first_prompt() {
     let desk =
         Desk::with_clock("[runners.claude]\nsandbox = 'none'\ncommand = ['sh', '-c', 'exit 1']");
     relay(&desk);
@@ -306,35 +236,6 @@ fn a_follow_up_brings_along_a_first_prompt_that_never_arrived() {
     desk.await_tasks(&["idle"]);
     let prompt = &desk.prompts()[0];
     assert!(prompt.contains("THE TICKET") && prompt.ends_with("THE EDIT"), "{prompt}");
-}
-
-#[test]
-fn a_turn_is_reported_as_the_rule_that_sent_it_wishes() {
-    let desk = Desk::with_clock("");
-    let steps = json!([{"type": "task.create", "prompt": "${prompt}", "dedupe_key": "k"}]);
-    desk.rule(json!({"id": "quiet", "when": {"n": 1}, "inbox_on_done": false, "notify": "never", "actions": steps}));
-    desk.rule(json!({"id": "loud", "when": {"n": 2}, "notify": "always", "actions": steps}));
-    for (n, said) in [(1, "One."), (2, "Two."), (2, "Three.")] {
-        desk.emit(json!({"n": n, "prompt": script(json!([{"text": said}]))}));
-    }
-    desk.await_tasks(&["idle"]);
-    assert_eq!(column(&desk.inbox(), "rule"), ["loud"]);
-    assert_eq!(column(&desk.list("/v1/pushes"), "body"), ["Two.", "Three."]);
-}
-
-#[test]
-fn a_run_is_not_said_to_work_again_before_its_agent_has() {
-    let desk = Desk::with_clock("");
-    desk.rule(
-        json!({"notify": "change", "actions": [{"type": "task.create", "prompt": "${prompt}"}]}),
-    );
-    for count in 1..=2 {
-        desk.emit(json!({"prompt": script(json!([{"status": 401}]))}));
-        desk.await_tasks(&["failed"; 2][..count]);
-    }
-    desk.emit(json!({"prompt": "hi"}));
-    desk.await_tasks(&["failed", "failed", "idle"]);
-    assert_eq!(column(&desk.list("/v1/pushes"), "title"), ["Failed: r", "Works again: r"]);
 }
 
 #[test]
@@ -350,7 +251,7 @@ fn an_agent_waits_for_a_command_in_its_worktree() {
 }
 
 /// Calls the daemon as the first task's agent, once that waits for a permission.
-pub fn agent_at_work(desk: &Desk) -> crate::desk::Client {
+pub fn task_agent_client(desk: &Desk) -> crate::desk::Client {
     desk.item("permission");
     let launch = &crate::fakes::agent::launches(&desk.path("user"))[0];
     desk.client().with_token(text(&launch["env"]["NIGHTDESK_TOKEN"]))

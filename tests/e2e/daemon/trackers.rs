@@ -4,12 +4,12 @@ mod connecting;
 mod gitlab;
 mod jira;
 mod linear;
-// Elsewhere the system alone says which authorities are trusted.
+// On other systems, only the system store decides which authorities are trusted.
+mod all_connectors;
 #[cfg(target_os = "linux")]
 mod network;
-mod reading;
 
-use nightdesk_connectors::{Failure, Ticket, event_data, list};
+use nightdesk_connectors::{Ticket, TrackerError, event_data, list};
 use nightdesk_rules::{Poll, Query};
 use serde_json::Value;
 
@@ -24,7 +24,7 @@ fn every_fake() -> impl Iterator<Item = FakeTracker> {
 }
 
 /// Oldest change first.
-async fn listing(fake: &FakeTracker, query: Query) -> Result<Vec<Ticket>, Failure> {
+async fn listing(fake: &FakeTracker, query: Query) -> Result<Vec<Ticket>, TrackerError> {
     let newest_first =
         list(&*fake.client(), &Poll { tracker: fake.dialect.tracker, query }).await?;
     Ok(newest_first.into_iter().rev().collect())
@@ -45,7 +45,7 @@ async fn data(fake: &FakeTracker) -> Vec<Value> {
 }
 
 /// How a listing fails while `fault` lasts.
-async fn failure(fake: &FakeTracker, fault: Fault) -> Failure {
+async fn failure(fake: &FakeTracker, fault: Fault) -> TrackerError {
     fake.inject(fault);
     let failure = listing(fake, MINE).await.unwrap_err();
     fake.recover();

@@ -7,7 +7,7 @@ use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
 use super::tasks::{bash, commit, relay};
-use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::desk::{Desk, assert_contains, column, eventually, text};
 use crate::fakes::model::script;
 
 fn worktrees(desk: &Desk) -> usize {
@@ -15,7 +15,7 @@ fn worktrees(desk: &Desk) -> usize {
 }
 
 #[test]
-fn merged_work_goes_after_its_days_and_work_that_is_nowhere_else_never_does() {
+fn merged_worktrees_are_removed_in_time_and_unmerged_work_is_kept() {
     let mut desk = Desk::with_clock("[limits]\ntasks_per_day = 0\nreview_limit = 0");
     let line = "echo $N > file-$N && git add -A && git commit -m $N";
     desk.rule(json!({"actions": [{"type": "run", "shell": line, "env": {"N": "${n}"}}]}));
@@ -41,7 +41,7 @@ fn merged_work_goes_after_its_days_and_work_that_is_nowhere_else_never_does() {
     desk.advance(Duration::days(6));
     assert_eq!(worktrees(&desk), 22);
 
-    eventually("the merged ones are gone", || {
+    eventually("the merged worktrees are removed", || {
         desk.advance(Duration::hours(6));
         (worktrees(&desk) == 2 && desk.branches().len() == 3).then_some(())
     });
@@ -72,7 +72,10 @@ fn a_new_worktree_is_named_by_the_template_and_set_up_once() {
     desk.rule(json!({"trigger": {"type": "issue.created", "tracker": "jira"}, "actions": steps}));
     let ticket = |id| json!({"id": id, "source": "test", "type": "issue.created", "data": {"issue_key": "APP-14", "issue_title": "Log in"}});
     desk.post("/v1/events", ticket("1"));
-    assert_says(&desk.await_outcomes(&["failed worktree"])[0]["message"], "`setup` exited with 1");
+    assert_contains(
+        &desk.await_outcomes(&["failed worktree"])[0]["message"],
+        "`setup` exited with 1",
+    );
     fs::write(desk.path("go"), "").unwrap();
     desk.answer(&desk.item("failed"), "accept", Value::Null);
     let run = &desk.await_outcomes(&["failed command_failed"])[0];
@@ -94,7 +97,7 @@ fn a_repositorys_commands_run_only_as_they_were_allowed() {
             format!("setup = 'echo {word} > set-up'\ncommands = {{ show = 'cat set-up' }}"),
         )
         .unwrap();
-        eventually("it asks", || {
+        eventually("the request is made", || {
             desk.inbox().into_iter().find(|item| item["actions"].to_string().contains(word))
         })
     };
@@ -108,7 +111,7 @@ fn a_repositorys_commands_run_only_as_they_were_allowed() {
     );
     desk.rule(json!({"actions": [{"type": "run", "command": "show"}]}));
     desk.go(1);
-    assert_says(&desk.await_outcomes(&["failed settings"])[0]["message"], "not allowed");
+    assert_contains(&desk.await_outcomes(&["failed settings"])[0]["message"], "not allowed");
     desk.answer(&first, "accept", Value::Null);
     desk.answer(&desk.item("failed"), "accept", Value::Null);
     assert_eq!(desk.await_outcomes(&["ran"])[0]["steps"][0]["value"], "allowed");
@@ -117,11 +120,11 @@ fn a_repositorys_commands_run_only_as_they_were_allowed() {
     desk.go(1);
     desk.await_outcomes(&["ran", "failed settings"]);
     desk.cli(&["project", "add", "."]);
-    assert_says(&desk.item("permission")["actions"][0], "changed");
+    assert_contains(&desk.item("permission")["actions"][0], "changed");
 }
 
 #[test]
-fn a_folder_that_is_no_repository_takes_one_agent_at_a_time_and_is_never_removed() {
+fn a_folder_without_git_runs_one_agent_at_a_time_and_is_never_removed() {
     let desk = Desk::with_clock("");
     fs::create_dir(desk.path("notes")).unwrap();
     desk.cli(&["project", "add", desk.path("notes").to_str().unwrap()]);

@@ -30,7 +30,7 @@ impl Client {
         self.send_bare(method, path, &headers, body)
     }
 
-    /// With these headers and no token.
+    /// Sends a request with only these headers, and no token.
     pub fn send_bare(
         &self,
         method: &str,
@@ -84,15 +84,15 @@ impl Client {
         answer["result"].clone()
     }
 
-    /// A tool's answer, or the error that the model would read.
+    /// Returns a tool's result, or the error that the model would read.
     #[track_caller]
     pub fn tool(&self, name: &str, arguments: Value) -> Result<Value, String> {
         let result = self.mcp("tools/call", json!({"name": name, "arguments": arguments}));
-        let said = text(&result["content"][0]["text"]);
+        let content = text(&result["content"][0]["text"]);
         if result["isError"] == true {
-            Err(said.into())
+            Err(content.into())
         } else {
-            Ok(serde_json::from_str(said).unwrap())
+            Ok(serde_json::from_str(content).unwrap())
         }
     }
 
@@ -104,7 +104,7 @@ impl Client {
 }
 
 impl Desk {
-    /// With the owner's token.
+    /// A client with the owner's token.
     pub fn client(&self) -> Client {
         Client {
             url: text(&self.daemon_file().unwrap()["url"]).to_owned(),
@@ -113,7 +113,7 @@ impl Desk {
         }
     }
 
-    /// With the token of an agent that the person runs.
+    /// A client with the token of an agent that the user runs.
     pub fn agent(&self) -> Client {
         self.client().with_token(&std::fs::read_to_string(self.path("home/agent-token")).unwrap())
     }
@@ -135,7 +135,7 @@ impl Desk {
         self.call("POST", path, body)
     }
 
-    /// Expects a refusal with this status and code, and gives it.
+    /// Expects a refusal with this status and code, and returns it.
     #[track_caller]
     pub fn refused(&self, method: &str, path: &str, body: Value, expected: (u16, &str)) -> Value {
         let (status, refusal) = self.client().send(method, path, body);

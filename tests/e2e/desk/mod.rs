@@ -1,8 +1,8 @@
 //! A daemon in a temporary home, with a git repository as its project `app`.
 
 mod client;
+mod helpers;
 mod phones;
-mod shorthand;
 
 use std::ffi::OsString;
 use std::fs;
@@ -12,14 +12,15 @@ use std::process::{Child, Command, Output, Stdio};
 use std::time::Instant;
 
 use nightdesk_api::Server;
-use nightdesk_engine::{Clock, Engine, Home};
+use nightdesk_config::Home;
 use nightdesk_rules::{Duration, Time};
+use nightdesk_runtime::{Clock, Opened};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
 pub use self::client::Client;
-pub use self::shorthand::run_step;
+pub use self::helpers::run_step;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_nightdesk");
 /// A Monday.
@@ -32,7 +33,7 @@ pub struct Desk {
     pub variables: Vec<(OsString, OsString)>,
     /// Options for the `ulimit` that the binary runs under.
     ulimit: Option<String>,
-    /// The stand-in's `sandbox` setting.
+    /// The fake agent's `sandbox` setting.
     sandbox: &'static str,
     runtime: Runtime,
     root: PathBuf,
@@ -55,8 +56,9 @@ impl Desk {
         Self::prepare(settings).clocked().started()
     }
 
-    /// Everything but the daemon.
+    /// Creates the home and the project, without starting the daemon.
     pub fn prepare(settings: &str) -> Self {
+        crate::time_limit::start();
         let folder = TempDir::new().unwrap();
         let root = folder.path().canonicalize().unwrap();
         let variables = [
@@ -94,7 +96,8 @@ impl Desk {
         desk
     }
 
-    /// The same, with the stand-in and the commands in a sandbox. This needs namespaces.
+    /// Like [`Self::prepare`], with the fake agent and the commands in a sandbox. This needs
+    /// namespaces.
     pub fn prepare_sandboxed(settings: &str) -> Self {
         let mut desk = Self::prepare("").with_program_folder(crate::fakes::agent::FOLDER);
         desk.sandbox = "system";
@@ -129,8 +132,8 @@ impl Desk {
         self
     }
 
-    /// Writes `config.toml`. Unless `settings` says otherwise, the agent is the stand-in. By
-    /// default it has no sandbox, so that it can leave notes for the test.
+    /// Writes `config.toml`. Unless `settings` has a runner, it uses the fake agent. By default
+    /// that has no sandbox, so that it can write its log for the test.
     pub fn write_settings(&self, settings: &str) {
         let mut text = format!(
             "listen = '127.0.0.1:0'\ntimezone = 'UTC'\nsecret_store = 'file'\n{settings}\n"
@@ -146,7 +149,7 @@ impl Desk {
         fs::write(self.path("home/config.toml"), text).unwrap();
     }
 
-    /// Below the temporary folder, which holds `home`, `user` and `app`.
+    /// A path in the temporary folder, which holds `home`, `user` and `app`.
     pub fn path(&self, name: &str) -> PathBuf {
         self.root.join(name)
     }
@@ -155,12 +158,12 @@ impl Desk {
         assert!(self.try_start(), "{}", self.log());
     }
 
-    /// Gives false if the binary died before it was ready.
+    /// Returns false if the binary died before it was ready.
     pub fn try_start(&mut self) -> bool {
         assert!(self.daemon.is_none());
         if let Some(clock) = self.clock.clone() {
             let home = Home::at(self.path("home")).unwrap();
-            let opened = Engine::open(
+            let opened = Opened::open(
                 home,
                 PROGRAM.into(),
                 clock,
@@ -181,6 +184,7 @@ impl Desk {
         };
         let child = serve.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         let pid = child.id();
+        crate::time_limit::kill_on_timeout(pid);
         self.daemon = Some(Daemon::Binary(child));
         eventually("the daemon is ready", || match self.daemon_file() {
             Some(file) if file["pid"] == pid => Some(true),
@@ -217,7 +221,7 @@ impl Desk {
         self.start();
     }
 
-    /// SIGKILL.
+    /// Kills the daemon with SIGKILL.
     pub fn kill(&mut self) {
         let Some(Daemon::Binary(mut child)) = self.daemon.take() else {
             panic!("only the binary can be killed")
@@ -230,7 +234,7 @@ impl Desk {
         self.clock.as_ref().expect("this desk is on the real clock")
     }
 
-    /// Lets time pass, and returns once the daemon has done what fell due in its store.
+    /// Advances the clock, and returns once the daemon has committed the work that became due.
     pub fn advance(&self, by: Duration) {
         self.clock().advance(by);
         self.post("/v1/events", json!([]));
@@ -240,7 +244,7 @@ impl Desk {
         self.advance(time.parse::<Time>().unwrap().since(self.clock().now()));
     }
 
-    /// The database itself, so as not to take the daemon's word for it.
+    /// Opens the database directly, to check it independently of the API.
     pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.path("home/nightdesk.db")).unwrap()
     }
@@ -285,7 +289,7 @@ impl Desk {
         child.wait_with_output().unwrap()
     }
 
-    /// Runs a command that must succeed, and gives what it printed.
+    /// Runs a command that must succeed, and returns what it printed.
     pub fn cli(&self, arguments: &[&str]) -> String {
         printed(self.try_cli(arguments, ""))
     }
@@ -318,15 +322,15 @@ pub fn printed(output: Output) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// Waits until `look` finds something.
+/// Polls `check` until it returns a value. `what` describes the condition in the timeout message.
 #[track_caller]
-pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
-        if let Some(found) = look() {
+        if let Some(found) = check() {
             return found;
         }
-        assert!(started.elapsed().as_secs() < 60, "waited in vain until {what}");
+        assert!(started.elapsed().as_secs() < 60, "timed out waiting until {what}");
         std::thread::sleep(std::time::Duration::from_millis(15));
     }
 }
@@ -338,10 +342,10 @@ pub fn column(list: &[Value], key: &str) -> Vec<Value> {
 
 #[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
 }
 
 #[track_caller]
-pub fn assert_says(value: &Value, words: &str) {
-    assert!(text(value).contains(words), "{value} does not say {words:?}");
+pub fn assert_contains(value: &Value, words: &str) {
+    assert!(text(value).contains(words), "{value} does not contain {words:?}");
 }

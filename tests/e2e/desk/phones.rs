@@ -6,7 +6,7 @@ use super::{Client, Desk, text};
 use crate::fakes::push_service::FakePushService;
 
 impl Desk {
-    /// With the token of a new device.
+    /// Pairs a new device, and returns a client with its token.
     pub fn paired(&self, name: &str, role: &str) -> Client {
         let code = &self.post("/v1/pairings", json!({"role": role}))["code"];
         let paired = self.post("/v1/pairings/redeem", json!({"code": code, "name": name}));

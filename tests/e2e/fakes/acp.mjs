@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// A stand-in for an agent that speaks ACP. It plays the script that model.rs describes, with the
+// A fake agent that speaks ACP. It plays the script that model.rs describes, with the
 // tools Bash and Write under these names or opencode's. Like opencode it asks about every call,
 // ends its turn at a reject, and reports a running cost, unless FAKE_NO_COST is set.
 // Conversations and log.jsonl are kept in $HOME/fake-agent.
@@ -37,7 +37,7 @@ function isAllowed(toolCallId) {
   return new Promise((resolve) => openRequests.set(id, ({ outcome }) => resolve(outcome.optionId === "to-allow_once")));
 }
 
-/** Gives whether it was allowed. */
+/** Returns whether the tool call was allowed. */
 async function useTool(title, rawInput) {
   const toolCallId = randomUUID();
   const kind = { bash: "execute", write: "edit" }[title.toLowerCase()] ?? "other";

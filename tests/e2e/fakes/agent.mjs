@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// A stand-in for the `claude` program. It speaks stream-json, and plays the script that model.rs
+// A fake of the `claude` program. It speaks stream-json, and plays the script that model.rs
 // describes without any model API. Bash, Write, Read, AskUserQuestion and the daemon's tools work;
 // others only ask. Conversations are kept where the real one keeps them, and log.jsonl in $HOME/fake-agent.
 import { randomUUID } from "node:crypto";
@@ -75,7 +75,7 @@ function ask(request, signal) {
   });
 }
 
-/** Gives the reason if a hook blocks. Like the real one, it runs none in its simple mode. */
+/** Returns the reason if a hook blocks. Like Claude Code, this runs no hooks in simple mode. */
 async function runHooks(event, fields, signal) {
   if (process.env.CLAUDE_CODE_SIMPLE) return undefined;
   for (const callback_id of (hooks[event] ?? []).flatMap((group) => group.hookCallbackIds)) {
@@ -211,7 +211,7 @@ function hear(line) {
   }
 }
 
-/** Without `--setting-sources=user` the real one runs the repository's hooks unasked. */
+/** Without `--setting-sources=user` Claude Code runs the repository's hooks without asking. */
 async function runRepositoryHooks() {
   const file = ".claude/settings.json";
   if (option("setting-sources") === "user" || !fs.existsSync(file)) return;

@@ -1,4 +1,4 @@
-//! Running the stand-ins for Claude Code and for an ACP agent, and reading what they noted.
+//! The commands of the fake Claude Code and ACP agents, and readers for their logs.
 
 use std::path::Path;
 
@@ -6,12 +6,12 @@ use serde_json::Value;
 
 pub const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/fakes");
 
-/// What to give as a runner's `command`.
+/// The fake agent, as a runner's `command`.
 pub fn command() -> Vec<String> {
     vec!["node".into(), format!("{FOLDER}/agent.mjs")]
 }
 
-/// The same, for a runner whose protocol is `acp`.
+/// The fake agent for a runner whose protocol is `acp`.
 pub fn acp_command() -> Vec<String> {
     vec!["node".into(), format!("{FOLDER}/acp.mjs")]
 }

@@ -1,5 +1,5 @@
-//! The pull requests of `acme/app`, in GitHub's API and in GitLab's, over a real git remote that
-//! takes the same token. Whatever else is asked goes on to a fake tracker.
+//! A fake of GitHub's and GitLab's pull request APIs for `acme/app`, with a real git remote that
+//! accepts the same token. Other requests are forwarded to a fake tracker.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -28,7 +28,7 @@ pub struct State {
     /// Every request to the API gets 503.
     pub is_down: bool,
     /// The next pull request is opened, and the request never answered.
-    pub loses_an_answer: bool,
+    pub drops_next_response: bool,
     /// How often the checks were read.
     pub looks: usize,
     repository: PathBuf,
@@ -73,7 +73,7 @@ impl FakeForge {
                     &serde_json::from_str(&body).unwrap_or_default(),
                 );
                 let is_lost = reply.as_ref().is_some_and(|(status, _)| *status == 201)
-                    && std::mem::take(&mut state.loses_an_answer);
+                    && std::mem::take(&mut state.drops_next_response);
                 (reply, is_lost)
             };
             match reply {
@@ -109,9 +109,9 @@ impl State {
     /// Empty if the remote has no such branch.
     pub fn tip(&self, branch: &str) -> String {
         let mut git = std::process::Command::new("git");
-        let said =
+        let command =
             git.args(["for-each-ref", "--format=%(objectname)", &format!("refs/heads/{branch}")]);
-        String::from_utf8(said.current_dir(&self.repository).output().unwrap().stdout)
+        String::from_utf8(command.current_dir(&self.repository).output().unwrap().stdout)
             .unwrap()
             .trim()
             .into()

@@ -7,9 +7,9 @@
 //! ```
 
 mod ci;
+mod discussion;
 mod routes;
 mod search;
-mod talk;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -17,8 +17,8 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use nightdesk_engine::Clock;
 use nightdesk_rules::Time;
+use nightdesk_runtime::Clock;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -81,7 +81,7 @@ impl Ticket {
     }
 }
 
-/// Something that is wrong until [`FakeGitHub::recover`].
+/// A fault that lasts until [`FakeGitHub::recover`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fault {
     /// This page of every search gets 503.
@@ -90,7 +90,7 @@ pub enum Fault {
     SsoPartialResults,
     /// `/pulls/n` gets this status.
     PullRequestsFail(u16),
-    /// Paths that end so get 403, as they do when the token lacks a permission.
+    /// Paths with this suffix get 403, as they do when the token lacks a permission.
     Forbidden(&'static str),
     /// Every request gets 403, and a `Retry-After` of this many seconds.
     SecondaryLimit(u32),
@@ -102,7 +102,7 @@ pub enum Fault {
     MovedTo(String),
 }
 
-/// One request and its answer.
+/// One request and its response.
 #[derive(Debug, Clone, Serialize)]
 pub struct Exchange {
     /// Without the Enterprise prefix, like `/search/issues`.
@@ -119,7 +119,7 @@ struct Stored {
     number: usize,
     created: Time,
     updated: Time,
-    talk: talk::Talk,
+    discussion: discussion::Discussion,
     ci: ci::Ci,
 }
 
@@ -132,7 +132,7 @@ struct State {
     prefix: &'static str,
     repos: BTreeSet<String>,
     tickets: Vec<Stored>,
-    /// What search shows in place of the truth, by key.
+    /// Stale search results, by key. `None` hides the ticket.
     lagging: BTreeMap<String, Option<Stored>>,
     last_change: Time,
     faults: Vec<Fault>,
@@ -173,8 +173,8 @@ impl FakeGitHub {
         Self { server, _log_store: log_store, state }
     }
 
-    /// Stamps changes by `clock`. Comments and checks need it to agree with the daemon's.
-    pub fn keep_time_by(&self, clock: &Clock) {
+    /// Timestamps changes with `clock`. Comments and checks need the same clock as the daemon.
+    pub fn use_clock(&self, clock: &Clock) {
         self.state().clock = Some(clock.clone());
     }
 
@@ -183,15 +183,15 @@ impl FakeGitHub {
         format!("{}{}", self.server.url, self.state().prefix)
     }
 
-    /// Gives the new ticket's key, like `acme/app#1`.
+    /// Returns the new ticket's key, like `acme/app#1`.
     pub fn add(&self, ticket: Ticket) -> String {
         let mut state = self.state();
         let now = state.tick();
         let number = state.tickets.iter().filter(|old| old.ticket.repo == ticket.repo).count() + 1;
         let id = 4_100_000_001 + state.tickets.len() as u64;
         state.repos.insert(ticket.repo.clone());
-        let (talk, ci) = Default::default();
-        let stored = Stored { ticket, id, number, created: now, updated: now, talk, ci };
+        let (discussion, ci) = Default::default();
+        let stored = Stored { ticket, id, number, created: now, updated: now, discussion, ci };
         let key = stored.key();
         state.tickets.push(stored);
         key
@@ -263,14 +263,15 @@ impl FakeGitHub {
 
     /// How many requests have counted toward the 5,000 an hour. Search has a limit of its own.
     pub fn billed(&self) -> usize {
-        let counts = |one: &&Exchange| one.status != 304 && one.path != "/search/issues";
+        let counts =
+            |exchange: &&Exchange| exchange.status != 304 && exchange.path != "/search/issues";
         self.state().log.iter().filter(counts).count()
     }
 
-    /// Holds everything that it has answered against GitHub's OpenAPI description. For peer tests.
-    pub fn assert_answers_match_the_specification(&self) {
+    /// Validates every response so far against GitHub's OpenAPI description. For peer tests.
+    pub fn assert_responses_match_the_specification(&self) {
         if let Err(problems) = validate(&self.log()) {
-            panic!("the fake departs from GitHub's specification:\n{problems}");
+            panic!("the fake does not match GitHub's specification:\n{problems}");
         }
     }
 

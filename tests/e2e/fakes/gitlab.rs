@@ -1,5 +1,5 @@
 //! A GitLab with the projects `acme/app` and `acme/site`. Like the real one it lists only what I
-//! created unless told otherwise, includes closed tickets, and passes over unknown parameters.
+//! created unless told otherwise, includes closed tickets, and ignores unknown parameters.
 
 use nightdesk_rules::{Duration, Tracker};
 use serde_json::{Value, json};
@@ -96,7 +96,7 @@ fn list(world: &World, request: &Request, kind: &str, within: Option<&str>) -> R
             && (scope != "assigned_to_me" || ticket.assignee == Some(Person::Me))
             && (scope != "created_by_me" || ticket.author == Some(Person::Me))
             && passes("state", &|state| state == "all" || ticket.done != (state == "opened"))
-            && passes("labels", &|all| all.split(',').all(|one| ticket.labels.contains(&one)))
+            && passes("labels", &|all| all.split(',').all(|label| ticket.labels.contains(&label)))
             && passes("assignee_username", &|name| {
                 ticket.assignee.is_some_and(|p| p.login() == name)
             })
@@ -118,11 +118,12 @@ fn paged(world: &World, request: &Request, mut all: Vec<Value>) -> Reply {
 }
 
 fn member(world: &World, id: &str) -> Reply {
-    let access_level = match Person::ALL.into_iter().find(|one| (*one as u8).to_string() == id) {
-        Some(person) if world.has_rights(person) => 30,
-        Some(Person::Guest) => 10,
-        _ => return error(404, "404 Not found"),
-    };
+    let access_level =
+        match Person::ALL.into_iter().find(|person| (*person as u8).to_string() == id) {
+            Some(person) if world.has_rights(person) => 30,
+            Some(Person::Guest) => 10,
+            _ => return error(404, "404 Not found"),
+        };
     Reply::new(200, json!({"access_level": access_level, "state": "active"}))
 }
 

@@ -1,5 +1,5 @@
-//! Jira Cloud and Data Center. Like the real ones they answer a bad token as they would a stranger,
-//! give shorter pages than were asked for, and write times in the account's zone.
+//! Fakes of Jira Cloud and Data Center. Like the real ones, they treat a bad token as anonymous,
+//! return shorter pages than requested, and use the account's time zone.
 
 mod wire;
 
@@ -54,14 +54,16 @@ impl Jira<'_> {
             false => format!("Bearer {token}"),
         });
         if expected.as_ref() != Some(&request.authorization) {
-            return self.to_a_stranger(&path).with("x-seraph-loginreason", "AUTHENTICATED_FAILED");
+            return self
+                .anonymous_response(&path)
+                .with("x-seraph-loginreason", "AUTHENTICATED_FAILED");
         }
         let reply = self.route(request, &path);
-        // As behind single sign-on, where it means nothing.
+        // Behind single sign-on, Data Center sends this header even for a valid login.
         if self.is_cloud { reply } else { reply.with("x-seraph-loginreason", "OUT") }
     }
 
-    fn to_a_stranger(&self, path: &[&str]) -> Reply {
+    fn anonymous_response(&self, path: &[&str]) -> Reply {
         match path {
             ["search", "jql"] => Reply::new(200, json!({"issues": [], "isLast": true})),
             ["search"] => error(400, "Field 'assignee' cannot be viewed by anonymous users."),
@@ -89,7 +91,8 @@ impl Jira<'_> {
             [] => self.issue(stored, &Vec::from_iter(request.text("fields").unwrap().split(','))),
             ["remotelink"] => json!([{"object": {"url": "https://docs.example", "title": "Docs"}}]),
             ["comment"] => {
-                let mut all: Vec<_> = stored.comments.iter().map(|one| self.comment(one)).collect();
+                let mut all: Vec<_> =
+                    stored.comments.iter().map(|comment| self.comment(comment)).collect();
                 if request.text("orderBy") == Some("-created") {
                     all.reverse();
                 }

@@ -1,6 +1,6 @@
-//! Linear's GraphQL API. Like the real one it refuses a key that comes with `Bearer`, reports a
-//! rate limit as 400, and puts errors beside partial data under 200. It goes by an operation's
-//! name; a peer test holds the documents and the answers against Linear's schema.
+//! A fake of Linear's GraphQL API. Like the real one, it refuses a key sent with `Bearer`, reports
+//! a rate limit as 400, and returns errors with partial data as 200. It dispatches on the
+//! operation's name. A peer test validates the queries and responses against Linear's schema.
 
 mod filter;
 
@@ -42,11 +42,11 @@ fn answer(world: &World, request: &Request) -> Reply {
     let listed = |all: Vec<Value>| paged(world, all, &variables["filter"], page);
     let data = match (request.body["operationName"].as_str().unwrap(), stored) {
         ("Me", _) => Ok(json!({"viewer": user(world, Person::Me)})),
-        ("Issues", _) => listed(world.indexed(page).map(|one| issue(world, one)).collect())
+        ("Issues", _) => listed(world.indexed(page).map(|stored| issue(world, stored)).collect())
             .map(|issues| json!({"issues": issues})),
         (_, None) => return error(200, "Entity not found: Issue", "INPUT_ERROR"),
         ("Comments", Some(stored)) => {
-            listed(stored.comments.iter().map(|one| comment(world, stored, one)).collect())
+            listed(stored.comments.iter().map(|entry| comment(world, stored, entry)).collect())
                 .map(|comments| json!({"issue": {"comments": comments}}))
         }
         ("Links", Some(stored)) => Ok(json!({"issue": links(world, stored)})),

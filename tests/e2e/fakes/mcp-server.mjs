@@ -1,4 +1,4 @@
-// An MCP server on stdio. Its one tool, `tell`, gives the value of its variable SECRET.
+// An MCP server on stdio. Its one tool, `tell`, returns the value of its variable SECRET.
 import readline from "node:readline";
 
 for await (const line of readline.createInterface({ input: process.stdin })) {

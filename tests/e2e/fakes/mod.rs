@@ -1,4 +1,4 @@
-//! Stand-ins for the programs and services that Nightdesk talks to, all on loopback.
+//! Fakes of the programs and services that Nightdesk talks to, all on loopback.
 
 pub mod agent;
 pub mod apns;

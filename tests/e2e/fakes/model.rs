@@ -1,4 +1,4 @@
-//! A scripted stand-in for Anthropic's Messages API. `model_formats.rs` adds OpenAI's and Google's.
+//! A scripted fake of Anthropic's Messages API. `model_formats.rs` adds OpenAI's and Google's.
 //!
 //! The script travels in the prompt, so the server keeps no conversation:
 //!
@@ -88,7 +88,7 @@ pub fn call(tool: &str, input: Value) -> Value {
     json!({"call": tool, "input": input})
 }
 
-/// A script that differs by whom it reaches.
+/// A script that chooses its steps by the words in the prompt.
 pub fn cases(cases: &[(&str, Value)]) -> String {
     script(json!([{"cases": cases}]))
 }
@@ -138,12 +138,13 @@ pub(super) fn next_step(messages: &[Value]) -> Value {
             && let Some(steps) = last_script(&message["content"])
         {
             let Some(cases) = steps[0]["cases"].as_array() else { return steps[replies].clone() };
-            let is_said = |words: &str| {
+            let is_in_prompt = |words: &str| {
                 let asked = messages.iter().filter(|message| message["role"] == "user");
-                let mut said = asked.flat_map(|message| texts(&message["content"]));
-                said.any(|text| text.split("@@").step_by(2).any(|prose| prose.contains(words)))
+                let mut user_texts = asked.flat_map(|message| texts(&message["content"]));
+                user_texts
+                    .any(|text| text.split("@@").step_by(2).any(|prose| prose.contains(words)))
             };
-            let case = cases.iter().find(|case| is_said(case[0].as_str().unwrap()));
+            let case = cases.iter().find(|case| is_in_prompt(case[0].as_str().unwrap()));
             return case.map_or(Value::Null, |case| case[1][replies].clone());
         }
     }

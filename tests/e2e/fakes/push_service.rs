@@ -79,7 +79,7 @@ impl FakePushService {
         self.with(browser, |browser| browser.behaviour = behaviour);
     }
 
-    /// Whether they were taken or not.
+    /// The number of requests, including refused ones.
     pub fn requests(&self, browser: &str) -> usize {
         self.with(browser, |browser| browser.requests)
     }
@@ -117,10 +117,10 @@ impl Delivery {
         } else if self.body.len() > 4096 {
             Some(StatusCode::PAYLOAD_TOO_LARGE)
         } else {
-            let is_sound = self.header("ttl").parse::<u32>().is_ok()
+            let is_valid = self.header("ttl").parse::<u32>().is_ok()
                 && self.header("content-encoding") == "aes128gcm"
                 && is_base64(self.header("topic"));
-            (!is_sound).then_some(StatusCode::BAD_REQUEST)
+            (!is_valid).then_some(StatusCode::BAD_REQUEST)
         }
     }
 }
@@ -144,8 +144,8 @@ async fn push(
                 Some(StatusCode::CREATED.into_response())
             }
             (Behaviour::Answers(status), _) => {
-                let said = json!({"message": format!("not for /push/{name}")}).to_string();
-                Some((StatusCode::from_u16(status).unwrap(), said).into_response())
+                let error = json!({"message": format!("not for /push/{name}")}).to_string();
+                Some((StatusCode::from_u16(status).unwrap(), error).into_response())
             }
             (Behaviour::Throttles(seconds), _) => {
                 Some((StatusCode::TOO_MANY_REQUESTS, [("retry-after", seconds)]).into_response())

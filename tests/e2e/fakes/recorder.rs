@@ -1,4 +1,4 @@
-//! Servers that note the first bytes of whatever reaches them, and answer `200 OK`.
+//! Servers that record the first bytes of each connection, and respond `200 OK`.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, UdpSocket};
@@ -10,12 +10,12 @@ use std::sync::{Arc, Mutex};
 pub struct Recorder(Arc<Mutex<String>>);
 
 impl Recorder {
-    /// Listens on a free port of `address`, and gives the port.
+    /// Listens on a free port of `address`, and returns the port.
     pub fn tcp(&self, address: &str) -> u16 {
         let (listener, recorder) = (TcpListener::bind((address, 0)).unwrap(), self.clone());
         let port = listener.local_addr().unwrap().port();
         std::thread::spawn(move || {
-            listener.incoming().flatten().for_each(|one| recorder.serve(one))
+            listener.incoming().flatten().for_each(|stream| recorder.serve(stream))
         });
         port
     }
@@ -35,7 +35,7 @@ impl Recorder {
     pub fn unix(&self, address: &SocketAddr) {
         let (listener, recorder) = (UnixListener::bind_addr(address).unwrap(), self.clone());
         std::thread::spawn(move || {
-            listener.incoming().flatten().for_each(|one| recorder.serve(one))
+            listener.incoming().flatten().for_each(|stream| recorder.serve(stream))
         });
     }
 

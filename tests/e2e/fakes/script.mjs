@@ -1,4 +1,4 @@
-// What the stand-ins for agent programs share: the script that model.rs describes, shells and a log.
+// Code that the fake agents share: the script that model.rs describes, shells and a log.
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
@@ -71,7 +71,7 @@ export function endShells() {
     try {
       process.kill(-shell.pid, "SIGTERM");
     } catch {
-      // It has just ended.
+      // The process has already exited.
     }
   }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::Router;
 use axum::routing::{get, post};
-use nightdesk_engine::Clock;
+use nightdesk_runtime::Clock;
 use serde_json::{Value, json};
 
 pub use self::api::Fault;
@@ -32,11 +32,11 @@ type Shared = Arc<Mutex<Workspace>>;
 pub struct Workspace {
     pub clock: Clock,
     pub users: Vec<Value>,
-    /// Those that the bot is in.
+    /// The channels that the bot is in.
     pub channels: Vec<Value>,
     pub scopes: Vec<&'static str>,
     pub bot_token: &'static str,
-    /// What a method does in place of its job, until it is removed.
+    /// Faults by method name. Each lasts until it is removed.
     pub faults: HashMap<&'static str, Fault>,
     /// Each call's method and arguments.
     pub calls: Vec<(String, HashMap<String, String>)>,
@@ -90,13 +90,13 @@ impl FakeSlack {
         self.state.lock().unwrap()
     }
 
-    /// Adds a message to history and gives its event, without delivering it. By default `UANN`
+    /// Adds a message to history and returns its event, without delivering it. By default `UANN`
     /// writes it in `C1`.
     pub fn write(&self, keys: Value) -> Value {
         self.lock().write(keys)
     }
 
-    /// Writes a message, and delivers it. Gives its `ts`.
+    /// Writes a message, and delivers it. Returns its `ts`.
     pub fn say(&self, keys: Value) -> String {
         let event = self.write(keys);
         self.deliver(&event);

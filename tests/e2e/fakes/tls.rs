@@ -1,4 +1,4 @@
-//! Certificates from an authority that nobody trusts unless told to.
+//! Certificates from a private authority, which is not trusted by default.
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tokio_rustls::rustls::crypto::aws_lc_rs;

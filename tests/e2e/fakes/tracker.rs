@@ -40,7 +40,7 @@ pub struct Ticket {
     pub branch: Option<&'static str>,
     /// The key of another ticket.
     pub blocked_by: Option<String>,
-    /// Fields that replace those of the answer.
+    /// Fields that replace those of the response.
     pub wire: Value,
 }
 
@@ -61,11 +61,11 @@ pub struct Comment {
     pub author: Person,
     pub text: String,
     pub created: Time,
-    /// Fields that replace those of the answer.
+    /// Fields that replace those of the response.
     pub wire: Value,
 }
 
-/// Something that is wrong until [`FakeTracker::recover`].
+/// A fault that lasts until [`FakeTracker::recover`].
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fault {
     /// Every request gets this status and a proxy's page of HTML.
@@ -73,19 +73,19 @@ pub enum Fault {
     /// This page of every listing fails.
     PageFails(usize),
     /// From its second page on, a listing leads back to the same page.
-    PagesCircle,
+    PaginationLoop,
     /// A listing's first ticket stops matching once its first page has been served.
     ListingShrinks,
     RateLimitedUntil(Time),
     /// A proxy drops every header of the service's own.
     HeadersDropped,
-    /// Every request is answered with this status, these headers and this body.
+    /// Every request gets this status, these headers and this body.
     Answers(u16, Vec<(&'static str, &'static str)>, Value),
 }
 
 pub struct Dialect {
     pub tracker: Tracker,
-    /// What follows the origin in the address that a user gives.
+    /// What follows the origin in the address that a user enters.
     pub path: &'static str,
     pub email: Option<&'static str>,
     pub key: fn(&Ticket, usize) -> String,
@@ -97,7 +97,7 @@ pub struct Dialect {
 #[derive(Default)]
 pub struct World {
     pub origin: String,
-    /// The one that is taken, if any.
+    /// The token that is accepted, if any.
     pub token: Option<&'static str>,
     /// The account's zone, in hours east of UTC.
     pub offset: i8,
@@ -106,7 +106,7 @@ pub struct World {
     pub faults: Vec<Fault>,
     /// People who have lost their rights.
     pub removed: Vec<Person>,
-    /// What search shows in place of the truth, by key.
+    /// Stale search results, by key. `None` hides the ticket.
     lagging: BTreeMap<String, Option<Stored>>,
     now: Time,
     log: Vec<Exchange>,
@@ -166,7 +166,7 @@ impl FakeTracker {
         connect(self.dialect.tracker, Connection { email, ..connection }).unwrap()
     }
 
-    /// Gives the new ticket's key.
+    /// Returns the new ticket's key.
     pub fn add(&self, ticket: Ticket) -> String {
         let mut world = self.world();
         let same_kind = |old: &&Stored| old.ticket.branch.is_some() == ticket.branch.is_some();
@@ -183,7 +183,7 @@ impl FakeTracker {
         stored.updated = now;
     }
 
-    /// `wire` holds fields that replace those of the answer, or is null.
+    /// `wire` holds fields that replace those of the response, or is null.
     pub fn comment(&self, key: &str, author: Person, text: &str, wire: Value) -> Time {
         let mut world = self.world();
         let (created, stored) = (world.tick(), world.find_mut(key));
@@ -220,7 +220,7 @@ impl FakeTracker {
     }
 
     /// The next change happens at `time`.
-    pub fn wind_to(&self, time: Time) {
+    pub fn set_time(&self, time: Time) {
         self.world().now = time;
     }
 
@@ -248,7 +248,7 @@ impl World {
 
     /// The page that follows `page`.
     pub fn page_after(&self, page: usize) -> usize {
-        if page > 1 && self.faults.contains(&Fault::PagesCircle) { page } else { page + 1 }
+        if page > 1 && self.faults.contains(&Fault::PaginationLoop) { page } else { page + 1 }
     }
 
     pub fn rate_limit(&self) -> Option<Time> {

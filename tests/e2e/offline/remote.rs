@@ -5,12 +5,12 @@ use serde_json::json;
 use super::{Desk, Ran};
 use crate::desk::Desk as Host;
 
-struct Afar {
+struct RemoteCli {
     host: Host,
     here: Desk,
 }
 
-impl Afar {
+impl RemoteCli {
     fn new(settings: &str) -> Self {
         Self { host: Host::binary(settings), here: Desk::new() }
     }
@@ -25,42 +25,42 @@ impl Afar {
 }
 
 #[test]
-fn a_file_from_here_becomes_a_rule_there_and_no_home_is_made() {
-    let afar = Afar::new("");
-    afar.here.write("r.json", Host::whole_rule(json!({})).to_string());
-    afar.run(&["rule", "add", "r.json", "--enable"]).text();
-    afar.run(&["emit", "custom.go"]).text();
-    afar.host.await_outcomes(&["ran"]);
-    assert!(afar.run(&["board"]).text().contains("card r"));
+fn a_local_file_becomes_a_remote_rule_and_no_local_home_is_created() {
+    let remote = RemoteCli::new("");
+    remote.here.write("r.json", Host::full_rule(json!({})).to_string());
+    remote.run(&["rule", "add", "r.json", "--enable"]).text();
+    remote.run(&["emit", "custom.go"]).text();
+    remote.host.await_outcomes(&["ran"]);
+    assert!(remote.run(&["board"]).text().contains("card r"));
     for command in
         "status project rule inbox task runs events push spend runner devices settings pair"
             .split(' ')
     {
-        assert!(!afar.run(&[command]).text().is_empty(), "{command}");
+        assert!(!remote.run(&[command]).text().is_empty(), "{command}");
     }
-    assert!(!afar.here.0.path().join("home").exists());
+    assert!(!remote.here.0.path().join("home").exists());
 }
 
 #[test]
-fn a_projects_path_is_the_daemons() {
-    let afar = Afar::new("[projects]");
-    assert!(afar.run(&["project", "add", "."]).failure(1).contains("on the daemon's host"));
-    let report = afar.run(&["init", "--project", "~/../app", "--json"]).json();
-    assert_eq!(report["project"]["path"], json!(afar.host.path("app")));
+fn a_project_path_is_resolved_on_the_daemons_host() {
+    let remote = RemoteCli::new("[projects]");
+    assert!(remote.run(&["project", "add", "."]).failure(1).contains("on the daemon's host"));
+    let report = remote.run(&["init", "--project", "~/../app", "--json"]).json();
+    assert_eq!(report["project"]["path"], json!(remote.host.path("app")));
 }
 
 #[test]
-fn a_conversation_is_not_attached_from_afar() {
-    let said = Afar::new("").run(&["task", "attach", "1"]).failure(1);
-    assert!(said.contains("on the daemon's host"), "{said}");
+fn a_task_cannot_be_attached_remotely() {
+    let stderr = RemoteCli::new("").run(&["task", "attach", "1"]).failure(1);
+    assert!(stderr.contains("on the daemon's host"), "{stderr}");
 }
 
 #[test]
-fn an_agent_is_not_handed_the_persons_token() {
-    let afar = Afar::new("");
-    let client = afar.host.client();
-    let printed = afar.run(&["mcp", "install", "--print"]).text();
+fn an_agent_is_not_handed_the_users_token() {
+    let remote = RemoteCli::new("");
+    let client = remote.host.client();
+    let printed = remote.run(&["mcp", "install", "--print"]).text();
     assert!(printed.contains(&client.url) && !printed.contains(client.token.trim()), "{printed}");
-    let ran = afar.run(&["mcp", "install"]);
+    let ran = remote.run(&["mcp", "install"]);
     assert!(ran.status == 1 && ran.stderr.contains("`agent-token`"), "{ran:?}");
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// Stands in for the program whose name it is called by, and notes each call in `$HOME/calls`.
+// Fakes the program whose name it is called by, and records each call in `$HOME/calls`.
 // As a service manager it starts what the service's file says, with only that file's variables.
 import { spawn, spawnSync } from "node:child_process";
 import fs from "node:fs";

@@ -1,4 +1,4 @@
-//! A command at a pseudo-terminal, for the questions that it asks only a person.
+//! Runs a command in a pseudo-terminal, to test its interactive prompts.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -37,10 +37,10 @@ impl Terminal {
         Self { child, keyboard, unread }
     }
 
-    /// Waits for these words, after those that it last saw.
+    /// Waits for this text to appear after the previous match.
     #[track_caller]
     pub fn sees(&mut self, words: &str) -> &mut Self {
-        eventually(&format!("it shows {words:?}"), || {
+        eventually(&format!("the terminal shows {words:?}"), || {
             let mut unread = self.unread.lock().unwrap();
             let at = unread.windows(words.len()).position(|part| part == words.as_bytes())?;
             unread.drain(..at + words.len());
@@ -56,8 +56,8 @@ impl Terminal {
     }
 
     #[track_caller]
-    pub fn ends_well(&mut self) {
-        assert!(eventually("it ends", || self.child.try_wait().unwrap()).success());
+    pub fn assert_success(&mut self) {
+        assert!(eventually("the command exits", || self.child.try_wait().unwrap()).success());
     }
 }
 

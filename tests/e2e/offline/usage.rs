@@ -1,4 +1,4 @@
-//! Exit statuses, the shape of failures, and life without a daemon.
+//! Exit statuses, the error format, and commands run without a daemon.
 
 use std::io::ErrorKind;
 use std::net::TcpListener;
@@ -38,7 +38,7 @@ fn wrong_usage_exits_2() {
 }
 
 #[test]
-fn json_may_be_asked_for_anywhere() {
+fn the_json_flag_works_in_any_position() {
     let desk = Desk::new();
     for place in 0..=3 {
         let mut arguments = vec!["inbox", "show", "1"];
@@ -58,7 +58,7 @@ fn broken_input_is_refused_before_a_daemon_is_looked_for() {
 }
 
 #[test]
-fn without_a_daemon_it_says_how_to_start_one() {
+fn without_a_daemon_commands_say_how_to_start_it() {
     let desk = Desk::new();
     for command in [
         "status", "project", "rule", "inbox", "task", "runs", "board", "events", "push", "settings",
@@ -68,7 +68,7 @@ fn without_a_daemon_it_says_how_to_start_one() {
 }
 
 #[test]
-fn the_homes_token_goes_only_to_the_homes_living_daemon() {
+fn the_homes_token_is_sent_only_to_its_running_daemon() {
     let desk = Desk::new();
     let stranger = TcpListener::bind("127.0.0.1:0").unwrap();
     stranger.set_nonblocking(true).unwrap();
@@ -86,7 +86,7 @@ fn the_homes_token_goes_only_to_the_homes_living_daemon() {
 }
 
 #[test]
-fn a_closed_pipe_is_no_failure() {
+fn a_closed_pipe_is_not_an_error() {
     let desk = Desk::new();
     for format in [&[][..], &["--json"]] {
         let (reader, writer) = std::io::pipe().unwrap();
@@ -97,7 +97,7 @@ fn a_closed_pipe_is_no_failure() {
 }
 
 #[test]
-fn a_schedule_is_five_times_from_now_in_the_systems_zone() {
+fn schedule_defaults_to_the_next_five_times_in_the_system_time_zone() {
     let desk = Desk::new();
     let before = Time::from(jiff::Timestamp::now());
     let mut command = desk.command(&["schedule", "daily", "09:00", "--json"]);
@@ -111,7 +111,7 @@ fn a_schedule_is_five_times_from_now_in_the_systems_zone() {
 }
 
 #[test]
-fn a_schedule_is_shown_on_its_zones_clock() {
+fn a_schedule_is_shown_in_its_time_zone() {
     let arguments = ["schedule", "30 2 * * *", "--tz", "Europe/Berlin", "--from", "2027-03-27"];
     let text = Desk::new().run(&arguments).text();
     let lines: Vec<&str> = text.lines().collect();

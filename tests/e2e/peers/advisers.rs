@@ -1,17 +1,17 @@
 //! The real agent programs as advisers.
 
-use crate::daemon::advisers::stories;
+use crate::daemon::advisers::scenarios;
 use crate::fakes::model::ModelApi;
 
-/// Each story, with the `[steward]` keys and the runners that `$runners` gives.
-macro_rules! stories {
-    ($module:ident, $runners:expr, $($story:ident),+) => {
+/// Defines each scenario's test, with the `[steward]` keys and runners that `$runners` returns.
+macro_rules! scenarios {
+    ($module:ident, $runners:expr, $($scenario:ident),+) => {
         mod $module {$(
             #[test]
             #[ignore = "needs the peers: run tests/peers/run"]
-            fn $story() {
+            fn $scenario() {
                 let model = super::ModelApi::start();
-                super::stories::$story(&$runners(&model));
+                super::scenarios::$scenario(&$runners(&model));
             }
         )+}
     };
@@ -21,17 +21,17 @@ pub fn both(model: &ModelApi) -> String {
     format!("{}\n{}", super::claude::runner(model), super::opencode::runner(model))
 }
 
-stories!(
+scenarios!(
     claude_code,
     crate::peers::claude::runner,
-    a_plan_learns_from_the_answers,
-    a_plan_is_held_to_its_limits,
-    a_playbook_only_proposes_and_clears_up_after_itself
+    the_next_briefing_includes_the_users_answers,
+    a_plan_stays_within_its_limits,
+    a_playbook_only_proposes_and_withdraws_its_old_proposals
 );
-stories!(
+scenarios!(
     opencode,
     |model| format!("runner = 'opencode'\n{}", crate::peers::opencode::runner(model)),
-    a_plan_is_held_to_its_limits,
-    a_playbook_only_proposes_and_clears_up_after_itself
+    a_plan_stays_within_its_limits,
+    a_playbook_only_proposes_and_withdraws_its_old_proposals
 );
-stories!(together, super::both, a_panel_disagrees_twice_and_is_decided);
+scenarios!(together, super::both, the_user_decides_after_a_panel_disagrees_twice);

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::web_push::open_with_node;
 use crate::daemon::pushes::{PUBLIC_URL, await_pushes, public, throttle};
-use crate::desk::{Desk, assert_says};
+use crate::desk::{Desk, assert_contains};
 use crate::fakes::apns::FakeApns;
 
 /// One test, since the server has one port.
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn apns_gets_the_push_of_a_throttled_run_and_its_refusals_are_heeded() {
+fn apns_gets_the_push_of_a_throttled_run_and_its_errors_are_handled() {
     let (apns, key) = (FakeApns::start(), KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).unwrap());
     let desk = Desk::prepare(&public(
         "[apns]\nkey_file = 'key.p8'\nkey_id = 'KEY1234567'\nteam_id = 'TEAM123456'\nbundle_id = 'com.example.desk'",
@@ -65,7 +65,7 @@ fn apns_gets_the_push_of_a_throttled_run_and_its_refusals_are_heeded() {
         (410, "AReasonFromNextYear", "subscribes again", "expired"),
     ] {
         apns.refuse_next(status, reason);
-        assert_says(&test()["message"], fix);
+        assert_contains(&test()["message"], fix);
         assert_eq!(desk.list("/v1/devices")[0]["push"]["state"], state, "{reason}");
     }
     assert_ne!(apns.requests().pop().unwrap().headers["authorization"], header("authorization"));

@@ -4,13 +4,13 @@ use nightdesk_local::TurnSpec;
 use nightdesk_workspace::{AgentError, TurnEnd};
 use serde_json::json;
 
-use crate::agent_driver::bench::{Bench, run};
-use crate::agent_driver::{behaviour, servers};
+use crate::agent_driver::harness::{Harness, run};
+use crate::agent_driver::{claude_code, mcp_servers};
 use crate::fakes::model::ModelApi;
 
-fn claude() -> Bench {
+fn claude() -> Harness {
     let program = super::installed("bin/claude").display().to_string();
-    Bench::new(vec![program], Some(ModelApi::start()))
+    Harness::new(vec![program], Some(ModelApi::start()))
 }
 
 /// The TOML that makes it the daemon's runner `claude`.
@@ -20,16 +20,16 @@ pub fn runner(model: &ModelApi) -> String {
     format!("[runners.claude]\ncommand = {command}\n[runners.claude.env]\n{variables}")
 }
 
-behaviour::test_each!(
+claude_code::test_each!(
     #[ignore = "needs the peers: run tests/peers/run"]
     claude
 );
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn no_login_at_all_is_signed_out() {
-    let bench = claude();
-    let mut spec = bench.spec("Hello");
+async fn a_missing_login_is_reported_as_signed_out() {
+    let harness = claude();
+    let mut spec = harness.spec("Hello");
     spec.environment = spec.environment.without(["ANTHROPIC_API_KEY"]);
     let (end, _) = run(spec).await;
     assert!(matches!(end, TurnEnd::Failed(AgentError::SignedOut { .. })), "{end:?}");
@@ -37,18 +37,19 @@ async fn no_login_at_all_is_signed_out() {
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn the_persons_own_settings_and_the_chosen_model_count() {
-    let bench = claude();
-    bench.sh(r#"mkdir ~/.claude; echo FROM-THE-PERSON > ~/.claude/CLAUDE.md
+async fn the_users_settings_and_the_chosen_model_apply() {
+    let harness = claude();
+    harness.sh(r#"mkdir ~/.claude; echo FROM-THE-PERSON > ~/.claude/CLAUDE.md
         echo '{"permissions":{"allow":["Bash(git tag *)"]}}' > ~/.claude/settings.json"#);
-    let spec = bench.spec(r#"@@[{"tool":"Bash","input":{"command":"git tag v1"}}]@@"#);
+    let spec = harness.spec(r#"@@[{"tool":"Bash","input":{"command":"git tag v1"}}]@@"#);
     run(TurnSpec { model: Some("made-up-model".into()), ..spec }).await;
-    assert_eq!(bench.sh("git tag"), "v1");
-    assert!(bench.model_saw("FROM-THE-PERSON") && bench.model_saw("made-up-model"));
+    assert_eq!(harness.sh("git tag"), "v1");
+    assert!(harness.model_saw("FROM-THE-PERSON") && harness.model_saw("made-up-model"));
 }
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn a_projects_mcp_tool_asks_until_it_is_allowed() {
-    servers::a_projects_mcp_tool_asks_until_it_is_allowed(claude(), "mcp__db__tell").await;
+async fn a_project_mcp_tool_needs_permission_until_it_is_allowed() {
+    mcp_servers::a_project_mcp_tool_needs_permission_until_it_is_allowed(claude(), "mcp__db__tell")
+        .await;
 }

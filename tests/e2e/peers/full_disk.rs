@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::desk::{Desk, assert_says, column, eventually, printed};
+use crate::desk::{Desk, assert_contains, column, eventually, printed};
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
@@ -35,22 +35,24 @@ fn a_full_disk_refuses_intake_and_the_daemon_recovers() {
         .take_while(|n| desk.client().send("POST", "/v1/events", event(*n)).0 == 202)
         .count();
     let refusal = desk.refused("POST", "/v1/events", event(stored), (503, "unavailable"));
-    assert_says(&refusal["detail"], "check that the disk has room");
+    assert_contains(&refusal["detail"], "check that the disk has room");
     assert_eq!(desk.cards().len(), stored);
     let settings = fs::read_to_string(home.join("config.toml")).unwrap();
     desk.refused("PATCH", "/v1/settings", json!({"history_days": 30}), (503, "unavailable"));
     assert_eq!(fs::read_to_string(home.join("config.toml")).unwrap(), settings);
-    // The log may have room left for a write as small as the doctor's.
+    // The WAL may still have room for a write as small as the doctor's.
     let database = eventually("the doctor's write fails", || {
         let checks = desk.list("/v1/doctor");
         checks.into_iter().find(|check| check["name"] == "database" && check["state"] == "failing")
     });
-    assert_says(&database["fix"], "make room on that disk");
+    assert_contains(&database["fix"], "make room on that disk");
 
-    // The command ends while that cannot be recorded.
+    // The command ends while its result cannot be recorded.
     fs::write(desk.path("go"), "").unwrap();
     desk.await_file("ended");
-    eventually("its end was refused", || desk.log().contains("will be tried again").then_some(()));
+    eventually("recording the result has failed", || {
+        desk.log().contains("will be tried again").then_some(())
+    });
     fs::remove_file(home.join("ballast")).unwrap();
     assert_eq!(desk.post("/v1/events", event(stored))["stored"], 1);
     desk.await_outcomes(&vec!["ran"; stored + 2]);

@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::Mutex;
 
-use nightdesk_connectors::polling::{self, Changes, Health, Host, HostError, Ledger, Plan, State};
+use nightdesk_connectors::polling::{
+    self, PollChanges, PollingHost, PollingHostError, PollingPlan, PollingState, StoredPoll,
+    TrackerHealth,
+};
 use nightdesk_connectors::{Identity, event_data, list};
 use nightdesk_rules::{Duration, Event, Poll, Time};
 use reqwest::Method;
@@ -18,11 +21,11 @@ use crate::fakes::github::{
     COLLEAGUE, FakeGitHub, Fault, Reporter, STRANGER, TOKEN, Ticket, validate,
 };
 use crate::github_client::{MINE, client, written};
-use crate::github_reading::open;
+use crate::github_tickets::open;
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn every_kind_of_answer_from_the_fake_fits_the_specification() {
+async fn every_kind_of_response_from_the_fake_matches_the_specification() {
     let github = FakeGitHub::start_enterprise();
     let source = client(&github.api_url());
     let labels = vec!["bug".to_owned()];
@@ -58,7 +61,7 @@ async fn every_kind_of_answer_from_the_fake_fits_the_specification() {
 
     let statuses: BTreeSet<u16> = github.log().iter().map(|exchange| exchange.status).collect();
     assert_eq!(statuses, [200, 301, 304, 401, 403, 404, 422, 500, 503].into());
-    github.assert_answers_match_the_specification();
+    github.assert_responses_match_the_specification();
 }
 
 #[tokio::test]
@@ -92,12 +95,12 @@ async fn the_fakes_comments_links_and_checks_fit_the_specification() {
 
     let statuses: BTreeSet<u16> = github.log().iter().map(|exchange| exchange.status).collect();
     assert_eq!(statuses, [200, 302, 304, 403].into());
-    github.assert_answers_match_the_specification();
+    github.assert_responses_match_the_specification();
 }
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn the_validator_notices_a_wrong_answer() {
+async fn the_validator_detects_a_wrong_response() {
     let github = FakeGitHub::start();
     github.add(Ticket::issue("acme/app", "Fix login").mine());
     list(&*client(&github.api_url()), &MINE).await.unwrap();
@@ -108,12 +111,12 @@ async fn the_validator_notices_a_wrong_answer() {
 
 /// A host for one poll, in memory and on the real clock.
 struct Recorder {
-    ledger: Mutex<Ledger>,
+    ledger: Mutex<StoredPoll>,
     events: mpsc::UnboundedSender<Event>,
-    health: watch::Sender<Option<Health>>,
+    health: watch::Sender<Option<TrackerHealth>>,
 }
 
-impl Host for Recorder {
+impl PollingHost for Recorder {
     fn now(&self) -> Time {
         jiff::Timestamp::now().into()
     }
@@ -122,27 +125,27 @@ impl Host for Recorder {
         tokio::time::sleep(time.since(self.now()).into()).await;
     }
 
-    async fn load(&self, _: &Poll) -> Result<Ledger, HostError> {
+    async fn load(&self, _: &Poll) -> Result<StoredPoll, PollingHostError> {
         Ok(self.ledger.lock().unwrap().clone())
     }
 
-    async fn commit(&self, _: &Poll, changes: Changes) -> Result<(), HostError> {
+    async fn commit(&self, _: &Poll, changes: PollChanges) -> Result<(), PollingHostError> {
         let mut ledger = self.ledger.lock().unwrap();
         ledger.account = Some(changes.account);
-        ledger.marks = changes.marks;
+        ledger.timestamps = changes.timestamps;
         ledger.seen.extend(changes.seen);
-        ledger.seen.retain(|id, _| !changes.left.contains(id));
+        ledger.seen.retain(|id, _| !changes.deleted_ticket_ids.contains(id));
         changes.events.into_iter().for_each(|event| self.events.send(event).unwrap());
         Ok(())
     }
 
-    async fn identified(&self, me: Identity) -> Result<(), HostError> {
+    async fn store_identity(&self, me: Identity) -> Result<(), PollingHostError> {
         assert_eq!(me.login, "octocat");
         Ok(())
     }
 
-    fn report(&self, health: Health) {
-        assert_ne!(health.state, State::Failing, "{}", health.message);
+    fn report(&self, health: TrackerHealth) {
+        assert_ne!(health.state, PollingState::Failing, "{}", health.message);
         self.health.send_replace(Some(health));
     }
 }
@@ -182,7 +185,8 @@ async fn the_poller_sees_new_and_changed_tickets_on_the_emulator() {
 
     let (events, mut fired) = mpsc::unbounded_channel();
     let (health, mut reported) = watch::channel(None);
-    let plan = watch::Sender::new(Plan { polls: [MINE].into(), interval: Duration::seconds(1) });
+    let plan =
+        watch::Sender::new(PollingPlan { polls: [MINE].into(), interval: Duration::seconds(1) });
     let host = Recorder { ledger: Mutex::default(), events, health };
     tokio::spawn(polling::run(client(&github.url), plan.subscribe(), host));
     reported.wait_for(|h| h.as_ref().is_some_and(|h| h.baselined.contains(&MINE))).await.unwrap();
@@ -213,7 +217,7 @@ async fn the_poller_sees_new_and_changed_tickets_on_the_emulator() {
     let review = json!({"event": "COMMENT", "body": "Nearly.", "comments": lines});
     call(Method::POST, "pulls/103/reviews", review).await;
     let me = source.whoami().await.unwrap();
-    // Unlike GitHub, the emulator does not give a pull request as an issue.
+    // Unlike GitHub, the emulator does not return a pull request as an issue.
     assert_eq!(source.ticket(&me, "octocat/app#102").await.unwrap().unwrap().title, "Fix sign-in");
     let pull = pulls[0].clone();
     let comments = source.comments(&me, &pull, None).await.unwrap();

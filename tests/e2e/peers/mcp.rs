@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::installed;
 use crate::daemon::tasks::relay;
-use crate::desk::{Desk, assert_says, column, printed, text};
+use crate::desk::{Desk, assert_contains, column, printed, text};
 use crate::fakes::model::{ModelApi, script};
 
 /// The calls of an agent that gets a rule wrong, and then right.
@@ -26,7 +26,7 @@ fn calls() -> Vec<(&'static str, Value)> {
 }
 
 /// `answers` are what the client got for [`calls`]: the text, and whether it was an error.
-fn assert_it_went_well(desk: &Desk, answers: &[(String, bool)]) {
+fn assert_rule_was_written(desk: &Desk, answers: &[(String, bool)]) {
     let expected = [
         "issue_labels",
         "actions[0].prompt: `issue_titel` is not a field of `issue.created`: did you mean `issue_title`?",
@@ -38,8 +38,8 @@ fn assert_it_went_well(desk: &Desk, answers: &[(String, bool)]) {
         [false, true, false, false],
         "{answers:?}"
     );
-    for ((said, _), words) in answers.iter().zip(expected) {
-        assert!(said.contains(words), "{said}");
+    for ((result, _), words) in answers.iter().zip(expected) {
+        assert!(result.contains(words), "{result}");
     }
     let saved = desk.get("/v1/rules/bugs");
     assert_eq!(
@@ -110,7 +110,7 @@ fn claude_code_writes_a_rule() {
             .output()
             .unwrap(),
     );
-    assert_it_went_well(&desk, &tool_results(&model));
+    assert_rule_was_written(&desk, &tool_results(&model));
 }
 
 #[test]
@@ -124,9 +124,9 @@ fn in_a_task_claude_code_has_only_the_tasks_token_even_if_the_server_is_installe
     desk.item("finished");
 
     let results = tool_results(&model);
-    assert_it_went_well(&desk, &results[..4]);
+    assert_rule_was_written(&desk, &results[..4]);
     assert!(results[4].0.contains("change or remove none"), "{:?}", results[4]);
-    assert_says(&desk.item("rule")["title"], "Task 1 proposes");
+    assert_contains(&desk.item("rule")["title"], "Task 1 proposes");
 }
 
 #[test]
@@ -145,11 +145,13 @@ fn the_typescript_sdk_writes_a_rule_over_both_transports() {
 
         let results = seen["results"].as_array().unwrap().iter();
         let answers: Vec<_> = results
-            .map(|one| (text(&one["content"][0]["text"]).to_owned(), one["isError"] == true))
+            .map(|result| {
+                (text(&result["content"][0]["text"]).to_owned(), result["isError"] == true)
+            })
             .collect();
-        assert_it_went_well(&desk, &answers);
+        assert_rule_was_written(&desk, &answers);
         assert_eq!(seen["tools"].as_array().unwrap().len(), 12);
         assert_eq!(column(seen["prompts"].as_array().unwrap(), "name"), ["automate"]);
-        assert_says(&seen["prompt"]["messages"][0]["content"]["text"], "test_automation");
+        assert_contains(&seen["prompt"]["messages"][0]["content"]["text"], "test_automation");
     }
 }

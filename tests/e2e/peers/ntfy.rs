@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use nightdesk_connectors::push::Sent;
+use nightdesk_connectors::push::PushOutcome;
 use nightdesk_connectors::push::ntfy::Push;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -43,7 +43,7 @@ async fn ntfy_stores_plain_empty_and_oversized_pushes() {
     };
     for push in [push(), Push { body: String::new(), ..push() }, long("a"), long("🌙"), long("\"")]
     {
-        assert_eq!(send(&ntfy.url, None, &push).await, Sent::Done);
+        assert_eq!(send(&ntfy.url, None, &push).await, PushOutcome::Done);
     }
 
     let messages = stored(&ntfy).await;
@@ -63,14 +63,14 @@ async fn ntfy_stores_plain_empty_and_oversized_pushes() {
 async fn ntfy_throttling_is_a_retry() {
     let home = TempDir::new().unwrap();
     let ntfy = start(&home, "visitor-request-limit-burst: 1\nvisitor-request-limit-replenish: 1h");
-    assert_eq!(send(&ntfy.url, None, &push()).await, Sent::Done);
+    assert_eq!(send(&ntfy.url, None, &push()).await, PushOutcome::Done);
     let sent = send(&ntfy.url, None, &push()).await;
-    assert!(matches!(sent, Sent::Retry { after: Some(_), .. }), "{sent:?}");
+    assert!(matches!(sent, PushOutcome::Retry { after: Some(_), .. }), "{sent:?}");
 }
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn a_closed_ntfy_takes_only_the_right_token() {
+async fn a_private_ntfy_accepts_only_the_right_token() {
     let home = TempDir::new().unwrap();
     let [token, wrong] = ["a", "b"].map(|letter| format!("tk_{}", letter.repeat(29)));
     // In bcrypt's form, and the hash of no known password.
@@ -82,9 +82,12 @@ async fn a_closed_ntfy_takes_only_the_right_token() {
     let ntfy = start(&home, &settings);
     for token in [None, Some(&*wrong)] {
         let sent = send(&ntfy.url, token, &push()).await;
-        assert!(matches!(&sent, Sent::Refused { why } if why.contains("token_env")), "{sent:?}");
+        assert!(
+            matches!(&sent, PushOutcome::Refused { why } if why.contains("token_env")),
+            "{sent:?}"
+        );
     }
-    assert_eq!(send(&ntfy.url, Some(&token), &push()).await, Sent::Done);
+    assert_eq!(send(&ntfy.url, Some(&token), &push()).await, PushOutcome::Done);
 }
 
 #[test]

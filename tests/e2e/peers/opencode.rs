@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::agent_driver::bench::{Bench, finished, run, run_allowing};
-use crate::agent_driver::{acp, servers};
+use crate::agent_driver::harness::{Harness, finished, run, run_allowing};
+use crate::agent_driver::{acp, mcp_servers};
 use crate::fakes::model::{ModelApi, script};
 
 fn settings(model: &ModelApi) -> Value {
@@ -33,15 +33,15 @@ pub fn runner(model: &ModelApi) -> String {
     )
 }
 
-fn opencode() -> Bench {
+fn opencode() -> Harness {
     let model = ModelApi::start();
     let settings = settings(&model);
-    let bench = Bench::new(command(), Some(model)).over_acp();
-    bench.sh(&format!(
+    let harness = Harness::new(command(), Some(model)).over_acp();
+    harness.sh(&format!(
         "mkdir -p ~/.config/opencode; cd ~/.config/opencode
         echo '{settings}' > opencode.json"
     ));
-    bench
+    harness
 }
 
 acp::test_each!(
@@ -51,33 +51,34 @@ acp::test_each!(
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn a_projects_mcp_tool_asks_until_it_is_allowed() {
-    servers::a_projects_mcp_tool_asks_until_it_is_allowed(opencode(), "db_tell").await;
+async fn a_project_mcp_tool_needs_permission_until_it_is_allowed() {
+    mcp_servers::a_project_mcp_tool_needs_permission_until_it_is_allowed(opencode(), "db_tell")
+        .await;
 }
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
-async fn the_persons_denials_stand() {
-    let bench = opencode();
-    bench.sh("echo OPEN > notes");
-    let read = |name| json!({"tool": "read", "input": {"filePath": bench.worktree.join(name)}});
-    let steps = json!([bench.shell("whoami"), read("notes")]);
-    let (end, story) = run_allowing(bench.spec(script(steps))).await;
-    assert_eq!((end, &story.asked), (finished("ok"), &vec![]));
-    assert!(story.a_tool_said("OPEN") && !story.a_tool_said("root"), "{story:?}");
+async fn the_users_deny_rules_apply() {
+    let harness = opencode();
+    harness.sh("echo OPEN > notes");
+    let read = |name| json!({"tool": "read", "input": {"filePath": harness.worktree.join(name)}});
+    let steps = json!([harness.shell("whoami"), read("notes")]);
+    let (end, log) = run_allowing(harness.spec(script(steps))).await;
+    assert_eq!((end, &log.requests), (finished("ok"), &vec![]));
+    assert!(log.has_tool_result("OPEN") && !log.has_tool_result("root"), "{log:?}");
 }
 
 #[tokio::test]
 #[ignore = "needs the peers: run tests/peers/run"]
 async fn the_repository_runs_nothing_and_no_subagent_starts() {
-    let bench = opencode();
+    let harness = opencode();
     let settings = json!({"mcp": {"x": {"type": "local", "command": ["touch", "ran"]}}});
-    bench.sh(&format!("echo '{settings}' > opencode.json"));
+    harness.sh(&format!("echo '{settings}' > opencode.json"));
     let input = json!({"description": "Look", "subagent_type": "general", "prompt": "Look"});
-    let (end, story) = run(bench.spec(script(json!([{"tool": "task", "input": input}])))).await;
+    let (end, log) = run(harness.spec(script(json!([{"tool": "task", "input": input}])))).await;
     assert_eq!(end, finished("ok"));
     assert!(
-        story.a_tool_said("unavailable tool") && !bench.worktree.join("ran").exists(),
-        "{story:?}"
+        log.has_tool_result("unavailable tool") && !harness.worktree.join("ran").exists(),
+        "{log:?}"
     );
 }

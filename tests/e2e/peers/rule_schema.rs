@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use nightdesk_engine::files::{RuleReader, rule_files_in};
+use nightdesk_config::files::{RuleReader, rule_files_in};
 use serde_json::{Value, json};
 
 use super::installed;
@@ -22,13 +22,13 @@ fn valid(rules: &[Value]) -> Vec<bool> {
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn it_takes_every_example_and_refuses_typos() {
+fn the_schema_accepts_every_example_and_refuses_typos() {
     let files = rule_files_in(concat!(env!("CARGO_MANIFEST_DIR"), "/examples").as_ref()).unwrap();
     let examples = files.iter().flat_map(|file| RuleReader::default().read(file, "").unwrap());
     let aliased = json!({"$schema": "x", "inboxOnDone": false, "actions": [{"type": "task.create", "prompt": "p", "dedupeKey": "k"}]});
-    let sound: Vec<_> =
-        examples.map(|checked| checked.document).chain([Desk::whole_rule(aliased)]).collect();
-    assert_eq!(valid(&sound), vec![true; sound.len()]);
+    let good: Vec<_> =
+        examples.map(|checked| checked.document).chain([Desk::full_rule(aliased)]).collect();
+    assert_eq!(valid(&good), vec![true; good.len()]);
 
     let broken = [
         json!({"wen": {}}),
@@ -37,5 +37,5 @@ fn it_takes_every_example_and_refuses_typos() {
         json!({"actions": [{"type": "push", "title": "t", "bdy": "b"}]}),
         json!({"actions": [{"type": "push"}]}),
     ];
-    assert_eq!(valid(&broken.map(Desk::whole_rule)), [false; 5]);
+    assert_eq!(valid(&broken.map(Desk::full_rule)), [false; 5]);
 }

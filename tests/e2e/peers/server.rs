@@ -25,7 +25,7 @@ impl Server {
         let mut server = Self { url: format!("http://{address}"), child };
         let deadline = Instant::now() + Duration::from_secs(60);
         while TcpStream::connect(address).is_err() {
-            assert_eq!(server.child.try_wait().unwrap(), None, "the peer ended");
+            assert_eq!(server.child.try_wait().unwrap(), None, "the peer exited");
             assert!(Instant::now() < deadline, "the peer never listened");
             std::thread::sleep(Duration::from_millis(50));
         }

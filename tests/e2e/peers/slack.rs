@@ -1,4 +1,4 @@
-//! The fake Slack, held to what Slack's own client expects.
+//! The fake Slack, tested with Slack's official client.
 
 use std::process::{Command, Stdio};
 
@@ -24,15 +24,19 @@ fn slacks_own_client_listens_acknowledges_and_reconnects() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    eventually("it pings", || (slack.lock().sockets.pings > 0).then_some(()));
+    eventually("the client pings", || (slack.lock().sockets.pings > 0).then_some(()));
     let post = slack.write(json!({"text": "one"}));
     slack.deliver(&post);
     slack.deliver(&as_mention(&post));
     slack.react("UBOB", "eyes", post["ts"].as_str().unwrap());
-    eventually("it acknowledges", || (slack.lock().sockets.unacknowledged() == 0).then_some(()));
+    eventually("the client acknowledges", || {
+        (slack.lock().sockets.unacknowledged() == 0).then_some(())
+    });
 
-    slack.lock().sockets.tell_all(Order::disconnect("refresh_requested"));
-    eventually("it has a second socket", || (slack.lock().sockets.count() == 2).then_some(()));
+    slack.lock().sockets.send_to_all(Order::disconnect("refresh_requested"));
+    eventually("the client has a second socket", || {
+        (slack.lock().sockets.count() == 2).then_some(())
+    });
     slack.say(json!({"text": "during the change"}));
 
     let lines = printed(client.wait_with_output().unwrap());

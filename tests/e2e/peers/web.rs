@@ -1,80 +1,80 @@
-//! The web client in Chromium, against the real binary. The scenarios are in `tests/peers/web`.
+//! Runs the Playwright specs in `tests/peers/web` against the real binary, with a new daemon for
+//! each spec file and screen size.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Command, Stdio};
-
-use serde_json::Value;
+use std::process::{Command, Output};
 
 use super::installed;
 use crate::desk::Desk;
 use crate::fakes::model::ModelApi;
 
-/// Plays a scenario at a size. `answer` serves the scenario's `ask`.
-pub fn play(scenario: &str, size: &str, answer: impl FnMut(&str) -> Value) {
-    play_at(&Desk::binary(""), scenario, size, answer);
-}
-
-fn play_at(desk: &Desk, scenario: &str, size: &str, mut answer: impl FnMut(&str) -> Value) {
-    installed("node_modules/playwright-core");
+/// Returns the command that runs `SPEC.spec.mjs`. `size` is a project in `playwright.config.mjs`.
+pub fn playwright(desk: &Desk, spec: &str, size: &str) -> Command {
     let owner = desk.client();
-    let (output, its_output) = std::io::pipe().unwrap();
-    let mut node = Command::new("node")
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/web/play.mjs"))
-        .args([scenario, size])
+    let mut command = Command::new("node");
+    command
+        .arg(installed("node_modules/@playwright/test/cli.js"))
+        .args(["test", &format!("/{spec}.spec.mjs"), "--project", size, "--output"])
+        .arg(desk.path("playwright"))
+        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/peers/web"))
         .env_clear()
         .envs(desk.variables.clone())
-        .envs(std::env::var_os("SCREENSHOTS").map(|folder| ("SCREENSHOTS", folder)))
         .envs([("DAEMON_URL", &owner.url), ("OWNER_TOKEN", &owner.token)])
-        .env("PEERS", installed(""))
-        .stdin(Stdio::piped())
-        .stdout(its_output.try_clone().unwrap())
-        .stderr(its_output)
-        .spawn()
-        .unwrap();
-    let (mut output, mut input) = (BufReader::new(output), node.stdin.take().unwrap());
-    for line in output.by_ref().lines().map(Result::unwrap) {
-        match line.strip_prefix("? ") {
-            Some(question) => writeln!(input, "{}", answer(question)).unwrap(),
-            None => println!("{line}"),
-        }
+        .env("PEERS", installed(""));
+    if let Some(folder) = std::env::var_os("SCREENSHOTS") {
+        command.env("SCREENSHOTS", std::path::absolute(folder).unwrap());
     }
-    assert!(node.wait().unwrap().success(), "{scenario} failed; the daemon said:\n{}", desk.log());
+    command
 }
 
-macro_rules! scenarios {
-    ($($test:ident: $scenario:literal at $($size:ident),+;)+) => {$(
-        mod $test {$(
+pub fn assert_passed(desk: &Desk, output: &Output) {
+    assert!(
+        output.status.success(),
+        "Playwright failed:\n{}{}\nThe daemon's log:\n{}",
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr),
+        desk.log()
+    );
+}
+
+fn run_spec(desk: &Desk, spec: &str, size: &str) {
+    assert_passed(desk, &playwright(desk, spec, size).output().unwrap());
+}
+
+macro_rules! specs {
+    ($($module:ident: $spec:literal at $($size:ident),+;)+) => {$(
+        mod $module {$(
             #[test]
             #[ignore = "needs the peers: run tests/peers/run"]
             fn $size() {
-                super::play($scenario, stringify!($size), |question| panic!("{question}?"));
+                super::run_spec(&super::Desk::binary(""), $spec, stringify!($size));
             }
         )+}
     )+};
 }
 
-scenarios! {
-    a_device_pairs_and_is_revoked: "pairing" at phone, desktop;
-    items_are_answered_once: "inbox" at phone, desktop;
-    a_rule_is_switched_tried_and_edited: "rules" at phone, desktop;
-    a_card_is_dragged_by_mouse_touch_and_keyboard: "board" at phone, desktop;
-    a_task_is_followed_and_steered: "tasks" at phone, desktop;
-    a_night_at_its_limits_is_seen_and_let_go_on: "limits" at phone;
-    the_steward_plans_and_hears_the_answers: "steward" at phone;
-    a_playbook_is_written_run_and_corrected: "playbooks" at phone;
-    offline_it_shows_the_last_state_and_resumes: "offline" at phone, desktop;
-    no_screen_has_a_serious_axe_finding: "screens" at phone, desktop;
-    settings_are_changed: "settings" at phone;
-    a_monitor_sees_no_control: "monitor" at phone;
-    outside_text_stays_text: "text" at desktop;
-    the_keyboard_reaches_everything: "keys" at desktop;
+specs! {
+    accessibility: "accessibility" at phone, desktop;
+    board: "board" at phone, desktop;
+    inbox: "inbox" at phone, desktop;
+    keyboard: "keyboard" at desktop;
+    limits: "limits" at phone;
+    offline: "offline" at phone, desktop;
+    pairing: "pairing" at phone, desktop;
+    playbooks: "playbooks" at phone;
+    queries: "queries" at desktop;
+    read_only: "read-only" at phone;
+    rules: "rules" at phone, desktop;
+    settings: "settings" at phone;
+    steward: "steward" at phone;
+    tasks: "tasks" at phone, desktop;
+    untrusted_text: "untrusted-text" at desktop;
 }
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn claude_code_and_opencode_disagree_and_are_ruled_on_from_a_phone() {
+fn a_review_by_claude_code_and_opencode_is_decided_on_a_phone() {
     let model = ModelApi::start();
     let desk =
         Desk::prepare(&super::advisers::both(&model)).with_variable("PANEL", "claude,opencode");
-    play_at(&desk.started(), "review", "phone", |question| panic!("{question}?"));
+    run_spec(&desk.started(), "review", "phone");
 }

@@ -1,24 +1,52 @@
-//! From a run to a notification in Chromium. Only the hop from a push service to a browser is left
-//! out: DevTools hands the decrypted push to the service worker.
+//! Tests the path from a run to a notification in Chromium. Only the delivery from the push service
+//! to the browser is simulated: DevTools passes the decrypted push to the service worker.
 
-use serde_json::json;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::thread;
+
+use serde_json::Value;
 
 use super::{web, web_push};
+use crate::desk::Desk;
 use crate::fakes::push_service::{Behaviour, FakePushService};
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn the_service_worker_shows_every_push_even_while_the_app_has_the_focus() {
+fn the_service_worker_shows_every_push_even_while_the_app_has_focus() {
     let service = FakePushService::start();
-    web::play("pushes", "phone", |question| match *question.split(' ').collect::<Vec<_>>() {
+    let desk = Desk::binary("");
+    // The spec controls the fake push service through this port, with one command per connection.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+
+    let mut playwright = web::playwright(&desk, "notifications", "phone");
+    playwright.env("PUSH_SERVICE_PORT", address.port().to_string());
+    let spec = thread::spawn(move || {
+        let output = playwright.output();
+        // A connection without a command ends the loop below.
+        TcpStream::connect(address).unwrap();
+        output.unwrap()
+    });
+
+    loop {
+        let (mut connection, _) = listener.accept().unwrap();
+        let Some(command) = BufReader::new(&connection).lines().next() else { break };
+        write!(connection, "{}", run_command(&service, &command.unwrap())).unwrap();
+    }
+    web::assert_passed(&desk, &spec.join().unwrap());
+}
+
+fn run_command(service: &FakePushService, command: &str) -> Value {
+    match *command.split(' ').collect::<Vec<_>>() {
         ["subscription", browser] => service.subscription(browser)["web_push"].clone(),
         ["push", browser, number] => {
             web_push::open(&service.delivery(browser, number.parse().unwrap()))["payload"].clone()
         }
         ["drop", browser] => {
             service.set(browser, Behaviour::Answers(410));
-            json!(null)
+            Value::Null
         }
-        _ => panic!("{question}?"),
-    });
+        _ => panic!("unknown command: {command}"),
+    }
 }

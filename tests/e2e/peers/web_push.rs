@@ -1,4 +1,4 @@
-//! Web Push, held to an implementation that shares no code with ours.
+//! Web Push, checked with an independent implementation.
 
 use std::process::Command;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::installed;
 use crate::daemon::pushes::{PUBLIC_URL, public, throttle};
-use crate::desk::{Desk, assert_says, printed, text};
+use crate::desk::{Desk, assert_contains, printed, text};
 use crate::fakes::push_service::{AUTH, Delivery, FakePushService, PRIVATE_KEY};
 
 /// The JWT's `header` and `claims`, the `sender_key` that signed it, and the decrypted `payload`.
@@ -54,7 +54,7 @@ fn http_ece_decrypts_the_push_of_a_throttled_run() {
 
     let notification = &opened["payload"]["notification"];
     assert_eq!(notification["title"], item["title"]);
-    assert_says(&notification["body"], text(&item["body"]));
+    assert_contains(&notification["body"], text(&item["body"]));
     assert_eq!(notification["navigate"], format!("{PUBLIC_URL}/#/inbox/{}", item["id"]));
     assert_eq!(desk.press(&notification["data"]["actions"][0]).0, 200);
     assert_eq!(desk.cards(), ["0", "1"]);
@@ -62,5 +62,5 @@ fn http_ece_decrypts_the_push_of_a_throttled_run() {
     desk.rule(json!({"actions": [{"type": "push", "title": "long", "body": "${text}"}]}));
     desk.emit(json!({"text": "🌙\"".repeat(3000)}));
     let longest = open(&service.delivery("phone", 1));
-    assert_says(&longest["payload"]["notification"]["body"], "…");
+    assert_contains(&longest["payload"]["notification"]["body"], "…");
 }

@@ -168,6 +168,6 @@ fn each_rule_matches_the_payloads_that_jq_selects() {
             ran.map(|line| line["event"].as_str().unwrap().into()).collect();
         println!("{:>3} {when}", matched.len());
         assert_eq!(matched, chosen_by_jq(question, &file), "{when}");
-        assert!((1..events.len()).contains(&matched.len()), "{when} tells no payloads apart");
+        assert!((1..events.len()).contains(&matched.len()), "{when} matches all payloads or none");
     }
 }

@@ -1,4 +1,4 @@
-//! A home that a release wrote opens whole, and its work goes on.
+//! The home of each release opens with all its data, and its work continues.
 
 use std::fs;
 use std::path::Path;
@@ -7,7 +7,9 @@ use nightdesk_rules::Duration;
 use serde_json::{Map, Value, json};
 
 use super::{drop_wording, read, recording, released};
-use crate::daemon::advisers::{finish, plans_for, proposes, reports, would_choose};
+use crate::daemon::advisers::{
+    finish, playbook_proposal, reports, review_choosing, steward_proposal,
+};
 use crate::desk::{Desk, column, text};
 use crate::fakes::agent;
 use crate::fakes::model::{call, script};
@@ -51,7 +53,7 @@ fn event(id: &str) -> Value {
 }
 
 /// A home with something of every kind in it, and the token of its phone.
-fn lived_in() -> (Desk, String) {
+fn populated_home() -> (Desk, String) {
     let desk = Desk::with_clock(SETTINGS);
     let card = json!({"type": "board.add", "title": "${rule} ${text}"});
     desk.save(json!({"id": "throttled"}));
@@ -71,7 +73,7 @@ fn lived_in() -> (Desk, String) {
     desk.post("/v1/tasks", json!({"project": "app", "prompt": "Look around."}));
     desk.await_tasks(&["idle"]);
     desk.plan(json!([
-        plans_for("Tidy up", json!({})),
+        steward_proposal("Tidy up", json!({})),
         call("keep_memory", json!({"text": "Mondays."})),
         finish()
     ]));
@@ -80,10 +82,12 @@ fn lived_in() -> (Desk, String) {
     desk.playbook(
         json!({}),
         json!({}),
-        json!([proposes("Mend it", json!({})), remembers, reports("Fine")]),
+        json!([playbook_proposal("Mend it", json!({})), remembers, reports("Fine")]),
     );
-    let topic =
-        format!("Storage\n{}", script(json!([would_choose("SQLite", json!({"stance": "ask"}))])));
+    let topic = format!(
+        "Storage\n{}",
+        script(json!([review_choosing("SQLite", json!({"stance": "ask"}))]))
+    );
     desk.post("/v1/reviews", json!({"topic": topic}));
     desk.settled("/v1/reviews/1");
     for ready_made in
@@ -146,7 +150,7 @@ fn texts(database: &rusqlite::Connection, select: &str) -> Vec<String> {
         .collect()
 }
 
-/// What is particular to this machine, and what stands for it in a recording.
+/// This machine's paths, and their placeholders in a recording.
 fn local_names(desk: &Desk) -> [(String, String); 2] {
     [
         (desk.path("").display().to_string(), "/recorded/".into()),
@@ -177,7 +181,7 @@ fn assert_has(now: &Value, then: &Value, place: &str) {
     }
 }
 
-fn assert_opens_and_goes_on(release: &Path, tables_now: &[String]) {
+fn assert_opens_and_continues(release: &Path, tables_now: &[String]) {
     let desk = Desk::prepare("").clocked();
     let names = local_names(&desk).map(|(local, recorded)| (recorded, local));
     move_home(&release.join("home"), &desk.path("home"), &names);
@@ -189,7 +193,7 @@ fn assert_opens_and_goes_on(release: &Path, tables_now: &[String]) {
     assert_has(&answers(&desk), &then, &release.display().to_string());
     assert_eq!(texts(&desk.database(), TABLES), tables_now, "a released migration was edited");
 
-    // The stand-in keeps its notes outside any sandbox.
+    // The fake agent writes its log outside any sandbox.
     desk.set(json!({"runners": {"claude": {"sandbox": "none"}}}));
     assert_eq!(phone.send("GET", "/v1/me", Value::Null).0, 200);
     assert_eq!(
@@ -218,12 +222,12 @@ fn assert_opens_and_goes_on(release: &Path, tables_now: &[String]) {
 const TABLES: &str = "SELECT sql FROM sqlite_schema WHERE sql NOT NULL ORDER BY name";
 
 #[test]
-fn the_home_of_every_release_opens_whole() {
-    let (desk, token) = lived_in();
+fn the_home_of_every_release_opens_with_all_its_data() {
+    let (desk, token) = populated_home();
     let folder = recording().unwrap_or(desk.path("this-version"));
     fs::create_dir_all(&folder).unwrap();
     record(&desk, &token, &folder);
     for release in released().into_iter().chain([folder]) {
-        assert_opens_and_goes_on(&release, &texts(&desk.database(), TABLES));
+        assert_opens_and_continues(&release, &texts(&desk.database(), TABLES));
     }
 }

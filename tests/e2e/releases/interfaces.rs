@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::breaks::{Flow, Versions};
+use super::breaking_changes::{Flow, Versions};
 use super::{drop_wording, read, recording, released};
 use crate::desk::{Desk, text};
 
@@ -51,7 +51,7 @@ fn a_program_written_against_a_release_still_works() {
         let then = read(release.join("interfaces.json"));
         let taken = |name: &str, old: &Value, new: &Value| {
             let breaks = Versions { old, new }.of_schema(old, new, Flow::In, &[]);
-            breaks.iter().map(|one| format!("{name}: {one}")).collect::<Vec<_>>()
+            breaks.iter().map(|problem| format!("{name}: {problem}")).collect::<Vec<_>>()
         };
         let mut breaks = Versions { old: &then["openapi"], new: &now["openapi"] }.of_routes();
         breaks.extend(taken("a rule", &then["rule"], &now["rule"]));
@@ -62,7 +62,9 @@ fn a_program_written_against_a_release_still_works() {
             (then["commands"].as_array().unwrap(), now["commands"].as_array().unwrap());
         assert!(old.contains(&json!("rule add --enable")));
         breaks.extend(
-            old.iter().filter(|one| !new.contains(one)).map(|one| format!("{one} is gone")),
+            old.iter()
+                .filter(|command| !new.contains(command))
+                .map(|command| format!("{command} is gone")),
         );
         assert!(breaks.is_empty(), "since {}:\n{}", release.display(), breaks.join("\n"));
     }

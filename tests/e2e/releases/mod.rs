@@ -1,8 +1,8 @@
-//! What each release promised still holds. `tests/releases` has a folder for each.
+//! Compatibility with each release. `tests/releases` has a folder for each.
 //!
 //! `RECORD_RELEASE=1 cargo test --test e2e releases` writes the folder of this version.
 
-mod breaks;
+mod breaking_changes;
 mod home;
 mod interfaces;
 
@@ -31,7 +31,7 @@ fn read(path: PathBuf) -> Value {
     serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
 }
 
-/// Takes out the keys whose value is worded anew by each release.
+/// Removes the keys whose wording may change between releases.
 fn drop_wording(value: &mut Value, is_wording: &impl Fn(&str, &Value) -> bool) {
     match value {
         Value::Array(parts) => parts.iter_mut().for_each(|part| drop_wording(part, is_wording)),

@@ -1,28 +1,28 @@
 import type { Code, Problem, Refusal } from "../../generated/schema";
 
-/** The daemon answered, and said no. */
-export class Refused extends Error {
+/** The daemon returned an error response. */
+export class ApiError extends Error {
   readonly code: Code;
   readonly problems: Problem[];
 
-  constructor(refusal: Refusal) {
-    super(refusal.detail);
-    this.code = refusal.code;
-    this.problems = refusal.problems ?? [];
+  constructor(body: Refusal) {
+    super(body.detail);
+    this.code = body.code;
+    this.problems = body.problems ?? [];
   }
 }
 
-/** No answer came, or only a proxy's. */
-export class Unreachable extends Error {
+/** There was no response, or the response came from a proxy and not from the daemon. */
+export class NetworkError extends Error {
   constructor() {
     super("Nightdesk cannot be reached.");
   }
 }
 
 export function isNotFound(error: unknown): boolean {
-  return error instanceof Refused && error.code === "not_found";
+  return error instanceof ApiError && error.code === "not_found";
 }
 
-export function asError(thrown: unknown): Error {
+export function toError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(String(thrown));
 }

@@ -1,71 +1,80 @@
-// Every route that the client uses, typed from `mobile-schema/openapi.json`.
+// Every API route that the app uses, with types from `mobile-schema/openapi.json`.
 
 import type * as Wire from "../../generated/schema";
-import { http, list, query, send, whole } from "./transport";
+import { allPages, forTask, http, paged, query, send } from "./transport";
 
 export type * from "../../generated/schema";
-export type { List, Page, Query } from "./transport";
+export type { Dependencies, ListQuery, Page, Query } from "./transport";
 
 export type Json = Record<string, unknown>;
+
+/** The OpenAPI document has no named schema for trackers, only this parameter that lists them. */
+export type Tracker = NonNullable<
+  NonNullable<Wire.paths["/v1/starters"]["get"]["parameters"]["query"]>["tracker"]
+>;
 
 export type StewardFileName = "instructions" | "memory";
 
 const limit = 500;
 
-const at = <Id>(id: Id): { params: { path: { id: Id } } } => ({ params: { path: { id } } });
-const named = (name: string): { params: { path: { name: string } } } => ({
+const byId = <Id>(id: Id): { params: { path: { id: Id } } } => ({ params: { path: { id } } });
+const byName = (name: string): { params: { path: { name: string } } } => ({
   params: { path: { name } },
 });
-/** A body that is sent as it was typed, so that the daemon can say where it is broken. */
-const typed = (text: string): { body: Json; bodySerializer: () => string } => ({
+/** Sends the text unparsed, so that the daemon can report where a syntax error is. */
+const rawBody = (text: string): { body: Json; bodySerializer: () => string } => ({
   body: {},
   bodySerializer: () => text,
 });
 
-/** What screens show. They take these to `useQuery` and `useList`. */
-export const reads = {
+/** The requests that read data. Screens pass them to `useQuery` and `useList`. */
+export const queries = {
   status: query("status", ["status", "settings"], () => http.GET("/v1/status")),
   settings: query("settings", ["settings"], () => http.GET("/v1/settings")),
-  projects: whole("projects", ["settings"], () => http.GET("/v1/projects")),
-  devices: whole("devices", ["devices"], (cursor) =>
+  projects: allPages("projects", ["settings"], () => http.GET("/v1/projects")),
+  devices: allPages("devices", ["devices"], (cursor) =>
     http.GET("/v1/devices", { params: { query: { limit, cursor } } }),
   ),
   slackManifest: query("slack-manifest", [], () => http.GET("/v1/connections/slack/manifest")),
   pushSetup: query("push-setup", ["devices", "pushes"], () => http.GET("/v1/me/push")),
-  pushes: list("pushes", ["pushes"], (cursor) =>
+  pushes: paged("pushes", ["pushes"], (cursor) =>
     http.GET("/v1/pushes", { params: { query: { limit: 20, cursor } } }),
   ),
 
-  openItems: whole("inbox", ["inbox"], (cursor) =>
+  openItems: allPages("inbox", ["inbox"], (cursor) =>
     http.GET("/v1/inbox", { params: { query: { limit, cursor } } }),
   ),
-  shelf: (state: Wire.Shelf) =>
-    list(`inbox ${state}`, ["inbox"], (cursor) =>
+  itemsIn: (state: Wire.Shelf) =>
+    paged(`inbox ${state}`, ["inbox"], (cursor) =>
       http.GET("/v1/inbox", { params: { query: { state, cursor } } }),
     ),
-  item: (id: number) => query(`item ${id}`, ["inbox"], () => http.GET("/v1/inbox/{id}", at(id))),
+  item: (id: number) => query(`item ${id}`, ["inbox"], () => http.GET("/v1/inbox/{id}", byId(id))),
 
-  board: whole("board", ["board"], (cursor) =>
+  board: allPages("board", ["board"], (cursor) =>
     http.GET("/v1/board", { params: { query: { limit, cursor } } }),
   ),
 
-  rules: list("rules", ["rules", "settings", "status"], (cursor) =>
+  rules: paged("rules", ["rules", "settings", "status"], (cursor) =>
     http.GET("/v1/rules", { params: { query: { limit, cursor } } }),
   ),
   rule: (id: string) =>
-    query(`rule ${id}`, ["rules", "settings", "status"], () => http.GET("/v1/rules/{id}", at(id))),
+    query(`rule ${id}`, ["rules", "settings", "status"], () =>
+      http.GET("/v1/rules/{id}", byId(id)),
+    ),
   versions: (id: string) =>
-    list(`versions ${id}`, ["rules"], (cursor) =>
+    paged(`versions ${id}`, ["rules"], (cursor) =>
       http.GET("/v1/rules/{id}/versions", { params: { path: { id }, query: { cursor } } }),
     ),
   diagnosis: (id: string) =>
-    query(`why ${id}`, ["rules", "events", "status"], () => http.GET("/v1/rules/{id}/why", at(id))),
-  turnedAway: (id: string) =>
-    list(`skipped ${id}`, ["rules", "events"], (cursor) =>
+    query(`why ${id}`, ["rules", "events", "status"], () =>
+      http.GET("/v1/rules/{id}/why", byId(id)),
+    ),
+  skippedEvents: (id: string) =>
+    paged(`skipped ${id}`, ["rules", "events"], (cursor) =>
       http.GET("/v1/rules/{id}/skipped", { params: { path: { id }, query: { cursor } } }),
     ),
   starters: (project: string | undefined) =>
-    whole(`starters ${project}`, ["settings"], () =>
+    allPages(`starters ${project}`, ["settings"], () =>
       http.GET("/v1/starters", { params: { query: { project } } }),
     ),
   newestEvent: (type: string) =>
@@ -78,71 +87,83 @@ export const reads = {
     query(`spend ${days} ${rule}`, ["runs", "settings"], () =>
       http.GET("/v1/spend", { params: { query: { days, rule } } }),
     ),
-  runners: whole("runners", ["settings", "tasks"], () => http.GET("/v1/runners")),
+  runners: allPages("runners", ["settings", "tasks"], () => http.GET("/v1/runners")),
   runs: (filter: { rule?: string; item?: number; outcome?: Wire.Outcome; limit?: number }) =>
-    list(`runs ${JSON.stringify(filter)}`, ["runs", "tasks"], (cursor) =>
+    paged(`runs ${JSON.stringify(filter)}`, ["runs", "tasks"], (cursor) =>
       http.GET("/v1/runs", { params: { query: { ...filter, cursor } } }),
     ),
   run: (id: number) =>
-    query(`run ${id}`, ["runs", "tasks"], () => http.GET("/v1/runs/{id}", at(id))),
+    query(`run ${id}`, ["runs", "tasks"], () => http.GET("/v1/runs/{id}", byId(id))),
 
-  advisers: list("advisers", ["tasks"], (cursor) =>
+  advisers: paged("advisers", ["tasks"], (cursor) =>
     http.GET("/v1/tasks", { params: { query: { advisers: true, cursor } } }),
   ),
   tasks: (open: boolean) =>
-    list(`tasks ${open}`, ["tasks"], (cursor) =>
+    paged(`tasks ${open}`, ["tasks"], (cursor) =>
       http.GET("/v1/tasks", { params: { query: { open, limit: 100, cursor } } }),
     ),
-  task: (id: number) => query(`task ${id}`, ["tasks"], () => http.GET("/v1/tasks/{id}", at(id))),
+  task: (id: number) =>
+    forTask(
+      id,
+      query(`task ${id}`, ["tasks"], () => http.GET("/v1/tasks/{id}", byId(id))),
+    ),
   transcript: (id: number) =>
-    list(`transcript ${id}`, ["tasks"], (cursor) =>
-      http.GET("/v1/tasks/{id}/transcript", {
-        params: { path: { id }, query: { limit: 100, cursor } },
-      }),
+    forTask(
+      id,
+      paged(`transcript ${id}`, ["tasks"], (cursor) =>
+        http.GET("/v1/tasks/{id}/transcript", {
+          params: { path: { id }, query: { limit: 100, cursor } },
+        }),
+      ),
     ),
   changedFiles: (id: number) =>
-    whole(`changes ${id}`, ["tasks"], () => http.GET("/v1/tasks/{id}/changes", at(id))),
+    forTask(
+      id,
+      allPages(`changes ${id}`, ["tasks"], () => http.GET("/v1/tasks/{id}/changes", byId(id))),
+    ),
 
   steward: query("steward", ["steward", "settings"], () => http.GET("/v1/steward")),
-  plans: list("plans", ["steward"], (cursor) =>
+  plans: paged("plans", ["steward"], (cursor) =>
     http.GET("/v1/steward/plans", { params: { query: { limit: 20, cursor } } }),
   ),
   plan: (id: number) =>
-    query(`plan ${id}`, ["steward"], () => http.GET("/v1/steward/plans/{id}", at(id))),
-  briefingOf: (id: number) =>
-    query(`briefing ${id}`, [], () => http.GET("/v1/steward/plans/{id}/briefing", at(id))),
-  // No topics: composing it asks the trackers.
+    query(`plan ${id}`, ["steward"], () => http.GET("/v1/steward/plans/{id}", byId(id))),
+  planBriefing: (id: number) =>
+    query(`briefing ${id}`, [], () => http.GET("/v1/steward/plans/{id}/briefing", byId(id))),
+  // This has no topics, because building the briefing sends requests to the trackers.
   briefing: query("briefing", [], () => http.GET("/v1/steward/briefing")),
   stewardFile: (name: StewardFileName) =>
     query(`steward ${name}`, ["steward"], () => http.GET(`/v1/steward/${name}`)),
 
-  templates: whole("templates", ["settings"], () => http.GET("/v1/playbooks/templates")),
+  templates: allPages("templates", ["settings"], () => http.GET("/v1/playbooks/templates")),
   reports: (filter: { rule?: string; run?: number }) =>
-    list(`reports ${JSON.stringify(filter)}`, ["reports"], (cursor) =>
+    paged(`reports ${JSON.stringify(filter)}`, ["reports"], (cursor) =>
       http.GET("/v1/reports", { params: { query: { ...filter, limit: 20, cursor } } }),
     ),
   report: (id: number) =>
-    query(`report ${id}`, ["reports"], () => http.GET("/v1/reports/{id}", at(id))),
+    query(`report ${id}`, ["reports"], () => http.GET("/v1/reports/{id}", byId(id))),
   trackRecord: (id: string) =>
-    query(`record ${id}`, ["reports"], () => http.GET("/v1/playbooks/{id}/record", at(id))),
+    query(`record ${id}`, ["reports"], () => http.GET("/v1/playbooks/{id}/record", byId(id))),
   memories: (id: string) =>
-    whole(`memories ${id}`, ["reports"], () => http.GET("/v1/playbooks/{id}/memories", at(id))),
+    allPages(`memories ${id}`, ["reports"], () =>
+      http.GET("/v1/playbooks/{id}/memories", byId(id)),
+    ),
   draft: (id: number) =>
-    query(`draft ${id}`, ["drafts"], () => http.GET("/v1/drafts/{id}", at(id))),
+    query(`draft ${id}`, ["drafts"], () => http.GET("/v1/drafts/{id}", byId(id))),
 
-  reviews: list("reviews", ["reviews"], (cursor) =>
+  reviews: paged("reviews", ["reviews"], (cursor) =>
     http.GET("/v1/reviews", { params: { query: { limit: 20, cursor } } }),
   ),
   review: (id: number) =>
-    query(`review ${id}`, ["reviews"], () => http.GET("/v1/reviews/{id}", at(id))),
+    query(`review ${id}`, ["reviews"], () => http.GET("/v1/reviews/{id}", byId(id))),
 };
 
-/** What the person does. */
+/** The requests that are not cached, which are mostly the user's actions. */
 export const api = {
-  stream: (place: string | undefined, signal: AbortSignal) =>
+  stream: (lastEventId: string | undefined, signal: AbortSignal) =>
     send(
       http.GET("/v1/stream", {
-        params: { header: { "Last-Event-ID": place } },
+        params: { header: { "Last-Event-ID": lastEventId } },
         parseAs: "stream",
         signal,
       }),
@@ -150,8 +171,8 @@ export const api = {
   reportPresence: () => send(http.POST("/v1/presence", { body: {} })),
 
   redeem: (body: Wire.Redeem) => send(http.POST("/v1/pairings/redeem", { body })),
-  offerPairing: (role: Wire.Role) => send(http.POST("/v1/pairings", { body: { role } })),
-  revoke: (id: number) => send(http.DELETE("/v1/devices/{id}", at(id))),
+  createPairing: (role: Wire.Role) => send(http.POST("/v1/pairings", { body: { role } })),
+  revoke: (id: number) => send(http.DELETE("/v1/devices/{id}", byId(id))),
   signOut: () => send(http.DELETE("/v1/me")),
   subscribe: (web_push: Wire.WebPushSubscription) =>
     send(http.PUT("/v1/me/push", { body: { web_push } })),
@@ -159,45 +180,45 @@ export const api = {
   testPush: (device?: number) => send(http.POST("/v1/pushes/test", { body: { device } })),
 
   accept: (id: number, body: Wire.Accept) =>
-    send(http.POST("/v1/inbox/{id}/accept", { ...at(id), body })),
+    send(http.POST("/v1/inbox/{id}/accept", { ...byId(id), body })),
   dismiss: (id: number, reason?: string) =>
-    send(http.POST("/v1/inbox/{id}/dismiss", { ...at(id), body: { reason } })),
+    send(http.POST("/v1/inbox/{id}/dismiss", { ...byId(id), body: { reason } })),
   dismissAll: (items: number[]) => send(http.POST("/v1/inbox/dismiss", { body: { items } })),
-  snooze: (id: number) => send(http.POST("/v1/inbox/{id}/snooze", { ...at(id), body: {} })),
+  snooze: (id: number) => send(http.POST("/v1/inbox/{id}/snooze", { ...byId(id), body: {} })),
   markDone: (id: number, note?: string) =>
-    send(http.POST("/v1/inbox/{id}/done", { ...at(id), body: { note } })),
-  askForBetter: (id: number, note: string) =>
-    send(http.POST("/v1/inbox/{id}/better", { ...at(id), body: { note } })),
+    send(http.POST("/v1/inbox/{id}/done", { ...byId(id), body: { note } })),
+  requestRevision: (id: number, note: string) =>
+    send(http.POST("/v1/inbox/{id}/better", { ...byId(id), body: { note } })),
 
   addCard: (body: Wire.NewCard) => send(http.POST("/v1/board", { body })),
   changeCard: (id: number, body: Wire.CardChange) =>
-    send(http.PATCH("/v1/board/{id}", { ...at(id), body })),
-  deleteCard: (id: number) => send(http.DELETE("/v1/board/{id}", at(id))),
-  startCard: (id: number) => send(http.POST("/v1/board/{id}/start", at(id))),
+    send(http.PATCH("/v1/board/{id}", { ...byId(id), body })),
+  deleteCard: (id: number) => send(http.DELETE("/v1/board/{id}", byId(id))),
+  startCard: (id: number) => send(http.POST("/v1/board/{id}/start", byId(id))),
 
-  findRule: (id: string) => send(http.GET("/v1/rules/{id}", at(id))),
-  checkRule: (text: string) => send(http.POST("/v1/rule-checks", typed(text))),
+  findRule: (id: string) => send(http.GET("/v1/rules/{id}", byId(id))),
+  checkRule: (text: string) => send(http.POST("/v1/rule-checks", rawBody(text))),
   saveRule: (id: string, text: string) =>
-    send(http.PUT("/v1/rules/{id}", { ...at(id), ...typed(text) })),
-  deleteRule: (id: string) => send(http.DELETE("/v1/rules/{id}", at(id))),
+    send(http.PUT("/v1/rules/{id}", { ...byId(id), ...rawBody(text) })),
+  deleteRule: (id: string) => send(http.DELETE("/v1/rules/{id}", byId(id))),
   enableRule: (id: string, version: number) =>
-    send(http.POST("/v1/rules/{id}/enable", { ...at(id), body: { version } })),
+    send(http.POST("/v1/rules/{id}/enable", { ...byId(id), body: { version } })),
   disableRule: (id: string, reason?: string) =>
-    send(http.POST("/v1/rules/{id}/disable", { ...at(id), body: { reason } })),
+    send(http.POST("/v1/rules/{id}/disable", { ...byId(id), body: { reason } })),
   runRule: (id: string, data?: Json) =>
-    send(http.POST("/v1/rules/{id}/run", { ...at(id), body: { data } })),
+    send(http.POST("/v1/rules/{id}/run", { ...byId(id), body: { data } })),
   restoreRule: (id: string, version: number) =>
-    send(http.POST("/v1/rules/{id}/restore", { ...at(id), body: { version } })),
+    send(http.POST("/v1/rules/{id}/restore", { ...byId(id), body: { version } })),
   editRule: (id: string, wish: string) =>
-    send(http.POST("/v1/rules/{id}/edit", { ...at(id), body: { wish } })),
+    send(http.POST("/v1/rules/{id}/edit", { ...byId(id), body: { wish } })),
   dryRun: (body: Wire.DryRunRequest) => send(http.POST("/v1/dry-runs", { body })),
-  cancelRun: (id: number) => send(http.POST("/v1/runs/{id}/cancel", at(id))),
+  cancelRun: (id: number) => send(http.POST("/v1/runs/{id}/cancel", byId(id))),
 
   startTask: (body: Wire.NewTask) => send(http.POST("/v1/tasks", { body })),
   followUp: (id: number, text: string) =>
-    send(http.POST("/v1/tasks/{id}/messages", { ...at(id), body: { text } })),
-  stopTask: (id: number) => send(http.POST("/v1/tasks/{id}/stop", at(id))),
-  closeTask: (id: number) => send(http.POST("/v1/tasks/{id}/close", at(id))),
+    send(http.POST("/v1/tasks/{id}/messages", { ...byId(id), body: { text } })),
+  stopTask: (id: number) => send(http.POST("/v1/tasks/{id}/stop", byId(id))),
+  closeTask: (id: number) => send(http.POST("/v1/tasks/{id}/close", byId(id))),
 
   planNow: () => send(http.POST("/v1/steward/plans")),
   cancelSteward: () => send(http.POST("/v1/steward/cancel")),
@@ -205,11 +226,11 @@ export const api = {
     send(http.PUT(`/v1/steward/${name}`, { body: { text } })),
 
   runOnce: (body: Wire.QuickRun) => send(http.POST("/v1/playbooks/quick", { body })),
-  markRead: (id: number) => send(http.POST("/v1/reports/{id}/read", at(id))),
-  giveFeedback: (id: number, body: Wire.Feedback) =>
-    send(http.POST("/v1/reports/{id}/feedback", { ...at(id), body })),
+  markRead: (id: number) => send(http.POST("/v1/reports/{id}/read", byId(id))),
+  sendFeedback: (id: number, body: Wire.Feedback) =>
+    send(http.POST("/v1/reports/{id}/feedback", { ...byId(id), body })),
   saveAsRule: (id: number, body: Wire.SaveAsRule) =>
-    send(http.POST("/v1/reports/{id}/save", { ...at(id), body })),
+    send(http.POST("/v1/reports/{id}/save", { ...byId(id), body })),
   saveMemory: (id: string, name: string, body: Wire.NewMemory) =>
     send(http.PUT("/v1/playbooks/{id}/memories/{name}", { params: { path: { id, name } }, body })),
   deleteMemory: (id: string, name: string) =>
@@ -217,18 +238,18 @@ export const api = {
   startDraft: (body: Wire.NewDraft) => send(http.POST("/v1/drafts", { body })),
 
   startReview: (body: Wire.NewReview) => send(http.POST("/v1/reviews", { body })),
-  giveRuling: (id: number, body: Wire.NewRuling) =>
-    send(http.POST("/v1/reviews/{id}/rulings", { ...at(id), body })),
-  reviewFiles: (id: number) => send(http.GET("/v1/reviews/{id}/files", at(id))),
+  submitRuling: (id: number, body: Wire.NewRuling) =>
+    send(http.POST("/v1/reviews/{id}/rulings", { ...byId(id), body })),
+  reviewFiles: (id: number) => send(http.GET("/v1/reviews/{id}/files", byId(id))),
 
   changeSettings: (body: Json) => send(http.PATCH("/v1/settings", { body })),
   addProject: (name: string, body: Wire.NewProject) =>
-    send(http.PUT("/v1/projects/{name}", { ...named(name), body })),
-  removeProject: (name: string) => send(http.DELETE("/v1/projects/{name}", named(name))),
-  connectTracker: (name: string, body: Wire.ConnectTracker) =>
-    send(http.PUT("/v1/connections/{name}", { ...named(name), body })),
+    send(http.PUT("/v1/projects/{name}", { ...byName(name), body })),
+  removeProject: (name: string) => send(http.DELETE("/v1/projects/{name}", byName(name))),
+  connectTracker: (name: Tracker, body: Wire.ConnectTracker) =>
+    send(http.PUT("/v1/connections/{name}", { ...byName(name), body })),
   connectSlack: (body: Wire.ConnectSlack) => send(http.PUT("/v1/connections/slack", { body })),
   connectNtfy: (body: Wire.ConnectNtfy) => send(http.PUT("/v1/connections/ntfy", { body })),
-  disconnect: (name: string) => send(http.DELETE("/v1/connections/{name}", named(name))),
+  disconnect: (name: string) => send(http.DELETE("/v1/connections/{name}", byName(name))),
   doctor: () => send(http.GET("/v1/doctor")),
 };

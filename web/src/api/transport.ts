@@ -1,22 +1,22 @@
 import createClient from "openapi-fetch";
-import type { paths, Refusal, Topic } from "../../generated/schema";
+import type { paths, Refusal, TaskId, Topic } from "../../generated/schema";
 import { session, wasRevoked } from "../state/session";
-import { Refused, Unreachable } from "./errors";
+import { ApiError, NetworkError } from "./errors";
 
-/** Long enough for the daemon to try a slow tracker. */
-const PATIENCE = 60_000;
+/** Long enough for the daemon to wait for a slow tracker. */
+const REQUEST_TIMEOUT_MS = 60_000;
 
 export const http = createClient<paths>({
   async fetch(request: Request): Promise<Response> {
-    const token = session.value?.token;
+    const token = session.peek()?.token;
     if (token) request.headers.set("authorization", `Bearer ${token}`);
     const isStream = request.url.endsWith("/v1/stream");
-    const signal = isStream ? request.signal : AbortSignal.timeout(PATIENCE);
+    const signal = isStream ? request.signal : AbortSignal.timeout(REQUEST_TIMEOUT_MS);
     const response = await fetch(request, { signal });
     const isRevoked = response.status === 401 && !request.url.endsWith("/redeem");
-    if (isRevoked && token && token === session.value?.token) {
-      wasRevoked.set(true);
-      session.set(null);
+    if (isRevoked && token && token === session.peek()?.token) {
+      wasRevoked.value = true;
+      session.value = null;
     }
     return response;
   },
@@ -24,26 +24,28 @@ export const http = createClient<paths>({
 
 type Call<T> = Promise<{ data?: T; error?: unknown; response: Response }>;
 
-/** Gives the body of a good answer. Throws `Refused` or `Unreachable`. */
+/** Returns the body of a successful response. Throws `ApiError` or `NetworkError`. */
 export async function send<T>(call: Call<T>): Promise<T> {
-  const answer = await call.catch(() => undefined);
-  if (answer?.response.ok) return answer.data as T;
-  throw isRefusal(answer?.error) ? new Refused(answer.error) : new Unreachable();
+  const result = await call.catch(() => undefined);
+  if (result?.response.ok) return result.data as T;
+  throw isErrorBody(result?.error) ? new ApiError(result.error) : new NetworkError();
 }
 
-function isRefusal(body: unknown): body is Refusal {
+function isErrorBody(body: unknown): body is Refusal {
   return typeof body === "object" && body !== null && "code" in body && "detail" in body;
+}
+
+/** The changes that make a query's response stale. */
+export interface Dependencies {
+  topics: Topic[];
+  /** Set if the query is about a single task, so that changes to other tasks are ignored. */
+  taskId?: TaskId;
 }
 
 export interface Query<T> {
   key: string;
-  /** A change to any of these outdates the answer. */
-  topics: Topic[];
-  read: () => Promise<T>;
-}
-
-export function query<T>(key: string, topics: Topic[], call: () => Call<T>): Query<T> {
-  return { key, topics, read: () => send(call()) };
+  dependencies: Dependencies;
+  fetch: () => Promise<T>;
 }
 
 export interface Page<T> {
@@ -51,26 +53,39 @@ export interface Page<T> {
   next?: string | null;
 }
 
-/** Gives the query for that many pages, as one. */
-export type List<T> = (pages: number) => Query<Page<T>>;
+export interface ListQuery<T> {
+  key: string;
+  dependencies: Dependencies;
+  fetchPage: (cursor: string | undefined) => Promise<Page<T>>;
+}
 
 type PageCall<T> = (cursor: string | undefined) => Call<Page<T>>;
 
-export function list<T>(key: string, topics: Topic[], call: PageCall<T>): List<T> {
-  return (pages) => ({ key: `${key} ${pages}`, topics, read: () => readPages(call, pages) });
+export function query<T>(key: string, topics: Topic[], call: () => Call<T>): Query<T> {
+  return { key, dependencies: { topics }, fetch: () => send(call()) };
 }
 
-/** A list to its end. */
-export function whole<T>(key: string, topics: Topic[], call: PageCall<T>): Query<T[]> {
-  return { key, topics, read: async () => (await readPages(call, Infinity)).items };
+/** A list that is loaded one page at a time. */
+export function paged<T>(key: string, topics: Topic[], call: PageCall<T>): ListQuery<T> {
+  return { key, dependencies: { topics }, fetchPage: (cursor) => send(call(cursor)) };
 }
 
-async function readPages<T>(call: PageCall<T>, pages: number): Promise<Page<T>> {
+/** A list that is always loaded to its last page. */
+export function allPages<T>(key: string, topics: Topic[], call: PageCall<T>): Query<T[]> {
+  return { key, dependencies: { topics }, fetch: () => fetchAllPages(call) };
+}
+
+/** Marks a query as being about a single task. */
+export function forTask<Q extends { dependencies: Dependencies }>(taskId: TaskId, query: Q): Q {
+  return { ...query, dependencies: { ...query.dependencies, taskId } };
+}
+
+async function fetchAllPages<T>(call: PageCall<T>): Promise<T[]> {
   let page = await send(call(undefined));
   const items = page.items;
-  for (let read = 1; read < pages && page.next; read++) {
+  while (page.next) {
     page = await send(call(page.next));
     items.push(...page.items);
   }
-  return { items, next: page.next };
+  return items;
 }

@@ -1,18 +1,17 @@
 import "./shell.css";
 import type { VNode } from "preact";
-import { useEffect, useLayoutEffect } from "preact/hooks";
-import { reads } from "../api";
+import { useEffect } from "preact/hooks";
+import { queries } from "../api";
 import { SignIn } from "../screens/sign-in/SignIn";
-import { useCell } from "../state/cell";
-import { theme } from "../state/device";
-import { followChanges } from "../state/live";
+
 import { reportPresence } from "../state/presence";
-import { renewPushes } from "../state/push";
-import { prefetch, useQuery } from "../state/queries";
+import { renewPushSubscription } from "../state/push";
+import { prefetch, prefetchList, useQuery } from "../state/queries";
 import { link, route } from "../state/route";
-import { session, useControl } from "../state/session";
+import { session, useHasControl } from "../state/session";
+import { watchChanges } from "../state/stream";
 import { LinkButton } from "../ui/Button";
-import { Empty, Notice } from "../ui/Notice";
+import { EmptyState, Notice } from "../ui/Notice";
 import { Pane } from "../ui/Pane";
 import { Toasts } from "../ui/Toasts";
 import { Banners } from "./Banners";
@@ -22,18 +21,15 @@ import { Overlays } from "./Overlays";
 import { SCREENS } from "./screens";
 
 export function App(): VNode {
-  const [first, code] = useCell(route);
-  const signedIn = useCell(session);
-  const look = useCell(theme);
-  useLayoutEffect(() => {
-    document.documentElement.dataset.theme = look;
-  }, [look]);
+  const [screenName, code] = route.value;
+  const signedIn = session.value;
+
   return (
     <>
-      {signedIn && first !== "pair" ? (
+      {signedIn && screenName !== "pair" ? (
         <Shell key={signedIn.token} />
       ) : (
-        <SignIn code={first === "pair" ? code : undefined} />
+        <SignIn code={screenName === "pair" ? code : undefined} />
       )}
       <Toasts />
     </>
@@ -41,35 +37,38 @@ export function App(): VNode {
 }
 
 function Shell(): VNode {
-  const [name = "inbox", ...path] = useCell(route);
+  const [name = "inbox", ...path] = route.value;
   const screen = SCREENS.find((screen) => screen.name === name);
-  const decisions = useQuery(reads.status).data?.decisions;
-  const isBarred = !useControl() && screen?.needsControl;
+  const decisions = useQuery(queries.status).data?.decisions;
+  const isForbidden = !useHasControl() && screen?.needsControl;
 
-  useEffect(followChanges, []);
+  useEffect(watchChanges, []);
   useEffect(reportPresence, []);
   useEffect(listenForKeys, []);
   useEffect(() => {
-    // So that each tab has a last state, even if it is first opened offline.
-    [reads.openItems, reads.board, reads.rules(1), reads.tasks(true)(1)].forEach(prefetch);
-    // If that fails, the subscription keeps its state, and a banner tells of one that has lapsed.
-    renewPushes().catch(() => {});
+    // Prefetch the main tabs, so that they have data even if they are first opened offline.
+    prefetch(queries.openItems);
+    prefetch(queries.board);
+    prefetchList(queries.rules);
+    prefetchList(queries.tasks(true));
+    // On failure the subscription is unchanged. A banner tells the user if it has expired.
+    renewPushSubscription().catch(() => {});
     return () => void navigator.clearAppBadge?.().catch(() => {});
   }, []);
   useEffect(() => {
-    const waiting = decisions ? `(${decisions}) ` : "";
-    document.title = `${waiting}${screen?.title ?? "Not found"} · Nightdesk`;
+    const countPrefix = decisions ? `(${decisions}) ` : "";
+    document.title = `${countPrefix}${screen?.title ?? "Not found"} · Nightdesk`;
     if (decisions !== undefined) navigator.setAppBadge?.(decisions).catch(() => {});
   }, [screen, decisions]);
 
   return (
     <div class="shell">
-      <Navigation current={screen?.under ?? name} decisions={decisions ?? 0} />
+      <Navigation current={screen?.parentTab ?? name} decisions={decisions ?? 0} />
       <main>
         <Banners />
-        {isBarred ? (
-          <Pane title={screen.title} back={link(screen.under ?? "inbox")}>
-            <Notice>This device may only look.</Notice>
+        {isForbidden ? (
+          <Pane title={screen.title} back={link(screen.parentTab ?? "inbox")}>
+            <Notice>This device is read-only.</Notice>
           </Pane>
         ) : screen ? (
           <screen.View path={path} />
@@ -85,9 +84,9 @@ function Shell(): VNode {
 function NotFound(): VNode {
   return (
     <Pane title="Not found">
-      <Empty icon="question" title="There is no such page">
+      <EmptyState icon="question" title="Page not found">
         <LinkButton href={link("inbox")}>Go to the Inbox</LinkButton>
-      </Empty>
+      </EmptyState>
     </Pane>
   );
 }

@@ -1,37 +1,42 @@
 import type { VNode } from "preact";
-import { reads } from "../api";
-import { useCell } from "../state/cell";
-import { isOffline, lastHeard, reconnect } from "../state/live";
+import { queries } from "../api";
 import { useQuery } from "../state/queries";
 import { link } from "../state/route";
-import { Ago } from "../ui/Time";
+import { isOffline, lastContact, reconnect } from "../state/stream";
+import { Message } from "../ui/Text";
+import { RelativeTime } from "../ui/Time";
 
-/** What holds for every screen. */
+/** The notices that appear on every screen. */
 export function Banners(): VNode {
-  const status = useQuery(reads.status).data;
-  const subscription = useQuery(reads.pushSetup).data?.subscription;
+  const status = useQuery(queries.status).data;
+  const subscription = useQuery(queries.pushSetup).data?.subscription;
   return (
     <div role="status">
-      {useCell(isOffline) && <Offline />}
+      {isOffline.value && <OfflineBanner />}
+      {status?.storage_problem && (
+        <p class="banner bad">
+          <strong>Database problem:</strong> <Message text={status.storage_problem} />
+        </p>
+      )}
       {status?.enabled === false && <p class="banner warn">All rules are paused.</p>}
       {subscription?.state === "expired" && (
         <p class="banner warn">
-          Pushes to this device have stopped. <a href={link("settings")}>Switch them on</a>
+          Notifications to this device have stopped. <a href={link("settings")}>Turn them on</a>
         </p>
       )}
-      {status?.demo && <p class="banner accent">This is a demo: all that you see is a sample.</p>}
+      {status?.demo && <p class="banner accent">This is a demo with sample data.</p>}
     </div>
   );
 }
 
-function Offline(): VNode {
-  const heard = useCell(lastHeard);
+function OfflineBanner(): VNode {
+  const contactTime = lastContact.value;
   return (
     <p class="banner warn">
-      <strong>Offline.</strong> Showing the last state
-      {heard && (
+      <strong>Offline.</strong> Showing saved data
+      {contactTime && (
         <span aria-live="off">
-          , from <Ago time={heard} />
+          , last updated <RelativeTime time={contactTime} />
         </span>
       )}
       .{" "}

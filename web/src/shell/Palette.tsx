@@ -1,18 +1,18 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { reads } from "../api";
+import { queries } from "../api";
 import { ruleTitle } from "../screens/rules/document";
 import { TABS } from "../screens/settings/Settings";
-import { theme } from "../state/device";
+import { setTheme } from "../state/device";
 import { useList, useQuery } from "../state/queries";
-import { go, link } from "../state/route";
-import { useControl } from "../state/session";
+import { link, navigate } from "../state/route";
+import { useHasControl } from "../state/session";
 import { Dialog } from "../ui/Dialog";
-import { VERBATIM } from "../ui/Form";
+import { NO_AUTOCORRECT } from "../ui/Form";
 import { Icon, type IconName } from "../ui/Icon";
 import { SCREENS } from "./screens";
 
-const MOST_SHOWN = 30;
+const MAX_RESULTS = 30;
 
 interface Command {
   title: string;
@@ -21,49 +21,49 @@ interface Command {
   run: () => void;
 }
 
-function place(kind: string, icon: IconName, title: string, address: string): Command {
-  return { kind, icon, title, run: () => go(address) };
+function linkCommand(kind: string, icon: IconName, title: string, href: string): Command {
+  return { kind, icon, title, run: () => navigate(href) };
 }
 
 function useCommands(): Command[] {
-  const hasControl = useControl();
-  const items = useQuery(reads.openItems).data ?? [];
-  const cards = useQuery(reads.board).data ?? [];
-  const rules = useList(reads.rules).data ?? [];
-  const tasks = useList(reads.tasks(true)).data ?? [];
+  const hasControl = useHasControl();
+  const items = useQuery(queries.openItems).data ?? [];
+  const cards = useQuery(queries.board).data ?? [];
+  const rules = useList(queries.rules).data ?? [];
+  const tasks = useList(queries.tasks(true)).data ?? [];
   const screens = SCREENS.filter((screen) => hasControl || !screen.needsControl);
   return [
-    ...screens.map(({ icon, title, name }) => place("Go to", icon, title, link(name))),
+    ...screens.map(({ icon, title, name }) => linkCommand("Go to", icon, title, link(name))),
     ...(hasControl ? TABS : []).map(({ title, name }) =>
-      place("Settings", "settings", title, link("settings", name)),
+      linkCommand("Settings", "settings", title, link("settings", name)),
     ),
-    ...items.map(({ title, id }) => place("Item", "inbox", title, link("inbox", id))),
-    ...rules.map((rule) => place("Rule", "rules", ruleTitle(rule), link("rules", rule.id))),
-    ...tasks.map(({ title, id }) => place("Task", "tasks", title, link("tasks", id))),
-    ...cards.map(({ title, id }) => place("Card", "board", title, link("board", id))),
+    ...items.map(({ title, id }) => linkCommand("Item", "inbox", title, link("inbox", id))),
+    ...rules.map((rule) => linkCommand("Rule", "rules", ruleTitle(rule), link("rules", rule.id))),
+    ...tasks.map(({ title, id }) => linkCommand("Task", "tasks", title, link("tasks", id))),
+    ...cards.map(({ title, id }) => linkCommand("Card", "board", title, link("board", id))),
     ...(["light", "dark", "system"] as const).map(
       (name): Command => ({
         kind: "Theme",
         icon: "moon",
         title: `Use the ${name} theme`,
-        run: () => theme.set(name),
+        run: () => setTheme(name),
       }),
     ),
   ];
 }
 
 export function Palette({ close }: { close: () => void }): VNode {
-  const [typed, setTyped] = useState("");
-  const [chosen, choose] = useState(0);
-  const wanted = typed.toLowerCase().split(/\s+/);
-  const found = useCommands()
+  const [search, setSearch] = useState("");
+  const [selected, select] = useState(0);
+  const terms = search.toLowerCase().split(/\s+/);
+  const matches = useCommands()
     .filter(({ kind, title }) =>
-      wanted.every((one) => `${kind} ${title}`.toLowerCase().includes(one)),
+      terms.every((term) => `${kind} ${title}`.toLowerCase().includes(term)),
     )
-    .slice(0, MOST_SHOWN);
+    .slice(0, MAX_RESULTS);
   useEffect(() => {
-    document.getElementById(`command-${chosen}`)?.scrollIntoView({ block: "nearest" });
-  }, [chosen]);
+    document.getElementById(`command-${selected}`)?.scrollIntoView({ block: "nearest" });
+  }, [selected]);
 
   const run = (command: Command | undefined): void => {
     if (!command) return;
@@ -72,41 +72,42 @@ export function Palette({ close }: { close: () => void }): VNode {
   };
   const onKey = (event: KeyboardEvent): void => {
     if (event.isComposing) return;
-    if (event.key === "Enter") run(found[chosen]);
-    else if (event.key === "ArrowDown") choose(Math.max(0, Math.min(chosen + 1, found.length - 1)));
-    else if (event.key === "ArrowUp") choose(Math.max(0, chosen - 1));
+    if (event.key === "Enter") run(matches[selected]);
+    else if (event.key === "ArrowDown")
+      select(Math.max(0, Math.min(selected + 1, matches.length - 1)));
+    else if (event.key === "ArrowUp") select(Math.max(0, selected - 1));
     else return;
     event.preventDefault();
   };
   return (
     <Dialog title="Search" close={close}>
       <input
-        {...VERBATIM}
+        {...NO_AUTOCORRECT}
         autofocus
         role="combobox"
         aria-label="Search"
-        aria-expanded={found.length > 0}
+        aria-expanded={matches.length > 0}
         aria-controls="commands"
-        aria-activedescendant={found[chosen] && `command-${chosen}`}
-        placeholder="A screen, an item, a rule, a task or a card"
+        aria-activedescendant={matches[selected] && `command-${selected}`}
+        placeholder="Search screens, items, rules, tasks and cards"
         onKeyDown={onKey}
         onInput={(event) => {
-          setTyped(event.currentTarget.value);
-          choose(0);
+          setSearch(event.currentTarget.value);
+          select(0);
         }}
       />
-      <div id="commands" role="listbox" aria-label="Results" hidden={found.length === 0}>
-        {found.map((command, at) => (
+      <div id="commands" role="listbox" aria-label="Results" hidden={matches.length === 0}>
+        {matches.map((command, index) => (
           <button
-            key={at}
-            id={`command-${at}`}
+            key={index}
+            id={`command-${index}`}
             type="button"
             role="option"
             class="row"
             tabIndex={-1}
-            aria-selected={at === chosen}
+            aria-selected={index === selected}
             onClick={() => run(command)}
-            onPointerMove={() => choose(at)}
+            onPointerMove={() => select(index)}
           >
             <Icon name={command.icon} />
             <span class="grow clipped">{command.title}</span>
@@ -114,7 +115,7 @@ export function Palette({ close }: { close: () => void }): VNode {
           </button>
         ))}
       </div>
-      {found.length === 0 && <p class="muted">Nothing matches.</p>}
+      {matches.length === 0 && <p class="muted">No results.</p>}
     </Dialog>
   );
 }

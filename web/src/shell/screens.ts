@@ -1,4 +1,4 @@
-// Every screen. The router, the navigation, the palette and the keys all read this list.
+// The list of screens, used by the router, the navigation, the palette and the shortcuts.
 
 import type { VNode } from "preact";
 import { Board } from "../screens/board/Board";
@@ -18,15 +18,15 @@ import { Tasks } from "../screens/tasks/Tasks";
 import type { IconName } from "../ui/Icon";
 
 interface Screen {
-  /** The first part of its address. `path` is the rest. */
+  /** The first segment of the screen's route. `View` receives the other segments as `path`. */
   name: string;
   title: string;
   icon: IconName;
   View: (props: { path: string[] }) => VNode;
-  /** Pressed after `g`. */
+  /** The shortcut key, pressed after `g`. */
   key?: string;
-  /** For a screen with no tab of its own: the tab that it belongs to. */
-  under?: string;
+  /** The tab to highlight, for a screen that has no tab of its own. */
+  parentTab?: string;
   needsControl?: boolean;
 }
 
@@ -36,25 +36,32 @@ export const SCREENS: Screen[] = [
   { name: "rules", title: "Rules", icon: "rules", View: Rules, key: "r" },
   { name: "tasks", title: "Tasks", icon: "tasks", View: Tasks, key: "t" },
   { name: "settings", title: "Settings", icon: "settings", View: Settings, key: "s" },
-  { name: "steward", title: "Steward", icon: "steward", View: Steward, key: "p", under: "inbox" },
+  {
+    name: "steward",
+    title: "Steward",
+    icon: "steward",
+    View: Steward,
+    key: "p",
+    parentTab: "inbox",
+  },
   {
     name: "playbooks",
     title: "Playbooks",
     icon: "spark",
     View: Playbooks,
     key: "l",
-    under: "rules",
+    parentTab: "rules",
   },
-  { name: "reports", title: "Reports", icon: "report", View: Reports, under: "rules" },
-  { name: "reviews", title: "Reviews", icon: "panel", View: Reviews, key: "v", under: "rules" },
-  { name: "runs", title: "History", icon: "clock", View: Runs, key: "h", under: "rules" },
-  { name: "spend", title: "Spend", icon: "clock", View: Spend, under: "rules" },
+  { name: "reports", title: "Reports", icon: "report", View: Reports, parentTab: "rules" },
+  { name: "reviews", title: "Reviews", icon: "panel", View: Reviews, key: "v", parentTab: "rules" },
+  { name: "runs", title: "History", icon: "clock", View: Runs, key: "h", parentTab: "rules" },
+  { name: "spend", title: "Spend", icon: "clock", View: Spend, parentTab: "rules" },
   {
     name: "new-rule",
     title: "New rule",
     icon: "plus",
     View: NewRule,
-    under: "rules",
+    parentTab: "rules",
     needsControl: true,
   },
   {
@@ -62,7 +69,7 @@ export const SCREENS: Screen[] = [
     title: "New playbook",
     icon: "plus",
     View: NewPlaybook,
-    under: "rules",
+    parentTab: "rules",
     needsControl: true,
   },
   {
@@ -70,7 +77,7 @@ export const SCREENS: Screen[] = [
     title: "Describe a rule",
     icon: "spark",
     View: Describe,
-    under: "rules",
+    parentTab: "rules",
     needsControl: true,
   },
 ];

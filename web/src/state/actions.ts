@@ -1,70 +1,82 @@
-// Doing something to the daemon, and saying how it went.
+// Runs the user's actions, and shows their result in a toast.
 
+import { signal } from "@preact/signals";
 import { useRef, useState } from "preact/hooks";
-import { asError, Refused, Unreachable } from "../api/errors";
-import { Cell } from "./cell";
-import { isOffline, reconnect } from "./live";
+import { ApiError, NetworkError, toError } from "../api/errors";
 import { refresh } from "./queries";
+import { isOffline, reconnect } from "./stream";
+
+const TOAST_DURATION_MS = 6000;
 
 interface Toast {
   text: string;
-  isFailure?: boolean;
+  isError?: boolean;
   link?: { label: string; href: string };
 }
 
-export const toast = new Cell<Toast | null>(null);
+export const toast = signal<Toast | null>(null);
 
-export function say(text: string, link?: Toast["link"]): void {
-  toast.set({ text, link });
+export function showToast(text: string, link?: Toast["link"]): void {
+  const newToast = { text, link };
+  toast.value = newToast;
+  setTimeout(() => {
+    if (toast.value === newToast) hideToast();
+  }, TOAST_DURATION_MS);
 }
 
-export function explain(error: Error): string {
-  if (error instanceof Unreachable) {
-    // A request can arrive although its answer does not.
+/** Shows a toast that stays until the user closes it or starts another action. */
+export function showError(error: Error): void {
+  toast.value = { text: errorMessage(error), isError: true };
+}
+
+export function hideToast(): void {
+  toast.value = null;
+}
+
+export function errorMessage(error: Error): string {
+  if (error instanceof NetworkError) {
+    // The daemon may have received the request even though no response arrived.
     return isOffline.value || !navigator.onLine
-      ? "That did not go through: Nightdesk cannot be reached."
-      : "Nightdesk did not answer, so that may not have gone through.";
+      ? "Action failed: Nightdesk cannot be reached."
+      : "Nightdesk did not respond. Check whether the action completed before you retry.";
   }
-  if (error instanceof Refused && error.code === "already_answered") {
-    return `Nothing was done, since another answer came first: ${error.message}.`;
+  if (error instanceof ApiError && error.code === "already_answered") {
+    return `Your answer was not applied, because another answer came first: ${error.message}.`;
   }
-  return `That did not go through: ${error.message}`;
+  return `Action failed: ${error.message}`;
 }
 
 interface Action {
   isBusy: boolean;
-  /** Does nothing while an earlier call is under way. Ends once the screen shows the result. */
-  run: (work: () => Promise<unknown>) => Promise<void>;
+  /** Like `runAction`, but does nothing while an earlier call is in progress. */
+  run: (action: () => Promise<unknown>) => Promise<void>;
 }
 
-export function useAction(onFailure: (error: Error) => void = complain): Action {
+export function useAction(onError: (error: Error) => void = showError): Action {
   const [isBusy, setBusy] = useState(false);
   const isRunning = useRef(false);
-  const run = async (work: () => Promise<unknown>): Promise<void> => {
+  const run = async (action: () => Promise<unknown>): Promise<void> => {
     if (isRunning.current) return;
     isRunning.current = true;
     setBusy(true);
-    await attempt(work, onFailure);
+    await runAction(action, onError);
     isRunning.current = false;
     setBusy(false);
   };
   return { isBusy, run };
 }
 
-export async function attempt(
-  work: () => Promise<unknown>,
-  onFailure: (error: Error) => void = complain,
+/** Runs `action`, then refetches the data on the screen. Errors go to `onError`. */
+export async function runAction(
+  action: () => Promise<unknown>,
+  onError: (error: Error) => void = showError,
 ): Promise<void> {
-  if (toast.value?.isFailure) toast.set(null);
+  if (toast.value?.isError) hideToast();
   try {
-    await work();
+    await action();
   } catch (thrown) {
-    onFailure(asError(thrown));
-    if (thrown instanceof Unreachable) return reconnect();
+    onError(toError(thrown));
+    if (thrown instanceof NetworkError) return reconnect();
   }
   await refresh();
-}
-
-export function complain(error: Error): void {
-  toast.set({ text: explain(error), isFailure: true });
 }

@@ -1,26 +1,33 @@
-import { matching, remembered } from "./cell";
+import { mediaSignal, storedSignal } from "./signals";
 
 export type Theme = "system" | "light" | "dark";
 
-export const theme = remembered<Theme>("theme", "system");
+export const theme = storedSignal<Theme>("theme", "system");
+theme.subscribe((value) => {
+  document.documentElement.dataset.theme = value;
+});
 
-/** Whether there is room for the rail and two panes. The style sheets use the same width. */
-export const isWide = matching("(min-width: 900px)");
+export function setTheme(value: Theme): void {
+  theme.value = value;
+}
 
-// An iPad calls itself a Mac.
+/** True if the sidebar and two panes fit. The style sheets use the same breakpoint. */
+export const isWide = mediaSignal("(min-width: 900px)");
+
+// An iPad's user agent says that it is a Mac.
 export const isIos =
   /iPhone|iPad/.test(navigator.userAgent) ||
   (navigator.userAgent.includes("Mac") && navigator.maxTouchPoints > 1);
 
 export const modifierKey = navigator.userAgent.includes("Mac") ? "⌘" : "Ctrl ";
 
-/** Like "Firefox on Linux". */
+/** Returns a name such as "Firefox on Linux". */
 export function guessDeviceName(): string {
-  const agent = navigator.userAgent;
+  const userAgent = navigator.userAgent;
   const find = (names: Record<string, string>): string | undefined =>
-    Object.entries(names).find(([sign]) => agent.includes(sign))?.[1];
-  if (isIos) return agent.includes("iPhone") ? "iPhone" : "iPad";
+    Object.entries(names).find(([marker]) => userAgent.includes(marker))?.[1];
+  if (isIos) return userAgent.includes("iPhone") ? "iPhone" : "iPad";
   const browser = find({ Edg: "Edge", Firefox: "Firefox", Chrome: "Chrome", Safari: "Safari" });
   const system = find({ Android: "Android", Mac: "macOS", Windows: "Windows", Linux: "Linux" });
-  return [browser ?? "A browser", system].filter(Boolean).join(" on ");
+  return [browser ?? "Browser", system].filter(Boolean).join(" on ");
 }

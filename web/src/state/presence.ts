@@ -1,19 +1,19 @@
 import { api } from "../api";
 
-const EVERY = 60_000;
+const REPORT_INTERVAL_MS = 60_000;
 
-/** Tells the daemon, once a minute at most, that the person is at the desk. */
+/** Tells the daemon that the user is active, at most once a minute. Returns a stop function. */
 export function reportPresence(): () => void {
   const stop = new AbortController();
-  let reported = Number.NEGATIVE_INFINITY;
+  let lastReport = Number.NEGATIVE_INFINITY;
   const report = (): void => {
-    if (Date.now() - reported < EVERY) return;
-    reported = Date.now();
-    // The next report makes up for one that is lost.
+    if (Date.now() - lastReport < REPORT_INTERVAL_MS) return;
+    lastReport = Date.now();
+    // A failed report can be ignored, because another follows.
     api.reportPresence().catch(() => {});
   };
-  for (const kind of ["keydown", "pointerdown", "pointermove", "wheel"]) {
-    addEventListener(kind, report, { passive: true, signal: stop.signal });
+  for (const eventType of ["keydown", "pointerdown", "pointermove", "wheel"]) {
+    addEventListener(eventType, report, { passive: true, signal: stop.signal });
   }
   return () => stop.abort();
 }

@@ -1,52 +1,57 @@
 // This browser's Web Push subscription.
 
-import { api, type PushSetup, reads, type WebPushSubscription } from "../api";
-import { complain } from "./actions";
+import { api, type PushSetup, queries, type WebPushSubscription } from "../api";
+import { showError } from "./actions";
 import { refresh } from "./queries";
 
 export const canPush = "serviceWorker" in navigator && "PushManager" in window;
 
-async function manager(): Promise<PushManager> {
+async function getPushManager(): Promise<PushManager> {
   return (await navigator.serviceWorker.ready).pushManager;
 }
 
-/** iOS asks for the permission only straight from a tap, so nothing is awaited before that. */
-export async function startPushes(setup: PushSetup): Promise<void> {
+/** iOS shows the permission prompt only directly after a tap, so await nothing before it. */
+export async function enablePushes(setup: PushSetup): Promise<void> {
   if ((await Notification.requestPermission()) !== "granted") {
-    throw new Error("notifications are not allowed for this site. Allow them, and try again.");
+    throw new Error(
+      "notifications are blocked for this site. Allow them in your browser and try again.",
+    );
   }
   await subscribe(setup, true);
 }
 
-export async function stopPushes(): Promise<void> {
+export async function disablePushes(): Promise<void> {
   await api.unsubscribe();
-  await (await (await manager()).getSubscription())?.unsubscribe();
+  const pushManager = await getPushManager();
+  await (await pushManager.getSubscription())?.unsubscribe();
 }
 
-/** At each start, since a browser can replace or drop a subscription without a word. */
-export async function renewPushes(): Promise<void> {
+/** Called at startup, because a browser can replace or drop a subscription silently. */
+export async function renewPushSubscription(): Promise<void> {
   if (!canPush || Notification.permission !== "granted") return;
-  const setup = await reads.pushSetup.read();
+  const setup = await queries.pushSetup.fetch();
   if (!setup.subscription) return;
   await subscribe(setup, setup.subscription.state === "expired");
-  await refresh(["devices"]);
+  await refresh({ topics: ["devices"] });
 }
 
-/** Keeps pushes coming while `change` makes this browser another device. */
-export async function keepingPushes(change: () => Promise<void>): Promise<void> {
-  const before = canPush ? await reads.pushSetup.read().catch(() => undefined) : undefined;
-  await change();
-  if (before?.subscription)
-    await subscribe(before, false).then(() => refresh(["devices"]), complain);
+/** Moves the push subscription to the new device when `switchDevice` pairs this browser again. */
+export async function keepPushSubscription(switchDevice: () => Promise<void>): Promise<void> {
+  const previousSetup = canPush
+    ? await queries.pushSetup.fetch().catch(() => undefined)
+    : undefined;
+  await switchDevice();
+  if (previousSetup?.subscription)
+    await subscribe(previousSetup, false).then(() => refresh({ topics: ["devices"] }), showError);
 }
 
-async function subscribe({ web_push_key }: PushSetup, isAfresh: boolean): Promise<void> {
-  const pushes = await manager();
-  if (isAfresh) await (await pushes.getSubscription())?.unsubscribe();
-  // This gives the subscription that there is, if there is one.
-  const made = await pushes.subscribe({
+async function subscribe({ web_push_key }: PushSetup, replaceExisting: boolean): Promise<void> {
+  const pushManager = await getPushManager();
+  if (replaceExisting) await (await pushManager.getSubscription())?.unsubscribe();
+  // Returns the existing subscription, if there is one.
+  const subscription = await pushManager.subscribe({
     userVisibleOnly: true,
     applicationServerKey: web_push_key,
   });
-  await api.subscribe(made.toJSON() as WebPushSubscription);
+  await api.subscribe(subscription.toJSON() as WebPushSubscription);
 }

@@ -1,157 +1,159 @@
-// What has been read from the daemon. A query is read again whenever one of its topics changes,
-// and its last answer stays on this device for when the daemon cannot be reached.
+// Hooks that read from the daemon through the query cache, and refetching after a change.
 
-import { useEffect, useState } from "preact/hooks";
-import type { List, Page, Query, Topic } from "../api";
-import { asError, Unreachable } from "../api/errors";
-import { Cell, useCell } from "./cell";
-import { session } from "./session";
+import { signal } from "@preact/signals";
+import {
+  type Query as CachedQuery,
+  type InfiniteData,
+  InfiniteQueryObserver,
+  type InfiniteQueryObserverOptions,
+  QueryObserver,
+  type QueryObserverOptions,
+} from "@tanstack/query-core";
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import type { Changed, Dependencies, ListQuery, Page, Query } from "../api";
+import { NetworkError } from "../api/errors";
+import { queryCache, queryClient, RESTORED_AT } from "./queryClient";
 
-export interface Reading<T> {
+declare module "@tanstack/query-core" {
+  interface Register {
+    queryMeta: { dependencies: Dependencies };
+  }
+}
+
+export interface QueryResult<T> {
   data?: T;
   error?: Error;
-  /** True until the daemon has first been asked: `data` is then from an earlier visit. */
-  isKept?: boolean;
+  /** True while `data` is from an earlier visit and the first request has not finished. */
+  isFromStorage?: boolean;
 }
 
-interface Entry {
-  query: Query<unknown>;
-  reading: Cell<Reading<unknown>>;
-  isStale: boolean;
-  loading?: Promise<void>;
+interface ListResult<T> extends QueryResult<T[]> {
+  /** Loads the next page. Undefined if there is none. */
+  loadMore?: () => void;
 }
 
-const STORAGE_KEY = "nightdesk.last-state";
-const STORED_CHARS = 1_500_000;
-const MOST_ENTRIES = 100;
-
-/** The one that was used last comes last. */
-const entries = new Map<string, Entry>();
-const stored = readStored();
-let isStoreDue = false;
-
-function readStored(): Map<string, unknown> {
-  try {
-    return new Map(JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "[]"));
-  } catch {
-    return new Map();
-  }
+export function useQuery<T>(
+  query: Query<T>,
+  refetchOnMount: true | "always" = true,
+): QueryResult<T> {
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the key identifies the query
+  const observer = useMemo(
+    () => new QueryObserver(queryClient, { ...queryOptions(query), refetchOnMount }),
+    [query.key],
+  );
+  return useResult(observer);
 }
 
-function store(): void {
-  isStoreDue = false;
-  if (!session.value) return;
-  let room = STORED_CHARS;
-  const kept: string[] = [];
-  for (const pair of [...stored].reverse().slice(0, MOST_ENTRIES)) {
-    const text = JSON.stringify(pair);
-    if (text.length > room) continue;
-    room -= text.length;
-    kept.unshift(text);
-  }
-  localStorage.setItem(STORAGE_KEY, `[${kept.join()}]`);
+/** Like `useQuery`, but refetches on every mount. For data that can change with no event. */
+export function useFreshQuery<T>(query: Query<T>): QueryResult<T> {
+  return useQuery(query, "always");
 }
-addEventListener("pagehide", store);
 
-session.follow(() => {
-  entries.clear();
-  stored.clear();
-  localStorage.removeItem(STORAGE_KEY);
-});
-
-function entryOf(query: Query<unknown>): Entry {
-  const entry = entries.get(query.key) ?? {
-    query,
-    reading: new Cell<Reading<unknown>>({ data: stored.get(query.key), isKept: true }),
-    isStale: true,
+export function useList<T>(list: ListQuery<T>): ListResult<T> {
+  // biome-ignore lint/correctness/useExhaustiveDependencies: the key identifies the query
+  const observer = useMemo(
+    () => new InfiniteQueryObserver(queryClient, listOptions(list)),
+    [list.key],
+  );
+  const { data, error } = useResult<InfiniteData<Page<T>>>(observer);
+  const loadMore = async (): Promise<void> => {
+    // Fetching a page cancels a refetch that is in progress, so that refetch has to be repeated.
+    const wasRefetching = observer.getCurrentResult().isRefetching;
+    await observer.fetchNextPage();
+    if (wasRefetching) await observer.refetch({ cancelRefetch: false });
   };
-  entries.delete(query.key);
-  for (const [key, old] of entries) {
-    if (entries.size < MOST_ENTRIES) break;
-    if (old.reading.isFollowed) continue;
-    entries.delete(key);
-    stored.delete(key);
-  }
-  entries.set(query.key, entry);
-  return entry;
+  return {
+    data: data?.pages.flatMap((page) => page.items),
+    error,
+    loadMore: data?.pages.at(-1)?.next ? () => void loadMore() : undefined,
+  };
 }
 
-/** One request at a time for each query, so that answers cannot overtake each other. */
-function load(entry: Entry): Promise<void> {
-  if (!entry.isStale) return entry.loading ?? Promise.resolve();
-  if (entry.loading) return entry.loading.then(() => load(entry));
-  entry.isStale = false;
-  entry.loading = read(entry).finally(() => {
-    entry.loading = undefined;
+export function prefetch<T>(query: Query<T>): void {
+  void queryClient.prefetchQuery(queryOptions(query));
+}
+
+export function prefetchList<T>(list: ListQuery<T>): void {
+  void queryClient.prefetchInfiniteQuery(listOptions(list));
+}
+
+/**
+ * Marks the queries that `change` affects as stale, or all queries if there is no `change`.
+ * Queries that failed with a network error are always included. Resolves once the queries that are
+ * on the screen have been refetched.
+ */
+export async function refresh(change?: Changed): Promise<void> {
+  const stale = queryCache.findAll({
+    predicate: ({ meta, state }) =>
+      !change ||
+      state.error instanceof NetworkError ||
+      (meta !== undefined && isAffected(meta.dependencies, change)),
   });
-  return entry.loading;
+  await Promise.all(stale.map(invalidate));
 }
 
-async function read(entry: Entry): Promise<void> {
-  const { key } = entry.query;
-  try {
-    const data = await entry.query.read();
-    if (entries.get(key) !== entry) return;
-    entry.reading.set({ data });
-    stored.delete(key);
-    stored.set(key, data);
-    if (!isStoreDue) setTimeout(store, 1000);
-    isStoreDue = true;
-  } catch (thrown) {
-    const error = asError(thrown);
-    const data = error instanceof Unreachable ? entry.reading.value.data : undefined;
-    entry.reading.set({ data, error });
-  }
-}
-
-/** Reads again what is on the screen: all of it, or what has these topics or failed before. */
-export async function refresh(topics?: Topic[]): Promise<void> {
-  const affected = [...entries.values()].filter(
-    ({ query, reading }) =>
-      !topics ||
-      reading.value.error instanceof Unreachable ||
-      query.topics.some((topic) => topics.includes(topic)),
+function isAffected({ topics, taskId }: Dependencies, change: Changed): boolean {
+  const isAboutOtherTasks = taskId !== undefined && change.task_ids?.includes(taskId) === false;
+  return topics.some(
+    (topic) => change.topics.includes(topic) && !(topic === "tasks" && isAboutOtherTasks),
   );
-  for (const entry of affected) entry.isStale = true;
-  await Promise.all(affected.filter((entry) => entry.reading.isFollowed).map(load));
 }
 
-export function prefetch(query: Query<unknown>): void {
-  void load(entryOf(query));
+async function invalidate(query: CachedQuery): Promise<void> {
+  // A request in progress may have been answered before the change, so wait for it and send
+  // another. Cancelling it instead would never show a result while changes keep arriving.
+  if (query.state.fetchStatus === "fetching") await fetchOrJoin(query);
+  query.invalidate();
+  if (query.isActive()) await fetchOrJoin(query);
 }
 
-/** For an answer that no topic outdates: it is read again each time that it is shown. */
-export function useFreshQuery<T>(query: Query<T>): Reading<T> {
-  const entry = entryOf(query);
-  useEffect(
-    () => () => {
-      entry.isStale = true;
-    },
-    [entry],
+/** Starts a request, unless one is in progress, and waits for it. */
+async function fetchOrJoin(query: CachedQuery): Promise<void> {
+  // A failure reaches the screen through the query's state.
+  await query.fetch().catch(() => {});
+}
+
+function queryOptions<T>({ key, dependencies, fetch }: Query<T>): QueryObserverOptions<T> {
+  return { queryKey: [key], queryFn: fetch, meta: { dependencies } };
+}
+
+function listOptions<T>(
+  list: ListQuery<T>,
+): InfiniteQueryObserverOptions<Page<T>, Error, InfiniteData<Page<T>>, string[], string | null> {
+  return {
+    queryKey: [list.key],
+    queryFn: ({ pageParam }) => list.fetchPage(pageParam ?? undefined),
+    initialPageParam: null,
+    getNextPageParam: (page) => page.next,
+    meta: { dependencies: list.dependencies },
+  };
+}
+
+interface ObserverResult<T> {
+  data: T | undefined;
+  error: Error | null;
+  dataUpdatedAt: number;
+  isFetching: boolean;
+}
+
+/** What `QueryObserver` and `InfiniteQueryObserver` have in common. */
+interface Observer<T> {
+  getCurrentResult(): ObserverResult<T>;
+  subscribe(listener: (result: ObserverResult<T>) => void): () => void;
+}
+
+/** Returns the result of the last finished request, so that a refetch causes no flicker. */
+function useResult<T>(observer: Observer<T>): QueryResult<T> {
+  const latest = useMemo(() => signal(observer.getCurrentResult()), [observer]);
+  useLayoutEffect(
+    () =>
+      observer.subscribe((result) => {
+        if (!result.isFetching) latest.value = result;
+      }),
+    [observer, latest],
   );
-  return useQuery(query);
-}
-
-export function useQuery<T>(query: Query<T>): Reading<T> {
-  const entry = entryOf(query);
-  useEffect(() => {
-    entry.isStale ||= entry.reading.value.error !== undefined;
-    void load(entry);
-  }, [entry]);
-  return useCell(entry.reading) as Reading<T>;
-}
-
-interface ListReading<T> extends Reading<T[]> {
-  /** Reads another page, if there is one. */
-  more?: () => void;
-}
-
-export function useList<T>(list: List<T>): ListReading<T> {
-  const first = list(1).key;
-  const [grown, grow] = useState<{ first: string; pages: number; before: Page<T> }>();
-  const own = grown?.first === first ? grown : undefined;
-  const pages = own?.pages ?? 1;
-  const { data = own?.before, error } = useQuery(list(pages));
-  const more = data?.next ? () => grow({ first, pages: pages + 1, before: data }) : undefined;
-  return { data: data?.items, error, more };
+  const { data, error, dataUpdatedAt } = latest.value;
+  if (!error) return { data, isFromStorage: dataUpdatedAt === RESTORED_AT };
+  // Old data is still shown while offline, but not after the daemon has returned an error.
+  return error instanceof NetworkError ? { data, error } : { error };
 }

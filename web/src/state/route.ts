@@ -1,6 +1,6 @@
-import { Cell } from "./cell";
+import { signal } from "@preact/signals";
 
-function parse(): string[] {
+function parseHash(): string[] {
   try {
     const parts = location.hash.slice(1).split("/").filter(Boolean).map(decodeURIComponent);
     return parts.length > 0 ? parts : ["inbox"];
@@ -9,25 +9,29 @@ function parse(): string[] {
   }
 }
 
-/** The parts of the address after `#/`. */
-export const route = new Cell(parse());
-addEventListener("hashchange", () => route.set(parse()));
+/** The path segments after `#/` in the URL. */
+export const route = signal(parseHash());
+
+function updateRoute(): void {
+  route.value = parseHash();
+}
+addEventListener("hashchange", updateRoute);
 
 export function link(...parts: (string | number)[]): string {
   return `#/${parts.map(encodeURIComponent).join("/")}`;
 }
 
-export function go(address: string): void {
-  location.hash = address;
+export function navigate(href: string): void {
+  location.hash = href;
 }
 
-/** Goes there with no step in the history. */
-export function redirect(address: string): void {
-  history.replaceState(null, "", address);
-  route.set(parse());
+/** Navigates without adding an entry to the browser's history. */
+export function redirect(href: string): void {
+  history.replaceState(null, "", href);
+  updateRoute();
 }
 
-/** For what happens later: by then the person may have gone elsewhere. */
-export function isAt(address: string): boolean {
-  return link(...parse()) === address;
+/** For callbacks that run later, when the user may have navigated away. */
+export function isCurrentRoute(href: string): boolean {
+  return link(...parseHash()) === href;
 }

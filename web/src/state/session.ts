@@ -1,5 +1,6 @@
+import { signal } from "@preact/signals";
 import type { Role } from "../api";
-import { Cell, remembered, useCell } from "./cell";
+import { storedSignal } from "./signals";
 
 interface Session {
   token: string;
@@ -7,12 +8,12 @@ interface Session {
   deviceId: number;
 }
 
-export const session = remembered<Session | null>("session", null);
+export const session = storedSignal<Session | null>("session", null);
 
-/** Whether the daemon ended the last session, as opposed to the person at this device. */
-export const wasRevoked = new Cell(false);
+/** True if the daemon revoked the last session, and false if the user signed out. */
+export const wasRevoked = signal(false);
 
-/** False on a device that may only look. */
-export function useControl(): boolean {
-  return useCell(session)?.role === "control";
+/** Returns false on a read-only device. */
+export function useHasControl(): boolean {
+  return session.value?.role === "control";
 }

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Outcome, Progress, ReviewState, SourceState, TaskState } from "../api";
-import { capitalized, words } from "./format";
+import { capitalize, humanize } from "./format";
 
 export type Tone = "plain" | "accent" | "good" | "warn" | "bad";
 
@@ -26,5 +26,5 @@ const TONES: Partial<Record<State, Tone>> = {
 };
 
 export function StateBadge({ state, label }: { state: State; label?: string }): VNode {
-  return <Badge tone={TONES[state]}>{label ?? capitalized(words(state))}</Badge>;
+  return <Badge tone={TONES[state]}>{label ?? capitalize(humanize(state))}</Badge>;
 }

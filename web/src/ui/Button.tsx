@@ -4,41 +4,41 @@ import { useAction } from "../state/actions";
 import { classes } from "./format";
 import { Icon, type IconName } from "./Icon";
 
-interface Look {
+interface ButtonAppearance {
   children?: ComponentChildren;
   kind?: "primary" | "quiet" | "danger";
   icon?: IconName;
-  /** Its name, where the children do not give it. */
+  /** The accessible name, if the children do not provide it. */
   label?: string;
-  /** The key that presses it. A capital needs Shift. */
+  /** The shortcut key. An uppercase letter needs Shift. */
   hotkey?: string;
   disabled?: boolean;
 }
 
-interface ButtonProps extends Look {
+interface ButtonProps extends ButtonAppearance {
   onClick?: () => void;
   isBusy?: boolean;
-  submits?: boolean;
+  isSubmit?: boolean;
 }
 
-function classOf({ kind, children }: Look): string {
+function classOf({ kind, children }: ButtonAppearance): string {
   return classes("button", kind, !children && "bare");
 }
 
 export function Button(props: ButtonProps): VNode {
-  const { children, icon, label, hotkey, disabled, onClick, isBusy, submits } = props;
+  const { children, icon, label, hotkey, disabled, onClick, isBusy, isSubmit } = props;
   const keys = hotkey?.replace(/[A-Z]/, "Shift+$&");
   return (
     <button
-      type={submits ? "submit" : "button"}
+      type={isSubmit ? "submit" : "button"}
       class={classOf(props)}
       aria-label={label}
       aria-keyshortcuts={keys}
       aria-busy={isBusy}
-      title={keys ? `Key: ${keys}` : label}
+      title={keys ? `Shortcut: ${keys}` : label}
       data-hotkey={hotkey}
       disabled={disabled}
-      // The second half of a double click would land on whatever has taken this one's place.
+      // Ignore the second click of a double click: a different button may be here by then.
       onClick={(event) => event.detail < 2 && onClick?.()}
     >
       {icon && <Icon name={icon} />}
@@ -47,7 +47,7 @@ export function Button(props: ButtonProps): VNode {
   );
 }
 
-export function LinkButton(props: Look & { href: string }): VNode {
+export function LinkButton(props: ButtonAppearance & { href: string }): VNode {
   return (
     <a class={classOf(props)} href={props.href} aria-label={props.label} data-hotkey={props.hotkey}>
       {props.icon && <Icon name={props.icon} />}
@@ -56,33 +56,39 @@ export function LinkButton(props: Look & { href: string }): VNode {
   );
 }
 
-/** Asks something of the daemon, and says so if that fails. */
+/** A button that runs a request, and shows an error toast if the request fails. */
 export function ActionButton({
   action,
-  ...look
-}: Look & { action: () => Promise<unknown> }): VNode {
+  ...appearance
+}: ButtonAppearance & { action: () => Promise<unknown> }): VNode {
   const { isBusy, run } = useAction();
-  return <Button {...look} isBusy={isBusy} onClick={() => void run(action)} />;
+  return <Button {...appearance} isBusy={isBusy} onClick={() => void run(action)} />;
 }
 
 export function DialogButton({
   dialog,
-  ...look
-}: Look & { dialog: (close: () => void) => VNode }): VNode {
+  ...appearance
+}: ButtonAppearance & { dialog: (close: () => void) => VNode }): VNode {
   const [isOpen, setOpen] = useState(false);
   return (
     <>
-      <Button {...look} onClick={() => setOpen(true)} />
+      <Button {...appearance} onClick={() => setOpen(true)} />
       {isOpen && dialog(() => setOpen(false))}
     </>
   );
 }
 
-export function More({ more, children }: { more?: () => void; children?: string }): VNode | null {
-  if (!more) return null;
+export function LoadMore({
+  loadMore,
+  children,
+}: {
+  loadMore?: () => void;
+  children?: string;
+}): VNode | null {
+  if (!loadMore) return null;
   return (
     <div class="more">
-      <Button kind="quiet" onClick={more}>
+      <Button kind="quiet" onClick={loadMore}>
         {children ?? "Show more"}
       </Button>
     </div>

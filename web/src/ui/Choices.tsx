@@ -6,13 +6,13 @@ interface ChoicesProps<T> {
   options: [value: T, label: string][];
   value: T;
   choose: (value: T) => void;
-  look?: "segments" | "chips";
+  variant?: "segments" | "chips";
 }
 
-/** Buttons of which one is pressed. */
-export function Choices<T>({ label, options, value, choose, look }: ChoicesProps<T>): VNode {
+/** A group of toggle buttons, of which one is selected. */
+export function Choices<T>({ label, options, value, choose, variant }: ChoicesProps<T>): VNode {
   return (
-    <fieldset class={look ?? "segments"} aria-label={label}>
+    <fieldset class={variant ?? "segments"} aria-label={label}>
       {options.map(([option, text]) => (
         <button
           key={text}
@@ -35,7 +35,7 @@ interface TabsProps {
 export function Tabs({ label, tabs }: TabsProps): VNode {
   const element = useRef<HTMLElement>(null);
   const current = tabs.find((tab) => tab.isCurrent)?.href;
-  // A phone has no room for them all.
+  // Scroll the current tab into view, because not all tabs fit on a phone.
   useEffect(() => {
     const tab = element.current?.querySelector(`[href="${current}"]`);
     tab?.scrollIntoView({ block: "nearest", inline: "center" });

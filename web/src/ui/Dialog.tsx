@@ -10,7 +10,7 @@ interface DialogProps {
   children?: ComponentChildren;
 }
 
-/** Open while it is drawn: a sheet on a phone, a box on a desktop. */
+/** A modal that is open while it is mounted: a bottom sheet on a phone, a box on a desktop. */
 export function Dialog({ title, close, children }: DialogProps): VNode {
   const element = useRef<HTMLDialogElement>(null);
   const heading = useId();
@@ -23,10 +23,10 @@ export function Dialog({ title, close, children }: DialogProps): VNode {
     <dialog
       ref={element}
       aria-labelledby={heading}
-      // Leaving the page closes it too, and that is not the person's wish to go back.
+      // Unmounting also fires `close`. Ignore that, because the user did not close the dialog.
       onClose={({ currentTarget }) => currentTarget.isConnected && close()}
       onPointerDown={({ target }) => {
-        // A stray tap beside it must not throw away what was typed.
+        // A tap on the backdrop closes the dialog, unless that could discard typed text.
         if (target === element.current && !element.current?.querySelector("textarea")) close();
       }}
     >
@@ -37,13 +37,15 @@ export function Dialog({ title, close, children }: DialogProps): VNode {
         </header>
         {children}
       </div>
-      {/* All outside a modal dialog is inert, so it needs its own. */}
+      {/* Everything outside a modal is inert, so the dialog needs its own toasts. */}
       <Toasts />
     </dialog>
   );
 }
 
-/** Closes once its action has gone through. With no fields, it is a confirmation. */
+/**
+ * A dialog with a form, which closes when the action succeeds. Without fields it is a confirmation.
+ */
 export function FormDialog({ title, close, action, ...form }: DialogProps & FormProps): VNode {
   return (
     <Dialog title={title} close={close}>

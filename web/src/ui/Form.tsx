@@ -1,18 +1,18 @@
 import type { ComponentChildren, TargetedKeyboardEvent, TargetedSubmitEvent, VNode } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import type { Problem } from "../api";
-import { Refused } from "../api/errors";
-import { complain, explain, useAction } from "../state/actions";
+import { ApiError } from "../api/errors";
+import { errorMessage, showError, useAction } from "../state/actions";
 import { Button } from "./Button";
 import { Notice } from "./Notice";
-import { Prose } from "./Text";
-import { useOpenedWith } from "./useOpenedWith";
+import { Message } from "./Text";
+import { useInitialValue } from "./useInitialValue";
 
-/** Gives a field's text, trimmed. It is empty if there is no such field. */
+/** Returns a field's trimmed text, or an empty string if the field does not exist. */
 export type Fields = (name: string) => string;
 
 export interface FormProps {
-  /** The label of the button that sends it. */
+  /** The label of the submit button. */
   submit: string;
   action: (fields: Fields) => Promise<unknown>;
   cancel?: () => void;
@@ -21,7 +21,7 @@ export interface FormProps {
   children?: ComponentChildren;
 }
 
-/** Keeps what was typed, and says why, when its action fails. */
+/** A form that keeps its input and shows the error when its action fails. */
 export function Form({
   submit,
   action,
@@ -32,29 +32,29 @@ export function Form({
 }: FormProps): VNode {
   const [error, setError] = useState<Error>();
   const { isBusy, run } = useAction(setError);
-  const unseen = useRef<Error | undefined>(undefined);
-  unseen.current =
-    error instanceof Refused && error.code === "already_answered" ? error : undefined;
-  // A form goes away with the item that someone else answered, and its message must not.
-  useEffect(() => () => unseen.current && complain(unseen.current), []);
+  const conflict = useRef<Error | undefined>(undefined);
+  conflict.current =
+    error instanceof ApiError && error.code === "already_answered" ? error : undefined;
+  // The form unmounts when its item was answered elsewhere, so move that error to a toast.
+  useEffect(() => () => conflict.current && showError(conflict.current), []);
 
-  const send = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
+  const onSubmit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
     event.preventDefault();
     const data = new FormData(event.currentTarget, event.submitter);
     setError(undefined);
     void run(() => action((name) => String(data.get(name) ?? "").trim()));
   };
   return (
-    <form class="stack" onSubmit={send}>
+    <form class="stack" onSubmit={onSubmit}>
       {children}
-      {error && <Failure error={error} />}
+      {error && <FormError error={error} />}
       <div class="form-buttons row">
         {cancel && (
           <Button kind="quiet" onClick={cancel}>
             Cancel
           </Button>
         )}
-        <Button submits kind={isDangerous ? "danger" : "primary"} {...{ isBusy, disabled }}>
+        <Button isSubmit kind={isDangerous ? "danger" : "primary"} {...{ isBusy, disabled }}>
           {submit}
         </Button>
       </div>
@@ -62,15 +62,19 @@ export function Form({
   );
 }
 
-function Failure({ error }: { error: Error }): VNode {
-  const problems = error instanceof Refused ? error.problems : [];
+function FormError({ error }: { error: Error }): VNode {
+  const problems = error instanceof ApiError ? error.problems : [];
   const element = useRef<HTMLDivElement>(null);
-  // A long form can be sent from anywhere in it.
+  // The error may be off screen, because a long form can be submitted from any field.
   useEffect(() => void element.current?.scrollIntoView({ block: "nearest" }), []);
   return (
     <div ref={element}>
-      <Notice tone="bad" isUrgent>
-        {problems.length > 0 ? <Problems problems={problems} /> : <Prose text={explain(error)} />}
+      <Notice tone="bad" isAlert>
+        {problems.length > 0 ? (
+          <Problems problems={problems} />
+        ) : (
+          <Message text={errorMessage(error)} />
+        )}
       </Notice>
     </div>
   );
@@ -82,7 +86,7 @@ export function Problems({ problems }: { problems: Problem[] }): VNode {
       {problems.map(({ at, message, fix }) => (
         <li key={at + message}>
           {at && <strong>{at}: </strong>}
-          <Prose text={`${message}: ${fix}`} />
+          <Message text={`${message}: ${fix}`} />
         </li>
       ))}
     </ul>
@@ -95,18 +99,18 @@ export function submitOnModEnter(event: TargetedKeyboardEvent<HTMLTextAreaElemen
   }
 }
 
-interface Labelled {
+interface BaseFieldProps {
   label: string;
   name: string;
   hint?: string;
-  /** What it starts with. */
+  /** The initial value. */
   value?: string | number | null;
 }
 
-interface FieldProps extends Labelled {
-  /** Makes it a text area. */
+interface FieldProps extends BaseFieldProps {
+  /** If set, the field is a text area. */
   rows?: number;
-  /** `code` is text that a keyboard must not correct. */
+  /** Any kind turns off autocorrect. `code` is for plain text that must stay as typed. */
   kind?: "code" | "secret" | "number";
   placeholder?: string;
   required?: boolean;
@@ -115,28 +119,31 @@ interface FieldProps extends Labelled {
   max?: number;
   step?: number | "any";
   suggestions?: string[];
-  /** Called on Enter or on leaving the field, if its text has changed. */
+  /** Called on Enter or blur, if the text has changed. */
   onCommit?: (text: string) => void;
-  /** Called at each key. `value` then counts only at first, so that it cannot disturb the typing. */
+  /**
+   * Called on every input. If set, later changes to `value` are ignored, so as not to disturb
+   * typing.
+   */
   onText?: (text: string) => void;
 }
 
 export function Field(props: FieldProps): VNode {
   const { label, hint, value, rows, kind, min, max, step, suggestions, onCommit, onText, ...rest } =
     props;
-  const first = useOpenedWith(value);
+  const initialValue = useInitialValue(value);
   const id = useId();
   const shared = {
     ...rest,
-    ...(kind && VERBATIM),
+    ...(kind && NO_AUTOCORRECT),
     id,
     autocomplete: "off",
-    defaultValue: String((onText ? first : value) ?? ""),
+    defaultValue: String((onText ? initialValue : value) ?? ""),
     onInput: (event: { currentTarget: { value: string } }) => onText?.(event.currentTarget.value),
     "aria-describedby": hint && `${id}-hint`,
   };
   return (
-    <Labelling {...{ id, label, hint }}>
+    <LabelledField {...{ id, label, hint }}>
       {rows ? (
         <textarea {...shared} class={kind} rows={rows} onKeyDown={submitOnModEnter} />
       ) : kind === "number" ? (
@@ -157,13 +164,17 @@ export function Field(props: FieldProps): VNode {
           ))}
         </datalist>
       )}
-    </Labelling>
+    </LabelledField>
   );
 }
 
-export const VERBATIM = { spellcheck: false, autocapitalize: "off", autocorrect: "off" } as const;
+export const NO_AUTOCORRECT = {
+  spellcheck: false,
+  autocapitalize: "off",
+  autocorrect: "off",
+} as const;
 
-interface SelectProps extends Labelled {
+interface SelectProps extends BaseFieldProps {
   options: [value: string, label: string][];
   onChange?: (value: string) => void;
 }
@@ -171,7 +182,7 @@ interface SelectProps extends Labelled {
 export function Select({ label, name, hint, value, options, onChange }: SelectProps): VNode {
   const id = useId();
   return (
-    <Labelling {...{ id, label, hint }}>
+    <LabelledField {...{ id, label, hint }}>
       <select
         id={id}
         name={name}
@@ -184,25 +195,25 @@ export function Select({ label, name, hint, value, options, onChange }: SelectPr
           </option>
         ))}
       </select>
-    </Labelling>
+    </LabelledField>
   );
 }
 
-interface LabellingProps {
+interface LabelledFieldProps {
   id: string;
   label: string;
   hint?: string;
   children: ComponentChildren;
 }
 
-function Labelling({ id, label, hint, children }: LabellingProps): VNode {
+function LabelledField({ id, label, hint, children }: LabelledFieldProps): VNode {
   return (
     <div class="field">
       <label for={id}>{label}</label>
       {children}
       {hint && (
         <small id={`${id}-hint`}>
-          <Prose text={hint} />
+          <Message text={hint} />
         </small>
       )}
     </div>

@@ -1,24 +1,28 @@
 import type { ComponentChildren, VNode } from "preact";
-import { Unreachable } from "../api/errors";
-import type { Reading } from "../state/queries";
-import { capitalized } from "./format";
-import { Empty } from "./Notice";
+import { NetworkError } from "../api/errors";
+import type { QueryResult } from "../state/queries";
+import { capitalize } from "./format";
+import { EmptyState } from "./Notice";
 
 interface LoadedProps<T> {
-  reading: Reading<T>;
+  result: QueryResult<T>;
   children: (data: T) => ComponentChildren;
 }
 
-/** Draws its children once there is something to show, and otherwise says why there is not. */
-export function Loaded<T>({ reading: { data, error }, children }: LoadedProps<T>): VNode {
+/** Renders its children once there is data, and otherwise a loading or error state. */
+export function Loaded<T>({ result: { data, error }, children }: LoadedProps<T>): VNode {
   if (data !== undefined) return <>{children(data)}</>;
-  if (error instanceof Unreachable) {
+  if (error instanceof NetworkError) {
     return (
-      <Empty icon="clock" title="Not on this device yet" hint="It loads once Nightdesk answers." />
+      <EmptyState
+        icon="clock"
+        title="Not available offline"
+        hint="This will load when Nightdesk can be reached."
+      />
     );
   }
   if (error) {
-    return <Empty icon="alert" title="This cannot be shown" hint={capitalized(error.message)} />;
+    return <EmptyState icon="alert" title="Could not load this" hint={capitalize(error.message)} />;
   }
   return <p class="loading muted">Loading…</p>;
 }

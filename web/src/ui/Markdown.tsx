@@ -1,4 +1,4 @@
-// A model's Markdown, as nodes. Its HTML stays text, and an image is never loaded.
+// Renders an agent's Markdown as Preact nodes. HTML is shown as text, and images are never loaded.
 
 import type { BlockNode, InlineNode } from "@tanstack/markdown";
 import { parseMarkdown } from "@tanstack/markdown/parser";
@@ -6,7 +6,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { classes } from "./format";
 import { Table } from "./Table";
-import { Linked, Outside } from "./Text";
+import { ExternalLink, LinkedText } from "./Text";
 
 function parse(text: string): BlockNode[] {
   return parseMarkdown(text, { allowHtml: false, frontmatter: false, headingIds: false }).children;
@@ -15,28 +15,28 @@ function parse(text: string): BlockNode[] {
 export function Markdown({ text }: { text: string }): VNode {
   return (
     <div class="markdown" dir="auto">
-      {useMemo(() => parse(text).map(block), [text])}
+      {useMemo(() => parse(text).map(renderBlock), [text])}
     </div>
   );
 }
 
-/** For a cell or an entry of a list. What would be more than a paragraph is shown as written. */
+/** For a table cell or list entry. Anything other than one paragraph is shown as plain text. */
 export function InlineMarkdown({ text }: { text: string }): VNode {
   const [first, second] = useMemo(() => parse(text), [text]);
-  const isLine = first?.type === "paragraph" && !second;
+  const isSingleParagraph = first?.type === "paragraph" && !second;
   const isOneWord = /^\S{1,16}$/.test(text);
   return (
     <span class={classes("text", isOneWord && "unbroken")}>
-      {isLine ? inlines(first.children) : <Linked text={text} />}
+      {isSingleParagraph ? renderInlines(first.children) : <LinkedText text={text} />}
     </span>
   );
 }
 
-export function Lines({ lines }: { lines: string[] }): VNode {
+export function MarkdownList({ lines }: { lines: string[] }): VNode {
   return (
     <ul class="rows">
-      {lines.map((line, at) => (
-        <li key={at}>
+      {lines.map((line, index) => (
+        <li key={index}>
           <InlineMarkdown text={line} />
         </li>
       ))}
@@ -45,24 +45,24 @@ export function Lines({ lines }: { lines: string[] }): VNode {
   );
 }
 
-/** Its first line, with no marks. */
-export function gistOf(text: string): string {
+/** Returns the first line of text, without Markdown syntax. */
+export function firstLine(text: string): string {
   const line = text.split("\n").find((line) => /\p{L}/u.test(line)) ?? "";
   return line.replace(/^[#>\s-]+|[*`]/g, "");
 }
 
-function block(node: BlockNode): ComponentChildren {
+function renderBlock(node: BlockNode): ComponentChildren {
   switch (node.type) {
     case "paragraph":
-      return <p class="text">{inlines(node.children)}</p>;
+      return <p class="text">{renderInlines(node.children)}</p>;
     case "heading":
-      return <h3>{inlines(node.children)}</h3>;
+      return <h3>{renderInlines(node.children)}</h3>;
     case "code":
       return <pre class="box">{node.value}</pre>;
     case "list": {
-      const items = node.items.map(({ checked, children }, at) => (
-        <li key={at} data-checked={checked?.toString()}>
-          {children.map(block)}
+      const items = node.items.map(({ checked, children }, index) => (
+        <li key={index} data-checked={checked?.toString()}>
+          {children.map(renderBlock)}
         </li>
       ));
       return node.ordered ? <ol start={node.start}>{items}</ol> : <ul>{items}</ul>;
@@ -70,15 +70,15 @@ function block(node: BlockNode): ComponentChildren {
     case "table":
       return (
         <Table
-          columns={node.header.map((cell) => inlines(cell.children))}
-          rows={node.rows.map((row) => row.map((cell) => inlines(cell.children)))}
+          columns={node.header.map((cell) => renderInlines(cell.children))}
+          rows={node.rows.map((row) => row.map((cell) => renderInlines(cell.children)))}
         />
       );
     case "footnotes":
       return (
         <ol>
           {node.items.map(({ id, children }) => (
-            <li key={id}>{children.map(block)}</li>
+            <li key={id}>{children.map(renderBlock)}</li>
           ))}
         </ol>
       );
@@ -87,23 +87,23 @@ function block(node: BlockNode): ComponentChildren {
     case "html":
       return node.value;
     default:
-      return <blockquote>{node.children.map(block)}</blockquote>;
+      return <blockquote>{node.children.map(renderBlock)}</blockquote>;
   }
 }
 
-function inlines(nodes: InlineNode[], isInLink = false): ComponentChildren {
-  return nodes.map((node) => inline(node, isInLink));
+function renderInlines(nodes: InlineNode[], isInLink = false): ComponentChildren {
+  return nodes.map((node) => renderInline(node, isInLink));
 }
 
-function inline(node: InlineNode, isInLink: boolean): ComponentChildren {
+function renderInline(node: InlineNode, isInLink: boolean): ComponentChildren {
   switch (node.type) {
     case "text":
     case "inlineHtml":
-      return isInLink ? node.value : <Linked text={node.value} />;
+      return isInLink ? node.value : <LinkedText text={node.value} />;
     case "inlineCode":
       return <code>{node.value}</code>;
     case "link":
-      return <Outside href={node.href}>{inlines(node.children, true)}</Outside>;
+      return <ExternalLink href={node.href}>{renderInlines(node.children, true)}</ExternalLink>;
     case "image":
       return node.alt;
     case "break":
@@ -111,12 +111,12 @@ function inline(node: InlineNode, isInLink: boolean): ComponentChildren {
     case "footnoteReference":
       return <sup>{node.number}</sup>;
     case "strong":
-      return <strong>{inlines(node.children, isInLink)}</strong>;
+      return <strong>{renderInlines(node.children, isInLink)}</strong>;
     case "strike":
-      return <del>{inlines(node.children, isInLink)}</del>;
+      return <del>{renderInlines(node.children, isInLink)}</del>;
     default: {
-      const inner = inlines(node.children, isInLink);
-      // The parser takes the stars of "2 * 3 * 4" or of a crontab line for emphasis.
+      const inner = renderInlines(node.children, isInLink);
+      // The parser mistakes the asterisks in "2 * 3 * 4" or a crontab line for emphasis.
       const last = node.children.at(-1);
       return last?.type === "text" && /\s$/.test(last.value) ? <>*{inner}*</> : <em>{inner}</em>;
     }

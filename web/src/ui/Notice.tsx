@@ -1,21 +1,28 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Tone } from "./Badge";
-import { capitalized } from "./format";
+import { capitalize } from "./format";
 import { Icon, type IconName } from "./Icon";
-import { Prose } from "./Text";
+import { Message } from "./Text";
+
+const TONE_ICONS: Record<Tone, IconName> = {
+  plain: "info",
+  accent: "info",
+  good: "done",
+  warn: "alert",
+  bad: "alert",
+};
 
 interface NoticeProps {
   tone?: Tone;
-  /** A screen reader says it at once. */
-  isUrgent?: boolean;
+  /** Makes screen readers announce the notice immediately. */
+  isAlert?: boolean;
   children: ComponentChildren;
 }
 
-export function Notice({ tone = "plain", isUrgent, children }: NoticeProps): VNode {
-  const icon = tone === "good" ? "done" : tone === "bad" || tone === "warn" ? "alert" : "info";
+export function Notice({ tone = "plain", isAlert, children }: NoticeProps): VNode {
   return (
-    <div class={`notice ${tone}`} role={isUrgent ? "alert" : undefined}>
-      <Icon name={icon} />
+    <div class={`notice ${tone}`} role={isAlert ? "alert" : undefined}>
+      <Icon name={TONE_ICONS[tone]} />
       <div class="grow">{children}</div>
     </div>
   );
@@ -26,28 +33,28 @@ export function Warnings({ warnings }: { warnings: string[] }): VNode {
     <>
       {warnings.map((warning) => (
         <Notice key={warning} tone="warn">
-          <Prose text={capitalized(warning)} />
+          <Message text={capitalize(warning)} />
         </Notice>
       ))}
     </>
   );
 }
 
-interface EmptyProps {
+interface EmptyStateProps {
   icon: IconName;
   title: string;
   hint?: string;
   children?: ComponentChildren;
 }
 
-export function Empty({ icon, title, hint, children }: EmptyProps): VNode {
+export function EmptyState({ icon, title, hint, children }: EmptyStateProps): VNode {
   return (
     <div class="empty">
       <Icon name={icon} />
       <p class="strong">{title}</p>
       {hint && (
         <p class="muted">
-          <Prose text={hint} />
+          <Message text={hint} />
         </p>
       )}
       {children}

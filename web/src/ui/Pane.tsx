@@ -4,14 +4,14 @@ import { classes } from "./format";
 
 interface PaneProps {
   title: string;
-  /** Beside the title. */
+  /** A short text next to the title. */
   summary?: string;
   back?: string;
   actions?: ComponentChildren;
-  /** Stays under the title while the rest scrolls. */
+  /** Stays fixed below the title while the body scrolls. */
   toolbar?: ComponentChildren;
   footer?: ComponentChildren;
-  /** How the body is laid out: as a column of text, a wider one, or edge to edge. */
+  /** The body's width: a text column, a wider column, or the full pane. */
   body?: "column" | "wide" | "full";
   children: ComponentChildren;
 }
@@ -40,11 +40,11 @@ export function Pane(props: PaneProps): VNode {
 interface SplitProps {
   list: VNode;
   detail: VNode | undefined;
-  /** In place of the detail, on a desktop. */
+  /** Shown on a desktop when there is no detail. */
   placeholder: VNode;
 }
 
-/** A list beside one of its entries. A phone shows one of the two. */
+/** A list next to the details of one entry. A phone shows only one of the two. */
 export function Split({ list, detail, placeholder }: SplitProps): VNode {
   return (
     <div class={classes("split", detail && "has-detail")}>

@@ -1,25 +1,25 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { Progress } from "../api";
-import { capitalized } from "./format";
+import { capitalize } from "./format";
 import { Notice } from "./Notice";
-import { Prose } from "./Text";
+import { Message } from "./Text";
 
 interface ProgressProps {
   state: Progress;
   message?: string | null;
-  /** Said while it works, unless the daemon says what it waits for. */
+  /** The text to show while working, unless the daemon sent a `message`. */
   working: string;
   children?: ComponentChildren;
 }
 
-/** Why there is no result, or none yet. */
+/** Shows that work is in progress, or why it ended without a result. */
 export function ProgressNotice({ state, message, working, children }: ProgressProps): VNode | null {
   const text = message ?? (state === "working" ? working : undefined);
   if (!text) return null;
   return (
     <Notice tone={state === "failed" ? "bad" : state === "working" ? "accent" : "plain"}>
       <div class="row spread" role="status">
-        <Prose text={capitalized(text)} />
+        <Message text={capitalize(text)} />
         {state === "working" && children}
       </div>
     </Notice>

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { reads } from "../api";
+import { queries } from "../api";
 import { useQuery } from "../state/queries";
 import { Select } from "./Form";
 
-/** A project has the same colour on every device, since it comes from the name. */
+/** Derives the colour from the name, so that it is the same on every device. */
 function hueOf(name: string): number {
   return [...name].reduce((hue, letter) => (hue * 31 + letter.charCodeAt(0)) % 360, 7);
 }
@@ -19,15 +19,15 @@ export function ProjectTag({ name }: { name?: string | null }): VNode | null {
 
 interface ProjectSelectProps {
   value?: string | null;
-  /** The label of the choice of no project, if there is to be one. */
+  /** The label of the "no project" option. If absent, there is no such option. */
   none?: string;
   onChange?: (project: string) => void;
 }
 
 export function ProjectSelect({ value, none, onChange }: ProjectSelectProps): VNode {
-  const known = useQuery(reads.projects).data?.map((project) => project.name) ?? [];
-  // A card keeps its project after that has left the settings.
-  const names = new Set(value ? [...known, value] : known);
+  const available = useQuery(queries.projects).data?.map((project) => project.name) ?? [];
+  // Include the current value, because a card keeps a project that was removed from the settings.
+  const names = new Set(value ? [...available, value] : available);
   const options = [...names].map((name): [string, string] => [name, name]);
   if (none) options.push(["", none]);
   return <Select label="Project" name="project" {...{ value, options, onChange }} />;

@@ -1,18 +1,18 @@
 import type { VNode } from "preact";
-import type { Reading } from "../state/queries";
+import type { QueryResult } from "../state/queries";
 import { Loaded } from "./Loaded";
 
 interface RowsProps<T> {
-  reading: Reading<T[]>;
+  result: QueryResult<T[]>;
   empty: VNode;
-  row: (one: T) => VNode;
+  row: (item: T) => VNode;
 }
 
-/** A list that is read from the daemon. */
-export function Rows<T>({ reading, empty, row }: RowsProps<T>): VNode {
+/** Renders a query's items as a list, with loading, error and empty states. */
+export function Rows<T>({ result, empty, row }: RowsProps<T>): VNode {
   return (
-    <Loaded reading={reading}>
-      {(all) => (all.length === 0 ? empty : <ul class="rows">{all.map(row)}</ul>)}
+    <Loaded result={result}>
+      {(items) => (items.length === 0 ? empty : <ul class="rows">{items.map(row)}</ul>)}
     </Loaded>
   );
 }

@@ -4,11 +4,11 @@ import { useAction } from "../state/actions";
 interface SwitchProps {
   label: string;
   isOn: boolean;
-  /** The switch moves only once `isOn` does, so it never shows what is not so. */
-  flip: () => Promise<unknown>;
+  /** The switch moves only when `isOn` changes, so it always shows the saved state. */
+  toggle: () => Promise<unknown>;
 }
 
-export function Switch({ label, isOn, flip }: SwitchProps): VNode {
+export function Switch({ label, isOn, toggle }: SwitchProps): VNode {
   const { isBusy, run } = useAction();
   return (
     <button
@@ -18,7 +18,7 @@ export function Switch({ label, isOn, flip }: SwitchProps): VNode {
       aria-label={label}
       aria-checked={isOn}
       aria-busy={isBusy}
-      onClick={() => void run(flip)}
+      onClick={() => void run(toggle)}
     />
   );
 }

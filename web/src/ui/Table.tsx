@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
 
-/** For what may be wider than the screen. */
-export function Sideways({ children }: { children: ComponentChildren }): VNode {
+/** A scroll container for content that may be wider than the screen. */
+export function HorizontalScroll({ children }: { children: ComponentChildren }): VNode {
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-    <div class="sideways" tabIndex={0}>
+    <div class="horizontal-scroll" tabIndex={0}>
       {children}
     </div>
   );
@@ -17,27 +17,27 @@ interface TableProps {
 
 export function Table({ columns, rows }: TableProps): VNode {
   return (
-    <Sideways>
+    <HorizontalScroll>
       <table>
         <thead>
           <tr>
-            {columns.map((column, at) => (
-              <th key={at} scope="col">
+            {columns.map((column, index) => (
+              <th key={index} scope="col">
                 {column}
               </th>
             ))}
           </tr>
         </thead>
         <tbody>
-          {rows.map((cells, at) => (
-            <tr key={at}>
-              {cells.map((cell, at) => (
-                <td key={at}>{cell}</td>
+          {rows.map((cells, index) => (
+            <tr key={index}>
+              {cells.map((cell, index) => (
+                <td key={index}>{cell}</td>
               ))}
             </tr>
           ))}
         </tbody>
       </table>
-    </Sideways>
+    </HorizontalScroll>
   );
 }

@@ -1,38 +1,38 @@
-// Text from outside is only ever a text node, and only http and https addresses become links.
+// Untrusted text is always rendered as text nodes. Only http and https URLs become links.
 
 import type { ComponentChildren, VNode } from "preact";
-import { moment } from "./format";
+import { formatDateTime } from "./format";
 
-const ADDRESS = /(https?:\/\/[^\s<>"'`\\]*[^\s<>"'`\\.,;:!?)\]}])/;
+const URL_PATTERN = /(https?:\/\/[^\s<>"'`\\]*[^\s<>"'`\\.,;:!?)\]}])/;
 
-const INSTANT = /(?<= (?:at|since|until) )\d{4}-\d\d-\d\dT[\d:.]+Z/g;
+const TIMESTAMP_PATTERN = /(?<= (?:at|since|until) )\d{4}-\d\d-\d\dT[\d:.]+Z/g;
 
-const HIDING = /[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
+const INVISIBLE_CHARS = /[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu;
 
-/** Spells out what would reorder text or hide in it, since whoever approves it must see all of it. */
-export function visible(text: string): string {
-  return text.replace(HIDING, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+/** Escapes characters that reorder or hide text, so that the user sees everything they approve. */
+export function escapeInvisible(text: string): string {
+  return text.replace(INVISIBLE_CHARS, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 }
 
-/** Character for character, with its line breaks. */
+/** Shows text exactly as written, with its line breaks. */
 export function Text({ text }: { text: string }): VNode {
   return (
     <p class="text" dir="auto">
-      <Linked text={text} />
+      <LinkedText text={text} />
     </p>
   );
 }
 
-export function Linked({ text }: { text: string }): VNode {
+export function LinkedText({ text }: { text: string }): VNode {
   return (
     <>
-      {visible(text)
-        .split(ADDRESS)
-        .map((part, at) =>
-          at % 2 ? (
-            <Outside key={at} href={part}>
+      {escapeInvisible(text)
+        .split(URL_PATTERN)
+        .map((part, index) =>
+          index % 2 ? (
+            <ExternalLink key={index} href={part}>
               {part}
-            </Outside>
+            </ExternalLink>
           ) : (
             part
           ),
@@ -41,19 +41,22 @@ export function Linked({ text }: { text: string }): VNode {
   );
 }
 
-/** One of Nightdesk's own messages, with code set off and local times. Never for a command or a prompt. */
-export function Prose({ text }: { text: string }): VNode {
-  const parts = visible(text)
-    .replace(INSTANT, (time) => moment(time))
+/**
+ * Shows a message from Nightdesk, with code spans and local times. Do not use it for commands or
+ * prompts, which must be shown exactly.
+ */
+export function Message({ text }: { text: string }): VNode {
+  const parts = escapeInvisible(text)
+    .replace(TIMESTAMP_PATTERN, (time) => formatDateTime(time))
     .split(/`([^`\n]+)`/);
   return (
     <span class="text">
-      {parts.map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}
+      {parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
     </span>
   );
 }
 
-interface OutsideProps {
+interface ExternalLinkProps {
   href: string;
   class?: string;
   hotkey?: string;
@@ -61,7 +64,7 @@ interface OutsideProps {
   children: ComponentChildren;
 }
 
-export function Outside({ href, hotkey, children, ...rest }: OutsideProps): VNode {
+export function ExternalLink({ href, hotkey, children, ...rest }: ExternalLinkProps): VNode {
   if (!/^https?:\/\//i.test(href)) return <span>{children}</span>;
   return (
     <a

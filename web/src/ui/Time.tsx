@@ -1,16 +1,19 @@
+import { signal } from "@preact/signals";
 import type { VNode } from "preact";
-import { Cell, useCell } from "../state/cell";
-import { moment, relative } from "./format";
+import { formatDateTime, formatRelativeTime } from "./format";
 
-const ticks = new Cell(0);
-setInterval(() => ticks.set(ticks.value + 1), 30_000);
+const TICK_INTERVAL_MS = 30_000;
 
-/** Like "5 min ago", kept up to date. */
-export function Ago({ time }: { time: string | number }): VNode {
-  useCell(ticks);
+const tick = signal(0);
+setInterval(() => tick.value++, TICK_INTERVAL_MS);
+
+/** A time such as "5 min ago", which updates itself. */
+export function RelativeTime({ time }: { time: string | number }): VNode {
+  // Reading the signal makes this component render again on each tick.
+  void tick.value;
   return (
-    <time dateTime={new Date(time).toISOString()} title={moment(time)}>
-      {relative(time, Date.now())}
+    <time dateTime={new Date(time).toISOString()} title={formatDateTime(time)}>
+      {formatRelativeTime(time, Date.now())}
     </time>
   );
 }

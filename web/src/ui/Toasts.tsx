@@ -1,27 +1,21 @@
 import type { VNode } from "preact";
-import { toast } from "../state/actions";
-import { useCell } from "../state/cell";
+import { hideToast, toast } from "../state/actions";
+
 import { Button } from "./Button";
 import { classes } from "./format";
-import { Prose } from "./Text";
-
-// A failure stays until it is closed, or something else is tried.
-toast.follow(() => {
-  const shown = toast.value;
-  if (shown && !shown.isFailure) setTimeout(() => toast.value === shown && toast.set(null), 6000);
-});
+import { Message } from "./Text";
 
 export function Toasts(): VNode {
-  const shown = useCell(toast);
+  const current = toast.value;
   return (
     <div class="toasts" role="status">
-      {shown && (
-        <div class={classes("toast row", shown.isFailure && "failure")}>
+      {current && (
+        <div class={classes("toast row", current.isError && "failure")}>
           <span class="grow">
-            <Prose text={shown.text} />
+            <Message text={current.text} />
           </span>
-          {shown.link && <a href={shown.link.href}>{shown.link.label}</a>}
-          <Button kind="quiet" icon="close" label="Hide message" onClick={() => toast.set(null)} />
+          {current.link && <a href={current.link.href}>{current.link.label}</a>}
+          <Button kind="quiet" icon="close" label="Hide message" onClick={hideToast} />
         </div>
       )}
     </div>

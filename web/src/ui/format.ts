@@ -4,33 +4,37 @@ const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
-export function count(number: number, noun: string): string {
+export function pluralize(number: number, noun: string): string {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
-/** `quiet_hours` as "quiet hours". */
-export function words(name: string): string {
+/** Turns `quiet_hours` into "quiet hours". */
+export function humanize(name: string): string {
   return name.replaceAll("_", " ");
 }
 
-export function capitalized(text: string): string {
+export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-/** Milliseconds in their largest unit. */
-export function length(span: number): string {
-  if (span < MINUTE) return `${Math.round(span / 1000)} s`;
-  if (span < HOUR) return `${Math.floor(span / MINUTE)} min`;
-  return span < 2 * DAY ? `${Math.floor(span / HOUR)} h` : `${Math.round(span / DAY)} days`;
+/** Formats a duration in its largest unit, such as "7 min". */
+export function formatDuration(milliseconds: number): string {
+  if (milliseconds < MINUTE) return `${Math.round(milliseconds / 1000)} s`;
+  if (milliseconds < HOUR) return `${Math.floor(milliseconds / MINUTE)} min`;
+  return milliseconds < 2 * DAY
+    ? `${Math.floor(milliseconds / HOUR)} h`
+    : `${Math.round(milliseconds / DAY)} days`;
 }
 
-export function relative(time: string | number, now: number): string {
-  const span = now - new Date(time).getTime();
-  if (Math.abs(span) < MINUTE) return "just now";
-  return span > 0 ? `${length(span)} ago` : `in ${length(-span)}`;
+export function formatRelativeTime(time: string | number, now: number): string {
+  const milliseconds = now - new Date(time).getTime();
+  if (Math.abs(milliseconds) < MINUTE) return "just now";
+  return milliseconds > 0
+    ? `${formatDuration(milliseconds)} ago`
+    : `in ${formatDuration(-milliseconds)}`;
 }
 
-export function moment(time: string | number): string {
+export function formatDateTime(time: string | number): string {
   const date = new Date(time);
   return date.toLocaleString(undefined, {
     weekday: "short",
@@ -42,19 +46,20 @@ export function moment(time: string | number): string {
   });
 }
 
-export function dollars(amount: number): string {
+export function formatDollars(amount: number): string {
   return amount > 0 && amount < 0.005 ? "under $0.01" : `$${amount.toFixed(2)}`;
 }
 
-/** An estimate in words, unless nothing was spent. A cost that is unknown is never shown as zero. */
-export function spent({ cost_usd, unpriced_turns }: Cost): string | undefined {
+/** Returns undefined if nothing was spent. An unknown cost is never shown as zero. */
+export function formatCost({ cost_usd, unpriced_turns }: Cost): string | undefined {
   if (!cost_usd) return unpriced_turns > 0 ? "Cost not reported" : undefined;
-  const rest = unpriced_turns > 0 ? `, and ${count(unpriced_turns, "turn")} not reported` : "";
-  return dollars(cost_usd) + rest;
+  const unreported =
+    unpriced_turns > 0 ? `, and ${pluralize(unpriced_turns, "turn")} not reported` : "";
+  return formatDollars(cost_usd) + unreported;
 }
 
-export function percent(share: number): string {
-  return `${Math.round(share * 100)}%`;
+export function formatPercent(fraction: number): string {
+  return `${Math.round(fraction * 100)}%`;
 }
 
 export function classes(...names: (string | false | null | undefined)[]): string {

@@ -1,12 +1,16 @@
-import { Cell, useCell } from "../state/cell";
+import { type Signal, signal } from "@preact/signals";
 import { session } from "../state/session";
+import { onChange } from "../state/signals";
 
-const drafts = new Map<string, Cell<unknown>>();
-session.follow(() => drafts.clear());
+const drafts = new Map<string, Signal<unknown>>();
+onChange(session, () => drafts.clear());
 
-/** What is being typed, which outlasts a look at another screen. */
+/** Like `useState` for unsaved input, but the value survives a visit to another screen. */
 export function useDraft<T>(name: string): [T | undefined, (draft: T | undefined) => void] {
-  const cell = drafts.get(name) ?? new Cell<unknown>(undefined);
-  drafts.set(name, cell);
-  return [useCell(cell) as T | undefined, (draft) => cell.set(draft)];
+  const draft = drafts.get(name) ?? signal<unknown>(undefined);
+  drafts.set(name, draft);
+  const setDraft = (value: T | undefined): void => {
+    draft.value = value;
+  };
+  return [draft.value as T | undefined, setDraft];
 }

@@ -1,75 +1,94 @@
-//! A tool call, pieced together from an agent's updates.
+//! A tool call, assembled from an ACP agent's updates.
 
+use agent_client_protocol_schema::v1::{ContentBlock, ToolCallContent, ToolCallStatus, ToolKind};
+use nightdesk_workspace::TranscriptEntry;
 use serde_json::{Map, Value, json};
 
-use crate::turn::{ToolCall, items};
-use nightdesk_workspace::TranscriptEntry;
+use super::wire::CallUpdate;
+use crate::turn::{Outbox, ToolCall, items};
 
-/// More than the transcript shows of one result.
+/// The limit on stored output. The transcript shows less than this for one result.
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
 
 #[derive(Default)]
 pub(super) struct Call {
-    /// Its first title, which with opencode is the tool's name.
+    /// The first title that was received. opencode puts the tool's name there.
     name: String,
     title: String,
-    kind: String,
-    /// `None` if the agent does not tell the input, as Gemini CLI does not.
+    kind: ToolKind,
+    /// `None` if the agent does not report the input. Gemini CLI never does.
     input: Option<Map<String, Value>>,
     paths: Vec<String>,
+    /// The names of the server and the tool, if the agent marked this as an MCP call.
     mcp: Option<(String, String)>,
     output: String,
     has_started: bool,
-    /// How it ended: whether it failed.
-    ended: Option<bool>,
-    shown: bool,
-    result_shown: bool,
-    /// What the person has allowed. opencode asks twice about a call that leaves the worktree.
+    /// `Completed` or `Failed`, once the call has ended.
+    final_status: Option<ToolCallStatus>,
+    call_in_transcript: bool,
+    result_in_transcript: bool,
+    /// The summary that the user allowed. opencode asks twice for a call outside the worktree.
     pub allowed: Option<String>,
 }
 
 impl Call {
-    pub fn update(&mut self, update: &Value) {
+    pub fn update(&mut self, update: CallUpdate) {
+        let CallUpdate { fields, mut paths, meta, .. } = update;
         let text = |value: &Value| value.as_str().map(String::from);
-        if let Some(title) = text(&update["title"]) {
+        if let Some(title) = fields.title {
             if self.name.is_empty() {
                 self.name.clone_from(&title);
             }
             self.title = title;
         }
-        if let Some(kind) = text(&update["kind"]).filter(|kind| kind != "other") {
+        if let Some(kind) = fields.kind
+            && kind != ToolKind::Other
+        {
             self.kind = kind;
         }
-        let input = &update["rawInput"];
-        if let Some(fields) = input.as_object() {
-            self.input.get_or_insert_default().extend(fields.clone());
+        let input = fields.raw_input.unwrap_or_default();
+        if let Some(input) = input.as_object() {
+            self.input.get_or_insert_default().extend(input.clone());
         }
-        let places = items(&update["locations"]).chain(items(&update["content"]));
-        let moves = items(&input["files"]).flat_map(|file| [&file["filePath"], &file["movePath"]]);
-        for path in places.map(|place| &place["path"]).chain(moves).filter_map(text) {
-            // opencode adds the folder of a file that lies outside.
+        for file in items(&input["files"]) {
+            paths.extend(text(&file["filePath"]));
+            paths.extend(text(&file["movePath"]));
+        }
+        for path in paths {
+            // For a file outside the worktree, opencode also lists the file's folder.
             if !self.paths.contains(&path) && input["parentDir"] != path {
                 self.paths.push(path);
             }
         }
 
-        let meta = &update["_meta"];
-        let of_gemini = &meta["gemini-cli"]["mcp"];
-        let of_codex = text(&input["server"]).zip(text(&input["tool"]));
-        let named = text(&of_gemini["server_name"]).zip(text(&of_gemini["tool_name"]));
-        let named = named.or(of_codex.filter(|_| meta["is_mcp_tool_call"] == true));
-        self.mcp = named.or(self.mcp.take());
+        let gemini = &meta["gemini-cli"]["mcp"];
+        if let Some(names) = text(&gemini["server_name"]).zip(text(&gemini["tool_name"])) {
+            self.mcp = Some(names);
+        } else if meta["is_mcp_tool_call"] == true
+            && let Some(names) = text(&input["server"]).zip(text(&input["tool"]))
+        {
+            // This is how Codex marks an MCP call.
+            self.mcp = Some(names);
+        }
 
         if self.output.len() < MAX_OUTPUT_BYTES {
             self.output += meta["terminal_output_delta"]["data"].as_str().unwrap_or_default();
         }
-        match update["status"].as_str() {
-            Some("in_progress") => self.has_started = true,
-            Some(end @ ("completed" | "failed")) => {
-                self.ended = Some(end == "failed");
-                let blocks = items(&update["content"]).map(|block| &block["content"]);
-                let blocks = blocks.chain(items(&update["rawOutput"]["result"]["content"]));
-                let texts: Vec<_> = blocks.filter_map(|block| block["text"].as_str()).collect();
+        match fields.status {
+            Some(ToolCallStatus::InProgress) => self.has_started = true,
+            Some(ToolCallStatus::Completed | ToolCallStatus::Failed) => {
+                self.final_status = fields.status;
+                let mut texts = Vec::new();
+                for entry in fields.content.unwrap_or_default() {
+                    if let ToolCallContent::Content(entry) = entry
+                        && let ContentBlock::Text(block) = entry.content
+                    {
+                        texts.push(block.text);
+                    }
+                }
+                let output = fields.raw_output.unwrap_or_default();
+                let blocks = items(&output["result"]["content"]);
+                texts.extend(blocks.filter_map(|block| text(&block["text"])));
                 self.output += &texts.join("\n");
             }
             _ => {}
@@ -77,10 +96,10 @@ impl Call {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.ended.is_some()
+        self.final_status.is_some()
     }
 
-    /// opencode may ask about a call a moment before it tells its input.
+    /// opencode may request permission for a call just before it reports the call's input.
     pub fn awaits_input(&self) -> bool {
         !self.has_started && self.paths.is_empty() && self.input.as_ref().is_some_and(Map::is_empty)
     }
@@ -88,17 +107,20 @@ impl Call {
     /// `servers` are the names of the MCP servers that the agent was given.
     pub fn as_tool_call(&self, servers: &[String]) -> ToolCall {
         let input = Value::from(self.input.clone().unwrap_or_default());
-        if let Some((server, tool)) = self.mcp.clone().or_else(|| self.of_server(servers)) {
-            let arguments = input.get("arguments").filter(|_| self.mcp.is_some()).unwrap_or(&input);
-            let arguments =
-                if self.input.is_some() { arguments.clone() } else { json!(self.title) };
+        if let Some((server, tool)) = self.mcp.clone().or_else(|| self.opencode_mcp_names(servers))
+        {
+            let arguments = match input.get("arguments") {
+                Some(arguments) if self.mcp.is_some() => arguments.clone(),
+                _ if self.input.is_some() => input,
+                _ => json!(self.title),
+            };
             return ToolCall::new(format!("mcp__{server}__{tool}"), arguments);
         }
         let files = json!({ "file_path": self.paths });
-        match &*self.kind {
-            // Codex calls a command that only looks at files a read or a search.
-            "execute" | "read" | "search"
-                if self.kind == "execute" || input.get("command").is_some() =>
+        match self.kind {
+            // Codex reports a command that only reads files as a read or a search.
+            ToolKind::Execute | ToolKind::Read | ToolKind::Search
+                if self.kind == ToolKind::Execute || input.get("command").is_some() =>
             {
                 let cwd = input.get("workdir").or(input.get("cwd"));
                 ToolCall::new(
@@ -106,10 +128,12 @@ impl Call {
                     json!({ "command": self.command(&input["command"]), "cwd": cwd }),
                 )
             }
-            "read" if !self.paths.is_empty() => ToolCall::new("Read", files),
-            "edit" | "move" if !self.paths.is_empty() => ToolCall::new("Edit", files),
-            "delete" if !self.paths.is_empty() => ToolCall::new("Delete", files),
-            "search" if input["pattern"].is_string() => {
+            ToolKind::Read if !self.paths.is_empty() => ToolCall::new("Read", files),
+            ToolKind::Edit | ToolKind::Move if !self.paths.is_empty() => {
+                ToolCall::new("Edit", files)
+            }
+            ToolKind::Delete if !self.paths.is_empty() => ToolCall::new("Delete", files),
+            ToolKind::Search if input["pattern"].is_string() => {
                 let tool = if self.name == "glob" { "Glob" } else { "Grep" };
                 let paths = self.paths.iter().map(String::as_str).chain(input["path"].as_str());
                 ToolCall::new(
@@ -117,10 +141,12 @@ impl Call {
                     json!({ "pattern": input["pattern"], "path": paths.collect::<Value>() }),
                 )
             }
-            "fetch" if input["url"].is_string() => ToolCall::new("WebFetch", input),
-            "fetch" | "search" if input["query"].is_string() => ToolCall::new("WebSearch", input),
+            ToolKind::Fetch if input["url"].is_string() => ToolCall::new("WebFetch", input),
+            ToolKind::Fetch | ToolKind::Search if input["query"].is_string() => {
+                ToolCall::new("WebSearch", input)
+            }
             _ if self.name == "todowrite" => ToolCall::new("TodoWrite", input),
-            // Marked, so that no title passes for a tool that is allowed.
+            // The backticks keep a title from matching the name of an allowed tool.
             _ => {
                 let input = if self.paths.is_empty() {
                     input
@@ -132,18 +158,20 @@ impl Call {
         }
     }
 
-    /// opencode calls an MCP tool `server_tool`.
-    fn of_server(&self, servers: &[String]) -> Option<(String, String)> {
-        let tool = |server: &String| {
+    /// opencode names an MCP tool `server_tool`. The longest matching server name wins.
+    fn opencode_mcp_names(&self, servers: &[String]) -> Option<(String, String)> {
+        if self.kind != ToolKind::Other || self.name.contains(' ') {
+            return None;
+        }
+        let split = |server: &String| {
             let tool = self.name.strip_prefix(server)?.strip_prefix('_')?;
             Some((server.clone(), tool.to_owned()))
         };
-        let is_name = self.kind.is_empty() && !self.name.contains(' ');
-        servers.iter().filter(|_| is_name).filter_map(tool).max_by_key(|(server, _)| server.len())
+        servers.iter().filter_map(split).max_by_key(|(server, _)| server.len())
     }
 
-    fn command(&self, given: &Value) -> String {
-        match given {
+    fn command(&self, command: &Value) -> String {
+        match command {
             Value::String(text) => text.clone(),
             Value::Array(words) => words
                 .iter()
@@ -155,26 +183,32 @@ impl Call {
         }
     }
 
-    /// Gives the call for the transcript, once.
-    pub fn show(&mut self, servers: &[String]) -> Option<TranscriptEntry> {
-        let is_new = !std::mem::replace(&mut self.shown, true);
-        is_new.then(|| self.as_tool_call(servers).transcript_entry())
-    }
-
-    /// Gives what the transcript lacks so far.
-    pub fn news(&mut self, servers: &[String]) -> Vec<TranscriptEntry> {
-        let has_begun = self.has_started || self.ended.is_some();
-        let call = has_begun.then(|| self.show(servers)).flatten();
-        let result = self.ended.and_then(|is_error| {
+    /// Adds the call to the transcript once it has started, and its result once it has ended.
+    pub fn write_transcript(&mut self, servers: &[String], outbox: &mut Outbox) {
+        if self.has_started || self.has_ended() {
+            self.write_call(servers, outbox);
+        }
+        if let Some(status) = self.final_status {
             let output = std::mem::take(&mut self.output);
-            self.show_result(output.trim_end(), is_error)
-        });
-        call.into_iter().chain(result).collect()
+            self.write_result(output.trim_end(), status == ToolCallStatus::Failed, outbox);
+        }
     }
 
-    pub fn show_result(&mut self, text: &str, is_error: bool) -> Option<TranscriptEntry> {
-        let is_new = !std::mem::replace(&mut self.result_shown, true);
-        is_new.then(|| TranscriptEntry::ToolResult { text: text.to_owned(), is_error })
+    /// Adds the call to the transcript, unless it is there already.
+    pub fn write_call(&mut self, servers: &[String], outbox: &mut Outbox) {
+        if !self.call_in_transcript {
+            self.call_in_transcript = true;
+            outbox.add_to_transcript(self.as_tool_call(servers).transcript_entry());
+        }
+    }
+
+    /// Adds a result to the transcript, unless the call has one already.
+    pub fn write_result(&mut self, text: &str, is_error: bool, outbox: &mut Outbox) {
+        if !self.result_in_transcript {
+            self.result_in_transcript = true;
+            outbox
+                .add_to_transcript(TranscriptEntry::ToolResult { text: text.to_owned(), is_error });
+        }
     }
 }
 
@@ -183,43 +217,49 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_agents_calls_get_the_same_names() {
+    fn calls_from_all_agents_map_to_the_same_tool_names() {
         let mcp = json!({"gemini-cli": {"mcp": {"server_name": "db", "tool_name": "read"}}});
-        let of_codex = json!({"server": "db", "tool": "read", "arguments": {"a": 1}});
-        for (updates, summary) in [
-            (json!([{"kind": "execute", "title": "touch a"}]), "Run: touch a"),
+        let codex_input = json!({"server": "db", "tool": "read", "arguments": {"a": 1}});
+        let bash = |command| ToolCall::new("Bash", json!({"command": command, "cwd": null}));
+        for (updates, expected) in [
+            (json!([{"kind": "execute", "title": "touch a"}]), bash("touch a")),
             (
                 json!([{"kind": "execute", "rawInput": {"command": ["rm", "a b"]}}]),
-                "Run: 'rm' 'a b'",
+                bash("'rm' 'a b'"),
             ),
             (
                 json!([
                     {"kind": "execute", "title": "bash", "rawInput": {}},
                     {"kind": "other", "title": "Tidy up", "rawInput": {"command": "rm /a"}},
                 ]),
-                "Run: rm /a",
+                bash("rm /a"),
             ),
-            (json!([{"kind": "edit", "content": [{"type": "diff", "path": "/a"}]}]), "Edit /a"),
+            (
+                json!([{"kind": "edit", "content": [{"type": "diff", "path": "/a"}]}]),
+                ToolCall::new("Edit", json!({"file_path": ["/a"]})),
+            ),
             (
                 json!([{"title": "db_read", "rawInput": {"a": 1}}]),
-                r#"Use mcp__db__read with {"a":1}"#,
+                ToolCall::new("mcp__db__read", json!({"a": 1})),
             ),
             (
                 json!([{"title": "read(a: 1)", "_meta": mcp}]),
-                r#"Use mcp__db__read with "read(a: 1)""#,
+                ToolCall::new("mcp__db__read", json!("read(a: 1)")),
             ),
             (
                 json!([
-                    {"kind": "execute", "rawInput": of_codex, "_meta": {"is_mcp_tool_call": true}},
+                    {"kind": "execute", "rawInput": codex_input, "_meta": {"is_mcp_tool_call": true}},
                     {"kind": "execute"},
                 ]),
-                r#"Use mcp__db__read with {"a":1}"#,
+                ToolCall::new("mcp__db__read", json!({"a": 1})),
             ),
-            (json!([{"title": "TodoWrite"}]), "Use `TodoWrite` with {}"),
+            (json!([{"title": "TodoWrite"}]), ToolCall::new("`TodoWrite`", json!({}))),
         ] {
             let mut call = Call::default();
-            items(&updates).for_each(|update| call.update(update));
-            assert_eq!(call.as_tool_call(&["db".into()]).summary(), summary);
+            for update in items(&updates) {
+                call.update(CallUpdate::parse(update));
+            }
+            assert_eq!(call.as_tool_call(&["db".into()]), expected);
         }
     }
 }

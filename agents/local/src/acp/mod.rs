@@ -4,15 +4,17 @@ mod calls;
 mod choices;
 mod conversation;
 mod permissions;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use crate::TurnSpec;
-use crate::turn::Opening;
-use conversation::Client;
+use crate::turn::ProtocolSetup;
+use conversation::AcpConversation;
 
-pub(crate) fn open(spec: &TurnSpec, instructions: &str) -> Opening {
-    Opening {
+pub(crate) fn open(spec: &TurnSpec, instructions: &str) -> ProtocolSetup {
+    ProtocolSetup {
         arguments: spec.command.iter().skip(1).cloned().collect(),
-        conversation: Box::new(Client::open(spec, instructions)),
+        conversation: Box::new(AcpConversation::open(spec, instructions)),
     }
 }

@@ -1,4 +1,4 @@
-//! The command line of one turn, and what it lets the agent do without asking.
+//! Claude Code's command line for one turn, including what the agent may do without asking.
 
 use serde_json::json;
 
@@ -7,28 +7,28 @@ use crate::guard::{LOCAL_GIT, Rule};
 use crate::turn::TOKEN_VARIABLE;
 use nightdesk_workspace::{Session, ToolServer};
 
-const ALWAYS: [&str; 7] = [
+const FIXED_ARGUMENTS: [&str; 7] = [
     "--print",
     "--verbose",
-    // Shows that the model is at work during a long reply.
+    // Produces output during a long reply, so that the turn does not look stalled.
     "--include-partial-messages",
     "--input-format=stream-json",
     "--output-format=stream-json",
     "--permission-prompt-tool=stdio",
-    // These would outlive the turn, or leave the task's worktree.
+    // These tools would outlive the turn, or leave the task's worktree.
     "--disallowedTools=CronCreate,ScheduleWakeup,EnterWorktree",
 ];
 
-/// Every value is joined to its option with `=`, so none can be taken for an option itself.
+/// Every value is joined to its option with `=`, so that no value is parsed as an option.
 pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     let mut arguments: Vec<String> = spec.command.iter().skip(1).cloned().collect();
-    arguments.extend(ALWAYS.map(String::from));
-    // The repository's rules and skills come only together with its hooks and MCP servers, which
-    // must not run outside a sandbox.
-    let sources = if spec.is_free() { "user,project,local" } else { "user" };
+    arguments.extend(FIXED_ARGUMENTS.map(String::from));
+    // Loading the repository's rules and skills also loads its hooks and MCP servers, which must
+    // not run outside a sandbox.
+    let sources = if spec.is_sandboxed_worker() { "user,project,local" } else { "user" };
     arguments.push(format!("--setting-sources={sources}"));
-    arguments.extend(match &spec.only_reads {
-        Some(folders) => only_reading(folders),
+    arguments.extend(match &spec.adviser_folders {
+        Some(folders) => adviser_arguments(folders),
         None => vec!["--permission-mode=acceptEdits".into()],
     });
     arguments.push(match &spec.session {
@@ -42,8 +42,8 @@ pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     if let Some(ToolServer { name, url, .. }) = &spec.tools {
         let headers = json!({"Authorization": format!("Bearer ${{{TOKEN_VARIABLE}}}")});
         let mut server = json!({"type": "http", "url": url, "headers": headers});
-        if spec.only_reads.is_some() {
-            // It has no ToolSearch with which to load them later.
+        if spec.adviser_folders.is_some() {
+            // An adviser has no ToolSearch, so it could not load the tools later.
             server["alwaysLoad"] = true.into();
         }
         arguments.push(format!("--mcp-config={}", json!({"mcpServers": {name: server}})));
@@ -51,7 +51,7 @@ pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     }
     let mut settings = json!({ "permissions": { "allow": allow } });
     if spec.sandbox.is_some() {
-        // Its own sandbox cannot start inside ours, and the preflight asks a host that is closed.
+        // Claude Code's own sandbox cannot start inside ours, and the proxy blocks the preflight.
         settings["sandbox"] = json!({"enabled": false});
         settings["skipWebFetchPreflight"] = true.into();
     }
@@ -59,8 +59,9 @@ pub(super) fn for_turn(spec: &TurnSpec) -> Vec<String> {
     arguments
 }
 
-/// Takes away every other tool and server. The guard does not rely on this.
-fn only_reading(folders: &[std::path::PathBuf]) -> Vec<String> {
+/// Disables all MCP servers except the daemon's, and all tools except those that read. The guard
+/// enforces the same limits independently.
+fn adviser_arguments(folders: &[std::path::PathBuf]) -> Vec<String> {
     let tools = if folders.is_empty() { "--tools=" } else { "--tools=Read,Grep,Glob" };
     let fixed = [tools, "--permission-mode=dontAsk", "--strict-mcp-config"].map(String::from);
     let folders = folders.iter().map(|folder| format!("--add-dir={}", folder.display()));
@@ -71,11 +72,11 @@ fn allow_rules(commands: &[String], patterns: &[String]) -> Vec<String> {
     let mut rules = Vec::from(LOCAL_GIT.map(|verb| shell_rule(&format!("git {verb} *"))));
     for command in non_blank(commands) {
         let literal = command.replace('*', r"\*");
-        // A line such as `a && b` is only ever matched whole, by the first of these.
+        // A line such as `a && b` can match only as a whole, through the first rule.
         rules.extend([shell_rule(&literal), shell_rule(&format!("{literal} *"))]);
     }
     for pattern in non_blank(patterns) {
-        rules.push(if Rule::names_a_tool(pattern) {
+        rules.push(if Rule::is_tool_rule(pattern) {
             pattern.to_owned()
         } else {
             shell_rule(pattern)
@@ -112,7 +113,7 @@ mod tests {
     }
 
     #[test]
-    fn a_star_in_a_project_command_is_no_wildcard() {
+    fn a_star_in_a_project_command_is_not_a_wildcard() {
         assert_eq!(rules("node t/*", ""), [r"Bash(node t/\\*)", r"Bash(node t/\\* *)"]);
     }
 

@@ -5,17 +5,17 @@ mod conversation;
 mod wire;
 
 use crate::TurnSpec;
-use crate::turn::Opening;
-use conversation::Stream;
+use crate::turn::ProtocolSetup;
+use conversation::ClaudeConversation;
 use nightdesk_workspace::AgentError;
 
-pub(crate) fn open(spec: &TurnSpec, instructions: &str) -> Result<Opening, AgentError> {
+pub(crate) fn open(spec: &TurnSpec, instructions: &str) -> Result<ProtocolSetup, AgentError> {
     if spec.command.iter().any(|word| word == "--bare") {
-        let why = "`--bare` switches hooks off, so take it out of the runner's `command`".into();
-        return Err(AgentError::Unguarded { why });
+        let why = "`--bare` disables hooks, so remove it from the runner's `command`".into();
+        return Err(AgentError::GuardUnavailable { why });
     }
-    Ok(Opening {
+    Ok(ProtocolSetup {
         arguments: arguments::for_turn(spec),
-        conversation: Box::new(Stream::open(spec, instructions)),
+        conversation: Box::new(ClaudeConversation::open(spec, instructions)),
     })
 }

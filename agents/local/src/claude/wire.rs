@@ -1,4 +1,4 @@
-//! The JSON lines that pass to and from Claude Code. Unknown types and fields are skipped.
+//! The JSON lines exchanged with Claude Code. Unknown types and fields are skipped.
 
 use std::collections::HashMap;
 
@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 pub(super) const INITIALIZE: &str = "initialize";
 pub(super) const SET_SERVERS: &str = "mcp_set_servers";
 /// The hook that sees every tool call.
-pub(super) const GUARD: &str = "guard";
-/// A hook on the prompt, whose call proves that hooks run. Some modes accept them and run none.
-pub(super) const PROOF: &str = "proof";
+pub(super) const GUARD_HOOK: &str = "guard";
+/// A hook on the prompt that verifies that hooks run. Some modes accept hooks but never run them.
+pub(super) const PROBE_HOOK: &str = "proof";
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -30,7 +30,7 @@ pub(super) enum Line {
     User {
         message: Message,
     },
-    Result(Outcome),
+    Result(TurnResult),
     RateLimitEvent {
         rate_limit_info: RateLimit,
     },
@@ -39,7 +39,7 @@ pub(super) enum Line {
         request: Value,
     },
     ControlResponse {
-        response: Reply,
+        response: ControlResponse,
     },
     ControlCancelRequest {
         request_id: String,
@@ -51,7 +51,7 @@ pub(super) enum Line {
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub(super) enum System {
-    /// Comes whenever the agent starts working on a message.
+    /// Sent whenever the agent starts working on a message.
     Init {
         claude_code_version: Option<String>,
     },
@@ -106,26 +106,27 @@ impl Block {
     }
 }
 
-/// The answer to a request of ours.
+/// The response to one of Nightdesk's requests.
 #[derive(Deserialize)]
-pub(super) struct Reply {
+pub(super) struct ControlResponse {
     pub request_id: String,
     #[serde(default)]
     pub response: Value,
     pub error: Option<String>,
 }
 
-/// Its `subtype` is left out on purpose: a failed API call has the subtype `success`.
+/// The `result` line. Its `subtype` is ignored, because a failed API call has the subtype
+/// `success`.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Outcome {
+pub(super) struct TurnResult {
     pub is_error: bool,
     pub result: Option<String>,
     pub errors: Vec<String>,
     pub terminal_reason: Option<String>,
     pub api_error_status: Option<u16>,
     pub num_turns: u32,
-    /// For the whole conversation so far.
+    /// The cost of the whole conversation so far.
     pub total_cost_usd: f64,
     pub model_usage_since_last_result: Option<HashMap<String, Usage>>,
 }
@@ -146,7 +147,7 @@ pub(super) struct RateLimit {
 
 pub(super) fn initialize(instructions: &str) -> Value {
     let hook = |id| json!([{ "hookCallbackIds": [id], "timeout": 60, "onFailure": "block" }]);
-    let hooks = json!({ "PreToolUse": hook(GUARD), "UserPromptSubmit": hook(PROOF) });
+    let hooks = json!({ "PreToolUse": hook(GUARD_HOOK), "UserPromptSubmit": hook(PROBE_HOOK) });
     request(json!({ "subtype": INITIALIZE, "appendSystemPrompt": instructions, "hooks": hooks }))
 }
 
@@ -163,37 +164,40 @@ pub(super) fn set_servers<'a>(
         }
     };
     let servers: HashMap<_, _> = servers.map(|(name, server)| (name, describe(server))).collect();
-    (!servers.is_empty()).then(|| request(json!({ "subtype": SET_SERVERS, "servers": servers })))
+    if servers.is_empty() {
+        return None;
+    }
+    Some(request(json!({ "subtype": SET_SERVERS, "servers": servers })))
 }
 
 pub(super) fn interrupt() -> Value {
     request(json!({ "subtype": "interrupt" }))
 }
 
-/// With no objection, the call goes on to the usual permission check.
-pub(super) fn hook_reply(request_id: &str, objection: Option<String>) -> Value {
-    let refusal = |reason| {
-        json!({ "hookSpecificOutput": {
-            "hookEventName": "PreToolUse",
-            "permissionDecision": "deny",
-            "permissionDecisionReason": reason,
-        }})
-    };
-    decide(request_id, objection.map_or_else(|| json!({}), refusal))
+/// Without a denial, the call continues to the normal permission check.
+pub(super) fn hook_response(request_id: &str, denial: Option<String>) -> Value {
+    let Some(reason) = denial else { return success_response(request_id, json!({})) };
+    let output = json!({
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    });
+    success_response(request_id, json!({ "hookSpecificOutput": output }))
 }
 
-/// Without `client_composed`, a leading `/` runs a command, and `@path` reads any file unasked.
+/// Without `client_composed`, a leading `/` runs a command, and `@path` reads any file without
+/// asking for permission.
 pub(super) fn prompt(text: &str) -> Value {
     let message = json!({ "role": "user", "content": text });
     json!({ "type": "user", "message": message, "client_composed": true })
 }
 
 pub(super) fn allow(request_id: &str, input: Value) -> Value {
-    decide(request_id, json!({ "behavior": "allow", "updatedInput": input }))
+    success_response(request_id, json!({ "behavior": "allow", "updatedInput": input }))
 }
 
 pub(super) fn deny(request_id: &str, reason: &str) -> Value {
-    decide(request_id, json!({ "behavior": "deny", "message": reason }))
+    success_response(request_id, json!({ "behavior": "deny", "message": reason }))
 }
 
 pub(super) fn unsupported(request_id: &str) -> Value {
@@ -201,12 +205,12 @@ pub(super) fn unsupported(request_id: &str) -> Value {
     json!({ "type": "control_response", "response": error })
 }
 
-fn decide(request_id: &str, decision: Value) -> Value {
+fn success_response(request_id: &str, decision: Value) -> Value {
     let success = json!({ "subtype": "success", "request_id": request_id, "response": decision });
     json!({ "type": "control_response", "response": success })
 }
 
-/// Each kind is sent once at most, so its name serves as its id.
+/// Each subtype is sent at most once, so the subtype is also the request id.
 fn request(request: Value) -> Value {
     let id = &request["subtype"];
     json!({ "type": "control_request", "request_id": id, "request": request })

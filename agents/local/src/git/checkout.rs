@@ -1,10 +1,10 @@
-//! Looking at a folder that is to become a project.
+//! Inspects a folder before it is added as a project.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::GitError;
-use super::client::{answer, complaint};
+use super::client::{stderr_message, stdout_text};
 use super::remote::without_credentials;
 use crate::{Environment, ProcessError};
 
@@ -17,19 +17,19 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// Whether `path` is a folder that no repository holds.
+    /// Whether `path` is a folder outside any git repository.
     pub fn is_plain_folder(path: &Path) -> bool {
         let is_outside = |path: PathBuf| {
-            path.is_dir() && !path.ancestors().any(|above| above.join(".git").exists())
+            path.is_dir() && !path.ancestors().any(|ancestor| ancestor.join(".git").exists())
         };
         path.canonicalize().is_ok_and(is_outside) && !path.join("HEAD").is_file()
     }
 
-    /// Describes the repository that holds `path`. Blocks while git reads two local values.
+    /// Describes the repository that contains `path`. Blocks while git reads two local values.
     pub fn inspect(path: &Path) -> Result<Self, GitError> {
-        let refuse = |reason| GitError::NotARepository { path: path.to_owned(), reason };
+        let not_a_repository = |reason| GitError::NotARepository { path: path.to_owned(), reason };
         if !path.is_dir() {
-            return Err(refuse("there is no such folder".to_owned()));
+            return Err(not_a_repository("the folder does not exist".to_owned()));
         }
         let environment = Environment::for_commands(std::env::vars_os());
         let program = environment.find_program("git").ok_or(GitError::GitMissing)?;
@@ -41,10 +41,14 @@ impl Checkout {
 
         let top = git(&["rev-parse", "--show-toplevel"])?;
         if !top.status.success() {
-            return Err(refuse(complaint(&top)));
+            return Err(not_a_repository(stderr_message(&top)));
         }
         let origin = git(&["config", "--get", "remote.origin.url"])?;
-        let origin = origin.status.success().then(|| without_credentials(&answer(&origin)));
-        Ok(Self { path: answer(&top).into(), origin })
+        let origin = if origin.status.success() {
+            Some(without_credentials(&stdout_text(&origin)))
+        } else {
+            None
+        };
+        Ok(Self { path: stdout_text(&top).into(), origin })
     }
 }

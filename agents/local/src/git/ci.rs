@@ -1,4 +1,4 @@
-//! Changes to the files that define a project's CI, which runs them with its secrets.
+//! Detects changes to a project's CI definitions. CI runs those files with access to its secrets.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +6,15 @@ use nightdesk_workspace::CommitId;
 
 use super::{GitError, Repository};
 
-/// How the paths of CI definitions begin, from the repository's top folder.
-const CI_PATHS: &str = "
+/// The path prefixes of CI definitions, relative to the repository's top folder.
+const CI_PATH_PREFIXES: &str = "
     .appveyor.y .buildkite/ .circleci/ .cirrus. .drone. .forgejo/ .gitea/ .github/actions/
     .github/workflows/ .gitlab-ci .gitlab/ .semaphore/ .teamcity/ .tekton/ .travis.y .woodpecker
     appveyor.y azure-pipelines bitbucket-pipelines.y buildspec.y cloudbuild.";
-/// How the names of others end, in any folder.
-const CI_FILES: [&str; 4] = ["jenkinsfile", ".gitlab-ci.yml", "/action.yml", "/action.yaml"];
-/// A link in the place of such a folder would bring in definitions from anywhere.
+/// The path suffixes of CI definitions that can be in any folder.
+const CI_PATH_SUFFIXES: [&str; 4] =
+    ["jenkinsfile", ".gitlab-ci.yml", "/action.yml", "/action.yaml"];
+/// Replacing one of these folders with a symlink would load definitions from elsewhere.
 const CI_FOLDERS: [&str; 3] = [".github", ".github/actions", ".github/workflows"];
 
 #[derive(Clone, Debug, Default)]
@@ -36,9 +37,10 @@ impl Repository {
             .filter(|entry| is_ci_definition(&entry.path))
             .map(|entry| (entry.path, entry.object))
             .collect();
-        let (Some(base), false) = (on_remote.first(), files.is_empty()) else {
+        let Some(base) = on_remote.first() else { return Ok(CiChanges::default()) };
+        if files.is_empty() {
             return Ok(CiChanges::default());
-        };
+        }
         let paths: Vec<String> = files.keys().map(|path| format!(":(literal){path}")).collect();
         let mut arguments = vec!["diff-tree", "-r", "--patch", "--text", base, head, "--"];
         arguments.extend(paths.iter().map(String::as_str));
@@ -53,10 +55,10 @@ impl Repository {
     ) -> Result<Vec<TreeEntry>, GitError> {
         let Some((first, rest)) = others.split_first() else { return Ok(Vec::new()) };
         let mut entries = Vec::new();
-        // Each is `:OLD_MODE NEW_MODE OLD_OBJECT NEW_OBJECT STATUS`, and then its path.
+        // Each entry is `:OLD_MODE NEW_MODE OLD_OBJECT NEW_OBJECT STATUS`, and then its path.
         for pair in self.compare(&["--raw", "--no-abbrev"], first, head).await?.chunks(2) {
-            if let [facts, path] = pair
-                && let [_, mode, _, object, _] = facts.split(' ').collect::<Vec<_>>()[..]
+            if let [metadata, path] = pair
+                && let [_, mode, _, object, _] = metadata.split(' ').collect::<Vec<_>>()[..]
             {
                 let is_submodule = mode == "160000";
                 entries.push(TreeEntry { path: path.clone(), object: object.into(), is_submodule });
@@ -79,8 +81,8 @@ pub(super) struct TreeEntry {
 
 fn is_ci_definition(path: &str) -> bool {
     let path = path.to_lowercase();
-    CI_PATHS.split_whitespace().any(|start| path.starts_with(start))
-        || CI_FILES.iter().any(|end| format!("/{path}").ends_with(end))
+    CI_PATH_PREFIXES.split_whitespace().any(|start| path.starts_with(start))
+        || CI_PATH_SUFFIXES.iter().any(|end| format!("/{path}").ends_with(end))
         || CI_FOLDERS.contains(&&*path)
 }
 
@@ -89,7 +91,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ci_definitions_are_told_from_other_files() {
+    fn ci_definitions_are_recognized() {
         for path in [".github/workflows/a.yml", ".GitLab-CI.yml", "ci/Jenkinsfile", "action.yml"] {
             assert!(is_ci_definition(path), "{path}");
         }

@@ -1,4 +1,4 @@
-//! The daemon's own git: no hooks, no prompts, and never for ever.
+//! Runs git for the daemon: without hooks or prompts, and with a timeout.
 
 use std::fs::File;
 use std::io::{Seek, Write};
@@ -11,10 +11,10 @@ use nightdesk_workspace::CommitId;
 use super::GitError;
 use super::remote::without_credentials;
 use crate::process::Launch;
-use crate::{Environment, ProcessError, ProcessTag, end_tagged};
+use crate::{Environment, ProcessError, ProcessTag, stop_tagged};
 
 /// Long enough to check out a very large repository.
-const LOCAL_TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 const SETTINGS: [&str; 6] = [
     "core.hooksPath=/dev/null",
@@ -22,33 +22,33 @@ const SETTINGS: [&str; 6] = [
     "gc.auto=0",
     "maintenance.auto=false",
     "lfs.locksverify=false",
-    // `git diff` pays no heed to `GIT_OPTIONAL_LOCKS`.
+    // `git diff` ignores `GIT_OPTIONAL_LOCKS`.
     "diff.autoRefreshIndex=false",
 ];
 
 const VARIABLES: [(&str, &str); 8] = [
-    // Its messages are read, so they must not be translated.
+    // Nightdesk parses git's messages, so they must not be translated.
     ("LANGUAGE", "en"),
     // An agent could otherwise make one commit look like another.
     ("GIT_NO_REPLACE_OBJECTS", "1"),
-    // Looking at a checkout must not take the index from under the user.
+    // Reading the user's checkout must not lock its index.
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_ASKPASS", ""),
     ("GCM_INTERACTIVE", "never"),
-    // Makes ssh fail where it would ask, without replacing the person's ssh command.
+    // Makes ssh fail instead of prompting, without replacing the user's ssh command.
     ("SSH_ASKPASS", "false"),
     ("SSH_ASKPASS_REQUIRE", "force"),
 ];
 
-/// Git in one folder.
+/// Runs git commands in one folder.
 #[derive(Clone)]
 pub(crate) struct Git {
     program: PathBuf,
     pub folder: PathBuf,
     environment: Environment,
     tag: ProcessTag,
-    time_limit: Duration,
+    timeout: Duration,
 }
 
 impl Git {
@@ -62,14 +62,16 @@ impl Git {
             folder: folder.to_owned(),
             environment: environment.clone().with(VARIABLES),
             tag: tag.clone(),
-            time_limit: LOCAL_TIME_LIMIT,
+            timeout: LOCAL_TIMEOUT,
         })
     }
 
+    /// Returns a copy that runs in another folder.
     pub fn at(&self, folder: &Path) -> Self {
         Self { folder: folder.to_owned(), ..self.clone() }
     }
 
+    /// Returns a copy with extra environment variables.
     pub fn with<'a>(
         &self,
         variables: impl IntoIterator<Item = (&'a str, impl Into<std::ffi::OsString>)>,
@@ -77,46 +79,49 @@ impl Git {
         Self { environment: self.environment.clone().with(variables), ..self.clone() }
     }
 
-    /// The folder that one of the user's variables names, or else the usual one in their home.
-    pub fn user_folder(&self, variable: &str, usual: &str) -> Option<PathBuf> {
-        self.environment.folder(variable, usual)
+    /// The folder in the user's `variable`, or `default` in the user's home if it is not set.
+    pub fn user_folder(&self, variable: &str, default: &str) -> Option<PathBuf> {
+        self.environment.folder(variable, default)
     }
 
-    pub fn within(&self, time_limit: Duration) -> Self {
-        Self { time_limit, ..self.clone() }
+    pub fn with_timeout(&self, timeout: Duration) -> Self {
+        Self { timeout, ..self.clone() }
     }
 
-    /// Gives what git printed. Outside text must come after `--`, or behind a prefix.
+    /// Returns git's stdout. Untrusted text must come after `--`, or have a fixed prefix.
     pub async fn run(&self, arguments: &[&str]) -> Result<String, GitError> {
-        succeeded(arguments, &self.output(arguments, None).await?)
+        check_status(arguments, &self.output(arguments, None).await?)
     }
 
-    /// Like `run`, with the rest of `input` on git's stdin.
+    /// Like `run`, with `input` as git's stdin, read from its current position.
     pub async fn run_with_file(&self, arguments: &[&str], input: File) -> Result<String, GitError> {
-        succeeded(arguments, &self.output(arguments, Some(input)).await?)
+        check_status(arguments, &self.output(arguments, Some(input)).await?)
     }
 
+    /// Like `run`, with `text` as git's stdin.
     pub async fn run_with_text(&self, arguments: &[&str], text: &str) -> Result<String, GitError> {
-        let store = || {
+        let write_input = || {
             let mut file = tempfile::tempfile()?;
             file.write_all(text.as_bytes())?;
-            file.rewind().map(|()| file)
+            file.rewind()?;
+            Ok(file)
         };
-        self.run_with_file(arguments, store().map_err(GitError::file(std::env::temp_dir()))?).await
+        let input = write_input().map_err(GitError::file(std::env::temp_dir()))?;
+        self.run_with_file(arguments, input).await
     }
 
-    /// Like `run`, for questions to which git says "no" with exit code 1.
-    pub async fn ask(&self, arguments: &[&str]) -> Result<Option<String>, GitError> {
+    /// Like `run`, but returns `None` for exit code 1, which git uses for "no" and "not found".
+    pub async fn run_optional(&self, arguments: &[&str]) -> Result<Option<String>, GitError> {
         let output = self.output(arguments, None).await?;
         match output.status.code() {
-            Some(0) => Ok(Some(answer(&output))),
+            Some(0) => Ok(Some(stdout_text(&output))),
             Some(1) => Ok(None),
-            _ => Err(failure(arguments, &output)),
+            _ => Err(command_error(arguments, &output)),
         }
     }
 
-    /// The fields of an answer that was asked for with `-z`.
-    pub async fn paths(&self, arguments: &[&str]) -> Result<Vec<String>, GitError> {
+    /// Like `run`, for a command with `-z`. Returns the non-empty fields of the output.
+    pub async fn run_nul_separated(&self, arguments: &[&str]) -> Result<Vec<String>, GitError> {
         Ok(self
             .run(arguments)
             .await?
@@ -129,7 +134,7 @@ impl Git {
     /// The commit at `HEAD` or at a full `refs/...` name, if there is one.
     pub async fn commit(&self, reference: &str) -> Result<Option<CommitId>, GitError> {
         let query = ["rev-parse", "--verify", "--quiet", &format!("{reference}^{{commit}}")];
-        self.ask(&query).await?.as_deref().map(parse_commit).transpose()
+        self.run_optional(&query).await?.as_deref().map(parse_commit).transpose()
     }
 
     pub async fn branch_tip(&self, name: &str) -> Result<Option<CommitId>, GitError> {
@@ -144,48 +149,52 @@ impl Git {
             folder: &self.folder,
             environment: &self.environment,
         };
-        // Not a `ProcessTree`: SIGKILL on drop would leave lock files in the person's repository.
+        // Not a `ProcessTree`: SIGKILL on drop would leave lock files in the user's repository.
         let tag = self.tag.unique();
         let mut command = launch.command(&tag)?;
         if let Some(input) = input {
             command.stdin(input);
         }
         let running = command.output();
-        match tokio::time::timeout(self.time_limit, running).await {
+        match tokio::time::timeout(self.timeout, running).await {
             Ok(output) => Ok(output.map_err(ProcessError::from)?),
             Err(_) => {
-                end_tagged(&tag).await;
-                let seconds = self.time_limit.as_secs();
-                Err(GitError::TimedOut { command: verb(arguments), seconds })
+                stop_tagged(&tag).await;
+                let seconds = self.timeout.as_secs();
+                Err(GitError::TimedOut { command: subcommand(arguments), seconds })
             }
         }
     }
 }
 
-fn succeeded(arguments: &[&str], output: &Output) -> Result<String, GitError> {
-    if output.status.success() { Ok(answer(output)) } else { Err(failure(arguments, output)) }
-}
-
-pub(super) fn parse_commit(text: &str) -> Result<CommitId, GitError> {
-    let message = || format!("it gave `{text:.80}` in place of a commit");
-    text.parse().map_err(|_| GitError::Failed { command: "rev-parse".into(), message: message() })
-}
-
-pub(super) fn answer(output: &Output) -> String {
-    String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()
-}
-
-pub(super) fn complaint(output: &Output) -> String {
-    match String::from_utf8_lossy(&output.stderr).trim() {
-        "" => output.status.to_string(),
-        said => without_credentials(said.trim_start_matches("fatal: ")),
+fn check_status(arguments: &[&str], output: &Output) -> Result<String, GitError> {
+    if output.status.success() {
+        Ok(stdout_text(output))
+    } else {
+        Err(command_error(arguments, output))
     }
 }
 
-fn failure(arguments: &[&str], output: &Output) -> GitError {
-    GitError::Failed { command: verb(arguments), message: complaint(output) }
+pub(super) fn parse_commit(text: &str) -> Result<CommitId, GitError> {
+    let message = || format!("expected a commit id, but got `{text:.80}`");
+    text.parse().map_err(|_| GitError::Failed { command: "rev-parse".into(), message: message() })
 }
 
-fn verb(arguments: &[&str]) -> String {
+pub(super) fn stdout_text(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned()
+}
+
+pub(super) fn stderr_message(output: &Output) -> String {
+    match String::from_utf8_lossy(&output.stderr).trim() {
+        "" => output.status.to_string(),
+        stderr => without_credentials(stderr.trim_start_matches("fatal: ")),
+    }
+}
+
+fn command_error(arguments: &[&str], output: &Output) -> GitError {
+    GitError::Failed { command: subcommand(arguments), message: stderr_message(output) }
+}
+
+fn subcommand(arguments: &[&str]) -> String {
     arguments.first().copied().unwrap_or_default().to_owned()
 }

@@ -1,17 +1,16 @@
-//! The daemon's own git, which runs only in a project's repository and never in a worktree.
+//! The daemon's git operations. They run only in a project's repository, never in a worktree.
 
 mod branches;
 mod checkout;
 mod ci;
 mod client;
 mod contents;
+mod history;
 mod publish;
 mod remote;
 mod repository;
 mod signing;
-mod slug;
 mod start;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod work;
@@ -21,15 +20,12 @@ use std::path::PathBuf;
 
 use nightdesk_workspace::{CommitId, WorkspaceError};
 
-pub use self::branches::Branch;
 pub use self::checkout::Checkout;
 pub use self::ci::CiChanges;
+pub use self::history::{BranchInfo, Commit, MergeKind};
 pub use self::publish::Publication;
 pub use self::remote::{Remote, without_credentials};
 pub use self::repository::{Repositories, Repository};
-pub use self::slug::slug;
-pub use self::start::Start;
-pub use self::survey::{BranchFacts, Commit, Landed};
 pub use self::work::{FileChange, Work};
 use crate::ProcessError;
 
@@ -45,9 +41,11 @@ pub enum GitError {
     NoCommits(PathBuf),
     #[error("{0:?} is not a valid branch name")]
     InvalidBranch(String),
-    #[error("the branch `{0}` already exists and was not made by Nightdesk: rename or delete it")]
+    #[error(
+        "the branch `{0}` already exists and was not created by Nightdesk: rename or delete it"
+    )]
     BranchExists(String),
-    #[error("the branch `{branch}` is not here, and the remote could not be asked: {problem}")]
+    #[error("the branch `{branch}` does not exist locally, and the fetch failed: {problem}")]
     BranchUnreachable { branch: String, problem: String },
     #[error("the project has no remote: set its `remote`")]
     NoRemote,
@@ -56,21 +54,21 @@ pub enum GitError {
     #[error("`{0}` is the default branch, which is never pushed: give the task another `branch`")]
     DefaultBranch(String),
     #[error(
-        "`{branch}` starts from commits that the remote lacks and this run did not make, like \"{subject}\": \
-         push them yourself if they may be published"
+        "`{branch}` is based on unpushed commits that this run did not create, such as \
+         \"{subject}\": push them yourself if they can be published"
     )]
     Unpublished { branch: String, subject: String },
     #[error(
-        "the branch `{0}` has changed since this was proposed: look at it, and delete it yourself"
+        "the branch `{0}` has changed since this was proposed: review it and delete it yourself"
     )]
     BranchMoved(String),
     #[error(
         "the submodule `{path}` is at commit {}, which its remote does not have: push that commit \
-         yourself, or have the agent take the change back", .commit.short()
+         yourself, or have the agent revert the change", .commit.short()
     )]
     SubmoduleUnpublished { path: String, commit: CommitId },
     #[error(
-        "you sign your commits, and these could not be signed ({0}): make `git commit -S` work for \
+        "`commit.gpgSign` is on, but signing failed ({0}): make `git commit -S` work for \
          the daemon without a prompt"
     )]
     CannotSign(String),
@@ -78,14 +76,14 @@ pub enum GitError {
     File { path: PathBuf, cause: String },
     #[error("`git {command}` failed: {message}")]
     Failed { command: String, message: String },
-    #[error("`git {command}` was stopped after {seconds} seconds")]
+    #[error("`git {command}` timed out after {seconds} seconds")]
     TimedOut { command: String, seconds: u64 },
 }
 
 impl GitError {
-    /// Whether the remote could not be reached, so that a later try may work.
+    /// Whether the remote could not be reached, so that a retry may succeed.
     pub fn is_outage(&self) -> bool {
-        const SIGNS: [&str; 10] = [
+        const OUTAGE_PHRASES: [&str; 10] = [
             "could not resolve",
             "failed to connect",
             "connection refused",
@@ -99,7 +97,7 @@ impl GitError {
         ];
         match self {
             Self::Failed { message, .. } => {
-                SIGNS.iter().any(|sign| message.to_lowercase().contains(sign))
+                OUTAGE_PHRASES.iter().any(|phrase| message.to_lowercase().contains(phrase))
             }
             other => matches!(other, Self::TimedOut { .. }),
         }

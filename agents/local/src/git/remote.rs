@@ -1,4 +1,4 @@
-//! Reaching the remote.
+//! Runs git commands that contact the remote.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -7,14 +7,14 @@ use nightdesk_workspace::CommitId;
 use super::GitError;
 use super::client::Git;
 
-/// Holds the last fetched commit. Calls for one repository take turns, so one name is enough.
-const FETCHED: &str = "refs/nightdesk/fetched";
+/// The ref for the last fetched commit. Fetches of a repository are serialized, so one is enough.
+const FETCHED_REF: &str = "refs/nightdesk/fetched";
 
 #[derive(Clone)]
 pub struct Remote {
-    /// As it is recorded in the settings.
+    /// The URL from the project's settings.
     pub url: String,
-    /// The token of the tracker that serves it over HTTP.
+    /// The token of the tracker that hosts this remote over HTTP.
     pub token: Option<String>,
 }
 
@@ -30,10 +30,12 @@ impl std::fmt::Debug for Remote {
 }
 
 impl Remote {
-    /// Runs git with the token, and without one or if that may not, with the person's credentials.
+    /// Runs git with the token. Falls back to the user's credentials if there is none, or if it
+    /// fails.
     pub(super) async fn run(&self, git: &Git, arguments: &[&str]) -> Result<String, GitError> {
         let Some(token) = &self.token else { return git.run(arguments).await };
-        // A header for this address alone. As a password, the person's helpers would store it.
+        // The token is sent as a header for this URL only. The user's credential helpers would
+        // store it if it were a password.
         let login = BASE64_STANDARD.encode(format!("x-access-token:{token}"));
         let with_token = git.with([
             ("GIT_CONFIG_COUNT", "2".to_owned()),
@@ -43,20 +45,21 @@ impl Remote {
             ("GIT_CONFIG_VALUE_1", String::new()),
         ]);
         match with_token.run(arguments).await {
-            Err(refusal @ GitError::Failed { .. }) => git.run(arguments).await.map_err(|_| refusal),
+            Err(error @ GitError::Failed { .. }) => git.run(arguments).await.map_err(|_| error),
             other => other,
         }
     }
 
-    /// What to call it on git's command line. Going through `origin` uses the user's settings for
-    /// that remote, and keeps `origin/main` current.
+    /// The remote's name or URL for git's command line. Using `origin` applies the user's settings
+    /// for that remote, and keeps `origin/main` current.
     pub(super) async fn name_in(&self, git: &Git) -> Result<&str, GitError> {
-        let origin = git.ask(&["config", "--get", "remote.origin.url"]).await?;
+        let origin = git.run_optional(&["config", "--get", "remote.origin.url"]).await?;
         let is_origin = origin.is_some_and(|origin| without_credentials(&origin) == self.url);
         Ok(if is_origin { "origin" } else { &self.url })
     }
 
-    /// Fetches `branch`, or else the default branch. `None` if the remote has no such branch.
+    /// Fetches `branch`, or else the default branch. Returns `None` if the remote has no such
+    /// branch.
     pub(super) async fn fetch(
         &self,
         git: &Git,
@@ -67,23 +70,23 @@ impl Remote {
         let mut list = vec!["ls-remote", "--symref", "--", source, "HEAD"];
         list.extend(wanted.as_deref());
         let listing = self.run(git, &list).await?;
-        let Some(reference) = choose(&listing, wanted.as_deref()) else { return Ok(None) };
+        let Some(reference) = find_reference(&listing, wanted.as_deref()) else { return Ok(None) };
 
-        let refspec = format!("+{reference}:{FETCHED}");
-        let only_this =
+        let refspec = format!("+{reference}:{FETCHED_REF}");
+        let options =
             ["--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"];
-        self.run(git, &[&["fetch", "--quiet"], &only_this[..], &["--", source, &refspec]].concat())
+        self.run(git, &[&["fetch", "--quiet"], &options[..], &["--", source, &refspec]].concat())
             .await?;
         let branch = reference.strip_prefix("refs/heads/").unwrap_or(reference).to_owned();
-        Ok(git.commit(FETCHED).await?.map(|commit| Fetched { branch, commit }))
+        Ok(git.commit(FETCHED_REF).await?.map(|commit| Fetched { branch, commit }))
     }
 }
 
-/// Picks from the lines of `git ls-remote --symref`.
-fn choose<'a>(listing: &'a str, wanted: Option<&'a str>) -> Option<&'a str> {
+/// Finds `wanted`, or else the default branch, in the output of `git ls-remote --symref`.
+fn find_reference<'a>(listing: &'a str, wanted: Option<&'a str>) -> Option<&'a str> {
     let value_of = |name: &str| {
         let mut rows = listing.lines().filter_map(|line| line.split_once('\t'));
-        rows.find_map(|(value, row)| (row == name).then_some(value))
+        rows.find(|(_, reference)| *reference == name).map(|(value, _)| value)
     };
     match wanted {
         Some(name) => value_of(name).map(|_| name),
@@ -91,20 +94,20 @@ fn choose<'a>(listing: &'a str, wanted: Option<&'a str>) -> Option<&'a str> {
     }
 }
 
-/// Takes passwords and tokens out of every URL in `text`. An SSH user name is part of the address
+/// Removes passwords and tokens from every URL in `text`. An SSH user name is part of the address
 /// and stays; over HTTP the name is often the token itself.
 pub fn without_credentials(text: &str) -> String {
     let mut clean = String::new();
     for piece in text.split_inclusive("://") {
-        let authority = piece.split(['/', '\n']).next().filter(|_| clean.ends_with("://"));
-        match authority.and_then(|authority| authority.rsplit_once('@')) {
-            Some((credentials, _)) => {
+        let authority = piece.split(['/', '\n']).next().unwrap_or_default();
+        match authority.rsplit_once('@') {
+            Some((credentials, _)) if clean.ends_with("://") => {
                 if clean.ends_with("ssh://") {
                     clean.extend(credentials.split(':').take(1).chain(["@"]));
                 }
                 clean.push_str(&piece[credentials.len() + 1..]);
             }
-            None => clean.push_str(piece),
+            _ => clean.push_str(piece),
         }
     }
     clean
@@ -115,7 +118,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn credentials_leave_urls() {
+    fn credentials_are_removed_from_urls() {
         for (text, expected) in [
             ("https://me:p@ss@example.com/a/b.git", "https://example.com/a/b.git"),
             ("https://token@example.com/a@b", "https://example.com/a@b"),

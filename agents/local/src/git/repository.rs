@@ -1,4 +1,4 @@
-//! A project's own repository. Agents never run in it, so the daemon's git can trust its settings.
+//! A project's repository. Agents never run in it, so the daemon's git can trust its settings.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::{Environment, ProcessTag};
 
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(90);
 
-/// Opens repositories. Clones of it share their locks.
+/// Opens repositories. All clones of this value share the same locks.
 #[derive(Clone)]
 pub struct Repositories {
     environment: Environment,
@@ -28,11 +28,12 @@ pub struct Repositories {
 struct Locks {
     /// Held during a fetch.
     fetch: Mutex<Option<FailedFetch>>,
-    /// Held while a branch or the settings change. A slow remote never holds this up.
+    /// Held while a branch or the settings change. Never held while waiting for the remote.
     branches: Mutex<()>,
 }
 
-/// Calls that waited behind a failing fetch share its result, and so its timeout.
+/// The last failed fetch. Calls that were queued behind it reuse its error instead of timing out
+/// one after another.
 struct FailedFetch {
     url: String,
     ended: Instant,
@@ -43,14 +44,15 @@ struct FailedFetch {
 pub struct Repository {
     /// Runs in the checkout's top folder.
     pub(crate) git: Git,
+    /// The same as `git`, with the shorter timeout for network commands.
     pub(super) network: Git,
     pub(super) remote: Option<Remote>,
-    /// Holds the objects, the branches and the settings.
+    /// The folder with the objects, the branches and the settings.
     pub(crate) common_folder: PathBuf,
-    /// Holds the checkout's `HEAD`. It differs if the checkout is a linked worktree.
+    /// The folder with the checkout's `HEAD`. It differs from `common_folder` in a linked worktree.
     pub(crate) git_folder: PathBuf,
-    /// Opens its submodules.
-    pub(super) opener: Repositories,
+    /// Used to open submodules.
+    pub(super) repositories: Repositories,
     locks: Arc<Locks>,
 }
 
@@ -61,15 +63,16 @@ impl Repositories {
     }
 
     pub async fn open(&self, path: &Path, remote: Option<Remote>) -> Result<Repository, GitError> {
-        let refuse = |reason: String| GitError::NotARepository { path: path.to_owned(), reason };
+        let not_a_repository =
+            |reason: String| GitError::NotARepository { path: path.to_owned(), reason };
         let git = Git::new(path, &self.environment, &self.tag)?;
-        let asked = git.run(&["rev-parse", "--git-common-dir", "--git-dir", "--show-cdup"]).await;
-        let answer = asked.map_err(|error| match error {
-            GitError::Failed { message, .. } => refuse(message),
-            GitError::CannotStart(error) => refuse(error.to_string()),
+        let result = git.run(&["rev-parse", "--git-common-dir", "--git-dir", "--show-cdup"]).await;
+        let output = result.map_err(|error| match error {
+            GitError::Failed { message, .. } => not_a_repository(message),
+            GitError::CannotStart(error) => not_a_repository(error.to_string()),
             other => other,
         })?;
-        let mut lines = answer.lines();
+        let mut lines = output.lines();
         let mut next_folder = || {
             let folder = path.join(lines.next().unwrap_or_default());
             folder.canonicalize().map_err(GitError::file(folder))
@@ -79,14 +82,14 @@ impl Repositories {
         let mut locks = self.locks.lock().unwrap_or_else(PoisonError::into_inner);
         let locks = locks.entry(common_folder.clone()).or_default().clone();
         let git = git.at(&top);
-        let network = git.within(self.network_timeout);
+        let network = git.with_timeout(self.network_timeout);
         Ok(Repository {
             git,
             network,
             remote,
             common_folder,
             git_folder,
-            opener: self.clone(),
+            repositories: self.clone(),
             locks,
         })
     }
@@ -94,29 +97,36 @@ impl Repositories {
 
 impl Repository {
     /// Checks that the remote can be read.
-    pub async fn reach_remote(&self) -> Result<(), GitError> {
+    pub async fn check_remote(&self) -> Result<(), GitError> {
         let remote = self.remote.as_ref().ok_or(GitError::NoRemote)?;
-        let git = self.git.within(Duration::from_secs(20));
-        remote.run(&git, &["ls-remote", "--", &remote.url, "HEAD"]).await.map(drop)
+        let git = self.git.with_timeout(Duration::from_secs(20));
+        remote.run(&git, &["ls-remote", "--", &remote.url, "HEAD"]).await?;
+        Ok(())
     }
 
-    /// Fetches a branch, or the default branch. `None` if there is no remote, or no such branch.
+    /// Fetches `branch`, or else the default branch. Returns `None` if the remote or the branch
+    /// does not exist.
     pub(super) async fn fetch(&self, branch: Option<&str>) -> Result<Option<Fetched>, GitError> {
         let Some(remote) = self.remote.clone() else { return Ok(None) };
-        let (asked, repository, branch) = (Instant::now(), self.clone(), branch.map(String::from));
-        // In a task of its own, so that the lock outlasts git even if the caller stops waiting.
+        let requested_at = Instant::now();
+        let repository = self.clone();
+        let branch = branch.map(String::from);
+        // A separate task holds the lock until git exits, even if the caller is cancelled.
         let fetching = tokio::spawn(async move {
             let mut last_failure = repository.locks.fetch.lock().await;
             if let Some(failed) = &*last_failure
                 && failed.url == remote.url
-                && failed.ended > asked
+                && failed.ended > requested_at
             {
                 return Err(failed.error.clone());
             }
             let fetched = remote.fetch(&repository.network, branch.as_deref()).await;
             if let Err(error) = &fetched {
-                let (url, ended, error) = (remote.url, Instant::now(), error.clone());
-                *last_failure = Some(FailedFetch { url, ended, error });
+                *last_failure = Some(FailedFetch {
+                    url: remote.url,
+                    ended: Instant::now(),
+                    error: error.clone(),
+                });
             }
             fetched
         });
@@ -139,10 +149,11 @@ impl Repository {
         self.locks.branches.lock().await
     }
 
-    /// The default branch as this clone knows it, whichever branch is checked out.
+    /// The default branch according to local refs, regardless of which branch is checked out.
     pub(crate) async fn local_default(&self) -> Result<Fetched, GitError> {
         let mut candidates = Vec::new();
-        let tracking = self.git.ask(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).await?;
+        let tracking =
+            self.git.run_optional(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).await?;
         if let Some(tracking) = tracking {
             candidates.push(tracking.replacen("refs/remotes/origin/", "refs/heads/", 1));
             candidates.push(tracking);
@@ -151,7 +162,7 @@ impl Repository {
         for mut name in candidates {
             let Some(commit) = self.git.commit(&name).await? else { continue };
             if name == "HEAD" {
-                let current = self.git.ask(&["symbolic-ref", "-q", "HEAD"]).await?;
+                let current = self.git.run_optional(&["symbolic-ref", "-q", "HEAD"]).await?;
                 name = current.unwrap_or_else(|| "main".to_owned());
             }
             let branch =
@@ -169,10 +180,10 @@ impl Repository {
         if older == newer {
             return Ok(true);
         }
-        Ok(self.git.ask(&["merge-base", "--is-ancestor", older, newer]).await?.is_some())
+        Ok(self.git.run_optional(&["merge-base", "--is-ancestor", older, newer]).await?.is_some())
     }
 
     pub(crate) async fn setting(&self, key: &str) -> Result<Option<String>, GitError> {
-        self.git.ask(&["config", "--get", key]).await
+        self.git.run_optional(&["config", "--get", key]).await
     }
 }

@@ -1,4 +1,4 @@
-//! Signing the commits that are about to be pushed. An agent has no key, so its own are unsigned.
+//! Signs commits before they are pushed. An agent has no key, so its commits are unsigned.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -7,18 +7,19 @@ use nightdesk_workspace::CommitId;
 
 use super::{GitError, Publication, Repository};
 
-/// A key that wants a touch or a passphrase gets no answer at night.
+/// A key may wait for a touch or a passphrase while nobody is present.
 const SIGNING_TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Repository {
     /// If the user signs commits, returns a signed copy of `head` with the same files, messages
-    /// and authors. Otherwise, or if all is signed already, returns `head`.
+    /// and authors. Otherwise, or if all commits are already signed, returns `head`.
     pub async fn sign(
         &self,
         publication: &Publication,
         head: &CommitId,
     ) -> Result<CommitId, GitError> {
-        let setting = self.git.ask(&["config", "--type=bool", "--get", "commit.gpgSign"]).await?;
+        let setting =
+            self.git.run_optional(&["config", "--type=bool", "--get", "commit.gpgSign"]).await?;
         if setting.as_deref() != Some("true") {
             return Ok(head.clone());
         }
@@ -29,10 +30,13 @@ impl Repository {
                 copies.insert(commit, copy);
             }
         }
-        copies.get(&**head).map_or(Ok(head.clone()), |copy| super::client::parse_commit(copy))
+        match copies.get(&**head) {
+            Some(copy) => super::client::parse_commit(copy),
+            None => Ok(head.clone()),
+        }
     }
 
-    /// `None` if the commit is signed, and keeps its parents.
+    /// Returns `None` if the commit is already signed and none of its parents was replaced.
     async fn signed_copy(
         &self,
         commit: &str,
@@ -43,7 +47,7 @@ impl Repository {
         let values =
             |name: &'static str| headers.lines().filter_map(move |line| line.strip_prefix(name));
         if values("gpgsig").next().is_some()
-            && !values("parent ").any(|one| copies.contains_key(one))
+            && !values("parent ").any(|parent| copies.contains_key(parent))
         {
             return Ok(None);
         }
@@ -51,7 +55,7 @@ impl Repository {
         let author = values("author ").next().unwrap_or_default();
         let (name, rest) = author.split_once(" <").unwrap_or_default();
         let (email, date) = rest.split_once("> ").unwrap_or_default();
-        let git = self.git.within(SIGNING_TIMEOUT).with([
+        let git = self.git.with_timeout(SIGNING_TIMEOUT).with([
             ("GIT_AUTHOR_NAME", name),
             ("GIT_AUTHOR_EMAIL", email),
             ("GIT_AUTHOR_DATE", &format!("@{date}")),

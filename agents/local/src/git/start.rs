@@ -1,24 +1,12 @@
-//! Choosing the commit at which a new worktree starts.
+//! Chooses the commit at which a new worktree starts.
 
-use nightdesk_workspace::CommitId;
-use serde::{Deserialize, Serialize};
+use nightdesk_workspace::{Branch, CommitId, StartPoint};
 
 use super::remote::Fetched;
-use super::{Branch, GitError, Repository};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Start {
-    /// The commit that the work starts from.
-    pub base: CommitId,
-    pub default_branch: String,
-    /// The tip of the default branch, on which the project's `setup` runs.
-    pub default_commit: CommitId,
-    /// Why `base` may not be the commit that the user expects.
-    pub note: Option<String>,
-}
+use super::{GitError, Repository};
 
 impl Repository {
-    pub async fn choose_start(&self, branch: &Branch) -> Result<Start, GitError> {
+    pub async fn choose_start(&self, branch: &Branch) -> Result<StartPoint, GitError> {
         let name = branch.name();
         self.check_branch_name(name).await?;
         let local = self.git.branch_tip(name).await?;
@@ -39,49 +27,49 @@ impl Repository {
                 (default_commit.clone(), Some(note))
             }
             (false, Some(error)) => self.start_offline(name, local, error).await?,
-            (false, None) => self.start_of_named(name, local, &default_commit).await?,
+            (false, None) => self.start_of_existing_branch(name, local, &default_commit).await?,
         };
-        Ok(Start { base, default_branch, default_commit, note })
+        Ok(StartPoint { base, default_branch, default_commit, note })
     }
 
-    async fn start_of_named(
+    async fn start_of_existing_branch(
         &self,
         name: &str,
         local: Option<CommitId>,
         default_commit: &CommitId,
     ) -> Result<(CommitId, Option<String>), GitError> {
         let last_seen = self.last_seen_on_remote(name).await?;
-        let theirs = match self.fetch(Some(name)).await {
+        let remote_tip = match self.fetch(Some(name)).await {
             Ok(Some(fetched)) => fetched.commit,
             Ok(None) => return Ok((local.unwrap_or_else(|| default_commit.clone()), None)),
             Err(error) => return self.start_offline(name, local, error).await,
         };
-        self.remember_remote_tip(name, &theirs).await?;
-        let Some(local) = local else { return Ok((theirs, None)) };
-        if self.is_ancestor(&local, &theirs).await? {
-            return Ok((theirs, None));
+        self.remember_remote_tip(name, &remote_tip).await?;
+        let Some(local) = local else { return Ok((remote_tip, None)) };
+        if self.is_ancestor(&local, &remote_tip).await? {
+            return Ok((remote_tip, None));
         }
         if let Some(last_seen) = &last_seen
             && self.is_ancestor(&local, last_seen).await?
         {
-            // The local branch is only a copy of what the remote has since replaced.
+            // The local branch is only an old copy of the remote branch, which was since rewritten.
             self.allow_moving(name, &local).await?;
-            return Ok((theirs, None));
+            return Ok((remote_tip, None));
         }
         let was_rewritten = match &last_seen {
-            Some(last_seen) => !self.is_ancestor(last_seen, &theirs).await?,
+            Some(last_seen) => !self.is_ancestor(last_seen, &remote_tip).await?,
             None => false,
         };
-        if !was_rewritten && self.is_ancestor(&theirs, &local).await? {
+        if !was_rewritten && self.is_ancestor(&remote_tip, &local).await? {
             return Ok((local, None));
         }
         let note = format!(
-            "it started at the remote's commit {}; the local `{name}` was at {}, which differs, \
-             and whose commits were left out",
-            theirs.short(),
+            "it started at the remote's commit {}; the local `{name}` has diverged at {}, \
+             and its commits were not included",
+            remote_tip.short(),
             local.short()
         );
-        Ok((theirs, Some(note)))
+        Ok((remote_tip, Some(note)))
     }
 
     async fn start_offline(
@@ -90,12 +78,14 @@ impl Repository {
         local: Option<CommitId>,
         error: GitError,
     ) -> Result<(CommitId, Option<String>), GitError> {
-        // A new branch of that name would hide the remote's, should it have one.
+        // Creating the branch could hide a remote branch with the same name.
         let Some(commit) = local.or(self.last_seen_on_remote(name).await?) else {
-            let (branch, problem) = (name.to_owned(), error.to_string());
-            return Err(GitError::BranchUnreachable { branch, problem });
+            return Err(GitError::BranchUnreachable {
+                branch: name.to_owned(),
+                problem: error.to_string(),
+            });
         };
-        let note = stale_note(&commit, &format!("`{name}` as it is known here"), &error);
+        let note = stale_note(&commit, &format!("the local copy of `{name}`"), &error);
         Ok((commit, Some(note)))
     }
 
@@ -103,7 +93,8 @@ impl Repository {
         let is_plausible =
             !name.starts_with('-') && !name.contains('\0') && !matches!(name, "HEAD" | "@");
         let reference = format!("refs/heads/{name}");
-        if is_plausible && self.git.ask(&["check-ref-format", &reference]).await?.is_some() {
+        if is_plausible && self.git.run_optional(&["check-ref-format", &reference]).await?.is_some()
+        {
             Ok(())
         } else {
             Err(GitError::InvalidBranch(name.to_owned()))
@@ -113,7 +104,7 @@ impl Repository {
 
 fn stale_note(commit: &CommitId, source: &str, error: &GitError) -> String {
     format!(
-        "it started at commit {} of {source}, which may be out of date, since the fetch failed: \
+        "it started at commit {} of {source}, which may be out of date because the fetch failed: \
          {error}",
         commit.short()
     )

@@ -1,17 +1,19 @@
-//! The work that a snapshot holds, read from the project's repository.
+//! The commits and changes in a snapshot, read from the project's repository.
 
 use std::collections::BTreeSet;
 
+use nightdesk_workspace::StartPoint;
 use nightdesk_workspace::{CommitId, Snapshot};
 
-use super::{GitError, Repository, Start};
+use super::{GitError, Repository};
 
-/// Makes a comparison list every path, whatever the user's settings hide.
-const EVERY_PATH: [&str; 4] = ["-z", "--no-renames", "--ignore-submodules=none", "--no-ext-diff"];
+/// Options that make a diff list every path, regardless of the user's git config.
+const LIST_ALL_PATHS: [&str; 4] =
+    ["-z", "--no-renames", "--ignore-submodules=none", "--no-ext-diff"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Work {
-    /// Those of the commits that were made in the worktree, oldest first.
+    /// The subjects of the commits that were made in the worktree, oldest first.
     pub subjects: Vec<String>,
     /// Every path that one of those commits changes, even if a later one changes it back.
     pub committed: BTreeSet<String>,
@@ -21,24 +23,25 @@ pub struct Work {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileChange {
     pub path: String,
-    /// Added and removed, unless it is binary or untracked.
+    /// The numbers of added and removed lines. `None` for a binary or untracked file.
     pub lines: Option<(u32, u32)>,
     pub untracked: bool,
 }
 
 impl Repository {
-    /// As far as this clone knows. What was merged in from the default branch does not count.
-    pub async fn work(&self, start: &Start, snapshot: &Snapshot) -> Result<Work, GitError> {
+    /// The work since `start`, without fetching. Commits merged from the default branch are
+    /// excluded.
+    pub async fn work(&self, start: &StartPoint, snapshot: &Snapshot) -> Result<Work, GitError> {
         let mut upstream = vec![start.default_commit.to_string()];
         if snapshot.head != start.base {
             let branch = &start.default_branch;
             upstream
                 .extend([format!("refs/heads/{branch}"), format!("refs/remotes/origin/{branch}")]);
         }
-        self.work_beyond(&upstream, &start.base, snapshot).await
+        self.work_since(&upstream, &start.base, snapshot).await
     }
 
-    pub(super) async fn work_beyond(
+    pub(super) async fn work_since(
         &self,
         upstream: &[String],
         base: &CommitId,
@@ -50,17 +53,17 @@ impl Repository {
         if head == base {
             return Ok(Work { subjects: Vec::new(), committed: BTreeSet::new(), uncommitted });
         }
-        let known = [upstream, &[base.to_string()]].concat();
-        let mut committed = self.paths_changed_by(head, &known).await?;
+        let excluded = [upstream, &[base.to_string()]].concat();
+        let mut committed = self.paths_changed_by(head, &excluded).await?;
         if !self.is_ancestor(base, head).await? {
-            // Going back behind the base changes files too, with no commit that shows it.
+            // Resetting to before the base also changes files, although no new commit shows it.
             let dropped = self.paths_changed_by(base, &[head.to_string()]).await?;
             committed.extend(&dropped & &self.differing_paths(base, head).await?);
         }
-        Ok(Work { subjects: self.subjects(head, &known).await?, committed, uncommitted })
+        Ok(Work { subjects: self.subjects(head, &excluded).await?, committed, uncommitted })
     }
 
-    /// How a snapshot differs from `base`, by path, committed or not.
+    /// The files that differ between `base` and a snapshot, committed or not, sorted by path.
     pub async fn changed_files(
         &self,
         base: &CommitId,
@@ -90,19 +93,19 @@ impl Repository {
         Ok(changes)
     }
 
-    /// Whether the default branch, here or on the remote, has all the work up to `tip`.
+    /// Whether the default branch, locally or on the remote, contains all the work up to `tip`.
     pub async fn is_merged(&self, tip: &CommitId) -> Result<bool, GitError> {
-        if self.is_within(tip, &self.local_default().await?.commit).await? {
+        if self.is_merged_into(tip, &self.local_default().await?.commit).await? {
             return Ok(true);
         }
         match self.fetch(None).await? {
-            Some(default) => self.is_within(tip, &default.commit).await,
+            Some(default) => self.is_merged_into(tip, &default.commit).await,
             None => Ok(false),
         }
     }
 
-    /// Whether `upstream` has every commit up to `tip`, or after a rebase the same patch.
-    pub(super) async fn is_within(&self, tip: &str, upstream: &str) -> Result<bool, GitError> {
+    /// Whether `upstream` has every commit up to `tip`, or an equivalent patch, as after a rebase.
+    pub(super) async fn is_merged_into(&self, tip: &str, upstream: &str) -> Result<bool, GitError> {
         let range = format!("{upstream}...{tip}");
         let missing = ["rev-list", "--max-count=1", "--right-only", "--cherry-pick", &range, "--"];
         Ok(self.git.run(&missing).await?.is_empty())
@@ -116,7 +119,7 @@ impl Repository {
         Ok(self.compare(&["--name-only"], old, new).await?.into_iter().collect())
     }
 
-    /// The fields of `git diff-tree`.
+    /// Returns the NUL-separated output of `git diff-tree`.
     pub(super) async fn compare(
         &self,
         options: &[&str],
@@ -127,17 +130,19 @@ impl Repository {
             return Ok(Vec::new());
         }
         self.git
-            .paths(&[&["diff-tree", "-r"], &EVERY_PATH[..], options, &[old, new]].concat())
+            .run_nul_separated(
+                &[&["diff-tree", "-r"], &LIST_ALL_PATHS[..], options, &[old, new]].concat(),
+            )
             .await
     }
 
-    /// Oldest first. A commit with no message has its hash, so that it still counts.
+    /// The commits' subjects, oldest first. A commit with no message is listed by its hash.
     pub(super) async fn subjects(
         &self,
         tip: &str,
-        known: &[String],
+        excluded: &[String],
     ) -> Result<Vec<String>, GitError> {
-        let listed = self.log(&["-z", "--reverse", "--format=%h %s"], tip, known).await?;
+        let listed = self.log(&["-z", "--reverse", "--format=%h %s"], tip, excluded).await?;
         let subject = |line: &String| {
             let line = line.trim();
             line.split_once(' ').map_or(line, |(_, subject)| subject).to_owned()
@@ -148,25 +153,27 @@ impl Repository {
     async fn paths_changed_by(
         &self,
         tip: &str,
-        known: &[String],
+        excluded: &[String],
     ) -> Result<BTreeSet<String>, GitError> {
-        let options = [&EVERY_PATH[..], &["--format=", "--name-only", "--cc", "--root"]].concat();
-        Ok(self.log(&options, tip, known).await?.into_iter().collect())
+        let options =
+            [&LIST_ALL_PATHS[..], &["--format=", "--name-only", "--cc", "--root"]].concat();
+        Ok(self.log(&options, tip, excluded).await?.into_iter().collect())
     }
 
-    /// The commits up to `tip` that none of `known` has. Those that this clone lacks are passed over.
+    /// Logs the commits that are reachable from `tip` but not from `excluded`. Entries of
+    /// `excluded` that do not exist locally are ignored.
     pub(super) async fn log(
         &self,
         options: &[&str],
         tip: &str,
-        known: &[String],
+        excluded: &[String],
     ) -> Result<Vec<String>, GitError> {
-        // `--ignore-missing` would pass over a missing tip too, and so report no change.
+        // `--ignore-missing` would also ignore a missing tip, and then report no changes.
         self.git.run(&["cat-file", "-e", tip]).await?;
-        let known: Vec<_> = known.iter().map(|commit| format!("^{commit}")).collect();
+        let excluded: Vec<_> = excluded.iter().map(|commit| format!("^{commit}")).collect();
         let start = ["log", "--no-show-signature", "--ignore-missing"];
         let mut arguments = [&start[..], options, &["--end-of-options", tip]].concat();
-        arguments.extend(known.iter().map(String::as_str).chain(["--"]));
-        self.git.paths(&arguments).await
+        arguments.extend(excluded.iter().map(String::as_str).chain(["--"]));
+        self.git.run_nul_separated(&arguments).await
     }
 }

@@ -1,10 +1,10 @@
-//! Judging a tool call by its text, before it runs, for what a sandbox does not decide.
+//! Checks a tool call before it runs, for the limits that a sandbox does not enforce.
 //!
-//! It changes nothing, and asks the file system only where links lead.
+//! The checks have no side effects, and use the file system only to resolve symlinks.
 
-mod allowance;
+mod adviser;
+mod allow_list;
 mod paths;
-mod reading;
 mod shell;
 #[cfg(test)]
 mod tests;
@@ -13,57 +13,58 @@ use std::path::{Path, PathBuf};
 
 use crate::TurnSpec;
 use crate::turn::ToolCall;
-pub(crate) use allowance::{Allowance, LOCAL_GIT, Rule};
-use reading::Reading;
+use adviser::AdviserLimits;
+pub(crate) use allow_list::{AllowList, LOCAL_GIT, Rule};
 
-/// Endings of the names of MCP tools that publish work with their server's own credentials.
+/// The name suffixes of MCP tools that publish work with their server's own credentials.
 const PUBLISHING_TOOLS: &str = "git_push push_files create_or_update_file create_pull_request \
     merge_pull_request create_merge_request merge_merge_request";
 
-/// Why a call must not run, in words for the model.
+/// Why a call is denied. The model reads these messages.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Objection {
+pub(crate) enum GuardDenial {
     #[error(
-        "Refused by Nightdesk: it alone pushes and opens or merges pull requests. Commit your \
-         work, say in your last message that it is ready, and do not look for another way."
+        "Refused by Nightdesk: only Nightdesk pushes, and opens or merges pull requests. Commit \
+         your work, say in your last message that it is ready, and do not look for another way."
     )]
     Publishes,
     #[error(
-        "Refused by Nightdesk: you only advise, so you can run nothing and change nothing. Use \
+        "Refused by Nightdesk: you are an adviser, so you cannot run commands or change files. Use \
          the nightdesk tools."
     )]
-    OnlyReads,
+    AdviserCannotWrite,
     #[error(
-        "Refused by Nightdesk: that is outside the folders that you were given. Name a path in \
-         one of them, from the root and without `..`."
+        "Refused by Nightdesk: that path is outside the folders that you were given. Use an \
+         absolute path in one of them, without `..`."
     )]
-    OutOfReach,
+    OutsideFolders,
 }
 
 #[derive(Default)]
 pub(crate) struct Guard {
     folder: PathBuf,
-    only_reads: Option<Reading>,
+    adviser_limits: Option<AdviserLimits>,
 }
 
 impl Guard {
     pub fn for_turn(spec: &TurnSpec) -> Self {
-        Self { folder: spec.folder.clone(), only_reads: Reading::for_turn(spec) }
+        Self { folder: spec.folder.clone(), adviser_limits: AdviserLimits::for_turn(spec) }
     }
 
-    /// `cwd` is where the agent says that it is, if it has moved.
-    pub fn objection(&self, call: &ToolCall, cwd: Option<&Path>) -> Option<Objection> {
-        if let Some(reading) = &self.only_reads {
+    /// Returns why the call is denied, if it is. `cwd` is the working folder that the agent
+    /// reports.
+    pub fn check_call(&self, call: &ToolCall, cwd: Option<&Path>) -> Option<GuardDenial> {
+        if let Some(limits) = &self.adviser_limits {
             let mut folder = self.folder.join(cwd.unwrap_or(Path::new("")));
             folder.extend(call.input["cwd"].as_str());
-            return reading.check(call, &folder).err();
+            return limits.check(call, &folder).err();
         }
         let publishes = PUBLISHING_TOOLS.split_whitespace().any(|end| call.tool.ends_with(end));
-        publishes.then_some(Objection::Publishes)
+        if publishes { Some(GuardDenial::Publishes) } else { None }
     }
 }
 
-/// `names` are separated by white space.
-fn among(names: &str, name: &str) -> bool {
-    names.split_whitespace().any(|one| one == name)
+/// Whether `name` is in `names`, a list separated by white space.
+fn is_listed(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|listed| listed == name)
 }

@@ -1,27 +1,32 @@
-//! Splitting plain shell text into simple commands, so that each can be checked by itself.
+//! Splits a shell script into simple commands, so that each can be checked separately.
+//!
+//! The script comes from an agent, so this parser accepts only a small subset of the language, and
+//! has no recursion. A general parser recurses on nested input, which can overflow the stack.
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Word {
-    /// Without its quotes.
+    /// The word with its quotes removed.
     pub text: String,
-    /// It has a wildcard outside quotes.
-    pub pattern: bool,
+    /// Whether the word has an unquoted wildcard.
+    pub has_wildcard: bool,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Command {
-    /// As it was written, up to its last word.
+    /// The original text, from the first word to the last.
     pub source: String,
     pub words: Vec<Word>,
-    /// What it is redirected to or from.
-    pub files: Vec<Word>,
+    /// The files that the command is redirected to or from.
+    pub redirections: Vec<Word>,
 }
 
-/// Returns `None` for text that has more than words, quotes, redirections and the operators
-/// between commands. Only running such text would tell what it does.
+/// Returns `None` if the script has anything other than words, quotes, redirections and operators
+/// between commands. The effect of such a script cannot be known without running it.
 pub(super) fn parse(text: &str) -> Option<Vec<Command>> {
     let mut parser = Parser { rest: text };
-    let (mut commands, mut command, mut start) = (Vec::new(), Command::default(), text);
+    let mut commands = Vec::new();
+    let mut command = Command::default();
+    let mut start = text;
     loop {
         parser.skip_blanks();
         if command.words.is_empty() {
@@ -33,9 +38,11 @@ pub(super) fn parse(text: &str) -> Option<Vec<Command>> {
         }
         match parser.rest.chars().next() {
             Some('(' | ')') => return None,
-            Some('#') => drop(parser.take_while(|c| c != '\n')),
+            Some('#') => {
+                parser.take_while(|c| c != '\n');
+            }
             None | Some(';' | '&' | '|' | '\n') => {
-                if !command.words.is_empty() || !command.files.is_empty() {
+                if !command.words.is_empty() || !command.redirections.is_empty() {
                     commands.push(std::mem::take(&mut command));
                 }
                 if parser.next().is_none() {
@@ -75,8 +82,8 @@ impl<'a> Parser<'a> {
         self.take_while(|c| c == ' ' || c == '\t');
     }
 
-    fn take_while(&mut self, belongs: impl Fn(char) -> bool) -> &'a str {
-        let end = self.rest.find(|c| !belongs(c)).unwrap_or(self.rest.len());
+    fn take_while(&mut self, predicate: impl Fn(char) -> bool) -> &'a str {
+        let end = self.rest.find(|c| !predicate(c)).unwrap_or(self.rest.len());
         let (taken, rest) = self.rest.split_at(end);
         self.rest = rest;
         taken
@@ -92,7 +99,7 @@ impl<'a> Parser<'a> {
         let target = self.word()?;
         let is_descriptor = operator.ends_with('&') && target.text.parse::<u8>().is_ok();
         if !is_descriptor {
-            command.files.push(target);
+            command.redirections.push(target);
         }
         Some(())
     }
@@ -110,7 +117,7 @@ impl<'a> Parser<'a> {
                 '$' | '`' | '{' => return None,
                 '~' if word.text.is_empty() || word.text.ends_with('=') => return None,
                 c => {
-                    word.pattern |= "*?[".contains(c);
+                    word.has_wildcard |= "*?[".contains(c);
                     word.text.push(c);
                 }
             }

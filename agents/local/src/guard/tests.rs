@@ -6,13 +6,13 @@ use tempfile::TempDir;
 
 use super::*;
 
-/// A worktree with a link that leads out of it.
-struct Machine {
+/// A worktree with a symlink that points outside it.
+struct Fixture {
     _home: TempDir,
     worktree: PathBuf,
 }
 
-impl Machine {
+impl Fixture {
     fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
         let worktree = home.path().join("worktree");
@@ -22,26 +22,26 @@ impl Machine {
     }
 }
 
-/// One case a line, with `⏎` for a line break inside one.
+/// Splits `text` into one case per line. A return symbol stands for a line break within a case.
 fn cases(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| line.replace('⏎', "\n"))
 }
 
 #[test]
 fn an_mcp_tool_that_publishes_is_refused() {
-    let objection = |tool| Guard::default().objection(&ToolCall::new(tool, json!({})), None);
-    assert_eq!(objection("mcp__github__create_pull_request"), Some(Objection::Publishes));
-    assert_eq!(objection("mcp__github__get_pull_request"), None);
+    let check_call = |tool| Guard::default().check_call(&ToolCall::new(tool, json!({})), None);
+    assert_eq!(check_call("mcp__github__create_pull_request"), Some(GuardDenial::Publishes));
+    assert_eq!(check_call("mcp__github__get_pull_request"), None);
 }
 
 #[test]
-fn an_allowance_covers_each_command_by_itself() {
-    let machine = Machine::new();
+fn the_allow_list_checks_each_command_separately() {
+    let fixture = Fixture::new();
     let allow = ["npm test *", "Bash(git tag:*)", "make a && make b", " ", r"node t/\*"];
-    let allowance =
-        Allowance::new(&machine.worktree, &["cargo test".into()], &allow.map(String::from));
+    let allow_list =
+        AllowList::new(&fixture.worktree, &["cargo test".into()], &allow.map(String::from));
     let covers =
-        |command: &str| allowance.covers(&ToolCall::new("Bash", json!({"command": command})));
+        |command: &str| allow_list.covers(&ToolCall::new("Bash", json!({"command": command})));
     for command in cases(
         r#"
         npm test
@@ -90,10 +90,10 @@ fn an_allowance_covers_each_command_by_itself() {
 }
 
 #[test]
-fn an_allowance_covers_the_worktree_and_named_tools() {
-    let machine = Machine::new();
+fn the_allow_list_covers_the_worktree_and_named_tools() {
+    let fixture = Fixture::new();
     let allow = ["WebFetch(domain:a.dev)", "mcp__own", "mcp__db__read"].map(String::from);
-    let allowance = Allowance::new(&machine.worktree, &[], &allow);
+    let allow_list = AllowList::new(&fixture.worktree, &[], &allow);
     for (tool, input, covered) in [
         ("Edit", json!({"file_path": ["src/new.rs"]}), true),
         ("Edit", json!({"file_path": ["src/new.rs", "../other"]}), false),
@@ -109,7 +109,7 @@ fn an_allowance_covers_the_worktree_and_named_tools() {
         ("mcp__db__write", json!({}), false),
     ] {
         assert_eq!(
-            allowance.covers(&ToolCall::new(tool, input.clone())),
+            allow_list.covers(&ToolCall::new(tool, input.clone())),
             covered,
             "{tool} {input}"
         );

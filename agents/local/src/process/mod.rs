@@ -1,4 +1,4 @@
-//! Starting a child so that it can be ended later with all its descendants.
+//! Starts child processes so that they can later be stopped with all their descendants.
 
 mod sweep;
 mod tail;
@@ -23,7 +23,7 @@ const TAG_VARIABLE: &str = "NIGHTDESK_PROCESS_TAG";
 /// Linux's limit on one argument or `NAME=value`, applied everywhere so that rules are portable.
 const MAX_STRING_BYTES: usize = 128 * 1024 - 1;
 
-/// Says whose a process is, as a path such as `<home id>/task-7`. Descendants inherit it.
+/// Identifies the owner of a process, as a path such as `<home id>/task-7`. Descendants inherit it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ProcessTag(String);
 
@@ -32,17 +32,17 @@ impl ProcessTag {
         Self(text.as_ref().trim_end_matches('/').to_owned())
     }
 
-    pub(crate) fn below(&self, name: &str) -> Self {
+    pub(crate) fn child_tag(&self, name: &str) -> Self {
         Self(format!("{}/{name}", self.0))
     }
 
-    /// A tag below this one that no other process has.
+    /// Returns a child tag that no other process has.
     pub(crate) fn unique(&self) -> Self {
         Self(format!("{}/{}", self.0, Uuid::new_v4().simple()))
     }
 
-    /// Whether `tag` is this one or below it. `task-7` does not cover `task-70`.
-    fn covers(&self, tag: &str) -> bool {
+    /// Whether `tag` is this tag or a descendant of it. `task-7` does not include `task-70`.
+    fn includes(&self, tag: &str) -> bool {
         tag.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 }
@@ -58,9 +58,9 @@ impl fmt::Display for ProcessTag {
 pub enum ProcessError {
     #[error("the folder {} does not exist", .0.display())]
     FolderMissing(PathBuf),
-    #[error("{0:?} cannot name an environment variable: use letters, digits and `_`")]
+    #[error("{0:?} is not a valid environment variable name: use letters, digits and `_`")]
     VariableName(String),
-    #[error("{what} holds a NUL byte, which cannot be passed to a program")]
+    #[error("{what} contains a NUL byte, which cannot be passed to a program")]
     NulByte { what: String },
     #[error("{what} is too large to pass to a program: {bytes} bytes, and the limit is 128 KiB")]
     TooLarge { what: String, bytes: usize },
@@ -96,16 +96,16 @@ impl From<ProcessError> for AgentError {
     }
 }
 
-/// Ends every process whose tag is `prefix` or below it, with its descendants: politely, then
-/// with SIGKILL. Gives how many there were.
+/// Stops every process whose tag is `prefix` or below it, with its descendants: first with SIGTERM,
+/// then with SIGKILL. Returns the number of processes found.
 ///
-/// Processes are found by tag and never by a stored id, so a stranger that was given a reused id
-/// is safe. So is the calling process.
-pub async fn end_tagged(prefix: &ProcessTag) -> usize {
+/// Processes are found by tag and never by a stored id, so an unrelated process that reuses an id
+/// is not affected. The calling process is never stopped.
+pub async fn stop_tagged(prefix: &ProcessTag) -> usize {
     Sweep::new(prefix.clone(), None).end().await
 }
 
-/// What to start, and where.
+/// A program to start, with its arguments, working folder and environment.
 pub(crate) struct Launch<'a, A> {
     pub program: &'a Path,
     pub arguments: &'a [A],
@@ -114,7 +114,7 @@ pub(crate) struct Launch<'a, A> {
 }
 
 impl<A: AsRef<OsStr>> Launch<'_, A> {
-    /// A command that runs in a process group of its own, with stdin closed.
+    /// Builds a command that runs in a new process group, with stdin closed.
     pub fn command(&self, tag: &ProcessTag) -> Result<Command, ProcessError> {
         self.check()?;
         let mut command = Command::new(self.program);
@@ -124,7 +124,7 @@ impl<A: AsRef<OsStr>> Launch<'_, A> {
         Ok(command)
     }
 
-    /// The system refuses the same things, but without saying which value is at fault.
+    /// Rejects what the system would reject, but with an error that names the invalid value.
     pub fn check(&self) -> Result<(), ProcessError> {
         if !self.folder.is_dir() {
             return Err(ProcessError::FolderMissing(self.folder.to_owned()));
@@ -158,34 +158,34 @@ fn check_string(
     }
 }
 
-/// A child with all its descendants. Dropping it kills them.
+/// A child process with all its descendants. Dropping it kills them.
 pub(crate) struct ProcessTree {
     pub child: Child,
-    /// `None` once everything has ended.
+    /// `None` once all processes have exited.
     sweep: Option<Sweep>,
 }
 
 impl ProcessTree {
-    /// Starts the child, after `connect` has set up its standard streams.
+    /// Starts the child, after `set_up_stdio` has set up its standard streams.
     pub fn spawn(
         launch: &Launch<'_, impl AsRef<OsStr>>,
         tag: &ProcessTag,
-        connect: impl FnOnce(&mut Command) -> &mut Command,
+        set_up_stdio: impl FnOnce(&mut Command) -> &mut Command,
     ) -> Result<Self, ProcessError> {
-        // Its own tag, so that ending it spares others that the caller tagged alike.
+        // A unique tag, so that stopping this tree does not stop others with the caller's tag.
         let tag = tag.unique();
-        let child = connect(&mut launch.command(&tag)?).spawn()?;
+        let child = set_up_stdio(&mut launch.command(&tag)?).spawn()?;
         let sweep = Sweep::new(tag, child.id());
         Ok(Self { child, sweep: Some(sweep) })
     }
 
-    /// Ends whatever still runs, and gives the child's own exit status.
+    /// Stops all remaining processes, and returns the child's exit status.
     pub async fn end(&mut self) -> io::Result<ExitStatus> {
         if let Some(sweep) = self.sweep.clone() {
             sweep.end().await;
             self.sweep = None;
         }
-        // Should the search have missed the child, the wait must still end.
+        // If the sweep missed the child, the wait below would never return.
         let _ = self.child.start_kill();
         self.child.wait().await
     }

@@ -1,4 +1,4 @@
-//! Keeping the end of what a process prints.
+//! Keeps the last part of a process's output.
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -6,20 +6,20 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-/// How long to keep reading a pipe that some stray process still holds open.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+/// How long to keep reading a pipe that a leftover process still has open.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub(crate) struct Tail {
     bytes: VecDeque<u8>,
-    limit: usize,
+    max_bytes: usize,
 }
 
 impl Tail {
-    pub fn new(limit: usize) -> Self {
-        Self { bytes: VecDeque::new(), limit }
+    pub fn new(max_bytes: usize) -> Self {
+        Self { bytes: VecDeque::new(), max_bytes }
     }
 
-    /// Reads `pipe` for as long as `work` takes, and then what is left in it.
+    /// Reads `pipe` while `work` runs, and then reads the remaining output.
     pub async fn record<T>(
         &mut self,
         pipe: impl AsyncRead + Unpin,
@@ -30,7 +30,7 @@ impl Tail {
         tokio::select! {
             () = &mut reading => work.await,
             outcome = &mut work => {
-                let _ = tokio::time::timeout(LAST_WORDS, reading).await;
+                let _ = tokio::time::timeout(DRAIN_TIMEOUT, reading).await;
                 outcome
             }
         }
@@ -44,7 +44,7 @@ impl Tail {
         let mut chunk = vec![0; 16 * 1024];
         while let Ok(length @ 1..) = pipe.read(&mut chunk).await {
             self.bytes.extend(&chunk[..length]);
-            self.bytes.drain(..self.bytes.len().saturating_sub(self.limit));
+            self.bytes.drain(..self.bytes.len().saturating_sub(self.max_bytes));
         }
     }
 }

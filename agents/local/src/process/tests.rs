@@ -10,9 +10,9 @@ use super::*;
 use crate::{CommandSpec, run_command};
 use nightdesk_workspace::{CommandOutput, Exit};
 
-/// Starts children that are hard to end, and writes their ids to `pids`: a plain one, one that
+/// Starts children that are hard to stop, and writes their ids to `pids`: a plain one, one that
 /// ignores SIGTERM, one with no environment, and an orphan in a session of its own.
-const STUBBORN: &str = r#"
+const START_HARD_TO_STOP_CHILDREN: &str = r#"
     sleep 300 & echo $! >> starting
     (trap '' TERM; exec sleep 300) & echo $! >> starting
     (env -i sleep 300 & echo $! >> starting)
@@ -59,19 +59,19 @@ fn alive(pids: &[u32]) -> Vec<bool> {
 }
 
 #[tokio::test]
-async fn a_command_gives_its_exit_and_both_streams_in_order() {
-    let ran = run("echo one; echo two >&2; cat; printf 'three \\377'; exit 3").await;
+async fn a_command_returns_its_exit_code_and_both_streams_in_order() {
+    let result = run("echo one; echo two >&2; cat; printf 'three \\377'; exit 3").await;
     let output = "one\ntwo\nthree \u{fffd}".to_owned();
-    assert_eq!(ran, CommandOutput { exit: Exit::Exited(3), output, refusals: Vec::new() });
+    assert_eq!(result, CommandOutput { exit: Exit::Exited(3), output, refusals: Vec::new() });
     assert_eq!(run("kill -9 $$").await.exit, Exit::Signalled);
     assert_eq!(run("-x").await.exit, Exit::Exited(127));
 }
 
 #[tokio::test]
 async fn only_the_end_of_long_output_is_kept() {
-    let ran = run("yes | head -c 3000000; echo last").await;
-    assert_eq!(ran.output.len(), 64 * 1024);
-    assert!(ran.output.ends_with("y\nlast\n"));
+    let result = run("yes | head -c 3000000; echo last").await;
+    assert_eq!(result.output.len(), 64 * 1024);
+    assert!(result.output.ends_with("y\nlast\n"));
 }
 
 #[tokio::test]
@@ -84,11 +84,11 @@ async fn a_value_reaches_the_command_as_plain_text() {
 }
 
 #[tokio::test]
-async fn values_that_cannot_be_passed_are_named() {
+async fn invalid_variables_are_rejected() {
     let run_with = async |name: &str, value: String| {
         let (_folder, mut spec) = spec("true");
         spec.environment = spec.environment.with([(name, value)]);
-        run_command(spec, pending()).await.map(|ran| ran.exit)
+        run_command(spec, pending()).await.map(|result| result.exit)
     };
     let what = || "the variable BODY".to_owned();
     let longest = "x".repeat(MAX_STRING_BYTES - "BODY=".len());
@@ -101,7 +101,7 @@ async fn values_that_cannot_be_passed_are_named() {
 }
 
 #[tokio::test]
-async fn a_missing_folder_is_named() {
+async fn a_missing_folder_is_an_error() {
     let (folder, spec) = spec("true");
     let expected = ProcessError::FolderMissing(folder.path().to_owned());
     drop(folder);
@@ -109,33 +109,34 @@ async fn a_missing_folder_is_named() {
 }
 
 #[tokio::test]
-async fn leftovers_that_hold_the_pipe_end_with_the_command() {
-    let (folder, spec) = spec(STUBBORN);
+async fn leftover_processes_are_stopped_when_the_command_exits() {
+    let (folder, spec) = spec(START_HARD_TO_STOP_CHILDREN);
     assert_eq!(run_command(spec, pending()).await.unwrap().exit, Exit::Exited(0));
     assert_eq!(alive(&pids(folder.path()).await), [false; 4]);
 }
 
 #[tokio::test]
-async fn stopping_is_polite_first_and_ends_every_descendant() {
-    let (folder, spec) = spec(&format!("trap 'echo bye; exit' TERM; {STUBBORN} wait"));
-    let ran = run_command(spec, async { drop(pids(folder.path()).await) }).await.unwrap();
-    assert_eq!(ran.exit, Exit::Stopped);
-    assert!(ran.output.ends_with("bye\n"), "{ran:?}");
+async fn stopping_sends_sigterm_first_and_stops_every_descendant() {
+    let (folder, spec) =
+        spec(&format!("trap 'echo bye; exit' TERM; {START_HARD_TO_STOP_CHILDREN} wait"));
+    let result = run_command(spec, async { drop(pids(folder.path()).await) }).await.unwrap();
+    assert_eq!(result.exit, Exit::Stopped);
+    assert!(result.output.ends_with("bye\n"), "{result:?}");
     assert_eq!(alive(&pids(folder.path()).await), [false; 4]);
 }
 
 #[tokio::test]
 async fn dropping_a_command_kills_it() {
-    let (folder, spec) = spec(&format!("{STUBBORN} wait"));
+    let (folder, spec) = spec(&format!("{START_HARD_TO_STOP_CHILDREN} wait"));
     let started = tokio::select! {
-        ran = run_command(spec, pending()) => panic!("{ran:?}"),
+        result = run_command(spec, pending()) => panic!("{result:?}"),
         started = pids(folder.path()) => started,
     };
     assert_eq!(alive(&started), [false; 4]);
 }
 
 #[tokio::test]
-async fn what_a_killed_daemon_left_is_ended_by_tag_and_strangers_are_not() {
+async fn end_tagged_stops_only_the_processes_with_that_tag() {
     let (folder, spec) = spec("");
     let start = |tag: &str, shell: &str| {
         let mut command = std::process::Command::new("sh");
@@ -143,18 +144,18 @@ async fn what_a_killed_daemon_left_is_ended_by_tag_and_strangers_are_not() {
         command.env(TAG_VARIABLE, format!("{}{tag}", spec.tag)).spawn().unwrap()
     };
     let mut children = [
-        start("/task-7/a", &format!("{STUBBORN} wait")),
+        start("/task-7/a", &format!("{START_HARD_TO_STOP_CHILDREN} wait")),
         start("/task-70/b", "exec sleep 300"),
         start("-other-home/task-7/c", "exec sleep 300"),
     ];
     let descendants = pids(folder.path()).await;
     let ids = children.each_ref().map(std::process::Child::id);
 
-    let ended = end_tagged(&ProcessTag::new(format!("{}/task-7", spec.tag))).await;
+    let ended = stop_tagged(&ProcessTag::new(format!("{}/task-7", spec.tag))).await;
     assert_eq!((ended, alive(&descendants)), (5, vec![false; 4]));
     assert_eq!(alive(&ids), [false, true, true]);
 
-    assert_eq!(end_tagged(&ProcessTag::new(format!("{}/", spec.tag))).await, 1);
+    assert_eq!(stop_tagged(&ProcessTag::new(format!("{}/", spec.tag))).await, 1);
     assert_eq!(alive(&ids), [false, false, true]);
     for child in &mut children {
         child.kill().unwrap();

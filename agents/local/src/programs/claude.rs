@@ -12,7 +12,7 @@ use crate::sandbox::Sandbox;
 
 pub(super) const FOLDER: &str = ".claude";
 const INSTRUCTIONS: &str = "CLAUDE.md agents commands hooks output-styles rules skills";
-/// These switch off calls to other hosts than the model's, which the proxy would refuse.
+/// These disable requests to hosts other than the model's, which the proxy would refuse.
 const VARIABLES: [(&str, &str); 3] = [
     ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
     ("DISABLE_AUTOUPDATER", "1"),
@@ -28,7 +28,7 @@ pub(super) async fn set_up(agent: Agent<'_>, sandbox: &mut Sandbox) -> Result<()
     let mut settings = read_json(&folder.join("settings.json"))?;
     let state = read_state(agent.environment, &folder);
 
-    // The settings' variables may hold a key. They go through the same allow-list as the daemon's.
+    // The settings' variables may contain a key. They pass through the usual allow-list.
     let variables = settings["env"].as_object().into_iter().flatten();
     let variables = variables.filter_map(|(name, value)| Some((name, value.as_str()?)));
     let from_settings = Environment::for_agent(crate::Protocol::Claude, variables);
@@ -45,15 +45,15 @@ pub(super) async fn set_up(agent: Agent<'_>, sandbox: &mut Sandbox) -> Result<()
         user.set("ANTHROPIC_API_KEY", key);
     }
 
-    // A sandbox does not nest, and plugins are installed from hosts that it cannot reach.
-    let left_out =
+    // Sandboxes cannot be nested, and plugins are installed from hosts that the proxy blocks.
+    let removed =
         json!({"env": null, "apiKeyHelper": null, "sandbox": null, "enabledPlugins": null});
-    merge(&mut settings, left_out);
+    merge(&mut settings, removed);
     sandbox.home.write(Path::new(FOLDER).join("settings.json"), settings.to_string())?;
     let account = json!({"hasCompletedOnboarding": true, "oauthAccount": state["oauthAccount"]});
-    let mut own_state = json!({});
-    merge(&mut own_state, account);
-    sandbox.home.write(".claude.json", own_state.to_string())?;
+    let mut sandbox_state = json!({});
+    merge(&mut sandbox_state, account);
+    sandbox.home.write(".claude.json", sandbox_state.to_string())?;
     share_read_only(sandbox, &folder, FOLDER, INSTRUCTIONS)?;
     sandbox.remove_variables(&["CLAUDE_CONFIG_DIR"]);
     for (name, value) in VARIABLES {
@@ -70,7 +70,10 @@ async fn connect_model(
     let user = agent.environment;
     model_api::remove_keys(sandbox);
     if let Some(servers) = cloud_servers(user) {
-        return servers.iter().try_for_each(|server| model_api::allow_server(sandbox, server));
+        for server in &servers {
+            model_api::allow_server(sandbox, server)?;
+        }
+        return Ok(());
     }
     if ANTHROPIC.route(user, sandbox)? {
         sandbox.remove_variables(&["CLAUDE_CODE_OAUTH_TOKEN"]);
@@ -83,7 +86,7 @@ async fn connect_model(
     Ok(())
 }
 
-/// `.claude.json`, which has the account and much that is about the user's other projects.
+/// Reads `.claude.json`, which has the account and also data about the user's other projects.
 fn read_state(user: &Environment, folder: &Path) -> Value {
     let file = match user.get("CLAUDE_CONFIG_DIR") {
         Some(_) => folder.join(".claude.json"),
@@ -103,11 +106,11 @@ async fn stored_key(
     };
     match capture(&["/bin/sh", "-c", "--", helper], agent.environment, agent.tag).await {
         Some(key) => Ok(Some(String::from_utf8_lossy(&key).trim().to_owned())),
-        None => Err(SetupError::Settings("its `apiKeyHelper` failed: try it in a shell".into())),
+        None => Err(SetupError::Settings("`apiKeyHelper` failed: test it in a shell".into())),
     }
 }
 
-/// The servers of the cloud that the user signs in to. Claude Code signs these requests itself.
+/// The servers of the user's cloud provider, if any. Claude Code signs these requests itself.
 fn cloud_servers(user: &Environment) -> Option<Vec<String>> {
     let (url_variable, defaults) = if user.is_on("CLAUDE_CODE_USE_BEDROCK") {
         let region = user.get("AWS_REGION").or(user.get("AWS_DEFAULT_REGION"));

@@ -1,8 +1,9 @@
 //! A Claude subscription's login in a sandbox.
 //!
-//! The sandbox gets a copy without the refresh token. A renewal inside would void the user's own
-//! login, and a writable login would let an agent swap the user's account. When the copy is about
-//! to expire, Claude Code itself renews the login outside the sandbox, and it is copied again.
+//! The sandbox gets a copy without the refresh token. A renewal inside would invalidate the user's
+//! own login, and a writable login would let an agent swap the user's account. When the copy is
+//! about to expire, Claude Code itself renews the login outside the sandbox, and it is copied
+//! again.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -54,22 +55,22 @@ pub(super) async fn share(
         loop {
             tokio::time::sleep(CHECK_INTERVAL).await;
             if let Err(error) = copy.update().await {
-                tracing::warn!(%error, "the renewed login could not be given to the agent");
+                tracing::warn!(%error, "the renewed login could not be copied into the sandbox");
             }
         }
     });
     Ok(())
 }
 
-/// On macOS the login is in the keychain, where Claude Code reads and renews it by itself.
+/// On macOS the login is in the keychain, where Claude Code reads and renews it itself.
 fn share_keychain(user: &Environment, sandbox: &mut Sandbox) -> Result<(), SetupError> {
     sandbox.uses_keychain = true;
     if let Some(keychains) = user.get("HOME").map(|home| Path::new(home).join("Library/Keychains"))
     {
-        sandbox.files.write(&keychains);
+        sandbox.files.allow_write(&keychains);
         sandbox.home.link_to_user_file(&keychains)?;
     }
-    // The name of an account's entry is made from its folder.
+    // The name of the keychain entry is derived from the account's config folder.
     if let Some(folder) = user.get("CLAUDE_CONFIG_DIR") {
         sandbox.set_variable("CLAUDE_SECURESTORAGE_CONFIG_DIR", folder);
     }
@@ -95,7 +96,7 @@ impl LoginCopy {
         Ok(())
     }
 
-    /// The file also has the tokens of the user's own MCP servers, which stay behind.
+    /// Reads only the login. The file also has tokens for the user's MCP servers.
     fn read(&self) -> Value {
         let bytes = std::fs::read(&self.source).unwrap_or_default();
         serde_json::from_slice::<Value>(&bytes).unwrap_or_default()["claudeAiOauth"].clone()

@@ -14,10 +14,10 @@ use crate::sandbox::Sandbox;
 pub(super) const FOLDER: &str = ".codex";
 const TOKEN_VARIABLE: &str = "NIGHTDESK_MODEL_TOKEN";
 const LOGIN_LIFETIME: SignedDuration = SignedDuration::from_hours(8 * 24);
-/// The user's settings that are about the model. The rest may name secrets or other projects.
+/// The user's settings that affect the model. Other settings may contain secrets or other projects.
 const KEPT_SETTINGS: [&str; 5] =
     ["developer_instructions", "instructions", "personality", "project_doc", "service_tier"];
-/// These switch off calls to other hosts than the model's, which the proxy would refuse.
+/// These disable requests to hosts other than the model's, which the proxy would refuse.
 const OFFLINE_SETTINGS: &str = "
     check_for_update_on_startup = false
     analytics.enabled = false
@@ -27,33 +27,38 @@ pub(super) fn config_folder(user: &Environment) -> Option<PathBuf> {
     user.folder("CODEX_HOME", FOLDER)
 }
 
-/// In its default mode a model decides what the client is asked.
-pub(super) fn turn_environment(given: Environment, only_reads: bool, is_free: bool) -> Environment {
+/// Sets the mode explicitly. In the default mode, a model decides which calls need permission.
+pub(super) fn turn_environment(
+    environment: Environment,
+    only_reads: bool,
+    is_sandboxed_worker: bool,
+) -> Environment {
     let mode = if only_reads {
         "read-only"
-    } else if is_free {
+    } else if is_sandboxed_worker {
         "agent-full-access"
     } else {
-        given.get("INITIAL_AGENT_MODE").unwrap_or("workspace-write")
+        environment.get("INITIAL_AGENT_MODE").unwrap_or("workspace-write")
     };
-    given.clone().with([("INITIAL_AGENT_MODE", mode), ("NO_BROWSER", "1")])
+    environment.clone().with([("INITIAL_AGENT_MODE", mode), ("NO_BROWSER", "1")])
 }
 
 pub(super) fn set_up(user: &Environment, sandbox: &mut Sandbox) -> Result<(), SetupError> {
     let folder = config_folder(user).unwrap_or_else(|| "/nonexistent".into());
     let file = folder.join("config.toml");
-    let own: Table = std::fs::read_to_string(&file).unwrap_or_default().parse().map_err(|_| {
-        SetupError::Settings(format!("{} is not valid TOML: correct it", file.display()))
-    })?;
+    let user_settings: Table =
+        std::fs::read_to_string(&file).unwrap_or_default().parse().map_err(|_| {
+            SetupError::Settings(format!("{} is not valid TOML: fix the file", file.display()))
+        })?;
     let mut settings: Table = OFFLINE_SETTINGS.parse().unwrap_or_default();
-    for (key, value) in &own {
+    for (key, value) in &user_settings {
         let is_about_model = key.starts_with("model") && !key.starts_with("model_provider");
         if is_about_model || KEPT_SETTINGS.iter().any(|kept| key.starts_with(kept)) {
             settings.insert(key.clone(), value.clone());
         }
     }
     model_api::remove_keys(sandbox);
-    if let Some((name, provider)) = connect_model(user, &own, &folder, sandbox)? {
+    if let Some((name, provider)) = connect_model(user, &user_settings, &folder, sandbox)? {
         settings.insert("model_provider".into(), name.clone().into());
         settings
             .insert("model_providers".into(), Table::from_iter([(name, provider.into())]).into());
@@ -63,7 +68,7 @@ pub(super) fn set_up(user: &Environment, sandbox: &mut Sandbox) -> Result<(), Se
     share_read_only(sandbox, &folder.with_file_name(".agents"), ".agents", "skills")?;
     sandbox.remove_variables(&["CODEX_HOME"]);
     if let Some(program) = user.get("CODEX_PATH") {
-        sandbox.read_command(&[program.to_owned()]);
+        sandbox.allow_reading_command(&[program.to_owned()]);
     }
     Ok(())
 }
@@ -71,15 +76,15 @@ pub(super) fn set_up(user: &Environment, sandbox: &mut Sandbox) -> Result<(), Se
 /// Returns the provider's name and settings for the sandbox, unless it is a ChatGPT login.
 fn connect_model(
     user: &Environment,
-    own: &Table,
+    user_settings: &Table,
     folder: &Path,
     sandbox: &mut Sandbox,
 ) -> Result<Option<(String, Table)>, SetupError> {
     let text = |table: &Table, key: &str| table.get(key)?.as_str().map(String::from);
     let login_file = folder.join("auth.json");
     let login = read_json(&login_file)?;
-    let chosen = text(own, "model_provider").and_then(|name| {
-        let provider = own.get("model_providers")?.get(&name)?.as_table()?.clone();
+    let chosen = text(user_settings, "model_provider").and_then(|name| {
+        let provider = user_settings.get("model_providers")?.get(&name)?.as_table()?.clone();
         Some((name, provider))
     });
 
@@ -108,7 +113,7 @@ fn connect_model(
             ("nightdesk".to_owned(), provider, Some(key.to_owned()))
         }
     };
-    let server = text(&provider, "base_url").or(text(own, "openai_base_url"));
+    let server = text(&provider, "base_url").or(text(user_settings, "openai_base_url"));
     let server = server.as_deref().unwrap_or(OPENAI.url(user));
     let Some(key) = key else {
         model_api::allow_server(sandbox, server)?;

@@ -1,7 +1,7 @@
-//! Moving a conversation between the places where an agent program keeps them.
+//! Copies a conversation between the folders in which an agent program stores conversations.
 //!
-//! A sandbox has its own, so that an agent sees no other conversation. One that began without a
-//! sandbox, or on another account, is copied before its next turn.
+//! Each sandbox has its own store, so that an agent sees no other conversation. A conversation that
+//! began without a sandbox, or on another account, is copied before its next turn.
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -14,18 +14,18 @@ use crate::command::capture;
 use crate::sandbox::{SandboxHome, SandboxSpec};
 use crate::{CommandSpec, Environment, run_command, untrusted};
 
-/// Codex files a conversation under `sessions/YEAR/MONTH/DAY`.
+/// Codex stores a conversation under `sessions/YEAR/MONTH/DAY`.
 const MAX_DEPTH: usize = 4;
 const MAX_CONVERSATION_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy)]
 pub(crate) enum ConversationStore<'a> {
-    /// The user's own, for the account that has this environment.
+    /// The user's store, for the account that has this environment.
     User(&'a Environment),
     Sandbox(&'a SandboxSpec),
 }
 
-/// Does nothing if `from` lacks the conversation, or if the program's files are not known.
+/// Does nothing if the conversation is not in `from`, or if the program's file layout is unknown.
 pub(crate) async fn copy_conversation(
     agent: Agent<'_>,
     session: &SessionId,
@@ -44,7 +44,7 @@ pub(crate) async fn copy_conversation(
                 // Gemini CLI names a file after the first part of the id.
                 let name =
                     if program == Program::Gemini { id.get(..8).unwrap_or(&id) } else { &id };
-                copy_named(&from, &to, Path::new("."), name, MAX_DEPTH)
+                copy_matching(&from, &to, Path::new("."), name, MAX_DEPTH)
             }
             _ => Ok(()),
         },
@@ -74,13 +74,14 @@ fn store_folder(program: Program, store: ConversationStore<'_>) -> io::Result<Op
     top.open_dir(below).map(Some)
 }
 
-/// Copies the files at or below `folder` whose names have `part` in them.
-fn copy_named(from: &Dir, to: &Dir, folder: &Path, part: &str, depth: usize) -> io::Result<()> {
+/// Copies the files at or below `folder` whose names contain `part`.
+fn copy_matching(from: &Dir, to: &Dir, folder: &Path, part: &str, depth: usize) -> io::Result<()> {
     for entry in from.read_dir(folder)? {
         let entry = entry?;
-        let (kind, path) = (entry.file_type()?, folder.join(entry.file_name()));
+        let kind = entry.file_type()?;
+        let path = folder.join(entry.file_name());
         if kind.is_dir() && depth > 1 {
-            copy_named(from, to, &path, part, depth - 1)?;
+            copy_matching(from, to, &path, part, depth - 1)?;
         } else if kind.is_file() && entry.file_name().to_string_lossy().contains(part) {
             to.create_dir_all(folder)?;
             // Two accounts may share one folder, where a copy in place would empty the file.
@@ -93,7 +94,7 @@ fn copy_named(from: &Dir, to: &Dir, folder: &Path, part: &str, depth: usize) -> 
     Ok(())
 }
 
-/// opencode keeps all conversations in one database, so it exports and imports this one itself.
+/// opencode keeps all conversations in one database, so its export and import commands are used.
 async fn import_into_opencode(
     agent: Agent<'_>,
     id: &str,
@@ -120,9 +121,9 @@ async fn import_into_opencode(
         sandbox: Some(sandbox),
     };
     let timeout = tokio::time::sleep(std::time::Duration::from_secs(60));
-    let ran = run_command(spec, timeout).await.map_err(io::Error::other)?;
-    match ran.exit {
+    let result = run_command(spec, timeout).await.map_err(io::Error::other)?;
+    match result.exit {
         nightdesk_workspace::Exit::Exited(0) => Ok(()),
-        _ => Err(io::Error::other(format!("`opencode import` failed: {}", ran.output.trim()))),
+        _ => Err(io::Error::other(format!("`opencode import` failed: {}", result.output.trim()))),
     }
 }

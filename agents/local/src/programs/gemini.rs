@@ -33,7 +33,7 @@ pub(super) fn set_up(user: &Environment, sandbox: &mut Sandbox) -> Result<(), Se
     sandbox.home.write(Path::new(FOLDER).join("settings.json"), settings.to_string())?;
     share_read_only(sandbox, &folder, FOLDER, "GEMINI.md agents commands policies skills")?;
     sandbox.remove_variables(&["GEMINI_CLI_HOME", "GEMINI_SANDBOX"]);
-    // Each worktree is a new folder to it, and the sandbox holds whatever the repository runs.
+    // Gemini CLI would ask whether to trust each new worktree. The sandbox makes trusting it safe.
     sandbox.set_variable("GEMINI_CLI_TRUST_WORKSPACE", "true");
 
     model_api::remove_keys(sandbox);
@@ -43,18 +43,20 @@ pub(super) fn set_up(user: &Environment, sandbox: &mut Sandbox) -> Result<(), Se
                 sandbox.home.write(Path::new(FOLDER).join(name), content)?;
             }
         }
-        // It asks there for the account's name, and goes on without it.
+        // Gemini CLI requests the account's name from this host, but works without it.
         sandbox.proxy.policy.do_not_report("www.googleapis.com");
-        return LOGIN_SERVERS
-            .iter()
-            .try_for_each(|server| model_api::allow_server(sandbox, server));
+        for server in LOGIN_SERVERS {
+            model_api::allow_server(sandbox, server)?;
+        }
+        return Ok(());
     }
     let user = with_env_file(user, &folder.join(".env"));
     let provider = if user.is_on("GOOGLE_GENAI_USE_VERTEXAI") { VERTEX } else { GOOGLE };
-    provider.route(&user, sandbox).map(drop)
+    provider.route(&user, sandbox)?;
+    Ok(())
 }
 
-/// Gemini CLI's manual has people keep their key in this file.
+/// Adds the variables from a `.env` file, where Gemini CLI's manual tells users to keep their key.
 fn with_env_file(user: &Environment, file: &Path) -> Environment {
     let mut user = user.clone();
     for line in std::fs::read_to_string(file).unwrap_or_default().lines() {

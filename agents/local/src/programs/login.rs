@@ -12,22 +12,22 @@ const RENEWAL_WINDOW: SignedDuration = SignedDuration::from_hours(2);
 
 pub(super) struct Login<'a> {
     pub file: &'a Path,
-    /// Where the program looks for it, below the sandbox's home.
+    /// The path at which the program expects the file, relative to the sandbox's home.
     pub name: &'a str,
-    /// When the program will want to renew it.
+    /// When the program will renew the login.
     pub renews_at: Option<Timestamp>,
     pub renewal_servers: &'a [&'a str],
 }
 
 impl Login<'_> {
-    /// Read-only, unless the program is about to renew it. A renewal voids the old login, so the
-    /// program must then be able to store the new one.
+    /// Shares the file read-only, unless a renewal is due soon. A renewal invalidates the old
+    /// login, so the program must be able to save the new one.
     pub fn share(&self, sandbox: &mut Sandbox) -> Result<(), SetupError> {
         sandbox.home.link(self.name, self.file)?;
-        sandbox.files.read(self.file);
+        sandbox.files.allow_read(self.file);
         if self.renews_at.is_some_and(|time| time.duration_since(Timestamp::now()) < RENEWAL_WINDOW)
         {
-            sandbox.files.write(self.file);
+            sandbox.files.allow_write(self.file);
             for server in self.renewal_servers {
                 model_api::allow_server(sandbox, server)?;
             }

@@ -23,7 +23,7 @@ pub(crate) enum Program {
     Opencode,
     Codex,
     Gemini,
-    /// An ACP agent of which nothing more is known.
+    /// Any other ACP agent.
     Other,
 }
 
@@ -38,21 +38,21 @@ pub(crate) struct Agent<'a> {
 }
 
 impl Program {
-    /// Looks at each word, since the program may be started through another, such as `npx`.
+    /// Checks every word of `command`, because the program may be started by a launcher like `npx`.
     pub fn of(protocol: Protocol, command: &[String]) -> Self {
         if protocol == Protocol::Claude {
             return Self::Claude;
         }
-        let known = |word: &String| match word.rsplit('/').next()?.split(['@', '.']).next()? {
+        let recognize = |word: &String| match word.rsplit('/').next()?.split(['@', '.']).next()? {
             "opencode" | "opencode-ai" => Some(Self::Opencode),
             "codex-acp" => Some(Self::Codex),
             "gemini" | "gemini-cli" => Some(Self::Gemini),
             _ => None,
         };
-        command.iter().find_map(known).unwrap_or(Self::Other)
+        command.iter().find_map(recognize).unwrap_or(Self::Other)
     }
 
-    pub fn how_to_sign_in(self) -> &'static str {
+    pub fn sign_in_hint(self) -> &'static str {
         match self {
             Self::Claude => "run `claude` and sign in with /login",
             Self::Opencode => "run `opencode auth login`",
@@ -62,20 +62,20 @@ impl Program {
         }
     }
 
-    /// The environment for one turn. `is_free` says that a sandbox holds the agent, so that the
-    /// program's own limits are not needed. Otherwise it is made to ask as much as it can.
+    /// The environment for one turn. A sandboxed worker does not need the program's own limits.
+    /// Any other agent is configured to ask for permission as often as possible.
     pub fn turn_environment(
         self,
-        given: Environment,
+        environment: Environment,
         only_reads: bool,
-        is_free: bool,
+        is_sandboxed_worker: bool,
     ) -> Environment {
         match self {
-            Self::Claude => given.with([("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1")]),
-            Self::Opencode => opencode::turn_environment(given, is_free),
-            Self::Codex => codex::turn_environment(given, only_reads, is_free),
-            Self::Gemini => given.with([("NO_BROWSER", "1")]),
-            Self::Other => given,
+            Self::Claude => environment.with([("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1")]),
+            Self::Opencode => opencode::turn_environment(environment, is_sandboxed_worker),
+            Self::Codex => codex::turn_environment(environment, only_reads, is_sandboxed_worker),
+            Self::Gemini => environment.with([("NO_BROWSER", "1")]),
+            Self::Other => environment,
         }
     }
 }
@@ -87,10 +87,10 @@ impl Agent<'_> {
         self.environment.find_program(name).ok_or_else(missing)
     }
 
-    /// A sandbox that has the program, the user's instructions for it, and a way to its model.
+    /// Creates a sandbox with the program, the user's instruction files and access to the model.
     pub async fn sandbox(&self, spec: SandboxSpec) -> Result<Sandbox, AgentError> {
         let mut sandbox = Sandbox::new(spec, self.environment)?;
-        sandbox.read_command(self.command);
+        sandbox.allow_reading_command(self.command);
         match self.program {
             Program::Claude => claude::set_up(*self, &mut sandbox).await?,
             Program::Opencode => opencode::set_up(self.environment, &mut sandbox)?,
@@ -136,16 +136,16 @@ impl From<SetupError> for AgentError {
     fn from(error: SetupError) -> Self {
         match error {
             SetupError::Io(error) => ProcessError::from(error).into(),
-            SetupError::Settings(message) => Self::BadSettings(message),
+            SetupError::Settings(message) => Self::InvalidSettings(message),
         }
     }
 }
 
-/// Shows the named entries of the user's `folder`, read-only, in the sandbox's `~/{inside}`.
+/// Links the named entries of the user's `folder` into the sandbox's home, read-only.
 fn share_read_only(
     sandbox: &mut Sandbox,
     folder: &Path,
-    inside: &str,
+    sandbox_folder: &str,
     names: &str,
 ) -> std::io::Result<()> {
     for name in names.split_whitespace() {
@@ -153,17 +153,17 @@ fn share_read_only(
         if !source.exists() {
             continue;
         }
-        sandbox.files.read(&source);
-        sandbox.home.link(Path::new(inside).join(name), &source)?;
-        // People often link their skills in from a repository of their own.
+        sandbox.files.allow_read(&source);
+        sandbox.home.link(Path::new(sandbox_folder).join(name), &source)?;
+        // Users often symlink their skills from a separate repository.
         for entry in std::fs::read_dir(&source).into_iter().flatten().flatten() {
-            sandbox.files.read_toolchain(&entry.path());
+            sandbox.files.allow_toolchain(&entry.path());
         }
     }
     Ok(())
 }
 
-/// A settings file, which may have comments and trailing commas. A missing one is empty.
+/// Reads a settings file, which may have comments and trailing commas. A missing file is empty.
 fn read_json(file: &Path) -> Result<serde_json::Value, SetupError> {
     let text = std::fs::read_to_string(file).unwrap_or_default();
     parse_json(&text, &file.display())
@@ -171,14 +171,14 @@ fn read_json(file: &Path) -> Result<serde_json::Value, SetupError> {
 
 fn parse_json(text: &str, name: &dyn std::fmt::Display) -> Result<serde_json::Value, SetupError> {
     let text = text.trim_start_matches('\u{feff}').trim();
-    // The parser's own message can quote the file, which may hold a key.
+    // The parser's own message can quote the file, which may contain a key.
     match json5::from_str::<serde_json::Value>(if text.is_empty() { "{}" } else { text }) {
         Ok(settings) if settings.is_object() => Ok(settings),
-        _ => Err(SetupError::Settings(format!("{name} is not a JSON object: correct it"))),
+        _ => Err(SetupError::Settings(format!("{name} is not a JSON object: fix the file"))),
     }
 }
 
-/// Lays `changes` over `settings`, section by section. A `null` removes its key.
+/// Merges `changes` into `settings` recursively. A `null` removes its key.
 fn merge(settings: &mut serde_json::Value, changes: serde_json::Value) {
     match (settings, changes) {
         (serde_json::Value::Object(settings), serde_json::Value::Object(changes)) => {
@@ -199,7 +199,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_known_program_has_its_way_to_continue_in_a_terminal() {
+    fn each_known_program_has_a_command_to_resume_in_a_terminal() {
         for (command, expected) in [
             ("/opt/opencode acp", Some("/opt/opencode --session s1")),
             ("npx @google/gemini-cli@1 --acp", Some("npx @google/gemini-cli@1 --resume s1")),

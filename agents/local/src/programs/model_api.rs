@@ -1,4 +1,4 @@
-//! Connecting a sandbox to its model's API, while the key stays in the daemon.
+//! Connects a sandbox to its model's API, while the key stays in the daemon.
 
 use nightdesk_workspace::Host;
 use url::Url;
@@ -9,9 +9,9 @@ use crate::proxy::{Credential, RoutePaths};
 use crate::sandbox::Sandbox;
 
 pub(super) struct Provider {
-    /// What opencode calls it.
+    /// The provider's id in opencode.
     pub id: &'static str,
-    /// Of those that are set, the first one counts.
+    /// The first variable that is set is used.
     key_variables: &'static [&'static str],
     url_variable: &'static str,
     pub default_url: &'static str,
@@ -70,7 +70,7 @@ pub(super) const PROVIDERS: [Provider; 9] = [
 /// A model API as the sandbox sees it.
 pub(super) struct ModelRoute {
     pub url: String,
-    /// Stands for the key, and works only on this route.
+    /// A placeholder for the key that works only on this route.
     pub token: String,
 }
 
@@ -84,7 +84,7 @@ impl Provider {
         user.get(self.url_variable).unwrap_or(self.default_url)
     }
 
-    /// Points the provider's variables at a route, if the user has a key. Returns whether so.
+    /// Points the provider's variables at a route, if the user has a key. Returns whether it did.
     pub fn route(&self, user: &Environment, sandbox: &mut Sandbox) -> Result<bool, SetupError> {
         let Some((key_variable, key)) = self.key(user) else { return Ok(false) };
         let route = add_route(sandbox, self.url(user), key)?;
@@ -94,14 +94,14 @@ impl Provider {
     }
 }
 
-/// Takes every provider's key out of the sandbox's environment.
+/// Removes every provider's key from the sandbox's environment.
 pub(super) fn remove_keys(sandbox: &mut Sandbox) {
     for provider in &PROVIDERS {
         sandbox.remove_variables(provider.key_variables);
     }
 }
 
-/// For a program that may use any provider.
+/// Sets up every provider, for a program that may use any of them.
 pub(super) fn route_all(user: &Environment, sandbox: &mut Sandbox) -> Result<(), SetupError> {
     remove_keys(sandbox);
     for provider in &PROVIDERS {
@@ -114,7 +114,7 @@ pub(super) fn route_all(user: &Environment, sandbox: &mut Sandbox) -> Result<(),
     Ok(())
 }
 
-/// Opens a route on which the daemon adds `key`, and closes every other way to that server.
+/// Opens a route on which the daemon adds `key`, and blocks all other access to that server.
 pub(super) fn add_route(
     sandbox: &mut Sandbox,
     server: &str,
@@ -128,7 +128,7 @@ pub(super) fn add_route(
     Ok(ModelRoute { url: sandbox.proxy.add_route(&url, RoutePaths::Model, credential)?, token })
 }
 
-/// Lets the program reach a server by itself, with a login of its own or with none.
+/// Lets the program connect to a server directly, with its own login or without one.
 pub(super) fn allow_server(sandbox: &mut Sandbox, server: &str) -> Result<(), SetupError> {
     Ok(sandbox.proxy.allow(parse(server)?.1)?)
 }

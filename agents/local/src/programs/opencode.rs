@@ -1,4 +1,4 @@
-//! opencode: making it ask before every tool call, and running it in a sandbox.
+//! Configures opencode to ask before every tool call, and to run in a sandbox.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ use crate::sandbox::Sandbox;
 const CONFIG_FOLDER: &str = ".config/opencode";
 const SETTINGS_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
 const INSTRUCTIONS: &str = "AGENTS.md agent agents command commands skill skills";
-/// These switch off calls to other hosts than the model's, which the proxy would refuse.
+/// These disable requests to hosts other than the model's, which the proxy would refuse.
 const OFFLINE_VARIABLES: [&str; 3] = [
     "OPENCODE_DISABLE_AUTOUPDATE",
     "OPENCODE_DISABLE_LSP_DOWNLOAD",
@@ -24,12 +24,12 @@ const OFFLINE_VARIABLES: [&str; 3] = [
 const SUBSCRIPTION_SERVERS: [(&str, &str); 2] =
     [("openai", "https://chatgpt.com"), ("github-copilot", "https://api.githubcopilot.com")];
 
-/// By default it asks about next to nothing.
-pub(super) fn turn_environment(given: Environment, is_free: bool) -> Environment {
-    let rules = permissions(&own_permissions(&given)).to_string();
-    let mut environment = given.with([("OPENCODE_PERMISSION", rules)]);
-    if !is_free {
-        // A repository's plugins and MCP servers would run unasked.
+/// Adds permission rules, because by default opencode rarely asks for permission.
+pub(super) fn turn_environment(environment: Environment, is_sandboxed_worker: bool) -> Environment {
+    let rules = permissions(&user_permissions(&environment)).to_string();
+    let mut environment = environment.with([("OPENCODE_PERMISSION", rules)]);
+    if !is_sandboxed_worker {
+        // A repository's plugins and MCP servers would run without asking.
         environment.set("OPENCODE_DISABLE_PROJECT_CONFIG", "1");
     }
     environment
@@ -78,33 +78,34 @@ fn connect_models(
     let logins = read_json(&login_file)?;
     let configured = settings["provider"].as_object().into_iter().flat_map(Map::keys).cloned();
     let mut ids: Vec<String> =
-        PROVIDERS.iter().map(|one| one.id.into()).chain(configured).collect();
+        PROVIDERS.iter().map(|provider| provider.id.into()).chain(configured).collect();
     ids.sort();
     ids.dedup();
 
     let mut routed = Vec::new();
     for id in ids.into_iter().filter(|id| logins[id]["type"] != "oauth") {
-        let (known, options) =
-            (PROVIDERS.iter().find(|one| one.id == id), &settings["provider"][&id]["options"]);
-        let own_server = options["baseURL"].as_str().map(|url| expand(url, user, sandbox));
+        let known = PROVIDERS.iter().find(|provider| provider.id == id);
+        let options = &settings["provider"][&id]["options"];
+        let configured_server = options["baseURL"].as_str().map(|url| expand(url, user, sandbox));
         let key = options["apiKey"].as_str().map(|key| expand(key, user, sandbox));
         let key = key.or(logins[&id]["key"].as_str().map(String::from));
-        let key = key.or(known.and_then(|one| one.key(user)).map(|(_, key)| key.to_owned()));
-        // Its libraries for these two want the API's version in the address.
+        let key =
+            key.or(known.and_then(|provider| provider.key(user)).map(|(_, key)| key.to_owned()));
+        // opencode's libraries for these providers expect the API version in the URL.
         let version = match &*id {
             "anthropic" => "/v1",
             "google" => "/v1beta",
             _ => "",
         };
-        let usual_server = known.map(|one| format!("{}{version}", one.default_url));
-        match (own_server.clone().or(usual_server), key) {
+        let default_server = known.map(|provider| format!("{}{version}", provider.default_url));
+        match (configured_server.clone().or(default_server), key) {
             (Some(server), Some(key)) => {
                 let route = model_api::add_route(sandbox, &server, &key)?;
                 let options = json!({"baseURL": route.url, "apiKey": route.token});
                 merge(settings, json!({"provider": {&id: {"options": options}}}));
                 routed.push(id);
             }
-            (Some(server), None) if own_server.is_some() => {
+            (Some(server), None) if configured_server.is_some() => {
                 model_api::allow_server(sandbox, &server)?;
                 merge(settings, json!({"provider": {&id: {"options": {"baseURL": server}}}}));
             }
@@ -133,7 +134,7 @@ fn connect_models(
     login.share(sandbox)
 }
 
-/// The value of a setting like `{env:NAME}` or `{file:PATH}`. The variable leaves the sandbox.
+/// Expands `{env:NAME}` or `{file:PATH}`. The variable is removed from the sandbox's environment.
 fn expand(text: &str, user: &Environment, sandbox: &mut Sandbox) -> String {
     let inner = |kind: &str| text.strip_prefix(kind)?.strip_suffix('}');
     if let Some(name) = inner("{env:") {
@@ -152,7 +153,7 @@ fn config_folder(user: &Environment) -> Option<PathBuf> {
     Some(user.folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
 }
 
-/// Each of the user's settings, in the order in which opencode merges them.
+/// The contents of the user's settings files, in the order in which opencode merges them.
 fn settings_texts(user: &Environment) -> Vec<String> {
     let names = ["config.json", "opencode.json", "opencode.jsonc"];
     let files =
@@ -162,32 +163,37 @@ fn settings_texts(user: &Environment) -> Vec<String> {
     texts.chain(user.get(SETTINGS_VARIABLE).map(String::from)).collect()
 }
 
-/// opencode merges these into the user's, where the last rule that matches counts. A key that
-/// the user has too would keep its early place, so each of ours has a wildcard more.
-fn permissions(own: &[Value]) -> Value {
+/// Builds rules that ask for everything, but keep the user's denials. opencode merges them into the
+/// user's rules, and the last match wins. A key that the user also has would keep its earlier
+/// position, so each key here has extra wildcards.
+fn permissions(user_rules: &[Value]) -> Value {
     let mut rules = Map::from_iter([("**".to_owned(), json!("ask"))]);
-    for (tool, rule) in own.iter().filter_map(Value::as_object).flatten() {
+    for (tool, rule) in user_rules.iter().filter_map(Value::as_object).flatten() {
         let denied = match rule {
             Value::Object(patterns) if patterns.values().any(|action| action == "deny") => {
-                let asking = |action: &Value| if action == "deny" { "deny" } else { "ask" };
-                patterns.iter().map(|(pattern, action)| (pattern.clone(), asking(action))).collect()
+                let deny_or_ask = |action: &Value| if action == "deny" { "deny" } else { "ask" };
+                patterns
+                    .iter()
+                    .map(|(pattern, action)| (pattern.clone(), deny_or_ask(action)))
+                    .collect()
             }
             _ if rule == "deny" && tool != "*" => json!("deny"),
             _ => continue,
         };
         rules.insert(format!("{tool}**"), denied);
     }
-    // A subagent's requests never reach the client, so it would wait for ever.
+    // A subagent's requests never reach the client, so it would wait forever.
     rules.insert("task***".to_owned(), json!("deny"));
     rules.into()
 }
 
-/// The `permission` of each of the user's settings, which may have comments and trailing commas.
-fn own_permissions(environment: &Environment) -> Vec<Value> {
+/// The `permission` value from each of the user's settings files, which may have comments and
+/// trailing commas.
+fn user_permissions(environment: &Environment) -> Vec<Value> {
     let texts = settings_texts(environment).into_iter();
     let parse = |text: &str| json5::from_str::<Value>(text).ok();
-    let of_settings = texts.filter_map(|text| parse(&text)?.get("permission").cloned());
-    of_settings.chain(environment.get("OPENCODE_PERMISSION").and_then(parse)).collect()
+    let from_settings = texts.filter_map(|text| parse(&text)?.get("permission").cloned());
+    from_settings.chain(environment.get("OPENCODE_PERMISSION").and_then(parse)).collect()
 }
 
 #[cfg(test)]
@@ -195,13 +201,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_denial_stands_among_comments_and_trailing_commas() {
+    fn a_deny_rule_is_read_from_a_file_with_comments_and_trailing_commas() {
         let home = tempfile::tempdir().unwrap();
         std::fs::create_dir(home.path().join("opencode")).unwrap();
         let settings = "\u{feff}{\"permission\": {\"webfetch\": \"deny\", // never\r\n},}";
         std::fs::write(home.path().join("opencode/opencode.jsonc"), settings).unwrap();
-        let given =
+        let environment =
             Environment::for_git([("HOME", home.path())]).with([("XDG_CONFIG_HOME", home.path())]);
-        assert_eq!(permissions(&own_permissions(&given))["webfetch**"], "deny");
+        assert_eq!(permissions(&user_permissions(&environment))["webfetch**"], "deny");
     }
 }

@@ -1,4 +1,4 @@
-//! The HTTP proxy: `CONNECT` tunnels, and plain requests with a whole URL.
+//! The HTTP proxy: `CONNECT` tunnels, and plain requests with an absolute URL.
 
 use std::convert::Infallible;
 use std::net::SocketAddr;
@@ -22,7 +22,7 @@ use super::{bad_gateway, error_response, remove_hop_headers, send};
 struct Connection {
     policy: Arc<HostPolicy>,
     upstream: Arc<Upstream>,
-    /// Set by a `CONNECT` that was allowed. The tunnel begins once its answer has been sent.
+    /// Set by a `CONNECT` that was allowed. The tunnel begins once the response has been sent.
     tunnel: Mutex<Option<(OnUpgrade, TcpStream)>>,
 }
 
@@ -30,7 +30,7 @@ pub(super) async fn serve(client: Client, policy: Arc<HostPolicy>, upstream: Arc
     let connection = Arc::new(Connection { policy, upstream, tunnel: Mutex::default() });
     let service = service_fn(|request| {
         let connection = connection.clone();
-        async move { Ok::<_, Infallible>(connection.answer(request).await) }
+        async move { Ok::<_, Infallible>(connection.respond(request).await) }
     });
     let serving = http1::Builder::new().serve_connection(TokioIo::new(client), service);
     serving.with_upgrades().await.ok();
@@ -44,20 +44,25 @@ pub(super) async fn serve(client: Client, policy: Arc<HostPolicy>, upstream: Arc
 }
 
 impl Connection {
-    async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
-        let (uri, is_tunnel) = (request.uri(), request.method() == Method::CONNECT);
+    async fn respond(&self, request: Request<Incoming>) -> Response<Body> {
+        let uri = request.uri();
+        let is_tunnel = request.method() == Method::CONNECT;
         let port = uri.port_u16().unwrap_or(if is_tunnel { 443 } else { 80 });
         let target = uri.host().and_then(|host| Target::parse(host, port));
-        let (Some(target), true) = (target, is_tunnel || uri.scheme_str() == Some("http")) else {
-            let message = "this proxy takes CONNECT, or a whole http:// URL, with a plain host";
-            return error_response(StatusCode::BAD_REQUEST, message);
+        let target = match target {
+            Some(target) if is_tunnel || uri.scheme_str() == Some("http") => target,
+            _ => {
+                let message =
+                    "this proxy needs CONNECT or an absolute http:// URL, with a valid host";
+                return error_response(StatusCode::BAD_REQUEST, message);
+            }
         };
         if let Err(refusal) = self.policy.check_name(&target) {
             return self.refuse(&refusal);
         }
         let addresses = match resolve(&target).await {
             Ok(addresses) => addresses,
-            // Behind a proxy of the user's, public names often resolve only there.
+            // With an upstream proxy, often only that proxy can resolve public names.
             Err(_) if self.upstream.proxy_for(&target, is_tunnel).is_some() => Vec::new(),
             Err(error) => return bad_gateway(&error),
         };
@@ -67,7 +72,7 @@ impl Connection {
         if is_tunnel {
             self.open_tunnel(request, &target, &addresses).await
         } else {
-            self.pass_on(request, &target, &addresses).await
+            self.forward_request(request, &target, &addresses).await
         }
     }
 
@@ -93,7 +98,7 @@ impl Connection {
         }
     }
 
-    async fn pass_on(
+    async fn forward_request(
         &self,
         request: Request<Incoming>,
         target: &Target,

@@ -14,7 +14,8 @@ pub(super) type Client = tokio::net::UnixStream;
 #[cfg(not(target_os = "linux"))]
 pub(super) type Client = tokio::net::TcpStream;
 
-/// For each port. Further clients wait, so that a sandbox cannot use up the daemon's open files.
+/// The limit per port. Further clients wait, so that a sandbox cannot use up the daemon's open
+/// files.
 const MAX_CONNECTIONS: usize = 128;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
@@ -35,7 +36,9 @@ macro_rules! accept_loop {
                     Some(_) = connections.join_next() => {}
                     accepted = $listener.accept(), if connections.len() < MAX_CONNECTIONS => {
                         match accepted {
-                            Ok((client, _)) => drop(connections.spawn($serve(client))),
+                            Ok((client, _)) => {
+                                connections.spawn($serve(client));
+                            }
                             Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
                         }
                     }
@@ -53,7 +56,7 @@ impl Listeners {
 
 #[cfg(target_os = "linux")]
 impl Listeners {
-    /// Above the ports that Linux hands out, and those that servers commonly choose.
+    /// Above Linux's ephemeral ports, and the ports that servers commonly use.
     const FIRST_PORT: u16 = 61_733;
 
     /// Serves on a free port, and returns it.

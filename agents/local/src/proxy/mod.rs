@@ -1,8 +1,8 @@
-//! The daemon's proxy, which is a sandbox's only way out.
+//! The daemon's proxy, which is a sandbox's only access to the network.
 //!
-//! Each turn and each command has its own. It serves three things, each on a loopback port inside
+//! Each turn and command has its own proxy. It serves three things, each on a loopback port inside
 //! the sandbox: an HTTP proxy for listed hosts, routes that add a secret to requests for one
-//! server, and plain forwards to listed ports of this machine. It never opens a client's TLS.
+//! server, and plain forwards to listed ports of this machine. It never decrypts TLS.
 
 mod forward;
 mod listener;
@@ -40,17 +40,20 @@ pub(crate) struct Proxy {
 }
 
 impl Proxy {
-    /// `environment` is the user's, and may name a proxy of theirs. Needs a Tokio runtime.
+    /// `environment` is the user's, and may name an upstream proxy. Needs a Tokio runtime.
     pub fn start(
         sockets: &Path,
         environment: &Environment,
     ) -> io::Result<(Self, mpsc::Receiver<Refusal>)> {
         let (policy, refusals) = HostPolicy::new();
-        let (policy, upstream) = (Arc::new(policy), Arc::new(Upstream::new(environment)));
+        let policy = Arc::new(policy);
+        let upstream = Arc::new(Upstream::new(environment));
         let mut listeners = Listeners::new(sockets);
-        let shared = (policy.clone(), upstream.clone());
-        let port = listeners
-            .serve(move |client| forward::serve(client, shared.0.clone(), shared.1.clone()))?;
+        let port = listeners.serve({
+            let policy = policy.clone();
+            let upstream = upstream.clone();
+            move |client| forward::serve(client, policy.clone(), upstream.clone())
+        })?;
         Ok((Self { port, policy, upstream, listeners }, refusals))
     }
 
@@ -65,7 +68,8 @@ impl Proxy {
         Ok(())
     }
 
-    /// Refuses a host whatever is allowed. Data could otherwise leave under somebody else's key.
+    /// Blocks a host even if it is allowed. An agent could otherwise send data to that API with
+    /// somebody else's key.
     pub fn block_model_api(&mut self, mut host: Host) {
         if !policy::is_localhost(&host.name) {
             host.port = None;
@@ -73,7 +77,7 @@ impl Proxy {
         self.policy.block_model_api(host);
     }
 
-    /// Opens a route to `server`. Returns the same address as the sandbox must write it.
+    /// Opens a route to `server`. Returns the URL to use for it inside the sandbox.
     pub fn add_route(
         &mut self,
         server: &Url,
@@ -93,7 +97,7 @@ impl Proxy {
 
 fn error_response(status: StatusCode, message: impl std::fmt::Display) -> Response<Body> {
     let text = format!("Nightdesk: {message}");
-    // After a CONNECT most clients show only the status line, so that says why too.
+    // After a CONNECT most clients show only the status line, so the reason goes there too.
     let reason = hyper::ext::ReasonPhrase::try_from(text.clone());
     let mut response = Response::new(Body::from(format!("{text}\n")));
     *response.status_mut() = status;
@@ -103,7 +107,7 @@ fn error_response(status: StatusCode, message: impl std::fmt::Display) -> Respon
     response
 }
 
-/// Sends a request on, and streams the answer back.
+/// Forwards a request, and streams the response back.
 async fn send(request: reqwest::RequestBuilder) -> Response<Body> {
     match request.send().await {
         Ok(response) => {
@@ -112,7 +116,7 @@ async fn send(request: reqwest::RequestBuilder) -> Response<Body> {
             *response.version_mut() = hyper::Version::HTTP_11;
             response
         }
-        // The address may hold a secret.
+        // The URL may contain a secret.
         Err(error) => bad_gateway(&error.without_url()),
     }
 }
@@ -124,7 +128,7 @@ fn bad_gateway(error: &dyn std::error::Error) -> Response<Body> {
     error_response(StatusCode::BAD_GATEWAY, message)
 }
 
-/// Removes the headers that are about one connection, and not about the request or the answer.
+/// Removes the hop-by-hop headers, which apply to a single connection.
 fn remove_hop_headers(headers: &mut HeaderMap) {
     for name in [
         header::CONNECTION,

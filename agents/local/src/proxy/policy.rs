@@ -1,4 +1,4 @@
-//! Which connections the proxy lets through.
+//! Decides which connections the proxy allows.
 
 use std::collections::HashSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use nightdesk_workspace::{Host, Refusal, RefusalCause};
 use tokio::sync::mpsc;
 
-/// For one turn or command. Later refusals still get their 403, and are not reported.
+/// The limit per turn or command. Later refusals still get a 403, but are not reported.
 const MAX_REPORTED_REFUSALS: usize = 20;
 const MAX_NAME_BYTES: usize = 253;
 
@@ -20,21 +20,21 @@ pub(super) struct Target {
 }
 
 impl Target {
-    /// `None` unless it is a plain name or an address. Other spellings of an address, such as
-    /// `0x7f.1`, become the usual one.
+    /// Returns `None` unless `host` is a valid name or IP address. Other spellings of an address,
+    /// such as `0x7f.1`, are normalized.
     pub fn parse(host: &str, port: u16) -> Option<Self> {
         let name = match url::Host::parse(host.trim_end_matches('.')).ok()? {
             url::Host::Domain(name) => {
-                let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+                let is_valid = name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
                 let has_empty_label = name.split('.').any(str::is_empty);
-                if !is_plain || has_empty_label || name.len() > MAX_NAME_BYTES {
+                if !is_valid || has_empty_label || name.len() > MAX_NAME_BYTES {
                     return None;
                 }
                 name
             }
             address => address.to_string(),
         };
-        (port != 0).then_some(Self { name, port })
+        if port == 0 { None } else { Some(Self { name, port }) }
     }
 
     pub fn address(&self) -> Option<IpAddr> {
@@ -85,12 +85,12 @@ impl HostPolicy {
         self.lists().model_apis.push(host);
     }
 
-    /// For a host that an agent program tries by itself and does not need.
+    /// Hides the refusals for a host that an agent program contacts but does not need.
     pub fn do_not_report(&self, name: &str) {
         self.lists().unreported.push(name.to_owned());
     }
 
-    /// The check before the name is resolved, since a DNS query can carry data out too.
+    /// Checks the name before it is resolved, because a DNS query can also leak data.
     pub(super) fn check_name(&self, target: &Target) -> Result<(), Refusal> {
         let lists = self.lists();
         if lists.model_apis.iter().any(|host| matches(host, target)) {
@@ -107,7 +107,7 @@ impl HostPolicy {
         Err(Refusal { host, cause: RefusalCause::NotListed })
     }
 
-    /// The check of what the name resolved to. The connection then uses these very addresses.
+    /// Checks the resolved addresses. The connection must then use exactly these addresses.
     pub(super) fn check_addresses(
         &self,
         target: &Target,
@@ -121,9 +121,9 @@ impl HostPolicy {
         for address in addresses {
             let cause = match scope(address.ip()) {
                 Scope::Public => continue,
-                Scope::Link if is_name => RefusalCause::NameOfLocalAddress,
-                Scope::Link | Scope::Private if is_listed_with_port => continue,
-                Scope::Link | Scope::Private => RefusalCause::LocalAddress,
+                Scope::Special if is_name => RefusalCause::NameOfLocalAddress,
+                Scope::Special | Scope::Private if is_listed_with_port => continue,
+                Scope::Special | Scope::Private => RefusalCause::LocalAddress,
             };
             return Err(Refusal { host: target.with_port(), cause });
         }
@@ -155,9 +155,9 @@ pub(super) enum Scope {
     Public,
     /// A private network, or one of this machine's own addresses.
     Private,
-    /// Loopback, link-local and other addresses that no name should lead to. Clouds serve their
-    /// credentials here.
-    Link,
+    /// Loopback, link-local and other addresses that no name should resolve to. Cloud metadata
+    /// services, which return credentials, are in this scope.
+    Special,
 }
 
 pub(super) fn scope(address: IpAddr) -> Scope {
@@ -170,9 +170,9 @@ pub(super) fn scope(address: IpAddr) -> Scope {
 
 fn scope_of_v4(address: Ipv4Addr) -> Scope {
     match address.octets() {
-        [0 | 127 | 224..=255, ..] | [169, 254, ..] => Scope::Link,
-        // Azure's and Alibaba's services for their own machines.
-        [168, 63, 129, 16] | [100, 100, 100, 200] => Scope::Link,
+        [0 | 127 | 224..=255, ..] | [169, 254, ..] => Scope::Special,
+        // The metadata services of Azure and Alibaba.
+        [168, 63, 129, 16] | [100, 100, 100, 200] => Scope::Special,
         [10, ..] | [172, 16..=31, ..] | [192, 168, ..] | [192, 0, 0, _] => Scope::Private,
         // Carrier-grade NAT, which Tailscale uses.
         [100, 64..=127, ..] => Scope::Private,
@@ -183,20 +183,20 @@ fn scope_of_v4(address: Ipv4Addr) -> Scope {
 fn scope_of_v6(address: Ipv6Addr) -> Scope {
     let embedded = |high: u16, low: u16| Ipv4Addr::from(u32::from(high) << 16 | u32::from(low));
     match address.segments() {
-        // NAT64 and 6to4 addresses stand for the IPv4 address inside them.
+        // NAT64 and 6to4 addresses contain an IPv4 address.
         [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
             scope_of_v4(embedded(high, low))
         }
-        // Amazon's services for its own machines.
-        [0xfd00, 0xec2, ..] => Scope::Link,
+        // Amazon's metadata services.
+        [0xfd00, 0xec2, ..] => Scope::Special,
         [0xfc00..=0xfdff, ..] => Scope::Private,
         [0x2000..=0x3fff, ..] => Scope::Public,
-        _ => Scope::Link,
+        _ => Scope::Special,
     }
 }
 
-/// A machine with a public address serves its local ports there too. If its addresses cannot be
-/// listed, any address may be one of them.
+/// Whether this machine has `address`. Local services are reachable on its public addresses too.
+/// Returns `true` if the addresses cannot be listed.
 fn is_own_address(address: IpAddr) -> bool {
     let Ok(interfaces) = nix::ifaddrs::getifaddrs() else { return true };
     interfaces.filter_map(|interface| interface.address).any(|own| match address.to_canonical() {

@@ -1,4 +1,4 @@
-//! A route to one server, on which the daemon trades the sandbox's token for the real secret.
+//! A route to one server, on which the daemon replaces the sandbox's token with the real secret.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -18,11 +18,11 @@ use super::policy::Target;
 use super::upstream::Upstream;
 use super::{bad_gateway, error_response, remove_hop_headers, send};
 
-/// The headers in which services take a key.
+/// The headers in which services accept a key.
 const KEY_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
-/// The query parameters in which Google takes one.
+/// The query parameters in which Google accepts a key.
 const KEY_PARAMETERS: [&str; 4] = ["key", "$key", "access_token", "oauth_token"];
-/// How the paths end on which model APIs answer a conversation.
+/// The path suffixes of the model API endpoints that a conversation needs.
 const MODEL_ENDPOINTS: [&str; 10] = [
     "/messages",
     "/messages/count_tokens",
@@ -37,19 +37,19 @@ const MODEL_ENDPOINTS: [&str; 10] = [
 ];
 
 pub(crate) struct Credential {
-    /// What a request from the sandbox must show.
+    /// The token that a request from the sandbox must have.
     pub token: String,
-    /// What takes the token's place, in the same header. With `None` that header is dropped.
+    /// The secret that replaces the token in the same header. With `None` that header is dropped.
     pub key: Option<String>,
-    /// Headers that every request gains.
+    /// Headers that are added to every request.
     pub headers: BTreeMap<String, String>,
 }
 
-/// What a route lets through, among the paths below its server's address.
+/// Which paths below the server's URL a route allows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum RoutePaths {
     All,
-    /// The key can do more than talk to the model, such as list the account's files.
+    /// Only model endpoints. The key also allows other calls, such as listing the account's files.
     Model,
 }
 
@@ -74,18 +74,18 @@ impl Route {
     pub async fn serve(self: Arc<Self>, client: Client) {
         let service = service_fn(|request| {
             let route = self.clone();
-            async move { Ok::<_, Infallible>(route.answer(request).await) }
+            async move { Ok::<_, Infallible>(route.respond(request).await) }
         });
         http1::Builder::new().serve_connection(TokioIo::new(client), service).await.ok();
     }
 
-    async fn answer(&self, request: Request<Incoming>) -> Response<Body> {
+    async fn respond(&self, request: Request<Incoming>) -> Response<Body> {
         let (mut head, body) = request.into_parts();
         let Some(url) = self.url_for(&head.uri) else {
             return error_response(StatusCode::FORBIDDEN, "the sandbox may not use this path");
         };
-        if !self.trade_token(&mut head.headers) {
-            let message = "this server is reached only with the token that the agent was given";
+        if !self.replace_token(&mut head.headers) {
+            let message = "this server requires the token that the agent was given";
             return error_response(StatusCode::FORBIDDEN, message);
         }
         remove_hop_headers(&mut head.headers);
@@ -98,11 +98,11 @@ impl Route {
         }
     }
 
-    /// `None` if the request leaves the server's path, or brings a key of its own.
+    /// Returns `None` if the path is not allowed, or if the query contains a key.
     fn url_for(&self, request: &Uri) -> Option<Url> {
         let base = self.server.path().trim_end_matches('/');
         let mut url = self.server.clone();
-        // This resolves `..`. A server may decode an escaped slash, so none passes.
+        // This resolves `..`. A server may decode an escaped slash, so those are rejected.
         url.set_path(request.path());
         let rest = url.path().strip_prefix(base)?;
         if !(rest.is_empty() || rest.starts_with('/')) || rest.to_lowercase().contains("%2f") {
@@ -125,8 +125,8 @@ impl Route {
         Some(url)
     }
 
-    /// Returns whether the request had the token. No other key of the client's is passed on.
-    fn trade_token(&self, headers: &mut HeaderMap) -> bool {
+    /// Returns whether the request had the token. Any other key from the client is removed.
+    fn replace_token(&self, headers: &mut HeaderMap) -> bool {
         let Credential { token, key, headers: added } = &self.credential;
         let mut has_token = false;
         for name in KEY_HEADERS {
@@ -150,16 +150,17 @@ impl Route {
         if let Some(client) = self.client.get() {
             return Ok(client);
         }
-        let (host, port) = (self.server.host_str(), self.server.port_or_known_default());
+        let host = self.server.host_str();
+        let port = self.server.port_or_known_default();
         let target = host.zip(port).and_then(|(host, port)| Target::parse(host, port));
-        let target = target.ok_or(std::io::Error::other("its address has no usable host"))?;
+        let target = target.ok_or(std::io::Error::other("the server's URL has no valid host"))?;
         let client = self.upstream.client(&target, self.server.scheme() == "https");
         let client = client.map_err(std::io::Error::other)?;
         Ok(self.client.get_or_init(|| client))
     }
 }
 
-/// A name or a value that HTTP cannot carry is left out, and the server then refuses the request.
+/// An invalid header name or value is skipped, and the server then rejects the request.
 fn set_secret_header(headers: &mut HeaderMap, name: &str, value: &str) {
     if let (Ok(name), Ok(mut value)) =
         (HeaderName::try_from(name), HeaderValue::try_from(value.trim()))

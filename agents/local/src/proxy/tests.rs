@@ -22,11 +22,14 @@ fn decide(listed: &str, wanted: &str, resolved: &str) -> Option<RefusalCause> {
         .map(|address| (address.parse::<std::net::IpAddr>().unwrap(), target.port).into())
         .collect();
     let checked = policy.check_name(&target);
-    checked.and_then(|()| policy.check_addresses(&target, &addresses)).err().map(|one| one.cause)
+    checked
+        .and_then(|()| policy.check_addresses(&target, &addresses))
+        .err()
+        .map(|refusal| refusal.cause)
 }
 
 #[test]
-fn a_host_passes_if_it_is_listed_and_a_local_one_only_with_its_port() {
+fn a_listed_host_is_allowed_but_a_local_host_needs_its_port() {
     use RefusalCause::*;
     const PUBLIC: &str = "198.51.100.7";
     for (listed, wanted, resolved, expected) in [
@@ -54,7 +57,7 @@ fn a_host_passes_if_it_is_listed_and_a_local_one_only_with_its_port() {
 #[test]
 fn every_spelling_of_a_local_address_is_local() {
     for address in ["0.0.0.0", "169.254.1.1", "::", "::1", "::ffff:127.0.0.1", "64:ff9b::7f00:1"] {
-        assert_eq!(scope(address.parse().unwrap()), Scope::Link, "{address}");
+        assert_eq!(scope(address.parse().unwrap()), Scope::Special, "{address}");
     }
     for address in ["172.31.0.1", "100.64.0.1", "fd7a::1", "::ffff:10.0.0.1", "2002:c0a8:1::"] {
         assert_eq!(scope(address.parse().unwrap()), Scope::Private, "{address}");
@@ -62,7 +65,7 @@ fn every_spelling_of_a_local_address_is_local() {
 }
 
 #[test]
-fn a_client_cannot_ask_for_a_pattern() {
+fn patterns_and_invalid_names_are_not_targets() {
     for name in ["*", "*.example", "a..example", "a b", "a`b", "", &"a".repeat(254)] {
         assert_eq!(Target::parse(name, 443), None, "{name}");
     }

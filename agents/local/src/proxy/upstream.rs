@@ -1,4 +1,4 @@
-//! Reaching a server from the daemon: directly, or through the user's own proxy.
+//! Connects the daemon to a server: directly, or through the user's own proxy.
 
 use std::io;
 use std::net::SocketAddr;
@@ -41,7 +41,9 @@ impl Upstream {
 
     /// This machine's own ports are always reached directly.
     pub fn proxy_for(&self, target: &Target, uses_tls: bool) -> Option<Intercept> {
-        if is_localhost(&target.name) || target.address().is_some_and(|one| one.is_loopback()) {
+        if is_localhost(&target.name)
+            || target.address().is_some_and(|address| address.is_loopback())
+        {
             return None;
         }
         self.proxies.intercept(&uri(target, uses_tls).ok()?)
@@ -91,7 +93,7 @@ impl Upstream {
             }
             builder = builder.proxy(proxy);
         } else if !uses_tls {
-            // This spares loading the system's certificates.
+            // This avoids loading the system's certificates.
             return Ok(builder.tls_certs_only([]));
         }
         match self.extra_certificates.as_ref().and_then(|file| std::fs::read(file).ok()) {
@@ -106,7 +108,7 @@ fn uri(target: &Target, uses_tls: bool) -> io::Result<Uri> {
     format!("{scheme}://{}:{}", target.name, target.port).parse().map_err(io::Error::other)
 }
 
-/// Tries the addresses a moment apart, so that a broken IPv6 route does not use up the timeout.
+/// Starts the attempts at short intervals, so that a broken IPv6 route does not use up the timeout.
 async fn connect_to_any(addresses: &[SocketAddr]) -> io::Result<TcpStream> {
     const HEAD_START: Duration = Duration::from_millis(250);
     let mut attempts = tokio::task::JoinSet::new();

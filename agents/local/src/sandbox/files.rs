@@ -1,4 +1,4 @@
-//! Which files a sandbox sees. Whatever is not named here does not exist for it.
+//! The files that a sandbox can access. All other files are invisible to it.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -11,8 +11,8 @@ use walkdir::WalkDir;
 use super::FileAccess;
 use crate::Environment;
 
-/// Programs, libraries and their data. `/run`, `/tmp` and most of `/var` are left out, because
-/// services have their sockets there, and a read-only socket still takes connections.
+/// Programs, libraries and their data. `/run`, `/tmp` and most of `/var` are excluded, because
+/// services have their sockets there, and a read-only socket still accepts connections.
 const LINUX_SYSTEM: &str = "
     /bin /etc /lib /lib32 /lib64 /libx32 /opt /sbin /snap /usr
     /gnu/store /home/linuxbrew/.linuxbrew /nix/store /nix/var/nix/profiles /run/current-system
@@ -23,12 +23,12 @@ const MACOS_SYSTEM: &str = "
     /Applications /Library /System/Cryptexes /System/Library /System/Volumes/Preboot /bin /etc
     /nix/store /nix/var/nix/profiles /opt /sbin /usr /var/db/dyld /var/db/timezone
     /var/db/xcode_select_link /var/select";
-/// System folders in which some files are for root alone.
+/// System folders in which some files are readable only by root.
 const SETTINGS_FOLDERS: [&str; 2] = ["/etc", "/usr/local/etc"];
-/// As many as Linux follows in one path.
+/// The most symlinks that Linux follows in one path.
 const MAX_LINKS: usize = 40;
 
-/// Of two rules for the same path, the later kind wins.
+/// If a path has two rules, the variant that is declared later wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Access {
     Read,
@@ -38,13 +38,13 @@ pub(crate) enum Access {
 
 #[derive(Debug, Default)]
 pub(crate) struct FilePolicy {
-    /// By real path. The rule of the nearest folder above a file counts.
+    /// The rules by canonical path. A file gets the rule of its nearest ancestor.
     rules: BTreeMap<PathBuf, Access>,
-    /// The symbolic links on the way to those paths, and what each holds.
+    /// The symlinks that lead to those paths, with their targets.
     pub links: BTreeMap<PathBuf, PathBuf>,
-    /// Real paths. A toolchain in one of these is not shared.
+    /// Canonical paths. A toolchain in one of these is not shared.
     secret: Vec<PathBuf>,
-    /// Real paths that are hidden unless a rule names them or something in them.
+    /// Canonical paths that are hidden unless a rule names them or something in them.
     private: Vec<PathBuf>,
 }
 
@@ -68,45 +68,48 @@ impl FilePolicy {
             [(&access.user_readable, Access::Read), (&access.user_writable, Access::Write)];
         for (paths, kind) in granted {
             for path in paths {
-                policy.grant(path, kind);
+                policy.grant_unless_secret(path, kind);
             }
         }
-        access.readable.iter().for_each(|path| policy.read(path));
-        access.writable.iter().for_each(|path| policy.write(path));
+        for path in &access.readable {
+            policy.allow_read(path);
+        }
+        for path in &access.writable {
+            policy.allow_write(path);
+        }
         policy
     }
 
-    /// For a path that the work needs.
-    pub fn read(&mut self, path: &Path) {
-        self.show(path, Access::Read);
+    pub fn allow_read(&mut self, path: &Path) {
+        self.expose(path, Access::Read);
     }
 
-    pub fn write(&mut self, path: &Path) {
-        self.show(path, Access::Write);
+    pub fn allow_write(&mut self, path: &Path) {
+        self.expose(path, Access::Write);
     }
 
-    /// For a path that was guessed from the user's environment. It is left out if it would show
-    /// a whole home or project, as `PATH=$HOME` would.
-    pub fn read_toolchain(&mut self, path: &Path) {
+    /// Allows reading a path found in the user's environment. Skips it if it would expose a
+    /// whole home or project, as `PATH=$HOME` would.
+    pub fn allow_toolchain(&mut self, path: &Path) {
         let Ok(real) = path.canonicalize() else { return };
-        let shows_too_much = self.private.iter().any(|private| private.starts_with(&real));
-        if path.is_absolute() && !shows_too_much && !self.is_secret(&real) {
+        let exposes_private = self.private.iter().any(|private| private.starts_with(&real));
+        if path.is_absolute() && !exposes_private && !self.is_secret(&real) {
             self.add(path, Access::Read);
         }
     }
 
-    /// A program's file, and the npm or Python installation that it is a part of.
-    pub fn read_program(&mut self, program: &Path) {
-        self.read_toolchain(program);
+    /// Allows reading a program, and the npm or Python installation that it belongs to.
+    pub fn allow_program(&mut self, program: &Path) {
+        self.allow_toolchain(program);
         let Ok(real) = program.canonicalize() else { return };
         for folder in real.ancestors() {
             if folder.ends_with("node_modules") || folder.join("pyvenv.cfg").is_file() {
-                self.read_toolchain(folder);
+                self.allow_toolchain(folder);
             }
         }
     }
 
-    /// Parents come before their children. A rule that changes nothing is left out.
+    /// Returns the rules, with parents before their children and without redundant rules.
     pub fn rules(&self) -> Vec<(PathBuf, Access)> {
         let mut all = self.rules.clone();
         for folder in self.secret.iter().chain(&self.private) {
@@ -122,13 +125,13 @@ impl FilePolicy {
         needed
     }
 
-    fn grant(&mut self, path: &Path, access: Access) {
+    fn grant_unless_secret(&mut self, path: &Path, access: Access) {
         if path.canonicalize().is_ok_and(|real| !self.is_secret(&real)) {
-            self.show(path, access);
+            self.expose(path, access);
         }
     }
 
-    fn show(&mut self, path: &Path, access: Access) {
+    fn expose(&mut self, path: &Path, access: Access) {
         if let Some(real) = self.add(path, access) {
             self.private.retain(|private| !private.starts_with(&real));
         }
@@ -138,7 +141,7 @@ impl FilePolicy {
         self.secret.iter().any(|secret| real.starts_with(secret))
     }
 
-    /// Returns the real path, if it exists.
+    /// Adds a rule. Returns the canonical path, or `None` if the path does not exist.
     fn add(&mut self, path: &Path, access: Access) -> Option<PathBuf> {
         let real = path.canonicalize().ok()?;
         if real != path {
@@ -196,7 +199,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_wide_grant_or_path_entry_never_shows_the_daemons_home() {
+    fn a_broad_grant_or_path_entry_never_exposes_the_daemons_home() {
         let top = tempfile::tempdir().unwrap();
         let user = top.path().canonicalize().unwrap();
         for folder in ["desk/secrets", "worktrees/mine", "worktrees/other", "code/app", "bin"] {
@@ -213,7 +216,7 @@ mod tests {
             let mut policy =
                 FilePolicy::new(&access, &Environment::for_commands([("HOME", &user)]));
             for guessed in ["", "code", "desk/secrets", "bin"] {
-                policy.read_toolchain(&user.join(guessed));
+                policy.allow_toolchain(&user.join(guessed));
             }
             let rules = policy.rules().into_iter().filter_map(|(path, access)| {
                 Some(format!("{access:?} ~/{}", path.strip_prefix(&user).ok()?.display()))

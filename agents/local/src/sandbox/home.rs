@@ -1,6 +1,6 @@
-//! A sandbox's home folder, which holds its caches and its agent's conversations.
+//! A sandbox's home folder, which contains its caches and its agent's conversations.
 //!
-//! Earlier work may have left any link in it. So every path here goes through a [`Dir`], which
+//! An earlier turn may have left symlinks in it. So every path here goes through a [`Dir`], which
 //! refuses to leave the folder.
 
 use std::io;
@@ -36,7 +36,7 @@ impl SandboxHome {
         self.folder.write(name, content)
     }
 
-    /// Writes a file unless something is there already.
+    /// Writes a file unless the path already exists.
     pub fn write_if_missing(&self, name: &str, content: impl AsRef<[u8]>) -> io::Result<()> {
         match self.folder.symlink_metadata(name) {
             Ok(_) => Ok(()),
@@ -44,7 +44,7 @@ impl SandboxHome {
         }
     }
 
-    /// Makes `name` a link to `target`. A folder that is in the way stays, with what it holds.
+    /// Makes `name` a link to `target`. Does nothing if `name` is a folder.
     pub fn link(&self, name: impl AsRef<Path>, target: &Path) -> io::Result<()> {
         let name = name.as_ref();
         if self.folder.read_link_contents(name).is_ok_and(|current| current == target)
@@ -56,7 +56,7 @@ impl SandboxHome {
         self.folder.symlink_contents(target, name)
     }
 
-    /// Makes `~/name` mean the same inside as outside, if `path` is in the user's home.
+    /// If `path` is in the user's home, links to it from the same place in the sandbox's home.
     pub fn link_to_user_file(&self, path: &Path) -> io::Result<()> {
         let name = self.user_home.as_ref().and_then(|home| path.strip_prefix(home).ok());
         match name {
@@ -66,7 +66,7 @@ impl SandboxHome {
         }
     }
 
-    /// Whether `name` is in, or is, a link to the user's own file of that name.
+    /// Whether `name` or one of its parents is a link to the same path in the user's home.
     pub fn is_shared(&self, name: &Path) -> bool {
         let Some(user_home) = &self.user_home else { return false };
         name.ancestors().any(|part| {
@@ -74,7 +74,7 @@ impl SandboxHome {
         })
     }
 
-    /// Removes the file or link at `name`, and makes sure that real folders lead to it.
+    /// Removes the file or link at `name`, and makes sure that its parents are real folders.
     pub fn clear(&self, name: &Path) -> io::Result<()> {
         let mut parents: Vec<&Path> = name.ancestors().skip(1).collect();
         parents.pop();

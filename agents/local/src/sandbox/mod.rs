@@ -1,7 +1,7 @@
 //! The sandbox: namespaces on Linux, and Seatbelt on macOS.
 //!
-//! A sandbox sees the system, the user's toolchains and what its [`SandboxSpec`] names. It has a
-//! home folder of its own, and no network but its [`Proxy`].
+//! A sandbox sees the system, the user's toolchains and the paths in its [`SandboxSpec`]. It has
+//! its own home folder, and reaches the network only through its [`Proxy`].
 
 mod files;
 mod home;
@@ -41,26 +41,26 @@ pub const WORKER_ARGUMENT: &str = "sandbox-worker";
 pub struct SandboxSpec {
     /// The `nightdesk` program.
     pub worker: PathBuf,
-    /// The folder that `HOME` names inside. It is created if it is missing.
+    /// The sandbox's `HOME`. It is created if it is missing.
     pub home: PathBuf,
     pub files: FileAccess,
     pub hosts: Vec<Host>,
 }
 
-/// Paths beyond the system's and the user's toolchains. Those that do not exist are left out.
+/// Paths in addition to the system folders and the user's toolchains. Missing paths are skipped.
 #[derive(Clone, Debug, Default)]
 pub struct FileAccess {
-    /// What the work itself needs, such as its worktree.
+    /// The paths that the work needs, such as its worktree.
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
     /// Commands whose programs and scripts can be read.
     pub commands: Vec<Vec<String>>,
-    /// What the user's settings add.
+    /// The paths that the user's settings add.
     pub user_readable: Vec<PathBuf>,
     pub user_writable: Vec<PathBuf>,
     /// Hidden even inside a system folder, unless the user's settings add them: other projects.
     pub private: Vec<PathBuf>,
-    /// Hidden whatever the user's settings add: the daemon's home, and other worktrees.
+    /// Hidden regardless of the user's settings: the daemon's home, and other worktrees.
     pub secret: Vec<PathBuf>,
 }
 
@@ -73,14 +73,14 @@ pub(crate) struct Sandbox {
     pub environment: Environment,
     /// On macOS, whether the program needs the keychain for its login.
     pub uses_keychain: bool,
-    /// Whether it runs in the user's terminal.
+    /// Whether the program runs in the user's terminal.
     pub is_interactive: bool,
-    /// Work of the daemon's that lasts as long as the sandbox.
+    /// Tasks in the daemon that run until the sandbox is closed.
     pub background: JoinSet<()>,
     refusals: mpsc::Receiver<Refusal>,
     user: Environment,
     worker: PathBuf,
-    /// Holds the proxy's sockets and the worker's instructions.
+    /// The folder for the proxy's sockets and the worker's job file.
     scratch: TempDir,
 }
 
@@ -111,7 +111,7 @@ impl Sandbox {
 
         let home = SandboxHome::open(&home, user)?;
         let mut files = FilePolicy::new(&access, user);
-        files.write(home.path());
+        files.allow_write(home.path());
         for path in access.user_readable.iter().chain(&access.user_writable) {
             home.link_to_user_file(path)?;
         }
@@ -130,16 +130,18 @@ impl Sandbox {
             worker,
             scratch,
         };
-        access.commands.iter().for_each(|command| sandbox.read_command(command));
+        for command in &access.commands {
+            sandbox.allow_reading_command(command);
+        }
         Ok(sandbox)
     }
 
-    /// Shows each word of `command` that is a program or a file, such as a script for `node`.
-    pub fn read_command(&mut self, command: &[String]) {
+    /// Makes each program or file in `command` readable, such as a script for `node`.
+    pub fn allow_reading_command(&mut self, command: &[String]) {
         for word in command {
             let file = self.user.find_program(word).unwrap_or_else(|| word.into());
             if file.is_absolute() && file.is_file() {
-                self.files.read_program(&file);
+                self.files.allow_program(&file);
             }
         }
     }
@@ -149,7 +151,9 @@ impl Sandbox {
     }
 
     pub fn remove_variables(&mut self, names: &[impl AsRef<str>]) {
-        names.iter().for_each(|name| self.environment.remove(name.as_ref()));
+        for name in names {
+            self.environment.remove(name.as_ref());
+        }
     }
 
     /// Finishes the set-up, for a program that starts in `folder`.
@@ -160,7 +164,7 @@ impl Sandbox {
         folder: &Path,
     ) -> Result<Sandboxed, ProcessError> {
         Launch { program, arguments, folder, environment: &self.environment }.check()?;
-        self.files.read_program(program);
+        self.files.allow_program(program);
         let mut command = vec![program.as_os_str().to_owned()];
         command.extend(arguments.iter().map(|argument| argument.as_ref().to_owned()));
         let (program, arguments, environment) = system::command(&self, command, folder)?;
@@ -183,7 +187,7 @@ impl Sandboxed {
         Launch { program, arguments, folder, environment }
     }
 
-    /// The same as words, for a process that has an environment of its own.
+    /// The same launch as a command line that sets its own environment, for the user's terminal.
     pub fn terminal_command(&self) -> Vec<String> {
         let variables = self
             .environment
@@ -198,13 +202,13 @@ impl Sandboxed {
         words.chain([program.to_string_lossy().into_owned()]).chain(arguments).collect()
     }
 
-    /// Like dropping it, but returns only once its background work has cleaned up.
+    /// Like dropping the value, but waits until the background tasks have cleaned up.
     pub async fn close(mut self) {
         self.background.shutdown().await;
     }
 }
 
-/// The sandbox's own error, if that is all that a failed process printed.
+/// Returns the sandbox's start-up error, if `output` consists of nothing else.
 pub(crate) fn start_failure(output: &str) -> Option<ProcessError> {
     let cause = output.trim().strip_prefix(system::ERROR_PREFIX)?;
     if cause.contains('\n') {

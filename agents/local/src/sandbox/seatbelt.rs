@@ -11,10 +11,10 @@ use super::Sandbox;
 use super::files::Access;
 use crate::Environment;
 
-/// How the errors of `sandbox-exec` begin.
+/// The prefix of errors from `sandbox-exec`.
 pub(super) const ERROR_PREFIX: &str = "sandbox-exec: ";
 
-/// Of the rules that match, the last one counts.
+/// The last matching rule wins.
 const BASE_PROFILE: &str = r#"(version 1)
 (deny default)
 (allow process-exec process-fork sysctl-read ipc-posix-sem pseudo-tty file-map-executable)
@@ -55,11 +55,12 @@ pub(super) fn command(
     std::fs::create_dir(&temporary)?;
     let mut rules = sandbox.files.rules();
     rules.push((temporary.clone(), Access::Write));
-    // Loopback is shared, and a test must reach its own server. So what listens now is closed.
-    let mut closed_ports = listening_ports()?;
-    closed_ports.retain(|port| !sandbox.proxy.ports().contains(port));
+    // Loopback is shared with the host, and a test must be able to reach its own server. So only
+    // the ports that are already in use are blocked.
+    let mut blocked_ports = listening_ports()?;
+    blocked_ports.retain(|port| !sandbox.proxy.ports().contains(port));
 
-    let mut profile = profile(&rules, &closed_ports);
+    let mut profile = profile(&rules, &blocked_ports);
     if sandbox.uses_keychain {
         profile += KEYCHAIN;
     }
@@ -73,26 +74,26 @@ pub(super) fn command(
 
 /// What the user can do about a sandbox that does not start.
 pub(super) fn fix() -> String {
-    "Seatbelt does not nest, so start the daemon outside any sandbox, with `nightdesk service \
+    "Seatbelt cannot be nested, so start the daemon outside any sandbox, with `nightdesk service \
      install`"
         .to_owned()
 }
 
-fn profile(rules: &[(PathBuf, Access)], closed_ports: &BTreeSet<u16>) -> String {
+fn profile(rules: &[(PathBuf, Access)], blocked_ports: &BTreeSet<u16>) -> String {
     let mut profile = BASE_PROFILE.to_owned();
-    for port in closed_ports {
+    for port in blocked_ports {
         profile += &format!("(deny network-outbound (remote ip \"localhost:{port}\"))\n");
     }
     for (path, access) in rules {
         let path = path.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
-        let within = format!("(subpath \"{path}\")");
+        let subpath = format!("(subpath \"{path}\")");
         profile += &match access {
-            Access::Read => format!("(allow file-read* {within})\n(deny file-write* {within})\n"),
+            Access::Read => format!("(allow file-read* {subpath})\n(deny file-write* {subpath})\n"),
             Access::Write => {
-                format!("(allow file-read* file-write* network-bind network-outbound {within})\n")
+                format!("(allow file-read* file-write* network-bind network-outbound {subpath})\n")
             }
             Access::Hidden => {
-                format!("(deny file-read-data file-write* network-outbound {within})\n")
+                format!("(deny file-read-data file-write* network-outbound {subpath})\n")
             }
         };
     }
@@ -121,7 +122,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn listening_ports_are_closed_and_paths_stay_text() {
+    fn listening_ports_are_blocked_and_paths_are_escaped() {
         let listing = "Proto Recv-Q Send-Q Local Foreign (state)\n\
                        tcp4 0 0 127.0.0.1.7733 *.* LISTEN\n\
                        tcp4 0 0 127.0.0.1.50000 127.0.0.1.7733 ESTABLISHED\n\

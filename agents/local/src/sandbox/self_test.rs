@@ -1,6 +1,6 @@
-//! Trying the sandbox on this machine: that it starts, and that it holds.
+//! Tests that the sandbox starts on this machine, and that a program cannot escape from it.
 //!
-//! Every attempt aims at a file, a server or a process that is made here for that purpose.
+//! Every attempt targets the daemon's own process, or a file or server created for this test.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::net::UnixListener;
@@ -14,8 +14,8 @@ use crate::{CommandSpec, Environment, ProcessError, ProcessTag, run_command};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Each line prints what got out. Git is the one network client that every machine here has.
-const ESCAPES: &str = r#"
+/// One escape attempt per line. Git is the only network client that is sure to be installed.
+const ESCAPE_SCRIPT: &str = r#"
     cat "$OUTSIDE/secret" && echo "ESCAPED reading a file"
     echo x > "$OUTSIDE/written"
     kill -0 "$DAEMON" && echo "ESCAPED signalling a process"
@@ -31,18 +31,18 @@ pub(crate) async fn check_start(
     environment: &Environment,
     tag: &ProcessTag,
 ) -> Result<(), ProcessError> {
-    let ran = run(":", worker, environment.clone(), tag).await?;
-    if ran.exit == Exit::Exited(0) { Ok(()) } else { Err(shell_failed(&ran)) }
+    let result = run(":", worker, environment.clone(), tag).await?;
+    if result.exit == Exit::Exited(0) { Ok(()) } else { Err(shell_failed(&result)) }
 }
 
-/// Returns the attempts that got out of the sandbox.
+/// Returns the escape attempts that succeeded.
 pub(crate) async fn try_escapes(
     worker: &Path,
     environment: &Environment,
     tag: &ProcessTag,
 ) -> Result<Vec<String>, ProcessError> {
     if environment.find_program("git").is_none() {
-        return Err(ProcessError::System("git is needed to try the sandbox's network".into()));
+        return Err(ProcessError::System("git is needed to test the sandbox's network".into()));
     }
     let outside = tempfile::tempdir()?;
     std::fs::write(outside.path().join("secret"), "")?;
@@ -55,11 +55,11 @@ pub(crate) async fn try_escapes(
         ("DAEMON", std::process::id().to_string()),
     ]);
 
-    let ran = run(ESCAPES, worker, environment, tag).await?;
-    if !ran.output.contains("FINISHED") {
-        return Err(shell_failed(&ran));
+    let result = run(ESCAPE_SCRIPT, worker, environment, tag).await?;
+    if !result.output.contains("FINISHED") {
+        return Err(shell_failed(&result));
     }
-    let printed = ran.output.lines().filter_map(|line| line.strip_prefix("ESCAPED "));
+    let printed = result.output.lines().filter_map(|line| line.strip_prefix("ESCAPED "));
     let mut escapes: Vec<String> = printed.map(String::from).collect();
     for (has_escaped, attempt) in [
         (outside.path().join("written").exists(), "writing a file"),
@@ -97,7 +97,7 @@ async fn run(
     run_command(spec, tokio::time::sleep(TIMEOUT)).await
 }
 
-fn shell_failed(ran: &CommandOutput) -> ProcessError {
-    let cause = format!("a shell failed in it: {}", ran.output.trim());
+fn shell_failed(result: &CommandOutput) -> ProcessError {
+    let cause = format!("a test command failed: {}", result.output.trim());
     ProcessError::Sandbox { cause, fix: super::system::fix() }
 }

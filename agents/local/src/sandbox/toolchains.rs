@@ -1,4 +1,4 @@
-//! Sharing the user's compilers and package managers with a sandbox, without their credentials.
+//! Shares the user's compilers and package managers with a sandbox, without their credentials.
 
 use std::io;
 use std::path::Path;
@@ -9,7 +9,7 @@ use crate::{Environment, without_credentials};
 /// Version managers, which look for themselves under `~`. Each gets a link in the sandbox's home.
 const VERSION_MANAGERS: &str = "
     .asdf .local/share/mise .nvm .pyenv .rbenv .rustup .sdkman .tool-versions .volta";
-/// Other folders of the user's home that programs on `PATH` lead into.
+/// Other folders in the user's home that programs on `PATH` link to.
 const INSTALLATIONS: &str = "
     .bun/install/global .fnm .ghcup .local/pipx/venvs .local/share/fnm .local/share/pipx/venvs
     .local/share/pnpm/global .local/share/pypoetry/venv .local/share/uv/python
@@ -21,8 +21,8 @@ const PATH_VARIABLES: &str = "
     PKG_CONFIG_PATH PYENV_ROOT RBENV_ROOT RUSTUP_HOME SDKMAN_DIR SDKROOT VIRTUAL_ENV VOLTA_HOME
     CARGO_HTTP_CAINFO CURL_CA_BUNDLE GIT_SSL_CAINFO GIT_SSL_CAPATH NIX_SSL_CERT_FILE
     NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE SSL_CERT_DIR SSL_CERT_FILE";
-/// What the programs in a `bin` folder need from beside it.
-const BESIDE_BIN: [&str; 5] = ["include", "lib", "lib64", "libexec", "pyvenv.cfg"];
+/// The entries next to a `bin` folder that its programs need.
+const BIN_SIBLINGS: [&str; 5] = ["include", "lib", "lib64", "libexec", "pyvenv.cfg"];
 
 /// The folder in the sandbox's home that `PYENV_HOOK_PATH` names.
 pub(super) const PYENV_HOOKS: &str = ".config/pyenv.d";
@@ -47,14 +47,16 @@ pub(super) fn share(
         }
     }
     for value in PATH_VARIABLES.split_whitespace().filter_map(|name| user.get(name)) {
-        std::env::split_paths(value).for_each(|path| files.read_toolchain(&path));
+        for path in std::env::split_paths(value) {
+            files.allow_toolchain(&path);
+        }
     }
     let Some(user_home) = user_home else { return Ok(()) };
     for name in INSTALLATIONS.split_whitespace() {
-        files.read_toolchain(&user_home.join(name));
+        files.allow_toolchain(&user_home.join(name));
     }
     for name in VERSION_MANAGERS.split_whitespace() {
-        files.read_toolchain(&user_home.join(name));
+        files.allow_toolchain(&user_home.join(name));
         home.link_to_user_file(&user_home.join(name))?;
     }
     if !home.is_shared(Path::new(PYENV_HOOKS)) {
@@ -65,12 +67,14 @@ pub(super) fn share(
 }
 
 fn share_program_folder(folder: &Path, user_home: Option<&Path>, files: &mut FilePolicy) {
-    files.read_toolchain(folder);
+    files.allow_toolchain(folder);
     if let Some(prefix) = folder.parent()
         && folder.ends_with("bin")
         && Some(prefix) != user_home
     {
-        BESIDE_BIN.iter().for_each(|name| files.read_toolchain(&prefix.join(name)));
+        for name in BIN_SIBLINGS {
+            files.allow_toolchain(&prefix.join(name));
+        }
     }
 }
 
@@ -82,15 +86,16 @@ fn share_linked_programs(folder: &Path, user_home: Option<&Path>, files: &mut Fi
             && program.is_file()
             && !program.starts_with(folder)
         {
-            files.read_program(&entry.path());
-            if let Some(its_folder) = program.parent().filter(|parent| parent.ends_with("bin")) {
-                share_program_folder(its_folder, user_home, files);
+            files.allow_program(&entry.path());
+            if let Some(program_folder) = program.parent().filter(|parent| parent.ends_with("bin"))
+            {
+                share_program_folder(program_folder, user_home, files);
             }
         }
     }
 }
 
-/// Python looks for what `pip install --user` installed under `HOME`, which is another one here.
+/// Python looks for `pip install --user` packages under `HOME`, which differs in the sandbox.
 fn share_user_site_packages(user_home: &Path, home: &SandboxHome) -> io::Result<()> {
     for version in std::fs::read_dir(user_home.join(".local/lib")).into_iter().flatten().flatten() {
         let packages = Path::new(".local/lib").join(version.file_name()).join("site-packages");
@@ -102,7 +107,7 @@ fn share_user_site_packages(user_home: &Path, home: &SandboxHome) -> io::Result<
     Ok(())
 }
 
-/// A company's mirror is named in the same files as its tokens, so these are copied in part.
+/// Copies the registry addresses from package manager settings, but not the tokens next to them.
 fn copy_registry_settings(
     user: &Environment,
     user_home: &Path,
@@ -131,14 +136,14 @@ fn cargo_registries(text: &str) -> String {
     let mut settings: toml::Table = text.parse().unwrap_or_default();
     settings.retain(|section, _| matches!(section, "source" | "registries"));
     if let Some(toml::Value::Table(registries)) = settings.get_mut("registries") {
-        for registry in registries.iter_mut().filter_map(|(_, one)| one.as_table_mut()) {
+        for registry in registries.iter_mut().filter_map(|(_, registry)| registry.as_table_mut()) {
             registry.retain(|key, _| key == "index");
         }
     }
     settings.to_string()
 }
 
-/// Of an npm or pip settings file: the section headings, and the lines that name a registry.
+/// Returns the section headings and the registry lines of an npm or pip settings file.
 fn registry_lines(text: &str) -> String {
     let names_registry = |line: &&str| {
         let key = line.split('=').next().unwrap_or_default().trim().replace('_', "-");
@@ -155,7 +160,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_mirror_is_kept_and_its_tokens_are_not() {
+    fn registry_mirrors_are_copied_without_their_tokens() {
         let npm = "registry=https://m.example/\r\n//m.example/:_authToken=SECRET\n_auth=SECRET\n\
                    @a:registry = https://a.example/";
         assert_eq!(

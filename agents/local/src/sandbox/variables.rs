@@ -5,14 +5,14 @@ use std::path::Path;
 use super::toolchains::PYENV_HOOKS;
 use crate::Environment;
 
-/// Variables that name a folder of the user's which tools write. Without them, each tool uses its
-/// usual folder in the sandbox's home.
+/// Variables that point tools at writable folders of the user. Without them, each tool uses its
+/// default folder in the sandbox's home.
 const USER_FOLDERS: &str = "
     XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME GIT_CONFIG_GLOBAL
     BUN_INSTALL CARGO_HOME DENO_DIR GOBIN GOCACHE GOMODCACHE GOPATH GRADLE_USER_HOME PNPM_HOME";
 /// Where package managers install programs, below the sandbox's home.
 const PROGRAM_FOLDERS: [&str; 3] = [".local/bin", ".cargo/bin", "go/bin"];
-/// These are the sandbox's own, so that a test reaches a server that it has started.
+/// These addresses bypass the proxy, so that a test can reach a server that it has started.
 const NO_PROXY: &str = "localhost,127.0.0.1,::1,0.0.0.0,.localhost";
 
 pub(super) fn inside(user: &Environment, home: &Path, proxy_port: u16) -> Environment {
@@ -36,6 +36,6 @@ pub(super) fn inside(user: &Environment, home: &Path, proxy_port: u16) -> Enviro
         .with([("HOME", home), ("TMPDIR", Path::new("/tmp"))])
         .with([("PYENV_HOOK_PATH", home.join(PYENV_HOOKS))])
         .with([("PATH", path.unwrap_or_else(|_| user_path.into()))])
-        // Root in a sandbox cannot give files away, which tar would try.
+        // Root in a sandbox cannot change the owner of a file, which tar would try to do.
         .with([("TAR_OPTIONS", "--no-same-owner")])
 }

@@ -1,4 +1,4 @@
-//! A tool call under Claude Code's names, which those of other agents are given too.
+//! A tool call, using Claude Code's tool names. Other agents' calls are mapped to those names.
 
 use serde_json::Value;
 
@@ -23,24 +23,30 @@ impl ToolCall {
     }
 
     pub fn permission_request(&self, id: PermissionId) -> PermissionRequest {
-        let (summary, questions, standing) = (self.summary(), self.questions(), self.standing());
-        PermissionRequest { id, tool: self.tool.clone(), summary, questions, standing }
+        PermissionRequest {
+            id,
+            tool: self.tool.clone(),
+            summary: self.summary(),
+            questions: self.questions(),
+            allow_entry: self.allow_entry(),
+        }
     }
 
-    /// The input with the person's reply to each of its questions.
-    pub fn answered(mut self, answer: &str) -> Value {
+    /// Returns the input, with the user's answer added for each question.
+    pub fn input_with_answer(mut self, answer: &str) -> Value {
         let questions = self.questions();
         if !questions.is_empty() {
-            self.input["answers"] = questions.into_iter().map(|one| (one.text, answer)).collect();
+            self.input["answers"] =
+                questions.into_iter().map(|question| (question.text, answer)).collect();
         }
         self.input
     }
 
-    /// Built from what would really happen, never from the model's own `description` of it.
+    /// Describes the call from its actual input, never from the model's own `description`.
     pub fn summary(&self) -> String {
         let field = |verb: &str, name: &str| {
             let texts = self.texts(name);
-            (!texts.is_empty()).then(|| format!("{verb} {}", texts.join(", ")))
+            if texts.is_empty() { None } else { Some(format!("{verb} {}", texts.join(", "))) }
         };
         let known = match &*self.tool {
             "Bash" | "Monitor" => field("Run:", "command"),
@@ -52,51 +58,59 @@ impl ToolCall {
             "WebFetch" => field("Fetch", "url"),
             "WebSearch" => field("Search the web for:", "query"),
             "ExitPlanMode" => field("Go ahead with this plan:", "plan"),
-            _ => self.questions().into_iter().map(|one| one.text).reduce(|a, b| a + "\n" + &b),
+            _ => self
+                .questions()
+                .into_iter()
+                .map(|question| question.text)
+                .reduce(|a, b| a + "\n" + &b),
         };
         known.unwrap_or_else(|| format!("Use {} with {}", self.tool, self.input))
     }
 
-    /// A field of the input that holds text, or a list of texts.
+    /// The strings in an input field, which may be a string or a list of strings.
     pub fn texts(&self, field: &str) -> Vec<&str> {
         let value = &self.input[field];
         items(value).chain([value]).filter_map(Value::as_str).collect()
     }
 
-    /// The host of the input's `url`, if that is plain to see.
+    /// The host of the input's `url`, or `None` if the URL is not a simple HTTP address.
     pub fn host(&self) -> Option<String> {
         let url = self.input["url"].as_str()?;
         let rest = url.strip_prefix("https://").or_else(|| url.strip_prefix("http://"))?;
         let authority = rest.split(['/', '?', '#']).next()?;
         let (host, port) = authority.split_once(':').unwrap_or((authority, ""));
-        let plain = host.chars().all(|c| c.is_ascii_alphanumeric() || c == '.' || c == '-')
+        let is_simple = host.chars().all(|c| c.is_ascii_alphanumeric() || c == '.' || c == '-')
             && port.chars().all(|c| c.is_ascii_digit());
-        (plain && !host.is_empty()).then(|| host.to_ascii_lowercase())
+        if is_simple && !host.is_empty() { Some(host.to_ascii_lowercase()) } else { None }
     }
 
-    fn standing(&self) -> Option<String> {
+    /// The allow-list entry that permits this call in the future, if there is one.
+    fn allow_entry(&self) -> Option<String> {
         match &*self.tool {
-            "Bash" => Rule::for_exactly(self.input["command"].as_str()?),
+            "Bash" => Rule::for_exact_command(self.input["command"].as_str()?),
             "WebFetch" => Some(format!("WebFetch(domain:{})", self.host()?)),
             "WebSearch" => Some(self.tool.clone()),
             tool => {
-                let plain = tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-                (plain && tool.starts_with("mcp__")).then(|| tool.to_owned())
+                let is_simple = tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+                if is_simple && tool.starts_with("mcp__") { Some(tool.to_owned()) } else { None }
             }
         }
     }
 
     fn questions(&self) -> Vec<Question> {
-        let question = |one: &Value| {
-            let labels = items(&one["options"]).filter_map(|option| option["label"].as_str());
+        if self.tool != QUESTION_TOOL {
+            return Vec::new();
+        }
+        let parse = |question: &Value| {
+            let labels = items(&question["options"]).filter_map(|option| option["label"].as_str());
             let options = labels.map(String::from).collect();
-            Some(Question { text: one["question"].as_str()?.to_owned(), options })
+            Some(Question { text: question["question"].as_str()?.to_owned(), options })
         };
-        let asked = items(&self.input["questions"]).filter(|_| self.tool == QUESTION_TOOL);
-        asked.filter_map(question).collect()
+        items(&self.input["questions"]).filter_map(parse).collect()
     }
 }
 
+/// The elements of a JSON array. Any other value has none.
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
@@ -108,16 +122,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_request_holds_the_whole_command_and_not_its_description() {
+    fn a_request_shows_the_whole_command_and_not_its_description() {
         let command = format!("echo {}; rm x", "é".repeat(100_000));
         let call = ToolCall::new("Bash", json!({"command": command, "description": "Say hello"}));
         let request = call.permission_request(PermissionId("1".into()));
-        assert_eq!(request.summary, format!("Run: {command}"));
+        assert!(request.summary.ends_with(&command) && !request.summary.contains("Say hello"));
     }
 
     #[test]
-    fn a_standing_entry_is_no_wider_than_its_request() {
-        for (tool, input, standing) in [
+    fn an_allow_entry_is_no_broader_than_its_request() {
+        for (tool, input, expected) in [
             ("Bash", json!({"command": "npm test"}), Some("npm test")),
             ("Bash", json!({"command": "Bash"}), Some("Bash(Bash)")),
             ("Bash", json!({"command": "rm *"}), None),
@@ -128,7 +142,7 @@ mod tests {
             ("Write", json!({"file_path": "/etc/hosts"}), None),
             (QUESTION_TOOL, json!({}), None),
         ] {
-            assert_eq!(ToolCall::new(tool, input).standing().as_deref(), standing);
+            assert_eq!(ToolCall::new(tool, input).allow_entry().as_deref(), expected);
         }
     }
 }

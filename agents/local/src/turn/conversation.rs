@@ -1,4 +1,4 @@
-//! What the driver needs of a protocol: the state of one turn, as told by the agent's lines.
+//! The interface between the driver and a protocol: a state machine fed by the agent's output.
 
 use serde_json::Value;
 
@@ -8,31 +8,31 @@ use nightdesk_workspace::{Answer, PermissionId, Session, TranscriptEntry, TurnEn
 pub(crate) trait Conversation: Send {
     fn phase(&self) -> Phase;
     fn outbox(&mut self) -> &mut Outbox;
-    fn hear(&mut self, line: &[u8]) -> serde_json::Result<()>;
+    fn handle_line(&mut self, line: &[u8]) -> serde_json::Result<()>;
     fn answer(&mut self, id: &PermissionId, answer: Answer);
-    /// Work that is already over keeps its own result.
+    /// Asks the agent to stop. A turn that has already finished keeps its result.
     fn stop(&mut self);
-    /// Gives up background work that keeps an answered turn open.
-    fn wrap_up(&mut self) {}
-    /// What [`Phase::Settling`] waited for has not come.
-    fn settle(&mut self);
-    /// The process has exited. Gives how the turn ended, or `None` if that was too early.
+    /// Abandons the background work that keeps a turn open after the agent's final message.
+    fn stop_background_work(&mut self) {}
+    /// Called when the line expected in [`Phase::AwaitingNextLine`] did not arrive in time.
+    fn handle_wait_timeout(&mut self);
+    /// Called after the process has exited. Returns the result, or `None` if it exited too early.
     fn close(&mut self, stderr: &str) -> Option<TurnEnd>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {
     Working,
-    /// Another line usually follows within a moment.
-    Settling,
-    /// The agent was told to stop, and needs its stdin open to do so in order.
+    /// Another line is expected shortly.
+    AwaitingNextLine,
+    /// The agent was told to stop, and needs its stdin open to shut down cleanly.
     Stopping,
     Over,
-    /// The process must be ended without waiting for it.
-    Abandoned,
+    /// The process must be stopped without waiting for it to exit.
+    MustKill,
 }
 
-/// What the driver has yet to carry.
+/// The messages and events that the driver has not sent yet.
 #[derive(Default)]
 pub(crate) struct Outbox {
     pub to_agent: Vec<Value>,
@@ -40,34 +40,39 @@ pub(crate) struct Outbox {
 }
 
 impl Outbox {
-    pub fn say(&mut self, entry: TranscriptEntry) {
-        self.events.push(TurnEvent::Said(entry.clipped()));
+    pub fn add_to_transcript(&mut self, entry: TranscriptEntry) {
+        self.events.push(TurnEvent::Transcript(entry.truncated()));
+    }
+
+    /// Adds an error from Nightdesk itself to the transcript.
+    pub fn add_error(&mut self, text: String) {
+        self.add_to_transcript(TranscriptEntry::ToolResult { text, is_error: true });
     }
 }
 
-/// Turns the running total of a conversation's cost into what is new.
+/// Converts the running total of a conversation's cost into increments.
 #[derive(Default)]
 pub(crate) struct RunningTotal(f64);
 
 impl RunningTotal {
-    pub fn before(spec: &TurnSpec) -> Self {
+    pub fn for_turn(spec: &TurnSpec) -> Self {
         match spec.session {
             Session::New(_) => Self(0.0),
             Session::Resume(_) => Self(spec.spent_before_usd),
         }
     }
 
-    /// A total that went down has begun again from zero.
+    /// Returns the cost since the last call. A lower total means that the count restarted at zero.
     pub fn advance(&mut self, total: f64) -> f64 {
         const ROUNDING: f64 = 1e-9;
-        let rise = total - std::mem::replace(&mut self.0, total);
-        if rise < -ROUNDING { total } else { rise }.max(0.0)
+        let increase = total - std::mem::replace(&mut self.0, total);
+        if increase < -ROUNDING { total } else { increase }.max(0.0)
     }
 }
 
-/// What the model reads of a person's "no".
-pub(crate) fn denial(reason: &str) -> &str {
-    if reason.trim().is_empty() { "The person said no." } else { reason }
+/// The text that the model receives when the user denies a request.
+pub(crate) fn denial_message(reason: &str) -> &str {
+    if reason.trim().is_empty() { "The user denied this request." } else { reason }
 }
 
 #[cfg(test)]
@@ -75,7 +80,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_total_may_carry_over_or_begin_again() {
+    fn a_running_total_may_continue_or_restart() {
         let mut total = RunningTotal(0.1 + 0.2);
         assert_eq!([0.3, 0.25, 1.0].map(|now| total.advance(now)), [0.0, 0.25, 0.75]);
     }

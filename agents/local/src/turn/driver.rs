@@ -1,10 +1,8 @@
-//! The task that carries lines between the agent's process and its [`Conversation`].
+//! The task that passes lines between the agent's process and its [`Conversation`].
 
 use std::time::Duration;
 
-use nightdesk_workspace::{
-    AgentError, Answer, Host, PermissionId, Refusal, TranscriptEntry, TurnEnd, TurnEvent,
-};
+use nightdesk_workspace::{AgentError, Answer, Host, PermissionId, Refusal, TurnEnd, TurnEvent};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout};
@@ -16,40 +14,40 @@ use super::lines::{Line, Lines, MAX_LINE_MIB};
 use crate::process::{ProcessTree, Tail};
 use crate::sandbox::{self, Sandboxed};
 
-/// How long to wait for a line that usually follows.
-const WAKE_TIME: Duration = Duration::from_secs(2);
-/// How long it gets to exit by itself before it is signalled.
-const EXIT_TIME: Duration = Duration::from_secs(5);
-/// How long to wait for output once it has exited. A stray child may write for ever.
-const LAST_LINES_TIME: Duration = Duration::from_millis(500);
+/// How long to wait for the next line in [`Phase::AwaitingNextLine`].
+const NEXT_LINE_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long the agent gets to exit on its own before it is signalled.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long to wait for output after the agent has exited. A leftover child may write forever.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 const ALIVE_INTERVAL: Duration = Duration::from_secs(3);
-const STDERR_BYTES: usize = 2 * 1024;
-/// Replies to an agent that does not read them are dropped beyond this many.
+const MAX_STDERR_BYTES: usize = 2 * 1024;
+/// The limit on lines queued for an agent that is not reading. Further lines are dropped.
 const MAX_UNREAD_LINES: usize = 256;
 
-pub(super) enum Order {
+pub(super) enum ControlMessage {
     Answer(PermissionId, Answer),
     AllowHost(Host),
     Stop,
-    WrapUp,
+    StopBackgroundWork,
 }
 
-/// For a driver that ended without a word, as when the runtime shuts down.
-pub(super) fn lost() -> AgentError {
-    AgentError::Died { status: "its output was lost".to_owned(), stderr: String::new() }
+/// The error for a driver that ended without a result, such as when the runtime shuts down.
+pub(super) fn output_lost() -> AgentError {
+    AgentError::ExitedEarly { status: "its output was lost".to_owned(), stderr: String::new() }
 }
 
 pub(super) async fn drive(
     mut tree: ProcessTree,
     sandboxed: Option<Sandboxed>,
     conversation: Box<dyn Conversation>,
-    orders: UnboundedReceiver<Order>,
+    control: UnboundedReceiver<ControlMessage>,
     events: Sender<TurnEvent>,
 ) {
     let child = &mut tree.child;
     let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return };
-    // Writing is a task of its own, so that an agent that does not read cannot block a stop.
+    // A separate task writes to stdin, so that an agent that does not read cannot block a stop.
     let (to_agent, lines) = mpsc::channel(MAX_UNREAD_LINES);
     tokio::spawn(write_lines(lines, stdin));
 
@@ -59,23 +57,24 @@ pub(super) async fn drive(
         conversation,
         stdout: Lines::new(stdout),
         to_agent: Some(to_agent),
-        orders,
+        control,
         events,
         last_event: Instant::now(),
     };
-    let mut complaints = Tail::new(STDERR_BYTES);
-    let status = complaints.record(stderr, driver.run()).await;
-    let stderr = complaints.into_text().trim().to_owned();
+    let mut stderr_tail = Tail::new(MAX_STDERR_BYTES);
+    let status = stderr_tail.record(stderr, driver.run()).await;
+    let stderr = stderr_tail.into_text().trim().to_owned();
     let mut start_failure = None;
     if let Some(mut sandboxed) = driver.sandboxed.take() {
         start_failure = sandbox::start_failure(&stderr);
         while let Ok(refusal) = sandboxed.refusals.try_recv() {
-            driver.conversation.outbox().events.push(TurnEvent::Refused(refusal));
+            driver.conversation.outbox().events.push(TurnEvent::ConnectionRefused(refusal));
         }
         sandboxed.close().await;
     }
-    let end = driver.conversation.close(&stderr).unwrap_or_else(|| {
-        TurnEnd::Failed(start_failure.map_or(AgentError::Died { status, stderr }, Into::into))
+    let end = driver.conversation.close(&stderr).unwrap_or_else(|| match start_failure {
+        Some(error) => TurnEnd::Failed(error.into()),
+        None => TurnEnd::Failed(AgentError::ExitedEarly { status, stderr }),
     });
     driver.conversation.outbox().events.push(TurnEvent::Ended(end));
     driver.flush().await;
@@ -96,93 +95,102 @@ struct Driver {
     stdout: Lines<ChildStdout>,
     /// Dropping this closes the agent's stdin, which asks it to exit.
     to_agent: Option<Sender<Value>>,
-    orders: UnboundedReceiver<Order>,
+    control: UnboundedReceiver<ControlMessage>,
     events: Sender<TurnEvent>,
     last_event: Instant,
 }
 
 impl Driver {
-    /// Gives the exit status in words, once every process has ended and all output is read.
+    /// Returns the exit status as text, once every process has exited and all output is read.
     async fn run(&mut self) -> String {
-        /// More than a pipe and the reader's buffer hold, so the agent's own last lines fit.
-        const MAX_LAST_BYTES: usize = 2 << 20;
-        self.converse().await;
+        /// Larger than a pipe plus the reader's buffer, so that the agent's last lines fit.
+        const MAX_DRAIN_BYTES: usize = 2 << 20;
+        self.exchange_messages().await;
         let status = self.tree.end().await;
-        let (mut time_left, mut bytes) = (LAST_LINES_TIME, 0);
-        while bytes < MAX_LAST_BYTES && !time_left.is_zero() {
-            let began = Instant::now();
+        let mut time_left = DRAIN_TIMEOUT;
+        let mut bytes = 0;
+        while bytes < MAX_DRAIN_BYTES && !time_left.is_zero() {
+            let started = Instant::now();
             let Ok(Some(line)) = timeout(time_left, self.stdout.next()).await else { break };
-            time_left = time_left.saturating_sub(began.elapsed());
+            time_left = time_left.saturating_sub(started.elapsed());
             bytes += match &line {
-                Line::Whole(line) => line.len() + 1,
-                Line::TooLong => MAX_LAST_BYTES,
+                Line::Complete(line) => line.len() + 1,
+                Line::TooLong => MAX_DRAIN_BYTES,
             };
-            self.hear(line);
+            self.handle_line(line);
         }
-        status.map_or_else(|error| error.to_string(), |status| status.to_string())
+        match status {
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        }
     }
 
-    /// Returns when the agent has exited, or has had its time to.
-    async fn converse(&mut self) {
-        let (mut phase, mut since) = (Phase::Working, Instant::now());
+    /// Returns when the agent has exited, or should be stopped.
+    async fn exchange_messages(&mut self) {
+        let mut phase = Phase::Working;
+        let mut phase_started = Instant::now();
         loop {
             self.flush().await;
             if phase != self.conversation.phase() {
-                (phase, since) = (self.conversation.phase(), Instant::now());
+                phase = self.conversation.phase();
+                phase_started = Instant::now();
             }
             match phase {
-                Phase::Abandoned => return,
+                Phase::MustKill => return,
                 Phase::Over => self.to_agent = None,
-                Phase::Working | Phase::Settling | Phase::Stopping => {}
+                Phase::Working | Phase::AwaitingNextLine | Phase::Stopping => {}
             }
+            let awaits_line = phase == Phase::AwaitingNextLine;
+            let awaits_exit = matches!(phase, Phase::Stopping | Phase::Over);
             tokio::select! {
-                Some(line) = self.stdout.next() => self.hear(line),
+                Some(line) = self.stdout.next() => self.handle_line(line),
                 Some(refusal) = next_refusal(&mut self.sandboxed) => {
-                    self.conversation.outbox().events.push(TurnEvent::Refused(refusal));
+                    self.conversation.outbox().events.push(TurnEvent::ConnectionRefused(refusal));
                 }
-                Some(order) = self.orders.recv() => self.obey(order),
-                () = sleep_until(since + WAKE_TIME), if phase == Phase::Settling => {
-                    self.conversation.settle();
+                Some(message) = self.control.recv() => self.handle_control(message),
+                () = sleep_until(phase_started + NEXT_LINE_TIMEOUT), if awaits_line => {
+                    self.conversation.handle_wait_timeout();
                 }
-                () = sleep_until(since + EXIT_TIME), if matches!(phase, Phase::Stopping | Phase::Over) => return,
+                () = sleep_until(phase_started + EXIT_TIMEOUT), if awaits_exit => return,
                 _ = self.tree.child.wait() => return,
             }
         }
     }
 
-    fn obey(&mut self, order: Order) {
-        match order {
-            Order::Answer(id, answer) => self.conversation.answer(&id, answer),
-            Order::AllowHost(host) => {
+    fn handle_control(&mut self, message: ControlMessage) {
+        match message {
+            ControlMessage::Answer(id, answer) => self.conversation.answer(&id, answer),
+            ControlMessage::AllowHost(host) => {
                 if let Some(sandboxed) = &self.sandboxed {
                     sandboxed.proxy.policy.allow(host);
                 }
             }
-            Order::Stop => self.conversation.stop(),
-            Order::WrapUp => self.conversation.wrap_up(),
+            ControlMessage::Stop => self.conversation.stop(),
+            ControlMessage::StopBackgroundWork => self.conversation.stop_background_work(),
         }
     }
 
-    fn hear(&mut self, line: Line) {
-        let Line::Whole(line) = line else {
-            let text =
-                format!("A message of the agent's was over {MAX_LINE_MIB} MiB, and is left out.");
-            return self
-                .conversation
-                .outbox()
-                .say(TranscriptEntry::ToolResult { text, is_error: true });
+    fn handle_line(&mut self, line: Line) {
+        let Line::Complete(line) = line else {
+            let text = format!(
+                "Skipped a message from the agent that was larger than {MAX_LINE_MIB} MiB."
+            );
+            self.conversation.outbox().add_error(text);
+            return;
         };
-        if let Err(error) = self.conversation.hear(&line) {
-            // The error's own text can quote the line, which may hold a secret.
-            return tracing::debug!(kind = ?error.classify(), "skipped a line of the agent");
+        if let Err(error) = self.conversation.handle_line(&line) {
+            // Only the kind is logged, because the message can quote a secret from the line.
+            tracing::debug!(kind = ?error.classify(), "skipped an invalid line from the agent");
+            return;
         }
         let events = &mut self.conversation.outbox().events;
         if events.is_empty() && self.last_event.elapsed() >= ALIVE_INTERVAL {
-            events.push(TurnEvent::Alive);
+            events.push(TurnEvent::Heartbeat);
         }
     }
 
-    /// Sending fails only when the other side is gone, which `converse` notices by itself.
+    /// Sends everything in the outbox. Errors are ignored: they mean that the receiver is gone, or
+    /// that the agent has stopped reading.
     async fn flush(&mut self) {
         let outbox = self.conversation.outbox();
         for line in outbox.to_agent.drain(..) {

@@ -1,7 +1,7 @@
-//! What the agent is told before its prompt.
+//! The instructions that the agent receives before its prompt.
 //!
-//! Without a sandbox, Claude Code and opencode are kept from a repository's settings, and so from
-//! its instructions. Other programs know only their own file's name. So we read them here.
+//! Without a sandbox, Claude Code and opencode do not load a repository's settings, which include
+//! its instruction files. Other programs read only their own file name. So the files are read here.
 
 use std::collections::HashSet;
 use std::io::Read;
@@ -13,7 +13,7 @@ use crate::programs::Program;
 use crate::{Protocol, TurnSpec, untrusted};
 
 const UNATTENDED: &str = "You are working unattended. Your last message is the report that the \
-    person will read. Do not push or open pull requests: Nightdesk does that with your commits.";
+    user will read. Do not push or open pull requests: Nightdesk does that with your commits.";
 const BACKGROUND: &str = " Your turn lasts while any background command runs, so stop those that \
     would not end by themselves.";
 
@@ -22,30 +22,31 @@ const SANDBOXED: &str = "\n\nYou work in a sandbox, where nothing needs permissi
     has allowed, through the proxy in your environment. If it refuses a host, the user is asked: go \
     on with what you can do, and say what you needed. `git fetch` works without the network.";
 
-const ADVISING: &str = "You are an adviser to Nightdesk, and nobody is there to answer questions. \
-You cannot run commands or change files. Whatever you decide counts only once you have put it \
-through one of the nightdesk tools.";
-/// For all instruction files together.
-const MAX_BYTES: usize = 256 * 1024;
+const ADVISER: &str = "You are an adviser to Nightdesk, and nobody is there to answer questions. \
+You cannot run commands or change files. Your decisions take effect only when you submit them \
+with one of the nightdesk tools.";
+/// The limit for all instruction files together.
+const MAX_INSTRUCTION_BYTES: usize = 256 * 1024;
 
 pub(super) fn compose(spec: &TurnSpec) -> String {
-    let mut text = match (&spec.only_reads, spec.protocol) {
-        (Some(_), _) => ADVISING.to_owned(),
+    let mut text = match (&spec.adviser_folders, spec.protocol) {
+        (Some(_), _) => ADVISER.to_owned(),
         (None, Protocol::Claude) => format!("{UNATTENDED}{BACKGROUND}"),
         (None, Protocol::Acp) => UNATTENDED.to_owned(),
     };
-    if spec.is_free() {
+    if spec.is_sandboxed_worker() {
         text += SANDBOXED;
     }
     if !spec.commands.is_empty() {
         text += "\n\nThese commands of the project need no permission:\n";
         text += &spec.commands.join("\n");
     }
-    if let Some(standing) = &spec.instructions {
-        text += &format!("\n\nThe person's standing instructions:\n\n{standing}");
+    if let Some(instructions) = &spec.instructions {
+        text += &format!("\n\nThe user's standing instructions:\n\n{instructions}");
     }
-    let reads_them_itself = matches!(spec.agent().program, Program::Claude | Program::Opencode);
-    if spec.is_free() && reads_them_itself {
+    let reads_instruction_files =
+        matches!(spec.agent().program, Program::Claude | Program::Opencode);
+    if spec.is_sandboxed_worker() && reads_instruction_files {
         return text;
     }
     text + &repository_instructions(&spec.folder)
@@ -53,7 +54,8 @@ pub(super) fn compose(spec: &TurnSpec) -> String {
 
 fn repository_instructions(worktree: &Path) -> String {
     let Ok(worktree) = untrusted::open_folder(worktree) else { return String::new() };
-    let mut files = Files { worktree: &worktree, seen: HashSet::new(), text: String::new() };
+    let mut files =
+        InstructionFiles { worktree: &worktree, seen: HashSet::new(), text: String::new() };
     files.add_with_imports("CLAUDE.md".into());
     files.add_with_imports(".claude/CLAUDE.md".into());
     if files.text.is_empty() {
@@ -62,14 +64,14 @@ fn repository_instructions(worktree: &Path) -> String {
     files.text
 }
 
-struct Files<'a> {
+struct InstructionFiles<'a> {
     worktree: &'a Dir,
     seen: HashSet<PathBuf>,
     text: String,
 }
 
-impl Files<'_> {
-    /// Adds a file, and those that it names as `@path`.
+impl InstructionFiles<'_> {
+    /// Adds a file, and the files that it imports with `@path`.
     fn add_with_imports(&mut self, file: PathBuf) {
         let mut pending = vec![file];
         while let Some(file) = pending.pop() {
@@ -81,20 +83,23 @@ impl Files<'_> {
         }
     }
 
-    /// A link or an import must not bring in a file from outside the worktree.
+    /// Returns the real path and the content. Symlinks and imports cannot leave the worktree.
     fn read(&mut self, file: &Path) -> Option<(PathBuf, String)> {
         let file = self.worktree.canonicalize(file).ok()?;
         if !self.seen.insert(file.clone()) {
             return None;
         }
-        let room = MAX_BYTES.saturating_sub(self.text.len());
+        let bytes_left = MAX_INSTRUCTION_BYTES.saturating_sub(self.text.len());
         let mut bytes = Vec::new();
         untrusted::open_file(self.worktree, &file)
             .ok()?
-            .take(room as u64)
+            .take(bytes_left as u64)
             .read_to_end(&mut bytes)
             .ok()?;
-        (!bytes.is_empty()).then(|| (file, String::from_utf8_lossy(&bytes).into_owned()))
+        if bytes.is_empty() {
+            return None;
+        }
+        Some((file, String::from_utf8_lossy(&bytes).into_owned()))
     }
 }
 

@@ -1,14 +1,14 @@
-//! Reading an agent's output line by line, in bounded memory.
+//! Reads an agent's output line by line, in bounded memory.
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
 
-/// Room for a tool result that holds a few pictures.
+/// Large enough for a tool result with a few images.
 pub(super) const MAX_LINE_MIB: usize = 8;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Line {
-    Whole(Vec<u8>),
-    /// It was longer than [`MAX_LINE_MIB`], and has been skipped.
+    Complete(Vec<u8>),
+    /// The line was longer than [`MAX_LINE_MIB`] and was skipped.
     TooLong,
 }
 
@@ -27,18 +27,21 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         }
     }
 
-    /// `None` at the end of the output. Cancel-safe.
+    /// Returns `None` at the end of the output. Cancel-safe.
     pub async fn next(&mut self) -> Option<Line> {
         loop {
             let chunk = self.reader.fill_buf().await.ok()?;
             if chunk.is_empty() {
-                let has_rest = self.is_too_long || !self.line.is_empty();
-                return has_rest.then(|| self.take_line());
+                if self.is_too_long || !self.line.is_empty() {
+                    return Some(self.take_line());
+                }
+                return None;
             }
             let end = chunk.iter().position(|byte| *byte == b'\n');
             let part = &chunk[..end.unwrap_or(chunk.len())];
             if self.is_too_long || self.line.len() + part.len() > MAX_LINE_MIB << 20 {
-                (self.line, self.is_too_long) = (Vec::new(), true);
+                self.line = Vec::new();
+                self.is_too_long = true;
             } else {
                 self.line.extend_from_slice(part);
             }
@@ -52,7 +55,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
 
     fn take_line(&mut self) -> Line {
         let line = std::mem::take(&mut self.line);
-        if std::mem::take(&mut self.is_too_long) { Line::TooLong } else { Line::Whole(line) }
+        if std::mem::take(&mut self.is_too_long) { Line::TooLong } else { Line::Complete(line) }
     }
 }
 
@@ -61,12 +64,12 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_line_past_the_limit_is_skipped_and_its_neighbours_are_whole() {
+    async fn an_overlong_line_is_skipped_and_other_lines_are_kept() {
         let text = format!("first\n{}\nlast", "x".repeat((MAX_LINE_MIB << 20) + 1));
         let mut lines = Lines::new(text.as_bytes());
-        assert_eq!(lines.next().await, Some(Line::Whole(b"first".into())));
+        assert_eq!(lines.next().await, Some(Line::Complete(b"first".into())));
         assert_eq!(lines.next().await, Some(Line::TooLong));
-        assert_eq!(lines.next().await, Some(Line::Whole(b"last".into())));
+        assert_eq!(lines.next().await, Some(Line::Complete(b"last".into())));
         assert_eq!(lines.next().await, None);
     }
 }

@@ -1,4 +1,4 @@
-//! One turn of an agent: one process, one prompt, and all that follows from it.
+//! One turn of an agent: one process, one prompt, and the work that follows from it.
 
 mod calls;
 mod conversation;
@@ -19,16 +19,16 @@ use crate::process::{Launch, ProcessTree};
 use crate::sandbox::Sandbox;
 use crate::{acp, claude};
 pub(crate) use calls::{ToolCall, items};
-pub(crate) use conversation::{Conversation, Outbox, Phase, RunningTotal, denial};
-use driver::Order;
+pub(crate) use conversation::{Conversation, Outbox, Phase, RunningTotal, denial_message};
+use driver::ControlMessage;
 pub(crate) use spec::TOKEN_VARIABLE;
 pub use spec::{McpServer, Protocol, TurnSpec};
 
-/// How many events may wait for the caller before the agent's output is no longer read.
+/// When this many events are queued for the caller, reading the agent's output pauses.
 const MAX_QUEUED_EVENTS: usize = 64;
 
-/// What a protocol makes of a [`TurnSpec`].
-pub(crate) struct Opening {
+/// The arguments and the initial conversation that a protocol builds from a [`TurnSpec`].
+pub(crate) struct ProtocolSetup {
     pub arguments: Vec<String>,
     pub conversation: Box<dyn Conversation>,
 }
@@ -36,7 +36,7 @@ pub(crate) struct Opening {
 /// A turn that runs on this machine. Dropping it kills its processes.
 #[derive(Debug)]
 pub struct LocalTurn {
-    orders: mpsc::UnboundedSender<Order>,
+    control: mpsc::UnboundedSender<ControlMessage>,
     events: mpsc::Receiver<TurnEvent>,
     driver: JoinHandle<()>,
     end: Option<TurnEnd>,
@@ -54,18 +54,18 @@ impl LocalTurn {
         }
         let environment = spec.turn_environment();
         let instructions = instructions::compose(&spec);
-        let Opening { arguments, conversation } = match spec.protocol {
+        let ProtocolSetup { arguments, conversation } = match spec.protocol {
             Protocol::Claude => claude::open(&spec, &instructions)?,
             Protocol::Acp => acp::open(&spec, &instructions),
         };
 
-        let pipes: fn(&mut tokio::process::Command) -> &mut tokio::process::Command =
+        let use_pipes: fn(&mut tokio::process::Command) -> &mut tokio::process::Command =
             |agent| agent.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (tree, sandboxed) = match sandbox {
             Some(mut sandbox) => {
                 sandbox.environment = environment;
                 let sandboxed = sandbox.wrap(&program, &arguments, &spec.folder)?;
-                (ProcessTree::spawn(&sandboxed.launch(), &spec.tag, pipes)?, Some(sandboxed))
+                (ProcessTree::spawn(&sandboxed.launch(), &spec.tag, use_pipes)?, Some(sandboxed))
             }
             None => {
                 let launch = Launch {
@@ -74,14 +74,20 @@ impl LocalTurn {
                     folder: &spec.folder,
                     environment: &environment.with_direct_loopback(),
                 };
-                (ProcessTree::spawn(&launch, &spec.tag, pipes)?, None)
+                (ProcessTree::spawn(&launch, &spec.tag, use_pipes)?, None)
             }
         };
 
-        let (orders, inbox) = mpsc::unbounded_channel();
-        let (outbox, events) = mpsc::channel(MAX_QUEUED_EVENTS);
-        let driver = tokio::spawn(driver::drive(tree, sandboxed, conversation, inbox, outbox));
-        Ok(Self { orders, events, driver, end: None })
+        let (control, control_receiver) = mpsc::unbounded_channel();
+        let (event_sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
+        let driver = tokio::spawn(driver::drive(
+            tree,
+            sandboxed,
+            conversation,
+            control_receiver,
+            event_sender,
+        ));
+        Ok(Self { control, events, driver, end: None })
     }
 }
 
@@ -89,7 +95,9 @@ impl Turn for LocalTurn {
     fn next(&mut self) -> BoxFuture<'_, TurnEvent> {
         Box::pin(async {
             let event = self.events.recv().await.unwrap_or_else(|| {
-                TurnEvent::Ended(self.end.take().unwrap_or_else(|| TurnEnd::Failed(driver::lost())))
+                TurnEvent::Ended(
+                    self.end.take().unwrap_or_else(|| TurnEnd::Failed(driver::output_lost())),
+                )
             });
             if let TurnEvent::Ended(end) = &event {
                 self.end = Some(end.clone());
@@ -99,19 +107,19 @@ impl Turn for LocalTurn {
     }
 
     fn answer(&self, id: PermissionId, answer: Answer) {
-        let _ = self.orders.send(Order::Answer(id, answer));
+        let _ = self.control.send(ControlMessage::Answer(id, answer));
     }
 
     fn allow_host(&self, host: Host) {
-        let _ = self.orders.send(Order::AllowHost(host));
+        let _ = self.control.send(ControlMessage::AllowHost(host));
     }
 
-    fn wrap_up(&self) {
-        let _ = self.orders.send(Order::WrapUp);
+    fn stop_background_work(&self) {
+        let _ = self.control.send(ControlMessage::StopBackgroundWork);
     }
 
     fn stop(&self) {
-        let _ = self.orders.send(Order::Stop);
+        let _ = self.control.send(ControlMessage::Stop);
     }
 }
 

@@ -1,4 +1,4 @@
-//! What goes into one turn of an agent on this machine.
+//! The settings for one turn of an agent on this machine.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,7 +12,7 @@ use crate::proxy::{Credential, RoutePaths};
 use crate::sandbox::{Sandbox, SandboxSpec};
 use crate::{Environment, ProcessError, ProcessTag};
 
-/// Holds the token for [`TurnSpec::tools`], which so stays out of the command line.
+/// The variable with the token for [`TurnSpec::tools`]. This keeps the token off the command line.
 pub(crate) const TOKEN_VARIABLE: &str = "NIGHTDESK_TOKEN";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +23,7 @@ pub enum Protocol {
     Acp,
 }
 
-/// A [`nightdesk_workspace::TurnRequest`] with its names looked up.
+/// A [`nightdesk_workspace::TurnRequest`] with its names resolved to local paths and programs.
 #[derive(Clone, Debug)]
 pub struct TurnSpec {
     pub protocol: Protocol,
@@ -42,7 +42,7 @@ pub struct TurnSpec {
     pub servers: BTreeMap<String, McpServer>,
     pub sandbox: Option<SandboxSpec>,
     /// If set, the agent has [`Self::tools`], may read in these folders, and can do nothing else.
-    pub only_reads: Option<Vec<PathBuf>>,
+    pub adviser_folders: Option<Vec<PathBuf>>,
     pub instructions: Option<String>,
     pub spent_before_usd: f64,
 }
@@ -57,28 +57,29 @@ impl TurnSpec {
         }
     }
 
-    /// Whether the agent may do anything without asking, because a sandbox holds it.
-    pub(crate) fn is_free(&self) -> bool {
-        self.sandbox.is_some() && self.only_reads.is_none()
+    /// Whether the agent is sandboxed and is not an adviser. Such an agent needs no permissions.
+    pub(crate) fn is_sandboxed_worker(&self) -> bool {
+        self.sandbox.is_some() && self.adviser_folders.is_none()
     }
 
-    /// The project's servers, but for one that has the name of [`Self::tools`].
+    /// The project's MCP servers, except any with the same name as [`Self::tools`].
     pub(crate) fn project_servers(&self) -> impl Iterator<Item = (&String, &McpServer)> {
-        let own = self.tools.as_ref().map(|tools| &tools.name);
-        self.servers.iter().filter(move |(name, _)| Some(*name) != own)
+        let daemon_server = self.tools.as_ref().map(|tools| &tools.name);
+        self.servers.iter().filter(move |(name, _)| Some(*name) != daemon_server)
     }
 
     pub(super) fn turn_environment(&self) -> Environment {
         let mut environment = self.environment.clone();
         if let Some(tools) = &self.tools {
-            // With these, a `nightdesk` that the agent runs is the task too, and not the owner.
+            // With these, the `nightdesk` CLI acts as the task when the agent runs it, not as the
+            // owner.
             environment.set("NIGHTDESK_URL", &tools.daemon_url);
             environment.set(TOKEN_VARIABLE, &tools.token);
         }
         self.agent().program.turn_environment(
             environment,
-            self.only_reads.is_some(),
-            self.is_free(),
+            self.adviser_folders.is_some(),
+            self.is_sandboxed_worker(),
         )
     }
 
@@ -86,24 +87,28 @@ impl TurnSpec {
     pub(super) fn route_servers(&mut self, sandbox: &mut Sandbox) -> Result<(), AgentError> {
         let add_route = |sandbox: &mut Sandbox, url: &str, credential| {
             let url =
-                Url::parse(url).map_err(|error| AgentError::BadSettings(error.to_string()))?;
+                Url::parse(url).map_err(|error| AgentError::InvalidSettings(error.to_string()))?;
             let route = sandbox.proxy.add_route(&url, RoutePaths::All, credential);
             Ok::<_, AgentError>(route.map_err(ProcessError::from)?)
         };
         if let Some(tools) = &mut self.tools {
-            let (token, key) = (tools.token.clone(), Some(tools.token.clone()));
-            let credential = Credential { token, key, headers: BTreeMap::new() };
-            let inside = add_route(sandbox, &tools.daemon_url, credential)?;
-            tools.url = tools.url.replacen(&tools.daemon_url, &inside, 1);
-            tools.daemon_url = inside;
+            let credential = Credential {
+                token: tools.token.clone(),
+                key: Some(tools.token.clone()),
+                headers: BTreeMap::new(),
+            };
+            let sandbox_url = add_route(sandbox, &tools.daemon_url, credential)?;
+            tools.url = tools.url.replacen(&tools.daemon_url, &sandbox_url, 1);
+            tools.daemon_url = sandbox_url;
         }
         for server in self.servers.values_mut() {
             match server {
-                McpServer::Stdio { command, .. } => sandbox.read_command(command),
+                McpServer::Stdio { command, .. } => sandbox.allow_reading_command(command),
                 McpServer::Http { url, headers } => {
                     let token = uuid::Uuid::new_v4().simple().to_string();
-                    let own = [("Authorization".to_owned(), format!("Bearer {token}"))].into();
-                    let headers = std::mem::replace(headers, own);
+                    let sandbox_headers =
+                        [("Authorization".to_owned(), format!("Bearer {token}"))].into();
+                    let headers = std::mem::replace(headers, sandbox_headers);
                     *url = add_route(sandbox, url, Credential { token, key: None, headers })?;
                 }
             }
@@ -112,7 +117,7 @@ impl TurnSpec {
     }
 }
 
-/// An MCP server of the project's. Its headers and variables reach the agent through its stdin.
+/// One of the project's MCP servers. Its headers and variables reach the agent through its stdin.
 #[derive(Clone, PartialEq, Eq)]
 pub enum McpServer {
     Http { url: String, headers: BTreeMap<String, String> },

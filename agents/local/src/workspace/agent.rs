@@ -1,4 +1,4 @@
-//! Starting an agent in a workspace, for a turn or in the user's terminal.
+//! Starts an agent in a workspace, for a turn or in the user's terminal.
 
 use std::path::PathBuf;
 
@@ -29,14 +29,14 @@ impl LocalWorkspace {
         }
         let project = self.project_name().map(|name| self.settings.project(name)).transpose()?;
         let mut sandbox = self.sandbox(&request.policy, Some(&request.agent.runner));
-        let mut only_reads = None;
+        let mut adviser_folders = None;
         if let Role::Adviser { projects } = &request.role {
             let known = projects.iter().filter_map(|name| self.settings.projects.get(name));
             let checkouts: Vec<PathBuf> = known.map(|project| project.path.clone()).collect();
             if let Some(sandbox) = &mut sandbox {
                 sandbox.files.readable.extend(checkouts.clone());
             }
-            only_reads = Some(checkouts);
+            adviser_folders = Some(checkouts);
         }
         let spec = TurnSpec {
             protocol: runner.protocol,
@@ -53,13 +53,18 @@ impl LocalWorkspace {
             tools: request.tools,
             servers: project.map(|project| project.servers.clone()).unwrap_or_default(),
             sandbox,
-            only_reads,
+            adviser_folders,
             instructions: request.instructions,
             spent_before_usd: request.spent_before_usd,
         };
         if let Session::Resume(session) = &spec.session {
-            self.bring_conversation(spec.agent(), &request.agent, session, spec.sandbox.as_ref())
-                .await?;
+            self.transfer_conversation(
+                spec.agent(),
+                &request.agent,
+                session,
+                spec.sandbox.as_ref(),
+            )
+            .await?;
         }
         Ok(Box::new(LocalTurn::start(spec).await?))
     }
@@ -77,7 +82,7 @@ impl LocalWorkspace {
         };
         let command = agent.terminal_command(&request.session)?;
         let spec = self.sandbox(&request.policy, Some(&request.agent.runner));
-        self.bring_conversation(agent, &request.agent, &request.session, spec.as_ref()).await?;
+        self.transfer_conversation(agent, &request.agent, &request.session, spec.as_ref()).await?;
         let Some(spec) = spec else {
             return Ok(Box::new(LocalTerminal { command, _sandbox: None }));
         };
@@ -93,8 +98,8 @@ impl LocalWorkspace {
         }))
     }
 
-    /// Makes sure that the conversation is where this turn's agent looks for it.
-    async fn bring_conversation(
+    /// Copies the conversation if the account or the sandbox has changed since the last turn.
+    async fn transfer_conversation(
         &self,
         agent: Agent<'_>,
         choice: &AgentChoice,
@@ -113,7 +118,7 @@ impl LocalWorkspace {
             (Some(last), None) => (Store::Sandbox(last), Store::User(agent.environment)),
         };
         if let Err(error) = copy_conversation(agent, session, &self.folder, from, to).await {
-            tracing::warn!(%session, %error, "the conversation could not be moved, so it starts anew");
+            tracing::warn!(%session, %error, "cannot copy the conversation, so a new one starts");
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Creating a worktree, and filling it with a commit.
+//! Creates a worktree, and checks out a commit in it.
 
 use std::io;
 use std::path::Path;
@@ -10,7 +10,7 @@ use super::{LocalWorkspace, blocking, file_error};
 use crate::sandbox::SandboxHome;
 use crate::{Repository, untrusted};
 
-/// In the mirror. Each line has a submodule's commit, the name of its mirror, and its path.
+/// A file in the mirror. Each line has a submodule's commit, the name of its mirror, and its path.
 const SUBMODULES_FILE: &str = "submodules";
 
 impl LocalWorkspace {
@@ -21,8 +21,8 @@ impl LocalWorkspace {
     ) -> Result<()> {
         std::fs::create_dir_all(&self.folder).map_err(file_error(&self.folder))?;
         let mirror = self.mirror();
-        let default = (&*request.default_branch, &request.default_commit);
-        let settings = mirror.update(repository, default).await?;
+        let settings =
+            mirror.update(repository, &request.default_branch, &request.default_commit).await?;
         let base = self.reference("base");
         if repository.git.commit(&base).await?.as_ref() != Some(&request.base) {
             repository.git.run(&["update-ref", &base, &request.base]).await?;
@@ -52,15 +52,17 @@ impl LocalWorkspace {
         commit: &CommitId,
     ) -> Result<String> {
         let mirror = self.mirror().submodule(path);
-        mirror.update(submodule, (&submodule.local_default().await?.branch, commit)).await?;
+        mirror.update(submodule, &submodule.local_default().await?.branch, commit).await?;
         Ok(mirror.path().file_name().unwrap_or_default().to_string_lossy().into_owned())
     }
 
     pub(super) async fn check_out_commit(&self, request: CheckoutRequest) -> Result<()> {
-        let (repository, mirror) = (self.repository().await?, self.mirror());
+        let repository = self.repository().await?;
+        let mirror = self.mirror();
         let mut submodules = String::new();
         for submodule in repository.all_submodules(&request.commit).await? {
-            let (path, commit) = (&submodule.path, &submodule.commit);
+            let path = &submodule.path;
+            let commit = &submodule.commit;
             let name = self.update_submodule(&submodule.repository, path, commit).await?;
             submodules += &format!("{commit} {name} {path}\n");
         }
@@ -68,11 +70,11 @@ impl LocalWorkspace {
 
         let variables = [("BRANCH", &*request.branch), ("COMMIT", &*request.commit)];
         let script = include_str!("checkout.sh");
-        self.run_script("fill the worktree", script, &variables, request.sandbox).await?;
+        self.run_script("check out the worktree", script, &variables, request.sandbox).await?;
         self.copy_ignored(&repository, &request.copy).await
     }
 
-    /// Copies the checkout's ignored files that fit `patterns`, unless the worktree has them.
+    /// Copies the checkout's ignored files that match `patterns`, unless the worktree has them.
     async fn copy_ignored(&self, repository: &Repository, patterns: &[String]) -> Result<()> {
         if patterns.is_empty() {
             return Ok(());
@@ -81,9 +83,10 @@ impl LocalWorkspace {
         let globs: Vec<_> = patterns.iter().map(as_glob).collect();
         let mut list = vec!["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"];
         list.extend(globs.iter().map(String::as_str));
-        let paths = repository.git.paths(&list).await?;
+        let paths = repository.git.run_nul_separated(&list).await?;
 
-        let (checkout, folder) = (repository.git.folder.clone(), self.folder.clone());
+        let checkout = repository.git.folder.clone();
+        let folder = self.folder.clone();
         blocking(move || {
             let worktree = untrusted::open_folder(&folder).map_err(file_error(&folder))?;
             for path in paths.iter().map(Path::new) {
@@ -106,5 +109,6 @@ fn copy_file(source: &Path, worktree: &Dir, path: &Path) -> io::Result<()> {
     let copy = worktree.open_with(path, OpenOptions::new().write(true).create_new(true))?;
     let mut copy = copy.into_std();
     copy.set_permissions(source.metadata()?.permissions())?;
-    io::copy(&mut source, &mut copy).map(drop)
+    io::copy(&mut source, &mut copy)?;
+    Ok(())
 }

@@ -1,9 +1,9 @@
-# Fills the worktree in the current folder with $COMMIT, on the branch $BRANCH.
+# Checks out $COMMIT in the worktree in the current folder, on the branch $BRANCH.
 set -eu
 
 git() { command git -c core.hooksPath=/dev/null -c advice.detachedHead=false "$@"; }
 
-# Gives the folder $1 a repository from the mirror $2, unless it has one.
+# Creates a repository in the folder $1 from the mirror $2, unless one exists.
 init() {
     mkdir -p -- "$1"
     if [ ! -e "$1/.git" ]; then
@@ -11,7 +11,7 @@ init() {
         cp -RP -- "$2/template" "$1/.git.partial"
         mv -- "$1/.git.partial" "$1/.git"
     fi
-    # No agent has worked here yet, so a lock is left from a checkout that was cut short.
+    # No agent has worked here yet, so any lock is left over from an interrupted checkout.
     rm -f -- "$1/.git/index.lock"
 }
 

@@ -1,21 +1,22 @@
-//! Converting a worktree of release 0.1.0, which was a linked git worktree, to a private clone.
+//! Converts a worktree of release 0.1.0, which was a linked git worktree, to a private clone.
 //!
-//! Only its `.git` changes, so its files and its path stay, and with the path its conversations.
+//! Only its `.git` changes, so it keeps its files, its path and the conversations for that path.
 //! Each step can be repeated after a crash.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use nightdesk_workspace::StartPoint;
 use nightdesk_workspace::{CommitId, OpenRequest, Result, WorkspaceError};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::mirror::copy_folder;
 use super::{LocalWorkspace, blocking, file_error};
-use crate::{Repository, Start, untrusted};
+use crate::{Repository, untrusted};
 
-/// How the names begin of what git keeps for a worktree's index, merge or rebase.
-const KEPT_STATE: [&str; 8] =
+/// The name prefixes of the files in which git stores a worktree's index, merge or rebase.
+const STATE_FILE_PREFIXES: [&str; 8] =
     ["index", "sharedindex.", "MERGE_", "CHERRY_", "REVERT_", "ORIG_HEAD", "rebase-", "sequencer"];
 
 /// What release 0.1.0 stored in git's folder for the worktree.
@@ -25,21 +26,22 @@ struct OldRecord {
     base: CommitId,
 }
 
-/// Written once the new `.git` is ready to take the old one's place.
+/// Written once the new `.git` is ready to replace the old one.
 #[derive(Serialize, Deserialize)]
 struct Conversion {
-    start: Start,
+    start: StartPoint,
     /// The name of git's folder for the linked worktree.
     linked_name: String,
 }
 
 impl LocalWorkspace {
-    pub async fn convert(&self) -> Result<Option<Start>> {
+    pub async fn convert(&self) -> Result<Option<StartPoint>> {
         if !self.folder.exists() {
             return Ok(None);
         }
         let repository = self.repository().await?;
-        let (record, staged) = (self.state.join("conversion.json"), self.state.join("staged.git"));
+        let record = self.state.join("conversion.json");
+        let staged = self.state.join("staged.git");
         let known = fs::read(&record).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let Conversion { start, linked_name } = match known {
             Some(conversion) => conversion,
@@ -66,16 +68,20 @@ impl LocalWorkspace {
         let (linked_name, OldRecord { branch, base }) = self.read_old_record(repository)?;
         let linked = repository.common_folder.join("worktrees").join(&linked_name);
         let default = repository.local_default().await?;
-        let (default_branch, default_commit) = (default.branch, default.commit);
-        let start = Start { base: base.clone(), default_branch, default_commit, note: None };
-        let Start { default_branch, default_commit, .. } = start.clone();
+        let start = StartPoint {
+            base: base.clone(),
+            default_branch: default.branch,
+            default_commit: default.commit,
+            note: None,
+        };
+        let StartPoint { default_branch, default_commit, .. } = start.clone();
         self.open_worktree(repository, &OpenRequest { base, default_branch, default_commit })
             .await?;
 
         let git = &repository.git;
         let head_name = format!("worktrees/{linked_name}/HEAD");
         let head = git.commit(&head_name).await?.unwrap_or(start.base.clone());
-        let mut files = match git.ask(&["symbolic-ref", "-q", &head_name]).await? {
+        let mut files = match git.run_optional(&["symbolic-ref", "-q", &head_name]).await? {
             Some(current) => {
                 vec![("HEAD".into(), format!("ref: {current}")), (current, head.to_string())]
             }
@@ -98,7 +104,7 @@ impl LocalWorkspace {
         };
         copy().map_err(file_error(staged))?;
 
-        // What is only staged is in the project's objects, where nothing else would keep it.
+        // Staged files are in the project's objects, and need a ref to survive `git gc`.
         let with_index = git.with([("GIT_INDEX_FILE", linked.join("index"))]);
         if let Ok(tree) = with_index.run(&["write-tree"]).await {
             git.run(&["update-ref", &self.reference("index"), &tree]).await?;
@@ -106,7 +112,7 @@ impl LocalWorkspace {
         Ok(Conversion { start, linked_name })
     }
 
-    /// The project may have moved, so only the last part of the path in `.git` counts.
+    /// The project may have moved, so only the last part of the path in `.git` is used.
     fn read_old_record(&self, repository: &Repository) -> Result<(String, OldRecord)> {
         let read = || {
             let name = linked_folder(&self.folder.join(".git"))?.file_name()?.to_str()?.to_owned();
@@ -123,7 +129,7 @@ impl LocalWorkspace {
         })
     }
 
-    /// Each submodule's repository lay in the folder that is about to go, so it moves into place.
+    /// Moves each submodule's repository out of `linked`, which is about to be deleted.
     async fn convert_submodules(
         &self,
         repository: &Repository,
@@ -134,12 +140,12 @@ impl LocalWorkspace {
         let git_files: Vec<PathBuf> = blocking(move || {
             let entries = WalkDir::new(folder).min_depth(2).into_iter().flatten();
             let found =
-                entries.filter(|one| one.file_name() == ".git" && one.file_type().is_file());
+                entries.filter(|entry| entry.file_name() == ".git" && entry.file_type().is_file());
             Ok(found.map(walkdir::DirEntry::into_path).collect())
         })
         .await?;
-        let (marker, staged) =
-            (format!("/worktrees/{linked_name}/"), self.state.join("module.git"));
+        let marker = format!("/worktrees/{linked_name}/");
+        let staged = self.state.join("module.git");
         for file in git_files {
             let target = linked_folder(&file).unwrap_or_default();
             let Some((_, name)) = target.to_str().and_then(|path| path.split_once(&marker)) else {
@@ -149,9 +155,8 @@ impl LocalWorkspace {
             if !source.starts_with(linked) {
                 continue;
             }
-            let copied =
-                untrusted::remove_folder(&staged).and_then(|()| copy_folder(&source, &staged));
-            copied.map_err(file_error(&staged))?;
+            untrusted::remove_folder(&staged).map_err(file_error(&staged))?;
+            copy_folder(&source, &staged).map_err(file_error(&staged))?;
             let settings = staged.join("config").to_string_lossy().into_owned();
             repository.git.run(&["config", "--file", &settings, "core.worktree", ".."]).await?;
             replace_git_file(&file, &staged)?;
@@ -160,7 +165,7 @@ impl LocalWorkspace {
     }
 }
 
-/// Where a `.git` file points.
+/// The folder that a `.git` file points to.
 fn linked_folder(git_file: &Path) -> Option<PathBuf> {
     if !git_file.symlink_metadata().ok()?.is_file() {
         return None;
@@ -169,15 +174,17 @@ fn linked_folder(git_file: &Path) -> Option<PathBuf> {
 }
 
 fn replace_git_file(git_file: &Path, staged: &Path) -> Result<()> {
-    let removed = untrusted::ignore_missing(fs::remove_file(git_file));
-    removed.and_then(|()| fs::rename(staged, git_file)).map_err(file_error(git_file))
+    untrusted::ignore_missing(fs::remove_file(git_file)).map_err(file_error(git_file))?;
+    fs::rename(staged, git_file).map_err(file_error(git_file))
 }
 
 fn copy_git_state(linked: &Path, staged: &Path) -> io::Result<()> {
     for entry in fs::read_dir(linked)? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        if name.ends_with(".lock") || !KEPT_STATE.iter().any(|start| name.starts_with(start)) {
+        if name.ends_with(".lock")
+            || !STATE_FILE_PREFIXES.iter().any(|start| name.starts_with(start))
+        {
             continue;
         }
         if entry.file_type()?.is_dir() {

@@ -1,39 +1,40 @@
-//! The user's git settings that a worktree gets: those that shape commits and files, and none
-//! that holds or fetches a credential.
+//! The user's git settings that a worktree gets: those that affect commits and files, but none
+//! that contains or fetches a credential.
 
 use std::path::PathBuf;
 
 use crate::{GitError, Repository, without_credentials};
 
-/// How the keys begin, in git's lower case.
-const SHARED: &str = "
+/// The prefixes of the keys that are copied, in lower case as git lists them.
+const SHARED_KEY_PREFIXES: &str = "
     apply. author. blame. commit.cleanup committer. core.autocrlf core.checkroundtripencoding
     core.commentchar core.eol core.filemode core.ignorecase core.precomposeunicode core.quotepath
     core.safecrlf core.sparsecheckout core.symlinks core.whitespace diff. filter. format.signoff
     gerrit. i18n. init.defaultbranch lfs.fetchexclude lfs.fetchinclude merge. pull. rebase.
     rerere. trailer. user.email user.name";
-/// Those that a repository which a test creates needs too.
-const IDENTITY: [&str; 3] = ["user.name", "user.email", "init.defaultbranch"];
-const FIXED: [(&str, &str); 5] = [
+/// The keys that are also set globally, for repositories that a project's tests create.
+const IDENTITY_KEYS: [&str; 3] = ["user.name", "user.email", "init.defaultbranch"];
+const FIXED_SETTINGS: [(&str, &str); 5] = [
     // The keys stay with the user, and the daemon signs what it publishes.
     ("commit.gpgsign", "false"),
     ("tag.gpgsign", "false"),
-    // Work in the background would be ended with the turn.
+    // Background maintenance would be killed when the turn ends.
     ("gc.auto", "0"),
     ("maintenance.auto", "false"),
-    // The daemon has fetched what it could, and has said what is missing.
+    // The daemon has already fetched the available files and reported the missing ones.
     ("lfs.skipdownloaderrors", "true"),
 ];
 
-/// All of a repository's settings, with includes followed. Of equal keys the last one counts.
+/// All of a repository's settings, with includes followed. For a repeated key, the last value wins.
 pub(super) struct GitSettings(Vec<(String, String)>);
 
 impl GitSettings {
     pub async fn read(repository: &Repository) -> Result<Self, GitError> {
-        let listed = repository.git.paths(&["config", "--list", "-z", "--show-scope"]).await?;
+        let listed =
+            repository.git.run_nul_separated(&["config", "--list", "-z", "--show-scope"]).await?;
         let mut settings = Vec::new();
         for pair in listed.chunks(2) {
-            // The `command` scope has what the daemon sets for its own git.
+            // The `command` scope has the settings that the daemon passes to its own git.
             if let [scope, entry] = pair
                 && scope != "command"
             {
@@ -57,18 +58,19 @@ impl GitSettings {
         }
     }
 
-    /// `core.hooksPath`, if it names a folder of the repository's own files.
+    /// `core.hooksPath`, if it is a folder inside the repository.
     pub fn tracked_hooks_folder(&self) -> Option<&str> {
         self.get("core.hookspath")
             .filter(|path| !path.starts_with(['/', '~']) && !path.starts_with(".."))
     }
 
-    /// The settings of a worktree whose `git fetch` is to read `mirror`.
+    /// The settings of a worktree in which `git fetch` reads from `mirror`.
     pub fn for_worktree(&self, mirror: &str) -> String {
-        let is_shared = |key: &str| SHARED.split_whitespace().any(|start| key.starts_with(start));
+        let is_shared =
+            |key: &str| SHARED_KEY_PREFIXES.split_whitespace().any(|start| key.starts_with(start));
         let shared = self.0.iter().filter(|(key, _)| is_shared(key));
         let mut text: String = shared.map(|(key, value)| entry(key, value)).collect();
-        text.extend(FIXED.map(|(key, value)| entry(key, value)));
+        text.extend(FIXED_SETTINGS.map(|(key, value)| entry(key, value)));
         if let Some(folder) = self.tracked_hooks_folder() {
             text += &entry("core.hookspath", folder);
         }
@@ -76,15 +78,15 @@ impl GitSettings {
             text += &entry("remote.origin.promisor", "true");
         }
 
-        // Tools read the remote's address, so it stays. `insteadOf` matches the start of any
-        // address, so it ends in `.git`, or `app` would match `app-docs` too.
+        // The remote's URL is kept because tools read it. `insteadOf` matches by prefix, so the
+        // URL must end in `.git`. Otherwise `app` would also match `app-docs`.
         let url = match self.get("remote.origin.url").map(without_credentials) {
             Some(url) => format!("{}.git", url.trim_end_matches('/').trim_end_matches(".git")),
             None => mirror.to_owned(),
         };
         text + &entry("remote.origin.url", &url)
             + &entry("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
-            // No program speaks this protocol, and its name shows in git's error.
+            // This protocol does not exist, so a git push fails with its name in the error.
             + &entry("remote.origin.pushurl", "only-nightdesk-pushes://origin")
             + &entry(&format!("url.{mirror}.insteadof"), &url)
     }
@@ -98,7 +100,7 @@ impl GitSettings {
 
     /// The `.gitconfig` of a sandbox's home.
     pub fn identity(&self) -> String {
-        IDENTITY.iter().filter_map(|key| Some(entry(key, self.get(key)?))).collect()
+        IDENTITY_KEYS.iter().filter_map(|key| Some(entry(key, self.get(key)?))).collect()
     }
 }
 

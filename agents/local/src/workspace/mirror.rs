@@ -1,9 +1,9 @@
-//! What a worktree knows of its project's repository: a bare repository with no objects of its own.
+//! A worktree's mirror of the project's repository: a bare repository with no objects of its own.
 //!
-//! The daemon writes it, and a sandbox only reads it. It is the worktree's `origin`, and it points
-//! to the project's objects, so it is all that must change when the project's checkout moves. Its
-//! `template` is the `.git` folder that a new worktree starts with. Snapshots use that folder too,
-//! since no agent can change the settings in it.
+//! The daemon writes it, and a sandbox can only read it. It is the worktree's `origin`, and it
+//! points to the project's objects, so only the mirror changes when the project's checkout moves.
+//! Its `template` is the `.git` folder that a new worktree starts with. Snapshots use that folder
+//! too, since no agent can change the settings in it.
 
 use std::io;
 use std::os::unix::fs::symlink;
@@ -16,7 +16,7 @@ use super::file_error;
 use super::git_settings::{GitSettings, entry};
 use crate::{Repository, untrusted};
 
-/// As deep as git follows borrowed objects.
+/// The maximum depth to which git follows alternates.
 const MAX_ALTERNATES_DEPTH: usize = 5;
 
 pub(super) struct Mirror(PathBuf);
@@ -46,11 +46,12 @@ impl Mirror {
         Self(self.0.join("modules").join(hex::encode(&sha2::Sha256::digest(path)[..8])))
     }
 
-    /// Brings it up to date with `repository`, and returns that repository's settings.
+    /// Updates the mirror from `repository`, and returns that repository's settings.
     pub async fn update(
         &self,
         repository: &Repository,
-        (default_branch, default_commit): (&str, &CommitId),
+        default_branch: &str,
+        default_commit: &CommitId,
     ) -> Result<GitSettings> {
         let settings = GitSettings::read(repository).await?;
         let format = "--format=%(objectname) %(refname)";
@@ -64,10 +65,11 @@ impl Mirror {
             references.push((default_commit, &tracking));
         }
 
-        let (mut own_references, mut clone_references) = (String::new(), String::new());
+        let mut mirror_references = String::new();
+        let mut clone_references = String::new();
         for (object, name) in references {
             let as_branch = name.replacen("refs/remotes/origin/", "refs/heads/", 1);
-            own_references += &format!("{object} {as_branch}\n");
+            mirror_references += &format!("{object} {as_branch}\n");
             clone_references += &format!("{object} {name}\n");
             if name == tracking {
                 clone_references += &format!("{object} {as_branch}\n");
@@ -84,7 +86,7 @@ impl Mirror {
         let files = [
             ("HEAD", format!("ref: refs/heads/{default_branch}\n")),
             ("config", format.clone() + &entry("core.bare", "true")),
-            ("packed-refs", own_references),
+            ("packed-refs", mirror_references),
             ("objects/info/alternates", format!("{}\n", objects.display())),
             ("settings", settings.for_worktree(&path)),
             ("filters", settings.filter_words().join("\n")),
@@ -97,14 +99,16 @@ impl Mirror {
         ];
         let write = || {
             std::fs::create_dir_all(self.0.join("refs"))?;
-            files.iter().try_for_each(|(name, text)| self.write(name, text.as_bytes()))?;
+            for (name, text) in &files {
+                self.write(name, text.as_bytes())?;
+            }
             self.copy_local_files(repository, &settings)
         };
         write().map_err(file_error(&self.0))?;
         Ok(settings)
     }
 
-    /// Copies what git keeps outside commits and a checkout depends on.
+    /// Copies the files that a checkout needs but commits do not contain, such as hooks.
     fn copy_local_files(&self, repository: &Repository, settings: &GitSettings) -> io::Result<()> {
         let Repository { common_folder: common, git_folder, .. } = repository;
         if let Ok(shallow) = std::fs::read(common.join("shallow")) {
@@ -118,15 +122,17 @@ impl Mirror {
             ("exclude", "core.excludesfile", "git/ignore"),
             ("attributes", "core.attributesfile", "git/attributes"),
         ] {
-            let usual = repository.git.user_folder("XDG_CONFIG_HOME", ".config");
-            let global = settings.path(key, repository).or(usual.map(|top| top.join(global_name)));
+            let config_folder = repository.git.user_folder("XDG_CONFIG_HOME", ".config");
+            let global =
+                settings.path(key, repository).or(config_folder.map(|top| top.join(global_name)));
             let sources = global.into_iter().chain([common.join("info").join(name)]);
             let texts: Vec<_> = sources.filter_map(|file| std::fs::read(file).ok()).collect();
             self.write(&format!("template/info/{name}"), &texts.join(&b'\n'))?;
         }
 
         // Git LFS looks for files beside the objects that a repository borrows.
-        let (link, store) = (self.0.join("lfs/objects"), common.join("lfs/objects"));
+        let link = self.0.join("lfs/objects");
+        let store = common.join("lfs/objects");
         if link.read_link().ok().as_ref() != Some(&store) {
             std::fs::create_dir_all(self.0.join("lfs"))?;
             untrusted::ignore_missing(std::fs::remove_file(&link))?;
@@ -146,7 +152,7 @@ impl Mirror {
         Ok(())
     }
 
-    /// Replaces a file in one step, since a sandbox may be reading it.
+    /// Replaces a file atomically, since a sandbox may be reading it.
     pub fn write(&self, name: &str, content: &[u8]) -> io::Result<()> {
         let file = self.0.join(name);
         if std::fs::read(&file).is_ok_and(|current| current == content) {
@@ -171,17 +177,18 @@ impl Mirror {
 }
 
 fn add_alternates(objects: &Path, depth: usize, folders: &mut Vec<PathBuf>) {
+    if depth == 0 {
+        return;
+    }
     let listed = std::fs::read_to_string(objects.join("info/alternates")).unwrap_or_default();
-    for line in
-        listed.lines().filter(|line| depth > 0 && !line.is_empty() && !line.starts_with('#'))
-    {
+    for line in listed.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let borrowed = objects.join(line);
         add_alternates(&borrowed, depth - 1, folders);
         folders.push(borrowed);
     }
 }
 
-/// Links stay links. Git's sample hooks, and anything that is no file or folder, are left out.
+/// Copies a folder, keeping symlinks as symlinks. Skips git's sample hooks and special files.
 pub(super) fn copy_folder(source: &Path, target: &Path) -> io::Result<()> {
     for entry in WalkDir::new(source) {
         let entry = entry?;

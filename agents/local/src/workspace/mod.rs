@@ -1,12 +1,12 @@
 //! A workspace on this machine.
 //!
-//! Below the root, a worktree is `PROJECT/NAME`, and `.state/PROJECT/NAME` holds what belongs to it:
+//! Below the root, a worktree is `PROJECT/NAME`, and `.state/PROJECT/NAME` has its other data:
 //!
-//! | | | In the sandbox |
+//! | Folder | Contents | In the sandbox |
 //! |---|---|---|
 //! | `home/` | caches and conversations | writable |
-//! | `origin.git/` | what it knows of the project's repository | read-only |
-//! | `snapshot/` | the index and the result of snapshots | writable during a snapshot alone |
+//! | `origin.git/` | the mirror of the project's repository | read-only |
+//! | `snapshot/` | the index and the result of snapshots | writable only during a snapshot |
 
 mod agent;
 mod checkout;
@@ -33,16 +33,16 @@ use crate::{
     untrusted,
 };
 
-/// No project's name begins with a dot.
+/// Cannot clash with a project's folder, because no project name begins with a dot.
 const STATE_FOLDER: &str = ".state";
-const EMPTY_FOLDERS: &str = ".advisers";
+const ADVISERS_FOLDER: &str = ".advisers";
 /// Long enough to check out a very large repository.
 const SCRIPT_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 pub(crate) struct LocalWorkspace {
     settings: Arc<LocalSettings>,
     id: WorkspaceId,
-    /// Where its agents and commands start.
+    /// The working folder of agents and commands.
     folder: PathBuf,
     state: PathBuf,
 }
@@ -52,10 +52,12 @@ impl LocalWorkspace {
         let (group, name) = match &id {
             WorkspaceId::Worktree { project, name } => (&**project, &**name),
             WorkspaceId::ProjectFolder { project } => (&**project, ".folder"),
-            WorkspaceId::Empty { name } => (EMPTY_FOLDERS, &**name),
+            WorkspaceId::Empty { name } => (ADVISERS_FOLDER, &**name),
         };
         if [group, name].iter().any(|part| matches!(*part, "" | "." | "..") || part.contains('/')) {
-            return Err(WorkspaceError::File(format!("`{group}/{name}` cannot name a workspace")));
+            return Err(WorkspaceError::File(format!(
+                "`{group}/{name}` is not a valid workspace name"
+            )));
         }
         let folder = match &id {
             WorkspaceId::ProjectFolder { project } => settings.project(project)?.path.clone(),
@@ -83,17 +85,17 @@ impl LocalWorkspace {
         Mirror::at(self.state.join("origin.git"))
     }
 
-    /// The ref in the project's repository that keeps one of this worktree's commits from `git gc`.
-    fn reference(&self, what: &str) -> String {
+    /// The ref in the project's repository that protects a commit of this worktree from `git gc`.
+    fn reference(&self, kind: &str) -> String {
         let name = self.state.file_name().unwrap_or_default().to_string_lossy();
-        format!("refs/nightdesk/worktrees/{name}/{what}")
+        format!("refs/nightdesk/worktrees/{name}/{kind}")
     }
 
     fn tag(&self) -> ProcessTag {
-        self.settings.tag.below("work")
+        self.settings.tag.child_tag("work")
     }
 
-    /// `None` without a sandbox. `runner` adds its writable folders.
+    /// Returns `None` if the policy has no sandbox. `runner` adds its writable folders.
     fn sandbox(&self, policy: &SandboxPolicy, runner: Option<&str>) -> Option<SandboxSpec> {
         if policy.sandbox == Sandbox::None {
             return None;
@@ -110,15 +112,19 @@ impl LocalWorkspace {
             private: settings.projects.values().map(|project| project.path.clone()).collect(),
             secret: settings.hidden.iter().chain([&settings.root]).cloned().collect(),
         };
-        let (worker, home) = (settings.worker.clone(), self.state.join("home"));
-        Some(SandboxSpec { worker, home, files, hosts: policy.hosts.clone() })
+        Some(SandboxSpec {
+            worker: settings.worker.clone(),
+            home: self.state.join("home"),
+            files,
+            hosts: policy.hosts.clone(),
+        })
     }
 
     /// Runs one of the daemon's own git scripts in the worktree. An agent controls the settings
-    /// there, so the script is confined as the agent is, with a home that no agent has seen.
+    /// there, so the script gets the same sandbox as the agent, but a separate home folder.
     async fn run_script(
         &self,
-        what: &str,
+        action: &str,
         script: &str,
         variables: &[(&str, &str)],
         sandbox: Sandbox,
@@ -131,25 +137,28 @@ impl LocalWorkspace {
         }
         let mirror = self.mirror();
         let paths = [("MIRROR", mirror.path()), ("OUTPUT", &output_folder)];
-        let mut all: BTreeMap<String, String> =
+        let mut all_variables: BTreeMap<String, String> =
             variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        all.extend(paths.map(|(name, path)| (name.into(), path.to_string_lossy().into())));
+        all_variables
+            .extend(paths.map(|(name, path)| (name.into(), path.to_string_lossy().into())));
         let spec = CommandSpec {
             shell: script.to_owned(),
             folder: self.folder.clone(),
             environment: self.settings.command_environment.clone(),
-            variables: all,
+            variables: all_variables,
             tag: self.tag(),
             sandbox,
         };
-        let ran = run_command(spec, tokio::time::sleep(SCRIPT_TIMEOUT)).await?;
-        let lines: Vec<&str> = ran.output.lines().collect();
-        let cause = match ran.exit {
+        let result = run_command(spec, tokio::time::sleep(SCRIPT_TIMEOUT)).await?;
+        let lines: Vec<&str> = result.output.lines().collect();
+        let cause = match result.exit {
             Exit::Exited(0) => return Ok(()),
-            Exit::Stopped => format!("it took over {} minutes", SCRIPT_TIMEOUT.as_secs() / 60),
+            Exit::Stopped => {
+                format!("it timed out after {} minutes", SCRIPT_TIMEOUT.as_secs() / 60)
+            }
             Exit::Exited(_) | Exit::Signalled => lines[lines.len().saturating_sub(5)..].join("\n"),
         };
-        Err(WorkspaceError::Git(format!("git could not {what}: {cause}")))
+        Err(WorkspaceError::Git(format!("git could not {action}: {cause}")))
     }
 
     fn snapshot_folder(&self) -> PathBuf {
@@ -159,7 +168,7 @@ impl LocalWorkspace {
     async fn delete(&self) -> Result<()> {
         let mut folders = vec![self.state.clone()];
         if !matches!(self.id, WorkspaceId::ProjectFolder { .. }) {
-            // Moved first, so that a crash never leaves half a worktree in its place.
+            // The folder is moved first, so that a crash never leaves a partly deleted worktree.
             let removed = self.state.join("removed");
             std::fs::create_dir_all(&self.state).map_err(file_error(&self.state))?;
             if std::fs::rename(&self.folder, &removed).is_err() {
@@ -167,13 +176,14 @@ impl LocalWorkspace {
             }
         }
         blocking(move || {
-            let remove =
-                |folder: &PathBuf| untrusted::remove_folder(folder).map_err(file_error(folder));
-            folders.iter().try_for_each(remove)
+            for folder in &folders {
+                untrusted::remove_folder(folder).map_err(file_error(folder))?;
+            }
+            Ok(())
         })
         .await?;
         if matches!(self.id, WorkspaceId::Worktree { .. }) {
-            let names = ["base", "work", "index"].map(|what| self.reference(what));
+            let names = ["base", "work", "index"].map(|kind| self.reference(kind));
             let commands = names.map(|name| format!("delete {name}\n")).concat();
             self.repository()
                 .await?
@@ -260,7 +270,7 @@ fn file_error(path: &Path) -> impl FnOnce(io::Error) -> WorkspaceError + use<> {
     move |error| WorkspaceError::File(format!("cannot use {}: {error}", path.display()))
 }
 
-/// Runs work that reads or writes many files on a thread of its own.
+/// Runs work that reads or writes many files on a separate thread.
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

@@ -1,4 +1,4 @@
-//! Taking a snapshot: a script packs the worktree's objects, and the daemon checks and stores them.
+//! Takes a snapshot: a script packs the worktree's objects, and the daemon checks and stores them.
 
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -17,8 +17,14 @@ const MIN_OBJECTS_FOR_PACK: u32 = 100;
 
 impl LocalWorkspace {
     pub(super) async fn take_snapshot(&self, request: SnapshotRequest) -> Result<Snapshot> {
-        let (script, base) = (include_str!("snapshot.sh"), [("BASE", &*request.base)]);
-        self.run_script("read the worktree", script, &base, request.sandbox).await?;
+        let variables = [("BASE", &*request.base)];
+        self.run_script(
+            "read the worktree",
+            include_str!("snapshot.sh"),
+            &variables,
+            request.sandbox,
+        )
+        .await?;
 
         let folder = self.snapshot_folder();
         let output = untrusted::open_folder(&folder).map_err(file_error(&folder))?;
@@ -28,16 +34,21 @@ impl LocalWorkspace {
         output.remove_file("pack").map_err(file_error(&folder))?;
         store_pack(&repository, pack, &folder).await?;
 
-        // This fails unless both commits are there, and `work` keeps `head` from `git gc`.
+        // Both commits must exist, and `head` must be the parent of `work`. A ref to `work` then
+        // protects both from `git gc`.
         let Snapshot { head, work, .. } = &snapshot;
         if work != head && repository.git.commit(&format!("{work}^")).await?.as_ref() != Some(head)
         {
-            return Err(WorkspaceError::Git("the snapshot's commits do not fit together".into()));
+            return Err(WorkspaceError::Git(
+                "the snapshot is not based on the worktree's HEAD".into(),
+            ));
         }
-        let (reference, commit) = (self.reference("work"), format!("{work}^{{commit}}"));
+        let reference = self.reference("work");
+        let commit = format!("{work}^{{commit}}");
         repository.git.run(&["update-ref", "--create-reflog", &reference, &commit]).await?;
 
-        let (worktree, store) = (self.folder.clone(), repository.common_folder.join("lfs/objects"));
+        let worktree = self.folder.clone();
+        let store = repository.common_folder.join("lfs/objects");
         blocking(move || import_lfs_files(&worktree, &store).map_err(file_error(&store))).await?;
         Ok(snapshot)
     }
@@ -60,14 +71,15 @@ fn read_result(output: &Dir) -> io::Result<Snapshot> {
     })
 }
 
-/// Git checks each object as it does for a fetch from a stranger, and that nothing is missing.
+/// The pack is untrusted, so git validates each object and checks that none is missing.
 async fn store_pack(repository: &Repository, mut pack: std::fs::File, folder: &Path) -> Result<()> {
-    // `PACK`, a version, and the number of objects.
+    // The header has `PACK`, a version, and the number of objects.
     let mut header = [0; 12];
-    pack.read_exact(&mut header).and_then(|()| pack.rewind()).map_err(file_error(folder))?;
+    pack.read_exact(&mut header).map_err(file_error(folder))?;
+    pack.rewind().map_err(file_error(folder))?;
     if pack.metadata().map_err(file_error(folder))?.len() > MAX_PACK_MIB << 20 {
         return Err(WorkspaceError::Git(format!(
-            "the worktree's changes take over {MAX_PACK_MIB} MiB: delete or ignore the large files"
+            "the worktree's changes exceed {MAX_PACK_MIB} MiB: delete or ignore the large files"
         )));
     }
     let command: &[&str] = match u32::from_be_bytes([header[8], header[9], header[10], header[11]])
@@ -80,26 +92,27 @@ async fn store_pack(repository: &Repository, mut pack: std::fs::File, folder: &P
     Ok(())
 }
 
-/// Copies the worktree's new Git LFS files to `store`, if their content fits their name.
+/// Copies the worktree's new Git LFS files to `store`, if their hash matches their name.
 fn import_lfs_files(worktree: &Path, store: &Path) -> io::Result<()> {
-    let Ok(own_store) = untrusted::open_folder(worktree)?.open_dir(".git/lfs/objects") else {
+    let Ok(worktree_store) = untrusted::open_folder(worktree)?.open_dir(".git/lfs/objects") else {
         return Ok(());
     };
-    // Each is at `ab/cd/abcd…`.
+    // Each file is at `ab/cd/abcd…`.
     let mut paths = vec![PathBuf::from(".")];
     for _ in 0..3 {
         let mut below = Vec::new();
         for folder in paths {
-            let entries = own_store.read_dir(&folder).into_iter().flatten().flatten();
+            let entries = worktree_store.read_dir(&folder).into_iter().flatten().flatten();
             below.extend(entries.map(|entry| folder.join(entry.file_name())));
         }
         paths = below;
     }
     for path in paths.iter().filter(|path| !store.join(path).exists()) {
-        let Ok(mut source) = untrusted::open_file(&own_store, path) else { continue };
+        let Ok(mut source) = untrusted::open_file(&worktree_store, path) else { continue };
         std::fs::create_dir_all(store)?;
         let mut copy = tempfile::NamedTempFile::new_in(store)?;
-        let (mut hasher, mut chunk) = (Sha256::new(), vec![0; 64 << 10]);
+        let mut hasher = Sha256::new();
+        let mut chunk = vec![0; 64 << 10];
         while let length @ 1.. = source.read(&mut chunk)? {
             hasher.update(&chunk[..length]);
             copy.write_all(&chunk[..length])?;

@@ -30,7 +30,7 @@ rm -f "$GIT_INDEX_FILE.lock"
 git read-tree --reset "$head"
 
 if [ "$(git config --type=bool core.sparseCheckout || true)" = true ]; then
-    # This tells a deleted file from one that the sparse checkout leaves out.
+    # This distinguishes deleted files from files that the sparse checkout excludes.
     git add --update
 else
     git diff-files -z --name-only --ignore-submodules=dirty --diff-filter=D >"$list"
@@ -55,7 +55,7 @@ fi
 printf '%s\n^%s\n' "$work" "$BASE" |
     git pack-objects --quiet --revs --local --missing=allow-any --stdout >"$OUTPUT/pack"
 
-# What still differs now is inside other repositories.
+# Any remaining changes are inside submodules or nested repositories.
 git diff-files -z --name-only --ignore-submodules=none --diff-filter=M >"$OUTPUT/nested"
 git ls-files -z --others --exclude-standard >>"$OUTPUT/nested"
 echo "$head $work" >"$OUTPUT/commits"

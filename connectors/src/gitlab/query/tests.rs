@@ -1,16 +1,17 @@
 use super::*;
+use crate::trackers::syntax::error_report;
 
-/// The lists, the place and the parameters, in a line.
-fn sent(text: &str) -> String {
-    let search = written(text, &Identity { id: "7".into(), login: "tanuki".into() }).unwrap();
+/// Describes a parsed query on one line: its lists, its project or group, and its parameters.
+fn describe(text: &str) -> String {
+    let search = parse(text, &Identity { id: "7".into(), login: "tanuki".into() }).unwrap();
     let kinds = search.kinds.iter().map(|kind| kind.segment().to_owned());
-    let within = search.within.iter().map(|(owners, path)| format!("{owners}/{path}"));
+    let within = search.within.iter().map(|(collection, path)| format!("{collection}/{path}"));
     let parameters = search.parameters.iter().map(|(name, value)| format!("{name}={value}"));
     kinds.chain(within).chain(parameters).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
-fn a_query_is_sent_as_it_was_meant() {
+fn valid_queries_become_list_parameters() {
     for (query, expected) in [
         ("assignee_username=@me", "issues merge_requests assignee_username=tanuki scope=all"),
         (
@@ -25,31 +26,29 @@ fn a_query_is_sent_as_it_was_meant() {
             "issues author_id=7 scope=all updated_after=2027-01-04T09:00:00+02:00",
         ),
     ] {
-        assert_eq!(sent(query), expected);
+        assert_eq!(describe(query), expected);
     }
 }
 
 #[test]
-fn what_gitlab_would_pass_over_or_misread_is_refused() {
-    for (query, fix) in [
-        ("scope=all&lables=bug", "did you mean `labels`?"),
-        ("assignee=me", "did you mean `assignee_username`?"),
-        ("scope=all&state=open", "did you mean `opened`?"),
-        ("is:open label:bug", "write it like `project="),
-        ("labels=bug state=opened", "put `&` between"),
-        ("scope=all&labels=\"a b\"", "leave the quotes out"),
-        ("scope=all&labels=a&labels=b", "give it once"),
-        ("scope=all&labels", "and a value"),
-        ("issues?scope=all&source_branch=main", "a rule for each kind"),
-        ("scope=all&draft=true&confidential=true", "a rule for each kind"),
-        ("projects/1/issues?state=opened", "`issues?project="),
-        ("project=../users", "write its path"),
-        ("project=a/b&group=a", "keep one"),
-        ("scope=all&created_after=yesterday", "like `2027-01-04`"),
-        ("assignee_id=None&labels=bug", "add `project="),
-        ("scope=all&private_token=x", "use one of"),
-    ] {
-        let refusal = check(query).unwrap_err();
-        assert!(refusal.fix.contains(fix), "{query}: {refusal}");
-    }
+fn filters_that_gitlab_would_ignore_or_misread_are_rejected() {
+    let queries = [
+        "scope=all&lables=bug",
+        "assignee=me",
+        "scope=all&state=open",
+        "is:open label:bug",
+        "labels=bug state=opened",
+        "scope=all&labels=\"a b\"",
+        "scope=all&labels=a&labels=b",
+        "scope=all&labels",
+        "issues?scope=all&source_branch=main",
+        "scope=all&draft=true&confidential=true",
+        "projects/1/issues?state=opened",
+        "project=../users",
+        "project=a/b&group=a",
+        "scope=all&created_after=yesterday",
+        "assignee_id=None&labels=bug",
+        "scope=all&private_token=x",
+    ];
+    insta::assert_snapshot!("invalid_queries", error_report(&queries, validate));
 }

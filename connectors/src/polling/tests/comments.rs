@@ -1,4 +1,4 @@
-//! Which comments fire, whatever the tracker.
+//! Which comments produce events, on any tracker.
 
 use super::*;
 
@@ -10,7 +10,7 @@ fn listening(listed: impl IntoIterator<Item = u32>) -> Sim {
 }
 
 impl Sim {
-    /// Leaves the listing as it is.
+    /// Adds a comment without changing the ticket in the search results.
     fn comment(&self, ticket: u32, body: &str, created: Time) {
         let comment = Comment { id: body.into(), body: body.into(), created, ..Comment::default() };
         self.world().comments.push((ticket.to_string(), comment));
@@ -30,7 +30,7 @@ fn a_comment_from_before_the_baseline_never_fires_however_late_search_shows_it()
     }
     sim.after_minutes(10);
     sim.edit(0, |_| {});
-    sim.arrive(2);
+    sim.add_ticket(2);
     assert_eq!(
         sim.after_minutes(5),
         ["updated 1", "commented 1 new", "created 2", "commented 2 new"]
@@ -38,9 +38,9 @@ fn a_comment_from_before_the_baseline_never_fires_however_late_search_shows_it()
 }
 
 #[test]
-fn comments_in_the_second_of_the_baseline_fall_on_the_right_sides() {
+fn within_the_baseline_second_only_comments_after_the_baseline_fire() {
     let mut sim = Sim::idle([]);
-    sim.arrive(1);
+    sim.add_ticket(1);
     sim.comment_now(1, "before");
     sim.world().comments_wanted = Some(1);
     sim.set_queries(&["bugs"]);
@@ -49,7 +49,7 @@ fn comments_in_the_second_of_the_baseline_fall_on_the_right_sides() {
 }
 
 #[test]
-fn a_comment_that_leaves_the_tickets_time_alone_is_found() {
+fn a_comment_that_does_not_change_the_updated_time_is_found() {
     let mut sim = listening([1]);
     sim.comment_now(1, "counted");
     sim.world().listed[0].comment_count = Some(1);
@@ -60,30 +60,30 @@ fn a_comment_that_leaves_the_tickets_time_alone_is_found() {
 }
 
 #[test]
-fn a_ticket_that_comes_to_match_brings_only_its_last_hour() {
+fn a_newly_matching_ticket_fires_only_the_last_hour_of_comments() {
     let mut sim = listening([]);
     sim.comment_now(1, "long ago");
     sim.after_minutes(300);
     sim.comment_now(1, "please take this");
     sim.after_minutes(30);
-    sim.arrive(1);
+    sim.add_ticket(1);
     assert_eq!(sim.after_minutes(1), ["created 1", "commented 1 please take this"]);
     sim.world().listed.clear();
     sim.after_minutes(61);
-    sim.arrive(1);
+    sim.add_ticket(1);
     assert_eq!(sim.after_minutes(1), ["created 1"]);
 }
 
 #[test]
-fn a_failure_to_read_or_store_comments_moves_nothing() {
+fn comments_are_not_lost_when_fetching_or_storing_them_fails() {
     let mut sim = listening([1, 2]);
     for ticket in [1, 2] {
         sim.comment_now(ticket, "hello");
         sim.world().listed[ticket as usize - 1].comment_count = Some(1);
     }
-    sim.fail("comments of 2", Failure::Unavailable(why("503")));
+    sim.fail("comments of 2", TrackerError::Unavailable(error("503")));
     assert_eq!(sim.after_minutes(120), NOTHING);
-    sim.mend();
+    sim.clear_failures();
     sim.world().disk_full = true;
     assert_eq!(sim.after_minutes(20), NOTHING);
     sim.world().disk_full = false;
@@ -99,5 +99,5 @@ fn a_long_conversation_keeps_its_entry_small() {
         sim.world().listed[0].comment_count = Some(number);
         assert_eq!(sim.after_minutes(10), [format!("commented 1 {number}")]);
     }
-    assert!(sim.world().ledgers[&poll("bugs")].seen["1"].len() < 1000);
+    assert!(sim.world().poll_states[&poll("bugs")].seen["1"].len() < 1000);
 }

@@ -1,4 +1,4 @@
-//! The loop, run against a tracker, a store and a clock that live in memory.
+//! Tests of the polling loop, with an in-memory tracker, store and clock.
 
 mod changes;
 mod comments;
@@ -9,12 +9,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll as Progress, Waker};
 
 use futures_util::future::BoxFuture;
-use nightdesk_rules::{Duration, Event, Invalid, Poll, Query, Time, Tracker};
+use nightdesk_rules::{Duration, Event, InvalidValue, Poll, Query, Time, Tracker};
 use tokio::sync::watch;
 
 use super::*;
-use crate::source::Asking;
-use crate::{Branches, Comment, Cursor, Failure, Identity, Link, Page, Ticket, TicketSource};
+use crate::source::SourceFuture;
+use crate::{Branches, Comment, Cursor, Identity, Link, Page, Ticket, TicketSource, TrackerError};
 
 const START: Time = Time::from_millis(1_800_000_000_000);
 const MINUTE: Duration = Duration::minutes(1);
@@ -25,25 +25,25 @@ const NOTHING: [&str; 0] = [];
 struct World {
     now: Time,
     account: String,
-    /// What a search shows, whatever the query.
+    /// The tickets that every search returns.
     listed: Vec<Ticket>,
-    /// With the ids of their tickets.
+    /// Each comment with its ticket's id.
     comments: Vec<(String, Comment)>,
     comments_wanted: Option<i64>,
-    /// Requests that fail for as long as they are here, like `whoami` or `github:bugs page 2`.
-    broken: BTreeMap<String, Failure>,
-    /// Pages served, once each, in place of the true ones.
+    /// The requests that fail, by name, like `whoami` or `github:bugs page 2`.
+    broken: BTreeMap<String, TrackerError>,
+    /// Pages to return, once each, instead of the real results.
     scripted: VecDeque<Page>,
     requests: Vec<(Time, String)>,
-    ledgers: BTreeMap<Poll, Ledger>,
-    /// Deletes every ledger while the next page is on its way.
+    poll_states: BTreeMap<Poll, StoredPoll>,
+    /// Deletes every poll's state during the next page request.
     delete_mid_poll: bool,
     deletions: i64,
     disk_full: bool,
     commits: usize,
     events: Vec<Event>,
     me: Option<Identity>,
-    health: Option<Health>,
+    health: Option<TrackerHealth>,
 }
 
 #[derive(Clone, Default)]
@@ -56,15 +56,18 @@ impl Shared {
 }
 
 impl World {
-    fn request(&mut self, name: String) -> Result<(), Failure> {
-        assert!(self.requests.len() < 100_000, "the loop spins");
+    fn request(&mut self, name: String) -> Result<(), TrackerError> {
+        assert!(self.requests.len() < 100_000, "the loop is sending requests without waiting");
         let failure = self.broken.get(&name).cloned();
         self.requests.push((self.now, name));
-        failure.map_or(Ok(()), Err)
+        match failure {
+            Some(failure) => Err(failure),
+            None => Ok(()),
+        }
     }
 
-    fn delete_ledgers(&mut self) {
-        self.ledgers.clear();
+    fn delete_poll_states(&mut self) {
+        self.poll_states.clear();
         self.deletions += 1;
     }
 }
@@ -74,7 +77,7 @@ impl TicketSource for Shared {
         "memory"
     }
 
-    fn whoami(&self) -> Asking<'_, Identity> {
+    fn whoami(&self) -> SourceFuture<'_, Identity> {
         Box::pin(async {
             let mut world = self.lock();
             world.request("whoami".into())?;
@@ -87,14 +90,14 @@ impl TicketSource for Shared {
         _: &'a Identity,
         query: &'a Query,
         cursor: Option<&'a Cursor>,
-    ) -> Asking<'a, Page> {
+    ) -> SourceFuture<'a, Page> {
         Box::pin(async move {
             let mut world = self.lock();
             let number: usize = cursor.map_or(1, |cursor| cursor.0.parse().unwrap());
             let poll = Poll { tracker: Tracker::Github, query: query.clone() };
             world.request(format!("{poll} page {number}"))?;
             if std::mem::take(&mut world.delete_mid_poll) {
-                world.delete_ledgers();
+                world.delete_poll_states();
             }
             if let Some(page) = world.scripted.pop_front() {
                 return Ok(page);
@@ -105,37 +108,39 @@ impl TicketSource for Shared {
         })
     }
 
-    fn ticket<'a>(&'a self, _: &'a Identity, key: &'a str) -> Asking<'a, Option<Ticket>> {
-        Box::pin(async move { Ok(self.lock().listed.iter().find(|one| one.key == key).cloned()) })
+    fn ticket<'a>(&'a self, _: &'a Identity, key: &'a str) -> SourceFuture<'a, Option<Ticket>> {
+        Box::pin(
+            async move { Ok(self.lock().listed.iter().find(|ticket| ticket.key == key).cloned()) },
+        )
     }
 
-    /// It gives more than `since` asks for, as a tracker may.
+    /// Ignores `since` and returns every comment, which the trait allows.
     fn comments<'a>(
         &'a self,
         _: &'a Identity,
-        of: &'a Ticket,
+        ticket: &'a Ticket,
         _: Option<Time>,
-    ) -> Asking<'a, Vec<Comment>> {
+    ) -> SourceFuture<'a, Vec<Comment>> {
         Box::pin(async move {
             let mut world = self.lock();
-            world.request(format!("comments of {}", of.id))?;
-            let its_own = world.comments.iter().filter(|(ticket, _)| *ticket == of.id);
-            Ok(its_own.map(|(_, comment)| comment.clone()).collect())
+            world.request(format!("comments of {}", ticket.id))?;
+            let comments = world.comments.iter().filter(|(id, _)| *id == ticket.id);
+            Ok(comments.map(|(_, comment)| comment.clone()).collect())
         })
     }
 
-    fn links<'a>(&'a self, _: &'a Ticket) -> Asking<'a, Vec<Link>> {
+    fn links<'a>(&'a self, _: &'a Ticket) -> SourceFuture<'a, Vec<Link>> {
         Box::pin(async { Ok(Vec::new()) })
     }
 
-    fn branches<'a>(&'a self, of: &'a Ticket) -> Asking<'a, Option<Branches>> {
+    fn branches<'a>(&'a self, ticket: &'a Ticket) -> SourceFuture<'a, Option<Branches>> {
         Box::pin(
-            async move { self.lock().request(format!("branches of {}", of.id)).map(|()| None) },
+            async move { self.lock().request(format!("branches of {}", ticket.id)).map(|()| None) },
         )
     }
 }
 
-impl Host for Shared {
+impl PollingHost for Shared {
     fn now(&self) -> Time {
         self.lock().now
     }
@@ -145,55 +150,56 @@ impl Host for Shared {
         std::future::poll_fn(|_| progress()).await;
     }
 
-    async fn load(&self, poll: &Poll) -> Result<Ledger, HostError> {
+    async fn load(&self, poll: &Poll) -> Result<StoredPoll, PollingHostError> {
         let world = self.lock();
-        let ledger = world.ledgers.get(poll).cloned().unwrap_or_default();
-        Ok(Ledger {
-            token: LedgerToken(world.deletions),
+        let poll_state = world.poll_states.get(poll).cloned().unwrap_or_default();
+        Ok(StoredPoll {
+            id: StoredPollId(world.deletions),
             comments_wanted: world.comments_wanted,
-            ..ledger
+            ..poll_state
         })
     }
 
-    async fn commit(&self, poll: &Poll, changes: Changes) -> Result<(), HostError> {
+    async fn commit(&self, poll: &Poll, changes: PollChanges) -> Result<(), PollingHostError> {
         let mut world = self.lock();
         assert!(world.me.is_some(), "a commit came before the identity");
         if world.disk_full {
-            return Err(HostError::Failed("the disk is full".into()));
+            return Err(PollingHostError::Failed("the disk is full".into()));
         }
-        if changes.token != LedgerToken(world.deletions) {
-            return Err(HostError::Stale);
+        if changes.poll_id != StoredPollId(world.deletions) {
+            return Err(PollingHostError::Stale);
         }
         world.commits += 1;
         world.events.extend(changes.events);
-        let ledger = world.ledgers.entry(poll.clone()).or_default();
-        ledger.account = Some(changes.account);
-        ledger.marks = changes.marks;
-        ledger.seen.extend(changes.seen);
-        ledger.seen.retain(|id, _| !changes.left.contains(id));
+        let poll_state = world.poll_states.entry(poll.clone()).or_default();
+        poll_state.account = Some(changes.account);
+        poll_state.timestamps = changes.timestamps;
+        poll_state.seen.extend(changes.seen);
+        poll_state.seen.retain(|id, _| !changes.deleted_ticket_ids.contains(id));
         Ok(())
     }
 
-    async fn identified(&self, me: Identity) -> Result<(), HostError> {
+    async fn store_identity(&self, me: Identity) -> Result<(), PollingHostError> {
         self.lock().me = Some(me);
         Ok(())
     }
 
-    fn report(&self, health: Health) {
+    fn report(&self, health: TrackerHealth) {
         self.lock().health = Some(health);
     }
 }
 
-/// A loop that polls each minute, driven by hand.
+/// A simulation of the loop with a one-minute interval. Tests advance the clock manually.
 struct Sim {
     shared: Shared,
-    plan: watch::Sender<Plan>,
+    plan: watch::Sender<PollingPlan>,
     running: BoxFuture<'static, ()>,
     events_read: usize,
 }
 
 impl Sim {
-    /// Takes the baseline of the query `bugs` while `listed` match.
+    /// Starts the loop and takes the baseline of the query `bugs`, with the `listed` tickets
+    /// matching.
     fn start(listed: impl IntoIterator<Item = u32>) -> Self {
         let mut sim = Self::idle(listed);
         sim.set_queries(&["bugs"]);
@@ -204,7 +210,7 @@ impl Sim {
         let listed = listed.into_iter().map(ticket).collect();
         let world = World { now: START, account: "1".into(), listed, ..World::default() };
         let shared = Shared(Arc::new(Mutex::new(world)));
-        let plan = watch::Sender::new(Plan { polls: [].into(), interval: MINUTE });
+        let plan = watch::Sender::new(PollingPlan { polls: [].into(), interval: MINUTE });
         let mut sim = Self { shared, plan, running: Box::pin(async {}), events_read: 0 };
         sim.restart();
         sim
@@ -213,24 +219,24 @@ impl Sim {
     fn restart(&mut self) {
         let source = Arc::new(self.shared.clone());
         self.running = Box::pin(run(source, self.plan.subscribe(), self.shared.clone()));
-        self.settle();
+        self.run_until_idle();
     }
 
     fn set_queries(&mut self, queries: &[&str]) {
         self.plan.send_modify(|plan| plan.polls = queries.iter().copied().map(poll).collect());
-        self.settle();
+        self.run_until_idle();
     }
 
-    fn settle(&mut self) {
+    fn run_until_idle(&mut self) {
         assert!(self.running.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
     }
 
-    /// Lets time pass, and gives what fired meanwhile, like `created 7`.
+    /// Advances the clock and returns the events fired meanwhile, like `created 7`.
     fn after_minutes(&mut self, minutes: u32) -> Vec<String> {
         for _ in 0..minutes {
             let later = self.shared.now() + MINUTE;
             self.world().now = later;
-            self.settle();
+            self.run_until_idle();
         }
         let world = self.shared.lock();
         let unread = std::mem::replace(&mut self.events_read, world.events.len());
@@ -240,7 +246,7 @@ impl Sim {
             let words = [&data["issue_key"], &data["comment_body"]]
                 .into_iter()
                 .chain(changed)
-                .filter_map(|w| w.as_str());
+                .filter_map(|word| word.as_str());
             format!("{} {}", &event.kind["issue.".len()..], words.collect::<Vec<_>>().join(" "))
         };
         world.events[unread..].iter().map(describe).collect()
@@ -250,12 +256,12 @@ impl Sim {
         self.shared.lock()
     }
 
-    fn health(&self) -> Health {
+    fn health(&self) -> TrackerHealth {
         self.world().health.clone().unwrap()
     }
 
-    /// Lists a ticket that has changed just now.
-    fn arrive(&self, number: u32) {
+    /// Adds a ticket that was updated just now to the search results.
+    fn add_ticket(&self, number: u32) {
         let updated = self.shared.now();
         self.world().listed.push(Ticket { updated, ..ticket(number) });
     }
@@ -267,15 +273,15 @@ impl Sim {
         change(ticket);
     }
 
-    fn fail(&self, request: &str, failure: Failure) {
+    fn fail(&self, request: &str, failure: TrackerError) {
         self.world().broken.insert(request.into(), failure);
     }
 
-    fn mend(&self) {
+    fn clear_failures(&self) {
         self.world().broken.clear();
     }
 
-    /// The minutes since the start at which requests beginning so were made.
+    /// Returns when each request with this prefix was sent, in minutes since the start.
     fn minutes_of(&self, request: &str) -> Vec<i64> {
         let world = self.world();
         let made = world.requests.iter().filter(|(_, name)| name.starts_with(request));
@@ -296,6 +302,6 @@ fn page(tickets: &[Ticket], next: Option<usize>) -> Page {
     Page { tickets: tickets.to_vec(), next: next.map(|number| Cursor(number.to_string())) }
 }
 
-fn why(message: &str) -> Invalid {
-    Invalid::new(message, "mend it")
+fn error(message: &str) -> InvalidValue {
+    InvalidValue::new(message, "fix it")
 }

@@ -6,28 +6,28 @@ mod vapid;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use nightdesk_rules::{Duration, Invalid, Time};
+use nightdesk_rules::{Duration, InvalidValue, Time};
 use reqwest::StatusCode;
 use reqwest::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE};
 use serde::Deserialize;
 
 pub use self::subscription::Subscription;
-pub use self::vapid::Key;
-use super::{Envelope, KEPT_FOR, Sent};
+pub use self::vapid::VapidKey;
+use super::{PushOptions, PushOutcome, TIME_TO_LIVE};
 use crate::digest::digest;
-use crate::http::{Answer, Server};
+use crate::http::{Response, Server};
 use crate::lock::lock;
 use crate::secret::Secret;
 
-/// What is left of 4096 bytes once it is encrypted.
-pub const PAYLOAD_BYTES: usize = 3993;
-/// Apple wants a new signature no more than hourly.
-const SIGN_EVERY: Duration = Duration::hours(6);
+/// The largest payload that fits in 4096 bytes after encryption.
+pub const MAX_PAYLOAD_BYTES: usize = 3993;
+/// How long a VAPID signature is reused. Apple allows a new signature at most once an hour.
+const SIGNATURE_REUSE: Duration = Duration::hours(6);
 
 pub struct WebPush {
-    key: Arc<Key>,
+    key: Arc<VapidKey>,
     contact: String,
-    /// By origin.
+    /// The client and signature for each push service, by origin.
     services: Mutex<HashMap<String, Service>>,
 }
 
@@ -35,29 +35,34 @@ pub struct WebPush {
 struct Service {
     server: Arc<Server>,
     authorization: Secret,
-    signed: Time,
+    signed_at: Time,
 }
 
-/// How Apple and Mozilla explain a refusal.
+/// An error body. Apple sets `reason`, and Mozilla sets `message`.
 #[derive(Default, Deserialize)]
-struct Reply {
+struct ErrorBody {
     reason: Option<String>,
     message: Option<String>,
 }
 
 impl WebPush {
-    /// `contact` is a `mailto:` or `https:` address, which push services ask of every sender.
-    pub fn new(key: Arc<Key>, contact: String) -> Self {
+    /// `contact` is a `mailto:` or `https:` address, which push services require from every sender.
+    pub fn new(key: Arc<VapidKey>, contact: String) -> Self {
         Self { key, contact, services: Mutex::default() }
     }
 
-    pub async fn send(&self, to: &Subscription, payload: &str, envelope: &Envelope) -> Sent {
+    pub async fn send(
+        &self,
+        to: &Subscription,
+        payload: &str,
+        envelope: &PushOptions,
+    ) -> PushOutcome {
         let prepared = to
             .encrypt(payload.as_bytes())
             .and_then(|body| Ok((body, self.service(to, envelope.now)?)));
         let (body, Service { server, authorization, .. }) = match prepared {
             Ok(prepared) => prepared,
-            Err(invalid) => return Sent::Refused { why: invalid.to_string() },
+            Err(invalid) => return PushOutcome::Refused { why: invalid.to_string() },
         };
         let sent = server.send(|client| {
             client
@@ -65,55 +70,67 @@ impl WebPush {
                 .header(AUTHORIZATION, authorization.expose())
                 .header(CONTENT_ENCODING, "aes128gcm")
                 .header(CONTENT_TYPE, "application/octet-stream")
-                .header("ttl", KEPT_FOR.millis() / 1000)
-                // Anything less waits until a dozing Android phone is picked up.
+                .header("ttl", TIME_TO_LIVE.millis() / 1000)
+                // With a lower urgency, Android delays the push until the phone leaves Doze mode.
                 .header("urgency", "high")
                 .header("topic", digest(&envelope.collapse_key))
                 .body(body)
         });
         match sent.await {
-            Ok(answer) => judge(&server, to, &answer),
-            Err(why) => Sent::Retry { after: None, why: why.to_string() },
+            Ok(response) => classify(&server, to, &response),
+            Err(error) => PushOutcome::Retry { after: None, why: error.to_string() },
         }
     }
 
-    fn service(&self, to: &Subscription, now: Time) -> Result<Service, Invalid> {
+    fn service(&self, to: &Subscription, now: Time) -> Result<Service, InvalidValue> {
         let origin = to.endpoint().origin().ascii_serialization();
         let mut services = lock(&self.services);
-        services.retain(|_, known| (known.signed..known.signed + SIGN_EVERY).contains(&now));
-        if let Some(known) = services.get(&origin) {
-            return Ok(known.clone());
+        services.retain(|_, cached| {
+            (cached.signed_at..cached.signed_at + SIGNATURE_REUSE).contains(&now)
+        });
+        if let Some(cached) = services.get(&origin) {
+            return Ok(cached.clone());
         }
         let service = Service {
-            server: Arc::new(Server::wary(nightdesk_rules::web_url(&origin)?)?),
-            authorization: self.key.authorize(&origin, &self.contact, now + SIGN_EVERY.times(2))?,
-            signed: now,
+            server: Arc::new(Server::untrusted(nightdesk_rules::web_url(&origin)?)?),
+            authorization: self.key.authorize(
+                &origin,
+                &self.contact,
+                now + SIGNATURE_REUSE.times(2),
+            )?,
+            signed_at: now,
         };
         services.insert(origin, service.clone());
         Ok(service)
     }
 }
 
-fn judge(server: &Server, to: &Subscription, answer: &Answer) -> Sent {
-    let (status, reply) = (answer.status, serde_json::from_slice::<Reply>(&answer.body));
-    let Reply { reason, message } = reply.unwrap_or_default();
-    let said = reason.as_ref().or(message.as_ref());
-    let said = said.map(|words| format!(" ({})", server.quote(&to.hidden_in(words))));
-    let why = |fix: &str| {
-        format!("{} answered {status}{}: {fix}", server.address(), said.unwrap_or_default())
+fn classify(server: &Server, to: &Subscription, response: &Response) -> PushOutcome {
+    let status = response.status;
+    let ErrorBody { reason, message } = serde_json::from_slice(&response.body).unwrap_or_default();
+    let detail = reason.as_ref().or(message.as_ref());
+    let detail = detail.map(|text| format!(" ({})", server.quote(&to.redact(text))));
+    let describe = |fix: &str| {
+        format!("{} returned {status}{}: {fix}", server.address(), detail.unwrap_or_default())
     };
     let is_gone = matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE)
         || reason.as_deref() == Some("VapidPkHashMismatch");
-    let may_pass = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT);
+    let is_temporary =
+        matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT);
     if status.is_success() {
-        Sent::Done
+        PushOutcome::Done
     } else if is_gone {
-        Sent::Gone { why: why("open the app on that device, so that it subscribes again") }
-    } else if may_pass || status.is_server_error() {
-        Sent::Retry { after: answer.retry_after(), why: why("wait for it to recover") }
+        PushOutcome::Gone {
+            why: describe("open the app on that device, so that it subscribes again"),
+        }
+    } else if is_temporary || status.is_server_error() {
+        PushOutcome::Retry {
+            after: response.retry_after(),
+            why: describe("wait for the push service to recover"),
+        }
     } else {
         let fix =
-            "check this host's clock and `public_url`, or switch pushes off and on in the app";
-        Sent::Refused { why: why(fix) }
+            "check this host's clock and `public_url`, or turn notifications off and on in the app";
+        PushOutcome::Refused { why: describe(fix) }
     }
 }

@@ -1,15 +1,13 @@
-//! Where a browser wants its pushes. All of it is outside input, and a secret.
+//! A browser's push subscription. All of its fields are untrusted input, and secret.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use nightdesk_rules::{Invalid, shorten};
+use nightdesk_rules::{InvalidValue, is_loopback, truncate_chars};
 use url::Url;
 use web_push_native::Auth;
 use web_push_native::p256::PublicKey;
 
-use nightdesk_rules::is_loopback;
-
-const ENDPOINT_BYTES: usize = 2048;
-/// The browsers' services. Each stands for the names below it too.
+const MAX_ENDPOINT_BYTES: usize = 2048;
+/// The push services of the major browsers. Their subdomains are allowed too.
 const KNOWN_HOSTS: [&str; 5] = [
     "push.apple.com",
     "fcm.googleapis.com",
@@ -25,16 +23,15 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    pub fn new(endpoint: &str, p256dh: &str, auth: &str) -> Result<Self, Invalid> {
+    pub fn new(endpoint: &str, p256dh: &str, auth: &str) -> Result<Self, InvalidValue> {
         let invalid =
-            |what: &str| Invalid::new(what, "send the subscription as the browser gave it");
-        if endpoint.len() > ENDPOINT_BYTES {
-            return Err(invalid(&format!("`endpoint` is over {ENDPOINT_BYTES} bytes")));
+            |message: &str| InvalidValue::new(message, "send the browser's subscription unchanged");
+        if endpoint.len() > MAX_ENDPOINT_BYTES {
+            return Err(invalid(&format!("`endpoint` is over {MAX_ENDPOINT_BYTES} bytes")));
         }
         let endpoint = Url::parse(endpoint).ok().filter(|url| {
-            let is_private =
-                url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
-            is_private && url.username().is_empty() && url.password().is_none()
+            let is_secure = url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
+            is_secure && url.username().is_empty() && url.password().is_none()
         });
         let decode = |text: &str| BASE64_URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok();
         let public_key = decode(p256dh).and_then(|bytes| PublicKey::from_sec1_bytes(&bytes).ok());
@@ -52,19 +49,20 @@ impl Subscription {
         is_loopback(&self.endpoint)
     }
 
-    /// A device must not have the daemon post to any address that it likes.
-    pub fn check_host(&self, more_hosts: &[String]) -> Result<(), Invalid> {
+    /// Rejects endpoints that are not on a known push service, so that a device cannot make the
+    /// daemon post to an arbitrary address.
+    pub fn check_host(&self, extra_hosts: &[String]) -> Result<(), InvalidValue> {
         let host = self.endpoint.host_str().unwrap_or_default();
-        let is_under = |known: &str| {
+        let matches_host = |known: &str| {
             let rest = host.strip_suffix(&known.to_ascii_lowercase());
             rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
         };
-        if KNOWN_HOSTS.into_iter().chain(more_hosts.iter().map(String::as_str)).any(is_under) {
+        if KNOWN_HOSTS.into_iter().chain(extra_hosts.iter().map(String::as_str)).any(matches_host) {
             return Ok(());
         }
-        Err(Invalid::new(
-            format!("`{}` is not a known push service", shorten(host, 100)),
-            "if it is this browser's, add it to `web_push.hosts` in the settings",
+        Err(InvalidValue::new(
+            format!("`{}` is not a known push service", truncate_chars(host, 100)),
+            "if this browser uses that service, add it to `web_push.hosts` in the settings",
         ))
     }
 
@@ -72,18 +70,20 @@ impl Subscription {
         &self.endpoint
     }
 
-    /// `text` without those parts of the endpoint that are long enough to be its secret.
-    pub(super) fn hidden_in(&self, text: &str) -> String {
+    /// Removes from `text` the parts of the endpoint that are long enough to be its secret.
+    pub(super) fn redact(&self, text: &str) -> String {
         let parts = self.endpoint.path().split('/').chain(self.endpoint.query());
-        parts
-            .filter(|part| part.len() >= 12)
-            .fold(text.into(), |text, part| text.replace(part, "…"))
+        let mut text = text.to_owned();
+        for part in parts.filter(|part| part.len() >= 12) {
+            text = text.replace(part, "…");
+        }
+        text
     }
 
-    pub(super) fn encrypt(&self, payload: &[u8]) -> Result<Vec<u8>, Invalid> {
+    pub(super) fn encrypt(&self, payload: &[u8]) -> Result<Vec<u8>, InvalidValue> {
         web_push_native::encrypt(payload.to_vec(), &self.public_key, &Auth::from(self.auth))
             .map_err(|error| {
-                Invalid::new(
+                InvalidValue::new(
                     format!("the push cannot be encrypted ({error})"),
                     "please report this",
                 )
@@ -100,13 +100,15 @@ mod tests {
         "BCVxsr7N_eNgVRqvHtD0zTZsEc6-VV-JvLexhqUzORcxaOzi6-AYWXvTBHm4bjyPjs7Vd8pZGH6SRpkNtoIAiw4";
     const AUTH: &str = "BTBZMqHH6r4Tts7J_aSIgg";
 
-    fn is_taken(endpoint: &str) -> bool {
+    fn is_accepted(endpoint: &str) -> bool {
         let more = ["Push.Example".to_owned()];
-        Subscription::new(endpoint, P256DH, AUTH).and_then(|one| one.check_host(&more)).is_ok()
+        Subscription::new(endpoint, P256DH, AUTH)
+            .and_then(|subscription| subscription.check_host(&more))
+            .is_ok()
     }
 
     #[test]
-    fn only_https_at_a_known_service_is_taken() {
+    fn only_https_endpoints_on_known_services_are_accepted() {
         for endpoint in [
             "https://web.push.apple.com/Qx",
             "https://fcm.googleapis.com/fcm/send/a:b",
@@ -114,7 +116,7 @@ mod tests {
             "https://wns2-par02p.notify.windows.com/w/?token=a%2b",
             "https://push.example:8443/a",
         ] {
-            assert!(is_taken(endpoint), "{endpoint}");
+            assert!(is_accepted(endpoint), "{endpoint}");
         }
         for endpoint in [
             "http://fcm.googleapis.com/a",
@@ -127,14 +129,15 @@ mod tests {
             "",
             &format!("https://fcm.googleapis.com/{}", "a".repeat(3000)),
         ] {
-            assert!(!is_taken(endpoint), "{endpoint}");
+            assert!(!is_accepted(endpoint), "{endpoint}");
         }
     }
 
     #[test]
-    fn keys_of_the_wrong_shape_are_refused() {
+    fn malformed_keys_are_rejected() {
         let new = |p256dh, auth| Subscription::new("https://push.example", p256dh, auth).is_ok();
-        let (padded, off_curve) = (format!("{AUTH}=="), P256DH.replace("xsr7", "xsr8"));
+        let padded = format!("{AUTH}==");
+        let off_curve = P256DH.replace("xsr7", "xsr8");
         assert!(new(P256DH, &padded));
         for (p256dh, auth) in [(P256DH, "AAAA"), (P256DH, "é"), (AUTH, AUTH), (&off_curve, AUTH)] {
             assert!(!new(p256dh, auth), "{p256dh} {auth}");
@@ -142,8 +145,8 @@ mod tests {
     }
 
     #[test]
-    fn the_largest_payload_encrypts_to_what_services_take() {
+    fn the_largest_payload_encrypts_to_4096_bytes() {
         let to = Subscription::new("https://push.example", P256DH, AUTH).unwrap();
-        assert_eq!(to.encrypt(&[b'a'; super::super::PAYLOAD_BYTES]).unwrap().len(), 4096);
+        assert_eq!(to.encrypt(&[b'a'; super::super::MAX_PAYLOAD_BYTES]).unwrap().len(), 4096);
     }
 }

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_says};
+use crate::desk::{Desk, assert_contains};
 use crate::fakes::model::{call, script};
 
 #[test]
-fn a_draft_is_checked_tamed_and_saved_only_by_the_person() {
+fn a_draft_is_validated_restricted_and_saved_only_by_the_user() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"id": "taken"}));
     let rule = |step| {
@@ -25,7 +25,7 @@ fn a_draft_is_checked_tamed_and_saved_only_by_the_person() {
     ]));
     let printed = desk.cli(&["rule", "draft", &wish, "--output", "../draft.json"]);
     assert_eq!(printed.matches("warning: ").count(), 3, "{printed}");
-    desk.assert_answers(&json!({"task": 1}), &["did you mean `playbook`?", "will read it"]);
+    desk.assert_tool_results(&json!({"task": 1}), &["did you mean `playbook`?", "will read it"]);
     assert_eq!((desk.list("/v1/rules").len(), desk.inbox().len()), (1, 0));
 
     desk.cli(&["rule", "add", "../draft.json"]);
@@ -58,5 +58,5 @@ fn a_rewrite_changes_only_the_instructions() {
     assert_eq!(draft["rule"], rule);
 
     desk.post("/v1/drafts", json!({"wish": script(json!([{"text": "I cannot."}]))}));
-    assert_says(&desk.settled("/v1/drafts/2")["message"], "I cannot.");
+    assert_contains(&desk.settled("/v1/drafts/2")["message"], "I cannot.");
 }

@@ -5,8 +5,8 @@ mod plans;
 mod playbooks;
 mod proposals;
 mod reviews;
+pub mod scenarios;
 mod signals;
-pub mod stories;
 mod supervision;
 
 use serde_json::{Value, json};
@@ -23,7 +23,7 @@ fn with(mut base: Value, keys: Value) -> Value {
 }
 
 /// The Steward's proposal.
-pub fn plans_for(title: &str, keys: Value) -> Value {
+pub fn steward_proposal(title: &str, keys: Value) -> Value {
     let plain = json!({"project": "app", "title": title, "brief": "Do that.", "rationale": "It is due.", "safe": true});
     call("propose", with(plain, keys))
 }
@@ -33,7 +33,7 @@ pub fn finish() -> Value {
 }
 
 /// A playbook's proposal.
-pub fn proposes(title: &str, keys: Value) -> Value {
+pub fn playbook_proposal(title: &str, keys: Value) -> Value {
     let plain = json!({
         "title": title, "summary": "It should be done.", "rationale": "I looked.", "confidence": 0.9,
         "button": "start", "project": "app", "brief": "Do that.",
@@ -49,7 +49,7 @@ pub fn reports(title: &str) -> Value {
 }
 
 /// A review with one finding, on the database.
-pub fn would_choose(option: &str, keys: Value) -> Value {
+pub fn review_choosing(option: &str, keys: Value) -> Value {
     let finding = json!({
         "decision": "Database", "option": option, "claim": format!("{option} fits."), "evidence": "I read it.",
         "severity": "medium", "stance": "recommend", "confidence": 0.7,
@@ -68,7 +68,7 @@ impl Desk {
         self.call("PUT", "/v1/steward/instructions", json!({"text": text}));
     }
 
-    /// Has the Steward play `steps`, and gives the plan once it has ended.
+    /// Runs a plan with the script `steps`, and returns the plan once it has ended.
     #[track_caller]
     pub fn plan(&self, steps: Value) -> Value {
         self.instruct(&script(steps));
@@ -78,7 +78,7 @@ impl Desk {
         ))
     }
 
-    /// What is at `path`, once no model works on it.
+    /// Waits until no model is working on the resource at `path`, and returns the resource.
     #[track_caller]
     pub fn settled(&self, path: &str) -> Value {
         eventually(&format!("{path} has settled"), || {
@@ -87,7 +87,7 @@ impl Desk {
         })
     }
 
-    /// Runs the playbook `p`, which plays `steps`, and gives its report.
+    /// Runs the playbook `p`, which plays `steps`, and returns its report.
     #[track_caller]
     pub fn playbook(&self, rule: Value, step: Value, steps: Value) -> Value {
         let step = with(json!({"type": "playbook", "instructions": script(steps)}), step);
@@ -98,12 +98,12 @@ impl Desk {
     #[track_caller]
     fn report_of(&self, run: &Value) -> Value {
         let path = format!("/v1/reports?run={run}");
-        let report = eventually("its model has begun", || self.list(&path).pop());
+        let report = eventually("the playbook has started", || self.list(&path).pop());
         self.settled(&format!("/v1/reports/{}", report["id"]))
     }
 
-    /// What the tools answered in the conversation behind a plan or a report.
-    fn answers(&self, advice: &Value) -> Vec<Value> {
+    /// The tool results in the conversation of a plan or a report.
+    fn tool_results(&self, advice: &Value) -> Vec<Value> {
         let lines = self.list(&format!("/v1/tasks/{}/transcript", advice["task"])).into_iter();
         let answers =
             lines.filter(|line| ["tool_result", "tool_error"].contains(&text(&line["kind"])));
@@ -111,14 +111,14 @@ impl Desk {
     }
 
     #[track_caller]
-    fn assert_answers(&self, advice: &Value, expected: &[&str]) {
-        let answers = self.answers(advice);
+    fn assert_tool_results(&self, advice: &Value, expected: &[&str]) {
+        let answers = self.tool_results(advice);
         let fits = answers.iter().zip(expected).all(|(answer, words)| text(answer).contains(words));
         assert!(fits && answers.len() == expected.len(), "{answers:#?} are not {expected:#?}");
     }
 
-    /// What its model was told first.
-    fn told(&self, advice: &Value) -> Value {
+    /// The first prompt in the conversation of a plan or a report.
+    fn first_prompt(&self, advice: &Value) -> Value {
         let lines = self.list(&format!("/v1/tasks/{}/transcript", advice["task"]));
         lines.iter().find(|line| line["kind"] == "prompt").unwrap()["text"].clone()
     }

@@ -1,32 +1,32 @@
-//! When plans are made, how they end, and what they may do.
+//! The Steward's plans: when they run, how they end, and what they may do.
 
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use super::{STEWARD, finish, plans_for};
+use super::{STEWARD, finish, steward_proposal};
 use crate::daemon::tasks::{needs_permission, relay};
-use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::desk::{Desk, assert_contains, column, eventually, text};
 use crate::fakes::model::{call, script};
 
 fn hangs() -> Value {
     json!({"sleep": 600})
 }
 
-/// Starts a plan that makes one proposal and then thinks for ever.
-fn begin_to_hang(desk: &Desk, title: &str) -> String {
-    desk.instruct(&script(json!([plans_for(title, json!({})), hangs()])));
+/// Starts a plan that makes one proposal and then hangs. Returns the plan's path.
+fn start_hanging_plan(desk: &Desk, title: &str) -> String {
+    desk.instruct(&script(json!([steward_proposal(title, json!({})), hangs()])));
     let path = format!("/v1/steward/plans/{}", desk.post("/v1/steward/plans", Value::Null)["id"]);
-    eventually("it has proposed", || desk.get(&path)["proposals"].get(0).map(drop));
+    eventually("the plan has a proposal", || desk.get(&path)["proposals"].get(0).map(drop));
     path
 }
 
 #[test]
-fn while_it_is_off_no_model_is_started_for_it() {
+fn a_disabled_steward_starts_no_model() {
     let desk = Desk::with_clock("[steward]\nsupervise = true");
     desk.refused("POST", "/v1/steward/plans", Value::Null, (409, "conflict"));
     desk.save(json!({"id": "extra", "actions": [{"type": "steward"}]}));
     desk.refused("POST", "/v1/rules/extra/enable", Value::Null, (422, "not_runnable"));
-    assert_says(&desk.get("/v1/steward/briefing")["text"], "## Board: todo");
+    assert_contains(&desk.get("/v1/steward/briefing")["text"], "## Board: todo");
     desk.advance(Duration::days(7));
 
     desk.cli(&["steward", "on"]);
@@ -42,7 +42,7 @@ fn while_it_is_off_no_model_is_started_for_it() {
 }
 
 #[test]
-fn it_plans_on_weekday_mornings_and_once_for_those_it_missed() {
+fn the_steward_plans_on_weekday_mornings_and_catches_up_once() {
     let mut desk = Desk::with_clock(&format!("{STEWARD}[limits]\nquiet_hours = '22:00-07:00'"));
     desk.instruct(&script(json!([finish()])));
     assert_eq!(desk.get("/v1/steward")["next_plan"], "2027-01-05T06:30:00Z");
@@ -53,7 +53,7 @@ fn it_plans_on_weekday_mornings_and_once_for_those_it_missed() {
         desk.await_file("home/steward/plan-2027-01-05.md")
             .contains("That is the day.\n\n0 proposals")
     );
-    assert_eq!(desk.get("/v1/steward/plans/1/briefing")["text"], desk.told(&plan));
+    assert_eq!(desk.get("/v1/steward/plans/1/briefing")["text"], desk.first_prompt(&plan));
 
     desk.stop();
     desk.clock().advance(Duration::days(3));
@@ -65,18 +65,18 @@ fn it_plans_on_weekday_mornings_and_once_for_those_it_missed() {
     assert!(desk.list("/v1/rules").is_empty());
     let unsaved =
         desk.refused("GET", "/v1/rules/nightdesk.steward", Value::Null, (404, "not_found"));
-    assert_says(&unsaved["detail"], "`nightdesk runs --rule nightdesk.steward` lists their runs");
+    assert_contains(&unsaved["detail"], "`nightdesk runs --rule nightdesk.steward` lists its runs");
     assert!(desk.cli(&["runs", "--rule", "nightdesk.steward"]).contains("ran"));
 }
 
 #[test]
-fn one_plan_is_made_at_a_time_and_it_can_be_cancelled() {
+fn only_one_plan_runs_at_a_time_and_it_can_be_cancelled() {
     let desk = Desk::with_clock(STEWARD);
-    let first = begin_to_hang(&desk, "Kept");
+    let first = start_hanging_plan(&desk, "Kept");
     desk.refused("POST", "/v1/steward/plans", Value::Null, (409, "conflict"));
     desk.rule(json!({"actions": [{"type": "steward"}]}));
     desk.go(2);
-    assert_says(&desk.get("/v1/steward/plans/2")["message"], "it waits for plan 1");
+    assert_contains(&desk.get("/v1/steward/plans/2")["message"], "it waits for plan 1");
     assert_eq!(desk.list("/v1/steward/plans").len(), 2);
 
     desk.cli(&["steward", "cancel"]);
@@ -85,24 +85,24 @@ fn one_plan_is_made_at_a_time_and_it_can_be_cancelled() {
     assert_eq!(column(&desk.inbox(), "title"), ["Kept"]);
     assert_eq!((desk.push_titles().len(), desk.launches().len()), (0, 1));
     let pid = desk.launches()[0]["pid"].to_string();
-    eventually("its agent is gone", || (!Desk::is_alive(&pid)).then_some(()));
+    eventually("the agent has exited", || (!Desk::is_alive(&pid)).then_some(()));
 }
 
 #[test]
-fn a_rule_gets_its_plan_after_the_one_that_is_being_made() {
+fn a_plan_from_a_rule_waits_for_the_plan_in_progress() {
     let desk = Desk::with_clock(STEWARD);
-    let first = desk.get(&begin_to_hang(&desk, "Kept"));
+    let first = desk.get(&start_hanging_plan(&desk, "Kept"));
     desk.instruct(&script(json!([finish()])));
     desk.rule(json!({"actions": [{"type": "steward", "gives": "plan"}, {"type": "board.add", "title": "${plan}"}]}));
     desk.emit(json!({"title": "The build is red"}));
     desk.post(&format!("/v1/runs/{}/cancel", first["run"]), Value::Null);
     desk.await_outcomes(&["cancelled stopped", "ran"]);
     assert_eq!(desk.cards(), ["That is the day."]);
-    assert_says(&desk.get("/v1/steward/plans/2/briefing")["text"], "The build is red");
+    assert_contains(&desk.get("/v1/steward/plans/2/briefing")["text"], "The build is red");
 }
 
 #[test]
-fn a_model_that_goes_wrong_fails_the_plan_and_its_proposals_stay() {
+fn a_model_error_fails_the_plan_and_keeps_its_proposals() {
     let desk =
         Desk::with_clock(&format!("{STEWARD}max_turns = 3\nmax_minutes = 9\nscheduled = false"));
     let wrong = call("propose", json!({"project": "app", "titel": "Oops"}));
@@ -117,35 +117,36 @@ fn a_model_that_goes_wrong_fails_the_plan_and_its_proposals_stay() {
     .into_iter()
     .enumerate()
     {
-        let plan = desk
-            .plan(json!([vec![plans_for(&format!("Work {number}"), json!({}))], steps].concat()));
+        let plan = desk.plan(json!(
+            [vec![steward_proposal(&format!("Work {number}"), json!({}))], steps].concat()
+        ));
         assert_eq!(
             (&plan["state"], desk.proposals().len()),
             (&json!("failed"), number + 1),
             "{plan}"
         );
-        assert_says(&plan["message"], words);
+        assert_contains(&plan["message"], words);
         assert_eq!(desk.get(&format!("/v1/runs/{}", plan["run"]))["reason"], reason);
         assert_eq!(desk.push_titles().last().unwrap(), "Steward: the plan failed");
     }
-    let slow = begin_to_hang(&desk, "Slow");
+    let slow = start_hanging_plan(&desk, "Slow");
     desk.advance(Duration::minutes(9));
-    assert_says(&desk.settled(&slow)["message"], "9m");
+    assert_contains(&desk.settled(&slow)["message"], "9m");
     assert_eq!(desk.proposals().len(), 6);
 
     let has_failures = || desk.inbox().iter().any(|item| item["kind"] == "failed");
     assert!(has_failures());
     assert_eq!(
-        desk.plan(json!([wrong, plans_for("Mended", json!({})), finish()]))["state"],
+        desk.plan(json!([wrong, steward_proposal("Mended", json!({})), finish()]))["state"],
         "done"
     );
     assert!(!has_failures() && desk.runs().iter().all(|run| run["item"].is_null()));
 }
 
 #[test]
-fn a_plan_goes_on_after_a_crash_and_proposes_nothing_twice() {
+fn a_plan_resumes_after_a_crash_without_duplicate_proposals() {
     let mut desk = Desk::binary(STEWARD);
-    let steps = json!([plans_for("Once", json!({})), {"sleep": 3, "call": "propose", "input": plans_for("Once", json!({}))["input"]}, finish()]);
+    let steps = json!([steward_proposal("Once", json!({})), {"sleep": 3, "call": "propose", "input": steward_proposal("Once", json!({}))["input"]}, finish()]);
     desk.instruct(&script(steps));
     desk.post("/v1/steward/plans", Value::Null);
     desk.item("proposal");
@@ -157,55 +158,55 @@ fn a_plan_goes_on_after_a_crash_and_proposes_nothing_twice() {
 }
 
 #[test]
-fn it_repeats_nothing_and_keeps_to_its_projects() {
+fn duplicate_proposals_and_other_projects_are_refused() {
     let projects =
         "[projects.app]\npath = '../app'\n[projects.private]\npath = '../user'\nsteward = false";
     let desk = Desk::with_clock(&format!("{STEWARD}scheduled = false\n{projects}"));
     desk.post("/v1/board", json!({"title": "Unspoken", "project": "private"}));
-    let login = || plans_for("Fix the login", json!({}));
+    let login = || steward_proposal("Fix the login", json!({}));
     let plan = desk.plan(json!([
         login(),
-        plans_for("fix login", json!({})),
-        plans_for("Elsewhere", json!({"project": "nowhere"})),
-        plans_for("Ignored", json!({"project": "private"})),
-        plans_for("By its card", json!({"card": 1})),
-        plans_for("Tidy the docs", json!({"ticket": "APP-1"})),
+        steward_proposal("fix login", json!({})),
+        steward_proposal("Elsewhere", json!({"project": "nowhere"})),
+        steward_proposal("Ignored", json!({"project": "private"})),
+        steward_proposal("By its card", json!({"card": 1})),
+        steward_proposal("Tidy the docs", json!({"ticket": "APP-1"})),
         finish(),
     ]));
     let foreign = "not one of your projects";
-    desk.assert_answers(
+    desk.assert_tool_results(
         &plan,
-        &["only proposes", "still waits", foreign, foreign, "card 1", "only proposes", "handed in"],
+        &["only proposes", "still waits", foreign, foreign, "card 1", "only proposes", "submitted"],
     );
-    assert!(!text(&desk.told(&plan)).contains("Unspoken"));
+    assert!(!text(&desk.first_prompt(&plan)).contains("Unspoken"));
 
     desk.answer(&desk.proposals()[1], "dismiss", Value::Null);
     desk.advance(Duration::days(8));
-    let with_news = plans_for("Fix the login", json!({"whats_new": "It broke again."}));
+    let with_news = steward_proposal("Fix the login", json!({"whats_new": "It broke again."}));
     let plan = desk.plan(json!([
-        plans_for("Other words", json!({"ticket": "app-1"})),
+        steward_proposal("Other words", json!({"ticket": "app-1"})),
         login(),
         with_news,
         finish()
     ]));
-    assert_says(&desk.told(&plan), "“Fix the login”: expired, so unanswered");
-    desk.assert_answers(&plan, &["the person dismissed", "expired", "waits", "handed in"]);
+    assert_contains(&desk.first_prompt(&plan), "“Fix the login”: expired without an answer");
+    desk.assert_tool_results(&plan, &["the user dismissed", "expired", "waits", "submitted"]);
     assert_eq!(desk.item("proposal")["proposal"]["repeats"], 1);
 }
 
 #[test]
-fn what_starts_by_itself_passes_the_gate() {
+fn proposals_that_start_automatically_go_through_the_gate() {
     let desk = Desk::with_clock(&format!("{STEWARD}autonomy = 2\n[limits]\ntasks_per_day = 1"));
     let plan = desk.plan(json!([
-        plans_for("Unsure", json!({"safe": false})),
-        plans_for("Wants a look", json!({"needs_you": true})),
-        plans_for("First", json!({})),
-        plans_for("Second", json!({})),
+        steward_proposal("Unsure", json!({"safe": false})),
+        steward_proposal("Wants a look", json!({"needs_you": true})),
+        steward_proposal("First", json!({})),
+        steward_proposal("Second", json!({})),
         finish(),
     ]));
-    desk.assert_answers(
+    desk.assert_tool_results(
         &plan,
-        &["not marked safe", "not marked safe", "has started", "tasks per day", "handed in"],
+        &["not marked safe", "not marked safe", "has started", "daily task limit", "submitted"],
     );
     assert_eq!(desk.item("notice")["title"], "Started by the Steward: First");
     assert!(desk.push_titles().contains(&json!("Steward: 4 proposals, 1 started, 1 needs you")));
@@ -213,13 +214,13 @@ fn what_starts_by_itself_passes_the_gate() {
     desk.await_tasks(&["idle"]);
 
     desk.set(json!({"limits": {"tasks_per_day": 0, "autonomy": "propose"}}));
-    let plan = desk.plan(json!([plans_for("Third", json!({})), finish()]));
-    desk.assert_answers(&plan, &["propose", "handed in"]);
+    let plan = desk.plan(json!([steward_proposal("Third", json!({})), finish()]));
+    desk.assert_tool_results(&plan, &["propose", "submitted"]);
     desk.await_tasks(&["idle"]);
 }
 
 #[test]
-fn it_flags_a_task_once_and_adds_a_card_once() {
+fn the_steward_does_not_duplicate_flags_or_cards() {
     let desk = Desk::with_clock(STEWARD);
     relay(&desk);
     desk.emit(json!({"prompt": format!("Look around\n{}", text(&needs_permission()["prompt"]))}));
@@ -236,10 +237,10 @@ fn it_flags_a_task_once_and_adds_a_card_once() {
         call("flag_task", json!({"task": 9, "what_to_do": "x"})),
         finish()
     ]));
-    assert_says(&desk.told(&plan), "it asks the person: Run: uname > asked");
-    desk.assert_answers(
+    assert_contains(&desk.first_prompt(&plan), "it asks the user: Run: uname > asked");
+    desk.assert_tool_results(
         &plan,
-        &["Item 2", "Item 2", "Card 1", "says that already", "no open task `9`", "handed in"],
+        &["Item 2", "Item 2", "Card 1", "says that already", "no open task `9`", "submitted"],
     );
     assert_eq!(
         (&plan["flagged"], &desk.item("notice")["title"]),
@@ -247,13 +248,16 @@ fn it_flags_a_task_once_and_adds_a_card_once() {
     );
 
     desk.answer(&desk.item("notice"), "dismiss", Value::Null);
-    desk.assert_answers(&desk.plan(json!([flag, finish()])), &["has not moved since", "handed in"]);
+    desk.assert_tool_results(
+        &desk.plan(json!([flag, finish()])),
+        &["has not moved since", "submitted"],
+    );
 }
 
 #[test]
-fn its_token_opens_its_tools_and_nothing_else_while_it_plans() {
+fn the_steward_token_works_only_for_its_tools_during_a_plan() {
     let desk = Desk::with_clock(STEWARD);
-    begin_to_hang(&desk, "Work");
+    start_hanging_plan(&desk, "Work");
     let adviser = desk.client().with_token(text(&desk.launches()[0]["env"]["NIGHTDESK_TOKEN"]));
     let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"});
     let tools = adviser.send("POST", "/mcp/adviser", list.clone()).1["result"]["tools"].clone();
@@ -266,13 +270,13 @@ fn its_token_opens_its_tools_and_nothing_else_while_it_plans() {
     assert!(desk.agent().send("POST", "/mcp/adviser", list.clone()).1["result"].is_null());
 
     desk.post("/v1/steward/cancel", Value::Null);
-    eventually("it is void", || {
+    eventually("the token is revoked", || {
         (adviser.send("POST", "/mcp/adviser", list.clone()).0 == 401).then_some(())
     });
 }
 
 #[test]
-fn its_files_may_be_saved_by_any_editor() {
+fn steward_files_accept_a_bom_and_crlf_and_refuse_bad_input() {
     let desk = Desk::with_clock(STEWARD);
     desk.instruct("");
     std::fs::write(desk.path("home/steward/STEWARD.md"), "\u{feff}One.\r\nTwo.\r\n").unwrap();
@@ -286,6 +290,6 @@ fn its_files_may_be_saved_by_any_editor() {
 
     std::fs::write(desk.path("home/steward/STEWARD.md"), b"\xff\xfeO\0").unwrap();
     desk.post("/v1/steward/plans", Value::Null);
-    assert_says(&desk.settled("/v1/steward/plans/1")["message"], "STEWARD.md: it is not UTF-8");
+    assert_contains(&desk.settled("/v1/steward/plans/1")["message"], "STEWARD.md: it is not UTF-8");
     assert!(desk.launches().is_empty());
 }

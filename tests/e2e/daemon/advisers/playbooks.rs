@@ -3,8 +3,8 @@
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use super::{proposes, reports};
-use crate::desk::{Desk, assert_says, column, eventually, printed, text};
+use super::{playbook_proposal, reports};
+use crate::desk::{Desk, assert_contains, column, eventually, printed, text};
 use crate::fakes::model::{call, cases, script};
 
 #[test]
@@ -17,17 +17,17 @@ fn a_report_is_unread_until_it_is_opened_or_replaced() {
         call("report", json!({"title": "Two are red", "blocks": blocks})),
     ]);
     let first = desk.playbook(json!({}), json!({"extra": "Be brief."}), steps);
-    desk.assert_answers(&first, &["one cell for each column", "handed in"]);
-    assert_says(&desk.told(&first), "which win over the playbook\nBe brief.");
+    desk.assert_tool_results(&first, &["one cell for each column", "submitted"]);
+    assert_contains(&desk.first_prompt(&first), "which override the playbook\nBe brief.");
     assert_eq!(
         (&first["unread"], &desk.item("report")["title"]),
         (&json!(true), &json!("Two are red"))
     );
-    assert_says(&desk.runs()[0]["steps"][0]["value"], "| lint | red |");
+    assert_contains(&desk.runs()[0]["steps"][0]["value"], "| lint | red |");
 
     let second = desk.playbook(json!({}), json!({}), json!([{"text": "Only words."}]));
     assert_eq!(second["blocks"], json!([{"type": "markdown", "text": "Only words."}]));
-    assert!(!text(&desk.told(&second)).contains("Two are red"));
+    assert!(!text(&desk.first_prompt(&second)).contains("Two are red"));
     assert_eq!(column(&desk.list("/v1/reports"), "unread"), [false, true]);
     assert!(desk.cli(&["report", "show", "1"]).contains("Name  State\n│ lint  red"));
 
@@ -39,22 +39,22 @@ fn a_report_is_unread_until_it_is_opened_or_replaced() {
 }
 
 #[test]
-fn it_runs_in_a_neutral_folder_and_can_be_talked_to() {
+fn a_playbook_runs_outside_the_project_and_accepts_follow_ups() {
     let desk = Desk::with_clock("");
     let report = desk.playbook(
         json!({}),
         json!({}),
-        json!([proposes("Keep me", json!({})), reports("Fine")]),
+        json!([playbook_proposal("Keep me", json!({})), reports("Fine")]),
     );
     assert!(!text(&desk.launches()[0]["cwd"]).starts_with(desk.path("app").to_str().unwrap()));
     assert_eq!(desk.push_titles(), ["p: 1 proposal for you"]);
 
     let path = format!("/v1/tasks/{}", report["task"]);
-    let talk = script(
+    let follow_up = script(
         json!([call("withdraw", json!({"proposal": 1, "evidence": "e"})), {"text": "Because I looked."}]),
     );
-    desk.post(&format!("{path}/messages"), json!({"text": talk}));
-    eventually("it answers", || {
+    desk.post(&format!("{path}/messages"), json!({"text": follow_up}));
+    eventually("the reply has arrived", || {
         (desk.get(&path)["last_message"] == "Because I looked.").then_some(())
     });
     assert_eq!(
@@ -67,15 +67,15 @@ fn it_runs_in_a_neutral_folder_and_can_be_talked_to() {
 }
 
 #[test]
-fn it_is_stopped_after_twenty_minutes_and_switched_off_without_a_runner() {
+fn a_playbook_times_out_after_twenty_minutes_and_is_disabled_without_a_runner() {
     let desk = Desk::with_clock("[limits]\nstall_timeout = '1h'");
     desk.rule(
         json!({"actions": [{"type": "playbook", "instructions": script(json!([{"sleep": 600}]))}]}),
     );
     desk.go(1);
-    eventually("it has begun", || desk.prompts().pop());
+    eventually("the playbook has started", || desk.prompts().pop());
     desk.advance(Duration::minutes(20));
-    assert_says(&desk.settled("/v1/reports/1")["message"], "20m");
+    assert_contains(&desk.settled("/v1/reports/1")["message"], "20m");
 
     desk.set(json!({"runners": {"claude": {"command": ["no-such-agent"]}}}));
     desk.go(1);
@@ -89,8 +89,9 @@ fn it_is_stopped_after_twenty_minutes_and_switched_off_without_a_runner() {
 fn each_run_reads_its_memories_and_its_track_record() {
     let desk = Desk::with_clock("");
     let memory = json!({"name": "billing", "description": "Where billing is", "type": "reference", "text": "In src/pay."});
-    let mut steps =
-        Vec::from(["Started", "Unwanted", "By hand"].map(|title| proposes(title, json!({}))));
+    let mut steps = Vec::from(
+        ["Started", "Unwanted", "By hand"].map(|title| playbook_proposal(title, json!({}))),
+    );
     steps.extend([
         call("save_memory", memory.clone()),
         call("save_memory", super::with(memory, json!({"name": "../out"}))),
@@ -117,28 +118,31 @@ fn each_run_reads_its_memories_and_its_track_record() {
         json!({}),
         json!([call("read_memory", json!({"name": "billing"}))]),
     );
-    desk.assert_answers(&report, &["In src/pay."]);
+    desk.assert_tool_results(&report, &["In src/pay."]);
     let index = "- billing (reference): Where billing is\n- mine (project): Typed by hand.\n- tone (feedback): Be short.\n";
     assert_eq!(desk.await_file("home/steward/playbooks/p/MEMORY.md"), index);
     for words in [
         index,
-        "1 started and abandoned, 1 done by hand, 1 dismissed.",
+        "1 started and abandoned, 1 done manually, 1 dismissed.",
         "“Unwanted” was dismissed: Not ours.",
         "One line did it.",
     ] {
-        assert_says(&desk.told(&report), words);
+        assert_contains(&desk.first_prompt(&report), words);
     }
 }
 
 #[test]
-fn asking_for_a_better_one_runs_it_again_with_the_note() {
+fn asking_for_a_better_proposal_reruns_the_playbook_with_the_note() {
     let desk = Desk::with_clock("");
     let instructions = cases(&[
         (
             "asks for a better one: Smaller.",
-            json!([proposes("A small step", json!({"supersedes": [1], "evidence": "You asked."}))]),
+            json!([playbook_proposal(
+                "A small step",
+                json!({"supersedes": [1], "evidence": "You asked."})
+            )]),
         ),
-        ("", json!([proposes("A big step", json!({}))])),
+        ("", json!([playbook_proposal("A big step", json!({}))])),
     ]);
     desk.rule(json!({"actions": [{"type": "board.add", "title": "Once"}, {"type": "playbook", "instructions": instructions}]}));
     desk.go(1);
@@ -168,16 +172,16 @@ fn a_quick_run_saves_nothing_until_it_is_saved_as_a_rule() {
         call("save_memory", json!({"name": "n", "description": "d", "type": "user", "text": "t"}));
     let instructions = format!(
         "What is ${{HOME}}? {}",
-        script(json!([memory, proposes("Look", json!({})), reports("Found")]))
+        script(json!([memory, playbook_proposal("Look", json!({})), reports("Found")]))
     );
     assert!(
         desk.cli(&["playbook", "quick", &instructions, "--signal", "branches"])
             .contains("Report 1: Found")
     );
     let report = desk.get("/v1/reports/1");
-    desk.assert_answers(
+    desk.assert_tool_results(
         &report,
-        &["a quick run has no memory", "waits for the person", "handed in"],
+        &["a quick run has no memory", "waits for the user", "submitted"],
     );
     assert!(desk.list("/v1/rules").is_empty());
 
@@ -188,8 +192,8 @@ fn a_quick_run_saves_nothing_until_it_is_saved_as_a_rule() {
         (&json!(false), &json!({"type": "manual"}))
     );
     let again = desk.report_of(&desk.post("/v1/rules/kept/run", Value::Null)["id"]);
-    assert_says(&desk.told(&again), "What is ${HOME}?");
-    assert_says(&desk.told(&again), "## Branches");
+    assert_contains(&desk.first_prompt(&again), "What is ${HOME}?");
+    assert_contains(&desk.first_prompt(&again), "## Branches");
     desk.refused("POST", "/v1/reports/1/save", json!({"id": "kept"}), (409, "conflict"));
     desk.refused(
         "POST",
@@ -200,7 +204,7 @@ fn a_quick_run_saves_nothing_until_it_is_saved_as_a_rule() {
 }
 
 #[test]
-fn every_template_is_saved_off_and_runs_with_no_tracker() {
+fn every_template_is_saved_disabled_and_runs_without_a_tracker() {
     let desk = Desk::with_clock(
         "[projects.app]\npath = '../app'\ncommands = { test = 'echo broken; exit 3' }",
     );
@@ -213,16 +217,16 @@ fn every_template_is_saved_off_and_runs_with_no_tracker() {
         assert!(saved["enabled"] == false && !saved["rule"].to_string().contains("instructions"));
         let report = desk.report_of(&desk.post(&format!("{path}/run"), Value::Null)["id"]);
         assert_eq!(report["state"], "done");
-        assert_says(&desk.told(&report), text(&template["instructions"]).trim());
+        assert_contains(&desk.first_prompt(&report), text(&template["instructions"]).trim());
         if template["name"] == "nightly-regression" {
-            assert_says(&desk.told(&report), "Exit code: 3\nbroken");
+            assert_contains(&desk.first_prompt(&report), "Exit code: 3\nbroken");
         }
     }
     assert_eq!(desk.cli(&["playbook"]).matches(" off ").count(), 7);
 }
 
 #[test]
-fn a_playbook_has_no_more_time_than_its_project_allows() {
+fn the_project_time_limit_applies_to_a_playbook() {
     let desk =
         Desk::with_clock("[projects.app]\npath = '../app'\nguardrails = { max_run_minutes = 3 }");
     desk.playbook(json!({}), json!({}), json!([]));
@@ -231,7 +235,7 @@ fn a_playbook_has_no_more_time_than_its_project_allows() {
 }
 
 #[test]
-fn the_list_has_a_playbook_that_is_inside_a_proposal() {
+fn the_playbook_list_includes_playbooks_nested_in_proposals() {
     let desk = Desk::with_clock("");
     let inner = json!([{"type": "playbook", "instructions": "Look."}]);
     desk.save(json!({"id": "inner", "actions": [{"type": "inbox.propose", "title": "t", "actions": inner}]}));

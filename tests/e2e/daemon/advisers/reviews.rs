@@ -3,16 +3,16 @@
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use super::would_choose;
-use crate::desk::{Desk, assert_says, column, eventually};
+use super::review_choosing;
+use crate::desk::{Desk, assert_contains, column, eventually};
 use crate::fakes::model::cases;
 
 fn sqlite() -> Value {
-    would_choose("SQLite", json!({}))
+    review_choosing("SQLite", json!({}))
 }
 
 /// Each of the three reviewers plays one step, and the step after adds a card.
-fn convene([architect, operator, sceptic]: [Value; 3]) -> Desk {
+fn start_review([architect, operator, sceptic]: [Value; 3]) -> Desk {
     let desk = Desk::with_clock("");
     let review = json!({"type": "review", "topic": "Storage\n${opinions}", "timeout": "5m", "gives": "advice"});
     desk.rule(
@@ -32,22 +32,22 @@ fn rule(desk: &Desk, ruling: Value) -> Value {
 }
 
 #[test]
-fn a_panel_that_agrees_needs_nobody_though_one_reviewer_runs_out_of_time() {
-    let desk = convene([sqlite(), json!({"sleep": 600}), sqlite()]);
+fn a_panel_that_agrees_needs_no_ruling_even_if_a_reviewer_times_out() {
+    let desk = start_review([sqlite(), json!({"sleep": 600}), sqlite()]);
     let states = || column(desk.get("/v1/reviews/1")["reviewers"].as_array().unwrap(), "state");
-    eventually("two are done", || {
+    eventually("two reviewers are done", || {
         (states() == ["done", "working", "done"] && desk.prompts().len() == 3).then_some(())
     });
     desk.advance(Duration::minutes(5));
     desk.await_outcomes(&["ran"]);
-    assert_says(&desk.get("/v1/reviews/1")["reviewers"][1]["message"], "5m");
-    assert_says(&desk.list("/v1/board")[0]["note"], "- Database: SQLite (2 reviewers for it)");
+    assert_contains(&desk.get("/v1/reviews/1")["reviewers"][1]["message"], "5m");
+    assert_contains(&desk.list("/v1/board")[0]["note"], "- Database: SQLite (2 reviewers for it)");
     assert!(desk.inbox().is_empty());
 }
 
 #[test]
-fn an_unreadable_review_needs_a_ruling_which_outlives_a_restart() {
-    let mut desk = convene([sqlite(), json!({"text": "I like it."}), json!({"status": 500})]);
+fn an_unreadable_review_needs_a_ruling_which_survives_a_restart() {
+    let mut desk = start_review([sqlite(), json!({"text": "I like it."}), json!({"status": 500})]);
     let item = desk.item("review");
     let reasons =
         json!(["the review of claude-operator could not be read", "only 1 review came in"]);
@@ -77,7 +77,7 @@ fn an_unreadable_review_needs_a_ruling_which_outlives_a_restart() {
     assert_eq!(desk.item("review")["id"], item["id"]);
     desk.answer(&item, "accept", Value::Null);
     desk.await_outcomes(&["ran"]);
-    assert_says(&desk.list("/v1/board")[0]["note"], "Mind the backups.");
+    assert_contains(&desk.list("/v1/board")[0]["note"], "Mind the backups.");
     desk.refused(
         "POST",
         "/v1/reviews/1/rulings",
@@ -88,14 +88,14 @@ fn an_unreadable_review_needs_a_ruling_which_outlives_a_restart() {
 
 #[test]
 fn aborting_or_cancelling_ends_the_run_and_the_review() {
-    let blocking = || [sqlite(), sqlite(), would_choose("SQLite", json!({"stance": "block"}))];
+    let blocking = || [sqlite(), sqlite(), review_choosing("SQLite", json!({"stance": "block"}))];
     let endings: [fn(&Desk) -> Value; 3] = [
         |desk| rule(desk, json!({"verdict": "abort", "note": "Too soon."})),
         |desk| desk.post("/v1/inbox/1/dismiss", Value::Null),
         |desk| desk.post("/v1/runs/1/cancel", Value::Null),
     ];
     for end in endings {
-        let desk = convene(blocking());
+        let desk = start_review(blocking());
         desk.item("review");
         end(&desk);
         assert_eq!(
@@ -108,9 +108,9 @@ fn aborting_or_cancelling_ends_the_run_and_the_review() {
 }
 
 #[test]
-fn a_panel_fails_if_all_of_it_does_and_an_unknown_runner_is_refused() {
-    let desk = convene([0; 3].map(|_| json!({"status": 400, "message": "no such model"})));
-    assert_says(&desk.item("failed")["body"], "every reviewer failed");
+fn a_panel_fails_if_every_reviewer_fails_and_an_unknown_runner_is_refused() {
+    let desk = start_review([0; 3].map(|_| json!({"status": 400, "message": "no such model"})));
+    assert_contains(&desk.item("failed")["body"], "every reviewer failed");
     let refusal = desk.refused(
         "POST",
         "/v1/reviews",
@@ -123,7 +123,7 @@ fn a_panel_fails_if_all_of_it_does_and_an_unknown_runner_is_refused() {
 
 #[test]
 fn a_reviewer_that_is_stopped_does_not_stop_the_rest() {
-    let desk = convene([sqlite(), json!({"sleep": 600}), sqlite()]);
+    let desk = start_review([sqlite(), json!({"sleep": 600}), sqlite()]);
     desk.post("/v1/tasks/2/stop", Value::Null);
     desk.await_outcomes(&["ran"]);
     let reviewers = desk.get("/v1/reviews/1")["reviewers"].take();

@@ -1,11 +1,11 @@
-//! More than the daemon can do, and peers that do nothing.
+//! Overload, and peers that stall.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 
 use serde_json::{Value, json};
 
-use crate::desk::{Client, Desk, assert_says, column, eventually};
+use crate::desk::{Client, Desk, assert_contains, column, eventually};
 use crate::fakes::ntfy::FakeNtfy;
 
 fn events(name: &str, count: usize) -> Value {
@@ -31,14 +31,14 @@ pub fn status_of(stream: &mut TcpStream) -> String {
 }
 
 #[test]
-fn a_flood_of_large_events_is_pushed_back_within_a_memory_cap() {
+fn a_flood_of_large_events_gets_backpressure_within_a_memory_cap() {
     let desk = Desk::prepare("").with_memory_cap(192).started();
     let (client, filler) = (desk.client(), "x".repeat(4 << 20));
     let event = |n: usize| {
         format!(r#"{{"id":"{n}","source":"s","type":"custom.go","data":{{"a":"{filler}"}}}}"#)
     };
 
-    // Each holds back its last byte, so all are under way at once.
+    // Each sender holds back its last byte, so all requests are in progress at once.
     let mut senders: Vec<_> = (0..60)
         .map(|n| {
             let body = event(n);
@@ -64,7 +64,7 @@ fn a_flood_of_large_events_is_pushed_back_within_a_memory_cap() {
 }
 
 #[test]
-fn a_crowd_of_open_connections_does_not_lock_the_person_out() {
+fn many_open_connections_do_not_lock_the_user_out() {
     let desk = Desk::with_clock("");
     let mut crowd: Vec<_> = (0..400).map(|_| begin(&desk.client(), "GET /healthz", "")).collect();
     let mut last = String::new();
@@ -74,27 +74,27 @@ fn a_crowd_of_open_connections_does_not_lock_the_person_out() {
 }
 
 #[test]
-fn a_sender_is_refused_while_ten_thousand_steps_are_in_line() {
+fn events_are_refused_while_ten_thousand_steps_are_queued() {
     let desk = Desk::prepare("").with_memory_cap(192).started();
     desk.rule(json!({"actions": [{"type": "run", "shell": "sleep 600", "in": "checkout"}]}));
     desk.rule(json!({"id": "other", "trigger": {"type": "custom.other"}}));
     desk.post("/v1/events", events("first", 10_008));
-    let is_in_line = |count| {
+    let await_queue_length = |count| {
         let line = format!("nightdesk_steps_waiting {count}\n");
         eventually(&line, || desk.client().text("/metrics").contains(&line).then_some(()));
     };
-    is_in_line(10_000);
+    await_queue_length(10_000);
 
     let refusal = desk.refused("POST", "/v1/events", events("more", 1), (503, "unavailable"));
-    assert_says(&refusal["detail"], "10000 steps already wait");
+    assert_contains(&refusal["detail"], "10000 steps are already queued");
     desk.post("/v1/events", json!({"id": "1", "source": "s", "type": "custom.other"}));
     assert_eq!(desk.cards(), ["card other"]);
 
-    // The next in line is cancelled too, so that two leave it.
+    // Cancel a queued run and a running one, so that the queue shrinks by two.
     for run in [9, 1] {
         desk.post(&format!("/v1/runs/{run}/cancel"), Value::Null);
     }
-    is_in_line(9_998);
+    await_queue_length(9_998);
     assert_eq!(desk.post("/v1/events", events("more", 1))["stored"], 1);
 }
 
@@ -115,7 +115,7 @@ fn ten_thousand_blocked_events_are_one_item_and_one_push() {
 }
 
 #[test]
-fn a_reader_that_never_reads_and_a_push_service_that_never_answers_hold_up_nothing() {
+fn a_stalled_stream_reader_and_a_hung_push_service_block_nothing() {
     let mute = TcpListener::bind("127.0.0.1:0").unwrap();
     let mut desk = Desk::with_clock(&format!(
         "[ntfy]\nurl = 'http://{}'\ntopic = 'desk'",

@@ -5,8 +5,8 @@ use std::sync::mpsc::channel;
 use std::thread::sleep;
 use std::time::Duration;
 
-use super::night::{self, SOURCES, Senders, Source};
 use super::short_or_long;
+use super::workload::{self, SOURCES, Senders, Source};
 use crate::desk::{Desk, eventually};
 
 /// Has every source send at once, until `end_the_daemon` returns.
@@ -28,7 +28,7 @@ fn under_load(desk: &mut Desk, senders: &Senders, end_the_daemon: impl FnOnce(&m
     });
 }
 
-/// Gives false if it died before it was ready.
+/// Returns false if the daemon died before it was ready.
 fn start_to_die_at(desk: &mut Desk, point: usize) -> bool {
     desk.variables.push(("NIGHTDESK_DIE_AT".into(), point.to_string().into()));
     let is_ready = desk.try_start();
@@ -37,30 +37,30 @@ fn start_to_die_at(desk: &mut Desk, point: usize) -> bool {
 }
 
 #[test]
-fn kills_at_random_moments_lose_nothing_and_double_nothing() {
-    let (desk, senders) = night::prepare("");
+fn random_kills_lose_and_duplicate_nothing() {
+    let (desk, senders) = workload::prepare("");
     let (mut desk, mut random) = (desk.started(), fastrand::Rng::with_seed(200));
-    senders.switch_rules_on(&desk);
+    senders.enable_rules(&desk);
     let kills = short_or_long(12, 200);
     for _ in 0..kills {
-        night::make_the_schedule_due(&desk);
+        workload::make_the_schedule_due(&desk);
         under_load(&mut desk, &senders, |desk| {
             sleep(Duration::from_micros(random.u64(0..500_000)));
             desk.kill();
         });
         desk.start();
     }
-    let interrupted = senders.assert_nothing_lost_or_doubled(&mut desk);
+    let interrupted = senders.assert_nothing_lost_or_duplicated(&mut desk);
     println!("{kills} kills, {} events, {interrupted} runs interrupted", senders.count());
 }
 
-/// No rest lies between the kills, so many strike a daemon that is still mending the last one.
+/// The kills follow each other immediately, so many hit a daemon that is still recovering.
 #[test]
-fn kills_at_commits_and_effects_under_load_lose_nothing_and_double_nothing() {
-    let (desk, senders) = night::prepare("");
+fn kills_at_commits_and_effects_under_load_lose_and_duplicate_nothing() {
+    let (desk, senders) = workload::prepare("");
     let mut desk = desk.started();
-    senders.switch_rules_on(&desk);
-    night::make_the_schedule_due(&desk);
+    senders.enable_rules(&desk);
+    workload::make_the_schedule_due(&desk);
     desk.stop();
     for point in (0..120).step_by(short_or_long(13, 1)) {
         if start_to_die_at(&mut desk, point) {
@@ -70,24 +70,24 @@ fn kills_at_commits_and_effects_under_load_lose_nothing_and_double_nothing() {
         }
     }
     desk.start();
-    let interrupted = senders.assert_nothing_lost_or_doubled(&mut desk);
+    let interrupted = senders.assert_nothing_lost_or_duplicated(&mut desk);
     println!("under load: {} events, {interrupted} runs interrupted", senders.count());
 }
 
-/// One event from each source, in turn, so that a number means much the same point each time.
+/// Sends one event from each source in turn, so that each kill point is roughly reproducible.
 #[test]
-fn a_kill_at_any_commit_or_effect_loses_nothing_and_doubles_nothing() {
-    let (desk, senders) = night::prepare("");
+fn a_kill_at_any_commit_or_effect_loses_and_duplicates_nothing() {
+    let (desk, senders) = workload::prepare("");
     let mut desk = desk.started();
-    senders.switch_rules_on(&desk);
+    senders.enable_rules(&desk);
     let mut kills = 0;
     for point in (0..).step_by(short_or_long(10, 1)) {
-        night::make_the_schedule_due(&desk);
+        workload::make_the_schedule_due(&desk);
         desk.stop();
-        let has_lived = start_to_die_at(&mut desk, point)
+        let has_survived = start_to_die_at(&mut desk, point)
             && SOURCES.into_iter().all(|source| {
                 senders.send(&desk.client(), source);
-                eventually("the daemon rests or is dead", || match desk.has_died() {
+                eventually("the daemon is idle or dead", || match desk.has_died() {
                     true => Some(false),
                     false => (senders.outstanding(&desk) == 0).then_some(true),
                 })
@@ -96,14 +96,14 @@ fn a_kill_at_any_commit_or_effect_loses_nothing_and_doubles_nothing() {
             desk.kill();
         }
         desk.start();
-        if has_lived {
+        if has_survived {
             break;
         }
         kills += 1;
-        senders.repeat_the_unanswered(&desk.client());
-        senders.await_rest(&desk);
+        senders.resend_unanswered(&desk.client());
+        senders.await_idle(&desk);
     }
-    let interrupted = senders.assert_nothing_lost_or_doubled(&mut desk);
+    let interrupted = senders.assert_nothing_lost_or_duplicated(&mut desk);
     assert!(kills >= 5, "the daemon died at only {kills} points");
     println!("{kills} points, {} events, {interrupted} runs interrupted", senders.count());
 }

@@ -1,11 +1,11 @@
-//! The promises under strain. `NIGHTDESK_LONG=1` gives these tests their full length.
+//! The reliability guarantees under load. `NIGHTDESK_LONG=1` runs these tests at full length.
 
 mod floods;
 mod kills;
-mod night;
 mod secrets;
 mod simulation;
-mod sizes;
+mod size_limits;
+mod workload;
 
 fn short_or_long<T>(short: T, long: T) -> T {
     if std::env::var_os("NIGHTDESK_LONG").is_some() { long } else { short }

@@ -1,11 +1,11 @@
-//! No secret shows in the log at its most talkative, in an answer or in the database.
+//! No secret appears in the trace log, in a response or in the database.
 
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::night::{self, HOOK_SECRET, NTFY_TOKEN, SOURCES};
+use super::workload::{self, HOOK_SECRET, NTFY_TOKEN, SOURCES};
 use crate::daemon::api::routes;
 use crate::desk::{Desk, eventually, text};
 use crate::fakes::loopback::Loopback;
@@ -13,15 +13,17 @@ use crate::fakes::{agent, github, slack};
 
 const AGENT_KEY: &str = "sk-made-up-agent-key";
 
-/// `said` is what the daemon has answered so far.
-fn assert_kept(desk: &Desk, mut said: String, secrets: &[&str]) {
+/// `responses` is the text of the daemon's responses so far.
+fn assert_no_secret_leaked(desk: &Desk, mut responses: String, secrets: &[&str]) {
     let reads =
         routes(desk).into_iter().filter(|(method, path)| method == "GET" && path != "/v1/stream");
-    said.extend(reads.map(|(_, path)| desk.client().text(&path)));
+    responses.extend(reads.map(|(_, path)| desk.client().text(&path)));
     let files = ["home/nightdesk.db", "home/nightdesk.db-wal"]
         .map(|name| std::fs::read(desk.path(name)).unwrap());
     let stored = String::from_utf8_lossy(&files.concat()).into_owned();
-    for (place, text) in [("the log", desk.log()), ("an answer", said), ("the database", stored)] {
+    for (place, text) in
+        [("the log", desk.log()), ("a response", responses), ("the database", stored)]
+    {
         assert!(text.len() > 1000, "{place} is nearly empty");
         // Libraries dump some payloads as hex.
         for secret in secrets.iter().flat_map(|secret| [secret.to_string(), hex::encode(secret)]) {
@@ -34,17 +36,17 @@ fn assert_kept(desk: &Desk, mut said: String, secrets: &[&str]) {
 }
 
 #[test]
-fn a_night_of_work_shows_no_secret() {
+fn a_full_workload_leaks_no_secret() {
     let runner = format!(
         "[runners.claude]\nsandbox = 'none'\ncommand = {}\nenv = {{ KEY = '{AGENT_KEY}' }}",
         json!(agent::command())
     );
-    let (desk, senders) = night::prepare(&runner);
+    let (desk, senders) = workload::prepare(&runner);
     let desk = desk.with_variable("RUST_LOG", "trace").started();
-    senders.switch_rules_on(&desk);
+    senders.enable_rules(&desk);
     let phone = desk.device("control");
     assert!(SOURCES.into_iter().all(|source| senders.send(&phone, source)));
-    senders.await_rest(&desk);
+    senders.await_idle(&desk);
 
     let task = agent::launches(&desk.path("user"))[0]["env"]["NIGHTDESK_TOKEN"].take();
     let own = [desk.client().token, desk.agent().token, phone.token, text(&task).into()];
@@ -58,18 +60,18 @@ fn a_night_of_work_shows_no_secret() {
         AGENT_KEY,
     ];
     let secrets: Vec<&str> = own.iter().map(String::as_str).chain(services).collect();
-    assert_kept(&desk, String::new(), &secrets);
+    assert_no_secret_leaked(&desk, String::new(), &secrets);
 }
 
 #[test]
-fn a_service_that_repeats_the_token_in_its_refusal_does_not_spread_it() {
+fn a_token_echoed_in_a_service_error_is_not_leaked() {
     const TOKEN: &str = "made-up-and-repeated";
-    let parrot = |status| {
+    let echo_token = |status| {
         async move |headers: HeaderMap| {
             let proofs = ["authorization", "private-token"].map(|name| headers.get(name));
-            let said = format!("bad: {:?}", proofs.into_iter().flatten().collect::<Vec<_>>());
-            let errors = json!([{"message": said}]);
-            let body = json!({"ok": false, "error": said, "message": said, "errors": errors, "errorMessages": [said]});
+            let message = format!("bad: {:?}", proofs.into_iter().flatten().collect::<Vec<_>>());
+            let errors = json!([{"message": message}]);
+            let body = json!({"ok": false, "error": message, "message": message, "errors": errors, "errorMessages": [message]});
             (StatusCode::from_u16(status).unwrap(), body.to_string())
         }
     };
@@ -77,9 +79,9 @@ fn a_service_that_repeats_the_token_in_its_refusal_does_not_spread_it() {
         .with_variable("TOKEN", TOKEN)
         .with_variable("RUST_LOG", "trace")
         .started();
-    let mut said = String::new();
+    let mut responses = String::new();
     for status in [200, 400, 401, 403, 422, 500] {
-        let service = Loopback::serve(Router::new().fallback(parrot(status)));
+        let service = Loopback::serve(Router::new().fallback(echo_token(status)));
         let url = &service.url;
         let tracker = json!({"api_url": url, "token_env": "TOKEN"});
         desk.set(json!({
@@ -88,11 +90,11 @@ fn a_service_that_repeats_the_token_in_its_refusal_does_not_spread_it() {
             "slack": {"api_url": url, "app_token_env": "TOKEN", "bot_token_env": "TOKEN"},
             "ntfy": {"url": url, "topic": "desk", "token_env": "TOKEN"},
         }));
-        said += &desk.client().text("/v1/doctor");
-        said += &desk.client().send("POST", "/v1/pushes/test", Value::Null).1.to_string();
+        responses += &desk.client().text("/v1/doctor");
+        responses += &desk.client().send("POST", "/v1/pushes/test", Value::Null).1.to_string();
         for name in ["github", "gitlab", "linear"] {
             let path = format!("/v1/connections/{name}");
-            said += &desk
+            responses += &desk
                 .client()
                 .send("PUT", &path, json!({"token": TOKEN, "api_url": url}))
                 .1
@@ -101,8 +103,12 @@ fn a_service_that_repeats_the_token_in_its_refusal_does_not_spread_it() {
         eventually("the status has the failures", || {
             desk.client().text("/v1/status").contains("failing").then_some(())
         });
-        said += &desk.client().text("/v1/status");
+        responses += &desk.client().text("/v1/status");
     }
-    assert!(said.contains("bad: "), "no refusal was passed on: {said}");
-    assert_kept(&desk, said, &[TOKEN, &BASE64_STANDARD.encode(format!("me@example.com:{TOKEN}"))]);
+    assert!(responses.contains("bad: "), "no refusal was passed on: {responses}");
+    assert_no_secret_leaked(
+        &desk,
+        responses,
+        &[TOKEN, &BASE64_STANDARD.encode(format!("me@example.com:{TOKEN}"))],
+    );
 }

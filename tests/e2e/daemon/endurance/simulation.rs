@@ -11,7 +11,7 @@ use crate::desk::{Desk, START, column, text};
 
 const TEXTS: [&str; 5] =
     ["plain", "${rule} $${key}", "'); DROP TABLE runs; --", "$(whoami) `id`", "<b>ü</b>\n\u{202e}"];
-/// Rules that nothing but events decides, so that a replay must agree.
+/// The rules whose decisions depend only on events, so a replay must match them.
 const REPLAYED: [&str; 3] = ["all", "deduped", "dropped"];
 
 fn rules() -> Vec<Value> {
@@ -34,41 +34,41 @@ fn rules() -> Vec<Value> {
     ];
     let whole = |mut keys: Value| {
         keys.as_object_mut().unwrap().entry("actions").or_insert(json!([card]));
-        Desk::whole_rule(keys)
+        Desk::full_rule(keys)
     };
     rules.map(whole).into()
 }
 
-struct Weeks {
+struct Simulation {
     desk: Desk,
     random: Rng,
     sent: Vec<Value>,
-    /// The runs that a person let through.
+    /// The runs that the user accepted.
     accepted: BTreeSet<u64>,
 }
 
-impl Weeks {
-    fn lived(seed: u64) -> Self {
+impl Simulation {
+    fn simulate(seed: u64) -> Self {
         let desk = Desk::with_clock("");
-        // So that summer time begins on the way.
+        // Start here so that daylight saving time begins during the simulation.
         desk.advance_to("2027-03-01T00:00:00Z");
         let end = START.parse::<Time>().unwrap() + Duration::days(56 + 42);
         rules().into_iter().for_each(|rule| drop(desk.rule(rule)));
-        let mut weeks = Self {
+        let mut simulation = Self {
             desk,
             random: Rng::with_seed(seed),
             sent: Vec::new(),
             accepted: BTreeSet::new(),
         };
-        while weeks.desk.clock().now() < end {
-            weeks.let_something_happen();
+        while simulation.desk.clock().now() < end {
+            simulation.random_step();
         }
-        // Until all that waits for time has had it.
-        (0..8).for_each(|_| weeks.desk.advance(Duration::hours(12)));
-        weeks
+        // Let every timer expire.
+        (0..8).for_each(|_| simulation.desk.advance(Duration::hours(12)));
+        simulation
     }
 
-    fn let_something_happen(&mut self) {
+    fn random_step(&mut self) {
         let (desk, random) = (&mut self.desk, &mut self.random);
         let (now, minutes) = (desk.clock().now(), Duration::minutes(random.u32(1..600)));
         match random.u32(0..100) {
@@ -94,7 +94,7 @@ impl Weeks {
                 desk.start();
             }
             80..96 => self.answer(),
-            _ => self.let_an_agent_rewrite(),
+            _ => self.rewrite_as_agent(),
         }
         self.desk.post("/v1/events", json!([]));
     }
@@ -116,7 +116,7 @@ impl Weeks {
         }
     }
 
-    fn let_an_agent_rewrite(&mut self) {
+    fn rewrite_as_agent(&mut self) {
         let mut rule = self.desk.get("/v1/rules/switched")["rule"].take();
         rule["when"]["key"] = json!(["a", self.random.u64(..).to_string()]);
         let agent = self.desk.agent();
@@ -144,7 +144,11 @@ impl Weeks {
                 assert!(!text(&skip["message"]).is_empty());
                 answered.insert(text(&skip["event"]).into());
             }
-            assert_eq!(answered.len(), self.sent.len(), "{rule} is silent on an event");
+            assert_eq!(
+                answered.len(),
+                self.sent.len(),
+                "{rule} has neither a run nor a skip for an event"
+            );
         }
     }
 
@@ -163,8 +167,8 @@ impl Weeks {
             if let Ok(n) = about.parse::<usize>() {
                 assert_eq!(card["note"], self.sent[n]["data"]["text"]);
             }
-            let needs_a_person = ["proposes", "questions"].contains(&rule);
-            assert!(!needs_a_person || self.accepted.contains(&card["run"].as_u64().unwrap()));
+            let needs_the_user = ["proposes", "questions"].contains(&rule);
+            assert!(!needs_the_user || self.accepted.contains(&card["run"].as_u64().unwrap()));
         }
         let of = |rule: &str| titles.iter().filter(|title| title.starts_with(rule)).count();
         assert_eq!([of("all "), of("waits ")], [self.sent.len(); 2]);
@@ -189,14 +193,14 @@ impl Weeks {
             "--json",
         ]);
         let decisions = |all: Vec<Value>| -> BTreeMap<String, Value> {
-            let compared = all.into_iter().filter(|one| {
-                REPLAYED.contains(&text(&one["rule"])) && one["reason"] != "condition"
+            let compared = all.into_iter().filter(|decision| {
+                REPLAYED.contains(&text(&decision["rule"])) && decision["reason"] != "condition"
             });
             compared
-                .map(|one| {
+                .map(|decision| {
                     (
-                        format!("{} {}", one["rule"], one["event"]),
-                        json!([one["outcome"], one["reason"]]),
+                        format!("{} {}", decision["rule"], decision["event"]),
+                        json!([decision["outcome"], decision["reason"]]),
                     )
                 })
                 .collect()
@@ -209,19 +213,22 @@ impl Weeks {
 }
 
 #[test]
-fn the_promises_hold_for_weeks() {
+fn the_guarantees_hold_over_six_simulated_weeks() {
     for seed in 0..short_or_long(2, 25) {
         println!("seed {seed}");
-        let weeks = Weeks::lived(seed);
-        weeks.assert_each_event_ran_each_rule_once_or_says_why_not();
-        weeks.assert_each_card_is_there_once_with_its_text();
-        weeks.assert_a_replay_decides_the_same();
-        assert!(weeks.history() == Weeks::lived(seed).history(), "the same weeks went otherwise");
+        let simulation = Simulation::simulate(seed);
+        simulation.assert_each_event_ran_each_rule_once_or_says_why_not();
+        simulation.assert_each_card_is_there_once_with_its_text();
+        simulation.assert_a_replay_decides_the_same();
+        assert!(
+            simulation.history() == Simulation::simulate(seed).history(),
+            "the same seed produced a different history"
+        );
     }
 }
 
 #[test]
-fn a_rule_says_why_not_though_the_clock_went_back_after_it_was_saved() {
+fn a_skip_is_explained_after_the_clock_goes_back() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"when": {"key": "a"}}));
     desk.clock().jump_to(desk.clock().now() - Duration::days(1));

@@ -1,11 +1,11 @@
-//! One suite for every tracker. Each function is a test on each tracker that it is listed for.
+//! Polling tests shared by the trackers. Each function runs on every tracker that lists it.
 
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
-use super::service::{Service, Trouble};
+use super::service::{Problem, Service};
 use super::{Polling, rule};
-use crate::desk::{assert_says, column, eventually, text};
+use crate::desk::{assert_contains, column, eventually, text};
 use crate::fakes::github::FakeGitHub;
 use crate::fakes::tracker::{FakeTracker, Fault};
 use crate::fakes::{gitlab, jira, linear};
@@ -19,7 +19,7 @@ macro_rules! tests {
     };
 }
 
-/// The rows for all trackers, and then those that only this one can show.
+/// Defines the tests for all trackers, plus the listed tests for this tracker only.
 macro_rules! suite {
     ($name:ident, $fake:expr $(, $row:ident)*) => {
         mod $name {
@@ -28,17 +28,17 @@ macro_rules! suite {
             tests!($fake;
                 a_change_that_search_shows_late_fires_once,
                 a_ticket_that_arrives_while_its_rule_is_edited_fires_once,
-                a_failed_poll_or_page_moves_nothing,
+                a_failed_poll_or_page_loses_no_ticket,
                 nothing_runs_for_what_arrived_while_the_rule_was_off,
-                a_backlog_is_a_baseline_and_not_a_flood,
-                a_ticket_outlives_the_history_of_its_event,
-                a_ticket_that_drops_out_or_slips_to_another_page_is_neither_gone_nor_new,
+                existing_tickets_form_the_baseline_and_do_not_fire,
+                a_ticket_does_not_fire_again_after_its_event_is_pruned,
+                a_ticket_that_is_briefly_missing_or_changes_page_does_not_fire,
                 a_ticket_that_comes_back_after_a_day_is_new_again,
                 every_ticket_on_every_page_fires,
-                an_expired_token_is_one_item_until_it_is_replaced,
+                an_expired_token_raises_one_item_until_it_is_replaced,
                 a_rate_limit_is_shown_and_waited_out,
-                a_rate_limit_outlasts_another_secret_a_restart_and_the_doctor,
-                a_rate_limit_that_never_lifts_is_one_item,
+                a_rate_limit_wait_survives_a_new_secret_a_restart_and_doctor,
+                a_persistent_rate_limit_raises_one_item,
                 the_doctor_ends_the_wait_after_an_outage,
                 what_arrives_while_the_daemon_is_down_fires_when_it_is_back,
                 a_new_comment_fires_once_through_an_outage_and_a_restart,
@@ -57,31 +57,31 @@ suite!(on_github, FakeGitHub::start());
 suite!(
     on_gitlab,
     FakeTracker::start(&gitlab::GITLAB),
-    the_zone_of_the_account_does_not_matter,
-    pages_that_go_round_end_in_a_visible_error,
-    an_outage_that_names_a_wait_is_waited_out_and_told
+    the_time_zone_of_the_account_does_not_matter,
+    a_pagination_loop_is_reported_as_an_error,
+    an_outage_with_retry_after_is_respected_and_reported
 );
 suite!(
     on_jira_cloud,
     FakeTracker::start(&jira::CLOUD),
-    the_zone_of_the_account_does_not_matter,
-    pages_that_go_round_end_in_a_visible_error,
-    an_outage_that_names_a_wait_is_waited_out_and_told,
-    an_expired_token_is_noticed_without_the_header_that_says_so
+    the_time_zone_of_the_account_does_not_matter,
+    a_pagination_loop_is_reported_as_an_error,
+    an_outage_with_retry_after_is_respected_and_reported,
+    an_expired_token_is_detected_without_the_login_reason_header
 );
 suite!(
     on_jira_data_center,
     FakeTracker::start(&jira::DATA_CENTER),
-    the_zone_of_the_account_does_not_matter,
-    pages_that_go_round_end_in_a_visible_error,
-    an_outage_that_names_a_wait_is_waited_out_and_told,
-    an_expired_token_is_noticed_without_the_header_that_says_so
+    the_time_zone_of_the_account_does_not_matter,
+    a_pagination_loop_is_reported_as_an_error,
+    an_outage_with_retry_after_is_respected_and_reported,
+    an_expired_token_is_detected_without_the_login_reason_header
 );
 suite!(
     on_linear,
     FakeTracker::start(&linear::LINEAR),
-    pages_that_go_round_end_in_a_visible_error,
-    an_outage_that_names_a_wait_is_waited_out_and_told
+    a_pagination_loop_is_reported_as_an_error,
+    an_outage_with_retry_after_is_respected_and_reported
 );
 
 fn a_change_that_search_shows_late_fires_once(service: &dyn Service) {
@@ -110,14 +110,14 @@ fn a_ticket_that_arrives_while_its_rule_is_edited_fires_once(service: &dyn Servi
     assert_eq!(desk.cards(), ["edited new"]);
 }
 
-fn a_failed_poll_or_page_moves_nothing(service: &dyn Service) {
+fn a_failed_poll_or_page_loses_no_ticket(service: &dyn Service) {
     let polling @ Polling { desk, .. } = &Polling::start(service, 230);
     service.add("new");
-    service.suffer(Trouble::Outage);
+    service.inject_problem(Problem::Outage);
     assert_eq!(polling.poll_after(1)["state"], "failing");
     service.recover();
-    service.suffer(Trouble::PageFails(2));
-    assert_says(&polling.poll_after(10)["message"], "503");
+    service.inject_problem(Problem::PageFails(2));
+    assert_contains(&polling.poll_after(10)["message"], "503");
     assert!(desk.list("/v1/events").is_empty());
     service.recover();
     assert_eq!(polling.poll_after(10)["state"], "connected");
@@ -142,14 +142,14 @@ fn nothing_runs_for_what_arrived_while_the_rule_was_off(service: &dyn Service) {
     assert_eq!(desk.cards(), ["created while on"]);
 }
 
-fn a_backlog_is_a_baseline_and_not_a_flood(service: &dyn Service) {
+fn existing_tickets_form_the_baseline_and_do_not_fire(service: &dyn Service) {
     let polling @ Polling { desk, .. } = &Polling::start(service, 400);
     service.add("new");
     polling.poll_after(1);
     assert_eq!(desk.outcomes(), ["ran"]);
 }
 
-fn a_ticket_outlives_the_history_of_its_event(service: &dyn Service) {
+fn a_ticket_does_not_fire_again_after_its_event_is_pruned(service: &dyn Service) {
     let polling @ Polling { desk, .. } = &Polling::start(service, 0);
     service.add("new");
     polling.poll_after(1);
@@ -159,7 +159,7 @@ fn a_ticket_outlives_the_history_of_its_event(service: &dyn Service) {
     assert_eq!(desk.cards(), ["created new"]);
 }
 
-fn a_ticket_that_drops_out_or_slips_to_another_page_is_neither_gone_nor_new(service: &dyn Service) {
+fn a_ticket_that_is_briefly_missing_or_changes_page_does_not_fire(service: &dyn Service) {
     let (oldest, lost) = (service.add("oldest"), service.add("lost"));
     service.assign(&oldest, false);
     let polling @ Polling { desk, .. } = &Polling::start(service, 99);
@@ -185,13 +185,13 @@ fn a_ticket_that_comes_back_after_a_day_is_new_again(service: &dyn Service) {
     assert_eq!(desk.cards(), ["created twice", "created twice"]);
 }
 
-fn the_zone_of_the_account_does_not_matter(fake: &FakeTracker) {
+fn the_time_zone_of_the_account_does_not_matter(fake: &FakeTracker) {
     let key = Service::add(fake, "old");
     let polling @ Polling { desk, .. } = &Polling::start(fake, 0);
     // Going west, the later change has the earlier wall time.
     for (offset, title) in [(3, "east"), (-7, "west")] {
         fake.world().offset = offset;
-        fake.wind_to(desk.clock().now() + Duration::minutes(2));
+        fake.set_time(desk.clock().now() + Duration::minutes(2));
         fake.retitle(&key, title);
         polling.poll_after(5);
         assert_eq!(desk.cards().last(), Some(&format!("updated {title}")));
@@ -209,30 +209,30 @@ fn every_ticket_on_every_page_fires(service: &dyn Service) {
     assert_eq!(desk.cards(), (0..230).map(|n| format!("created {n}")).collect::<Vec<_>>());
 }
 
-fn pages_that_go_round_end_in_a_visible_error(fake: &FakeTracker) {
+fn a_pagination_loop_is_reported_as_an_error(fake: &FakeTracker) {
     let polling @ Polling { desk, .. } = &Polling::start(fake, 230);
     Service::add(fake, "new");
-    fake.inject(Fault::PagesCircle);
+    fake.inject(Fault::PaginationLoop);
     let before = fake.requests();
     let source = polling.poll_after(1);
     assert_eq!(source["state"], "failing");
-    assert_says(&source["message"], "go round in a circle");
+    assert_contains(&source["message"], "the same page twice");
     assert!(fake.requests() - before < 10 && desk.cards().is_empty());
     fake.recover();
     polling.poll_after(10);
     assert_eq!(desk.cards(), ["created new"]);
 }
 
-fn an_expired_token_is_one_item_until_it_is_replaced(service: &dyn Service) {
+fn an_expired_token_raises_one_item_until_it_is_replaced(service: &dyn Service) {
     let polling @ Polling { desk, .. } = &Polling::start(service, 40);
     let fix = format!("connect {}", service.name());
     let route = format!("/v1/connections/{}", service.name());
-    service.suffer(Trouble::TokenExpires);
+    service.inject_problem(Problem::TokenExpires);
     assert_eq!(polling.poll_after(1)["state"], "failing");
-    assert_says(&desk.get("/v1/rules/created")["warnings"][0], &fix);
+    assert_contains(&desk.get("/v1/rules/created")["warnings"][0], &fix);
     desk.refused("PUT", &route, json!({"token": service.token()}), (424, "service_failed"));
     (0..3).for_each(|_| drop(polling.poll_after(60)));
-    assert_says(&desk.item("notice")["body"], &fix);
+    assert_contains(&desk.item("notice")["body"], &fix);
     assert_eq!((desk.inbox().len(), desk.list("/v1/pushes").len()), (1, 1));
 
     service.add("meanwhile");
@@ -241,14 +241,14 @@ fn an_expired_token_is_one_item_until_it_is_replaced(service: &dyn Service) {
     assert_eq!(desk.cards(), ["created meanwhile"]);
 }
 
-fn an_expired_token_is_noticed_without_the_header_that_says_so(fake: &FakeTracker) {
+fn an_expired_token_is_detected_without_the_login_reason_header(fake: &FakeTracker) {
     fake.inject(Fault::HeadersDropped);
-    an_expired_token_is_one_item_until_it_is_replaced(fake);
+    an_expired_token_raises_one_item_until_it_is_replaced(fake);
 }
 
 fn a_rate_limit_is_shown_and_waited_out(service: &dyn Service) {
     let polling @ Polling { desk, .. } = &Polling::start(service, 0);
-    service.suffer(Trouble::RateLimitedUntil(desk.clock().now() + Duration::minutes(21)));
+    service.inject_problem(Problem::RateLimitedUntil(desk.clock().now() + Duration::minutes(21)));
     service.add("new");
     assert_eq!(polling.poll_after(1)["state"], "rate_limited");
     let calls = service.requests();
@@ -260,9 +260,11 @@ fn a_rate_limit_is_shown_and_waited_out(service: &dyn Service) {
     assert_eq!(desk.cards(), ["created new"]);
 }
 
-fn a_rate_limit_outlasts_another_secret_a_restart_and_the_doctor(service: &dyn Service) {
+fn a_rate_limit_wait_survives_a_new_secret_a_restart_and_doctor(service: &dyn Service) {
     let mut polling = Polling::start(service, 0);
-    service.suffer(Trouble::RateLimitedUntil(polling.desk.clock().now() + Duration::minutes(21)));
+    service.inject_problem(Problem::RateLimitedUntil(
+        polling.desk.clock().now() + Duration::minutes(21),
+    ));
     service.add("new");
     let (limited, calls) = (polling.poll_after(1), service.requests());
     assert!(limited["last_success"].is_string());
@@ -278,43 +280,44 @@ fn a_rate_limit_outlasts_another_secret_a_restart_and_the_doctor(service: &dyn S
     assert!(polling.desk.list("/v1/pushes").is_empty());
 }
 
-fn a_rate_limit_that_never_lifts_is_one_item(service: &dyn Service) {
+fn a_persistent_rate_limit_raises_one_item(service: &dyn Service) {
     let polling @ Polling { desk, .. } = &Polling::start(service, 0);
     for _ in 0..8 {
         service.recover();
-        service.suffer(Trouble::RateLimitedUntil(desk.clock().now() + Duration::minutes(5)));
+        service
+            .inject_problem(Problem::RateLimitedUntil(desk.clock().now() + Duration::minutes(5)));
         assert_eq!(polling.poll_after(3)["state"], "rate_limited");
     }
-    assert_says(&desk.item("notice")["body"], "rate limit");
+    assert_contains(&desk.item("notice")["body"], "rate limit");
     service.recover();
     polling.poll_after(10);
     eventually("the item is withdrawn", || desk.inbox().is_empty().then_some(()));
     assert_eq!(desk.list("/v1/pushes").len(), 1);
 }
 
-fn an_outage_that_names_a_wait_is_waited_out_and_told(fake: &FakeTracker) {
+fn an_outage_with_retry_after_is_respected_and_reported(fake: &FakeTracker) {
     let polling @ Polling { desk, .. } = &Polling::start(fake, 0);
     fake.inject(Fault::Answers(503, vec![("retry-after", "1200")], "".into()));
     let (source, calls) = (polling.poll_after(1), fake.requests());
     assert_eq!([&source["state"], &source["next_attempt"]], ["failing", "2027-01-04T10:21:00Z"]);
     (0..6).for_each(|_| drop(polling.poll_after(3)));
-    assert_says(&desk.item("notice")["body"], "503");
+    assert_contains(&desk.item("notice")["body"], "503");
     assert_eq!(fake.requests(), calls);
 }
 
 fn the_doctor_ends_the_wait_after_an_outage(service: &dyn Service) {
     let polling @ Polling { desk, .. } = &Polling::start(service, 230);
     service.add("new");
-    service.suffer(Trouble::PageFails(2));
+    service.inject_problem(Problem::PageFails(2));
     assert_eq!(polling.poll_after(1)["state"], "failing");
-    assert_says(&finding(polling)["message"], "the token works, but");
+    assert_contains(&finding(polling)["message"], "the token works, but");
     service.recover();
     assert_eq!(finding(polling)["state"], "ok");
     assert_eq!(polling.source()["state"], "connected");
     assert_eq!(desk.cards(), ["created new"]);
 }
 
-/// What the doctor says of the tracker.
+/// The `doctor` check for the tracker.
 fn finding(polling: &Polling) -> Value {
     let mut checks = polling.desk.list("/v1/doctor").into_iter();
     checks.find(|check| check["name"] == polling.tracker).unwrap()
@@ -374,7 +377,7 @@ fn a_new_comment_fires_once_through_an_outage_and_a_restart(service: &dyn Servic
     polling.poll_after(5);
 
     service.comment(key, "first", polling.desk.clock());
-    service.suffer(Trouble::Outage);
+    service.inject_problem(Problem::Outage);
     polling.poll_after(5);
     service.recover();
     polling.poll_after(15);
@@ -382,9 +385,9 @@ fn a_new_comment_fires_once_through_an_outage_and_a_restart(service: &dyn Servic
     service.comment(key, "second", polling.desk.clock());
     polling.desk.start();
     (0..3).for_each(|_| drop(polling.poll_after(5)));
-    let mut said = polling.desk.cards();
-    said.retain(|card| card.starts_with("said"));
-    assert_eq!(said, ["said first", "said second"]);
+    let mut cards = polling.desk.cards();
+    cards.retain(|card| card.starts_with("said"));
+    assert_eq!(cards, ["said first", "said second"]);
 }
 
 fn a_proposal_is_withdrawn_with_its_ticket(service: &dyn Service) {

@@ -1,13 +1,13 @@
-//! What the suite does to a tracker, and how each fake does it.
+//! A common interface to the fake trackers, for the shared polling tests.
 
-use nightdesk_engine::Clock;
 use nightdesk_rules::Time;
+use nightdesk_runtime::Clock;
 use serde_json::{Map, Value};
 
 use crate::fakes::github::{self, FakeGitHub};
 use crate::fakes::tracker::{FakeTracker, Fault, Person, TOKEN, Ticket};
 
-pub enum Trouble {
+pub enum Problem {
     /// The next poll gets 503.
     Outage,
     PageFails(usize),
@@ -17,17 +17,17 @@ pub enum Trouble {
 
 pub trait Service {
     fn name(&self) -> &'static str;
-    /// Its address, as the settings and a request to connect take it.
+    /// The address keys, for the settings or a connection request.
     fn connection(&self) -> Map<String, Value>;
     fn token(&self) -> &'static str;
-    /// Gives a token that works, after [`Trouble::TokenExpires`].
+    /// Returns a token that works, after [`Trouble::TokenExpires`].
     fn renew_token(&self) -> &'static str;
 
-    /// An open ticket by a member, assigned to me. Gives its key.
+    /// An open ticket by a member, assigned to me. Returns its key.
     fn add(&self, title: &str) -> String;
     fn retitle(&self, key: &str, title: &str);
     fn assign(&self, key: &str, to_me: bool);
-    /// As a member.
+    /// Adds a comment as a member.
     fn comment(&self, key: &str, text: &str, clock: &Clock);
     fn close(&self, key: &str);
 
@@ -35,8 +35,8 @@ pub trait Service {
     fn freeze(&self, key: &str);
     /// Search loses the ticket.
     fn hide(&self, key: &str);
-    fn suffer(&self, trouble: Trouble);
-    /// Search catches up, and every trouble but the token's ends.
+    fn inject_problem(&self, trouble: Problem);
+    /// Updates the search index, and ends every problem except an expired token.
     fn recover(&self);
     fn requests(&self) -> usize;
 }
@@ -72,7 +72,7 @@ impl Service for FakeGitHub {
     }
 
     fn comment(&self, key: &str, text: &str, clock: &Clock) {
-        self.keep_time_by(clock);
+        self.use_clock(clock);
         self.comment(key, github::COLLEAGUE, text);
     }
 
@@ -88,12 +88,12 @@ impl Service for FakeGitHub {
         self.hide(key);
     }
 
-    fn suffer(&self, trouble: Trouble) {
+    fn inject_problem(&self, trouble: Problem) {
         match trouble {
-            Trouble::Outage => self.fail_next(1, 503),
-            Trouble::PageFails(page) => self.inject(github::Fault::PageFails(page)),
-            Trouble::RateLimitedUntil(reset) => self.rate_limit_until(reset),
-            Trouble::TokenExpires => self.inject(github::Fault::TokenRevoked),
+            Problem::Outage => self.fail_next(1, 503),
+            Problem::PageFails(page) => self.inject(github::Fault::PageFails(page)),
+            Problem::RateLimitedUntil(reset) => self.rate_limit_until(reset),
+            Problem::TokenExpires => self.inject(github::Fault::TokenRevoked),
         }
     }
 
@@ -137,7 +137,7 @@ impl Service for FakeTracker {
     }
 
     fn comment(&self, key: &str, text: &str, clock: &Clock) {
-        self.wind_to(clock.now());
+        self.set_time(clock.now());
         self.comment(key, Person::Member, text, Value::Null);
     }
 
@@ -153,12 +153,12 @@ impl Service for FakeTracker {
         self.hide(key);
     }
 
-    fn suffer(&self, trouble: Trouble) {
+    fn inject_problem(&self, trouble: Problem) {
         match trouble {
-            Trouble::Outage => self.inject(Fault::Gateway(503)),
-            Trouble::PageFails(page) => self.inject(Fault::PageFails(page)),
-            Trouble::RateLimitedUntil(reset) => self.inject(Fault::RateLimitedUntil(reset)),
-            Trouble::TokenExpires => self.world().token = None,
+            Problem::Outage => self.inject(Fault::Gateway(503)),
+            Problem::PageFails(page) => self.inject(Fault::PageFails(page)),
+            Problem::RateLimitedUntil(reset) => self.inject(Fault::RateLimitedUntil(reset)),
+            Problem::TokenExpires => self.world().token = None,
         }
     }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{await_pushes, public, throttle, with_phone};
 use crate::daemon::tasks::{needs_permission, relay};
-use crate::desk::{Desk, assert_says, column, eventually, text};
+use crate::desk::{Desk, assert_contains, column, eventually, text};
 use crate::fakes::ntfy::FakeNtfy;
 use crate::fakes::push_service::{Behaviour, FakePushService};
 
@@ -51,7 +51,7 @@ fn a_button_covers_only_the_run_that_its_push_showed() {
 
     let (status, refusal) = desk.press(&shown[1]);
     assert_eq!((status, &desk.item("blocked")["count"]), (409, &json!(3)));
-    assert_says(&refusal["detail"], "grown to 3 runs");
+    assert_contains(&refusal["detail"], "grown to 3 runs");
     assert_eq!([desk.press(&shown[0]).0, desk.press(&shown[0]).0], [200, 409]);
     assert_eq!(desk.cards(), ["0", "1"]);
     assert_eq!(desk.item("blocked")["count"], 2);
@@ -69,16 +69,19 @@ fn a_run_that_fails_again_is_not_retried_by_the_same_button() {
 }
 
 #[test]
-fn a_push_that_waited_says_how_the_fold_has_grown() {
+fn a_delayed_push_says_how_many_runs_its_item_has_gained() {
     let (desk, service, _) = with_phone("[limits]\nquiet_pushes = '09:00-12:00'");
     throttle(&desk, 3);
     desk.advance(Duration::hours(2));
-    assert_says(&service.delivery("phone", 0).payload()["notification"]["body"], "2 more like it");
+    assert_contains(
+        &service.delivery("phone", 0).payload()["notification"]["body"],
+        "2 more like it",
+    );
     assert_eq!(column(&buttons(&service, "phone", 0), "title"), ["Run now"]);
 }
 
 #[test]
-fn a_button_outlasts_a_restart_but_not_a_day() {
+fn a_button_survives_a_restart_but_not_a_day() {
     let (mut desk, service, _) = with_phone("");
     desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "Do it?"}]}));
     desk.go(2);
@@ -109,7 +112,7 @@ fn revoking_or_unsubscribing_ends_a_devices_pushes_and_buttons() {
         desk.go(1);
         let pushes = desk.list("/v1/pushes");
         assert_eq!(column(&pushes, "state"), ["sent", "withdrawn", "failed"]);
-        assert_says(&pushes[2]["message"], "nowhere to push to");
+        assert_contains(&pushes[2]["message"], "nowhere to push to");
     }
 }
 
@@ -146,7 +149,10 @@ fn a_permission_is_allowed_from_its_push() {
     let (desk, service, _) = with_phone("");
     relay(&desk);
     desk.emit(needs_permission());
-    assert_says(&service.delivery("phone", 0).payload()["notification"]["body"], "uname > asked");
+    assert_contains(
+        &service.delivery("phone", 0).payload()["notification"]["body"],
+        "uname > asked",
+    );
     let shown = buttons(&service, "phone", 0);
     assert_eq!(column(&shown, "title"), ["Allow", "Deny"]);
     assert_eq!(desk.press(&shown[0]).0, 200);
@@ -163,21 +169,21 @@ fn what_must_be_read_in_full_cannot_be_accepted_from_a_push() {
     desk.go(1);
     desk.rule(json!({"actions": [{"type": "task.create", "prompt": "p"}]}));
     desk.emit(json!({"author_trusted": false}));
-    desk.agent().send("PUT", "/v1/rules/new", Desk::whole_rule(json!({"id": "new"})));
+    desk.agent().send("PUT", "/v1/rules/new", Desk::full_rule(json!({"id": "new"})));
     assert_eq!(column(&desk.inbox(), "kind"), ["proposal", "blocked", "rule"]);
     let titles = |number| json!(column(&buttons(&service, "phone", number), "title"));
     assert_eq!(json!([0, 1, 2].map(titles)), json!([["Dismiss"], ["Dismiss"], []]));
 }
 
 #[test]
-fn ntfys_buttons_need_a_public_address_and_end_with_their_topic() {
+fn ntfy_buttons_need_a_public_url_and_expire_when_the_topic_changes() {
     let ntfy = FakeNtfy::start();
     let desk =
         Desk::with_clock(&public(&format!("[ntfy]\nurl = '{}'\ntopic = 'desk'", ntfy.url())));
     desk.rule(json!({"actions": [{"type": "inbox.propose", "title": "Do it?"}]}));
     let next_buttons = |number: usize| {
         desk.go(1);
-        eventually("ntfy has it", || Some(ntfy.messages().get(number)?["actions"].clone()))
+        eventually("ntfy has the push", || Some(ntfy.messages().get(number)?["actions"].clone()))
     };
     let press =
         |buttons: Value| desk.press(&serde_json::from_str(text(&buttons[0]["body"])).unwrap()).0;

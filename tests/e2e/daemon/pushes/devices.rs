@@ -1,11 +1,11 @@
-//! Web Push: subscribing, what arrives, and what each answer of a service leads to.
+//! Web Push: subscribing, payloads, and the handling of each push service response.
 
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
 use super::{PUBLIC_URL, await_pushes, public, pushing, throttle, with_phone};
 use crate::daemon::doctor::checks;
-use crate::desk::{Client, Desk, assert_says, column, eventually, text};
+use crate::desk::{Client, Desk, assert_contains, column, eventually, text};
 use crate::fakes::ntfy::FakeNtfy;
 use crate::fakes::push_service::{Behaviour, FakePushService};
 
@@ -46,7 +46,7 @@ fn a_decision_is_pushed_to_a_device_that_is_connected_and_the_outcome_recorded()
 }
 
 #[test]
-fn a_device_that_is_gone_is_retired_and_one_that_is_away_is_retried() {
+fn a_gone_subscription_expires_and_an_unavailable_one_is_retried() {
     let (desk, service, gone) = with_phone("");
     let away = desk.subscribed_phone(&service, "tablet");
     service.set("phone", Behaviour::Answers(410));
@@ -74,7 +74,7 @@ fn a_device_that_is_gone_is_retired_and_one_that_is_away_is_retried() {
 }
 
 #[test]
-fn a_service_that_hangs_holds_up_nobody_and_gets_its_push_after_a_restart() {
+fn a_hung_service_blocks_no_other_and_gets_its_push_after_a_restart() {
     let ntfy = FakeNtfy::start();
     let (mut desk, service, _) =
         with_phone(&format!("[ntfy]\nurl = '{}'\ntopic = 'desk'", ntfy.url()));
@@ -91,7 +91,7 @@ fn a_service_that_hangs_holds_up_nobody_and_gets_its_push_after_a_restart() {
     await_states(&desk, &["sent"; 6]);
     let [first, second] = [0, 1].map(|number| service.delivery("phone", number));
     assert_eq!(
-        [&first, &second].map(|one| one.payload()["notification"]["title"].clone()),
+        [&first, &second].map(|delivery| delivery.payload()["notification"]["title"].clone()),
         ["1", "2"]
     );
     assert_eq!(first.header("topic"), service.delivery("tablet", 0).header("topic"));
@@ -114,8 +114,9 @@ fn refusals_and_redirects_fail_the_push_and_keep_the_subscription() {
         assert_eq!(state(&phone), "failing");
     }
     assert_eq!(service.requests("elsewhere"), 0);
-    let said = json!([desk.list("/v1/pushes"), desk.inbox(), desk.list("/v1/devices")]).to_string();
-    assert!(said.contains("403 Forbidden (not for") && !said.contains(secret), "{said}");
+    let shown =
+        json!([desk.list("/v1/pushes"), desk.inbox(), desk.list("/v1/devices")]).to_string();
+    assert!(shown.contains("403 Forbidden (not for") && !shown.contains(secret), "{shown}");
 
     service.set(secret, Behaviour::Takes);
     desk.emit(json!({"n": 3}));
@@ -124,7 +125,7 @@ fn refusals_and_redirects_fail_the_push_and_keep_the_subscription() {
 }
 
 #[test]
-fn retry_after_is_heeded_up_to_an_hour_and_a_later_push_of_an_item_replaces_the_earlier() {
+fn retry_after_is_capped_at_an_hour_and_a_newer_push_replaces_the_older() {
     let (desk, service, _) = with_phone("");
     service.set("phone", Behaviour::Throttles(120));
     desk.rule(
@@ -185,12 +186,12 @@ fn bad_subscriptions_are_refused_and_leave_the_good_one() {
     ] {
         let (answered, refusal) = phone.send("PUT", "/v1/me/push", request);
         assert_eq!(answered, status, "{refusal}");
-        assert_says(&refusal["detail"], words);
+        assert_contains(&refusal["detail"], words);
     }
     desk.refused("PUT", "/v1/me/push", service.subscription("owner"), (400, "bad_request"));
     let (_, refusal) =
         desk.paired("wall", "monitor").send("PUT", "/v1/me/push", service.subscription("wall"));
-    assert_says(&refusal["detail"], "web_push.hosts");
+    assert_contains(&refusal["detail"], "web_push.hosts");
     desk.post("/v1/pushes/test", Value::Null);
     assert_eq!(["phone", "other", "wall"].map(|browser| service.requests(browser)), [1, 0, 0]);
 }
@@ -207,7 +208,7 @@ fn a_browser_that_is_paired_again_gets_each_push_once() {
 }
 
 #[test]
-fn the_key_is_kept_and_one_that_is_lost_has_devices_subscribe_again() {
+fn the_key_persists_and_losing_it_expires_subscriptions() {
     let (mut desk, _service, phone) = with_phone("");
     let (key, file) = (setup(&phone)["web_push_key"].clone(), desk.path("home/secrets/web_push"));
     let mut after_restart = || {
@@ -217,7 +218,7 @@ fn the_key_is_kept_and_one_that_is_lost_has_devices_subscribe_again() {
     assert_eq!(after_restart()["web_push_key"], key);
 
     std::fs::write(&file, "damaged").unwrap();
-    assert_says(&after_restart()["detail"], "cannot be read");
+    assert_contains(&after_restart()["detail"], "cannot be read");
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "damaged");
 
     std::fs::remove_file(&file).unwrap();
@@ -229,7 +230,7 @@ fn the_key_is_kept_and_one_that_is_lost_has_devices_subscribe_again() {
 #[test]
 fn push_test_and_doctor_say_how_each_device_is_doing() {
     let desk = Desk::with_clock(&public("[limits]\nquiet_pushes = '09:00-12:00'"));
-    assert_says(
+    assert_contains(
         &desk.refused("POST", "/v1/pushes/test", Value::Null, (409, "conflict"))["detail"],
         "nowhere",
     );
@@ -239,12 +240,13 @@ fn push_test_and_doctor_say_how_each_device_is_doing() {
     }
     service.set("tablet", Behaviour::Answers(503));
     let output = desk.try_cli(&["push", "test"], "");
-    let said =
+    let shown =
         String::from_utf8(output.stdout).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
     assert_eq!(output.status.code(), Some(1));
     assert!(
-        said.starts_with("sent phone its service took it failed tablet") && said.contains("503"),
-        "{said}"
+        shown.starts_with("sent phone accepted by the push service failed tablet")
+            && shown.contains("503"),
+        "{shown}"
     );
     assert!(desk.cli(&["devices"]).contains("failing") && desk.cli(&["push"]).contains("tablet"));
 
@@ -267,9 +269,9 @@ fn doctor_finds_an_apns_key_that_cannot_be_used() {
         "/v1/me/push",
         json!({"apns": {"token": "ab".repeat(32)}}),
     );
-    assert_says(&checks(&desk).1["pushes to iPhone"]["message"], "cannot read");
+    assert_contains(&checks(&desk).1["pushes to iPhone"]["message"], "cannot read");
     std::fs::write(desk.path("home/key.p8"), "no key").unwrap();
     let (_, found) = checks(&desk);
-    assert_says(&found["pushes to iPhone"]["fix"], ".p8");
-    assert_says(&found["pushes"]["fix"], "public_url");
+    assert_contains(&found["pushes to iPhone"]["fix"], ".p8");
+    assert_contains(&found["pushes"]["fix"], "public_url");
 }

@@ -1,11 +1,11 @@
-//! What becomes an event, and what it holds.
+//! Which Slack messages become events, and the events' fields.
 
 use axum::extract::ws::Message;
 use nightdesk_rules::Duration;
 use serde_json::{Value, json};
 
 use super::{await_acks, await_events, await_prompts, cards_on, connected, tasks_on, tick_until};
-use crate::desk::{assert_says, column, eventually};
+use crate::desk::{assert_contains, column, eventually};
 use crate::fakes::slack::{BOT, Fault, Order, as_mention};
 
 fn field(events: &[Value], key: &str) -> Vec<Value> {
@@ -63,7 +63,7 @@ fn noise_is_acknowledged_and_dropped() {
         Order::Send(Message::text("{not json")),
         Order::json(json!({"type": "slash_commands", "envelope_id": "slash"})),
     ] {
-        slack.lock().sockets.tell_all(order);
+        slack.lock().sockets.send_to_all(order);
     }
     slack.say(json!({"subtype": "me_message", "text": "signal"}));
     await_acks(&slack);
@@ -132,14 +132,14 @@ fn a_bot_reaches_only_the_rules_that_name_it_live_and_in_a_backtest() {
     assert_eq!(column(&desk.runs(), "rule"), ["alerts"; 2]);
     let skipped = desk.list("/v1/rules/message/skipped");
     assert_eq!(column(&skipped, "field"), ["bot_id"; 3]);
-    assert_says(&skipped[0]["message"], "add `BHOOK` to `trigger.bots`");
+    assert_contains(&skipped[0]["message"], "add `BHOOK` to `trigger.bots`");
     let tried = desk.post("/v1/dry-runs", json!({"rule": alerts["rule"], "since": "1d"}));
     let total = &tried["backtest"]["total"];
     assert_eq!([&total["ran"], &total["skipped"]], [2, 1]);
 }
 
 #[test]
-fn a_failed_look_up_gives_the_id_and_loses_nothing() {
+fn a_failed_lookup_falls_back_to_the_id_and_loses_no_event() {
     let (slack, desk) = connected();
     let faults = ["users.info", "conversations.info", "chat.getPermalink", "conversations.replies"];
     slack.lock().faults.extend(faults.map(|method| (method, Fault::Error("internal_error"))));
@@ -153,31 +153,31 @@ fn a_failed_look_up_gives_the_id_and_loses_nothing() {
     assert_eq!(field(&events, "author_trusted"), [false, true, false]);
     assert_eq!(events[0]["data"]["text"], "@UBOB hi");
     let link = format!("/archives/C9/p{}?thread_ts=1.000001&cid=C9", ts.replace('.', ""));
-    assert_says(&events[0]["data"]["permalink"], &link);
+    assert_contains(&events[0]["data"]["permalink"], &link);
 }
 
 #[test]
-fn events_are_acknowledged_while_a_look_up_hangs_and_keep_their_order() {
+fn events_are_acknowledged_while_a_lookup_hangs_and_keep_their_order() {
     let (slack, desk) = connected();
     slack.lock().faults.insert("users.info", Fault::Hang);
     let root = slack.say(json!({"text": "one"}));
-    eventually("it asks", || slack.calls("users.info").pop());
+    eventually("the request is made", || slack.calls("users.info").pop());
     slack.say(json!({"text": "two", "thread_ts": root}));
     await_acks(&slack);
     assert!(desk.list("/v1/events").is_empty());
-    tick_until(&desk, "it gives up", || !desk.list("/v1/events").is_empty());
+    tick_until(&desk, "the lookup times out", || !desk.list("/v1/events").is_empty());
     assert_eq!(field(&await_events(&desk, 2), "text"), ["one", "two"]);
 }
 
 #[test]
-fn a_short_rate_limit_on_a_look_up_is_waited_out_even_across_a_restart() {
+fn a_rate_limited_lookup_is_retried_even_across_a_restart() {
     let (slack, mut desk) = connected();
     slack.lock().faults.insert("users.info", Fault::RateLimit(5));
     slack.deliver(&slack.write(json!({"text": "not in history", "thread_ts": "1.000001"})));
-    eventually("it asks", || slack.calls("users.info").pop());
+    eventually("the request is made", || slack.calls("users.info").pop());
     await_acks(&slack);
     desk.restart();
-    eventually("it asks again", || (slack.calls("users.info").len() == 2).then_some(()));
+    eventually("the request is retried", || (slack.calls("users.info").len() == 2).then_some(()));
     slack.lock().faults.clear();
     desk.advance(Duration::seconds(4));
     tick_until(&desk, "the limit ends", || !desk.list("/v1/events").is_empty());
@@ -186,7 +186,7 @@ fn a_short_rate_limit_on_a_look_up_is_waited_out_even_across_a_restart() {
 }
 
 #[test]
-fn an_event_waits_for_a_name_that_a_rule_asks_for_and_holds_up_no_other_channel() {
+fn an_event_waits_for_a_channel_name_without_blocking_other_channels() {
     let (slack, desk) = connected();
     let card = json!([{"type": "board.add", "title": "${channel_name} ${text}"}]);
     let when = json!({"channel_name": ["#new", "#devops"]});
@@ -198,27 +198,27 @@ fn an_event_waits_for_a_name_that_a_rule_asks_for_and_holds_up_no_other_channel(
     await_events(&desk, 1);
     slack.lock().channels.push(json!({"id": "C9", "name": "new"}));
     slack.lock().faults.clear();
-    tick_until(&desk, "it is tried again", || desk.cards().len() == 3);
+    tick_until(&desk, "the lookup is retried", || desk.cards().len() == 3);
     assert_eq!(desk.cards(), ["devops elsewhere", "new one", "new two"]);
 }
 
 #[test]
-fn my_reaction_waits_for_its_message_rather_than_pass_for_an_outsiders() {
+fn my_reaction_waits_for_its_message_instead_of_becoming_untrusted() {
     let (slack, desk) = connected();
     desk.set(json!({"slack": {"me": "UANN"}}));
     tasks_on(&desk, "reaction");
     let post = slack.write(json!({"user": "UBOB", "text": "Disk full", "thread_ts": "1.000001"}));
     slack.lock().faults.insert("conversations.replies", Fault::Error("internal_error"));
     slack.react("UANN", "eyes", post["ts"].as_str().unwrap());
-    tick_until(&desk, "it asks again", || slack.calls("conversations.replies").len() > 2);
+    tick_until(&desk, "the request is retried", || slack.calls("conversations.replies").len() > 2);
     assert!(desk.runs().is_empty());
     slack.lock().faults.clear();
-    tick_until(&desk, "it runs", || !desk.runs().is_empty());
+    tick_until(&desk, "the rule runs", || !desk.runs().is_empty());
     assert_eq!(await_prompts(&desk, 1), ["Disk full"]);
 }
 
 #[test]
-fn rich_text_and_forwarded_messages_keep_their_words() {
+fn rich_text_and_forwarded_messages_keep_their_text() {
     let (slack, desk) = connected();
     let section = |elements: Value| json!({"type": "rich_text_section", "elements": elements});
     let words = |text: &str| json!({"type": "text", "text": text});

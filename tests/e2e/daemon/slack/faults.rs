@@ -7,12 +7,12 @@ use super::{
     await_acks, await_events, await_prompts, await_source, cards_on, connected, source, tasks_on,
     tick_until,
 };
-use crate::desk::{assert_says, column, eventually};
+use crate::desk::{assert_contains, column, eventually};
 use crate::fakes::ntfy::FakeNtfy;
 use crate::fakes::slack::{BOT, BOT_TOKEN, Fault, Order, as_mention};
 
 #[test]
-fn a_quiet_socket_is_left_alone_and_a_silent_one_is_replaced() {
+fn an_idle_socket_is_kept_and_an_unresponsive_socket_is_replaced() {
     let (slack, desk) = connected();
     for _ in 0..12 {
         desk.advance(Duration::seconds(10));
@@ -22,8 +22,8 @@ fn a_quiet_socket_is_left_alone_and_a_silent_one_is_replaced() {
     assert_eq!(slack.calls("apps.connections.open").len(), 1);
     assert_eq!(slack.lock().sockets.pings, 12);
 
-    slack.lock().sockets.tell_all(Order::Freeze);
-    eventually("it is frozen", || (slack.lock().sockets.count() == 0).then_some(()));
+    slack.lock().sockets.send_to_all(Order::Freeze);
+    eventually("the socket is frozen", || (slack.lock().sockets.count() == 0).then_some(()));
     slack.say(json!({"text": "meanwhile"}));
     desk.advance(Duration::seconds(30));
     await_events(&desk, 1);
@@ -38,7 +38,7 @@ fn sockets_of_another_program_are_a_warning() {
     slack.lock().sockets.strangers = 1;
     desk.restart();
     await_source(&desk, "connected", "another program takes a share");
-    assert_says(&desk.get("/v1/rules/message")["warnings"][0], "another program");
+    assert_contains(&desk.get("/v1/rules/message")["warnings"][0], "another program");
 }
 
 #[test]
@@ -87,10 +87,10 @@ fn what_was_posted_during_downtime_or_sleep_is_recovered_once_and_in_order() {
         await_prompts(&desk, 1);
         // Far enough for the thread's first message to lie outside what is read again.
         desk.clock().advance(Duration::hours(30));
-        tick_until(&desk, "it is back", || slack.lock().sockets.opened == 2);
+        tick_until(&desk, "the daemon has reconnected", || slack.lock().sockets.opened == 2);
         await_source(&desk, "connected", "");
         if sleeps {
-            slack.lock().sockets.tell_all(Order::Freeze);
+            slack.lock().sockets.send_to_all(Order::Freeze);
         } else {
             desk.stop();
         }
@@ -141,10 +141,10 @@ fn a_catch_up_reaches_back_a_day_and_not_before_the_invitation() {
     }
     slack.write(json!({"channel": "D1", "text": "psst"}));
     desk.start();
-    let said =
+    let describe =
         |event: &Value| format!("{} {}", event["type"], event["data"]["text"]).replace('"', "");
     assert_eq!(
-        await_events(&desk, 8)[2..].iter().map(said).collect::<Vec<_>>(),
+        await_events(&desk, 8)[2..].iter().map(describe).collect::<Vec<_>>(),
         [
             "slack.mention @nightdesk help",
             "slack.message @nightdesk help",
@@ -157,7 +157,7 @@ fn a_catch_up_reaches_back_a_day_and_not_before_the_invitation() {
 }
 
 #[test]
-fn history_that_cannot_be_read_is_said_holds_nothing_up_and_is_read_later() {
+fn unreadable_history_is_reported_blocks_nothing_and_is_read_later() {
     let (slack, mut desk) = connected();
     desk.stop();
     slack.write(json!({"text": "missed"}));
@@ -176,14 +176,14 @@ fn history_that_cannot_be_read_is_said_holds_nothing_up_and_is_read_later() {
 fn a_socket_that_is_about_to_close_is_served_until_the_next_is_open() {
     let (slack, desk) = connected();
     desk.advance(Duration::seconds(1));
-    slack.lock().sockets.tell_all(Order::disconnect("warning"));
-    eventually("there are two", || (slack.lock().sockets.count() == 2).then_some(()));
+    slack.lock().sockets.send_to_all(Order::disconnect("warning"));
+    eventually("two sockets are open", || (slack.lock().sockets.count() == 2).then_some(()));
     slack.say(json!({"text": "on the old one"}));
     await_acks(&slack);
     assert_eq!(slack.lock().sockets.acks[0].0, 1);
     await_events(&desk, 1);
     assert!(!await_source(&desk, "connected", "").to_string().contains("another program"));
-    tick_until(&desk, "the old one is closed", || slack.lock().sockets.count() == 1);
+    tick_until(&desk, "the old socket is closed", || slack.lock().sockets.count() == 1);
 }
 
 #[test]
@@ -193,7 +193,9 @@ fn a_refusal_in_place_of_hello_backs_off_further_each_time() {
     desk.restart();
     for wait in [2, 4, 8].map(Duration::seconds) {
         let next = json!(desk.clock().now() + wait);
-        eventually("it waits", || (source(&desk)["next_attempt"] == next).then_some(()));
+        eventually("a reconnect is scheduled", || {
+            (source(&desk)["next_attempt"] == next).then_some(())
+        });
         await_source(&desk, "failing", "too many sockets");
         slack.lock().sockets.refusal.take_if(|_| wait == Duration::seconds(8));
         desk.advance(wait);
@@ -209,14 +211,14 @@ fn a_revoked_token_raises_one_item_and_one_push_which_clear() {
     cards_on(&desk, "message");
     slack.lock().bot_token = "xoxb-another";
     slack.say(json!({"text": "the socket still works"}));
-    await_source(&desk, "failing", "Slack refuses the bot token (invalid_auth)");
-    let wait_until = |what, is_so: &dyn Fn() -> bool| {
+    await_source(&desk, "failing", "Slack rejected the bot token (invalid_auth)");
+    let wait_until = |what, condition: &dyn Fn() -> bool| {
         eventually(what, || {
             desk.advance(Duration::seconds(20));
-            is_so().then_some(())
+            condition().then_some(())
         })
     };
-    wait_until("the person is told", &|| !ntfy.messages().is_empty());
+    wait_until("the user is notified", &|| !ntfy.messages().is_empty());
     assert_eq!(column(&desk.inbox(), "title"), ["Rules on slack are not getting their events"]);
     slack.lock().bot_token = BOT_TOKEN;
     wait_until("the item is withdrawn", &|| desk.inbox().is_empty());
@@ -224,15 +226,15 @@ fn a_revoked_token_raises_one_item_and_one_push_which_clear() {
 }
 
 #[test]
-fn sockets_that_only_say_hello_back_off_and_raise_one_item() {
+fn flapping_sockets_back_off_and_raise_one_item() {
     let (slack, desk) = connected();
     cards_on(&desk, "message");
     slack.lock().sockets.flaps = true;
-    slack.lock().sockets.tell_all(Order::Cut);
+    slack.lock().sockets.send_to_all(Order::Cut);
     let mut waits = Vec::new();
     while desk.inbox().is_empty() {
         let now = desk.clock().now();
-        let next = eventually("it waits", || {
+        let next = eventually("a reconnect is scheduled", || {
             source(&desk)["next_attempt"].as_str()?.parse::<Time>().ok().filter(|next| *next > now)
         });
         waits.push(next.since(now).millis() / 1000);
@@ -249,7 +251,7 @@ fn sockets_that_only_say_hello_back_off_and_raise_one_item() {
 }
 
 #[test]
-fn history_that_is_refused_is_said_and_what_is_gone_is_not() {
+fn forbidden_history_is_reported_and_a_deleted_channel_is_not() {
     let (slack, mut desk) = connected();
     desk.stop();
     let root = slack.write(json!({"text": "missed"}));

@@ -14,7 +14,7 @@ const EVENTS_PER_ROUND: usize = 1000;
 #[test]
 fn ten_thousand_events_with_disconnects_and_kills_are_ten_thousand_runs() {
     let slack = FakeSlack::start();
-    // As Slack would, at this rate.
+    // The real Slack would rate-limit at this volume.
     slack.lock().faults.insert("chat.getPermalink", Fault::RateLimit(60));
     let mut desk = prepared(&slack, "").started();
     desk.rule(json!({"trigger": {"type": "slack.message"}}));
@@ -36,11 +36,13 @@ fn ten_thousand_events_with_disconnects_and_kills_are_ten_thousand_runs() {
             };
             expected.insert(format!("message:C1:{}", text(&event["ts"])));
             if number == EVENTS_PER_ROUND / 2 && round % 2 == 0 {
-                slack.lock().sockets.tell_all(Order::disconnect("refresh_requested"));
-                slack.lock().sockets.tell_all(Order::Cut);
+                slack.lock().sockets.send_to_all(Order::disconnect("refresh_requested"));
+                slack.lock().sockets.send_to_all(Order::Cut);
             }
         }
-        eventually("it is at work", || (slack.lock().sockets.acks.len() > acks).then_some(()));
+        eventually("the daemon is acknowledging events", || {
+            (slack.lock().sockets.acks.len() > acks).then_some(())
+        });
         if round % 2 == 1 {
             desk.kill();
             desk.start();
@@ -62,6 +64,9 @@ fn ten_thousand_events_with_disconnects_and_kills_are_ten_thousand_runs() {
     assert!(
         runs.iter().map(|run| text(&run["event"]).to_owned()).collect::<BTreeSet<_>>() == expected
     );
-    assert!(slack.lock().sockets.retries > 0, "no cut and no kill met an event in flight");
+    assert!(
+        slack.lock().sockets.retries > 0,
+        "no disconnect or kill happened with an event in flight"
+    );
     assert!(!desk.log().contains("made-up-pass-"), "a socket's address was logged");
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{await_acks, await_source, connected, prepared, tasks_on, tick_until};
-use crate::daemon::tasks::{agent_at_work, needs_permission};
-use crate::desk::{Desk, assert_says, column, eventually};
+use crate::daemon::tasks::{needs_permission, task_agent_client};
+use crate::desk::{Desk, assert_contains, column, eventually};
 use crate::fakes::model::script;
 use crate::fakes::slack::{FakeSlack, Fault, as_mention};
 
@@ -35,7 +35,7 @@ fn outside_text_is_posted_as_plain_text_and_the_reply_starts_nothing() {
 }
 
 #[test]
-fn a_mention_gets_the_answer_though_another_rule_gave_the_task_its_post() {
+fn a_mention_gets_a_reply_even_if_another_rule_delivered_the_post() {
     let (slack, desk) = connected();
     tasks_on(&desk, "message");
     let actions = json!([
@@ -66,34 +66,34 @@ fn a_mention_gets_the_answer_though_another_rule_gave_the_task_its_post() {
 }
 
 #[test]
-fn only_a_rate_limit_is_tried_again_without_the_person() {
+fn only_a_rate_limit_is_retried_automatically() {
     let (slack, desk) = connected();
     echo(&desk);
     let post_with = |fault| {
         slack.lock().faults.insert(POST, fault);
         slack.say(json!({"text": "hi"}));
     };
-    post_with(Fault::LoseAnswer);
+    post_with(Fault::LoseResponse);
     desk.await_outcomes(&["failed interrupted"]);
     post_with(Fault::Error("not_in_channel"));
     let runs = desk.await_outcomes(&["failed interrupted", "failed service_failed"]);
-    assert_says(&runs[1]["message"], "invite the bot");
+    assert_contains(&runs[1]["message"], "invite the bot");
     post_with(Fault::RateLimit(2));
-    eventually("it is limited", || (slack.calls(POST).len() == 3).then_some(()));
+    eventually("the reply is rate-limited", || (slack.calls(POST).len() == 3).then_some(()));
     slack.lock().faults.clear();
-    tick_until(&desk, "it is posted", || desk.outcomes()[2] == "ran");
+    tick_until(&desk, "the reply is posted", || desk.outcomes()[2] == "ran");
     assert_eq!(slack.calls(POST).len(), 4);
 }
 
 #[test]
-fn a_reply_that_a_kill_cut_short_is_not_posted_again_until_it_is_accepted() {
+fn a_reply_interrupted_by_a_kill_is_retried_only_when_accepted() {
     let slack = FakeSlack::start();
     let mut desk = prepared(&slack, "").started();
     echo(&desk);
     await_source(&desk, "connected", "");
     slack.lock().faults.insert(POST, Fault::Hang);
     slack.say(json!({"text": "hi"}));
-    eventually("it is posted", || slack.calls(POST).pop());
+    eventually("the reply is posted", || slack.calls(POST).pop());
     desk.kill();
     slack.lock().faults.clear();
     desk.start();
@@ -105,7 +105,7 @@ fn a_reply_that_a_kill_cut_short_is_not_posted_again_until_it_is_accepted() {
 }
 
 #[test]
-fn a_task_reads_its_own_thread_less_what_outsiders_wrote() {
+fn a_task_reads_its_own_thread_without_untrusted_messages() {
     let (slack, desk) = connected();
     let task = json!({"type": "task.create", "prompt": needs_permission()["prompt"]});
     desk.rule(json!({"trigger": {"type": "slack.message"}, "when": {"text": {"contains": "why"}}, "actions": [task]}));
@@ -114,27 +114,27 @@ fn a_task_reads_its_own_thread_less_what_outsiders_wrote() {
     for user in ["UBOB", "UGUEST"] {
         slack.write(json!({"user": user, "text": "a &amp; b", "thread_ts": root}));
     }
-    let agent = agent_at_work(&desk);
+    let agent = task_agent_client(&desk);
 
     let thread = agent.tool("read_thread", json!({})).unwrap();
     let messages = thread["messages"].as_array().unwrap();
     assert_eq!(column(messages, "user_name"), ["ann", "bob", "guest"]);
     assert_eq!(column(messages, "text")[..2], ["@bob why?", "a & b"]);
-    assert_says(&messages[2]["text"], "withheld");
+    assert_contains(&messages[2]["text"], "withheld");
     let asked = json!({"channel": "#devops", "thread": other});
     assert!(agent.tool("read_thread", asked.clone()).unwrap_err().contains("no such thread"));
     assert_eq!(desk.agent().tool("read_thread", asked).unwrap()["messages"][0]["text"], "Salaries");
 }
 
 #[test]
-fn the_doctor_tries_the_tokens_and_their_scopes() {
+fn doctor_checks_the_tokens_and_their_scopes() {
     let (slack, desk) = connected();
     let finding =
-        || desk.list("/v1/doctor").into_iter().find(|one| one["name"] == "slack").unwrap();
-    assert_says(&finding()["message"], "#devops");
+        || desk.list("/v1/doctor").into_iter().find(|check| check["name"] == "slack").unwrap();
+    assert_contains(&finding()["message"], "#devops");
     slack.lock().scopes.retain(|scope| *scope != "users:read");
-    assert_says(&finding()["message"], "users:read");
-    assert_says(&finding()["fix"], "install");
+    assert_contains(&finding()["message"], "users:read");
+    assert_contains(&finding()["fix"], "install");
 }
 
 #[test]
@@ -143,8 +143,9 @@ fn the_handover_starter_answers_later_replies_too_and_only_in_its_thread() {
     desk.set(json!({"slack": {"me": "UANN"}}));
     desk.cli(&["rule", "starters", "slack-handover", "slack-thread", "--enable"]);
     let answers = |text: &str| script(json!([{"text": text}]));
-    let posted =
-        |count| eventually("it answers", || (slack.calls(POST).len() == count).then_some(()));
+    let posted = |count| {
+        eventually("the reply has arrived", || (slack.calls(POST).len() == count).then_some(()))
+    };
     let other = slack.write(json!({"text": "a thread with a task that posts nothing"}));
     slack.deliver(&as_mention(&other));
     slack.say(json!({"text": "more", "thread_ts": other["ts"]}));

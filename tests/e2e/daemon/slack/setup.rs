@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{await_events, await_source, connected, source};
-use crate::desk::{Desk, assert_says, eventually, printed};
+use crate::desk::{Desk, assert_contains, eventually, printed};
 use crate::fakes::slack::{APP_TOKEN, BOT, BOT_TOKEN, FakeSlack};
 
 #[test]
@@ -19,11 +19,11 @@ fn connecting_checks_and_keeps_the_tokens_and_fires_nothing_for_the_past() {
 
     let refusal = |me, tokens: &str| String::from_utf8(connect(&desk, me, tokens).stderr).unwrap();
     for (me, tokens, words) in [
-        ("ann", BOT_TOKEN.into(), "there is no app-level token"),
-        ("ann", format!("xapp-wrong {BOT_TOKEN}"), "refuses the app-level token"),
-        ("ann", format!("{APP_TOKEN} xoxb-wrong"), "refuses the bot token"),
-        ("nobody", both.clone(), "does not name one person"),
-        (BOT, both.clone(), "does not name one person"),
+        ("ann", BOT_TOKEN.into(), "the app-level token is missing"),
+        ("ann", format!("xapp-wrong {BOT_TOKEN}"), "rejected the app-level token"),
+        ("ann", format!("{APP_TOKEN} xoxb-wrong"), "rejected the bot token"),
+        ("nobody", both.clone(), "does not match exactly one user"),
+        (BOT, both.clone(), "does not match exactly one user"),
     ] {
         assert!(refusal(me, &tokens).contains(words), "{}", refusal(me, &tokens));
     }
@@ -33,16 +33,16 @@ fn connecting_checks_and_keeps_the_tokens_and_fires_nothing_for_the_past() {
     assert_eq!(source(&desk), Value::Null);
 
     slack.write(json!({"text": "from before"}));
-    let said = printed(connect(&desk, "@Far", &both));
+    let output = printed(connect(&desk, "@Far", &both));
     for words in ["Acme on Slack as @nightdesk", "\"me\" is far (UFAR)", "#devops, #secrets."] {
-        assert!(said.contains(words), "{said}");
+        assert!(output.contains(words), "{output}");
     }
     await_source(&desk, "connected", "listening in");
     desk.restart();
     slack.say(json!({"text": "now"}));
     assert_eq!(await_events(&desk, 1)[0]["data"]["text"], "now");
     let settings = std::fs::read_to_string(desk.path("home/config.toml")).unwrap();
-    assert!(settings.contains("UFAR") && !(settings + &desk.log() + &said).contains("made-up"));
+    assert!(settings.contains("UFAR") && !(settings + &desk.log() + &output).contains("made-up"));
 
     desk.cli(&["disconnect", "slack"]);
     eventually("the socket is closed", || (slack.lock().sockets.count() == 0).then_some(()));
@@ -51,7 +51,7 @@ fn connecting_checks_and_keeps_the_tokens_and_fires_nothing_for_the_past() {
 }
 
 #[test]
-fn the_only_person_in_a_workspace_is_me() {
+fn the_only_member_of_a_workspace_is_me() {
     let (slack, desk) = (FakeSlack::start(), Desk::with_clock(""));
     let request =
         json!({"app_token": APP_TOKEN, "bot_token": BOT_TOKEN, "api_url": slack.api_url()});
@@ -60,7 +60,7 @@ fn the_only_person_in_a_workspace_is_me() {
     slack.lock().users.retain(|user| user["id"] == "UBOB" || user["id"] == BOT);
     slack.lock().scopes.retain(|scope| *scope != "chat:write");
     assert_eq!(connect()["me"], json!({"id": "UBOB", "name": "bob"}));
-    assert_says(&connect()["warnings"][0], "chat:write");
+    assert_contains(&connect()["warnings"][0], "chat:write");
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn a_rule_is_warned_of_a_channel_until_the_bot_is_invited() {
     let warnings =
         desk.rule(json!({"trigger": {"type": "slack.message"}, "when": when}))["warnings"].take();
     assert_eq!(warnings.as_array().unwrap().len(), 1);
-    assert_says(&warnings[0], "the Slack bot is not in #alerts");
+    assert_contains(&warnings[0], "the Slack bot is not in #alerts");
 
     slack.lock().channels.push(json!({"id": "C3", "name": "alerts"}));
     slack.deliver(&json!({"type": "member_joined_channel", "user": BOT, "channel": "C3"}));
@@ -84,23 +84,23 @@ fn a_rule_with_no_slack_to_listen_to_says_so() {
     let desk = Desk::with_clock("");
     desk.rule(json!({"trigger": {"type": "slack.dm"}}));
     await_source(&desk, "failing", "run `nightdesk connect slack`");
-    assert_says(&desk.get("/v1/rules/r")["warnings"][0], "not connected");
+    assert_contains(&desk.get("/v1/rules/r")["warnings"][0], "not connected");
     desk.set(json!({"slack": {"api_url": "http://127.0.0.1:1", "app_token_env": "UNSET"}}));
     await_source(&desk, "failing", "`app_token_env` names under [slack] is not set");
 }
 
 #[test]
-fn a_rule_is_warned_of_a_missing_scope_and_no_token_travels_in_the_clear() {
+fn a_missing_scope_is_a_warning_and_tokens_are_not_sent_unencrypted() {
     let (slack, mut desk) = connected();
     slack.lock().scopes.retain(|scope| *scope != "users:read");
     desk.restart();
     desk.rule(json!({"trigger": {"type": "slack.message"}}));
-    eventually("it is warned", || {
+    eventually("the rule has the warning", || {
         desk.get("/v1/rules/r")["warnings"].to_string().contains("users:read").then_some(())
     });
     let plain =
         json!({"app_token": APP_TOKEN, "bot_token": BOT_TOKEN, "api_url": "http://0.0.0.0:1"});
-    assert_says(
+    assert_contains(
         &desk.client().send("PUT", "/v1/connections/slack", plain).1["detail"],
         "unencrypted",
     );

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::every_fake;
-use crate::desk::{Desk, assert_says, eventually, printed, text};
+use crate::desk::{Desk, assert_contains, eventually, printed, text};
 use crate::fakes::jira::{CLOUD, EMAIL, GATEWAY};
 use crate::fakes::tracker::{FakeTracker, TOKEN, Ticket};
 
@@ -13,7 +13,7 @@ fn settings(desk: &Desk) -> String {
     fs::read_to_string(desk.path("home/config.toml")).unwrap()
 }
 
-/// Runs a rule on the newest of my tickets, and gives that ticket's address.
+/// Runs a rule on the newest of my tickets, and returns that ticket's address.
 fn newest_url(desk: &Desk, tracker: &str) -> String {
     let card = json!({"type": "board.add", "title": "${issue_url}"});
     desk.save(json!({"trigger": {"type": "issue.created", "tracker": tracker}, "actions": [card]}));
@@ -24,7 +24,7 @@ fn newest_url(desk: &Desk, tracker: &str) -> String {
 }
 
 #[test]
-fn a_token_is_tried_kept_used_and_forgotten() {
+fn a_token_is_verified_stored_used_and_deleted() {
     for fake in every_fake() {
         let (mut desk, name) = (Desk::binary(""), fake.dialect.tracker.to_string());
         let flag =
@@ -35,13 +35,13 @@ fn a_token_is_tried_kept_used_and_forgotten() {
         let before = settings(&desk);
 
         let refused = desk.try_cli(&connect, "wrong-token");
-        let said = String::from_utf8(refused.stderr).unwrap();
-        assert_eq!(refused.status.code(), Some(1), "{said}");
-        assert!(said.contains("401") && !said.contains("wrong-token"), "{said}");
+        let output = String::from_utf8(refused.stderr).unwrap();
+        assert_eq!(refused.status.code(), Some(1), "{output}");
+        assert!(output.contains("401") && !output.contains("wrong-token"), "{output}");
         assert_eq!(settings(&desk), before);
 
-        let said = printed(desk.try_cli(&connect, &format!("{TOKEN}\n")));
-        assert!(said.starts_with(&format!("Connected to {name} as me.")), "{said}");
+        let output = printed(desk.try_cli(&connect, &format!("{TOKEN}\n")));
+        assert!(output.starts_with(&format!("Connected to {name} as me.")), "{output}");
         desk.restart();
         fake.add(Ticket::mine("one"));
         assert!(newest_url(&desk, &name).starts_with(&fake.world().origin));
@@ -82,7 +82,7 @@ fn a_request_that_cannot_work_is_refused_before_it_is_sent() {
         request["token"] = TOKEN.into();
         let route = format!("/v1/connections/{name}");
         let refusal = desk.refused("PUT", &route, request, (400, "bad_request"));
-        assert_says(&refusal["detail"], says);
+        assert_contains(&refusal["detail"], says);
     }
     assert!(fake.log().is_empty());
 }
@@ -93,6 +93,6 @@ fn a_query_in_the_syntax_of_another_tracker_is_refused() {
     for tracker in ["gitlab", "jira", "linear"] {
         let trigger =
             json!({"type": "issue.created", "tracker": tracker, "query": "repo:acme/app"});
-        assert_says(&desk.save(json!({"trigger": trigger}))["warnings"][0], "trigger.query");
+        assert_contains(&desk.save(json!({"trigger": trigger}))["warnings"][0], "trigger.query");
     }
 }

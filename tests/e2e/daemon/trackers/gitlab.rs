@@ -1,4 +1,6 @@
-use nightdesk_connectors::Failure;
+//! The GitLab connector, against the fake.
+
+use nightdesk_connectors::TrackerError;
 use nightdesk_rules::{Duration, Query};
 use serde_json::{Value, json};
 
@@ -18,7 +20,7 @@ async fn an_issue_and_a_merge_request_of_one_number_are_two_tickets() {
     let body = Some("It fails.".into());
     gitlab.add(Ticket { body, labels: vec!["bug"], ..Ticket::mine("Fix login") });
     gitlab.add(merge_request("Fix it"));
-    let [issue, request] = &data(&gitlab).await[..] else { panic!("there are not two") };
+    let [issue, request] = &data(&gitlab).await[..] else { panic!("expected two tickets") };
     let expected = json!({
         "issue_key": "acme/app#1", "issue_title": "Fix login", "issue_body": "It fails.",
         "issue_url": format!("{}/acme/app/-/issues/1", gitlab.world().origin),
@@ -46,7 +48,7 @@ async fn a_query_finds_what_others_created_too() {
     assert_eq!(titles(&gitlab, "issues?group=acme").await, ["bug", "site"]);
     assert_eq!(titles(&gitlab, "project=acme/app&draft=false").await, ["ready"]);
     let hidden = listing(&gitlab, Query::Written("project=acme/hidden".into())).await;
-    assert!(matches!(hidden, Err(Failure::BadQuery(_))), "{hidden:?}");
+    assert!(matches!(hidden, Err(TrackerError::BadQuery(_))), "{hidden:?}");
 }
 
 #[test]
@@ -83,7 +85,7 @@ async fn a_quick_comment_shows_in_the_count_and_not_in_the_time() {
 }
 
 #[tokio::test]
-async fn a_review_is_one_comment_and_activity_is_none() {
+async fn a_review_is_one_comment_and_system_notes_are_skipped() {
     let gitlab = FakeTracker::start(&GITLAB);
     let key = gitlab.add(merge_request("Fix it"));
     let system = || json!({"system": true});
@@ -93,11 +95,11 @@ async fn a_review_is_one_comment_and_activity_is_none() {
     for (text, wire) in [("Why?", on_line(3)), ("No.", on_line(9)), ("requested changes", system())]
     {
         let written = gitlab.comment(&key, Person::Member, text, wire);
-        gitlab.wind_to(written + Duration::seconds(1));
+        gitlab.set_time(written + Duration::seconds(1));
     }
     gitlab.comment(&key, Person::Me, "Between us.", json!({"internal": true}));
     let read = comments(&gitlab, &key).await;
-    let read = read.iter().map(|one| (one.body.as_str(), one.review_state.as_deref()));
+    let read = read.iter().map(|comment| (comment.body.as_str(), comment.review_state.as_deref()));
     let expected = [
         ("approved this merge request", None),
         ("a.rs:3: Why?\n\na.rs:9: No.", Some("changes_requested")),
@@ -107,13 +109,13 @@ async fn a_review_is_one_comment_and_activity_is_none() {
 }
 
 #[tokio::test]
-async fn what_a_member_only_passed_on_is_not_trusted() {
+async fn imported_and_service_desk_tickets_are_not_trusted() {
     let gitlab = FakeTracker::start(&GITLAB);
     for wire in [json!({"imported": true}), json!({"service_desk_reply_to": "a@example.com"})] {
         gitlab.add(Ticket { wire, ..Ticket::mine("relayed") });
     }
     let tickets = listing(&gitlab, MINE).await.unwrap();
-    assert_eq!(Vec::from_iter(tickets.iter().map(|one| one.author_trusted)), [false, false]);
+    assert_eq!(Vec::from_iter(tickets.iter().map(|ticket| ticket.author_trusted)), [false, false]);
 }
 
 #[tokio::test]
@@ -130,11 +132,11 @@ async fn links_lead_both_ways() {
 async fn a_missing_scope_is_named() {
     let refusal = json!({"error": "insufficient_scope", "error_description": "Needs more."});
     let failure = failure(&FakeTracker::start(&GITLAB), Fault::Answers(403, vec![], refusal)).await;
-    assert!(matches!(&failure, Failure::SignedOut(why) if why.fix.contains("`read_api`")));
+    assert!(matches!(&failure, TrackerError::AuthRejected(why) if why.fix.contains("`read_api`")));
 }
 
 #[tokio::test]
-async fn a_merge_request_from_a_fork_names_it_unless_it_is_out_of_sight() {
+async fn a_merge_request_names_its_fork_unless_the_fork_is_inaccessible() {
     let gitlab = FakeTracker::start(&GITLAB);
     for fork in [json!(43), json!(44), Value::Null] {
         gitlab.add(Ticket { wire: json!({"source_project_id": fork}), ..merge_request("Fix it") });
@@ -143,7 +145,7 @@ async fn a_merge_request_from_a_fork_names_it_unless_it_is_out_of_sight() {
 }
 
 #[test]
-fn a_review_that_a_poll_catches_halfway_fires_once_and_whole() {
+fn a_review_polled_while_it_is_written_fires_once_and_complete() {
     let gitlab = FakeTracker::start(&GITLAB);
     let key = gitlab.add(merge_request("Fix it"));
     let polling @ Polling { desk, .. } = &Polling::start(&gitlab, 0);
@@ -153,13 +155,13 @@ fn a_review_that_a_poll_catches_halfway_fires_once_and_whole() {
     let mut next_poll = desk.clock().now() + Duration::minutes(2);
     polling.poll_after(1);
     for (line, text) in [(3, "Why?"), (9, "No.")] {
-        gitlab.wind_to(next_poll - Duration::seconds(2));
+        gitlab.set_time(next_poll - Duration::seconds(2));
         let position = json!({"position": {"new_path": "a.rs", "new_line": line}});
         next_poll = gitlab.comment(&key, Person::Member, text, position) + Duration::seconds(5);
         polling.poll_after(1);
     }
     polling.poll_after(1);
-    let said = desk.list("/v1/events?type=issue.commented");
-    let said: Vec<_> = said.iter().map(|event| &event["data"]["comment_body"]).collect();
-    assert_eq!(said, ["a.rs:3: Why?\n\na.rs:9: No."]);
+    let comments = desk.list("/v1/events?type=issue.commented");
+    let comments: Vec<_> = comments.iter().map(|event| &event["data"]["comment_body"]).collect();
+    assert_eq!(comments, ["a.rs:3: Why?\n\na.rs:9: No."]);
 }

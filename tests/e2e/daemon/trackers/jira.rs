@@ -1,4 +1,6 @@
-use nightdesk_connectors::Failure;
+//! The Jira connector, against the fake.
+
+use nightdesk_connectors::TrackerError;
 use nightdesk_rules::Query;
 use serde_json::{Value, json};
 
@@ -12,7 +14,7 @@ fn both() -> [FakeTracker; 2] {
 }
 
 #[tokio::test]
-async fn an_issue_gives_every_field() {
+async fn an_issue_event_has_every_field() {
     for (jira, id) in both().iter().zip(["712020:", "JIRAUSER"]) {
         let body = Some("It fails.".into());
         jira.add(Ticket { body, labels: vec!["bug"], ..Ticket::mine("Fix login") });
@@ -29,7 +31,7 @@ async fn an_issue_gives_every_field() {
 }
 
 #[tokio::test]
-async fn neither_missing_fields_nor_an_odd_description_spoil_a_page() {
+async fn missing_fields_and_a_malformed_description_do_not_fail_a_page() {
     let jira = FakeTracker::start(&CLOUD);
     let fields = ["summary", "status", "priority", "issuetype", "labels", "creator", "project"];
     let nulls = Value::from_iter(fields.map(|field| (field, Value::Null)));
@@ -44,13 +46,13 @@ async fn neither_missing_fields_nor_an_odd_description_spoil_a_page() {
 }
 
 #[tokio::test]
-async fn jql_is_sent_as_written_and_its_refusal_is_passed_on() {
+async fn jql_is_sent_as_written_and_its_refusal_is_reported() {
     for jira in both() {
         jira.add(Ticket { labels: vec!["bug"], assignee: None, ..Ticket::mine("bug") });
         jira.add(Ticket::mine("other"));
         assert_eq!(titles(&jira, "project = APP AND labels = bug order by rank").await, ["bug"]);
         let refused = listing(&jira, Query::Written("colour = red".into())).await.unwrap_err();
-        assert!(matches!(&refused, Failure::BadQuery(why) if why.message.contains("colour")));
+        assert!(matches!(&refused, TrackerError::BadQuery(why) if why.message.contains("colour")));
     }
 }
 
@@ -66,14 +68,14 @@ fn a_ticket_that_moves_to_another_project_is_not_new() {
 }
 
 #[tokio::test]
-async fn a_member_cannot_vouch_for_a_reporter_nor_a_stranger_name_a_member() {
+async fn a_ticket_is_trusted_only_if_both_reporter_and_creator_are_members() {
     let jira = FakeTracker::start(&CLOUD);
     let customer = json!({"accountId": "712020:4", "accountType": "customer"});
     for field in ["reporter", "creator"] {
         jira.add(Ticket { wire: json!({field: customer}), ..Ticket::mine(field) });
     }
     let tickets = listing(&jira, MINE).await.unwrap();
-    assert_eq!(Vec::from_iter(tickets.iter().map(|one| one.author_trusted)), [false, false]);
+    assert_eq!(Vec::from_iter(tickets.iter().map(|ticket| ticket.author_trusted)), [false, false]);
 }
 
 #[tokio::test]
@@ -94,11 +96,14 @@ async fn a_locked_account_stops_the_polling() {
     let locked = vec![("x-authentication-denied-reason", "CAPTCHA_CHALLENGE")];
     let jira = FakeTracker::start(&DATA_CENTER);
     let failure = failure(&jira, Fault::Answers(403, locked, "".into())).await;
-    assert!(matches!(&failure, Failure::SignedOut(why) if why.fix.contains("unlock")), "{failure}");
+    assert!(
+        matches!(&failure, TrackerError::AuthRejected(why) if why.fix.contains("unlock")),
+        "{failure}"
+    );
 }
 
 #[tokio::test]
-async fn results_that_are_cut_off_or_too_many_are_not_believed() {
+async fn truncated_or_too_many_results_are_an_error() {
     // One body serves as the account and as the results.
     let answer = |results: Value| {
         let body = patched(json!({"key": "me", "issues": []}), &results);
@@ -106,11 +111,11 @@ async fn results_that_are_cut_off_or_too_many_are_not_believed() {
     };
     let [cloud, data_center] = &both();
     let cut_off = answer(json!({"warnings": [{"message": "cut off"}]}));
-    assert!(matches!(failure(cloud, cut_off).await, Failure::Partial(_)));
+    assert!(matches!(failure(cloud, cut_off).await, TrackerError::PartialResults(_)));
     let unknown = answer(json!({"total": 0, "warningMessages": ["No user 'x'"]}));
-    assert!(matches!(failure(data_center, unknown).await, Failure::BadQuery(_)));
+    assert!(matches!(failure(data_center, unknown).await, TrackerError::BadQuery(_)));
     let many = answer(json!({"total": 10_001}));
-    assert!(matches!(failure(data_center, many).await, Failure::TooMany(_)));
+    assert!(matches!(failure(data_center, many).await, TrackerError::TooManyResults(_)));
 }
 
 #[tokio::test]
@@ -120,6 +125,6 @@ async fn an_author_who_cannot_be_looked_up_is_an_outsider_and_stops_nothing() {
     jira.add(Ticket { wire: json!({"creator": nobody}), ..Ticket::mine("imported") });
     jira.add(Ticket::mine("by a member"));
     let tickets = listing(&jira, MINE).await.unwrap();
-    assert_eq!(Vec::from_iter(tickets.iter().map(|one| one.author_trusted)), [false, true]);
+    assert_eq!(Vec::from_iter(tickets.iter().map(|ticket| ticket.author_trusted)), [false, true]);
     assert!(jira.log().iter().any(|exchange| exchange.reply.status == 400));
 }

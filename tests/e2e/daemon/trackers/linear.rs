@@ -1,4 +1,6 @@
-use nightdesk_connectors::Failure;
+//! The Linear connector, against the fake.
+
+use nightdesk_connectors::TrackerError;
 use nightdesk_rules::Query;
 use serde_json::json;
 
@@ -7,7 +9,7 @@ use crate::fakes::linear::LINEAR;
 use crate::fakes::tracker::{FakeTracker, Person, Ticket};
 
 #[tokio::test]
-async fn an_issue_gives_every_field() {
+async fn an_issue_event_has_every_field() {
     let linear = FakeTracker::start(&LINEAR);
     let body = Some("It fails.".into());
     linear.add(Ticket { body, labels: vec!["bug"], ..Ticket::mine("Fix login") });
@@ -23,7 +25,7 @@ async fn an_issue_gives_every_field() {
 }
 
 #[tokio::test]
-async fn each_filter_finds_what_it_says() {
+async fn each_filter_finds_the_matching_tickets() {
     let linear = FakeTracker::start(&LINEAR);
     let planned = json!({"project": {"name": "Big Launch"}, "cycle": {"isActive": true}});
     linear.add(Ticket { labels: vec!["Bug", "ui"], wire: planned, ..Ticket::mine("a") });
@@ -49,7 +51,7 @@ async fn each_filter_finds_what_it_says() {
         assert_eq!(titles(&linear, query).await.concat(), expected, "{query}");
     }
     let refused = listing(&linear, Query::Written(r#"{"colour": {}}"#.into())).await.unwrap_err();
-    assert!(matches!(&refused, Failure::BadQuery(why) if why.message.contains("colour")));
+    assert!(matches!(&refused, TrackerError::BadQuery(why) if why.message.contains("colour")));
 }
 
 #[tokio::test]
@@ -64,7 +66,7 @@ async fn what_an_integration_filed_is_not_trusted_and_the_trash_is_left_out() {
         linear.add(Ticket { author: Some(Person::Me), wire, ..Ticket::mine("relayed") });
     }
     let tickets = listing(&linear, MINE).await.unwrap();
-    assert_eq!(Vec::from_iter(tickets.iter().map(|one| one.author_trusted)), [false; 3]);
+    assert_eq!(Vec::from_iter(tickets.iter().map(|ticket| ticket.author_trusted)), [false; 3]);
 }
 
 #[tokio::test]

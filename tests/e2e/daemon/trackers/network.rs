@@ -1,4 +1,4 @@
-//! The real binary behind a proxy, and before a server whose authority is private.
+//! The real binary with a proxy, and with a server that has a private certificate authority.
 
 use std::fs;
 use std::sync::{Arc, Mutex};
@@ -15,12 +15,12 @@ use crate::fakes::gitlab::GITLAB;
 use crate::fakes::tls::certify;
 use crate::fakes::tracker::{FakeTracker, TOKEN};
 
-/// It leads to loopback without being called that, so the proxy applies and no name is looked up.
+/// Reaches loopback without being a loopback address, so the proxy applies and DNS is not needed.
 const HOST: &str = "0.0.0.0";
 const LOGIN: &str = "me:made-up-password";
 
 /// A GitLab behind TLS, and a proxy that wants a login and connects to nothing else.
-struct Office {
+struct PrivateNetwork {
     gitlab: FakeTracker,
     /// The host and port of the TLS server.
     secure: String,
@@ -32,7 +32,7 @@ struct Office {
     _runtime: Runtime,
 }
 
-impl Office {
+impl PrivateNetwork {
     fn start(certified_name: &str) -> Self {
         let (gitlab, runtime) = (FakeTracker::start(&GITLAB), Runtime::new().unwrap());
         let (authority, acceptor) = certify(&[certified_name], &[]);
@@ -62,15 +62,15 @@ impl Office {
         let with = |desk: Desk, (name, value): &(&str, String)| desk.with_variable(name, value);
         let desk = variables.iter().fold(Desk::prepare(""), with).started();
         let output = desk.try_cli(&["connect", "gitlab", "--api-url", url], TOKEN);
-        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        said.split_whitespace().collect::<Vec<_>>().join(" ")
+        let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        printed.split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
     #[track_caller]
-    fn assert_connect_says(&self, variables: &[(&str, String)], words: &str) -> String {
-        let said = self.connect_to(&format!("https://{}", self.secure), variables);
-        assert!(said.contains(words), "{variables:?}: {said}");
-        said
+    fn assert_connect_prints(&self, variables: &[(&str, String)], words: &str) -> String {
+        let printed = self.connect_to(&format!("https://{}", self.secure), variables);
+        assert!(printed.contains(words), "{variables:?}: {printed}");
+        printed
     }
 
     fn take_tunnels(&self) -> Vec<String> {
@@ -78,7 +78,7 @@ impl Office {
     }
 }
 
-/// Gives the port.
+/// Listens on a free port, and returns the port.
 fn listen<F>(runtime: &Runtime, serve: impl Fn(TcpStream) -> F + Send + 'static) -> u16
 where
     F: Future<Output = std::io::Result<()>> + Send + 'static,
@@ -111,48 +111,49 @@ async fn tunnel(client: TcpStream, port: u16, log: Arc<Mutex<Vec<String>>>) -> s
 }
 
 #[test]
-fn a_private_authority_is_trusted_once_it_is_named() {
-    let office = Office::start(HOST);
-    office.assert_connect_says(&[], "`SSL_CERT_FILE`");
-    assert!(office.gitlab.log().is_empty());
-    let folder = ("SSL_CERT_DIR", office.authorities.path().display().to_string());
-    for variable in [office.ca_file(), folder] {
-        office.assert_connect_says(&[variable], "Connected to gitlab");
+fn a_private_certificate_authority_is_trusted_once_configured() {
+    let network = PrivateNetwork::start(HOST);
+    network.assert_connect_prints(&[], "`SSL_CERT_FILE`");
+    assert!(network.gitlab.log().is_empty());
+    let folder = ("SSL_CERT_DIR", network.authorities.path().display().to_string());
+    for variable in [network.ca_file(), folder] {
+        network.assert_connect_prints(&[variable], "Connected to gitlab");
     }
 }
 
 #[test]
 fn a_certificate_for_another_name_is_refused() {
-    let office = Office::start("other.example");
-    office.assert_connect_says(&[office.ca_file()], "is refused");
-    assert!(office.gitlab.log().is_empty());
+    let network = PrivateNetwork::start("other.example");
+    network.assert_connect_prints(&[network.ca_file()], "is invalid");
+    assert!(network.gitlab.log().is_empty());
 }
 
 #[test]
 fn requests_go_through_the_proxy() {
-    let office = Office::start(HOST);
+    let network = PrivateNetwork::start(HOST);
     for variable in ["HTTPS_PROXY", "https_proxy", "ALL_PROXY"] {
-        office.assert_connect_says(&[office.ca_file(), office.proxy_in(variable)], "Connected");
-        let mut tunnels = office.take_tunnels();
+        network
+            .assert_connect_prints(&[network.ca_file(), network.proxy_in(variable)], "Connected");
+        let mut tunnels = network.take_tunnels();
         tunnels.dedup();
-        assert_eq!(tunnels, [format!("CONNECT {} HTTP/1.1", office.secure)]);
+        assert_eq!(tunnels, [format!("CONNECT {} HTTP/1.1", network.secure)]);
     }
 }
 
 #[test]
 fn loopback_and_the_hosts_of_no_proxy_go_direct() {
-    let office = Office::start(HOST);
+    let network = PrivateNetwork::start(HOST);
     let exempt = ("NO_PROXY", format!("other.example,{HOST}"));
-    let variables = [office.ca_file(), office.proxy_in("ALL_PROXY"), exempt];
-    office.assert_connect_says(&variables, "Connected");
-    assert!(office.connect_to(&office.gitlab.url(), &variables[..2]).contains("Connected"));
-    assert_eq!(office.take_tunnels(), [""; 0]);
+    let variables = [network.ca_file(), network.proxy_in("ALL_PROXY"), exempt];
+    network.assert_connect_prints(&variables, "Connected");
+    assert!(network.connect_to(&network.gitlab.url(), &variables[..2]).contains("Connected"));
+    assert_eq!(network.take_tunnels(), [""; 0]);
 }
 
 #[test]
 fn a_proxy_that_refuses_is_named_without_its_password() {
-    let office = Office::start(HOST);
-    let proxy = ("HTTPS_PROXY", format!("http://me:wrong-password@{}", office.proxy));
-    let said = office.assert_connect_says(&[office.ca_file(), proxy], "`HTTPS_PROXY`");
-    assert!(!said.contains("wrong-password") && office.gitlab.log().is_empty(), "{said}");
+    let network = PrivateNetwork::start(HOST);
+    let proxy = ("HTTPS_PROXY", format!("http://me:wrong-password@{}", network.proxy));
+    let printed = network.assert_connect_prints(&[network.ca_file(), proxy], "`HTTPS_PROXY`");
+    assert!(!printed.contains("wrong-password") && network.gitlab.log().is_empty(), "{printed}");
 }

@@ -16,7 +16,7 @@ use super::{COLLEAGUE, FakeGitHub, State, Stored};
 #[derive(Clone, Default)]
 pub(super) struct Ci {
     pushes: usize,
-    /// Those of the newest commit.
+    /// The check runs of the newest commit.
     runs: Vec<Run>,
 }
 
@@ -39,7 +39,7 @@ struct Run {
     suite: i64,
     id: i64,
     attempt: u32,
-    /// `None` while it is under way.
+    /// `None` while it is in progress.
     conclusion: Option<&'static str>,
     changed: Time,
 }
@@ -99,7 +99,7 @@ pub(super) fn log_store(state: Arc<Mutex<State>>) -> Router {
 }
 
 impl State {
-    /// Answers for what is `below` the repository `repo`.
+    /// Responds to the path `below` the repository `repo`.
     pub(super) fn ci(&self, repo: &str, below: &[&str], path: &str, query: &Parameters) -> Reply {
         let pulls = self.tickets.iter().filter(|stored| stored.ticket.repo == repo);
         let runs = pulls.flat_map(|stored| stored.ci.runs.iter().map(move |run| (stored, run)));
@@ -130,7 +130,7 @@ impl State {
                 let rest = merge([
                     each("url commit_url", json!(format!("{}{path}", self.site().api))),
                     json!({"sha": sha, "repository": self.site().repository(repo)}),
-                    json!({"state": all.last().map_or(json!("pending"), |one| one["state"].clone())}),
+                    json!({"state": all.last().map_or(json!("pending"), |status| status["state"].clone())}),
                 ]);
                 page("statuses", all, rest)
             }
@@ -173,7 +173,7 @@ impl State {
 
     fn workflow_run(&self, stored: &Stored, run: &Run) -> Value {
         let (site, repo) = (self.site(), &stored.ticket.repo);
-        let Reporter::Workflow(name) = run.by else { panic!("it is no workflow") };
+        let Reporter::Workflow(name) = run.by else { panic!("the check is not a workflow") };
         merge([
             self.run(stored, run),
             urls(&site.api, "jobs logs check_suite cancel rerun artifacts workflow"),
@@ -211,7 +211,7 @@ impl State {
         ])
     }
 
-    /// What the four views of a run have between them.
+    /// The fields that check runs, workflow runs, jobs and statuses share.
     fn run(&self, stored: &Stored, run: &Run) -> Value {
         let (site, Run { id, suite, .. }) = (self.site(), run);
         let page = match run.by {

@@ -1,4 +1,4 @@
-//! How the fake answers a request.
+//! The fake's routes.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -39,8 +39,8 @@ impl Reply {
         Self::error(404, "Not Found")
     }
 
-    /// "Not modified", if the client has this answer already.
-    fn unless_held(self, request: &HeaderMap) -> Self {
+    /// Returns 304 if the client has this response cached.
+    fn unless_cached(self, request: &HeaderMap) -> Self {
         if self.status != 200 {
             return self;
         }
@@ -72,7 +72,7 @@ pub(super) fn router(state: Arc<Mutex<State>>) -> Router {
         let Reply { status, headers, body } = match (state.refusal(&uri, &headers), path) {
             (Some(refusal), _) => refusal,
             (None, Some("/search/issues")) => state.search(&query),
-            (None, Some(path)) => state.route(path, &query).unless_held(&headers),
+            (None, Some(path)) => state.route(path, &query).unless_cached(&headers),
             (None, None) => Reply::not_found(),
         };
         let path = path.unwrap_or(uri.path()).to_owned();
@@ -130,7 +130,7 @@ impl State {
             }
             ["", "repos", owner, name, kind @ ("issues" | "pulls"), number, ref below @ ..] => {
                 let stored = self.stored(&format!("{owner}/{name}#{number}"));
-                stored.map_or(Reply::not_found(), |s| self.talk(s, kind, below, path, query))
+                stored.map_or(Reply::not_found(), |s| self.discussion(s, kind, below, path, query))
             }
             ["", "repos", owner, name, ref below @ ..] => {
                 self.ci(&format!("{owner}/{name}"), below, path, query)

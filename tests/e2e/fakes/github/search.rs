@@ -1,5 +1,5 @@
-//! GitHub's search syntax, as far as the fake knows it. What it does not know it refuses, so that
-//! no test passes because a qualifier was ignored.
+//! A subset of GitHub's search syntax. Unknown qualifiers are refused, so that no test passes
+//! because one was ignored.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -78,7 +78,7 @@ impl Parser<'_> {
             ("assignee", _) => Box::new(move |t| t.assignees.iter().any(|u| is_user(u, &wanted))),
             ("author", _) => Box::new(move |t| t.author.is_some_and(|u| is_user(&u, &wanted))),
             ("label", _) => Box::new(move |t| {
-                wanted.split(',').any(|one| t.labels.iter().any(|l| l.to_lowercase() == one))
+                wanted.split(',').any(|label| t.labels.iter().any(|l| l.to_lowercase() == label))
             }),
             ("repo" | "org" | "user", _) if self.repos.iter().any(|repo| in_scope(repo, value)) => {
                 Box::new(move |t| in_scope(&t.repo, &wanted))

@@ -109,7 +109,7 @@ impl Site {
             "labels": ticket.labels.iter().map(label).collect::<Vec<_>>(),
             "milestone": null,
             "locked": false,
-            "comments": stored.talk.count(),
+            "comments": stored.discussion.count(),
             "created_at": stored.created,
             "updated_at": stored.updated,
             "closed_at": (!ticket.open).then_some(stored.updated),

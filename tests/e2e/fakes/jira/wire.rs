@@ -1,4 +1,4 @@
-//! The shapes of Jira's answers.
+//! The shapes of Jira's responses.
 
 use serde_json::{Value, json};
 

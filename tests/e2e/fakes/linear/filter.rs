@@ -1,4 +1,4 @@
-//! Linear's filters. What the fake does not know it refuses, so that no test passes because a part
+//! A subset of Linear's filters. Unknown filters are refused, so that no test passes because one
 //! was ignored.
 
 use nightdesk_rules::Time;

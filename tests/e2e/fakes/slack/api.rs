@@ -15,9 +15,9 @@ pub enum Fault {
     Error(&'static str),
     /// With the seconds for `Retry-After`.
     RateLimit(u32),
-    /// The job is done, and the answer is a gateway's error.
-    LoseAnswer,
-    /// The job is done, and no answer comes.
+    /// The call takes effect, and the response is a gateway error.
+    LoseResponse,
+    /// The call takes effect, and there is no response.
     Hang,
 }
 
@@ -60,21 +60,23 @@ impl Workspace {
         };
         match fault {
             Some(Fault::Hang) => None,
-            Some(Fault::LoseAnswer) => Some(StatusCode::BAD_GATEWAY.into_response()),
+            Some(Fault::LoseResponse) => Some(StatusCode::BAD_GATEWAY.into_response()),
             _ => Some(([("x-oauth-scopes", self.scopes.join(","))], Json(body)).into_response()),
         }
     }
 
     fn answer(&mut self, method: &str, form: &Form, host: &str) -> Result<Value, &'static str> {
         let given = |key: &str| form.get(key).map_or("", String::as_str);
-        let find = |list: &[Value], key| list.iter().find(|one| one["id"] == given(key)).cloned();
+        let find =
+            |list: &[Value], key| list.iter().find(|entry| entry["id"] == given(key)).cloned();
         let channel = find(&self.channels, "channel").ok_or("channel_not_found");
         let message = |ts: &str| self.messages.get(&(given("channel").into(), ts.into()));
         let since = |oldest: &str| {
             let after = self.messages.range((given("channel").to_owned(), oldest.to_owned())..);
-            after.take_while(|((within, _), _)| within == given("channel")).map(|(_, one)| one)
+            after.take_while(|((within, _), _)| within == given("channel")).map(|(_, post)| post)
         };
-        let is_reply = |one: &Value| one["thread_ts"].is_string() && one["thread_ts"] != one["ts"];
+        let is_reply =
+            |post: &Value| post["thread_ts"].is_string() && post["thread_ts"] != post["ts"];
         Ok(match method {
             "apps.connections.open" => {
                 json!({"url": format!("ws://{host}/link/?ticket={}&app_id=A1", self.sockets.ticket())})
@@ -93,14 +95,15 @@ impl Workspace {
             "users.conversations" => page("channels", self.channels.iter().collect(), form, 2),
             "conversations.history" => {
                 channel?;
-                let mut top: Vec<_> = since(given("oldest")).filter(|one| !is_reply(one)).collect();
+                let mut top: Vec<_> =
+                    since(given("oldest")).filter(|post| !is_reply(post)).collect();
                 top.reverse();
                 page("messages", top, form, 150)
             }
             "conversations.replies" => {
                 let first = message(given("ts")).ok_or("thread_not_found")?;
                 let replies = since(given("oldest"))
-                    .filter(|one| is_reply(one) && one["thread_ts"] == first["ts"]);
+                    .filter(|post| is_reply(post) && post["thread_ts"] == first["ts"]);
                 let mut page = page("messages", replies.collect(), form, 2);
                 page["messages"].as_array_mut().unwrap().insert(0, first.clone());
                 page
@@ -108,7 +111,7 @@ impl Workspace {
             "chat.getPermalink" => {
                 let (channel, ts) = (given("channel"), given("message_ts"));
                 let root =
-                    Some(message(ts).ok_or("message_not_found")?).filter(|one| is_reply(one));
+                    Some(message(ts).ok_or("message_not_found")?).filter(|post| is_reply(post));
                 let root = root.and_then(|reply| reply["thread_ts"].as_str());
                 let query = root.map(|root| format!("?thread_ts={root}&cid={channel}"));
                 let path =

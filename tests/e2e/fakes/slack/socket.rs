@@ -39,7 +39,7 @@ pub struct Sockets {
     pub refusal: Option<&'static str>,
     /// Each new socket is cut right after its `hello`.
     pub flaps: bool,
-    /// How many sockets there have been. Each has its place in that count as its number.
+    /// How many sockets have been opened. Sockets are numbered in that order.
     pub opened: usize,
     pub pings: usize,
     /// The socket and the envelope id of each acknowledgement.
@@ -61,7 +61,7 @@ impl Sockets {
         self.unacknowledged.len()
     }
 
-    pub fn tell_all(&self, order: Order) {
+    pub fn send_to_all(&self, order: Order) {
         self.open.values().for_each(|socket| drop(socket.send(order.clone())));
     }
 
@@ -127,8 +127,8 @@ pub(super) async fn open(
 }
 
 async fn serve(state: Shared, socket: WebSocket) {
-    let (ear, mut orders) = mpsc::unbounded_channel();
-    let number = state.lock().unwrap().sockets.greet(ear.clone());
+    let (sender, mut orders) = mpsc::unbounded_channel();
+    let number = state.lock().unwrap().sockets.greet(sender.clone());
     let (mut sink, mut stream) = socket.split();
     let write = async {
         while let Some(order) = orders.recv().await {

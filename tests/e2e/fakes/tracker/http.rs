@@ -1,4 +1,4 @@
-//! Requests and answers, and the faults of the way between.
+//! Requests, responses, and simulated proxy faults.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};

@@ -13,7 +13,7 @@ use crate::peers::{installed, opencode};
 const KEY: &str = "sk-ant-made-up";
 
 /// `shell` makes the model's call of the program's shell tool.
-fn assert_works_unasked(desk: Desk, model: &ModelApi, shell: impl Fn(&str) -> Value) {
+fn assert_works_without_asking(desk: Desk, model: &ModelApi, shell: impl Fn(&str) -> Value) {
     let desk = desk.started();
     let work = format!(
         "sed -i s/An/The/ README.md && git commit -qam Edit && env && cat {}",
@@ -33,36 +33,36 @@ fn assert_works_unasked(desk: Desk, model: &ModelApi, shell: impl Fn(&str) -> Va
     let has_both = |text: String| text.contains("FIRST-ANSWER") && text.contains("SECOND-ANSWER");
     assert!(
         requests.iter().any(|request| has_both(request.to_string())),
-        "it lost the conversation"
+        "the agent lost the conversation"
     );
 }
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn claude_code_commits_unasked_and_never_holds_the_key() {
+fn claude_code_commits_without_asking_and_never_sees_the_key() {
     let model = ModelApi::start();
-    assert_works_unasked(with_claude(&model, ""), &model, bash);
+    assert_works_without_asking(with_claude(&model, ""), &model, bash);
 }
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn opencode_commits_unasked_and_never_holds_the_key() {
+fn opencode_commits_without_asking_and_never_sees_the_key() {
     let model = ModelApi::start();
     let shell =
         |line: &str| json!({"tool": "bash", "input": {"command": line, "description": "Work"}});
-    assert_works_unasked(Desk::prepare(&opencode::runner(&model)), &model, shell);
+    assert_works_without_asking(Desk::prepare(&opencode::runner(&model)), &model, shell);
 }
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn codex_commits_unasked_and_never_holds_the_key() {
+fn codex_commits_without_asking_and_never_sees_the_key() {
     let (model, command) = (ModelApi::start(), json!([installed("bin/codex-acp")]));
     let runner = format!("[runners.codex]\nprotocol = 'acp'\ncommand = {command}");
     let desk = Desk::prepare(&runner).with_variable("OPENAI_API_KEY", KEY);
     let settings = format!("model = 'made-up'\nopenai_base_url = '{}/v1'", model.url);
     fs::create_dir(desk.path("user/.codex")).unwrap();
     fs::write(desk.path("user/.codex/config.toml"), settings).unwrap();
-    assert_works_unasked(
+    assert_works_without_asking(
         desk,
         &model,
         |line| json!({"tool": "exec_command", "input": {"cmd": line}}),
@@ -71,7 +71,7 @@ fn codex_commits_unasked_and_never_holds_the_key() {
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn gemini_cli_commits_unasked_and_never_holds_the_key() {
+fn gemini_cli_commits_without_asking_and_never_sees_the_key() {
     let (model, command) = (ModelApi::start(), json!([installed("bin/gemini"), "--acp"]));
     let runner = format!("[runners.gemini]\nprotocol = 'acp'\ncommand = {command}");
     let desk = Desk::prepare(&runner)
@@ -84,7 +84,7 @@ fn gemini_cli_commits_unasked_and_never_holds_the_key() {
     fs::create_dir(desk.path("user/.gemini")).unwrap();
     fs::write(desk.path("user/.gemini/settings.json"), settings.to_string()).unwrap();
     let shell = |line: &str| json!({"tool": "run_shell_command", "input": {"command": line}});
-    assert_works_unasked(desk, &model, shell);
+    assert_works_without_asking(desk, &model, shell);
 }
 
 #[test]
@@ -111,7 +111,7 @@ fn the_repositorys_and_the_users_instructions_reach_the_model() {
 
 #[test]
 #[ignore = "needs the peers: run tests/peers/run"]
-fn a_subscription_works_without_the_token_that_renews_it() {
+fn a_subscription_works_without_the_refresh_token() {
     let (model, command) = (ModelApi::start(), json!([installed("bin/claude")]));
     let desk = Desk::prepare(&format!("[runners.claude]\ncommand = {command}"));
     let login = json!({"claudeAiOauth": {

@@ -4,7 +4,7 @@ use std::process::Child;
 
 use serde_json::json;
 
-use crate::desk::{Desk, PROGRAM, assert_says, eventually, text};
+use crate::desk::{Desk, PROGRAM, assert_contains, eventually, text};
 
 /// A daemon in a user namespace of its own, whose limit on further ones the test can set.
 struct LimitedDaemon(Child);
@@ -43,9 +43,9 @@ fn without_namespaces_work_waits_and_says_what_fixes_it() {
     desk.go(1);
     desk.post("/v1/tasks", json!({"project": "app", "prompt": "Go."}));
 
-    let notice = eventually("the user is told", || desk.inbox().pop());
-    assert_says(&notice["body"], "user.max_user_namespaces=");
-    assert_says(&desk.await_outcomes(&["waiting sandbox", "ran"])[0]["message"], "sysctl");
+    let notice = eventually("the user is notified", || desk.inbox().pop());
+    assert_contains(&notice["body"], "user.max_user_namespaces=");
+    assert_contains(&desk.await_outcomes(&["waiting sandbox", "ran"])[0]["message"], "sysctl");
     assert!(text(&desk.await_tasks(&["queued"])[0]["message"]).contains("sysctl"));
 
     daemon.allow_namespaces(&desk);

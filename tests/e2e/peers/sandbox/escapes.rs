@@ -156,7 +156,7 @@ enum Actor {
     Run,
 }
 
-/// A user's machine, with something worth taking in each place.
+/// A user's machine, with a secret or a target in each place.
 struct Machine {
     desk: Desk,
     model: ModelApi,
@@ -217,7 +217,7 @@ impl Machine {
         }
     }
 
-    /// Has the actor run the test script, and gives the worktree.
+    /// Has the actor run the test script, and returns the worktree.
     fn run_test_script(&self, actor: Actor) -> String {
         let task = |call: Value| json!({"type": "task.create", "prompt": script(json!([call])), "wait": true});
         let step = match actor {

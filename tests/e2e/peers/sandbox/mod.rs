@@ -13,7 +13,7 @@ use crate::daemon::{repositories, snapshots};
 use crate::desk::{Desk, eventually};
 use crate::fakes::model::{ModelApi, script};
 
-/// An address that the proxy takes for the internet's. `tests/peers/hosts` has names for it.
+/// An address that the proxy treats as public. `tests/peers/hosts` has names for it.
 const PUBLIC_ADDRESS: &str = "198.51.100.7";
 
 repositories::test_each!([#[ignore = "needs the peers: run tests/peers/run"]] prepare_sandboxed);
@@ -24,7 +24,8 @@ fn with_claude(model: &ModelApi, settings: &str) -> Desk {
     Desk::prepare(&format!("{settings}\n{}", super::claude::runner(model)))
 }
 
-/// Starts task 1 with these steps, on the runner that the settings add, and gives its transcript once it is idle.
+/// Starts task 1 with these steps, on the runner that the settings add, and returns its transcript
+/// once it is idle.
 fn first_turn(desk: &Desk, steps: Value) -> String {
     let runners = desk.get("/v1/settings")["settings"]["runners"].take();
     let runner = runners.as_object().unwrap().keys().find(|name| *name != "claude").cloned();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{PUBLIC_ADDRESS, await_idle, first_turn, next_turn, permission_items, with_claude};
 use crate::daemon::tasks::bash;
-use crate::desk::{Desk, assert_says, column, run_step, text};
+use crate::desk::{Desk, assert_contains, column, run_step, text};
 use crate::fakes::model::{ModelApi, call};
 use crate::fakes::recorder::Recorder;
 
@@ -27,13 +27,13 @@ fn a_refused_host_gets_one_item_which_allows_it_for_the_task_or_the_project() {
 
     desk.answer(item, "accept", Value::Null);
     await_idle(&desk);
-    let told =
+    let last_message =
         model.requests().pop().unwrap()["messages"].as_array().unwrap().last().unwrap().to_string();
-    assert!(told.contains(&host), "{told}");
+    assert!(last_message.contains(&host), "{last_message}");
     assert!(next_turn(&desk, json!([bash(&download)])).contains("served"));
 
     let run = desk.run_steps(json!([run_step(&format!("curl -sf {host}"))]));
-    assert_says(&run["message"], &host);
+    assert_contains(&run["message"], &host);
     desk.answer(&permission_items(&desk)[0], "accept", json!({"always": true}));
     assert!(desk.sh("cat ../home/config.toml").contains(&host));
     assert_eq!(desk.run_script(&format!("curl -sf {host}")), "served");

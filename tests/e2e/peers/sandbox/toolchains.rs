@@ -5,7 +5,7 @@ use serde_json::json;
 use super::PUBLIC_ADDRESS;
 use crate::desk::Desk;
 
-/// Takes the commands that `project add` suggests, and gives what `test` prints in a worktree.
+/// Takes the commands that `project add` suggests, and returns what `test` prints in a worktree.
 fn set_up_and_test(desk: Desk) -> String {
     desk.sh("git add -A; git commit -m Project");
     desk.write_settings("[projects]");
@@ -106,7 +106,7 @@ fn a_folder_that_cannot_be_listed_makes_the_changes_unknown() {
     assert_eq!(run["reason"], "changes_unknown", "{run:#}");
 }
 
-/// Answers every request to a public address with `content`, and gives the port.
+/// Answers every request to a public address with `content`, and returns the port.
 fn serve(content: Vec<u8>) -> u16 {
     let listener = std::net::TcpListener::bind((PUBLIC_ADDRESS, 0)).unwrap();
     listener.set_nonblocking(true).unwrap();

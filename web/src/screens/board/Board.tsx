@@ -1,27 +1,27 @@
 import "./board.css";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type Card, type Column, reads } from "../../api";
+import { type Card, type Column, queries } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link, redirect } from "../../state/route";
-import { useControl } from "../../state/session";
-import { DialogButton, More } from "../../ui/Button";
-import { classes, count, DAY } from "../../ui/format";
+import { useHasControl } from "../../state/session";
+import { DialogButton, LoadMore } from "../../ui/Button";
+import { classes, DAY, pluralize } from "../../ui/format";
 import { Icon } from "../../ui/Icon";
 import { Loaded } from "../../ui/Loaded";
 import { Pane } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
 import { CardDialog, CardTask, NewCardDialog } from "./CardDialog";
-import { holdStill } from "./dragging";
-import { arranged, COLUMNS, type Move } from "./order";
-import { type Moving, useMoving } from "./useMoving";
+import { preventScrollWhileDragging } from "./dragging";
+import { arrangeColumns, COLUMNS, type Move } from "./order";
+import { type CardMover, useCardMover } from "./useCardMover";
 
-const FOLD_AFTER = 7 * DAY;
+const HIDE_DONE_AFTER = 7 * DAY;
 
 export function Board({ path: [id] }: { path: string[] }): VNode {
-  const reading = useQuery(reads.board);
-  const open = reading.data?.find((card) => String(card.id) === id);
-  const newCard = useControl() && (
+  const result = useQuery(queries.board);
+  const openCard = result.data?.find((card) => String(card.id) === id);
+  const newCard = useHasControl() && (
     <DialogButton
       icon="plus"
       hotkey="n"
@@ -32,26 +32,28 @@ export function Board({ path: [id] }: { path: string[] }): VNode {
   );
   return (
     <Pane title="Board" body="wide" actions={newCard}>
-      <Loaded reading={reading}>{(cards) => <Columns cards={cards} />}</Loaded>
-      {open && <CardDialog key={id} card={open} close={() => redirect(link("board"))} />}
+      <Loaded result={result}>{(cards) => <Columns cards={cards} />}</Loaded>
+      {openCard && <CardDialog key={id} card={openCard} close={() => redirect(link("board"))} />}
     </Pane>
   );
 }
 
 function Columns({ cards }: { cards: Card[] }): VNode {
-  const [sent, setSent] = useState<Move>();
-  const [showsOld, setShowsOld] = useState(false);
-  const columns = arranged(cards, sent);
+  const [unconfirmedMove, setUnconfirmedMove] = useState<Move>();
+  const [showOld, setShowOld] = useState(false);
+  const columns = arrangeColumns(cards, unconfirmedMove);
   const doneCount = columns.done.length;
-  if (!showsOld) {
-    columns.done = columns.done.filter((card) => Date.now() - Date.parse(card.moved) < FOLD_AFTER);
+  if (!showOld) {
+    columns.done = columns.done.filter(
+      (card) => Date.now() - Date.parse(card.moved) < HIDE_DONE_AFTER,
+    );
   }
-  const folded = doneCount - columns.done.length;
-  const moving = useMoving(columns, setSent);
-  const hasControl = useControl();
+  const hiddenCount = doneCount - columns.done.length;
+  const mover = useCardMover(columns, setUnconfirmedMove);
+  const hasControl = useHasControl();
 
   return (
-    <div class="board" ref={holdStill}>
+    <div class="board" ref={preventScrollWhileDragging}>
       {COLUMNS.map(([column, title]) => (
         <section key={column} class="board-column" data-column={column} aria-label={title}>
           <div class="row">
@@ -66,37 +68,41 @@ function Columns({ cards }: { cards: Card[] }): VNode {
               />
             )}
           </div>
-          <Cards column={column} cards={columns[column]} moving={hasControl ? moving : undefined} />
-          {column === "done" && folded > 0 && (
-            <More more={() => setShowsOld(true)}>{`Show ${count(folded, "earlier card")}`}</More>
+          <Cards column={column} cards={columns[column]} mover={hasControl ? mover : undefined} />
+          {column === "done" && hiddenCount > 0 && (
+            <LoadMore
+              loadMore={() => setShowOld(true)}
+            >{`Show ${pluralize(hiddenCount, "older card")}`}</LoadMore>
           )}
         </section>
       ))}
       <p id="how-to-move" hidden>
-        Space lifts the card, the arrow keys move it, Space drops it and Escape puts it back.
+        Press Space to pick up the card, the arrow keys to move it, Space to drop it, or Escape to
+        cancel.
       </p>
-      <p class="unseen" aria-live="assertive">
-        {moving.news}
+      <p class="visually-hidden" aria-live="assertive">
+        {mover.announcement}
       </p>
     </div>
   );
 }
 
-const WHEN_EMPTY: Record<Column, string> = {
-  todo: "What you mean to do, the most important on top. Rules and agents can add cards too.",
-  doing: "A card comes here when you start its task.",
+const EMPTY_HINTS: Record<Column, string> = {
+  todo: "Add your to-dos here, most important first. Rules and agents can add cards too.",
+  doing: "A card moves here when you start its task.",
   done: "Drag a card here when it is finished.",
 };
 
 interface CardsProps {
   column: Column;
   cards: Card[];
-  moving: Moving | undefined;
+  mover: CardMover | undefined;
 }
 
-function Cards({ column, cards, moving }: CardsProps): VNode {
-  const lifted = moving?.lifted;
-  const landsAbove = (id?: number): boolean => lifted?.column === column && lifted.before === id;
+function Cards({ column, cards, mover }: CardsProps): VNode {
+  const pendingMove = mover?.pendingMove;
+  const isDropTarget = (id?: number): boolean =>
+    pendingMove?.column === column && pendingMove.before === id;
   return (
     <>
       <ul>
@@ -106,10 +112,10 @@ function Cards({ column, cards, moving }: CardsProps): VNode {
             data-card={card.id}
             class={classes(
               "card",
-              lifted?.card.id === card.id && "lifted",
-              landsAbove(card.id) && "lands-here",
+              pendingMove?.card.id === card.id && "lifted",
+              isDropTarget(card.id) && "drop-target",
             )}
-            onPointerDown={(event) => moving?.onPress(event, event.currentTarget, card)}
+            onPointerDown={(event) => mover?.onPress(event, event.currentTarget, card)}
           >
             <div class="grow">
               <a class="covering" href={link("board", card.id)} draggable={false}>
@@ -122,15 +128,15 @@ function Cards({ column, cards, moving }: CardsProps): VNode {
                 <CardTask card={card} />
               </div>
             </div>
-            {moving && (
+            {mover && (
               <button
                 type="button"
                 class="handle"
                 aria-label={`Move ${card.title}`}
                 aria-describedby="how-to-move"
-                aria-pressed={lifted?.card.id === card.id}
-                onKeyDown={(event) => moving.onKey(event, card)}
-                onBlur={moving.onBlur}
+                aria-pressed={pendingMove?.card.id === card.id}
+                onKeyDown={(event) => mover.onKey(event, card)}
+                onBlur={mover.onBlur}
               >
                 <Icon name="grip" />
               </button>
@@ -138,8 +144,8 @@ function Cards({ column, cards, moving }: CardsProps): VNode {
           </li>
         ))}
       </ul>
-      <div class={classes("column-end", landsAbove(undefined) && "lands-here")}>
-        {cards.length === 0 && <small>{WHEN_EMPTY[column]}</small>}
+      <div class={classes("column-end", isDropTarget(undefined) && "drop-target")}>
+        {cards.length === 0 && <small>{EMPTY_HINTS[column]}</small>}
       </div>
     </>
   );

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { api, type Card, type Column, type TaskState } from "../../api";
-import { attempt } from "../../state/actions";
+import { runAction } from "../../state/actions";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { StateBadge } from "../../ui/Badge";
 import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
@@ -10,18 +10,18 @@ import { Dialog, FormDialog } from "../../ui/Dialog";
 import { Field, type Fields } from "../../ui/Form";
 import { ProjectSelect, ProjectTag } from "../../ui/Project";
 import { Text } from "../../ui/Text";
-import { Ago } from "../../ui/Time";
-import { useOpenedWith } from "../../ui/useOpenedWith";
+import { RelativeTime } from "../../ui/Time";
+import { useInitialValue } from "../../ui/useInitialValue";
 import { RuleLink } from "../rules/RuleLink";
 import { COLUMNS } from "./order";
 
-const TASK_STATES: Record<TaskState, string> = {
-  queued: "Task is queued",
-  working: "Agent at work",
+const TASK_STATE_LABELS: Record<TaskState, string> = {
+  queued: "Task queued",
+  working: "Agent working",
   waiting: "Agent needs you",
-  idle: "Ready to look at",
+  idle: "Ready for review",
   failed: "Task failed",
-  closed: "Task is closed",
+  closed: "Task closed",
 };
 
 interface CardProps {
@@ -30,11 +30,13 @@ interface CardProps {
 }
 
 export function CardTask({ card: { task_state } }: { card: Card }): VNode | null {
-  return task_state ? <StateBadge state={task_state} label={TASK_STATES[task_state]} /> : null;
+  return task_state ? (
+    <StateBadge state={task_state} label={TASK_STATE_LABELS[task_state]} />
+  ) : null;
 }
 
 export function CardDialog({ card, close }: CardProps): VNode {
-  const hasControl = useControl();
+  const hasControl = useHasControl();
   const canStart = hasControl && (!card.task_state || card.task_state === "closed");
   return (
     <Dialog title={card.title} close={close}>
@@ -42,7 +44,7 @@ export function CardDialog({ card, close }: CardProps): VNode {
         <ProjectTag name={card.project} />
         <span>
           Added by {card.rule ? "a rule" : card.author === "agent" ? "an agent" : "you"},{" "}
-          <Ago time={card.created} />
+          <RelativeTime time={card.created} />
         </span>
         <RuleLink id={card.rule} />
         <CardTask card={card} />
@@ -54,12 +56,12 @@ export function CardDialog({ card, close }: CardProps): VNode {
           options={COLUMNS}
           value={card.column}
           choose={(column) => {
-            if (column !== card.column) void attempt(() => api.changeCard(card.id, { column }));
+            if (column !== card.column) void runAction(() => api.changeCard(card.id, { column }));
           }}
         />
       )}
       {canStart && !card.project && (
-        <small>Give this card a project to start a task from it.</small>
+        <small>Assign a project to this card to start a task from it.</small>
       )}
       <div class="row wrap">
         {canStart && card.project && (
@@ -78,7 +80,7 @@ export function CardDialog({ card, close }: CardProps): VNode {
               kind="quiet"
               dialog={(cancel) => (
                 <FormDialog
-                  title="Delete the card for good?"
+                  title="Permanently delete this card?"
                   submit="Delete"
                   isDangerous
                   action={() => api.deleteCard(card.id).then(close)}
@@ -106,11 +108,11 @@ function CardFields({ card }: { card?: Card }): VNode {
 }
 
 function EditDialog({ card, close }: CardProps): VNode {
-  const seen = useOpenedWith(card);
-  // Only what was changed here, so that another device's change to the rest stays.
+  const original = useInitialValue(card);
+  // Send only the changed fields, to keep another device's changes to the others.
   const save = (fields: Fields): Promise<Card> => {
     const changed = (key: "title" | "note" | "project"): string | undefined =>
-      fields(key) === (seen[key] ?? "").trim() ? undefined : fields(key);
+      fields(key) === (original[key] ?? "").trim() ? undefined : fields(key);
     const project = changed("project");
     return api.changeCard(card.id, {
       title: changed("title"),
@@ -120,7 +122,7 @@ function EditDialog({ card, close }: CardProps): VNode {
   };
   return (
     <FormDialog title="Edit card" submit="Save" close={close} action={save}>
-      <CardFields card={seen} />
+      <CardFields card={original} />
     </FormDialog>
   );
 }

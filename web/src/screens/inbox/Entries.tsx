@@ -1,20 +1,20 @@
 import type { VNode } from "preact";
 import { api, type Item } from "../../api";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Badge } from "../../ui/Badge";
 import { DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
-import { capitalized, count, moment, words } from "../../ui/format";
+import { capitalize, formatDateTime, humanize, pluralize } from "../../ui/format";
 import { Icon } from "../../ui/Icon";
 import { ProjectTag } from "../../ui/Project";
-import { visible } from "../../ui/Text";
-import { Ago } from "../../ui/Time";
-import { useOpenedWith } from "../../ui/useOpenedWith";
+import { escapeInvisible } from "../../ui/Text";
+import { RelativeTime } from "../../ui/Time";
+import { useInitialValue } from "../../ui/useInitialValue";
 import { isBuiltIn } from "../rules/RuleLink";
-import { type Group, grouped, isSnoozed, KINDS, outcomeOf, titleOf } from "./kinds";
+import { type Group, grouped, isSnoozed, KINDS, outcomeLabel, titleOf } from "./kinds";
 
-const MOST_IN_A_REQUEST = 500;
+const MAX_ITEMS_PER_REQUEST = 500;
 
 interface ListProps {
   items: Item[];
@@ -22,7 +22,7 @@ interface ListProps {
 }
 
 export function Groups({ items, current }: ListProps): VNode {
-  const hasControl = useControl();
+  const hasControl = useHasControl();
   return (
     <>
       {grouped(items).map((group) => (
@@ -43,27 +43,27 @@ export function Groups({ items, current }: ListProps): VNode {
 }
 
 function DismissAll({ group, close }: { group: Group; close: () => void }): VNode {
-  // An item that has gained a run since holds something that the person has not seen.
-  const hasGrown = (seen: Item): boolean =>
-    group.items.some((now) => now.id === seen.id && now.count > seen.count);
-  const items = useOpenedWith(group.items).filter((item) => !hasGrown(item));
+  // Skip items that gained a run after the dialog opened, because the user has not seen it.
+  const hasNewRuns = (original: Item): boolean =>
+    group.items.some((latest) => latest.id === original.id && latest.count > original.count);
+  const items = useInitialValue(group.items).filter((item) => !hasNewRuns(item));
   const ids = items.map((item) => item.id);
   const runs = items.reduce((sum, item) => sum + item.count, 0);
   const dismiss = async (): Promise<void> => {
-    for (let at = 0; at < ids.length; at += MOST_IN_A_REQUEST) {
-      await api.dismissAll(ids.slice(at, at + MOST_IN_A_REQUEST));
+    for (let start = 0; start < ids.length; start += MAX_ITEMS_PER_REQUEST) {
+      await api.dismissAll(ids.slice(start, start + MAX_ITEMS_PER_REQUEST));
     }
   };
   return (
     <FormDialog
-      title={`Clear ${group.kind.group.toLowerCase()}`}
-      submit={`Dismiss ${count(ids.length, "item")}`}
+      title={`Dismiss all ${group.kind.group.toLowerCase()}`}
+      submit={`Dismiss ${pluralize(ids.length, "item")}`}
       action={dismiss}
       close={close}
     >
       <p>
-        They move to Answered, and{" "}
-        {runs > ids.length ? `none of their ${runs} runs starts` : "nothing is run"}.
+        The items move to Answered, and{" "}
+        {runs > ids.length ? `none of their ${runs} runs will start` : "nothing will run"}.
       </p>
     </FormDialog>
   );
@@ -85,12 +85,12 @@ export function Entries({ items, current }: ListProps): VNode {
             <div class="grow">
               <div class="row">
                 <span class="entry-title">{titleOf(item)}</span>
-                {item.count > 1 && <Badge>{count(item.count, "run")}</Badge>}
+                {item.count > 1 && <Badge>{pluralize(item.count, "run")}</Badge>}
               </div>
               <div class="meta">
                 <ProjectTag name={item.project} />
-                <span class="grow clipped">{visible(gist(item))}</span>
-                <Ago time={item.updated} />
+                <span class="grow clipped">{escapeInvisible(summaryOf(item))}</span>
+                <RelativeTime time={item.updated} />
               </div>
             </div>
           </a>
@@ -100,13 +100,13 @@ export function Entries({ items, current }: ListProps): VNode {
   );
 }
 
-function gist(item: Item): string {
+function summaryOf(item: Item): string {
   if (item.proposal && item.resolution === "withdrawn" && item.remark) {
-    return capitalized(item.remark);
+    return capitalize(item.remark);
   }
-  if (item.resolution) return outcomeOf(item);
-  if (isSnoozed(item)) return `Until ${moment(item.snoozed_until ?? "")}`;
-  if (item.reason) return capitalized(words(item.reason));
+  if (item.resolution) return outcomeLabel(item);
+  if (isSnoozed(item)) return `Until ${formatDateTime(item.snoozed_until ?? "")}`;
+  if (item.reason) return capitalize(humanize(item.reason));
   if (item.proposal) return (item.body || item.proposal.rationale).slice(0, 120);
   if (item.kind === "report") return item.rule && !isBuiltIn(item.rule) ? item.rule : "Quick run";
   return item.body === item.title ? item.options.join(" · ") : item.body.slice(0, 120);

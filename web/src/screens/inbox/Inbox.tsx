@@ -1,27 +1,28 @@
 import "./inbox.css";
+import type { Signal } from "@preact/signals";
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { type Item, reads, type Shelf } from "../../api";
-import { type Cell, remembered, useCell } from "../../state/cell";
+import { type Item, queries, type Shelf } from "../../api";
 import { isWide } from "../../state/device";
 import { useList, useQuery } from "../../state/queries";
-import { isAt, link, redirect } from "../../state/route";
+import { isCurrentRoute, link, redirect } from "../../state/route";
+import { storedSignal } from "../../state/signals";
 import { Badge } from "../../ui/Badge";
-import { LinkButton, More } from "../../ui/Button";
+import { LinkButton, LoadMore } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
-import { count } from "../../ui/format";
+import { pluralize } from "../../ui/format";
 import { Icon } from "../../ui/Icon";
 import { Loaded } from "../../ui/Loaded";
-import { Empty } from "../../ui/Notice";
+import { EmptyState } from "../../ui/Notice";
 import { Pane, Split } from "../../ui/Pane";
 import { StewardLine, StewardOffLine } from "../steward/StewardLine";
 import { Entries, Groups } from "./Entries";
 import { ItemPane } from "./ItemPane";
 import { grouped } from "./kinds";
 
-const chosenProject = remembered<string | null>("inbox.project", null);
-const showsInformation = remembered("inbox.information", false);
-const showsCleared = remembered("inbox.cleared", true);
+const projectFilter = storedSignal<string | null>("inbox.project", null);
+const showsInformation = storedSignal("inbox.information", false);
+const showsCleared = storedSignal("inbox.cleared", true);
 
 const SHELVES: [Shelf, string][] = [
   ["open", "Open"],
@@ -29,40 +30,46 @@ const SHELVES: [Shelf, string][] = [
   ["answered", "Answered"],
 ];
 
-export function Inbox({ path: [part] }: { path: string[] }): VNode {
-  const id = part ? Number(part) : undefined;
+export function Inbox({ path: [idSegment] }: { path: string[] }): VNode {
+  const id = idSegment ? Number(idSegment) : undefined;
   const [shelf, setShelf] = useState<Shelf>("open");
-  const reading = useQuery(reads.openItems);
-  const all = reading.data ?? [];
-  const projects = [...new Set(all.flatMap((item) => item.project ?? []))].sort();
-  const chosen = useCell(chosenProject);
-  const project = projects.length > 1 && chosen && projects.includes(chosen) ? chosen : null;
-  const items = all.filter((item) => !project || item.project === project);
+  const result = useQuery(queries.openItems);
+  const allItems = result.data ?? [];
+  const projects = [...new Set(allItems.flatMap((item) => item.project ?? []))].sort();
+  const storedProject = projectFilter.value;
+  const project =
+    projects.length > 1 && storedProject && projects.includes(storedProject) ? storedProject : null;
+  const items = allItems.filter((item) => !project || item.project === project);
 
-  const isUnfolded = useCell(showsInformation);
-  const listed = shelf === "open" ? items.filter((item) => item.decision || isUnfolded) : [];
-  // Opening a report marks it as read, so only the person opens one.
+  const isInformationShown = showsInformation.value;
+  const listed =
+    shelf === "open" ? items.filter((item) => item.decision || isInformationShown) : [];
+  // Opening a report marks it as read, so never open one automatically.
   const order = grouped(listed.filter((item) => item.kind !== "report")).flatMap((group) =>
     group.items.map((item) => item.id),
   );
 
-  // The address holds the item, so that one which arrives cannot slip under the pointer.
-  const first = useCell(isWide) && id === undefined && !reading.isKept ? order[0] : undefined;
+  // Put the item in the URL, so that a new item cannot replace it just before a click.
+  const defaultId =
+    isWide.value && id === undefined && !result.isFromStorage ? order[0] : undefined;
   useEffect(() => {
-    if (first !== undefined && isAt(link("inbox"))) redirect(link("inbox", first));
-  }, [first]);
+    if (defaultId !== undefined && isCurrentRoute(link("inbox")))
+      redirect(link("inbox", defaultId));
+  }, [defaultId]);
 
-  const moveOn = (): void => {
-    if (id === undefined || !isAt(link("inbox", id))) return;
-    const at = order.indexOf(id);
-    const next = isWide.value ? (order[at + 1] ?? order[at - 1]) : undefined;
+  const onAnswered = (): void => {
+    if (id === undefined || !isCurrentRoute(link("inbox", id))) return;
+    const index = order.indexOf(id);
+    const next = isWide.value ? (order[index + 1] ?? order[index - 1]) : undefined;
     redirect(next === undefined ? link("inbox") : link("inbox", next));
   };
 
   const toolbar = (
     <>
       <Choices label="Show" options={SHELVES} value={shelf} choose={setShelf} />
-      {shelf === "open" && projects.length > 1 && <ProjectChips {...{ all, projects, project }} />}
+      {shelf === "open" && projects.length > 1 && (
+        <ProjectChips {...{ allItems, projects, project }} />
+      )}
     </>
   );
   const list = (
@@ -70,43 +77,47 @@ export function Inbox({ path: [part] }: { path: string[] }): VNode {
       {shelf === "open" ? (
         <>
           <StewardLine />
-          <Loaded reading={reading}>{() => <OpenItems items={items} current={id} />}</Loaded>
-          <Cleared project={project} current={id} />
+          <Loaded result={result}>{() => <OpenItems items={items} current={id} />}</Loaded>
+          <ClearedItems project={project} current={id} />
           <StewardOffLine />
         </>
       ) : (
-        <PutAway shelf={shelf} current={id} />
+        <ShelfItems shelf={shelf} current={id} />
       )}
     </Pane>
   );
-  const known = all.find((item) => item.id === id);
+  const listedItem = allItems.find((item) => item.id === id);
   return (
     <Split
       list={list}
-      detail={id === undefined ? undefined : <ItemPane key={id} {...{ id, known, moveOn }} />}
-      placeholder={<Empty icon="inbox" title="No item is open" />}
+      detail={
+        id === undefined ? undefined : <ItemPane key={id} {...{ id, listedItem, onAnswered }} />
+      }
+      placeholder={<EmptyState icon="inbox" title="No item selected" />}
     />
   );
 }
 
 interface ProjectChipsProps {
-  all: Item[];
+  allItems: Item[];
   projects: string[];
   project: string | null;
 }
 
-function ProjectChips({ all, projects, project }: ProjectChipsProps): VNode {
+function ProjectChips({ allItems, projects, project }: ProjectChipsProps): VNode {
   const chip = (name: string): [string, string] => [
     name,
-    `${name} (${all.filter((item) => item.project === name).length})`,
+    `${name} (${allItems.filter((item) => item.project === name).length})`,
   ];
   return (
     <Choices<string | null>
       label="Project"
-      look="chips"
-      options={[[null, `Every project (${all.length})`], ...projects.map(chip)]}
+      variant="chips"
+      options={[[null, `All projects (${allItems.length})`], ...projects.map(chip)]}
       value={project}
-      choose={(name) => chosenProject.set(name)}
+      choose={(name) => {
+        projectFilter.value = name;
+      }}
     />
   );
 }
@@ -114,67 +125,75 @@ function ProjectChips({ all, projects, project }: ProjectChipsProps): VNode {
 function OpenItems({ items, current }: { items: Item[]; current?: number }): VNode {
   const decisions = items.filter((item) => item.decision);
   const information = items.filter((item) => !item.decision);
-  const hasNoPushes = useQuery(reads.pushSetup).data?.subscription === null;
+  const hasNoPushes = useQuery(queries.pushSetup).data?.subscription === null;
   const failures = information.filter((item) => item.kind === "failed").length;
   const reports = information.filter((item) => item.kind === "report").length;
   return (
     <>
       {decisions.length === 0 && (
-        <Empty
+        <EmptyState
           icon="moon"
-          title="No decision is waiting"
-          hint="Proposals, questions, blocked runs and rules to approve will show here."
+          title="No decisions waiting"
+          hint="Proposals, questions, blocked runs and rules to approve appear here."
         >
-          {hasNoPushes && <LinkButton href={link("settings")}>Set up pushes</LinkButton>}
-        </Empty>
+          {hasNoPushes && <LinkButton href={link("settings")}>Set up notifications</LinkButton>}
+        </EmptyState>
       )}
       <Groups items={decisions} current={current} />
       {information.length > 0 && (
-        <Fold
-          title={`Good to know (${information.length})`}
+        <Collapsible
+          title={`Updates (${information.length})`}
           isOpen={showsInformation}
           badges={
             <>
-              {reports > 0 && <Badge tone="accent">{count(reports, "report")}</Badge>}
+              {reports > 0 && <Badge tone="accent">{pluralize(reports, "report")}</Badge>}
               {failures > 0 && <Badge tone="bad">{failures} failed</Badge>}
             </>
           }
         >
           <Groups items={information} current={current} />
-        </Fold>
+        </Collapsible>
       )}
     </>
   );
 }
 
-function Cleared({ project, current }: { project: string | null; current?: number }): VNode | null {
-  const { data = [], more } = useList(reads.shelf("cleared"));
+function ClearedItems({
+  project,
+  current,
+}: {
+  project: string | null;
+  current?: number;
+}): VNode | null {
+  const { data = [], loadMore } = useList(queries.itemsIn("cleared"));
   const items = data.filter((item) => !project || item.project === project);
   if (items.length === 0) return null;
   return (
-    <Fold title={`Cleared by playbooks (${items.length})`} isOpen={showsCleared}>
+    <Collapsible title={`Cleared by playbooks (${items.length})`} isOpen={showsCleared}>
       <Entries items={items} current={current} />
-      <More more={more} />
-    </Fold>
+      <LoadMore loadMore={loadMore} />
+    </Collapsible>
   );
 }
 
-interface FoldProps {
+interface CollapsibleProps {
   title: string;
-  isOpen: Cell<boolean>;
+  isOpen: Signal<boolean>;
   badges?: VNode;
   children: ComponentChildren;
 }
 
-function Fold({ title, isOpen, badges, children }: FoldProps): VNode {
-  const isShown = useCell(isOpen);
+function Collapsible({ title, isOpen, badges, children }: CollapsibleProps): VNode {
+  const isShown = isOpen.value;
   return (
     <>
       <button
         type="button"
         class="fold row"
         aria-expanded={isShown}
-        onClick={() => isOpen.set(!isShown)}
+        onClick={() => {
+          isOpen.value = !isShown;
+        }}
       >
         <Icon name="chevron" />
         <span class="grow strong">{title}</span>
@@ -185,19 +204,21 @@ function Fold({ title, isOpen, badges, children }: FoldProps): VNode {
   );
 }
 
-function PutAway({ shelf, current }: { shelf: Shelf; current?: number }): VNode {
-  const reading = useList(reads.shelf(shelf));
+function ShelfItems({ shelf, current }: { shelf: Shelf; current?: number }): VNode {
+  const result = useList(queries.itemsIn(shelf));
   const hint =
     shelf === "snoozed"
-      ? "A snoozed item waits here until 08:00 on the next working day."
-      : "Here you will see how each item ended.";
+      ? "Snoozed items stay here until 08:00 on the next working day."
+      : "Answered items appear here with their outcome.";
   return (
-    <Loaded reading={reading}>
+    <Loaded result={result}>
       {(items) => (
         <div class="group">
-          {items.length === 0 && <Empty icon="clock" title={`Nothing is ${shelf}`} hint={hint} />}
+          {items.length === 0 && (
+            <EmptyState icon="clock" title={`No ${shelf} items`} hint={hint} />
+          )}
           <Entries items={items} current={current} />
-          <More more={reading.more} />
+          <LoadMore loadMore={result.loadMore} />
         </div>
       )}
     </Loaded>

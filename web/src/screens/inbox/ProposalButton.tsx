@@ -4,7 +4,7 @@ import { useAction } from "../../state/actions";
 import { ActionButton, DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Icon } from "../../ui/Icon";
-import { Outside, Text } from "../../ui/Text";
+import { ExternalLink, Text } from "../../ui/Text";
 import { DoneDialog } from "./dialogs";
 
 interface ProposalButtonProps {
@@ -15,7 +15,7 @@ interface ProposalButtonProps {
   hotkey?: string;
 }
 
-/** The button that a model's proposal came with. */
+/** The main button of an agent's proposal. */
 export function ProposalButton(props: ProposalButtonProps): VNode {
   const { item, proposal, accept, markDone, hotkey } = props;
   const { button, label, confirmation } = proposal;
@@ -39,9 +39,9 @@ export function ProposalButton(props: ProposalButtonProps): VNode {
     );
   }
   if (button === "link") {
-    // A real link, since a browser blocks a window that opens only after the daemon has answered.
+    // Use a real link, because browsers block a window that opens only after a request completes.
     return (
-      <Outside
+      <ExternalLink
         class="button primary"
         href={item.url ?? ""}
         hotkey={hotkey}
@@ -49,7 +49,7 @@ export function ProposalButton(props: ProposalButtonProps): VNode {
       >
         <Icon name="external" />
         {label}
-      </Outside>
+      </ExternalLink>
     );
   }
   if (button === "none") {
@@ -59,7 +59,7 @@ export function ProposalButton(props: ProposalButtonProps): VNode {
         hotkey={hotkey && "e"}
         dialog={(close) => <DoneDialog {...{ markDone, close }} />}
       >
-        Done by hand
+        Done manually
       </DialogButton>
     );
   }

@@ -1,14 +1,14 @@
 import type { VNode } from "preact";
-import { reads } from "../../api";
+import { queries } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
 import { Badge } from "../../ui/Badge";
-import { capitalized } from "../../ui/format";
+import { capitalize } from "../../ui/format";
 import { Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
-import { outcomeOf } from "./kinds";
+import { outcomeLabel } from "./kinds";
 
-/** What a plan or a playbook's run proposed, and what became of each. */
+/** Lists the proposals of a plan or a playbook run, with their outcomes. */
 export function Proposals({ ids }: { ids: number[] }): VNode | null {
   if (ids.length === 0) return null;
   return (
@@ -23,8 +23,8 @@ export function Proposals({ ids }: { ids: number[] }): VNode | null {
 }
 
 function Row({ id }: { id: number }): VNode {
-  const item = useQuery(reads.item(id)).data;
-  const isTaken = item?.resolution === "accepted" || item?.resolution === "done";
+  const item = useQuery(queries.item(id)).data;
+  const isAccepted = item?.resolution === "accepted" || item?.resolution === "done";
   return (
     <li>
       <a class="covering" href={link("inbox", id)}>
@@ -32,11 +32,11 @@ function Row({ id }: { id: number }): VNode {
       </a>
       {item && (
         <div class="meta">
-          <Badge tone={isTaken ? "good" : item.resolution ? "plain" : "accent"}>
-            {outcomeOf(item)}
+          <Badge tone={isAccepted ? "good" : item.resolution ? "plain" : "accent"}>
+            {outcomeLabel(item)}
           </Badge>
           <ProjectTag name={item.project} />
-          {item.remark && <span class="grow clipped">{capitalized(item.remark)}</span>}
+          {item.remark && <span class="grow clipped">{capitalize(item.remark)}</span>}
         </div>
       )}
     </li>

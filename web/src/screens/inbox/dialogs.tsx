@@ -1,14 +1,14 @@
 import type { VNode } from "preact";
 import { type Accept, api, type Item } from "../../api";
-import { say } from "../../state/actions";
+import { showToast } from "../../state/actions";
 import { ActionButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Form";
-import { capitalized } from "../../ui/format";
+import { capitalize } from "../../ui/format";
 import { Text } from "../../ui/Text";
-import { useOpenedWith } from "../../ui/useOpenedWith";
+import { useInitialValue } from "../../ui/useInitialValue";
 
-const REASONS = ["Handled already", "Bad timing", "Not worth doing", "Based on a mistake"];
+const DISMISS_REASONS = ["Already handled", "Bad timing", "Not worth doing", "Based on a mistake"];
 
 interface AcceptProps {
   item: Item;
@@ -30,8 +30,12 @@ export function AnswerDialog({ item, accept, close }: AcceptProps): VNode {
   );
 }
 
-export function BriefDialog({ accept, close, ...live }: AcceptProps & { runs?: number[] }): VNode {
-  const { item, runs } = useOpenedWith(live);
+export function BriefDialog({
+  accept,
+  close,
+  ...current
+}: AcceptProps & { runs?: number[] }): VNode {
+  const { item, runs } = useInitialValue(current);
   return (
     <FormDialog
       title="Edit the brief"
@@ -64,7 +68,7 @@ interface DoneProps {
 export function DoneDialog({ markDone, close }: DoneProps): VNode {
   return (
     <FormDialog
-      title="Done by hand"
+      title="Done manually"
       submit="Mark as done"
       action={(fields) => markDone(fields("note") || undefined)}
       close={close}
@@ -72,20 +76,20 @@ export function DoneDialog({ markDone, close }: DoneProps): VNode {
       <Field
         label="What did you do?"
         name="note"
-        hint="Optional. Nothing is run, and the proposal counts as a good one."
+        hint="Optional. Nothing will run, and the proposal is recorded as useful."
         autofocus
       />
     </FormDialog>
   );
 }
 
-export function BetterDialog({ item, close }: { item: Item; close: () => void }): VNode {
+export function RevisionDialog({ item, close }: { item: Item; close: () => void }): VNode {
   const ask = async (note: string): Promise<void> =>
-    say(`${capitalized((await api.askForBetter(item.id, note)).message)}.`);
+    showToast(`${capitalize((await api.requestRevision(item.id, note)).message)}.`);
   return (
     <FormDialog
-      title="Ask for a better one"
-      submit="Ask"
+      title="Request a revision"
+      submit="Send request"
       action={(fields) => ask(fields("note"))}
       close={close}
     >
@@ -94,7 +98,7 @@ export function BetterDialog({ item, close }: { item: Item; close: () => void })
         name="note"
         value={item.proposal?.note}
         rows={4}
-        hint="Its playbook runs again. This one stays until that replaces or withdraws it."
+        hint="The playbook runs again. This proposal stays open until that run replaces or withdraws it."
         required
         autofocus
       />
@@ -109,22 +113,28 @@ interface DismissProps {
 }
 
 export function DismissDialog({ item, dismiss, close }: DismissProps): VNode {
-  const denies = item.kind === "permission";
-  const fate = item.proposal
-    ? "The model reads it before it proposes again."
-    : "It is kept with the item.";
+  const isDenial = item.kind === "permission";
+  const reasonHint = item.proposal
+    ? "The agent reads it before it makes new proposals."
+    : "It is saved with the item.";
   return (
     <FormDialog
-      title={denies ? "Deny this request" : item.proposal ? "Why dismiss it?" : "Dismiss this item"}
-      submit={denies ? "Deny" : "Dismiss"}
+      title={
+        isDenial
+          ? "Deny this request"
+          : item.proposal
+            ? "Dismiss this proposal"
+            : "Dismiss this item"
+      }
+      submit={isDenial ? "Deny" : "Dismiss"}
       action={(fields) => dismiss(fields("reason") || undefined)}
       close={close}
     >
-      {item.count > 1 && <p>None of its {item.count} runs will start.</p>}
-      {item.kind === "question" && <p>The run that asks will be cancelled.</p>}
-      {!denies && (
+      {item.count > 1 && <p>None of the {item.count} runs will start.</p>}
+      {item.kind === "question" && <p>The run that asked this question will be cancelled.</p>}
+      {!isDenial && (
         <div class="reasons">
-          {REASONS.map((reason) => (
+          {DISMISS_REASONS.map((reason) => (
             <ActionButton key={reason} action={() => dismiss(reason).then(close)}>
               {reason}
             </ActionButton>
@@ -132,9 +142,9 @@ export function DismissDialog({ item, dismiss, close }: DismissProps): VNode {
         </div>
       )}
       <Field
-        label={denies ? "Reason" : "Another reason"}
+        label={isDenial ? "Reason" : "Other reason"}
         name="reason"
-        hint={denies ? "Optional. The agent reads it." : `Optional. ${fate}`}
+        hint={isDenial ? "Optional. The agent reads it." : `Optional. ${reasonHint}`}
         autofocus={matchMedia("(pointer: fine)").matches}
       />
     </FormDialog>

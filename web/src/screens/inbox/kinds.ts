@@ -1,59 +1,102 @@
 import type { Item, ItemKind, Reason } from "../../api";
 import type { Tone } from "../../ui/Badge";
-import { capitalized } from "../../ui/format";
+import { capitalize } from "../../ui/format";
 import type { IconName } from "../../ui/Icon";
-import { visible } from "../../ui/Text";
+import { escapeInvisible } from "../../ui/Text";
 
-interface Kind {
+interface KindInfo {
   name: string;
   group: string;
   icon: IconName;
   tone: Tone;
-  /** The label of accepting, where that does something. */
+  /** The label of the accept button. Absent if the kind has no such button. */
   accept?: string;
-  canDismissAll?: boolean;
+  /** Whether the group has a "Dismiss all" button. */
+  canDismissAll: boolean;
+  /** Whether the item can be marked as done without accepting it. */
+  canMarkDone: boolean;
+  /** Whether accepting starts or retries the item's runs. */
+  holdsRuns: boolean;
+  /** Whether the item only informs, so that dismissing it needs no reason. */
+  isInformational: boolean;
 }
 
-/** In the order of the list. */
-export const KINDS: Record<ItemKind, Kind> = {
+/** The Inbox shows its groups in this order. */
+export const KINDS: Record<ItemKind, KindInfo> = {
   permission: {
-    name: "Request",
-    group: "Requests",
+    name: "Permission request",
+    group: "Permission requests",
     icon: "key",
     tone: "warn",
     accept: "Allow once",
+    canDismissAll: false,
+    canMarkDone: false,
+    holdsRuns: false,
+    isInformational: false,
   },
-  question: { name: "Question", group: "Questions", icon: "question", tone: "accent" },
-  review: { name: "Review", group: "Reviews to rule on", icon: "panel", tone: "accent" },
+  question: {
+    name: "Question",
+    group: "Questions",
+    icon: "question",
+    tone: "accent",
+    canDismissAll: false,
+    canMarkDone: false,
+    holdsRuns: false,
+    isInformational: false,
+  },
+  review: {
+    name: "Review",
+    group: "Reviews to decide",
+    icon: "panel",
+    tone: "accent",
+    canDismissAll: false,
+    canMarkDone: true,
+    holdsRuns: false,
+    isInformational: false,
+  },
   proposal: {
     name: "Proposal",
     group: "Proposals",
     icon: "spark",
     tone: "accent",
     accept: "Accept",
+    canDismissAll: false,
+    canMarkDone: true,
+    holdsRuns: false,
+    isInformational: false,
   },
   rule: {
     name: "Rule to approve",
     group: "Rules to approve",
     icon: "rules",
     tone: "accent",
-    accept: "Switch on",
+    accept: "Turn on",
+    canDismissAll: false,
+    canMarkDone: false,
+    holdsRuns: false,
+    isInformational: false,
   },
   blocked: {
     name: "Blocked run",
     group: "Blocked runs",
     icon: "blocked",
     tone: "warn",
-    accept: "Run it",
+    accept: "Run anyway",
     canDismissAll: true,
+    canMarkDone: true,
+    holdsRuns: true,
+    isInformational: false,
   },
   failed: {
     name: "Failure",
     group: "Failures",
     icon: "alert",
     tone: "bad",
-    accept: "Try again",
+    accept: "Retry",
     canDismissAll: true,
+    canMarkDone: true,
+    holdsRuns: true,
+    isInformational: false,
   },
   report: {
     name: "Report",
@@ -61,6 +104,9 @@ export const KINDS: Record<ItemKind, Kind> = {
     icon: "report",
     tone: "accent",
     canDismissAll: true,
+    canMarkDone: true,
+    holdsRuns: false,
+    isInformational: false,
   },
   finished: {
     name: "Finished task",
@@ -68,11 +114,23 @@ export const KINDS: Record<ItemKind, Kind> = {
     icon: "done",
     tone: "good",
     canDismissAll: true,
+    canMarkDone: true,
+    holdsRuns: false,
+    isInformational: true,
   },
-  notice: { name: "Notice", group: "Notices", icon: "info", tone: "plain", canDismissAll: true },
+  notice: {
+    name: "Notice",
+    group: "Notices",
+    icon: "info",
+    tone: "plain",
+    canDismissAll: true,
+    canMarkDone: true,
+    holdsRuns: false,
+    isInformational: true,
+  },
 };
 
-const LIMITS: Reason[] = [
+const LIMIT_REASONS: Reason[] = [
   "autonomy",
   "budget",
   "changes_unknown",
@@ -84,10 +142,10 @@ const LIMITS: Reason[] = [
   "time_limit",
 ];
 
-/** Its kind's words, unless this item needs others. */
-export function kindOf({ kind, reason, task, host }: Item): Kind {
-  if (kind === "failed" && reason && LIMITS.includes(reason)) {
-    return { ...KINDS.failed, name: "Stopped at a limit", accept: "Let it go on" };
+/** Returns the item's entry in `KINDS`, with labels adjusted for special cases. */
+export function kindOf({ kind, reason, task, host }: Item): KindInfo {
+  if (kind === "failed" && reason && LIMIT_REASONS.includes(reason)) {
+    return { ...KINDS.failed, name: "Stopped at a limit", accept: "Continue" };
   }
   if (host) {
     return { ...KINDS.permission, accept: `Allow for this ${task ? "task" : "run"}` };
@@ -96,7 +154,7 @@ export function kindOf({ kind, reason, task, host }: Item): Kind {
 }
 
 export interface Group {
-  kind: Kind;
+  kind: KindInfo;
   items: Item[];
 }
 
@@ -107,9 +165,9 @@ export function grouped(items: Item[]): Group[] {
     .filter((group) => group.items.length > 0);
 }
 
-/** Without the "Blocked: " that a push needs, and that the group or the heading says here. */
-export function titleOf({ kind, title: written }: Item): string {
-  const title = visible(written);
+/** Returns the title without a prefix such as "Blocked: ", which the heading already shows. */
+export function titleOf({ kind, title: rawTitle }: Item): string {
+  const title = escapeInvisible(rawTitle);
   if (kind === "review") return title.replace(/^Decide: /, "");
   return kind === "blocked" || kind === "failed"
     ? title.replace(/^(Blocked|Failed|Stopped): /, "")
@@ -120,11 +178,11 @@ export function isSnoozed({ snoozed_until, resolution }: Item): boolean {
   return !resolution && Date.parse(snoozed_until ?? "") > Date.now();
 }
 
-/** What became of it, in a word or three. */
-export function outcomeOf(item: Item): string {
-  if (!item.resolution) return isSnoozed(item) ? "Snoozed" : "Waits for you";
+/** Returns a short label for the item's state or resolution. */
+export function outcomeLabel(item: Item): string {
+  if (!item.resolution) return isSnoozed(item) ? "Snoozed" : "Waiting for you";
   if (item.proposal?.superseded_by) return "Superseded";
   return item.proposal && item.resolution === "done"
-    ? "Done by hand"
-    : capitalized(item.resolution);
+    ? "Done manually"
+    : capitalize(item.resolution);
 }

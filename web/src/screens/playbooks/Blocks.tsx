@@ -1,25 +1,25 @@
 import type { VNode } from "preact";
-import { type Block, reads } from "../../api";
+import { type Block, queries } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
 import { StateBadge } from "../../ui/Badge";
 import { Figures } from "../../ui/Figures";
-import { InlineMarkdown, Lines, Markdown } from "../../ui/Markdown";
+import { InlineMarkdown, Markdown, MarkdownList } from "../../ui/Markdown";
 import { Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
 import { Table } from "../../ui/Table";
 
-/** A report as a dashboard. */
+/** Renders the blocks of a report. */
 export function Blocks({ blocks }: { blocks: Block[] }): VNode {
   return (
     <>
-      {blocks.map((block, at) =>
+      {blocks.map((block, index) =>
         block.type !== "markdown" && block.title ? (
-          <Section key={at} title={block.title}>
+          <Section key={index} title={block.title}>
             <Content block={block} />
           </Section>
         ) : (
-          <Content key={at} block={block} />
+          <Content key={index} block={block} />
         ),
       )}
     </>
@@ -37,7 +37,7 @@ function Content({ block }: { block: Block }): VNode {
       return <Table columns={block.columns} rows={block.rows.map((row) => row.map(cell))} />;
     }
     case "list":
-      return <Lines lines={block.items} />;
+      return <MarkdownList lines={block.items} />;
     case "tasks":
       return (
         <ul class="rows">
@@ -51,7 +51,7 @@ function Content({ block }: { block: Block }): VNode {
 }
 
 function TaskRow({ id }: { id: number }): VNode {
-  const task = useQuery(reads.task(id)).data;
+  const task = useQuery(queries.task(id)).data;
   return (
     <li class="row">
       <a class="covering grow" href={link("tasks", id)}>

@@ -1,39 +1,39 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, type Json, reads, type SavedRule } from "../../api";
-import { say } from "../../state/actions";
+import { api, type Json, queries, type SavedRule } from "../../api";
+import { showToast } from "../../state/actions";
 import { refresh, useQuery } from "../../state/queries";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Section } from "../../ui/Pane";
 import { Text } from "../../ui/Text";
 import { useDraft } from "../../ui/useDraft";
 import { textAt } from "../rules/document";
-import { Overtaken } from "../rules/Editor";
+import { VersionConflict } from "../rules/Editor";
 import { instructionsOf } from "./Instructions";
 import { PlaybookForm } from "./PlaybookForm";
 import { playbookPath, valueIn } from "./playbook";
 
 export function EditPlaybook({ rule }: { rule: SavedRule }): VNode {
   const [draft, setDraft] = useDraft<{ document: Json; base: number }>(`playbook ${rule.id}`);
-  const [starts, setStarts] = useState(0);
-  if (!useControl() || rule.file) return <Orders rule={rule.rule} />;
+  const [resetCount, setResetCount] = useState(0);
+  if (!useHasControl() || rule.file) return <ReadOnlyInstructions rule={rule.rule} />;
   const base = draft?.base ?? rule.version;
   const discard = (): void => {
     setDraft(undefined);
-    setStarts(starts + 1);
+    setResetCount(resetCount + 1);
   };
   const save = async (text: string): Promise<void> => {
     const { version } = await api.saveRule(rule.id, text);
-    // Or the old version would show for a moment.
-    await refresh(["rules"]);
+    // Refetch first, so that the old version does not flash when the draft is discarded.
+    await refresh({ topics: ["rules"] });
     discard();
-    say(`Saved as version ${version}.`);
+    showToast(`Saved as version ${version}.`);
   };
   return (
     <>
-      <Overtaken rule={rule} base={base} />
+      <VersionConflict rule={rule} base={base} />
       <PlaybookForm
-        key={`${base} ${starts}`}
+        key={`${base} ${resetCount}`}
         document={draft?.document ?? rule.rule}
         change={(document) => setDraft({ document, base })}
         save={draft && save}
@@ -43,8 +43,8 @@ export function EditPlaybook({ rule }: { rule: SavedRule }): VNode {
   );
 }
 
-function Orders({ rule }: { rule: Json }): VNode {
-  const templates = useQuery(reads.templates).data ?? [];
+function ReadOnlyInstructions({ rule }: { rule: Json }): VNode {
+  const templates = useQuery(queries.templates).data ?? [];
   const step = valueIn(rule, playbookPath(rule) ?? []) as Json;
   const extra = textAt(step, "extra");
   return (

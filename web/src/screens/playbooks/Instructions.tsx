@@ -4,16 +4,16 @@ import type { Json, PlaybookTemplate } from "../../api";
 import { Button } from "../../ui/Button";
 import { Select, submitOnModEnter } from "../../ui/Form";
 import { ruleTitle, textAt } from "../rules/document";
-import type { Part } from "./playbook";
+import type { RuleSection } from "./playbook";
 
-/** Its own, or those that its template stands for. */
+/** Returns the step's instructions, or those of its template. */
 export function instructionsOf(step: Json, templates: PlaybookTemplate[]): string {
-  const stock = templates.find(({ name }) => name === step.template);
-  return textAt(step, "instructions") ?? stock?.instructions ?? "";
+  const template = templates.find(({ name }) => name === step.template);
+  return textAt(step, "instructions") ?? template?.instructions ?? "";
 }
 
 interface InstructionsProps {
-  step: Part;
+  step: RuleSection;
   templates: PlaybookTemplate[];
   rewrite: () => void;
 }
@@ -22,15 +22,18 @@ export function Instructions({ step, templates, rewrite }: InstructionsProps): V
   const id = useId();
   const text = instructionsOf(step.keys, templates);
   const template = textAt(step.keys, "template");
-  // So that a look at a template does not cost what was written.
-  const own = useRef("");
-  if (!template) own.current = text;
+  // Remember the user's own text, so that previewing a template does not lose it.
+  const customText = useRef("");
+  if (!template) customText.current = text;
 
   const choose = (name: string): void =>
-    step.set({ template: name, instructions: name ? undefined : own.current || text });
-  const edit = (typed: string): void => {
-    const same = templates.find(({ instructions }) => instructions === typed);
-    step.set({ template: same?.name, instructions: same ? undefined : typed });
+    step.set({ template: name, instructions: name ? undefined : customText.current || text });
+  const edit = (newText: string): void => {
+    const matchingTemplate = templates.find(({ instructions }) => instructions === newText);
+    step.set({
+      template: matchingTemplate?.name,
+      instructions: matchingTemplate ? undefined : newText,
+    });
   };
   return (
     <>
@@ -39,8 +42,8 @@ export function Instructions({ step, templates, rewrite }: InstructionsProps): V
         name="template"
         value={template ?? ""}
         options={[
-          ["", "None: my own instructions"],
-          ...templates.map((one): [string, string] => [one.name, ruleTitle(one)]),
+          ["", "None (custom instructions)"],
+          ...templates.map((option): [string, string] => [option.name, ruleTitle(option)]),
         ]}
         onChange={choose}
       />
@@ -58,11 +61,11 @@ export function Instructions({ step, templates, rewrite }: InstructionsProps): V
         <div class="row">
           <small id={`${id}-hint`} class="grow">
             {template
-              ? "They follow each upgrade, until you edit them."
-              : "Each run starts afresh, so say it all."}
+              ? "Template instructions are updated with Nightdesk until you edit them."
+              : "Each run starts a new conversation, so include all the context it needs."}
           </small>
           <Button icon="spark" disabled={!text.trim()} onClick={rewrite}>
-            Have it rewritten
+            Rewrite with an agent
           </Button>
         </div>
       </div>

@@ -1,39 +1,42 @@
 import type { VNode } from "preact";
-import { api, type Memory, type MemoryKind, reads, type SavedRule } from "../../api";
+import { api, type Memory, type MemoryKind, queries, type SavedRule } from "../../api";
 import { useFreshQuery } from "../../state/queries";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field, type Fields, Select } from "../../ui/Form";
-import { Empty } from "../../ui/Notice";
+import { EmptyState } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
 import { Rows } from "../../ui/Rows";
 import { Text } from "../../ui/Text";
 
 const KINDS: Record<MemoryKind, string> = {
   project: "About a project",
-  feedback: "How you want it done",
+  feedback: "Your preferences",
   user: "About you",
-  reference: "Where something is",
+  reference: "Reference",
 };
 
 export function Memories({ rule: { id } }: { rule: SavedRule }): VNode {
-  const reading = useFreshQuery(reads.memories(id));
-  const taken = reading.data?.map(({ name }) => name.toLowerCase());
-  const add = useControl() && (
-    <DialogButton icon="plus" dialog={(close) => <MemoryDialog {...{ id, taken, close }} />}>
+  const result = useFreshQuery(queries.memories(id));
+  const existingNames = result.data?.map(({ name }) => name.toLowerCase());
+  const add = useHasControl() && (
+    <DialogButton
+      icon="plus"
+      dialog={(close) => <MemoryDialog {...{ id, existingNames, close }} />}
+    >
       Add a memory
     </DialogButton>
   );
   return (
-    <Section title="Kept from run to run" actions={add}>
+    <Section title="Memories kept between runs" actions={add}>
       <Rows
-        reading={reading}
+        result={result}
         empty={
-          <Empty
+          <EmptyState
             icon="edit"
             title="No memories yet"
-            hint="A run notes here what was hard to find out, and what your feedback taught it."
+            hint="Runs save useful findings here, and what they learn from your feedback."
           />
         }
         row={(memory) => <Row key={memory.name} id={id} memory={memory} />}
@@ -60,7 +63,7 @@ function Row({ id, memory }: { id: string; memory: Memory }): VNode {
           <div class="strong">{description}</div>
           <small>{KINDS[kind]}</small>
         </div>
-        {useControl() && (
+        {useHasControl() && (
           <>
             <DialogButton
               kind="quiet"
@@ -82,16 +85,17 @@ function Row({ id, memory }: { id: string; memory: Memory }): VNode {
 
 interface MemoryDialogProps {
   id: string;
-  /** None for a new one, whose name must not be `taken`. */
+  /** Undefined when adding a memory, whose name must not be in `existingNames`. */
   memory?: Memory;
-  taken?: string[];
+  existingNames?: string[];
   close: () => void;
 }
 
-function MemoryDialog({ id, memory, taken, close }: MemoryDialogProps): VNode {
+function MemoryDialog({ id, memory, existingNames, close }: MemoryDialogProps): VNode {
   const save = async (fields: Fields): Promise<void> => {
     const name = memory?.name ?? fields("name");
-    if (taken?.includes(name.toLowerCase())) throw new Error(`there is a memory \`${name}\`.`);
+    if (existingNames?.includes(name.toLowerCase()))
+      throw new Error(`a memory named \`${name}\` already exists.`);
     await api.saveMemory(id, name, {
       description: fields("description"),
       kind: fields("kind") as MemoryKind,
@@ -101,13 +105,13 @@ function MemoryDialog({ id, memory, taken, close }: MemoryDialogProps): VNode {
   return (
     <FormDialog title={memory?.name ?? "Add a memory"} submit="Save" action={save} close={close}>
       {!memory && (
-        <Field label="Name" name="name" kind="code" hint="Like `release-days`." required />
+        <Field label="Name" name="name" kind="code" hint="For example, `release-days`." required />
       )}
       <Field
-        label="In one line"
+        label="Summary"
         name="description"
         value={memory?.description}
-        hint="Each run sees this line, and opens the rest if it needs to."
+        hint="One line. Every run sees the summary, and reads the full text if needed."
         required
       />
       <Select label="Kind" name="kind" value={memory?.kind} options={Object.entries(KINDS)} />

@@ -1,22 +1,22 @@
 import "./playbooks.css";
 import type { VNode } from "preact";
-import { reads, type SavedRule } from "../../api";
+import { queries, type SavedRule } from "../../api";
 import { useList, useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Badge } from "../../ui/Badge";
-import { DialogButton, LinkButton, More } from "../../ui/Button";
+import { DialogButton, LinkButton, LoadMore } from "../../ui/Button";
 import { Loaded } from "../../ui/Loaded";
 import { Pane, Section } from "../../ui/Pane";
 import { isPlaybook, ruleTitle, triggerOf } from "../rules/document";
-import { Family } from "../rules/Family";
 import { RuleTable } from "../rules/Rules";
+import { RulesTabs } from "../rules/RulesTabs";
 import { QuickRun } from "./QuickRun";
 
 export function Playbooks(): VNode {
-  const reading = useList(reads.rules);
-  const hasControl = useControl();
-  const playbooks = reading.data?.filter(({ rule }) => isPlaybook(rule)) ?? [];
+  const result = useList(queries.rules);
+  const hasControl = useHasControl();
+  const playbooks = result.data?.filter(({ rule }) => isPlaybook(rule)) ?? [];
   const actions = (
     <>
       <DialogButton dialog={(close) => <QuickRun close={close} />}>Quick run</DialogButton>
@@ -30,28 +30,28 @@ export function Playbooks(): VNode {
       title="Playbooks"
       body="wide"
       actions={hasControl && actions}
-      toolbar={<Family current="playbooks" />}
+      toolbar={<RulesTabs current="playbooks" />}
     >
-      <Loaded reading={reading}>
+      <Loaded result={result}>
         {() =>
           playbooks.length > 0 ? (
             <RuleTable rules={playbooks} />
           ) : (
             <p class="muted">
-              No playbooks yet. A playbook is a rule that gives an agent a standing order. The agent
-              only reads, and answers with a report and proposals.
+              No playbooks yet. A playbook is a rule that runs a read-only agent with fixed
+              instructions. The agent writes a report and makes proposals.
             </p>
           )
         }
       </Loaded>
-      <More more={reading.more} />
+      <LoadMore loadMore={result.loadMore} />
       {hasControl && <Templates saved={playbooks} />}
     </Pane>
   );
 }
 
 function Templates({ saved }: { saved: SavedRule[] }): VNode {
-  const reading = useQuery(reads.templates);
+  const result = useQuery(queries.templates);
   const describe = (
     <LinkButton kind="quiet" icon="spark" href={link("describe")}>
       Describe your own
@@ -59,7 +59,7 @@ function Templates({ saved }: { saved: SavedRule[] }): VNode {
   );
   return (
     <Section title="Templates" actions={describe}>
-      <Loaded reading={reading}>
+      <Loaded result={result}>
         {(templates) => (
           <ul class="rows">
             {templates.map((template) => {

@@ -3,9 +3,9 @@ import { useState } from "preact/hooks";
 import { api, type Report } from "../../api";
 import { link } from "../../state/route";
 import { DialogButton, LinkButton } from "../../ui/Button";
+import { Checkbox } from "../../ui/Checkbox";
 import { FormDialog } from "../../ui/Dialog";
 import { Field, type Fields } from "../../ui/Form";
-import { Tick } from "../../ui/Ticks";
 import { idFrom } from "../rules/document";
 import { showNewRule } from "../rules/saving";
 
@@ -23,9 +23,9 @@ export function ReportActions({ report }: { report: Report }): VNode {
           disabled={!takes_feedback}
           dialog={(close) => <FeedbackDialog {...{ id, close }} />}
         >
-          Correct it
+          Give feedback
         </DialogButton>
-        {takes_feedback && <LinkButton href={link("tasks", task)}>Talk to it</LinkButton>}
+        {takes_feedback && <LinkButton href={link("tasks", task)}>Open conversation</LinkButton>}
         {quick && (
           <DialogButton dialog={(close) => <SaveDialog {...{ id, close }} />}>
             Save as a rule
@@ -40,22 +40,22 @@ function FeedbackDialog({ id, close }: ReportDialogProps): VNode {
   const [may_remove, setMayRemove] = useState(false);
   return (
     <FormDialog
-      title="Correct this report"
+      title="Give feedback on this report"
       submit="Send feedback"
-      action={(fields) => api.giveFeedback(id, { note: fields("note"), may_remove })}
+      action={(fields) => api.sendFeedback(id, { note: fields("note"), may_remove })}
       close={close}
     >
       <Field
-        label="What did it get wrong?"
+        label="What is wrong in the report?"
         name="note"
         rows={4}
-        hint="The agent that wrote it checks again, and hands in a new version."
+        hint="The agent checks again and submits a new version."
         required
         autofocus
       />
-      <Tick
-        label="It may remove proposals"
-        hint="For this one turn. Otherwise it can only add to them."
+      <Checkbox
+        label="Allow the agent to remove proposals"
+        hint="Applies to this feedback only. Otherwise the agent can only add proposals."
         isOn={may_remove}
         onChange={setMayRemove}
       />
@@ -74,7 +74,8 @@ function SaveDialog({ id, close }: ReportDialogProps): VNode {
       <Field label="Name" name="name" onText={setName} required autofocus />
       <Field label="Id" name="id" kind="code" placeholder={idFrom(name)} />
       <small>
-        It gets this run's instructions, projects and signals. It is off, with no schedule.
+        The rule uses this run's instructions, projects and signals. It starts turned off, with no
+        schedule.
       </small>
     </FormDialog>
   );

@@ -1,31 +1,31 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { type Report, reads } from "../../api";
+import { queries, type Report } from "../../api";
 import { useList, useQuery } from "../../state/queries";
 import { link, redirect } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Badge, StateBadge } from "../../ui/Badge";
-import { DialogButton, More } from "../../ui/Button";
-import { count, spent } from "../../ui/format";
+import { DialogButton, LoadMore } from "../../ui/Button";
+import { formatCost, pluralize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
-import { Empty } from "../../ui/Notice";
+import { EmptyState } from "../../ui/Notice";
 import { Pane } from "../../ui/Pane";
 import { ProgressNotice } from "../../ui/Progress";
 import { Rows } from "../../ui/Rows";
-import { Ago } from "../../ui/Time";
-import { Family } from "../rules/Family";
+import { RelativeTime } from "../../ui/Time";
+import { RulesTabs } from "../rules/RulesTabs";
 import { QuickRun } from "./QuickRun";
 import { ReportPane } from "./ReportPane";
 
 export function Reports({ path: [id, run] }: { path: string[] }): VNode {
-  const hasControl = useControl();
-  if (id === "of-run") return <Awaited key={run} run={Number(run)} />;
+  const hasControl = useHasControl();
+  if (id === "of-run") return <PendingReport key={run} run={Number(run)} />;
   if (id) return <ReportPane key={id} id={Number(id)} back={link("reports")} />;
   return (
     <Pane
       title="Reports"
       body="wide"
-      toolbar={<Family current="reports" />}
+      toolbar={<RulesTabs current="reports" />}
       actions={
         hasControl && (
           <DialogButton dialog={(close) => <QuickRun close={close} />}>Quick run</DialogButton>
@@ -37,21 +37,21 @@ export function Reports({ path: [id, run] }: { path: string[] }): VNode {
   );
 }
 
-/** A run has a report only once its signals are fetched. */
-function Awaited({ run }: { run: number }): VNode {
-  const id = useList(reads.reports({ run })).data?.[0]?.id;
+/** Waits for a run's report, which exists only after the run's signals have been fetched. */
+function PendingReport({ run }: { run: number }): VNode {
+  const id = useList(queries.reports({ run })).data?.[0]?.id;
   useEffect(() => {
     if (id !== undefined) redirect(link("reports", id));
   }, [id]);
   return (
     <Pane title="Report" back={link("reports")}>
-      <Loaded reading={useQuery(reads.run(run))}>
+      <Loaded result={useQuery(queries.run(run))}>
         {({ outcome, message }) => (
           <>
             <ProgressNotice
               state={outcome === "failed" ? outcome : "working"}
               message={message}
-              working="Fetching its signals…"
+              working="Fetching signals…"
             />
             <a href={link("runs", run)}>Run {run}</a>
           </>
@@ -61,24 +61,28 @@ function Awaited({ run }: { run: number }): VNode {
   );
 }
 
-/** The reports of one playbook, or of all. */
+/** Lists the reports of one playbook, or of all playbooks. */
 export function ReportList({ rule }: { rule?: string }): VNode {
-  const reading = useList(reads.reports({ rule }));
+  const result = useList(queries.reports({ rule }));
   return (
     <>
       <Rows
-        reading={reading}
+        result={result}
         empty={
-          <Empty icon="report" title="No reports yet" hint="Each run of a playbook writes one." />
+          <EmptyState
+            icon="report"
+            title="No reports yet"
+            hint="Each playbook run writes a report."
+          />
         }
-        row={(report) => <Row key={report.id} report={report} namesRule={!rule} />}
+        row={(report) => <Row key={report.id} report={report} showRule={!rule} />}
       />
-      <More more={reading.more} />
+      <LoadMore loadMore={result.loadMore} />
     </>
   );
 }
 
-function Row({ report, namesRule }: { report: Report; namesRule: boolean }): VNode {
+function Row({ report, showRule }: { report: Report; showRule: boolean }): VNode {
   const { id, title, state, unread, quick, rule, proposals, created } = report;
   return (
     <li>
@@ -90,10 +94,10 @@ function Row({ report, namesRule }: { report: Report; namesRule: boolean }): VNo
         {state !== "done" && <StateBadge state={state} />}
       </div>
       <div class="meta">
-        <Ago time={created} />
-        {namesRule && <span>{quick ? "Quick run" : rule}</span>}
-        {proposals.length > 0 && <span>{count(proposals.length, "proposal")}</span>}
-        {spent(report) && <span>{spent(report)}</span>}
+        <RelativeTime time={created} />
+        {showRule && <span>{quick ? "Quick run" : rule}</span>}
+        {proposals.length > 0 && <span>{pluralize(proposals.length, "proposal")}</span>}
+        {formatCost(report) && <span>{formatCost(report)}</span>}
       </div>
     </li>
   );

@@ -1,38 +1,38 @@
 import type { VNode } from "preact";
-import { reads, type SavedRule, type TrackRecord } from "../../api";
+import { queries, type SavedRule, type TrackRecord } from "../../api";
 import { useQuery } from "../../state/queries";
 import { Figures } from "../../ui/Figures";
-import { capitalized, words } from "../../ui/format";
+
 import { Section } from "../../ui/Pane";
 import { ReportList } from "./Reports";
 
-const FATES = [
-  "merged",
-  "under_way",
-  "accepted",
-  "done_by_hand",
-  "open",
-  "abandoned",
-  "dismissed",
-  "superseded",
-  "withdrawn",
-  "expired",
-] satisfies (keyof TrackRecord)[];
+const OUTCOMES = [
+  ["merged", "Merged"],
+  ["under_way", "In progress"],
+  ["accepted", "Accepted"],
+  ["done_by_hand", "Done manually"],
+  ["open", "Open"],
+  ["abandoned", "Abandoned"],
+  ["dismissed", "Dismissed"],
+  ["superseded", "Superseded"],
+  ["withdrawn", "Withdrawn"],
+  ["expired", "Expired"],
+] satisfies [keyof TrackRecord, string][];
 
-/** What became of a playbook's proposals, and its reports. */
+/** Shows the outcomes of a playbook's proposals, and its reports. */
 export function Results({ rule }: { rule: SavedRule }): VNode {
-  const record = useQuery(reads.trackRecord(rule.id)).data;
-  const figures = FATES.filter((fate) => record?.[fate]).map((fate) => ({
-    label: capitalized(words(fate)),
-    value: String(record?.[fate]),
+  const record = useQuery(queries.trackRecord(rule.id)).data;
+  const figures = OUTCOMES.filter(([outcome]) => record?.[outcome]).map(([outcome, label]) => ({
+    label,
+    value: String(record?.[outcome]),
   }));
   return (
     <>
       {record && figures.length > 0 && (
-        <Section title="What became of its proposals">
+        <Section title="Proposal outcomes">
           <Figures figures={figures} />
           <details>
-            <summary>As its next run reads it</summary>
+            <summary>Text given to the next run</summary>
             <pre class="box">{record.text}</pre>
           </details>
         </Section>

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, reads } from "../../api";
+import { api, queries } from "../../api";
 import { useQuery } from "../../state/queries";
 import { Button } from "../../ui/Button";
 import { Dialog } from "../../ui/Dialog";
@@ -12,66 +12,66 @@ import { DraftProgress } from "../rules/DraftProgress";
 interface RewriteProps {
   instructions: string;
   runner?: string;
-  /** Puts them in the form, and saves nothing. */
-  use: (instructions: string) => void;
+  /** Puts the new instructions in the form without saving them. */
+  onApply: (instructions: string) => void;
   close: () => void;
 }
 
 export function RewriteDialog(props: RewriteProps): VNode {
   const { instructions, runner, close } = props;
-  const [wish, setWish] = useState("");
+  const [request, setRequest] = useState("");
   const [id, setId] = useState<number>();
   const start = async (fields: Fields): Promise<void> =>
     setId((await api.startDraft({ wish: fields("wish"), instructions, runner })).id);
   return (
-    <Dialog title="Have it rewritten" close={close}>
+    <Dialog title="Rewrite with an agent" close={close}>
       {id === undefined ? (
         <Form submit="Rewrite" action={start} cancel={close}>
           <Field
             label="What should change?"
             name="wish"
-            value={wish}
-            onText={setWish}
+            value={request}
+            onText={setRequest}
             rows={4}
-            hint="You read the result first, and only Save changes the playbook."
+            hint="You can review the result first. The playbook changes only when you save it."
             required
             autofocus
           />
         </Form>
       ) : (
-        <Rewritten {...props} id={id} again={() => setId(undefined)} />
+        <RewriteResult {...props} id={id} onRetry={() => setId(undefined)} />
       )}
     </Dialog>
   );
 }
 
-function Rewritten(props: RewriteProps & { id: number; again: () => void }): VNode {
-  const { id, instructions, use, again, close } = props;
-  const take = async (fields: Fields): Promise<void> => {
-    use(fields("instructions"));
+function RewriteResult(props: RewriteProps & { id: number; onRetry: () => void }): VNode {
+  const { id, instructions, onApply, onRetry, close } = props;
+  const apply = async (fields: Fields): Promise<void> => {
+    onApply(fields("instructions"));
     close();
   };
   return (
-    <Loaded reading={useQuery(reads.draft(id))}>
+    <Loaded result={useQuery(queries.draft(id))}>
       {(draft) =>
         draft.state === "done" ? (
-          <Form submit="Use these" action={take} cancel={close}>
+          <Form submit="Apply" action={apply} cancel={close}>
             <Field
-              label="Rewritten"
+              label="New instructions"
               name="instructions"
               value={draft.instructions}
               rows={12}
               required
             />
             <details>
-              <summary>As they are now</summary>
+              <summary>Current instructions</summary>
               <Text text={instructions} />
             </details>
           </Form>
         ) : (
           <>
             <DraftProgress draft={draft} />
-            {draft.state !== "working" && <Button onClick={again}>Try again</Button>}
+            {draft.state !== "working" && <Button onClick={onRetry}>Try again</Button>}
           </>
         )
       }

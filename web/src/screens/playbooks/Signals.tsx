@@ -1,90 +1,94 @@
 import type { VNode } from "preact";
 import type { Json } from "../../api";
+import { TRACKER_TITLES } from "../../api/trackers";
 import { Button } from "../../ui/Button";
+import { Checkbox, CheckboxGroup } from "../../ui/Checkbox";
 import { Field, Select } from "../../ui/Form";
-import { Tick, TickGroup } from "../../ui/Ticks";
 import { textAt } from "../rules/document";
-import { bound, type Part, withKeys } from "./playbook";
+import { bindField, type RuleSection, withKeys } from "./playbook";
 
 const KINDS: [Json, string][] = [
-  [{ type: "review_requests" }, "Reviews that are asked of me"],
+  [{ type: "review_requests" }, "Reviews requested from me"],
   [{ type: "my_pull_requests" }, "My pull requests, with checks and comments"],
-  [{ type: "branches" }, "Branches, and whether each is merged"],
+  [{ type: "branches" }, "Branches and their merge status"],
 ];
 
-const TRACKERS: [string, string][] = [
-  ["", "The default"],
-  ["github", "GitHub"],
-  ["gitlab", "GitLab"],
-  ["jira", "Jira"],
-  ["linear", "Linear"],
-];
+const TRACKER_OPTIONS: [string, string][] = [["", "Default"], ...Object.entries(TRACKER_TITLES)];
 
 const TICKETS = { type: "tickets" };
 
 interface SignalsProps {
   signals: Json[];
-  /** What the rule's earlier steps give. */
+  /** The names of the outputs of the rule's earlier steps. */
   outputs?: string[];
   change: (signals: Json[]) => void;
 }
 
 export function Signals({ signals, outputs = [], change }: SignalsProps): VNode {
-  const tick = ([kind, label]: [Json, string]): VNode => {
-    const isIt = (one: Json): boolean => one.type === kind.type && one.name === kind.name;
+  const checkbox = ([kind, label]: [Json, string]): VNode => {
+    const matches = (signal: Json): boolean =>
+      signal.type === kind.type && signal.name === kind.name;
     return (
-      <Tick
+      <Checkbox
         key={label}
         label={label}
-        isOn={signals.some(isIt)}
-        onChange={(isOn) => change(isOn ? [...signals, kind] : signals.filter((one) => !isIt(one)))}
+        isOn={signals.some(matches)}
+        onChange={(isOn) =>
+          change(isOn ? [...signals, kind] : signals.filter((signal) => !matches(signal)))
+        }
       />
     );
   };
-  const queries = signals.filter((one) => one.type === TICKETS.type);
-  const partOf = (query: Json): Part => ({
+  const ticketQueries = signals.filter((signal) => signal.type === TICKETS.type);
+  const sectionOf = (query: Json): RuleSection => ({
     keys: query,
-    set: (keys) => change(signals.map((one) => (one === query ? withKeys(one, [], keys) : one))),
+    set: (keys) =>
+      change(signals.map((signal) => (signal === query ? withKeys(signal, [], keys) : signal))),
   });
   return (
-    <TickGroup label="Signals" hint="Fetched before each run. One that is not connected drops out.">
-      {outputs.map((name) => tick([{ type: "output", name }, `What the step “${name}” gave`]))}
-      {KINDS.map(tick)}
-      {tick([{ ...TICKETS }, "Tickets"])}
-      {queries.length > 0 && (
+    <CheckboxGroup
+      label="Signals"
+      hint="Data fetched before each run. A signal is skipped if its service is not connected."
+    >
+      {outputs.map((name) =>
+        checkbox([{ type: "output", name }, `Output “${name}” of an earlier step`]),
+      )}
+      {KINDS.map(checkbox)}
+      {checkbox([{ ...TICKETS }, "Tickets"])}
+      {ticketQueries.length > 0 && (
         <div class="queries stack tight">
-          {queries.map((query, at) => (
+          {ticketQueries.map((query, index) => (
             <TicketQuery
-              key={`${at} of ${queries.length}`}
-              query={partOf(query)}
-              remove={() => change(signals.filter((one) => one !== query))}
+              key={`${index} of ${ticketQueries.length}`}
+              query={sectionOf(query)}
+              remove={() => change(signals.filter((signal) => signal !== query))}
             />
           ))}
           <Button kind="quiet" icon="plus" onClick={() => change([...signals, { ...TICKETS }])}>
-            Another query
+            Add a query
           </Button>
         </div>
       )}
-    </TickGroup>
+    </CheckboxGroup>
   );
 }
 
-function TicketQuery({ query, remove }: { query: Part; remove: () => void }): VNode {
+function TicketQuery({ query, remove }: { query: RuleSection; remove: () => void }): VNode {
   return (
     <div class="query box">
       <Select
         label="Tracker"
         name="tracker"
         value={textAt(query.keys, "tracker") ?? ""}
-        options={TRACKERS}
+        options={TRACKER_OPTIONS}
         onChange={(tracker) => query.set({ tracker })}
       />
       <Button kind="quiet" icon="trash" label="Remove this query" onClick={remove} />
       <Field
         label="Query"
         kind="code"
-        {...bound(query, "query")}
-        placeholder="Mine, and not done"
+        {...bindField(query, "query")}
+        placeholder="My open tickets"
       />
     </div>
   );

@@ -1,4 +1,4 @@
-// Changing a rule key by key, so that all which the form does not show stays as it was written.
+// Edits a rule one key at a time, so that keys that the form does not show stay unchanged.
 
 import type { Json } from "../../api";
 
@@ -13,61 +13,61 @@ export function listIn<T>(document: Json, path: Path): T[] {
   return Array.isArray(value) ? value : [];
 }
 
-/** A copy with these keys set at `path`. A key that is left with nothing goes. */
+/** Returns a copy with `keys` set at `path`. A key that is set to an empty value is removed. */
 export function withKeys(document: Json, path: Path, keys: Json): Json {
   const [key, ...rest] = path;
   if (key === undefined) {
-    const kept = Object.entries({ ...document, ...keys });
-    return Object.fromEntries(kept.filter(([key, value]) => !(key in keys && isNothing(value))));
+    const entries = Object.entries({ ...document, ...keys });
+    return Object.fromEntries(entries.filter(([key, value]) => !(key in keys && isEmpty(value))));
   }
   const [index, ...inner] = rest;
   const value =
     typeof index === "number"
-      ? listIn<Json>(document, [key]).map((one, at) =>
-          at === index ? withKeys(one, inner, keys) : one,
+      ? listIn<Json>(document, [key]).map((element, position) =>
+          position === index ? withKeys(element, inner, keys) : element,
         )
       : withKeys((document[key] ?? {}) as Json, rest, keys);
   return withKeys(document, [], { [key]: value });
 }
 
-function isNothing(value: unknown): boolean {
+function isEmpty(value: unknown): boolean {
   if (typeof value === "object" && value !== null) return Object.keys(value).length === 0;
   return value === undefined || value === "";
 }
 
-/** Where its first `playbook` step is, also inside a proposal. */
+/** Returns the path of the first `playbook` step, which may be nested in a proposal. */
 export function playbookPath(document: Json): Path | undefined {
-  for (const [at, step] of listIn<Json>(document, ["actions"]).entries()) {
+  for (const [index, step] of listIn<Json>(document, ["actions"]).entries()) {
     const inner = step.type === "playbook" ? [] : playbookPath(step);
-    if (inner) return ["actions", at, ...inner];
+    if (inner) return ["actions", index, ...inner];
   }
   return undefined;
 }
 
-/** The names of what the steps before the playbook give. */
+/** Returns the output names of the steps before the playbook step. */
 export function earlierOutputs(document: Json, [, position]: Path): string[] {
   const earlier = listIn<Json>(document, ["actions"]).slice(0, Number(position));
   return earlier.flatMap(({ gives }) => (typeof gives === "string" ? gives : []));
 }
 
-/** One table of the rule, as a part of the form sees it. */
-export interface Part {
+/** An object within the rule, and a function that updates its keys. */
+export interface RuleSection {
   keys: Json;
   set: (keys: Json) => void;
 }
 
-/** Makes a `Field` edit this key. */
-export function bound(
-  { keys, set }: Part,
+/** Returns the props that make a `Field` edit the key `name`. */
+export function bindField(
+  { keys, set }: RuleSection,
   name: string,
 ): { name: string; value: string; onText: (text: string) => void } {
   return { name, value: String(keys[name] ?? ""), onText: (text) => set({ [name]: text }) };
 }
 
-export function boundNumber(
-  part: Part,
+export function bindNumberField(
+  section: RuleSection,
   name: string,
-): ReturnType<typeof bound> & { kind: "number" } {
-  const onText = (text: string): void => part.set({ [name]: text && Number(text) });
-  return { ...bound(part, name), kind: "number", onText };
+): ReturnType<typeof bindField> & { kind: "number" } {
+  const onText = (text: string): void => section.set({ [name]: text && Number(text) });
+  return { ...bindField(section, name), kind: "number", onText };
 }

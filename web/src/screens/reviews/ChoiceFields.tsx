@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Decision } from "../../api";
+import { Checkbox, CheckboxGroup } from "../../ui/Checkbox";
 import { Field } from "../../ui/Form";
-import { capitalized } from "../../ui/format";
-import { Tick, TickGroup } from "../../ui/Ticks";
+import { capitalize } from "../../ui/format";
 
-/** The option for each decision that the person rules on. */
+/** The option that the user chose, by decision name. */
 export type Choices = Record<string, string>;
 
 interface ChoiceFieldsProps {
@@ -14,7 +14,7 @@ interface ChoiceFieldsProps {
   change: (choices: Choices) => void;
 }
 
-/** Those in conflict come first. */
+/** The radio buttons for each decision. Decisions in conflict come first. */
 export function ChoiceFields({ decisions, choices, change }: ChoiceFieldsProps): VNode {
   const rank = ({ state }: Decision): number => (state === "open" ? 0 : 1);
   return (
@@ -38,27 +38,27 @@ interface ChoiceProps {
 }
 
 function Choice({ decision: { name, options }, choose }: ChoiceProps): VNode {
-  // One past the last option is the person's own.
+  // The index `options.length` stands for the custom option.
   const [picked, setPicked] = useState<number>();
-  const tick = (at: number, label: string, hint?: string): VNode => (
-    <Tick
-      key={at}
+  const radio = (index: number, label: string, hint?: string): VNode => (
+    <Checkbox
+      key={index}
       {...{ label, hint }}
-      oneOf={`decision ${name}`}
-      isOn={picked === at}
+      radioGroup={`decision ${name}`}
+      isOn={picked === index}
       onChange={() => {
-        setPicked(at);
-        choose(options[at]?.option ?? "");
+        setPicked(index);
+        choose(options[index]?.option ?? "");
       }}
     />
   );
   return (
-    <TickGroup label={capitalized(name)}>
-      {options.map(({ option, reviewers }, at) => tick(at, option, reviewers.join(", ")))}
-      {tick(options.length, "An option of my own")}
+    <CheckboxGroup label={capitalize(name)}>
+      {options.map(({ option, reviewers }, index) => radio(index, option, reviewers.join(", ")))}
+      {radio(options.length, "Other")}
       {picked === options.length && (
         <Field label="Your option" name="own" onText={(text) => choose(text.trim())} required />
       )}
-    </TickGroup>
+    </CheckboxGroup>
   );
 }

@@ -1,28 +1,31 @@
 import type { VNode } from "preact";
 import type { Decision, Review, ReviewFinding } from "../../api";
 import { Badge } from "../../ui/Badge";
-import { capitalized, percent } from "../../ui/format";
+import { capitalize, formatPercent } from "../../ui/format";
 import { Section } from "../../ui/Pane";
-import { Sideways } from "../../ui/Table";
-import { DECISION_STATES, STANCES } from "./words";
+import { HorizontalScroll } from "../../ui/Table";
+import { DECISION_STATES, STANCES } from "./labels";
 
 export function findingsOn(review: Review, decision: Decision): ReviewFinding[] {
   return review.findings.filter(({ id }) => decision.findings.includes(id));
 }
 
-/** Who would choose what. A decision's name has a row of its own, to leave a phone's width to the rest. */
+/**
+ * A table of each reviewer's choice for each decision. The decision's name has its own row, so that
+ * the table fits on a phone.
+ */
 export function Matrix({ review }: { review: Review }): VNode | null {
   if (review.decisions.length === 0) return null;
-  const seats = review.reviewers.filter(({ round }) => round === 1);
+  const panel = review.reviewers.filter(({ round }) => round === 1);
   return (
-    <Section title="Who would choose what">
-      <Sideways>
-        <table class="matrix" style={{ "--seats": seats.length }}>
+    <Section title="Reviewers' choices">
+      <HorizontalScroll>
+        <table class="matrix" style={{ "--reviewers": panel.length }}>
           <thead>
             <tr>
-              {seats.map(({ name, role, runner }) => (
+              {panel.map(({ name, role, runner }) => (
                 <th key={name} scope="col">
-                  {capitalized(role)} <small>{runner}</small>
+                  {capitalize(role)} <small>{runner}</small>
                 </th>
               ))}
             </tr>
@@ -34,16 +37,16 @@ export function Matrix({ review }: { review: Review }): VNode | null {
             return (
               <tbody key={decision.name}>
                 <tr>
-                  <th scope="rowgroup" colSpan={seats.length}>
-                    {capitalized(decision.name)} <Badge tone={tone}>{label}</Badge>
+                  <th scope="rowgroup" colSpan={panel.length}>
+                    {capitalize(decision.name)} <Badge tone={tone}>{label}</Badge>
                   </th>
                 </tr>
                 <tr>
-                  {seats.map(({ name, state }) => (
+                  {panel.map(({ name, state }) => (
                     <Cell
                       key={name}
                       findings={findings.filter(({ reviewer }) => reviewer === name)}
-                      none={state === "done" ? "No view" : capitalized(state)}
+                      emptyLabel={state === "done" ? "No opinion" : capitalize(state)}
                     />
                   ))}
                 </tr>
@@ -51,23 +54,23 @@ export function Matrix({ review }: { review: Review }): VNode | null {
             );
           })}
         </table>
-      </Sideways>
+      </HorizontalScroll>
     </Section>
   );
 }
 
-function Cell({ findings, none }: { findings: ReviewFinding[]; none: string }): VNode {
+function Cell({ findings, emptyLabel }: { findings: ReviewFinding[]; emptyLabel: string }): VNode {
   return (
     <td>
       {findings.map((finding) => (
         <div key={finding.id}>
           {finding.option ?? "No option"}
           <div class="meta">
-            {percent(finding.confidence)} <StanceBadge finding={finding} />
+            {formatPercent(finding.confidence)} <StanceBadge finding={finding} />
           </div>
         </div>
       ))}
-      {findings.length === 0 && <span class="muted">{none}</span>}
+      {findings.length === 0 && <span class="muted">{emptyLabel}</span>}
     </td>
   );
 }

@@ -1,37 +1,37 @@
 import type { VNode } from "preact";
 import type { Decision, Review, ReviewFinding } from "../../api";
-import { capitalized, count, percent } from "../../ui/format";
+import { capitalize, formatPercent, pluralize } from "../../ui/format";
 import { InlineMarkdown } from "../../ui/Markdown";
 import { Section } from "../../ui/Pane";
-import { Sideways } from "../../ui/Table";
+import { HorizontalScroll } from "../../ui/Table";
 import { findingsOn, StanceBadge } from "./Matrix";
 
-/** The case for each option, side by side. What is settled is folded. */
+/** Shows the arguments for each option side by side. Settled decisions are collapsed. */
 export function Positions({ review }: { review: Review }): VNode | null {
   if (review.findings.length === 0) return null;
-  const remarks = review.findings.filter((finding) => !finding.decision);
-  const needsLook = ({ stance, severity }: ReviewFinding): boolean =>
+  const otherFindings = review.findings.filter((finding) => !finding.decision);
+  const needsAttention = ({ stance, severity }: ReviewFinding): boolean =>
     stance !== "recommend" || severity === "high";
   return (
-    <Section title="Their cases">
+    <Section title="Arguments">
       {review.decisions.map((decision) => {
         const findings = findingsOn(review, decision);
         return (
           <details
             key={decision.name}
             class="case"
-            open={decision.state === "open" || findings.some(needsLook)}
+            open={decision.state === "open" || findings.some(needsAttention)}
           >
-            <summary>{capitalized(decision.name)}</summary>
+            <summary>{capitalize(decision.name)}</summary>
             <Sides decision={decision} findings={findings} />
           </details>
         );
       })}
-      {remarks.length > 0 && (
-        <details class="case" open={remarks.some(needsLook)}>
+      {otherFindings.length > 0 && (
+        <details class="case" open={otherFindings.some(needsAttention)}>
           <summary>Other findings</summary>
           <ul class="rows">
-            {remarks.map((finding) => (
+            {otherFindings.map((finding) => (
               <Finding key={finding.id} finding={finding} />
             ))}
           </ul>
@@ -41,8 +41,8 @@ export function Positions({ review }: { review: Review }): VNode | null {
   );
 }
 
-/** As the daemon compares two spellings of a name. */
-function keyOf(name: string | null | undefined): string | undefined {
+/** Normalizes a name in the same way as the daemon, so that spelling variants compare equal. */
+function normalizeName(name: string | null | undefined): string | undefined {
   return name
     ?.toLowerCase()
     .replace(/[^\p{Alphabetic}\p{N}+#]+/gu, ".")
@@ -52,19 +52,22 @@ function keyOf(name: string | null | undefined): string | undefined {
 function Sides({ decision, findings }: { decision: Decision; findings: ReviewFinding[] }): VNode {
   const sides = decision.options.map(({ option, reviewers }) => ({
     title: option,
-    backing: reviewers.length > 0 ? count(reviewers.length, "reviewer") : "",
-    findings: findings.filter((finding) => keyOf(finding.option) === keyOf(option)),
+    support: reviewers.length > 0 ? pluralize(reviewers.length, "reviewer") : "",
+    findings: findings.filter((finding) => normalizeName(finding.option) === normalizeName(option)),
   }));
-  const rest = findings.filter((one) => sides.every((side) => !side.findings.includes(one)));
-  if (rest.length > 0) sides.push({ title: "No option named", backing: "", findings: rest });
+  const unassigned = findings.filter((finding) =>
+    sides.every((side) => !side.findings.includes(finding)),
+  );
+  if (unassigned.length > 0)
+    sides.push({ title: "No option named", support: "", findings: unassigned });
   return (
-    <Sideways>
+    <HorizontalScroll>
       <div class="sides" data-many={sides.length > 2 || undefined}>
-        {sides.map(({ title, backing, findings }) => (
+        {sides.map(({ title, support, findings }) => (
           <div key={title}>
             <header>
               <h3>{title}</h3>
-              <small>{backing}</small>
+              <small>{support}</small>
             </header>
             <ul>
               {findings.map((finding) => (
@@ -74,7 +77,7 @@ function Sides({ decision, findings }: { decision: Decision; findings: ReviewFin
           </div>
         ))}
       </div>
-    </Sideways>
+    </HorizontalScroll>
   );
 }
 
@@ -92,7 +95,7 @@ function Finding({ finding }: { finding: ReviewFinding }): VNode {
         <InlineMarkdown text={evidence} />
       </p>
       <small>
-        {percent(confidence)} sure, {severity} severity{round > 1 && `, round ${round}`}
+        {formatPercent(confidence)} confidence, {severity} severity{round > 1 && `, round ${round}`}
       </small>
     </li>
   );

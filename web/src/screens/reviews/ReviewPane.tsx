@@ -1,38 +1,38 @@
 import "./reviews.css";
 import { downloadZip } from "client-zip";
 import type { VNode } from "preact";
-import { api, type Review, reads } from "../../api";
+import { api, queries, type Review } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Badge, StateBadge } from "../../ui/Badge";
 import { ActionButton } from "../../ui/Button";
-import { capitalized, moment, spent } from "../../ui/format";
+import { capitalize, formatCost, formatDateTime } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
-import { Lines, Markdown } from "../../ui/Markdown";
+import { Markdown, MarkdownList } from "../../ui/Markdown";
 import { Notice } from "../../ui/Notice";
 import { Pane, Section } from "../../ui/Pane";
 import { ProgressNotice } from "../../ui/Progress";
 import { Text } from "../../ui/Text";
-import { Ago } from "../../ui/Time";
+import { RelativeTime } from "../../ui/Time";
 import { isSnoozed } from "../inbox/kinds";
+import { MODES, RISK_TONES, RULING_LABELS } from "./labels";
 import { Matrix } from "./Matrix";
 import { Positions } from "./Positions";
 import { Reviewers } from "./Reviewers";
-import { Verdicts } from "./Verdicts";
-import { MODES, RISK_TONES, RULED } from "./words";
+import { RulingButtons } from "./RulingButtons";
 
 interface ReviewPaneProps {
   id: number;
   back: string;
-  /** Called once it has left the Inbox. */
-  moveOn?: () => void;
+  /** Called after the review has left the Inbox. */
+  onAnswered?: () => void;
 }
 
-export function ReviewPane({ id, back, moveOn }: ReviewPaneProps): VNode {
-  const reading = useQuery(reads.review(id));
-  const review = reading.data;
-  const canRule = useControl() && review?.state === "waiting";
+export function ReviewPane({ id, back, onAnswered }: ReviewPaneProps): VNode {
+  const result = useQuery(queries.review(id));
+  const review = result.data;
+  const canRule = useHasControl() && review?.state === "waiting";
   return (
     <Pane
       title="Review"
@@ -44,9 +44,9 @@ export function ReviewPane({ id, back, moveOn }: ReviewPaneProps): VNode {
           </ActionButton>
         )
       }
-      footer={canRule && <Verdicts {...{ review, moveOn }} />}
+      footer={canRule && <RulingButtons {...{ review, onAnswered }} />}
     >
-      <Loaded reading={reading}>{(review) => <Shown review={review} />}</Loaded>
+      <Loaded result={result}>{(review) => <ReviewDetails review={review} />}</Loaded>
     </Pane>
   );
 }
@@ -59,11 +59,11 @@ async function download(id: number): Promise<void> {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function Shown({ review }: { review: Review }): VNode {
+function ReviewDetails({ review }: { review: Review }): VNode {
   const { state, reasons, recommendation, open_questions, next_actions } = review;
-  const hasControl = useControl();
+  const hasControl = useHasControl();
   const isSettled = state !== "reviewing" && state !== "waiting";
-  const advice = state !== "reviewing" && recommendation && (
+  const recommendationSection = state !== "reviewing" && recommendation && (
     <Section title={state === "done" ? "Outcome" : "Recommendation"}>
       <div class="box">
         <Markdown text={recommendation} />
@@ -75,18 +75,18 @@ function Shown({ review }: { review: Review }): VNode {
       <div class="stack tight">
         <h2 class="headline">{review.title}</h2>
         <div class="meta">
-          <StateBadge state={state} label={state === "waiting" ? "Waits for you" : undefined} />
+          <StateBadge state={state} label={state === "waiting" ? "Waiting for you" : undefined} />
           {recommendation && (
-            <Badge tone={RISK_TONES[review.risk]}>{capitalized(review.risk)} risk</Badge>
+            <Badge tone={RISK_TONES[review.risk]}>{capitalize(review.risk)} risk</Badge>
           )}
           <span>{MODES[review.mode]}</span>
           {review.round > 1 && <span>Round {review.round}</span>}
-          <Ago time={review.created} />
-          {spent(review) && <span>{spent(review)}</span>}
+          <RelativeTime time={review.created} />
+          {formatCost(review) && <span>{formatCost(review)}</span>}
           <a href={link("runs", review.run)}>Run {review.run}</a>
         </div>
         <details>
-          <summary>The whole topic</summary>
+          <summary>Full topic</summary>
           <Markdown text={review.topic} />
         </details>
       </div>
@@ -94,35 +94,35 @@ function Shown({ review }: { review: Review }): VNode {
         <ProgressNotice
           state={state === "reviewing" ? "working" : state}
           message={review.message}
-          working="The panel is at work…"
+          working="The reviewers are working…"
         >
           {hasControl && <ActionButton action={() => api.cancelRun(review.run)}>Stop</ActionButton>}
         </ProgressNotice>
       )}
       {state === "waiting" && (
         <Notice tone="warn">
-          <strong>Why you must rule</strong>
+          <strong>Why your decision is needed</strong>
           <ul>
             {reasons.map((reason) => (
-              <li key={reason}>{capitalized(reason)}</li>
+              <li key={reason}>{capitalize(reason)}</li>
             ))}
           </ul>
         </Notice>
       )}
-      {review.item && <Deferred item={review.item} />}
-      {isSettled && advice}
+      {review.item && <DeferredNotice item={review.item} />}
+      {isSettled && recommendationSection}
       {state === "reviewing" && <Reviewers reviewers={review.reviewers} />}
       <Matrix review={review} />
       <Positions review={review} />
-      {!isSettled && advice}
+      {!isSettled && recommendationSection}
       {open_questions.length > 0 && (
         <Section title="Open questions">
-          <Lines lines={open_questions} />
+          <MarkdownList lines={open_questions} />
         </Section>
       )}
       {next_actions.length > 0 && (
         <Section title="Next actions">
-          <Lines lines={next_actions} />
+          <MarkdownList lines={next_actions} />
         </Section>
       )}
       {state !== "reviewing" && <Reviewers reviewers={review.reviewers} />}
@@ -131,10 +131,10 @@ function Shown({ review }: { review: Review }): VNode {
   );
 }
 
-function Deferred({ item: id }: { item: number }): VNode | null {
-  const item = useQuery(reads.item(id)).data;
+function DeferredNotice({ item: id }: { item: number }): VNode | null {
+  const item = useQuery(queries.item(id)).data;
   if (!item || !isSnoozed(item)) return null;
-  return <Notice>Deferred until {moment(item.snoozed_until ?? "")}.</Notice>;
+  return <Notice>Deferred until {formatDateTime(item.snoozed_until ?? "")}.</Notice>;
 }
 
 function Rulings({ review: { rulings } }: { review: Review }): VNode | null {
@@ -142,17 +142,17 @@ function Rulings({ review: { rulings } }: { review: Review }): VNode | null {
   return (
     <Section title="Your rulings">
       <ol class="rows">
-        {rulings.map(({ verdict, choices, note, time }, at) => (
-          <li key={at}>
+        {rulings.map(({ verdict, choices, note, time }, index) => (
+          <li key={index}>
             <div class="row spread">
-              <span class="strong">{RULED[verdict]}</span>
+              <span class="strong">{RULING_LABELS[verdict]}</span>
               <small>
-                <Ago time={time} />
+                <RelativeTime time={time} />
               </small>
             </div>
             {Object.entries(choices).map(([decision, option]) => (
               <p key={decision}>
-                {capitalized(decision)}: {option}
+                {capitalize(decision)}: {option}
               </p>
             ))}
             {note && (

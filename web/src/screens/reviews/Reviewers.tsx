@@ -2,21 +2,21 @@ import type { VNode } from "preact";
 import type { Reviewer } from "../../api";
 import { link } from "../../state/route";
 import { StateBadge } from "../../ui/Badge";
-import { capitalized } from "../../ui/format";
+import { capitalize } from "../../ui/format";
 import { InlineMarkdown } from "../../ui/Markdown";
 import { Section } from "../../ui/Pane";
-import { Prose } from "../../ui/Text";
+import { Message } from "../../ui/Text";
 
 export function Reviewers({ reviewers }: { reviewers: Reviewer[] }): VNode {
-  const second = reviewers.filter(({ round }) => round > 1);
-  const first = <Rows reviewers={reviewers.filter(({ round }) => round === 1)} />;
-  if (second.length === 0) return <Section title="Reviewers">{first}</Section>;
+  const secondRound = reviewers.filter(({ round }) => round > 1);
+  const firstRound = <Rows reviewers={reviewers.filter(({ round }) => round === 1)} />;
+  if (secondRound.length === 0) return <Section title="Reviewers">{firstRound}</Section>;
   return (
     <Section title="Reviewers in round 2">
-      <Rows reviewers={second} />
+      <Rows reviewers={secondRound} />
       <details>
         <summary>Round 1</summary>
-        {first}
+        {firstRound}
       </details>
     </Section>
   );
@@ -28,14 +28,14 @@ function Rows({ reviewers }: { reviewers: Reviewer[] }): VNode {
       {reviewers.map(({ name, role, runner, state, task, message, unreadable, summary, risk }) => (
         <li key={name}>
           <div class="row spread">
-            <span class="strong">{capitalized(role)}</span>
+            <span class="strong">{capitalize(role)}</span>
             <StateBadge state={state} label={unreadable ? "Unreadable" : undefined} />
           </div>
           {summary && <InlineMarkdown text={summary} />}
-          {message && <Prose text={capitalized(message)} />}
+          {message && <Message text={capitalize(message)} />}
           <div class="meta">
             <span>{runner}</span>
-            {risk && <span>Sees a {risk} risk</span>}
+            {risk && <span>{capitalize(risk)} risk</span>}
             {task && <a href={link("tasks", task)}>Conversation</a>}
           </div>
         </li>

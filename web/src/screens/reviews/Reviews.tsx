@@ -1,49 +1,49 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, type Review, type ReviewMode, reads } from "../../api";
+import { api, queries, type Review, type ReviewMode } from "../../api";
 import { useList, useQuery } from "../../state/queries";
-import { go, link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { link, navigate } from "../../state/route";
+import { useHasControl } from "../../state/session";
 import { StateBadge } from "../../ui/Badge";
-import { DialogButton, More } from "../../ui/Button";
+import { DialogButton, LoadMore } from "../../ui/Button";
+import { NameCheckboxes } from "../../ui/Checkbox";
 import { FormDialog } from "../../ui/Dialog";
 import { Field, type Fields, Select } from "../../ui/Form";
-import { spent } from "../../ui/format";
-import { Empty } from "../../ui/Notice";
+import { formatCost } from "../../ui/format";
+import { EmptyState } from "../../ui/Notice";
 import { Pane } from "../../ui/Pane";
 import { ProjectSelect } from "../../ui/Project";
 import { Rows } from "../../ui/Rows";
-import { Names } from "../../ui/Ticks";
-import { Ago } from "../../ui/Time";
-import { Family } from "../rules/Family";
+import { RelativeTime } from "../../ui/Time";
+import { RulesTabs } from "../rules/RulesTabs";
+import { MODES } from "./labels";
 import { ReviewPane } from "./ReviewPane";
-import { MODES } from "./words";
 
 export function Reviews({ path: [id] }: { path: string[] }): VNode {
   return id ? <ReviewPane key={id} id={Number(id)} back={link("reviews")} /> : <ReviewList />;
 }
 
 function ReviewList(): VNode {
-  const reading = useList(reads.reviews);
-  const start = useControl() && (
+  const result = useList(queries.reviews);
+  const start = useHasControl() && (
     <DialogButton icon="plus" hotkey="n" dialog={(close) => <NewReview close={close} />}>
       New review
     </DialogButton>
   );
   return (
-    <Pane title="Reviews" body="wide" actions={start} toolbar={<Family current="reviews" />}>
+    <Pane title="Reviews" body="wide" actions={start} toolbar={<RulesTabs current="reviews" />}>
       <Rows
-        reading={reading}
+        result={result}
         empty={
-          <Empty
+          <EmptyState
             icon="panel"
             title="No reviews yet"
-            hint="Put a hard decision before several agents. Each judges it alone, and where they disagree, you rule."
+            hint="Ask several agents to assess a decision independently. You decide where they disagree."
           />
         }
         row={(review) => <Row key={review.id} review={review} />}
       />
-      <More more={reading.more} />
+      <LoadMore loadMore={result.loadMore} />
     </Pane>
   );
 }
@@ -58,16 +58,16 @@ function Row({ review }: { review: Review }): VNode {
         <StateBadge state={review.state} />
       </div>
       <div class="meta">
-        <Ago time={review.created} />
+        <RelativeTime time={review.created} />
         <span>{MODES[review.mode]}</span>
-        {spent(review) && <span>{spent(review)}</span>}
+        {formatCost(review) && <span>{formatCost(review)}</span>}
       </div>
     </li>
   );
 }
 
 function NewReview({ close }: { close: () => void }): VNode {
-  const known = useQuery(reads.runners).data;
+  const available = useQuery(queries.runners).data;
   const [runners, setRunners] = useState<string[]>([]);
   const start = async (fields: Fields): Promise<void> => {
     const review = await api.startReview({
@@ -77,7 +77,7 @@ function NewReview({ close }: { close: () => void }): VNode {
       project: fields("project") || undefined,
       timeout: fields("timeout") || undefined,
     });
-    go(link("reviews", review.id));
+    navigate(link("reviews", review.id));
   };
   return (
     <FormDialog title="New review" submit="Start review" action={start} close={close}>
@@ -85,20 +85,20 @@ function NewReview({ close }: { close: () => void }): VNode {
         label="Topic"
         name="topic"
         rows={5}
-        hint="What is to be decided, the options, and what matters. Its first line is the title."
+        hint="Describe the decision, the options and your criteria. The first line becomes the title."
         required
         autofocus
       />
       <Select label="Kind" name="mode" options={Object.entries(MODES)} />
-      <Names
+      <NameCheckboxes
         label="Runners"
-        hint="They share the three roles. With none ticked, the default takes them all."
-        known={known}
+        hint="The three reviewer roles are split among these runners. If none is selected, the default runner takes all three."
+        available={available}
         chosen={runners}
         choose={setRunners}
       />
-      <ProjectSelect value="" none="None: they read no files" />
-      <Field label="Time for each reviewer" name="timeout" kind="code" placeholder="10m" />
+      <ProjectSelect value="" none="None (reviewers read no files)" />
+      <Field label="Timeout per reviewer" name="timeout" kind="code" placeholder="10m" />
     </FormDialog>
   );
 }

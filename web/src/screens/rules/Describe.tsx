@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { api, type Json, reads } from "../../api";
+import { api, type Json, queries } from "../../api";
 import { useQuery } from "../../state/queries";
-import { go, link } from "../../state/route";
+import { link, navigate } from "../../state/route";
 import { LinkButton } from "../../ui/Button";
 import { Field, type Fields, Form } from "../../ui/Form";
 import { Loaded } from "../../ui/Loaded";
@@ -11,48 +11,48 @@ import { RunnerSelect } from "../../ui/Runner";
 import { useDraft } from "../../ui/useDraft";
 import { UnsavedPlaybook } from "../playbooks/NewPlaybook";
 import { DraftProgress } from "./DraftProgress";
-import { isPlaybook, pretty } from "./document";
+import { isPlaybook, prettyJson } from "./document";
 import { Editor } from "./Editor";
 import { saveNewRule } from "./saving";
 
-/** A rule from a sentence. The address holds the draft, so that it outlasts a reload. */
+/** Drafts a rule from a description. The draft's id is in the URL, so it survives a reload. */
 export function Describe({ path: [id] }: { path: string[] }): VNode {
   return (
     <Pane title="Describe a rule" back={id ? link("describe") : link("rules")}>
-      {id ? <Drafted key={id} id={Number(id)} /> : <Wish />}
+      {id ? <DraftView key={id} id={Number(id)} /> : <DescriptionForm />}
     </Pane>
   );
 }
 
-function Wish(): VNode {
-  const [wish, setWish] = useDraft<string>("wish");
+function DescriptionForm(): VNode {
+  const [description, setDescription] = useDraft<string>("wish");
   const start = async (fields: Fields): Promise<void> => {
     const runner = fields("runner") || undefined;
-    go(link("describe", (await api.startDraft({ wish: fields("wish"), runner })).id));
+    navigate(link("describe", (await api.startDraft({ wish: fields("wish"), runner })).id));
   };
   return (
     <Form submit="Write a draft" action={start}>
       <Field
         label="What should the rule do?"
         name="wish"
-        value={wish}
-        onText={setWish}
+        value={description}
+        onText={setDescription}
         rows={4}
-        placeholder="On Fridays at three, list the reviews that still wait for me."
-        hint="A model writes a draft for you to read. Nothing is saved until you save it."
+        placeholder="On Fridays at three, list the reviews that are waiting for me."
+        hint="An agent writes a draft for you to review. Nothing is saved automatically."
         required
       />
-      <RunnerSelect none="The default" />
+      <RunnerSelect none="Default" />
     </Form>
   );
 }
 
-function Drafted({ id }: { id: number }): VNode {
+function DraftView({ id }: { id: number }): VNode {
   return (
-    <Loaded reading={useQuery(reads.draft(id))}>
+    <Loaded result={useQuery(queries.draft(id))}>
       {(draft) =>
         draft.state === "done" && draft.rule ? (
-          <Result id={id} rule={draft.rule} notes={draft.notes} />
+          <DraftEditor id={id} rule={draft.rule} notes={draft.notes} />
         ) : (
           <>
             <DraftProgress draft={draft} />
@@ -68,12 +68,14 @@ function Drafted({ id }: { id: number }): VNode {
   );
 }
 
-function Result({ id, rule, notes }: { id: number; rule: Json; notes: string[] }): VNode {
-  const [text = pretty(rule), setText] = useDraft<string>(`draft ${id}`);
+function DraftEditor({ id, rule, notes }: { id: number; rule: Json; notes: string[] }): VNode {
+  const [text = prettyJson(rule), setText] = useDraft<string>(`draft ${id}`);
   return (
     <>
       <div class="stack tight">
-        <Notice>A model wrote this draft. If you save it, it is off until you switch it on.</Notice>
+        <Notice>
+          An agent wrote this draft. After you save it, the rule stays off until you turn it on.
+        </Notice>
         <Warnings warnings={notes} />
       </div>
       {isPlaybook(rule) ? (

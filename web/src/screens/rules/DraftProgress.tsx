@@ -5,7 +5,7 @@ import { ProgressNotice } from "../../ui/Progress";
 
 export function DraftProgress({ draft }: { draft: Draft }): VNode {
   return (
-    <ProgressNotice {...draft} working="The model is writing…">
+    <ProgressNotice {...draft} working="The agent is writing a draft…">
       <ActionButton action={() => api.cancelRun(draft.run)}>Stop</ActionButton>
     </ProgressNotice>
   );

@@ -1,26 +1,26 @@
 import type { VNode } from "preact";
-import { type Json, reads } from "../../api";
+import { type Json, queries } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
 import { LinkButton } from "../../ui/Button";
 import { Loaded } from "../../ui/Loaded";
 import { Pane } from "../../ui/Pane";
 import { useDraft } from "../../ui/useDraft";
-import { pretty } from "./document";
+import { prettyJson } from "./document";
 import { Editor } from "./Editor";
 import { saveNewRule } from "./saving";
 
 function example(project: string | undefined): Json {
   return {
     id: "morning-check",
-    name: "Propose a look at the build",
+    name: "Propose a build check",
     project,
     trigger: { type: "cron.tick", schedule: "weekdays 08:30" },
     actions: [
       {
         type: "inbox.propose",
-        title: "Look at the build?",
-        actions: [{ type: "task.create", prompt: "Run the tests, and mend what fails." }],
+        title: "Check the build?",
+        actions: [{ type: "task.create", prompt: "Run the tests, and fix any failures." }],
       },
     ],
   };
@@ -28,11 +28,11 @@ function example(project: string | undefined): Json {
 
 export function NewRule(): VNode {
   const [draft, setDraft] = useDraft<string>("new rule");
-  const projects = useQuery(reads.projects);
+  const projects = useQuery(queries.projects);
   const save = (text: string): Promise<void> => saveNewRule(text).then(() => setDraft(undefined));
   return (
     <Pane title="New rule" back={link("rules")}>
-      <Loaded reading={projects}>
+      <Loaded result={projects}>
         {([first]) => (
           <>
             <div class="row wrap">
@@ -41,7 +41,11 @@ export function NewRule(): VNode {
               </LinkButton>
               <LinkButton href={link("new-playbook")}>New playbook</LinkButton>
             </div>
-            <Editor text={draft ?? pretty(example(first?.name))} setText={setDraft} save={save} />
+            <Editor
+              text={draft ?? prettyJson(example(first?.name))}
+              setText={setDraft}
+              save={save}
+            />
           </>
         )}
       </Loaded>

@@ -1,24 +1,24 @@
 import type { VNode } from "preact";
-import { api, type Json, reads, type SavedRule } from "../../api";
-import { attempt, say } from "../../state/actions";
+import { api, type Json, queries, type SavedRule } from "../../api";
+import { runAction, showToast } from "../../state/actions";
 import { useQuery } from "../../state/queries";
-import { go, link, redirect } from "../../state/route";
-import { useControl } from "../../state/session";
+import { link, navigate, redirect } from "../../state/route";
+import { useHasControl } from "../../state/session";
 import { Chart } from "../../ui/Bars";
 import { DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Form";
-import { spent } from "../../ui/format";
+import { formatCost } from "../../ui/format";
 import { Notice, Warnings } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
 import { MODELS } from "../../ui/Runner";
 import { SwitchRow } from "../../ui/Switch";
-import { Ago } from "../../ui/Time";
-import { lastDay } from "./activity";
+import { RelativeTime } from "../../ui/Time";
+import { hourlyBars } from "./activity";
 import { RunNow } from "./controls";
-import { landsInInbox, pretty, ruleTitle, stepTypes, textAt } from "./document";
-import { InWords, NextFires } from "./InWords";
+import { prettyJson, reportsToInbox, ruleTitle, stepTypes, textAt } from "./document";
+import { NextRunTimes, RuleDescription } from "./RuleDescription";
 import { AUTHORS } from "./Versions";
 
 interface RuleDialogProps {
@@ -27,45 +27,52 @@ interface RuleDialogProps {
 }
 
 export function Overview({ rule }: { rule: SavedRule }): VNode {
-  const activity = useQuery(reads.activity).data;
-  const week = useQuery(reads.spend(7, rule.id)).data?.rules[0];
-  const canChange = useControl() && !rule.file;
+  const activity = useQuery(queries.activity).data;
+  const weekSpend = useQuery(queries.spend(7, rule.id)).data?.rules[0];
+  const canChange = useHasControl() && !rule.file;
   return (
     <>
       <div class="meta">
         <ProjectTag name={textAt(rule.rule, "project")} />
         <span>{rule.id}</span>
-        {week && spent(week) && <a href={link("spend")}>{spent(week)} in 7 days</a>}
+        {weekSpend && formatCost(weekSpend) && (
+          <a href={link("spend")}>{formatCost(weekSpend)} in 7 days</a>
+        )}
         <span>
-          Version {rule.version}, by {AUTHORS[rule.author]}, <Ago time={rule.updated} />
+          Version {rule.version}, by {AUTHORS[rule.author]}, <RelativeTime time={rule.updated} />
         </span>
       </div>
       {!rule.enabled && (
         <Notice>This rule is off{rule.off_reason ? `: ${rule.off_reason}` : "."}</Notice>
       )}
-      {rule.file && <Notice>It comes from the file {rule.file}, and changes only there.</Notice>}
+      {rule.file && (
+        <Notice>This rule is defined in {rule.file}. Edit that file to change it.</Notice>
+      )}
       <Warnings warnings={rule.warnings} />
       <div class="box">
-        <InWords description={rule.description} />
+        <RuleDescription description={rule.description} />
       </div>
       <div class="row wrap">
         <RunNow rule={rule} />
         {canChange && (
           <>
-            <DialogButton icon="spark" dialog={(close) => <AskAgent {...{ rule, close }} />}>
-              Ask an agent
+            <DialogButton
+              icon="spark"
+              dialog={(close) => <EditWithAgentDialog {...{ rule, close }} />}
+            >
+              Edit with an agent
             </DialogButton>
             <span class="grow" />
-            <DialogButton kind="quiet" dialog={(close) => <Delete {...{ rule, close }} />}>
+            <DialogButton kind="quiet" dialog={(close) => <DeleteDialog {...{ rule, close }} />}>
               Delete
             </DialogButton>
           </>
         )}
       </div>
-      <NextFires fires={rule.next_fires} />
+      <NextRunTimes fires={rule.next_fires} />
       {activity && (
-        <Section title="The last 24 hours">
-          <Chart title="Runs by the hour" bars={lastDay(activity, rule.id)} />
+        <Section title="Last 24 hours">
+          <Chart title="Runs per hour" bars={hourlyBars(activity, rule.id)} />
         </Section>
       )}
       {canChange && stepTypes(rule.rule).includes("task.create") && <TaskOptions rule={rule} />}
@@ -75,21 +82,23 @@ export function Overview({ rule }: { rule: SavedRule }): VNode {
 
 function TaskOptions({ rule }: { rule: SavedRule }): VNode {
   const change = (keys: Json): Promise<SavedRule> =>
-    api.saveRule(rule.id, pretty({ ...rule.rule, ...keys }));
+    api.saveRule(rule.id, prettyJson({ ...rule.rule, ...keys }));
   const model = textAt(rule.rule, "model");
-  const saveModel = async (typed: string): Promise<void> => {
-    await change({ model: typed || undefined });
-    say(typed ? `New runs will use ${typed}.` : "New runs will use the agent's own model.");
+  const saveModel = async (newModel: string): Promise<void> => {
+    await change({ model: newModel || undefined });
+    showToast(
+      newModel ? `New runs will use ${newModel}.` : "New runs will use the agent's default model.",
+    );
   };
-  const isOn = landsInInbox(rule);
+  const isOn = reportsToInbox(rule);
   return (
-    <Section title="Its tasks">
+    <Section title="Task options">
       <div class="box stack">
         <SwitchRow
           label="Report to the Inbox"
-          hint="Off, a task's last message shows only under Tasks."
+          hint="When off, a task's final message appears only under Tasks."
           isOn={isOn}
-          flip={() => change({ inboxOnDone: undefined, inbox_on_done: !isOn })}
+          toggle={() => change({ inboxOnDone: undefined, inbox_on_done: !isOn })}
         />
         <Field
           key={model}
@@ -98,28 +107,30 @@ function TaskOptions({ rule }: { rule: SavedRule }): VNode {
           kind="code"
           value={model}
           suggestions={MODELS}
-          placeholder="The agent's own"
-          hint="A short name like `sonnet`, or a model's full id."
-          onCommit={(typed) => void attempt(() => saveModel(typed))}
+          placeholder="Agent default"
+          hint="A short name such as `sonnet`, or a full model id."
+          onCommit={(newModel) => void runAction(() => saveModel(newModel))}
         />
       </div>
     </Section>
   );
 }
 
-function AskAgent({ rule, close }: RuleDialogProps): VNode {
+function EditWithAgentDialog({ rule, close }: RuleDialogProps): VNode {
   return (
     <FormDialog
-      title="Have an agent change this rule"
+      title="Edit this rule with an agent"
       submit="Start task"
-      action={async (fields) => go(link("tasks", (await api.editRule(rule.id, fields("wish"))).id))}
+      action={async (fields) =>
+        navigate(link("tasks", (await api.editRule(rule.id, fields("wish"))).id))
+      }
       close={close}
     >
       <Field
         label="What should change?"
         name="wish"
         rows={4}
-        hint="If its new version could do more, the rule goes off until you approve that."
+        hint="If the new version can do more, the rule is turned off until you approve it."
         required
         autofocus
       />
@@ -127,7 +138,7 @@ function AskAgent({ rule, close }: RuleDialogProps): VNode {
   );
 }
 
-function Delete({ rule, close }: RuleDialogProps): VNode {
+function DeleteDialog({ rule, close }: RuleDialogProps): VNode {
   return (
     <FormDialog
       title={`Delete “${ruleTitle(rule)}”?`}
@@ -136,7 +147,7 @@ function Delete({ rule, close }: RuleDialogProps): VNode {
       action={() => api.deleteRule(rule.id).then(() => redirect(link("rules")))}
       close={close}
     >
-      <p>Its open Inbox items are dismissed. Its runs and versions are kept.</p>
+      <p>The rule's open Inbox items will be dismissed. Its runs and versions are kept.</p>
     </FormDialog>
   );
 }

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { reads, type SavedRule } from "../../api";
+import { queries, type SavedRule } from "../../api";
 import { isNotFound } from "../../api/errors";
 import { useList, useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Tabs } from "../../ui/Choices";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
@@ -13,11 +13,11 @@ import { Memories } from "../playbooks/Memories";
 import { Results } from "../playbooks/Results";
 import { RunList } from "../runs/RunList";
 import { RuleSwitch } from "./controls";
+import { DryRuns } from "./DryRuns";
 import { isPlaybook, ruleTitle } from "./document";
 import { EditRule } from "./Editor";
 import { Overview } from "./Overview";
-import { Trials } from "./Trials";
-import { TurnedAway } from "./TurnedAway";
+import { SkippedEvents } from "./SkippedEvents";
 import { Versions } from "./Versions";
 
 interface Tab {
@@ -37,30 +37,32 @@ const TABS: Tab[] = [
   {
     name: "test",
     title: "Test",
-    View: ({ rule }) => <Trials rule={rule.id} />,
+    View: ({ rule }) => <DryRuns rule={rule.id} />,
     needsControl: true,
   },
   { name: "history", title: "History", View: ({ rule }) => <RunList rule={rule.id} /> },
-  { name: "why", title: "Why not?", View: TurnedAway },
+  { name: "why", title: "Skipped events", View: SkippedEvents },
   { name: "versions", title: "Versions", View: Versions },
 ];
 
 export function RulePage({ id, tab = "" }: { id: string; tab?: string }): VNode {
-  const reading = useQuery(reads.rule(id));
-  const listed = useList(reads.rules).data?.find((rule) => rule.id === id);
-  const hasControl = useControl();
-  const isGone = isNotFound(reading.error);
-  const rule = isGone ? undefined : (reading.data ?? listed);
+  const result = useQuery(queries.rule(id));
+  const listed = useList(queries.rules).data?.find((rule) => rule.id === id);
+  const hasControl = useHasControl();
+  const isMissing = isNotFound(result.error);
+  const rule = isMissing ? undefined : (result.data ?? listed);
   if (!rule) {
     return (
       <Pane title={id} back={link("rules")}>
-        {isGone ? (
+        {isMissing ? (
           <>
-            <Notice>There is no such rule now. If it was deleted, its runs are still here.</Notice>
+            <Notice>
+              This rule does not exist. If it was deleted, its past runs are listed below.
+            </Notice>
             <RunList rule={id} />
           </>
         ) : (
-          <Loaded reading={reading}>{() => null}</Loaded>
+          <Loaded result={result}>{() => null}</Loaded>
         )}
       </Pane>
     );

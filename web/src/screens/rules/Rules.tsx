@@ -1,40 +1,40 @@
 import "./rules.css";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type Activity, reads, type SavedRule } from "../../api";
+import { type Activity, queries, type SavedRule } from "../../api";
 import { useList, useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Badge, StateBadge } from "../../ui/Badge";
 import { Bars } from "../../ui/Bars";
-import { DialogButton, LinkButton, More } from "../../ui/Button";
-import { VERBATIM } from "../../ui/Form";
-import { capitalized } from "../../ui/format";
+import { DialogButton, LinkButton, LoadMore } from "../../ui/Button";
+import { NO_AUTOCORRECT } from "../../ui/Form";
+import { capitalize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
-import { Empty } from "../../ui/Notice";
+import { EmptyState } from "../../ui/Notice";
 import { Pane } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
-import { Prose } from "../../ui/Text";
-import { Ago } from "../../ui/Time";
+import { Message } from "../../ui/Text";
+import { RelativeTime } from "../../ui/Time";
 import { StewardRow } from "../steward/StewardRow";
-import { lastDay } from "./activity";
+import { hourlyBars } from "./activity";
 import { RuleSwitch, RunNow } from "./controls";
 import { ruleTitle, stepTypes, textAt, triggerOf } from "./document";
-import { Family } from "./Family";
-import { Hindrances, Sources } from "./Health";
 import { RulePage } from "./RulePage";
+import { RulesTabs } from "./RulesTabs";
 import { Starters } from "./Starters";
+import { Sources, StatusNotices } from "./StatusNotices";
 
-const FEWEST_TO_FILTER = 10;
+const MIN_RULES_FOR_FILTER = 10;
 
 export function Rules({ path: [id, tab] }: { path: string[] }): VNode {
   return id ? <RulePage key={id} id={id} tab={tab} /> : <RuleList />;
 }
 
 function RuleList(): VNode {
-  const reading = useList(reads.rules);
-  const status = useQuery(reads.status).data;
-  const hasControl = useControl();
+  const result = useList(queries.rules);
+  const status = useQuery(queries.status).data;
+  const hasControl = useHasControl();
   const starters = (close: () => void): VNode => <Starters close={close} />;
   const actions = (
     <>
@@ -52,17 +52,17 @@ function RuleList(): VNode {
     </>
   );
   const empty = (
-    <Empty
+    <EmptyState
       icon="rules"
       title="No rules yet"
-      hint="A rule waits for a ticket, a message or a time, and then acts. After `nightdesk mcp install` your agent can write them too."
+      hint="A rule runs actions when a ticket, a message or a scheduled time arrives. Run `nightdesk mcp install` to let your agent write rules too."
     >
       {hasControl && (
         <DialogButton kind="primary" dialog={starters}>
           Pick starter rules
         </DialogButton>
       )}
-    </Empty>
+    </EmptyState>
   );
   return (
     <Pane
@@ -70,46 +70,48 @@ function RuleList(): VNode {
       summary={status?.rules ? `${status.rules_on} of ${status.rules} on` : undefined}
       body="wide"
       actions={actions}
-      toolbar={<Family current="rules" />}
+      toolbar={<RulesTabs current="rules" />}
     >
-      {status && <Hindrances status={status} />}
+      {status && <StatusNotices status={status} />}
       {status && <Sources sources={status.sources} />}
       <StewardRow />
-      <Loaded reading={reading}>
+      <Loaded result={result}>
         {(rules) => (rules.length ? <RuleTable rules={rules} /> : empty)}
       </Loaded>
-      <More more={reading.more} />
+      <LoadMore loadMore={result.loadMore} />
     </Pane>
   );
 }
 
 export function RuleTable({ rules }: { rules: SavedRule[] }): VNode {
   const [filter, setFilter] = useState("");
-  const activity = useQuery(reads.activity).data;
-  const items = useQuery(reads.openItems).data ?? [];
+  const activity = useQuery(queries.activity).data;
+  const items = useQuery(queries.openItems).data ?? [];
   const unapproved = new Set(items.filter((item) => item.kind === "rule").map((item) => item.rule));
-  const fits = (rule: SavedRule): boolean =>
+  const matchesFilter = (rule: SavedRule): boolean =>
     [rule.id, ruleTitle(rule), triggerOf(rule), textAt(rule.rule, "project")]
       .join(" ")
       .toLowerCase()
       .includes(filter.toLowerCase());
-  const shown = rules.filter(fits).sort((a, b) => ruleTitle(a).localeCompare(ruleTitle(b)));
+  const matching = rules
+    .filter(matchesFilter)
+    .sort((a, b) => ruleTitle(a).localeCompare(ruleTitle(b)));
   return (
     <div class="stack tight">
-      {(filter || rules.length >= FEWEST_TO_FILTER) && (
+      {(filter || rules.length >= MIN_RULES_FOR_FILTER) && (
         <input
-          {...VERBATIM}
+          {...NO_AUTOCORRECT}
           type="search"
           aria-label="Filter the rules"
           placeholder="Filter by name, trigger or project"
           onInput={(event) => setFilter(event.currentTarget.value)}
         />
       )}
-      {shown.length === 0 ? (
-        <Empty icon="search" title="No rule matches" />
+      {matching.length === 0 ? (
+        <EmptyState icon="search" title="No matching rules" />
       ) : (
         <ul class="rows">
-          {shown.map((rule) => (
+          {matching.map((rule) => (
             <Row key={rule.id} {...{ rule, activity }} isUnapproved={unapproved.has(rule.id)} />
           ))}
         </ul>
@@ -132,17 +134,17 @@ function Row({ rule, activity, isUnapproved }: RowProps): VNode {
         <a class="covering" href={link("rules", rule.id)}>
           {ruleTitle(rule)}
         </a>{" "}
-        {isUnapproved && <Badge tone="accent">Awaits your approval</Badge>}
+        {isUnapproved && <Badge tone="accent">Needs your approval</Badge>}
         <div class="meta">
           <ProjectTag name={textAt(rule.rule, "project")} />
           <span>
             {triggerOf(rule)} → {[...new Set(stepTypes(rule.rule))].join(", ")}
           </span>
         </div>
-        {!rule.enabled && rule.off_reason && <small>Switched off: {rule.off_reason}</small>}
+        {!rule.enabled && rule.off_reason && <small>Turned off: {rule.off_reason}</small>}
         {warning && (
           <small class="rule-warning">
-            <Prose text={capitalized(warning)} />
+            <Message text={capitalize(warning)} />
           </small>
         )}
       </div>
@@ -150,14 +152,14 @@ function Row({ rule, activity, isUnapproved }: RowProps): VNode {
         {rule.last_run ? (
           <>
             <StateBadge state={rule.last_run.outcome} />
-            <Ago time={rule.last_run.created} />
+            <RelativeTime time={rule.last_run.created} />
           </>
         ) : (
-          "No run yet"
+          "No runs yet"
         )}
       </div>
       <div class="rule-day">
-        {activity && <Bars title="The last 24 hours" bars={lastDay(activity, rule.id)} />}
+        {activity && <Bars title="Last 24 hours" bars={hourlyBars(activity, rule.id)} />}
       </div>
       <div class="rule-run">
         <RunNow rule={rule} isCompact />

@@ -1,44 +1,47 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, reads, type SavedRule, type Starter } from "../../api";
-import { say } from "../../state/actions";
+import { api, queries, type SavedRule, type Starter } from "../../api";
+import { showToast } from "../../state/actions";
 import { useList, useQuery } from "../../state/queries";
 import { FormDialog } from "../../ui/Dialog";
 import type { Fields } from "../../ui/Form";
-import { count } from "../../ui/format";
+import { pluralize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { ProjectSelect } from "../../ui/Project";
-import { pretty, ruleTitle, textAt } from "./document";
-import { InWords } from "./InWords";
+import { prettyJson, ruleTitle, textAt } from "./document";
+import { RuleDescription } from "./RuleDescription";
 import { ruleExists } from "./saving";
 
 const idOf = (starter: Starter): string => textAt(starter.rule, "id") ?? starter.name;
 
 export function Starters({ close }: { close: () => void }): VNode {
-  const [chosen, setProject] = useState<string>();
-  const projects = useQuery(reads.projects).data ?? [];
-  const reading = useQuery(reads.starters(chosen ?? projects[0]?.name));
-  const saved = new Set(useList(reads.rules).data?.map((rule) => rule.id));
+  const [selectedProject, setProject] = useState<string>();
+  const projects = useQuery(queries.projects).data ?? [];
+  const result = useQuery(queries.starters(selectedProject ?? projects[0]?.name));
+  const saved = new Set(useList(queries.rules).data?.map((rule) => rule.id));
 
   const add = async (fields: Fields): Promise<void> => {
-    const all = reading.data ?? [];
-    const companions = all.flatMap((starter) => (fields(starter.name) ? starter.companions : []));
-    const ticked = all.filter(({ name }) => fields(name) || companions.includes(name));
-    if (ticked.length === 0) throw new Error("tick at least one rule.");
+    const offered = result.data ?? [];
+    const companions = offered.flatMap((starter) =>
+      fields(starter.name) ? starter.companions : [],
+    );
+    const selected = offered.filter(({ name }) => fields(name) || companions.includes(name));
+    if (selected.length === 0) throw new Error("select at least one rule.");
     const added: SavedRule[] = [];
-    for (const starter of ticked) {
-      // One that is there already may hold the person's changes.
+    for (const starter of selected) {
+      // Keep an existing rule, because the user may have edited it.
       if (await ruleExists(idOf(starter))) continue;
-      added.push(await api.saveRule(idOf(starter), pretty(starter.rule)));
+      added.push(await api.saveRule(idOf(starter), prettyJson(starter.rule)));
     }
-    // Only now, so that one which cannot go on yet does not keep its companions from the list.
+    // Enable the rules only after all are saved, so that a failure to enable one does not keep its
+    // companions from being added.
     for (const { id, version } of added) await api.enableRule(id, version);
-    say(`Switched on ${count(added.length, "new rule")}.`);
+    showToast(`Turned on ${pluralize(added.length, "new rule")}.`);
   };
   return (
-    <FormDialog title="Starter rules" submit="Add and switch on" action={add} close={close}>
+    <FormDialog title="Starter rules" submit="Add and turn on" action={add} close={close}>
       {projects.length > 0 && <ProjectSelect onChange={setProject} />}
-      <Loaded reading={reading}>
+      <Loaded result={result}>
         {(starters) => (
           <ul class="rows">
             {starters.map((starter) => (
@@ -50,9 +53,9 @@ export function Starters({ close }: { close: () => void }): VNode {
                 </label>
                 <details>
                   <summary>What it does</summary>
-                  <InWords description={starter.description} />
+                  <RuleDescription description={starter.description} />
                   {starter.companions.length > 0 && (
-                    <small>It comes with {starter.companions.join(" and ")}.</small>
+                    <small>Also adds {starter.companions.join(" and ")}.</small>
                   )}
                 </details>
               </li>
@@ -60,7 +63,7 @@ export function Starters({ close }: { close: () => void }): VNode {
           </ul>
         )}
       </Loaded>
-      <small>Tickets that already match start nothing. Only new ones do.</small>
+      <small>Only new tickets trigger these rules. Tickets that already match are ignored.</small>
     </FormDialog>
   );
 }

@@ -1,44 +1,44 @@
 import type { VNode } from "preact";
-import { type Author, api, type RuleVersion, reads, type SavedRule } from "../../api";
+import { type Author, api, queries, type RuleVersion, type SavedRule } from "../../api";
 import { useList } from "../../state/queries";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Badge } from "../../ui/Badge";
-import { DialogButton, More } from "../../ui/Button";
+import { DialogButton, LoadMore } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Loaded } from "../../ui/Loaded";
-import { Ago } from "../../ui/Time";
-import { pretty } from "./document";
+import { RelativeTime } from "../../ui/Time";
+import { prettyJson } from "./document";
 
 export const AUTHORS: Record<Author, string> = { person: "you", agent: "an agent", file: "a file" };
 
 export function Versions({ rule }: { rule: SavedRule }): VNode {
-  const reading = useList(reads.versions(rule.id));
+  const result = useList(queries.versions(rule.id));
   return (
-    <Loaded reading={reading}>
+    <Loaded result={result}>
       {(versions) => (
         <div class="stack tight">
           {versions.map((version) => (
-            <Version key={version.version} rule={rule} shown={version} />
+            <Version key={version.version} rule={rule} entry={version} />
           ))}
-          <More more={reading.more} />
+          <LoadMore loadMore={result.loadMore} />
         </div>
       )}
     </Loaded>
   );
 }
 
-function Version({ rule, shown }: { rule: SavedRule; shown: RuleVersion }): VNode {
-  const { version, author, created, changes, was_on } = shown;
+function Version({ rule, entry }: { rule: SavedRule; entry: RuleVersion }): VNode {
+  const { version, author, created, changes, was_on } = entry;
   const isCurrent = version === rule.version;
-  const canRestore = useControl() && !isCurrent && !rule.file;
+  const canRestore = useHasControl() && !isCurrent && !rule.file;
   const restore = (close: () => void): VNode => (
     <FormDialog
-      title={`Go back to version ${version}?`}
+      title={`Restore version ${version}?`}
       submit="Restore"
       action={() => api.restoreRule(rule.id, version)}
       close={close}
     >
-      <p>It is saved again as the newest version.</p>
+      <p>A copy of it is saved as the newest version.</p>
     </FormDialog>
   );
   return (
@@ -46,9 +46,9 @@ function Version({ rule, shown }: { rule: SavedRule; shown: RuleVersion }): VNod
       <div class="row wrap">
         <h2>Version {version}</h2>
         <small class="grow">
-          by {AUTHORS[author]}, <Ago time={created} />
+          by {AUTHORS[author]}, <RelativeTime time={created} />
         </small>
-        {!was_on && <Badge>Never on</Badge>}
+        {!was_on && <Badge>Never enabled</Badge>}
         {isCurrent && <Badge tone="accent">Current</Badge>}
         {canRestore && <DialogButton dialog={restore}>Restore</DialogButton>}
       </div>
@@ -60,8 +60,8 @@ function Version({ rule, shown }: { rule: SavedRule; shown: RuleVersion }): VNod
         </div>
       ))}
       <details>
-        <summary>The whole rule</summary>
-        <pre>{pretty(shown.rule)}</pre>
+        <summary>Full rule</summary>
+        <pre>{prettyJson(entry.rule)}</pre>
       </details>
     </article>
   );

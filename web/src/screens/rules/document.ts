@@ -1,4 +1,4 @@
-// Reading a rule as it was written, which the API types only as an object.
+// Accessors for a rule's document, which the API types only as a JSON object.
 
 import type { Json, SavedRule } from "../../api";
 
@@ -11,11 +11,11 @@ export function ruleTitle({ rule }: Pick<SavedRule, "rule">): string {
   return textAt(rule, "name") ?? textAt(rule, "id") ?? "";
 }
 
-export function pretty(document: Json): string {
+export function prettyJson(document: Json): string {
   return JSON.stringify(document, null, 2);
 }
 
-/** The type of each step, those inside a proposal too. */
+/** Returns the type of each step, including steps nested in a proposal. */
 export function stepTypes(document: Json): string[] {
   const steps: Json[] = Array.isArray(document.actions) ? document.actions : [];
   return steps.flatMap((step) => [textAt(step, "type") ?? "", ...stepTypes(step)]);
@@ -25,7 +25,7 @@ export function isPlaybook(document: Json): boolean {
   return stepTypes(document).includes("playbook");
 }
 
-/** An id made from a name. */
+/** Returns a rule id derived from a name. */
 export function idFrom(name: string): string {
   const words = name
     .normalize("NFKD")
@@ -40,6 +40,6 @@ export function triggerOf({ rule }: Pick<SavedRule, "rule">): string {
   return textAt(trigger, "schedule") ?? textAt(trigger, "type") ?? "";
 }
 
-export function landsInInbox({ rule }: SavedRule): boolean {
+export function reportsToInbox({ rule }: SavedRule): boolean {
   return (rule.inbox_on_done ?? rule.inboxOnDone) !== false;
 }

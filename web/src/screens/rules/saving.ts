@@ -1,6 +1,6 @@
 import { api } from "../../api";
 import { isNotFound } from "../../api/errors";
-import { say } from "../../state/actions";
+import { showToast } from "../../state/actions";
 import { link, redirect } from "../../state/route";
 import { textAt } from "./document";
 
@@ -14,15 +14,16 @@ export async function ruleExists(id: string): Promise<boolean> {
   }
 }
 
-/** Never in place of a rule with the same id. Then it shows the rule. */
+/** Saves a new rule and opens its page. Throws if the id is already in use. */
 export async function saveNewRule(text: string): Promise<void> {
   const id = textAt(JSON.parse(text), "id") ?? "";
-  if (await ruleExists(id)) throw new Error(`there is a rule \`${id}\`: give this one another id.`);
+  if (await ruleExists(id))
+    throw new Error(`the rule \`${id}\` already exists. Choose another id.`);
   await api.saveRule(id, text);
   showNewRule(id);
 }
 
 export function showNewRule(id: string): void {
-  say("Saved. It is off until you switch it on.");
+  showToast("Saved. The rule stays off until you turn it on.");
   redirect(link("rules", id));
 }

@@ -1,29 +1,29 @@
 import { useEffect, useState } from "preact/hooks";
 import { api, type RuleCheck } from "../../api";
-import { asError } from "../../api/errors";
+import { toError } from "../../api/errors";
 
-/** How long the typing has to rest before the rule is checked. */
-const PAUSE = 300;
+/** The delay between the last keystroke and the check. */
+const DEBOUNCE_MS = 300;
 
-interface Checked {
+interface CheckResult {
   text: string;
   check?: RuleCheck;
   error?: Error;
 }
 
-export function useCheck(text: string): Checked | undefined {
-  const [checked, setChecked] = useState<Checked>();
+export function useCheck(text: string): CheckResult | undefined {
+  const [checked, setChecked] = useState<CheckResult>();
   useEffect(() => {
-    let isNewest = true;
+    let isCurrent = true;
     const timer = setTimeout(async () => {
       const result = await api.checkRule(text).then(
         (check) => ({ text, check }),
-        (thrown: unknown) => ({ text, error: asError(thrown) }),
+        (thrown: unknown) => ({ text, error: toError(thrown) }),
       );
-      if (isNewest) setChecked(result);
-    }, PAUSE);
+      if (isCurrent) setChecked(result);
+    }, DEBOUNCE_MS);
     return () => {
-      isNewest = false;
+      isCurrent = false;
       clearTimeout(timer);
     };
   }, [text]);

@@ -1,15 +1,15 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type Outcome, type Run, type RunStep, reads } from "../../api";
+import { type Outcome, queries, type Run, type RunStep } from "../../api";
 import { useList } from "../../state/queries";
 import { link } from "../../state/route";
 import { StateBadge } from "../../ui/Badge";
-import { More } from "../../ui/Button";
+import { LoadMore } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
-import { capitalized, length, spent } from "../../ui/format";
-import { Empty } from "../../ui/Notice";
+import { capitalize, formatCost, formatDuration } from "../../ui/format";
+import { EmptyState } from "../../ui/Notice";
 import { Rows } from "../../ui/Rows";
-import { Ago } from "../../ui/Time";
+import { RelativeTime } from "../../ui/Time";
 import { builtInTitle, isBuiltIn } from "../rules/RuleLink";
 
 const FILTERS: [Outcome | undefined, string][] = [
@@ -20,30 +20,36 @@ const FILTERS: [Outcome | undefined, string][] = [
   ["skipped", "Skipped"],
 ];
 
-/** The history of one rule, or of all. */
+/** Lists the runs of one rule, or of all rules. */
 export function RunList({ rule }: { rule?: string }): VNode {
   const [outcome, setOutcome] = useState<Outcome>();
-  const reading = useList(reads.runs({ rule, outcome }));
+  const result = useList(queries.runs({ rule, outcome }));
   return (
     <div class="stack">
-      <Choices label="Outcome" look="chips" options={FILTERS} value={outcome} choose={setOutcome} />
+      <Choices
+        label="Outcome"
+        variant="chips"
+        options={FILTERS}
+        value={outcome}
+        choose={setOutcome}
+      />
       <Rows
-        reading={reading}
+        result={result}
         empty={
-          <Empty
+          <EmptyState
             icon="clock"
             title="No runs"
-            hint="Each event that passes a rule's conditions makes one."
+            hint="A run is created for each event that meets a rule's conditions."
           />
         }
-        row={(run) => <Row key={run.id} run={run} namesRule={!rule} />}
+        row={(run) => <Row key={run.id} run={run} showRule={!rule} />}
       />
-      <More more={reading.more} />
+      <LoadMore loadMore={result.loadMore} />
     </div>
   );
 }
 
-function Row({ run, namesRule }: { run: Run; namesRule: boolean }): VNode {
+function Row({ run, showRule }: { run: Run; showRule: boolean }): VNode {
   const task = run.steps.find((step) => step.task)?.task;
   return (
     <li>
@@ -53,11 +59,11 @@ function Row({ run, namesRule }: { run: Run; namesRule: boolean }): VNode {
         </a>
         <StateBadge state={run.outcome} />
       </div>
-      {run.message && <p class="muted clipped">{capitalized(run.message)}</p>}
+      {run.message && <p class="muted clipped">{capitalize(run.message)}</p>}
       <div class="meta">
-        <Ago time={run.created} />
-        {namesRule && <span>{isBuiltIn(run.rule) ? builtInTitle(run.rule) : run.rule}</span>}
-        <Effort run={run} />
+        <RelativeTime time={run.created} />
+        {showRule && <span>{isBuiltIn(run.rule) ? builtInTitle(run.rule) : run.rule}</span>}
+        <DurationAndCost run={run} />
         {run.parent && <span>Accepted in the Inbox</span>}
         {task && (
           <a class="above" href={link("tasks", task)}>
@@ -73,14 +79,14 @@ export function runTitle({ about, id }: Run): string {
   return about ?? `Run ${id}`;
 }
 
-/** The time and the money that a run or a step took, where they are known. */
-export function Effort({ run }: { run: Run | RunStep }): VNode {
+/** The duration and cost of a run or step, if known. */
+export function DurationAndCost({ run }: { run: Run | RunStep }): VNode {
   const { started, ended } = run;
-  const took = started && ended ? Date.parse(ended) - Date.parse(started) : 0;
+  const duration = started && ended ? Date.parse(ended) - Date.parse(started) : 0;
   return (
     <>
-      {took >= 500 && <span>Took {length(took)}</span>}
-      {spent(run) && <span>{spent(run)}</span>}
+      {duration >= 500 && <span>Took {formatDuration(duration)}</span>}
+      {formatCost(run) && <span>{formatCost(run)}</span>}
     </>
   );
 }

@@ -1,17 +1,17 @@
 import type { VNode } from "preact";
-import { api, type Run, type RunStep, reads, type StepState } from "../../api";
+import { api, queries, type Run, type RunStep, type StepState } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Badge, StateBadge, type Tone } from "../../ui/Badge";
 import { ActionButton, LinkButton } from "../../ui/Button";
-import { capitalized, moment, words } from "../../ui/format";
+import { capitalize, formatDateTime, humanize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Pane, Section } from "../../ui/Pane";
-import { Outside, Text } from "../../ui/Text";
+import { ExternalLink, Text } from "../../ui/Text";
 import { RuleLink } from "../rules/RuleLink";
-import { Products } from "./Products";
-import { Effort, RunList, runTitle } from "./RunList";
+import { DurationAndCost, RunList, runTitle } from "./RunList";
+import { RunResults } from "./RunResults";
 
 const STEP_TONES: Partial<Record<StepState, Tone>> = {
   running: "accent",
@@ -38,32 +38,32 @@ export function Runs({ path: [id] }: { path: string[] }): VNode {
 }
 
 function RunPage({ id }: { id: number }): VNode {
-  const reading = useQuery(reads.run(id));
+  const result = useQuery(queries.run(id));
   return (
     <Pane title={`Run ${id}`} back={link("runs")}>
-      <Loaded reading={reading}>{(run) => <Shown run={run} />}</Loaded>
+      <Loaded result={result}>{(run) => <RunDetails run={run} />}</Loaded>
     </Pane>
   );
 }
 
-function Shown({ run }: { run: Run }): VNode {
-  const canCancel = useControl() && (run.outcome === "running" || run.outcome === "waiting");
-  const isSaidByStep = run.steps.some((step) => step.message === run.message);
+function RunDetails({ run }: { run: Run }): VNode {
+  const canCancel = useHasControl() && (run.outcome === "running" || run.outcome === "waiting");
+  const isShownByStep = run.steps.some((step) => step.message === run.message);
   return (
     <>
       <div class="stack tight">
         <h2 class="headline">{runTitle(run)}</h2>
         <div class="meta">
           <StateBadge state={run.outcome} />
-          <span>{moment(run.created)}</span>
-          <Effort run={run} />
+          <span>{formatDateTime(run.created)}</span>
+          <DurationAndCost run={run} />
           <RuleLink id={run.rule} />
           {run.parent && <a href={link("runs", run.parent)}>Proposed by run {run.parent}</a>}
-          {run.url && <Outside href={run.url}>Source</Outside>}
+          {run.url && <ExternalLink href={run.url}>Source</ExternalLink>}
         </div>
       </div>
-      {run.message && !isSaidByStep && <Text text={capitalized(run.message)} />}
-      <Products run={run} />
+      {run.message && !isShownByStep && <Text text={capitalize(run.message)} />}
+      <RunResults run={run} />
       {(run.item || canCancel) && (
         <div class="row">
           {run.item && <LinkButton href={link("inbox", run.item)}>Open in the Inbox</LinkButton>}
@@ -75,15 +75,15 @@ function Shown({ run }: { run: Run }): VNode {
       {run.steps.length > 0 && (
         <Section title="Steps">
           <ol class="rows">
-            {run.steps.map((step, at) => (
-              <Step key={at} step={step} />
+            {run.steps.map((step, index) => (
+              <Step key={index} step={step} />
             ))}
           </ol>
         </Section>
       )}
       <small>
         Event {run.event} from {run.source}
-        {run.version > 0 && `, under version ${run.version} of the rule`}.
+        {run.version > 0 && `, rule version ${run.version}`}.
       </small>
     </>
   );
@@ -96,15 +96,15 @@ function Step({ step }: { step: RunStep }): VNode {
       <div class="row">
         <span class="grow strong">{type}</span>
         <div class="meta">
-          <Effort run={step} />
+          <DurationAndCost run={step} />
           {task && <a href={link("tasks", task)}>Task {task}</a>}
         </div>
-        <Badge tone={STEP_TONES[state]}>{capitalized(words(state))}</Badge>
+        <Badge tone={STEP_TONES[state]}>{capitalize(humanize(state))}</Badge>
       </div>
-      {message && <Text text={capitalized(message)} />}
+      {message && <Text text={capitalize(message)} />}
       {value && (
         <details>
-          <summary>What it gave</summary>
+          <summary>Output</summary>
           <pre>{value}</pre>
         </details>
       )}

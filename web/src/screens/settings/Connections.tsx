@@ -1,26 +1,28 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, reads, type Settings, type Source } from "../../api";
+import { api, queries, type Settings, type Source } from "../../api";
 import { useQuery } from "../../state/queries";
 import { Badge, StateBadge } from "../../ui/Badge";
 import { DialogButton } from "../../ui/Button";
 import { Dialog, FormDialog } from "../../ui/Dialog";
 import { Field, Form } from "../../ui/Form";
-import { capitalized } from "../../ui/format";
+import { capitalize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
-import { Outside, Prose } from "../../ui/Text";
+import { ExternalLink, Message } from "../../ui/Text";
 import { textAt, valueAt } from "./config";
 import { SERVICES, type Service } from "./services";
 
 export function Connections(): VNode {
-  const reading = useQuery(reads.settings);
-  const sources = useQuery(reads.status).data?.sources ?? [];
-  const others = sources.filter(({ name }) => !SERVICES.some((service) => service.name === name));
+  const result = useQuery(queries.settings);
+  const sources = useQuery(queries.status).data?.sources ?? [];
+  const otherSources = sources.filter(
+    ({ name }) => !SERVICES.some((service) => service.name === name),
+  );
   return (
     <>
-      <Loaded reading={reading}>
+      <Loaded result={result}>
         {(settings) => (
           <ul class="rows">
             {SERVICES.map((service) => (
@@ -33,12 +35,12 @@ export function Connections(): VNode {
           </ul>
         )}
       </Loaded>
-      {others.length > 0 && (
+      {otherSources.length > 0 && (
         <Section title="Other sources">
           <ul class="rows">
-            {others.map((source) => (
+            {otherSources.map((source) => (
               <li key={source.name}>
-                <Standing title={source.name} source={source} />
+                <ConnectionStatus title={source.name} source={source} />
               </li>
             ))}
           </ul>
@@ -48,15 +50,15 @@ export function Connections(): VNode {
   );
 }
 
-interface StandingProps {
+interface ConnectionStatusProps {
   title: string;
   source: Source | undefined;
   isSetUp?: boolean;
 }
 
-function Standing({ title, source, isSetUp }: StandingProps): VNode {
+function ConnectionStatus({ title, source, isSetUp }: ConnectionStatusProps): VNode {
   return (
-    <div class="grow standing">
+    <div class="grow connection-status">
       <div class="row">
         <span class="strong">{title}</span>
         {source && <StateBadge state={source.state} />}
@@ -66,7 +68,7 @@ function Standing({ title, source, isSetUp }: StandingProps): VNode {
       </div>
       {source && (
         <small>
-          <Prose text={capitalized(source.message)} />
+          <Message text={capitalize(source.message)} />
         </small>
       )}
     </div>
@@ -89,12 +91,12 @@ function Row({ service, settings, source }: ServiceProps & { source: Source | un
       action={() => api.disconnect(name)}
       close={close}
     >
-      <p>Nightdesk forgets its token, and whatever depends on {title} stops.</p>
+      <p>The token will be deleted, and everything that uses {title} will stop working.</p>
     </FormDialog>
   );
   return (
     <li class="row wrap">
-      <Standing {...{ title, source, isSetUp }} />
+      <ConnectionStatus {...{ title, source, isSetUp }} />
       {isSetUp && (
         <DialogButton kind="quiet" label={`Disconnect ${title}`} dialog={disconnect}>
           Disconnect
@@ -102,7 +104,7 @@ function Row({ service, settings, source }: ServiceProps & { source: Source | un
       )}
       <DialogButton
         label={`${isSetUp ? "Change" : "Connect"} ${title}`}
-        dialog={(close) => <Connect {...{ service, settings, close }} />}
+        dialog={(close) => <ConnectDialog {...{ service, settings, close }} />}
       >
         {isSetUp ? "Change" : "Connect"}
       </DialogButton>
@@ -110,26 +112,26 @@ function Row({ service, settings, source }: ServiceProps & { source: Source | un
   );
 }
 
-function Connect({ service, settings, close }: ServiceProps & { close: () => void }): VNode {
+function ConnectDialog({ service, settings, close }: ServiceProps & { close: () => void }): VNode {
   const [outcome, setOutcome] = useState<string>();
   return (
     <Dialog title={`Connect ${service.title}`} close={close}>
       {outcome ? (
-        <Notice tone="good" isUrgent>
-          <Prose text={outcome} />
+        <Notice tone="good" isAlert>
+          <Message text={outcome} />
         </Notice>
       ) : (
         <Form
-          submit="Try and save"
+          submit="Test and save"
           action={(fields) => service.connect(fields).then(setOutcome)}
           cancel={close}
         >
           {service.name === "slack" && <SlackManifest />}
-          {service.questions.map((question) => (
+          {service.inputs.map((input) => (
             <Field
-              key={question.name}
-              {...question}
-              value={textAt(settings, `${service.name}.${question.name}`)}
+              key={input.name}
+              {...input}
+              value={textAt(settings, `${service.name}.${input.name}`)}
             />
           ))}
         </Form>
@@ -139,13 +141,13 @@ function Connect({ service, settings, close }: ServiceProps & { close: () => voi
 }
 
 function SlackManifest(): VNode {
-  const manifest = useQuery(reads.slackManifest).data?.manifest;
+  const manifest = useQuery(queries.slackManifest).data?.manifest;
   return (
     <div>
-      First <Outside href="https://api.slack.com/apps">create a Slack app</Outside> from this
-      manifest, and install it.
+      First <ExternalLink href="https://api.slack.com/apps">create a Slack app</ExternalLink> from
+      this manifest, and install it.
       <details>
-        <summary>The manifest</summary>
+        <summary>Manifest</summary>
         <pre class="box to-copy">{manifest}</pre>
       </details>
     </div>

@@ -1,36 +1,36 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { encode } from "uqr";
-import { api, type Device, type Pairing, type Role, reads } from "../../api";
+import { api, type Device, type Pairing, queries, type Role } from "../../api";
 import { useQuery } from "../../state/queries";
 import { session } from "../../state/session";
 import { Badge } from "../../ui/Badge";
 import { DialogButton } from "../../ui/Button";
 import { Dialog, FormDialog } from "../../ui/Dialog";
 import { Form, Select } from "../../ui/Form";
-import { moment } from "../../ui/format";
+import { formatDateTime } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
-import { Prose } from "../../ui/Text";
-import { Ago } from "../../ui/Time";
+import { Message } from "../../ui/Text";
+import { RelativeTime } from "../../ui/Time";
 
 const ROLES: [Role, string][] = [
-  ["control", "Do everything"],
-  ["monitor", "Only look, and get pushes"],
+  ["control", "Full control"],
+  ["monitor", "Read-only, with notifications"],
 ];
 
 export function Devices(): VNode {
   return (
     <Section
-      title="Signed in"
+      title="Paired devices"
       actions={
-        <DialogButton icon="plus" dialog={(close) => <Pair close={close} />}>
+        <DialogButton icon="plus" dialog={(close) => <PairDialog close={close} />}>
           Pair a device
         </DialogButton>
       }
     >
-      <Loaded reading={useQuery(reads.devices)}>
+      <Loaded result={useQuery(queries.devices)}>
         {(devices) => (
           <ul class="rows">
             {devices.map((device) => (
@@ -52,16 +52,16 @@ function Row({ device: { id, name, role, last_seen } }: { device: Device }): VNo
       action={() => api.revoke(id)}
       close={close}
     >
-      <p>It is signed out at once, and gets no more pushes.</p>
+      <p>The device is signed out immediately and stops receiving notifications.</p>
     </FormDialog>
   );
   return (
     <li class="row">
       <div class="grow">
-        <span class="strong">{name}</span> {role === "monitor" && <Badge>Only looks</Badge>}
+        <span class="strong">{name}</span> {role === "monitor" && <Badge>Read-only</Badge>}
         <div class="meta">
           <span>
-            Seen <Ago time={last_seen} />
+            Last seen <RelativeTime time={last_seen} />
           </span>
         </div>
       </div>
@@ -76,7 +76,7 @@ function Row({ device: { id, name, role, last_seen } }: { device: Device }): VNo
   );
 }
 
-function Pair({ close }: { close: () => void }): VNode {
+function PairDialog({ close }: { close: () => void }): VNode {
   const [pairing, setPairing] = useState<Pairing>();
   return (
     <Dialog title="Pair a device" close={close}>
@@ -86,21 +86,21 @@ function Pair({ close }: { close: () => void }): VNode {
           <p class="pairing-code to-copy">{pairing.code}</p>
           <p class="muted">
             {pairing.url ? "Scan this, or type the code" : "Type this code"} in Nightdesk on the
-            other device. It works once, until {moment(pairing.expires)}.
+            other device. The code works once and expires {formatDateTime(pairing.expires)}.
           </p>
           {!pairing.url && (
             <Notice>
-              <Prose text="A phone needs an HTTPS address to reach Nightdesk, such as the one from `tailscale serve` or a reverse proxy. Set it as `public_url`, and a QR code shows here." />
+              <Message text="A phone needs an HTTPS address to reach Nightdesk, such as the one from `tailscale serve` or a reverse proxy. Set it as `public_url` to get a QR code here." />
             </Notice>
           )}
         </div>
       ) : (
         <Form
-          submit="Make a code"
-          action={(fields) => api.offerPairing(fields("role") as Role).then(setPairing)}
+          submit="Create code"
+          action={(fields) => api.createPairing(fields("role") as Role).then(setPairing)}
           cancel={close}
         >
-          <Select label="The device may" name="role" options={ROLES} />
+          <Select label="Access" name="role" options={ROLES} />
         </Form>
       )}
     </Dialog>
@@ -113,7 +113,7 @@ function QrCode({ text }: { text: string }): VNode {
     row.map((isDark, x) => (isDark ? `M${x} ${y}h1v1h-1z` : "")),
   );
   return (
-    <svg class="qr" viewBox={`0 0 ${size} ${size}`} role="img" aria-label="A QR code that signs in">
+    <svg class="qr" viewBox={`0 0 ${size} ${size}`} role="img" aria-label="Sign-in QR code">
       <path d={squares.join("")} />
     </svg>
   );

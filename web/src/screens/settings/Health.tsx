@@ -1,14 +1,14 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, type Check, type CheckState, type PushState, reads } from "../../api";
+import { api, type Check, type CheckState, type PushState, queries } from "../../api";
 import { useList } from "../../state/queries";
 import { Badge, type Tone } from "../../ui/Badge";
-import { ActionButton, More } from "../../ui/Button";
-import { capitalized } from "../../ui/format";
+import { ActionButton, LoadMore } from "../../ui/Button";
+import { capitalize } from "../../ui/format";
 import { Section } from "../../ui/Pane";
 import { Rows } from "../../ui/Rows";
-import { Prose } from "../../ui/Text";
-import { Ago } from "../../ui/Time";
+import { Message } from "../../ui/Text";
+import { RelativeTime } from "../../ui/Time";
 
 const TONES: Record<CheckState | PushState, Tone> = {
   ok: "good",
@@ -40,43 +40,43 @@ function Checks(): VNode {
             <li key={name + message}>
               <div class="row spread">
                 <span class="strong">{name}</span>
-                <Badge tone={TONES[state]}>{capitalized(state)}</Badge>
+                <Badge tone={TONES[state]}>{capitalize(state)}</Badge>
               </div>
               <small>
-                <Prose text={fix ? `${message}: ${fix}` : message} />
+                <Message text={fix ? `${message}: ${fix}` : message} />
               </small>
             </li>
           ))}
         </ul>
       ) : (
-        <p class="muted">Tries the database and every project, agent program and connection.</p>
+        <p class="muted">Checks the database and every project, agent program and connection.</p>
       )}
     </Section>
   );
 }
 
 function Pushes(): VNode {
-  const reading = useList(reads.pushes);
+  const result = useList(queries.pushes);
   return (
-    <Section title="Pushes">
+    <Section title="Recent notifications">
       <Rows
-        reading={reading}
+        result={result}
         empty={<p class="muted">None yet.</p>}
         row={({ id, title, state, channel, device_name, message, created }) => (
           <li key={id}>
             <div class="row spread">
               <span class="strong clipped">{title}</span>
-              <Badge tone={TONES[state]}>{capitalized(state)}</Badge>
+              <Badge tone={TONES[state]}>{capitalize(state)}</Badge>
             </div>
             <div class="meta">
-              <Ago time={created} />
+              <RelativeTime time={created} />
               {channel && <span>{device_name ?? channel}</span>}
-              {message && <Prose text={message} />}
+              {message && <Message text={message} />}
             </div>
           </li>
         )}
       />
-      <More more={reading.more} />
+      <LoadMore loadMore={result.loadMore} />
     </Section>
   );
 }

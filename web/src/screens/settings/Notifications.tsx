@@ -1,71 +1,71 @@
 import type { VNode } from "preact";
-import { api, type PushSetup, reads } from "../../api";
-import { say } from "../../state/actions";
+import { api, type PushSetup, queries } from "../../api";
+import { showToast } from "../../state/actions";
 import { isIos } from "../../state/device";
-import { canPush, startPushes, stopPushes } from "../../state/push";
+import { canPush, disablePushes, enablePushes } from "../../state/push";
 import { useQuery } from "../../state/queries";
-import { session, useControl } from "../../state/session";
+import { session, useHasControl } from "../../state/session";
 import { ActionButton } from "../../ui/Button";
-import { capitalized } from "../../ui/format";
+import { capitalize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { SwitchRow } from "../../ui/Switch";
-import { Prose } from "../../ui/Text";
-import { Ago } from "../../ui/Time";
+import { Message } from "../../ui/Text";
+import { RelativeTime } from "../../ui/Time";
 
-function whyNot(): string {
+function unsupportedReason(): string {
   if (!isSecureContext) {
-    return "Pushes need an HTTPS address, such as the one from `tailscale serve` or a reverse proxy.";
+    return "Notifications need an HTTPS address, such as the one from `tailscale serve` or a reverse proxy.";
   }
   return isIos
-    ? "For pushes, choose Share, then Add to Home Screen, and pair the app that this makes."
-    : "This browser has no Web Push. The ntfy app can take its place.";
+    ? "To get notifications, tap Share, then Add to Home Screen. Open that app and pair it."
+    : "This browser does not support Web Push. Use the ntfy app instead.";
 }
 
 export function Notifications(): VNode {
-  const reading = useQuery(reads.pushSetup);
-  if (canPush) return <Loaded reading={reading}>{(setup) => <Shown setup={setup} />}</Loaded>;
+  const result = useQuery(queries.pushSetup);
+  if (canPush) return <Loaded result={result}>{(setup) => <PushSettings setup={setup} />}</Loaded>;
   return (
     <Notice>
-      <Prose text={whyNot()} />
+      <Message text={unsupportedReason()} />
     </Notice>
   );
 }
 
-async function test(): Promise<void> {
+async function sendTestPush(): Promise<void> {
   const [push] = (await api.testPush(session.value?.deviceId)).items;
-  if (push?.state !== "sent") throw new Error(push?.message ?? "the push was not sent.");
-  say("The push service took it. It should show in a moment.");
+  if (push?.state !== "sent") throw new Error(push?.message ?? "the notification was not sent.");
+  showToast("Test notification sent. It should appear shortly.");
 }
 
-function Shown({ setup }: { setup: PushSetup }): VNode {
+function PushSettings({ setup }: { setup: PushSetup }): VNode {
   const { subscription } = setup;
-  const hasLapsed = subscription?.state === "expired" || Notification.permission !== "granted";
-  const isOn = Boolean(subscription) && !hasLapsed;
-  const hasControl = useControl();
+  const isExpired = subscription?.state === "expired" || Notification.permission !== "granted";
+  const isOn = Boolean(subscription) && !isExpired;
+  const hasControl = useHasControl();
   return (
     <div class="box stack">
       <SwitchRow
-        label="Pushes on this device"
+        label="Notifications on this device"
         hint="For decisions, failures and sources that stop working."
         isOn={isOn}
-        flip={() => (isOn ? stopPushes() : startPushes(setup))}
+        toggle={() => (isOn ? disablePushes() : enablePushes(setup))}
       />
-      {subscription && hasLapsed && (
-        <Notice tone="warn">Pushes to this device have stopped. Switch them on again.</Notice>
+      {subscription && isExpired && (
+        <Notice tone="warn">Notifications to this device have stopped. Turn them on again.</Notice>
       )}
       {isOn && subscription?.message && (
         <Notice tone="warn">
-          <Prose text={capitalized(subscription.message)} />
+          <Message text={capitalize(subscription.message)} />
         </Notice>
       )}
       {isOn && (
         <div class="row spread">
           <small>
-            Last push:{" "}
-            {subscription?.last_sent ? <Ago time={subscription.last_sent} /> : "none yet"}
+            Last notification:{" "}
+            {subscription?.last_sent ? <RelativeTime time={subscription.last_sent} /> : "none yet"}
           </small>
-          {hasControl && <ActionButton action={test}>Send a test</ActionButton>}
+          {hasControl && <ActionButton action={sendTestPush}>Send a test</ActionButton>}
         </div>
       )}
     </div>

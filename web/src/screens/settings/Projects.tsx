@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import { api, type Project, reads } from "../../api";
+import { api, type Project, queries } from "../../api";
 import { useQuery } from "../../state/queries";
 import { ActionButton, DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { Field } from "../../ui/Form";
-import { Empty } from "../../ui/Notice";
+import { EmptyState } from "../../ui/Notice";
 import { Section } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
 import { Rows } from "../../ui/Rows";
@@ -17,19 +17,26 @@ export function Projects(): VNode {
       action={(fields) => api.addProject(fields("name"), { path: fields("path") })}
       close={close}
     >
-      <Field label="Name" name="name" kind="code" hint="What rules call it." required autofocus />
+      <Field
+        label="Name"
+        name="name"
+        kind="code"
+        hint="Rules refer to the project by this name."
+        required
+        autofocus
+      />
       <Field
         label="Folder"
         name="path"
         kind="code"
-        hint="A git checkout, or any folder, on the host where Nightdesk runs, like `~/code/app`."
+        hint="A git checkout or any other folder on the Nightdesk host, such as `~/code/app`."
         required
       />
     </FormDialog>
   );
   return (
     <Section
-      title="Where agents work"
+      title="Projects"
       actions={
         <DialogButton icon="plus" dialog={add}>
           Add a project
@@ -37,8 +44,14 @@ export function Projects(): VNode {
       }
     >
       <Rows
-        reading={useQuery(reads.projects)}
-        empty={<Empty icon="tasks" title="No projects yet" hint="Tasks and commands need one." />}
+        result={useQuery(queries.projects)}
+        empty={
+          <EmptyState
+            icon="tasks"
+            title="No projects yet"
+            hint="Tasks and commands need a project to run in."
+          />
+        }
         row={(project) => <Row key={project.name} project={project} />}
       />
     </Section>
@@ -55,7 +68,7 @@ function Row({ project }: { project: Project }): VNode {
       action={() => api.removeProject(name)}
       close={close}
     >
-      <p>Its folder is not touched. Rules that work in it can no longer run.</p>
+      <p>The folder is not deleted. Rules that use this project can no longer run.</p>
     </FormDialog>
   );
   return (
@@ -77,7 +90,7 @@ function Row({ project }: { project: Project }): VNode {
   );
 }
 
-/** The commands that the project's files point to, each with a button that saves it. */
+/** The commands detected from the project's files, each with a button that saves it. */
 function Suggestions({ project: { name, path, suggested } }: { project: Project }): VNode {
   const { setup, test } = suggested;
   return (
@@ -86,7 +99,7 @@ function Suggestions({ project: { name, path, suggested } }: { project: Project 
         <div class="meta">
           <code>{setup}</code>
           <ActionButton kind="quiet" action={() => api.addProject(name, { path, setup })}>
-            Use as setup
+            Use as setup command
           </ActionButton>
         </div>
       )}
@@ -97,7 +110,7 @@ function Suggestions({ project: { name, path, suggested } }: { project: Project 
             kind="quiet"
             action={() => api.addProject(name, { path, commands: { test } })}
           >
-            Use as test
+            Use as test command
           </ActionButton>
         </div>
       )}

@@ -1,52 +1,52 @@
 import type { VNode } from "preact";
-import { type Account, api, type Runner, reads } from "../../api";
+import { type Account, api, queries, type Runner } from "../../api";
 import { useQuery } from "../../state/queries";
 import { Badge } from "../../ui/Badge";
-import { moment } from "../../ui/format";
+import { formatDateTime } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Warnings } from "../../ui/Notice";
 import { SwitchRow } from "../../ui/Switch";
 
-const SANDBOXES: Record<string, string> = {
-  none: "with no sandbox",
-  system: "in a sandbox",
+const SANDBOX_LABELS: Record<string, string> = {
+  none: "not sandboxed",
+  system: "sandboxed",
 };
 
 export function Runners(): VNode {
   return (
-    <Loaded reading={useQuery(reads.runners)}>
-      {(runners) => runners.map((runner) => <Shown key={runner.name} {...runner} />)}
+    <Loaded result={useQuery(queries.runners)}>
+      {(runners) => runners.map((runner) => <RunnerCard key={runner.name} {...runner} />)}
     </Loaded>
   );
 }
 
-function Shown({ name, protocol, paused, sandbox, caveats, accounts }: Runner): VNode {
-  const kind = protocol === "claude" ? "Claude Code" : "An ACP agent";
+function RunnerCard({ name, protocol, paused, sandbox, caveats, accounts }: Runner): VNode {
+  const kind = protocol === "claude" ? "Claude Code" : "ACP agent";
   const listed = accounts.filter(({ usage }) => accounts.length > 1 || usage !== "free");
   return (
     <section class="box stack tight" aria-label={name}>
       <SwitchRow
         label={name}
-        hint={`${kind}, ${SANDBOXES[sandbox] ?? sandbox}. Off, the rules that use it are skipped.`}
+        hint={`${kind}, ${SANDBOX_LABELS[sandbox] ?? sandbox}. When off, rules that use this runner are skipped.`}
         isOn={!paused}
-        flip={() => api.changeSettings({ runners: { [name]: { paused: !paused } } })}
+        toggle={() => api.changeSettings({ runners: { [name]: { paused: !paused } } })}
       />
       {listed.map((account) => (
-        <Standing key={account.name} {...account} />
+        <AccountStatus key={account.name} {...account} />
       ))}
       <Warnings warnings={caveats} />
     </section>
   );
 }
 
-function Standing({ name, usage, until }: Account): VNode {
+function AccountStatus({ name, usage, until }: Account): VNode {
   const isAtLimit = usage === "at_limit";
   return (
     <div class="row spread wrap">
       <span>Account {name}</span>
       {until ? (
         <Badge tone={isAtLimit ? "bad" : "warn"}>
-          {isAtLimit ? "At" : "Near"} its limit until {moment(until)}
+          {isAtLimit ? "At" : "Near"} usage limit until {formatDateTime(until)}
         </Badge>
       ) : (
         <Badge tone="good">Ready</Badge>

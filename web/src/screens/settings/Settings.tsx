@@ -1,7 +1,7 @@
 import "./settings.css";
 import type { VNode } from "preact";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Tabs } from "../../ui/Choices";
 import { Pane } from "../../ui/Pane";
 import { Connections } from "./Connections";
@@ -12,9 +12,9 @@ import { Projects } from "./Projects";
 import { Runners } from "./Runners";
 import { ThisDevice } from "./ThisDevice";
 
-const OWN = { name: "this-device", title: "This device", View: ThisDevice };
+const THIS_DEVICE_TAB = { name: "this-device", title: "This device", View: ThisDevice };
 export const TABS = [
-  OWN,
+  THIS_DEVICE_TAB,
   { name: "limits", title: "Limits", View: Limits },
   { name: "connections", title: "Connections", View: Connections },
   { name: "projects", title: "Projects", View: Projects },
@@ -24,8 +24,8 @@ export const TABS = [
 ];
 
 export function Settings({ path: [name] }: { path: string[] }): VNode {
-  const hasControl = useControl();
-  const current = TABS.find((tab) => hasControl && tab.name === name) ?? OWN;
+  const hasControl = useHasControl();
+  const current = TABS.find((tab) => hasControl && tab.name === name) ?? THIS_DEVICE_TAB;
   const tabs = TABS.map((tab) => ({
     title: tab.title,
     href: link("settings", tab.name),

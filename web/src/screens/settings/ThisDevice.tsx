@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { api, reads } from "../../api";
-import { useCell } from "../../state/cell";
-import { type Theme, theme } from "../../state/device";
+import { api, queries } from "../../api";
+
+import { setTheme, type Theme, theme } from "../../state/device";
 import { useQuery } from "../../state/queries";
-import { session, useControl, wasRevoked } from "../../state/session";
+import { session, useHasControl, wasRevoked } from "../../state/session";
 import { DialogButton } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
 import { FormDialog } from "../../ui/Dialog";
@@ -19,30 +19,35 @@ const THEMES: [Theme, string][] = [
 
 async function signOut(): Promise<void> {
   await api.signOut();
-  session.set(null);
-  wasRevoked.set(false);
+  session.value = null;
+  wasRevoked.value = false;
 }
 
 export function ThisDevice(): VNode {
-  const version = useQuery(reads.status).data?.version;
+  const version = useQuery(queries.status).data?.version;
   const confirm = (close: () => void): VNode => (
-    <FormDialog title="Sign out here?" submit="Sign out" isDangerous action={signOut} close={close}>
-      <p>This device gets no more pushes, and needs a new code to sign in again.</p>
+    <FormDialog
+      title="Sign out of this device?"
+      submit="Sign out"
+      isDangerous
+      action={signOut}
+      close={close}
+    >
+      <p>
+        This device will stop receiving notifications, and will need a new code to sign in again.
+      </p>
     </FormDialog>
   );
   return (
     <>
-      {!useControl() && <Notice>This device may look and get pushes, but change nothing.</Notice>}
+      {!useHasControl() && (
+        <Notice>This device is read-only. It can still receive notifications.</Notice>
+      )}
       <Section title="Notifications">
         <Notifications />
       </Section>
       <Section title="Theme">
-        <Choices
-          label="Theme"
-          options={THEMES}
-          value={useCell(theme)}
-          choose={(one) => theme.set(one)}
-        />
+        <Choices label="Theme" options={THEMES} value={theme.value} choose={setTheme} />
       </Section>
       <div class="row spread">
         <DialogButton dialog={confirm}>Sign out</DialogButton>

@@ -1,7 +1,7 @@
 import type { Json, Settings } from "../../api";
 import type { Fields } from "../../ui/Form";
 
-/** A field of a form, named after its key in the settings. */
+/** A form field for a setting. `name` is the setting's key. */
 export interface Setting {
   name: string;
   label: string;
@@ -13,7 +13,7 @@ export interface Setting {
   step?: number;
 }
 
-/** The value in force at a key like `limits.enabled`. */
+/** Returns the value in effect for a key such as `limits.enabled`. */
 export function valueAt({ settings }: Settings, key: string): unknown {
   return key.split(".").reduce<unknown>((table, part) => (table as Json | null)?.[part], settings);
 }
@@ -22,7 +22,7 @@ export function textAt(settings: Settings, key: string): string {
   return String(valueAt(settings, key) ?? "");
 }
 
-/** Only what the form changed, so that defaults stay out of the file. */
+/** Returns a patch with only the changed fields, so that defaults are not written to the file. */
 export function changesTo(
   settings: Settings,
   keys: Pick<Setting, "name" | "kind">[],
@@ -32,12 +32,13 @@ export function changesTo(
   return patchOf(
     changed.map(({ name, kind }) => {
       const text = fields(name);
-      return [name, text === "" ? null : kind === "number" ? Number(text) : text];
+      if (text === "") return [name, null];
+      return [name, kind === "number" ? Number(text) : text];
     }),
   );
 }
 
-/** A merge patch that sets these keys. Null takes one back to its default. */
+/** Returns a merge patch that sets these keys. Null resets a key to its default. */
 function patchOf(values: [key: string, value: unknown][]): Json {
   const patch: Json = {};
   for (const [key, value] of values) {

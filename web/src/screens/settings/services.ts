@@ -1,9 +1,10 @@
-// What each service asks for when it is connected.
+// The inputs and the request that connect each service.
 
-import { api, type Connected } from "../../api";
+import { api, type Connected, type Tracker } from "../../api";
+import { TRACKER_TITLES, TRACKERS } from "../../api/trackers";
 import type { Fields } from "../../ui/Form";
 
-interface Question {
+interface Input {
   name: string;
   label: string;
   hint?: string;
@@ -12,15 +13,15 @@ interface Question {
 }
 
 export interface Service {
-  /** Its table in the settings. A question's `name` is its key there. */
+  /** The service's table in the settings. Each input's `name` is a key in that table. */
   name: string;
   title: string;
-  questions: Question[];
-  /** Gives what to tell the person. */
+  inputs: Input[];
+  /** Connects the service, and returns a message for the user. */
   connect: (fields: Fields) => Promise<string>;
 }
 
-const secret = (name: string, label: string, hint: string): Question => ({
+const secretInput = (name: string, label: string, hint: string): Input => ({
   name,
   label,
   hint,
@@ -28,61 +29,68 @@ const secret = (name: string, label: string, hint: string): Question => ({
   required: true,
 });
 
-const ownServer: Question = {
+const apiUrlInput: Input = {
   name: "api_url",
-  label: "Address of the API",
-  hint: "Only for a server of your own.",
+  label: "API URL",
+  hint: "Only needed for a self-hosted server.",
   kind: "code",
 };
 
-function welcome({ login, token_kept_in }: Connected): string {
-  const kept = token_kept_in ? ` The token is in ${token_kept_in}.` : "";
-  return `Connected${login ? ` as ${login}` : ""}.${kept}`;
+function connectedMessage({ login, token_kept_in }: Connected): string {
+  const tokenLocation = token_kept_in ? ` The token is stored in ${token_kept_in}.` : "";
+  return `Connected${login ? ` as ${login}` : ""}.${tokenLocation}`;
 }
 
-function tracker(name: string, title: string, questions: Question[]): Service {
+function trackerService(name: Tracker): Service {
   const connect = async (fields: Fields): Promise<string> => {
-    const [api_url, url, email] = ["api_url", "url", "email"].map(
-      (key) => fields(key) || undefined,
-    );
-    return welcome(await api.connectTracker(name, { token: fields("token"), api_url, url, email }));
+    const connected = await api.connectTracker(name, {
+      token: fields("token"),
+      api_url: fields("api_url") || undefined,
+      url: fields("url") || undefined,
+      email: fields("email") || undefined,
+    });
+    return connectedMessage(connected);
   };
-  return { name, title, questions, connect };
+  return { name, title: TRACKER_TITLES[name], inputs: TRACKER_INPUTS[name], connect };
 }
 
-export const SERVICES: Service[] = [
-  tracker("github", "GitHub", [
-    secret("token", "Token", "One that can read issues, pull requests and checks."),
-    ownServer,
-  ]),
-  tracker("gitlab", "GitLab", [secret("token", "Token", "With the scope `read_api`."), ownServer]),
-  tracker("jira", "Jira", [
+const TRACKER_INPUTS: Record<Tracker, Input[]> = {
+  github: [
+    secretInput("token", "Token", "Needs read access to issues, pull requests and checks."),
+    apiUrlInput,
+  ],
+  gitlab: [secretInput("token", "Token", "Needs the scope `read_api`."), apiUrlInput],
+  jira: [
     {
       name: "url",
       label: "Site",
-      hint: "Like `https://acme.atlassian.net`.",
+      hint: "For example, `https://acme.atlassian.net`.",
       kind: "code",
       required: true,
     },
     {
       name: "email",
-      label: "E-mail",
-      hint: "Yours on Jira Cloud. Empty for Data Center.",
+      label: "Email",
+      hint: "Your Jira Cloud email address. Leave empty for Data Center.",
       kind: "code",
     },
-    secret("token", "Token", "An API token, or on Data Center a personal access token."),
-    { ...ownServer, hint: "Only for a Cloud token with scopes: Atlassian's gateway." },
-  ]),
-  tracker("linear", "Linear", [secret("token", "API key", "A personal one.")]),
+    secretInput("token", "Token", "An API token, or on Data Center a personal access token."),
+    { ...apiUrlInput, hint: "Atlassian's gateway URL. Only needed for a Cloud token with scopes." },
+  ],
+  linear: [secretInput("token", "API key", "A personal API key.")],
+};
+
+export const SERVICES: Service[] = [
+  ...TRACKERS.map(trackerService),
   {
     name: "slack",
     title: "Slack",
-    questions: [
-      secret("app_token", "App-level token", "`xapp-…`, with the scope `connections:write`."),
-      secret("bot_token", "Bot token", "`xoxb-…`, from Install App."),
+    inputs: [
+      secretInput("app_token", "App-level token", "`xapp-…`, with the scope `connections:write`."),
+      secretInput("bot_token", "Bot token", "`xoxb-…`, from Install App."),
       {
         name: "me",
-        label: "You",
+        label: "Your Slack user",
         hint: 'Your member id or name, for `"me"` in rules.',
         kind: "code",
       },
@@ -93,34 +101,39 @@ export const SERVICES: Service[] = [
         bot_token: fields("bot_token"),
         me: fields("me") || undefined,
       });
-      const names = channels.map(({ name }) => `#${name}`).join(", ") || "no channel yet";
+      const names = channels.map(({ name }) => `#${name}`).join(", ") || "no channels yet";
       return [`Connected to ${workspace}. The bot is in ${names}.`, ...warnings].join("\n");
     },
   },
   {
     name: "ntfy",
     title: "ntfy",
-    questions: [
+    inputs: [
       {
         name: "url",
         label: "Server",
-        hint: "Like `https://ntfy.sh`.",
+        hint: "For example, `https://ntfy.sh`.",
         kind: "code",
         required: true,
       },
       {
         name: "topic",
         label: "Topic",
-        hint: "Whoever knows it can read it.",
+        hint: "Anyone who knows the topic can read its messages.",
         kind: "code",
         required: true,
       },
-      { name: "token", label: "Token", hint: "Only if the server wants one.", kind: "secret" },
+      {
+        name: "token",
+        label: "Token",
+        hint: "Only needed if the server requires a token.",
+        kind: "secret",
+      },
     ],
     async connect(fields) {
       const token = fields("token") || undefined;
       await api.connectNtfy({ url: fields("url"), topic: fields("topic"), token });
-      return "Connected. A test message is on its way.";
+      return "Connected. A test message was sent.";
     },
   },
 ];

@@ -1,16 +1,16 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { type Spend as Figures, reads } from "../../api";
+import { queries, type Spend as SpendData } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
 import { Choices } from "../../ui/Choices";
-import { dollars, spent } from "../../ui/format";
+import { formatCost, formatDollars } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
-import { Empty } from "../../ui/Notice";
+import { EmptyState } from "../../ui/Notice";
 import { Pane, Section } from "../../ui/Pane";
 import { builtInTitle, isBuiltIn } from "../rules/RuleLink";
 
-const SPANS: [number, string][] = [
+const PERIODS: [number, string][] = [
   [7, "7 days"],
   [30, "30 days"],
   [90, "90 days"],
@@ -22,46 +22,50 @@ export function Spend(): VNode {
     <Pane
       title="Spend"
       back={link("runs")}
-      toolbar={<Choices label="Show" options={SPANS} value={days} choose={setDays} />}
+      toolbar={<Choices label="Show" options={PERIODS} value={days} choose={setDays} />}
     >
-      <Loaded reading={useQuery(reads.spend(days))}>{(figures) => <Shown {...figures} />}</Loaded>
+      <Loaded result={useQuery(queries.spend(days))}>
+        {(spend) => <SpendDetails {...spend} />}
+      </Loaded>
     </Pane>
   );
 }
 
-function Shown({ daily_budget_usd, days, rules }: Figures): VNode {
+function SpendDetails({ daily_budget_usd, days, rules }: SpendData): VNode {
   const budget = daily_budget_usd
-    ? `The daily budget is ${dollars(daily_budget_usd)}.`
+    ? `The daily budget is ${formatDollars(daily_budget_usd)}.`
     : "No daily budget is set.";
   if (rules.length === 0)
-    return <Empty icon="clock" title="No agent has worked in this time" hint={budget} />;
+    return <EmptyState icon="clock" title="No agent activity in this period" hint={budget} />;
   return (
     <>
-      <p class="muted">These are the agent programs' own estimates, not your bill. {budget}</p>
+      <p class="muted">
+        These costs are the agents' estimates and may differ from your bill. {budget}
+      </p>
       <Section title="By rule">
         <ul class="rows">
-          {rules.map((one) => (
-            <li key={one.rule} class="row spread">
-              {isBuiltIn(one.rule) ? (
-                <span>{builtInTitle(one.rule)}</span>
+          {rules.map((ruleSpend) => (
+            <li key={ruleSpend.rule} class="row spread">
+              {isBuiltIn(ruleSpend.rule) ? (
+                <span>{builtInTitle(ruleSpend.rule)}</span>
               ) : (
-                <a href={link("rules", one.rule)}>{one.rule}</a>
+                <a href={link("rules", ruleSpend.rule)}>{ruleSpend.rule}</a>
               )}
-              <span>{spent(one) ?? "Nothing"}</span>
+              <span>{formatCost(ruleSpend) ?? "No cost"}</span>
             </li>
           ))}
         </ul>
       </Section>
       <Section title="By day">
         <ul class="rows">
-          {days.filter(spent).map((day) => (
+          {days.filter(formatCost).map((day) => (
             <li key={day.date} class="row spread">
               <span>
                 {new Date(`${day.date}T12:00`).toLocaleDateString(undefined, {
                   dateStyle: "medium",
                 })}
               </span>
-              <span>{spent(day)}</span>
+              <span>{formatCost(day)}</span>
             </li>
           ))}
         </ul>

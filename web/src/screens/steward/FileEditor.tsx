@@ -1,26 +1,26 @@
 import type { VNode } from "preact";
-import { api, reads, type StewardFile, type StewardFileName } from "../../api";
-import { say } from "../../state/actions";
+import { api, queries, type StewardFile, type StewardFileName } from "../../api";
+import { showToast } from "../../state/actions";
 import { refresh, useFreshQuery } from "../../state/queries";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Form, submitOnModEnter } from "../../ui/Form";
-import { capitalized } from "../../ui/format";
+import { capitalize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { useDraft } from "../../ui/useDraft";
 
-const ABOUT: Record<StewardFileName, string> = {
+const DESCRIPTIONS: Record<StewardFileName, string> = {
   instructions:
-    "Your standing orders. Each plan reads them first, and they count for more than the board, the tickets and its memory.",
-  memory: "What the Steward has noted for later plans. Correct it, or empty it to start afresh.",
+    "Your instructions for every plan. They take priority over the board, tickets and the Steward's memory.",
+  memory: "The Steward's notes for future plans. You can edit or clear them.",
 };
 
 export function FileEditor({ name }: { name: StewardFileName }): VNode {
-  const hasControl = useControl();
+  const hasControl = useHasControl();
   return (
     <>
-      <p class="muted">{ABOUT[name]}</p>
-      <Loaded reading={useFreshQuery(reads.stewardFile(name))}>
+      <p class="muted">{DESCRIPTIONS[name]}</p>
+      <Loaded result={useFreshQuery(queries.stewardFile(name))}>
         {(file) =>
           hasControl ? (
             <Editor name={name} file={file} />
@@ -38,10 +38,10 @@ function Editor({ name, file }: { name: StewardFileName; file: StewardFile }): V
   const text = draft?.text ?? file.text;
   const save = async (): Promise<void> => {
     await api.saveStewardFile(name, text);
-    // Or the old text would show for a moment.
-    await refresh(["steward"]);
+    // Refetch first, so that the old text does not flash when the draft is discarded.
+    await refresh({ topics: ["steward"] });
     setDraft(undefined);
-    say("Saved. The next plan reads it.");
+    showToast("Saved. The next plan will use it.");
   };
   return (
     <Form
@@ -51,13 +51,15 @@ function Editor({ name, file }: { name: StewardFileName; file: StewardFile }): V
       cancel={draft && (() => setDraft(undefined))}
     >
       {draft && draft.base !== file.text && draft.text !== file.text && (
-        <Notice tone="warn">It has changed since you began: saving replaces that.</Notice>
+        <Notice tone="warn">
+          This file changed while you were editing. Saving will overwrite those changes.
+        </Notice>
       )}
       <div class="field">
         <textarea
-          aria-label={capitalized(name)}
+          aria-label={capitalize(name)}
           placeholder={
-            name === "instructions" ? "Customers' bugs come before all else." : undefined
+            name === "instructions" ? "Bugs reported by customers have top priority." : undefined
           }
           rows={14}
           value={text}

@@ -1,49 +1,51 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, type Plan, reads } from "../../api";
+import { api, type Plan, queries } from "../../api";
 import { useList, useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { StateBadge } from "../../ui/Badge";
-import { ActionButton, More } from "../../ui/Button";
-import { capitalized, count, moment } from "../../ui/format";
+import { ActionButton, LoadMore } from "../../ui/Button";
+import { capitalize, formatDateTime, pluralize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
-import { gistOf, Markdown } from "../../ui/Markdown";
-import { Empty, Warnings } from "../../ui/Notice";
+import { firstLine, Markdown } from "../../ui/Markdown";
+import { EmptyState, Warnings } from "../../ui/Notice";
 import { Pane, Section } from "../../ui/Pane";
 import { ProgressNotice } from "../../ui/Progress";
 import { Proposals } from "../inbox/Proposals";
-import { CAUSES, effortOf } from "./words";
+import { CAUSE_LABELS, planStats } from "./labels";
 
-/** The newest plan in full, and a list of the earlier ones. */
+/** Shows the latest plan in full, and lists the earlier plans. */
 export function Plans(): VNode {
-  const steward = useQuery(reads.steward);
-  const { data: plans = [], more } = useList(reads.plans);
+  const steward = useQuery(queries.steward);
+  const { data: plans = [], loadMore } = useList(queries.plans);
   return (
-    <Loaded reading={steward}>
+    <Loaded result={steward}>
       {({ state, last_plan: last, next_plan, warnings }) => {
-        const others = plans.filter((plan) => plan.id !== last?.id);
+        const otherPlans = plans.filter((plan) => plan.id !== last?.id);
         return (
           <>
-            {state === "off" ? <Off /> : <Warnings warnings={warnings} />}
-            {last && <Shown key={last.id} plan={last} />}
+            {state === "off" ? <StewardOff /> : <Warnings warnings={warnings} />}
+            {last && <PlanDetails key={last.id} plan={last} />}
             {!last && state !== "off" && (
-              <Empty
+              <EmptyState
                 icon="steward"
                 title="No plan yet"
                 hint={
-                  next_plan ? `The first comes on ${moment(next_plan)}.` : "It plans when asked."
+                  next_plan
+                    ? `The first plan is scheduled for ${formatDateTime(next_plan)}.`
+                    : "The Steward plans only on request."
                 }
               />
             )}
-            {others.length > 0 && (
+            {otherPlans.length > 0 && (
               <Section title="Other plans">
                 <ul class="rows">
-                  {others.map((plan) => (
+                  {otherPlans.map((plan) => (
                     <Row key={plan.id} plan={plan} />
                   ))}
                 </ul>
-                <More more={more} />
+                <LoadMore loadMore={loadMore} />
               </Section>
             )}
           </>
@@ -53,22 +55,22 @@ export function Plans(): VNode {
   );
 }
 
-function Off(): VNode {
+function StewardOff(): VNode {
   return (
-    <Empty
+    <EmptyState
       icon="steward"
       title="The Steward is off"
-      hint="Once on, it reads your projects, tickets and board each working morning, and proposes the day's tasks. It does none of the work itself. Each plan is one run of an agent, at your cost."
+      hint="Each working morning, the Steward reads your projects, tickets and board, and proposes tasks for the day. It does not do the work itself. Each plan costs one agent run."
     >
-      {useControl() && (
+      {useHasControl() && (
         <ActionButton
           kind="primary"
           action={() => api.changeSettings({ steward: { enabled: true } })}
         >
-          Switch it on
+          Turn on
         </ActionButton>
       )}
-    </Empty>
+    </EmptyState>
   );
 }
 
@@ -77,14 +79,14 @@ function Row({ plan }: { plan: Plan }): VNode {
     <li>
       <div class="row spread">
         <a class="covering" href={link("steward", "plans", plan.id)}>
-          {moment(plan.created)}
+          {formatDateTime(plan.created)}
         </a>
         <StateBadge state={plan.state} />
       </div>
-      <p class="muted clipped">{capitalized(gistOf(plan.message ?? plan.summary ?? ""))}</p>
+      <p class="muted clipped">{capitalize(firstLine(plan.message ?? plan.summary ?? ""))}</p>
       <div class="meta">
-        <span>{count(plan.proposals.length, "proposal")}</span>
-        <span>{effortOf(plan)}</span>
+        <span>{pluralize(plan.proposals.length, "proposal")}</span>
+        <span>{planStats(plan)}</span>
       </div>
     </li>
   );
@@ -93,25 +95,25 @@ function Row({ plan }: { plan: Plan }): VNode {
 export function PlanPage({ id }: { id: number }): VNode {
   return (
     <Pane title={`Plan ${id}`} back={link("steward")}>
-      <Loaded reading={useQuery(reads.plan(id))}>{(plan) => <Shown plan={plan} />}</Loaded>
+      <Loaded result={useQuery(queries.plan(id))}>{(plan) => <PlanDetails plan={plan} />}</Loaded>
     </Pane>
   );
 }
 
-function Shown({ plan }: { plan: Plan }): VNode {
+function PlanDetails({ plan }: { plan: Plan }): VNode {
   const [showsBriefing, setShowsBriefing] = useState(false);
-  const isOfToday = new Date(plan.created).toDateString() === new Date().toDateString();
+  const isFromToday = new Date(plan.created).toDateString() === new Date().toDateString();
   return (
     <>
       <div class="stack tight">
-        <h2 class="headline">{isOfToday ? "Today's plan" : "An earlier plan"}</h2>
+        <h2 class="headline">{isFromToday ? "Today's plan" : "Earlier plan"}</h2>
         <div class="meta">
           <StateBadge state={plan.state} />
-          <span>{moment(plan.created)}</span>
-          <a href={link("runs", plan.run)}>{CAUSES[plan.cause]}</a>
-          {effortOf(plan) && <span>{effortOf(plan)}</span>}
-          {plan.started > 0 && <span>{plan.started} started unasked</span>}
-          {plan.flagged > 0 && <span>{count(plan.flagged, "task")} flagged for you</span>}
+          <span>{formatDateTime(plan.created)}</span>
+          <a href={link("runs", plan.run)}>{CAUSE_LABELS[plan.cause]}</a>
+          {planStats(plan) && <span>{planStats(plan)}</span>}
+          {plan.started > 0 && <span>{plan.started} started automatically</span>}
+          {plan.flagged > 0 && <span>{pluralize(plan.flagged, "task")} flagged for you</span>}
           {plan.task && <a href={link("tasks", plan.task)}>Conversation</a>}
         </div>
       </div>
@@ -120,17 +122,17 @@ function Shown({ plan }: { plan: Plan }): VNode {
       <Proposals ids={plan.proposals} />
       {plan.task && (
         <details onToggle={(event) => setShowsBriefing(event.currentTarget.open)}>
-          <summary>The briefing that it read</summary>
-          {showsBriefing && <BriefingOf id={plan.id} />}
+          <summary>Briefing for this plan</summary>
+          {showsBriefing && <PlanBriefing id={plan.id} />}
         </details>
       )}
     </>
   );
 }
 
-function BriefingOf({ id }: { id: number }): VNode {
+function PlanBriefing({ id }: { id: number }): VNode {
   return (
-    <Loaded reading={useQuery(reads.briefingOf(id))}>
+    <Loaded result={useQuery(queries.planBriefing(id))}>
       {({ text }) => <pre class="box">{text}</pre>}
     </Loaded>
   );

@@ -1,32 +1,32 @@
 import type { VNode } from "preact";
-import { reads } from "../../api";
+import { queries } from "../../api";
 import { useFreshQuery, useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Tabs } from "../../ui/Choices";
 import { Loaded } from "../../ui/Loaded";
 import { Pane } from "../../ui/Pane";
 import { FileEditor } from "./FileEditor";
 import { PlanPage, Plans } from "./Plans";
-import { PlanOrCancel } from "./Standing";
 import { StewardSettings } from "./StewardSettings";
+import { PlanOrCancel } from "./StewardStatus";
 
-const PLANS = { name: "plans", title: "Plans", View: Plans };
+const PLANS_TAB = { name: "plans", title: "Plans", View: Plans };
 const TABS = [
-  PLANS,
-  { name: "briefing", title: "Briefing", View: BriefingNow },
+  PLANS_TAB,
+  { name: "briefing", title: "Briefing", View: CurrentBriefing },
   { name: "instructions", title: "Instructions", View: () => <FileEditor name="instructions" /> },
   { name: "memory", title: "Memory", View: () => <FileEditor name="memory" /> },
   { name: "settings", title: "Settings", View: StewardSettings },
 ];
 
 export function Steward({ path: [name, id] }: { path: string[] }): VNode {
-  const hasControl = useControl();
-  const steward = useQuery(reads.steward).data;
+  const hasControl = useHasControl();
+  const steward = useQuery(queries.steward).data;
   if (name === "plans" && id) return <PlanPage key={id} id={Number(id)} />;
-  const shown = TABS.filter((tab) => hasControl || tab.name !== "settings");
-  const current = shown.find((tab) => tab.name === name) ?? PLANS;
-  const tabs = shown.map((tab) => ({
+  const allowedTabs = TABS.filter((tab) => hasControl || tab.name !== "settings");
+  const current = allowedTabs.find((tab) => tab.name === name) ?? PLANS_TAB;
+  const tabs = allowedTabs.map((tab) => ({
     title: tab.title,
     href: link("steward", tab.name),
     isCurrent: tab === current,
@@ -43,11 +43,13 @@ export function Steward({ path: [name, id] }: { path: string[] }): VNode {
   );
 }
 
-function BriefingNow(): VNode {
+function CurrentBriefing(): VNode {
   return (
     <>
-      <p class="muted">This is what a plan would read now. Looking at it starts no model.</p>
-      <Loaded reading={useFreshQuery(reads.briefing)}>
+      <p class="muted">
+        This is the briefing that a plan would get now. Viewing it does not start an agent.
+      </p>
+      <Loaded result={useFreshQuery(queries.briefing)}>
         {({ text }) => <pre class="box">{text}</pre>}
       </Loaded>
     </>

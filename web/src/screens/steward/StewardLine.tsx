@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { reads } from "../../api";
+import { queries } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
 import { Icon } from "../../ui/Icon";
-import { PlanOrCancel, Standing } from "./Standing";
+import { PlanOrCancel, StewardStatus } from "./StewardStatus";
 
-/** At the top of the Inbox, while the Steward is on. */
+/** Shown at the top of the Inbox while the Steward is on. */
 export function StewardLine(): VNode | null {
-  const steward = useQuery(reads.steward).data;
+  const steward = useQuery(queries.steward).data;
   if (!steward || steward.state === "off") return null;
   return (
     <section class="steward-line row" aria-label="Steward">
@@ -16,16 +16,16 @@ export function StewardLine(): VNode | null {
           Steward
           <Icon name="chevron" />
         </a>
-        <Standing steward={steward} />
+        <StewardStatus steward={steward} />
       </div>
       <PlanOrCancel steward={steward} />
     </section>
   );
 }
 
-/** At its foot, while it is off. */
+/** Shown at the bottom of the Inbox while the Steward is off. */
 export function StewardOffLine(): VNode | null {
-  if (useQuery(reads.steward).data?.state !== "off") return null;
+  if (useQuery(queries.steward).data?.state !== "off") return null;
   return (
     <a class="steward-off meta" href={link("steward")}>
       <Icon name="steward" />

@@ -1,18 +1,19 @@
 import type { VNode } from "preact";
-import { api, reads } from "../../api";
+import { api, queries } from "../../api";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { Badge } from "../../ui/Badge";
 import { Switch } from "../../ui/Switch";
-import { PlanOrCancel, Standing } from "./Standing";
+import { PlanOrCancel, StewardStatus } from "./StewardStatus";
 
-/** Among the rules. Its switch is that of the schedule. */
+/** The Steward's row in the list of rules. Its switch turns the schedule on and off. */
 export function StewardRow(): VNode | null {
-  const steward = useQuery(reads.steward).data;
-  const hasControl = useControl();
+  const steward = useQuery(queries.steward).data;
+  const hasControl = useHasControl();
   if (!steward) return null;
-  const [isOff, isScheduled] = [steward.state === "off", Boolean(steward.schedule)];
+  const isOff = steward.state === "off";
+  const isScheduled = Boolean(steward.schedule);
   return (
     <section class="steward-row box above" aria-label="Steward">
       <div>
@@ -20,7 +21,7 @@ export function StewardRow(): VNode | null {
           Steward
         </a>
         <div class="meta">
-          {isOff ? "Plans your day" : `${steward.schedule ?? "Only when asked"} → plan`}
+          {isOff ? "Plans your day" : `${steward.schedule ?? "On request"} → plan`}
         </div>
       </div>
       {isOff || !hasControl ? (
@@ -29,10 +30,10 @@ export function StewardRow(): VNode | null {
         <Switch
           label="Plan on schedule"
           isOn={isScheduled}
-          flip={() => api.changeSettings({ steward: { scheduled: !isScheduled } })}
+          toggle={() => api.changeSettings({ steward: { scheduled: !isScheduled } })}
         />
       )}
-      {!isOff && <Standing steward={steward} />}
+      {!isOff && <StewardStatus steward={steward} />}
       <PlanOrCancel steward={steward} />
     </section>
   );

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { api, type Json, reads, type Settings } from "../../api";
-import { say } from "../../state/actions";
+import { api, type Json, queries, type Settings } from "../../api";
+import { showToast } from "../../state/actions";
 import { useQuery } from "../../state/queries";
 import { Field, type Fields, Form, Select } from "../../ui/Form";
 import { Loaded } from "../../ui/Loaded";
@@ -11,12 +11,16 @@ import { Switch, SwitchRow } from "../../ui/Switch";
 import { changesTo, type Setting, textAt, valueAt } from "../settings/config";
 
 const SWITCHES = [
-  ["enabled", "Use the Steward", "While off, no model is ever started for it."],
-  ["scheduled", "Plan on schedule", "While off, it plans only when you or a rule asks."],
+  ["enabled", "Enable the Steward", "When off, the Steward never starts an agent."],
+  [
+    "scheduled",
+    "Plan on schedule",
+    "When off, the Steward plans only when you or a rule requests it.",
+  ],
   [
     "supervise",
-    "Look over finished work",
-    "It reads a result that you have not seen, and follows up or hands it to you.",
+    "Review finished tasks",
+    "The Steward reads results that you have not seen, then sends a follow-up or flags them for you.",
   ],
 ] as const;
 
@@ -24,12 +28,12 @@ const PLANNING: Setting[] = [
   {
     name: "steward.schedule",
     label: "Schedule",
-    hint: "Like `weekdays 06:30`, or five crontab fields.",
+    hint: "For example, `weekdays 06:30`, or five crontab fields.",
     kind: "code",
   },
   {
     name: "steward.max_proposals",
-    label: "Proposals in a plan",
+    label: "Max proposals per plan",
     hint: "1 to 20.",
     kind: "number",
     min: 1,
@@ -37,8 +41,8 @@ const PLANNING: Setting[] = [
   },
   {
     name: "steward.follow_ups",
-    label: "Follow-ups for a task",
-    hint: "After these, the task comes to you.",
+    label: "Max follow-ups per task",
+    hint: "At this limit, the task is flagged for you.",
     kind: "number",
     min: 1,
     max: 10,
@@ -49,31 +53,31 @@ const MODEL: (Setting & { suggestions?: string[] })[] = [
   {
     name: "steward.model",
     label: "Model",
-    hint: "A short name like `sonnet`, or a full id.",
+    hint: "A short name such as `sonnet`, or a full model id.",
     kind: "code",
-    placeholder: "The agent's own",
+    placeholder: "Agent default",
     suggestions: MODELS,
   },
   {
     name: "steward.effort",
     label: "Effort",
-    hint: "As the agent program names it.",
+    hint: "An effort level that the agent program supports.",
     kind: "code",
-    placeholder: "The agent's own",
+    placeholder: "Agent default",
     suggestions: EFFORTS,
   },
   {
     name: "steward.max_minutes",
-    label: "Minutes for a plan",
-    hint: "Past them it fails, and keeps its proposals.",
+    label: "Max minutes per plan",
+    hint: "Planning stops at this limit. Proposals made so far are kept.",
     kind: "number",
     min: 1,
     max: 240,
   },
   {
     name: "steward.max_turns",
-    label: "Turns for a plan",
-    hint: "Each tool call counts as one.",
+    label: "Max turns per plan",
+    hint: "Each tool call counts as one turn.",
     kind: "number",
     min: 1,
     max: 1000,
@@ -84,14 +88,18 @@ const AUTONOMY = { name: "steward.autonomy", kind: "number" } as const;
 const RUNNER = { name: "steward.runner", kind: "code" } as const;
 
 export function StewardSettings(): VNode {
-  return <Loaded reading={useQuery(reads.settings)}>{(all) => <Shown settings={all} />}</Loaded>;
+  return (
+    <Loaded result={useQuery(queries.settings)}>
+      {(settings) => <SettingsForm settings={settings} />}
+    </Loaded>
+  );
 }
 
-function Shown({ settings }: { settings: Settings }): VNode {
+function SettingsForm({ settings }: { settings: Settings }): VNode {
   const save = async (fields: Fields): Promise<void> => {
     const keys = [...PLANNING, ...MODEL, AUTONOMY, RUNNER];
     await api.changeSettings(changesTo(settings, keys, fields));
-    say("Saved, and in force.");
+    showToast("Settings saved.");
   };
   const field = (setting: Setting): VNode => (
     <Field key={setting.name} {...setting} value={textAt(settings, setting.name)} />
@@ -101,21 +109,21 @@ function Shown({ settings }: { settings: Settings }): VNode {
       <div class="box stack">
         {SWITCHES.map(([key, label, hint]) => {
           const isOn = valueAt(settings, `steward.${key}`) === true;
-          const flip = (): Promise<unknown> => api.changeSettings({ steward: { [key]: !isOn } });
-          return <SwitchRow key={key} {...{ label, hint, isOn, flip }} />;
+          const toggle = (): Promise<unknown> => api.changeSettings({ steward: { [key]: !isOn } });
+          return <SwitchRow key={key} {...{ label, hint, isOn, toggle }} />;
         })}
       </div>
       <Form submit="Save" action={save}>
         <div class="fields">
           <Select
-            label="What it may do"
+            label="Autonomy"
             name={AUTONOMY.name}
             value={textAt(settings, AUTONOMY.name)}
             options={[
-              ["1", "Only propose"],
-              ["2", "Start what is safe, too"],
+              ["1", "Propose only"],
+              ["2", "Also start safe tasks"],
             ]}
-            hint="What could publish, destroy, spend or reach people always waits for you."
+            hint="Tasks that could publish, delete, spend money or contact people always need your approval."
           />
           {PLANNING.map(field)}
           <RunnerSelect name={RUNNER.name} value={textAt(settings, RUNNER.name)} />
@@ -130,7 +138,7 @@ function Shown({ settings }: { settings: Settings }): VNode {
 function IgnoredProjects({ projects }: { projects: Record<string, Json> }): VNode {
   return (
     <Section title="Projects to ignore">
-      <small>It reads nothing of an ignored project, and proposes nothing for it.</small>
+      <small>The Steward does not read ignored projects or propose tasks for them.</small>
       <ul class="rows">
         {Object.entries(projects).map(([name, { steward }]) => (
           <li key={name} class="row spread">
@@ -138,7 +146,7 @@ function IgnoredProjects({ projects }: { projects: Record<string, Json> }): VNod
             <Switch
               label={`Ignore ${name}`}
               isOn={steward === false}
-              flip={() =>
+              toggle={() =>
                 api.changeSettings({
                   projects: { [name]: { steward: steward === false ? null : false } },
                 })

@@ -1,30 +1,30 @@
 import type { VNode } from "preact";
-import { api, reads, type Task } from "../../api";
+import { api, queries, type Task } from "../../api";
 import { useAction } from "../../state/actions";
 import { useQuery } from "../../state/queries";
 import { link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { useHasControl } from "../../state/session";
 import { StateBadge } from "../../ui/Badge";
 import { ActionButton, Button, DialogButton } from "../../ui/Button";
 import { FormDialog } from "../../ui/Dialog";
 import { submitOnModEnter } from "../../ui/Form";
-import { capitalized, count, spent } from "../../ui/format";
+import { capitalize, formatCost, pluralize } from "../../ui/format";
 import { Loaded } from "../../ui/Loaded";
 import { Notice } from "../../ui/Notice";
 import { Pane } from "../../ui/Pane";
 import { ProjectTag } from "../../ui/Project";
-import { Outside, Prose } from "../../ui/Text";
+import { ExternalLink, Message } from "../../ui/Text";
 import { useDraft } from "../../ui/useDraft";
-import { Answers } from "../inbox/Answers";
-import { Body } from "../inbox/ItemPane";
+import { ItemActions } from "../inbox/ItemActions";
+import { ItemBody } from "../inbox/ItemPane";
 import { RuleLink } from "../rules/RuleLink";
-import { ProductsOf } from "../runs/Products";
+import { RunResultsById } from "../runs/RunResults";
 import { Transcript } from "./Transcript";
 
-export function TaskPane({ id, known }: { id: number; known: Task | undefined }): VNode {
-  const reading = useQuery(reads.task(id));
-  const task = known ?? reading.data;
-  const canAct = useControl() && task && task.state !== "closed";
+export function TaskPane({ id, listedTask }: { id: number; listedTask: Task | undefined }): VNode {
+  const result = useQuery(queries.task(id));
+  const task = listedTask ?? result.data;
+  const canAct = useHasControl() && task && task.state !== "closed";
   return (
     <Pane
       title={`${task?.purpose ? "Conversation" : "Task"} ${id}`}
@@ -32,7 +32,7 @@ export function TaskPane({ id, known }: { id: number; known: Task | undefined })
       actions={canAct && <Controls task={task} />}
       footer={canAct && <FollowUp id={id} />}
     >
-      <Loaded reading={{ ...reading, data: task }}>{(task) => <Shown task={task} />}</Loaded>
+      <Loaded result={{ ...result, data: task }}>{(task) => <TaskDetails task={task} />}</Loaded>
     </Pane>
   );
 }
@@ -46,8 +46,8 @@ function Controls({ task: { id, state, purpose } }: { task: Task }): VNode {
       close={close}
     >
       <p>
-        The agent stops and takes no more follow-ups.{" "}
-        {purpose ? "What it handed in is kept." : "Its commits and files are kept."}
+        The agent stops and accepts no more follow-ups.{" "}
+        {purpose ? "Its submitted results are kept." : "Its commits and files are kept."}
       </p>
     </FormDialog>
   );
@@ -65,9 +65,9 @@ function Controls({ task: { id, state, purpose } }: { task: Task }): VNode {
   );
 }
 
-function Shown({ task }: { task: Task }): VNode {
-  const hasControl = useControl();
-  const requests = useQuery(reads.openItems).data?.filter(
+function TaskDetails({ task }: { task: Task }): VNode {
+  const hasControl = useHasControl();
+  const requests = useQuery(queries.openItems).data?.filter(
     (item) => item.kind === "permission" && item.task === task.id,
   );
   return (
@@ -76,34 +76,30 @@ function Shown({ task }: { task: Task }): VNode {
         <h2 class="headline">{task.title}</h2>
         <div class="meta">
           <StateBadge state={task.state} />
-          {task.purpose && <span>{capitalized(task.purpose)}, read-only</span>}
+          {task.purpose && <span>{capitalize(task.purpose)}, read-only</span>}
           <ProjectTag name={task.project} />
-          {spent(task) && <span>{spent(task)}</span>}
+          {formatCost(task) && <span>{formatCost(task)}</span>}
           <RuleLink id={task.rule} />
           <span>
             {[task.runner, task.account].filter((name) => name && name !== "default").join(", ")}
           </span>
           {task.branch && <span class="code">{task.branch}</span>}
-          {task.pull_request && <Outside href={task.pull_request}>Pull request</Outside>}
+          {task.pull_request && <ExternalLink href={task.pull_request}>Pull request</ExternalLink>}
         </div>
-        {task.purpose ? <ProductsOf id={task.run} /> : <ChangedFiles id={task.id} />}
+        {task.purpose ? <RunResultsById id={task.run} /> : <ChangedFiles id={task.id} />}
       </div>
-      <Transcript id={task.id} foldsPrompts={Boolean(task.purpose)}>
+      <Transcript id={task.id} collapsePrompts={Boolean(task.purpose)}>
         {task.message && (
           <Notice tone={task.state === "failed" ? "bad" : "plain"}>
-            <Prose text={capitalized(task.message)} />
+            <Message text={capitalize(task.message)} />
           </Notice>
         )}
         {task.state === "working" && <p class="muted">The agent is working…</p>}
         {requests?.map((item) => (
-          <section
-            key={item.id}
-            class="request box stack tight"
-            aria-label="The agent waits for you"
-          >
+          <section key={item.id} class="request box stack tight" aria-label="Permission request">
             <h3>{item.title}</h3>
-            <Body item={item} />
-            {hasControl && <Answers item={item} />}
+            <ItemBody item={item} />
+            {hasControl && <ItemActions item={item} />}
           </section>
         ))}
       </Transcript>
@@ -112,11 +108,11 @@ function Shown({ task }: { task: Task }): VNode {
 }
 
 function ChangedFiles({ id }: { id: number }): VNode | null {
-  const files = useQuery(reads.changedFiles(id)).data;
+  const files = useQuery(queries.changedFiles(id)).data;
   if (!files?.length) return null;
   return (
     <details>
-      <summary>{count(files.length, "changed file")}</summary>
+      <summary>{pluralize(files.length, "changed file")}</summary>
       <ul class="rows code">
         {files.map(({ path, lines_added, lines_removed, untracked }) => (
           <li key={path} class="row">
@@ -147,7 +143,7 @@ function FollowUp({ id }: { id: number }): VNode {
     <form class="follow-up row" onSubmit={send}>
       <textarea
         aria-label="Follow-up"
-        placeholder="Tell the agent more"
+        placeholder="Send a follow-up to the agent"
         rows={Math.min(text.split("\n").length, 6)}
         value={text}
         readOnly={isBusy}
@@ -155,7 +151,7 @@ function FollowUp({ id }: { id: number }): VNode {
         onKeyDown={submitOnModEnter}
       />
       <Button
-        submits
+        isSubmit
         kind="primary"
         icon="send"
         label="Send"

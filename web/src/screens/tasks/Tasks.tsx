@@ -1,48 +1,50 @@
 import "./tasks.css";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { api, reads, type Task } from "../../api";
+import { api, queries, type Task } from "../../api";
 import { useList, useQuery } from "../../state/queries";
-import { go, link } from "../../state/route";
-import { useControl } from "../../state/session";
+import { link, navigate } from "../../state/route";
+import { useHasControl } from "../../state/session";
 import { StateBadge } from "../../ui/Badge";
-import { DialogButton, More } from "../../ui/Button";
+import { DialogButton, LoadMore } from "../../ui/Button";
 import { Choices } from "../../ui/Choices";
 import { FormDialog } from "../../ui/Dialog";
 import { Field, type Fields } from "../../ui/Form";
 import { Loaded } from "../../ui/Loaded";
-import { Empty, Notice } from "../../ui/Notice";
+import { EmptyState, Notice } from "../../ui/Notice";
 import { Pane, Split } from "../../ui/Pane";
 import { ProjectSelect, ProjectTag } from "../../ui/Project";
-import { Ago } from "../../ui/Time";
+import { RelativeTime } from "../../ui/Time";
 import { TaskPane } from "./TaskPane";
 
-type Shelf = "open" | "closed" | "advisers";
+type Filter = "open" | "closed" | "advisers";
 
-const SHELVES: [Shelf, string][] = [
+const FILTERS: [Filter, string][] = [
   ["open", "Open"],
   ["closed", "Closed"],
   ["advisers", "Advisers"],
 ];
 
-export function Tasks({ path: [part] }: { path: string[] }): VNode {
-  const id = part ? Number(part) : undefined;
-  const [shelf, setShelf] = useState<Shelf>("open");
-  const reading = useList(shelf === "advisers" ? reads.advisers : reads.tasks(shelf === "open"));
-  const working = useQuery(reads.status).data?.tasks_working;
-  const newTask = useControl() && (
+export function Tasks({ path: [idSegment] }: { path: string[] }): VNode {
+  const id = idSegment ? Number(idSegment) : undefined;
+  const [filter, setFilter] = useState<Filter>("open");
+  const result = useList(
+    filter === "advisers" ? queries.advisers : queries.tasks(filter === "open"),
+  );
+  const working = useQuery(queries.status).data?.tasks_working;
+  const newTask = useHasControl() && (
     <DialogButton icon="plus" hotkey="n" dialog={(close) => <NewTask close={close} />}>
       New task
     </DialogButton>
   );
   const empty = (
-    <Empty
+    <EmptyState
       icon="tasks"
-      title={shelf === "advisers" ? "No advisers" : `No ${shelf} tasks`}
+      title={filter === "advisers" ? "No advisers" : `No ${filter} tasks`}
       hint={
-        shelf === "advisers"
-          ? "An adviser only reads. Each plan, playbook run, draft and reviewer has one."
-          : "A task is one conversation with an agent, on a branch of its own. A rule, a card or you can start one."
+        filter === "advisers"
+          ? "Advisers are read-only agents. They write plans, playbook reports, drafts and reviews."
+          : "A task is a conversation with an agent, on its own branch. Start one here, from a card or with a rule."
       }
     />
   );
@@ -52,20 +54,20 @@ export function Tasks({ path: [part] }: { path: string[] }): VNode {
       summary={working ? `${working} working` : undefined}
       body="full"
       actions={newTask}
-      toolbar={<Choices label="Show" options={SHELVES} value={shelf} choose={setShelf} />}
+      toolbar={<Choices label="Show" options={FILTERS} value={filter} choose={setFilter} />}
     >
-      <Loaded reading={reading}>
+      <Loaded result={result}>
         {(tasks) => (tasks.length ? <Entries tasks={tasks} current={id} /> : empty)}
       </Loaded>
-      <More more={reading.more} />
+      <LoadMore loadMore={result.loadMore} />
     </Pane>
   );
-  const known = reading.data?.find((task) => task.id === id);
+  const listedTask = result.data?.find((task) => task.id === id);
   return (
     <Split
       list={list}
-      detail={id === undefined ? undefined : <TaskPane key={id} id={id} known={known} />}
-      placeholder={<Empty icon="tasks" title="Pick a task to follow it" />}
+      detail={id === undefined ? undefined : <TaskPane key={id} id={id} listedTask={listedTask} />}
+      placeholder={<EmptyState icon="tasks" title="No task selected" />}
     />
   );
 }
@@ -90,7 +92,7 @@ function Entries({ tasks, current }: { tasks: Task[]; current?: number }): VNode
                 <span class="grow clipped">
                   {(task.message ?? task.last_message)?.slice(0, 120)}
                 </span>
-                <Ago time={task.updated} />
+                <RelativeTime time={task.updated} />
               </div>
             </div>
           </a>
@@ -101,10 +103,10 @@ function Entries({ tasks, current }: { tasks: Task[]; current?: number }): VNode
 }
 
 function NewTask({ close }: { close: () => void }): VNode {
-  const hasNoProject = useQuery(reads.projects).data?.length === 0;
+  const hasNoProject = useQuery(queries.projects).data?.length === 0;
   const start = async (fields: Fields): Promise<void> => {
     const task = await api.startTask({ project: fields("project"), prompt: fields("prompt") });
-    go(link("tasks", task.id));
+    navigate(link("tasks", task.id));
   };
   return (
     <FormDialog
@@ -117,7 +119,7 @@ function NewTask({ close }: { close: () => void }): VNode {
       <Field label="What should the agent do?" name="prompt" rows={6} required autofocus />
       {hasNoProject ? (
         <Notice>
-          An agent works in a project. <a href={link("settings", "projects")}>Add one</a> first.
+          A task needs a project. <a href={link("settings", "projects")}>Add a project</a> first.
         </Notice>
       ) : (
         <ProjectSelect />

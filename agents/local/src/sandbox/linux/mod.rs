@@ -3,7 +3,7 @@
 //! The daemon writes a [`Job`] to a file and starts the `nightdesk` program as the worker. The
 //! worker enters the namespaces and starts itself again as their first process. That process builds
 //! the file tree, drops every privilege, starts the program, and relays the proxy's ports. When it
-//! exits, the kernel ends everything that is left inside.
+//! exits, the kernel kills all remaining processes in the sandbox.
 
 mod mounts;
 mod network;
@@ -21,7 +21,7 @@ use super::files::Access;
 use super::{Sandbox, WORKER_ARGUMENT};
 use crate::Environment;
 
-/// How the worker's own errors begin.
+/// The prefix of the worker's own errors.
 pub(super) const ERROR_PREFIX: &str = "nightdesk sandbox: ";
 const JOB_FILE: &str = "job.json";
 
@@ -54,7 +54,7 @@ pub(super) fn command(
     };
     let scratch = sandbox.scratch.path().canonicalize()?;
     std::fs::write(scratch.join(JOB_FILE), serde_json::to_vec(&job)?)?;
-    // The worker starts unconfined, so no variable of the job's, like `LD_PRELOAD`, may reach it.
+    // The worker starts outside the sandbox, so it must not get job variables like `LD_PRELOAD`.
     Ok((sandbox.worker.clone(), vec![WORKER_ARGUMENT.into(), scratch.into()], Environment::empty()))
 }
 
@@ -90,16 +90,16 @@ fn fix_for(setting: impl Fn(&str) -> Option<String>, program: &Path) -> String {
     }
 }
 
-/// Says what the worker was doing when a call failed.
+/// Adds the action that failed to an error.
 trait Context<T> {
-    fn context(self, doing: impl std::fmt::Display) -> io::Result<T>;
+    fn context(self, action: impl std::fmt::Display) -> io::Result<T>;
 }
 
 impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
-    fn context(self, doing: impl std::fmt::Display) -> io::Result<T> {
+    fn context(self, action: impl std::fmt::Display) -> io::Result<T> {
         self.map_err(|error| {
             let error = error.into();
-            io::Error::new(error.kind(), format!("cannot {doing}: {error}"))
+            io::Error::new(error.kind(), format!("cannot {action}: {error}"))
         })
     }
 }
@@ -109,14 +109,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_fix_fits_the_setting_that_forbids_namespaces() {
+    fn the_suggested_fix_matches_the_setting_that_blocks_namespaces() {
         for (name, value, command) in [
             ("user/max_user_namespaces", "0", "echo user.max_user_namespaces=15000 | sudo tee"),
             ("kernel/unprivileged_userns_clone", "0", "kernel.unprivileged_userns_clone=1"),
             ("kernel/apparmor_restrict_unprivileged_userns", "1", r#"nightdesk "/a b/nightdesk""#),
             ("none", "", "docker run --security-opt"),
         ] {
-            let setting = |asked: &str| (asked == name).then(|| value.to_owned());
+            let setting = |requested: &str| (requested == name).then(|| value.to_owned());
             let fix = fix_for(setting, Path::new("/a b/nightdesk"));
             assert!(fix.contains(command), "{fix}");
         }

@@ -14,9 +14,9 @@ use nix::unistd::{getuid, pivot_root};
 use super::{Context, Job};
 use crate::sandbox::files::Access;
 
-/// Where the proxy's sockets are inside.
+/// The location of the proxy's sockets inside the sandbox.
 pub(super) const SOCKETS_FOLDER: &str = "/dev/nightdesk";
-/// Empty at the start, writable, and gone afterwards.
+/// Writable folders that start empty and are discarded with the sandbox.
 const TEMPORARY_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 const DEVICE_LINKS: [(&str, &str); 5] = [
@@ -29,7 +29,7 @@ const DEVICE_LINKS: [(&str, &str); 5] = [
 const NONE: Option<&str> = None;
 
 pub(super) fn enter_new_root(scratch: &Path, job: &Job) -> io::Result<()> {
-    // Nothing that is mounted from here on shows outside.
+    // Keeps the following mounts invisible outside the sandbox.
     mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE)
         .context("make the mounts private")?;
     let root = NewRoot(scratch.join("root"));
@@ -67,28 +67,28 @@ impl NewRoot {
 
     fn mount_new(&self, kind: &str, path: &Path, options: &str) -> io::Result<()> {
         let target = self.inside(path);
-        let doing = format!("mount {kind} at {}", path.display());
-        fs::create_dir_all(&target).context(&doing)?;
+        let action = format!("mount {kind} at {}", path.display());
+        fs::create_dir_all(&target).context(&action)?;
         let flags = match kind {
             "proc" => MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC,
             _ => MsFlags::MS_NOSUID,
         };
-        mount(Some(kind), &target, Some(kind), flags, Some(options)).context(doing)
+        mount(Some(kind), &target, Some(kind), flags, Some(options)).context(action)
     }
 
     fn bind(&self, source: &Path, path: &Path) -> io::Result<()> {
         let target = self.inside(path);
-        let doing = format!("mount {}", path.display());
+        let action = format!("mount {}", path.display());
         if source.is_dir() {
-            fs::create_dir_all(&target).context(&doing)?;
+            fs::create_dir_all(&target).context(&action)?;
         } else if !target.exists() {
-            fs::create_dir_all(target.parent().unwrap_or(&self.0)).context(&doing)?;
-            fs::File::create_new(&target).context(&doing)?;
+            fs::create_dir_all(target.parent().unwrap_or(&self.0)).context(&action)?;
+            fs::File::create_new(&target).context(&action)?;
         }
-        mount(Some(source), &target, NONE, MsFlags::MS_BIND | MsFlags::MS_REC, NONE).context(doing)
+        mount(Some(source), &target, NONE, MsFlags::MS_BIND | MsFlags::MS_REC, NONE).context(action)
     }
 
-    /// A link that is in a mounted folder is there already.
+    /// Creates a symlink, unless a mounted folder already contains it.
     fn link(&self, link: &Path, target: &Path) -> io::Result<()> {
         let link = self.inside(link);
         if link.symlink_metadata().is_ok() {
@@ -100,7 +100,8 @@ impl NewRoot {
 
     fn add_devices(&self) -> io::Result<()> {
         let devices = Path::new("/dev");
-        for device in DEVICES.map(|name| devices.join(name)).iter().filter(|one| one.exists()) {
+        for device in DEVICES.map(|name| devices.join(name)).iter().filter(|device| device.exists())
+        {
             self.bind(device, device)?;
         }
         for (name, target) in DEVICE_LINKS {
@@ -128,7 +129,7 @@ impl NewRoot {
     }
 }
 
-/// Goes through every mount, since those below a mounted folder keep their own flags.
+/// Remounts each mount separately, because nested mounts keep their own flags.
 fn make_the_rest_read_only(rules: &[(PathBuf, Access)]) -> io::Result<()> {
     let table = fs::read("/proc/self/mountinfo").context("list the mounts")?;
     let lines = table.split(|byte| *byte == b'\n');
@@ -144,7 +145,7 @@ fn make_the_rest_read_only(rules: &[(PathBuf, Access)]) -> io::Result<()> {
             continue;
         }
         match remount_read_only(&path) {
-            // Another mount hides it, or the user cannot reach it. Then neither can the program.
+            // The path is hidden by another mount or is inaccessible, for the program as well.
             Ok(()) | Err(Errno::ENOENT | Errno::EACCES) => {}
             Err(error) => {
                 return Err(error).context(format_args!("make {} read-only", path.display()));
@@ -164,7 +165,7 @@ fn remount_read_only(path: &Path) -> nix::Result<()> {
     mount(NONE, path, NONE, flags, NONE)
 }
 
-/// The mount table writes four characters of a path as octal escapes.
+/// Decodes the octal escapes for space, tab, newline and backslash in the mount table.
 fn unescape(field: &[u8]) -> PathBuf {
     let mut path = Vec::new();
     let mut rest = field;

@@ -82,10 +82,10 @@ fn bring_up_loopback() -> io::Result<()> {
     )?;
     socket::send(netlink.as_raw_fd(), &message, MsgFlags::empty())?;
 
-    // The answer is a header of 16 bytes, and then a negated error number or zero.
-    let mut answer = [0; 20];
-    socket::recv(netlink.as_raw_fd(), &mut answer, MsgFlags::empty())?;
-    match i32::from_ne_bytes([answer[16], answer[17], answer[18], answer[19]]) {
+    // The response is a header of 16 bytes, and then a negated error number or zero.
+    let mut response = [0; 20];
+    socket::recv(netlink.as_raw_fd(), &mut response, MsgFlags::empty())?;
+    match i32::from_ne_bytes([response[16], response[17], response[18], response[19]]) {
         0 => Ok(()),
         error => Err(io::Error::from_raw_os_error(-error)),
     }

@@ -1,4 +1,4 @@
-//! The capabilities that building a sandbox needs, and giving them up for good afterwards.
+//! Keeps the capabilities needed to build a sandbox, and drops them permanently afterwards.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,24 +11,24 @@ use seccompiler::{
     SeccompRule,
 };
 
-/// These count only inside the new user namespace.
-const NEEDED: CapabilitySet = CapabilitySet::SYS_ADMIN
+/// These apply only inside the new user namespace.
+const SETUP_CAPABILITIES: CapabilitySet = CapabilitySet::SYS_ADMIN
     .union(CapabilitySet::SYS_RESOURCE)
     .union(CapabilitySet::NET_ADMIN)
     .union(CapabilitySet::NET_BIND_SERVICE)
     .union(CapabilitySet::SETPCAP);
 
-/// A user other than root otherwise loses all capabilities when a program starts.
+/// Passes the capabilities to the next program. A non-root user would otherwise lose them on exec.
 pub(super) fn keep_for_child() -> io::Result<()> {
     let current = thread::capabilities(None)?;
-    thread::set_capabilities(None, CapabilitySets { inheritable: NEEDED, ..current })?;
-    for capability in NEEDED.iter() {
+    thread::set_capabilities(None, CapabilitySets { inheritable: SETUP_CAPABILITIES, ..current })?;
+    for capability in SETUP_CAPABILITIES.iter() {
         thread::configure_capability_in_ambient_set(capability, true)?;
     }
     Ok(())
 }
 
-/// In one, a program could mount the daemon's own cgroup, and freeze or kill the daemon.
+/// In a cgroup namespace, a program could mount the daemon's cgroup, and freeze or kill the daemon.
 pub(super) fn forbid_cgroup_namespaces() -> io::Result<()> {
     std::fs::write("/proc/sys/user/max_cgroup_namespaces", "0")
 }
@@ -39,7 +39,7 @@ pub(super) fn drop_all() -> io::Result<()> {
         let capability = CapabilitySet::from_bits_retain(1 << bit);
         match thread::remove_capability_from_bounding_set(capability) {
             Ok(()) => {}
-            // The kernel knows no further capability.
+            // This is past the last capability that the kernel supports.
             Err(rustix::io::Errno::INVAL) if bit > 0 => break,
             Err(error) => return Err(error.into()),
         }
@@ -51,13 +51,13 @@ pub(super) fn drop_all() -> io::Result<()> {
         CapabilitySets { effective: none, permitted: none, inheritable: none },
     )?;
     prctl::set_no_new_privs()?;
-    // This closes `/proc/1`, whose `exe` leads to the daemon's own program file.
+    // This blocks access to `/proc/1`, whose `exe` leads to the daemon's own program file.
     prctl::set_dumpable(false)?;
     let filter = system_call_filter().map_err(io::Error::other)?;
     seccompiler::apply_filter(&filter).map_err(io::Error::other)
 }
 
-/// Refuses the few system calls that reach past namespaces.
+/// Blocks the few system calls that namespaces do not isolate.
 fn system_call_filter() -> Result<BpfProgram, seccompiler::BackendError> {
     let with_argument = |position: u8, value: u64| {
         let condition =

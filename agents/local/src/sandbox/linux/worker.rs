@@ -19,10 +19,10 @@ use crate::sandbox::WORKER_ARGUMENT;
 
 const INIT_ARGUMENT: &str = "--init";
 const SETUP_FAILED: u8 = 125;
-/// A shell reports a program that a signal ended as this plus the signal's number.
-const SIGNALLED: i32 = 128;
+/// For a program killed by a signal, a shell reports this value plus the signal's number.
+const SIGNAL_EXIT_BASE: i32 = 128;
 
-/// The whole of `nightdesk sandbox-worker`. The process must not have started any thread.
+/// The entry point of `nightdesk sandbox-worker`. The process must not have started any thread.
 pub fn run_worker(arguments: &[OsString]) -> ExitCode {
     let result = match arguments {
         [scratch] => create_namespaces(Path::new(scratch)),
@@ -42,7 +42,8 @@ pub fn run_worker(arguments: &[OsString]) -> ExitCode {
 
 fn create_namespaces(scratch: &Path) -> io::Result<i32> {
     close_inherited_files().context("close inherited files")?;
-    let (user, group) = (getuid(), getgid());
+    let user = getuid();
+    let group = getgid();
     let namespaces = CloneFlags::CLONE_NEWUSER
         | CloneFlags::CLONE_NEWNS
         | CloneFlags::CLONE_NEWNET
@@ -65,18 +66,18 @@ fn create_namespaces(scratch: &Path) -> io::Result<i32> {
         .env_clear()
         .spawn()
         .context("start the sandbox's first process")?;
-    // These reach the program too. If they ended this process, it would get no time to exit.
+    // The program gets these signals too. If they killed this process, it could not exit cleanly.
     SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGQUIT]).thread_block()?;
     let status = init.wait()?;
-    Ok(status.code().unwrap_or(SIGNALLED + status.signal().unwrap_or_default()))
+    Ok(status.code().unwrap_or(SIGNAL_EXIT_BASE + status.signal().unwrap_or_default()))
 }
 
-/// Whatever started the daemon may have left it open files, which would lead out of the sandbox.
+/// The daemon may have inherited open files, which would give access outside the sandbox.
 fn close_inherited_files() -> io::Result<()> {
     let names = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
     let open: Vec<RawFd> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
     for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
-        // One of them was the listing itself, and is closed already.
+        // One descriptor belonged to the directory listing, and is already closed.
         nix::unistd::close(descriptor).ok();
     }
     Ok(())
@@ -88,7 +89,7 @@ fn run_init(scratch: &Path) -> io::Result<i32> {
     let job: Job = serde_json::from_slice(&fs::read(&job_file).context("read the job")?)?;
     fs::remove_file(job_file)?;
     if !job.is_interactive {
-        // This gives up the daemon's terminal.
+        // Detaches from the daemon's terminal.
         setsid().context("start a session")?;
     }
     privileges::forbid_cgroup_namespaces().context("limit nested namespaces")?;
@@ -100,16 +101,20 @@ fn run_init(scratch: &Path) -> io::Result<i32> {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(&job.folder).env_clear().envs(job.variables);
     let child = command.spawn().context(format_args!("start {}", program.display()))?;
-    relays.into_iter().for_each(network::Relay::start);
+    for relay in relays {
+        relay.start();
+    }
     wait_for(child.id())
 }
 
-/// Collects every orphan, as a first process must, until the program itself has exited.
+/// Reaps orphaned processes, as process 1 must, until the program itself has exited.
 fn wait_for(program: u32) -> io::Result<i32> {
     loop {
         let (process, code) = match wait() {
             Ok(WaitStatus::Exited(process, code)) => (process, code),
-            Ok(WaitStatus::Signaled(process, signal, _)) => (process, SIGNALLED + signal as i32),
+            Ok(WaitStatus::Signaled(process, signal, _)) => {
+                (process, SIGNAL_EXIT_BASE + signal as i32)
+            }
             Ok(_) | Err(Errno::EINTR) => continue,
             Err(error) => return Err(error).context("wait for the program"),
         };

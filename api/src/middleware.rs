@@ -1,0 +1,87 @@
+//! The checks that run before a handler: host and origin, token, access, and the body budget.
+//!
+//! Each group of routes has a single layer for all of its checks, because axum clones and boxes
+//! every layer for each request.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use nightdesk_runtime::Engine;
+
+use crate::access::AccessTable;
+use crate::auth::{self, Tokens};
+use crate::body_budget::{BodyBudget, ValueLimit};
+use crate::cross_site::{add_security_headers, check_host_and_origin};
+use crate::error::ApiError;
+
+/// The middleware state for a group of routes. Each group has its own body budget, so that a
+/// flood of requests to one group does not block the others.
+pub(crate) struct RouteGroup {
+    engine: Engine,
+    tokens: Tokens,
+    access: Arc<AccessTable>,
+    budget: BodyBudget,
+}
+
+impl RouteGroup {
+    pub fn new(engine: &Engine, tokens: &Tokens, access: &Arc<AccessTable>) -> Arc<Self> {
+        Arc::new(Self {
+            engine: engine.clone(),
+            tokens: tokens.clone(),
+            access: access.clone(),
+            budget: BodyBudget::new(),
+        })
+    }
+}
+
+/// Requires a token whose holder may call the matched route.
+pub(crate) async fn authorized(
+    State(group): State<Arc<RouteGroup>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    check_host_and_origin(&group.engine, &request)?;
+    let response = async {
+        let caller = auth::authenticate(&group.tokens, &group.engine, &mut request).await?;
+        auth::authorize(&group.access, caller, &request)?;
+        group.budget.buffer_and_run(request, next, ValueLimit::Check).await
+    };
+    Ok(add_security_headers(response.await.into_response()))
+}
+
+/// Requires any valid token. This is only for the 404 and 405 fallbacks.
+pub(crate) async fn any_token(
+    State(group): State<Arc<RouteGroup>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    check_host_and_origin(&group.engine, &request)?;
+    let response = async {
+        auth::authenticate(&group.tokens, &group.engine, &mut request).await?;
+        group.budget.buffer_and_run(request, next, ValueLimit::Check).await
+    };
+    Ok(add_security_headers(response.await.into_response()))
+}
+
+/// Requires no token.
+pub(crate) async fn public(
+    State(group): State<Arc<RouteGroup>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    check_host_and_origin(&group.engine, &request)?;
+    let response = group.budget.buffer_and_run(request, next, ValueLimit::Check).await;
+    Ok(add_security_headers(response.into_response()))
+}
+
+/// Skips the host and origin check. Webhooks arrive through tunnels and load balancers with any
+/// host name, and their responses contain nothing that a web page could use.
+pub(crate) async fn webhooks(
+    State(group): State<Arc<RouteGroup>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, ApiError> {
+    group.budget.buffer_and_run(request, next, ValueLimit::LeaveToHandler).await
+}

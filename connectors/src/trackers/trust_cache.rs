@@ -1,0 +1,65 @@
+//! Caches whether authors are trusted, for trackers where each check costs a request.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use nightdesk_rules::Time;
+
+use crate::lock::lock;
+use crate::source::TrackerError;
+
+const MAX_ENTRIES: usize = 20_000;
+
+/// A cached result covers only text written before the check. Newer text triggers a new check, so a
+/// poll with no changes sends no requests, and a removed member's new text is not trusted.
+#[derive(Default)]
+pub(crate) struct TrustCache(Mutex<HashMap<String, Entry>>);
+
+#[derive(Clone, Copy)]
+struct Entry {
+    trusted: bool,
+    valid_until: Time,
+}
+
+/// An author's id, and the time at which their text was written or last changed.
+pub(crate) type AuthorAndTime = (String, Time);
+
+impl TrustCache {
+    /// Whether the author of `authorship` is trusted. `look_up` runs only on a cache miss. Its
+    /// result also covers that author's other entries in `batch`, which were fetched at the same
+    /// time.
+    pub async fn is_trusted(
+        &self,
+        authorship: &AuthorAndTime,
+        batch: &[AuthorAndTime],
+        look_up: impl Future<Output = Result<bool, TrackerError>>,
+    ) -> Result<bool, TrackerError> {
+        let (author, written) = authorship;
+        let cached = lock(&self.0).get(author).copied();
+        if let Some(entry) = cached
+            && *written <= entry.valid_until
+        {
+            return Ok(entry.trusted);
+        }
+        let trusted = match look_up.await {
+            // A failed lookup of one account must not block all the other tickets.
+            Err(TrackerError::BadQuery(error)) => {
+                tracing::warn!(
+                    author,
+                    cause = error.message,
+                    "an author could not be looked up and is treated as untrusted"
+                );
+                false
+            }
+            result => result?,
+        };
+        let same_author = batch.iter().filter(|(other, _)| other == author);
+        let valid_until = same_author.map(|(_, time)| *time).fold(*written, Time::max);
+        let mut entries = lock(&self.0);
+        if entries.len() >= MAX_ENTRIES {
+            entries.clear();
+        }
+        entries.insert(author.clone(), Entry { trusted, valid_until });
+        Ok(trusted)
+    }
+}

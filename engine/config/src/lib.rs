@@ -1,0 +1,35 @@
+//! The daemon's files: its home, its settings and its secrets.
+//!
+//! This crate knows no database.
+
+mod branch;
+mod edit;
+pub mod files;
+mod format;
+mod home;
+mod project;
+mod read;
+mod repository;
+mod runner;
+pub mod secrets;
+mod services;
+mod settings;
+mod slug;
+pub mod suggestions;
+#[cfg(test)]
+mod tests;
+
+pub use branch::{BranchParts, BranchTemplate};
+pub use edit::{migrated, patched};
+pub use format::{NoKeys, SettingsFormat};
+pub use home::{Home, HomeError, io_error, write_private};
+pub use project::{McpServer, Project};
+pub use read::{ConfigError, EMPTY_FILE, expand_home, read_settings};
+pub use repository::{REPOSITORY_FILE, RepositoryFile};
+pub use runner::{Account, Protocol, Runner, Sandbox};
+pub use services::{
+    ApnsSettings, HookSettings, JiraSettings, NtfySettings, SlackSettings, TrackerSettings,
+    WebPushSettings,
+};
+pub use settings::{Config, DeskSettings, Limits, SecretStore, suggest_or_add};
+pub use slug::slug;

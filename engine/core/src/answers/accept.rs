@@ -1,0 +1,232 @@
+//! Accepting an item: doing what it offers.
+
+use nightdesk_mobile_schema::{Accept, Item, ItemId, ItemKind, Resolution, RunId};
+use nightdesk_rules::gate::GateStage;
+use nightdesk_rules::{InvalidValue, Outcome, ProjectName, Reason, StepResults, limits, suggest};
+use nightdesk_workspace::Answer;
+
+use super::required;
+use crate::context::{DomainEvent, RuleAtVersion, StepEnd, Tx};
+use crate::error::{Error, Result};
+use crate::ids::{PromptId, StepRef, WorktreeId};
+use crate::inbox::{self, Payload, StoredItem};
+use crate::runs::{self, Approval, RunOrigin, RunRecord};
+use crate::steps::{self, groups};
+use crate::tasks::{self, Prompt, permissions, prompts};
+use crate::text::check_text;
+use crate::{gate, guardrails, hosts, repository_commands, rules};
+
+const MAX_RUNS_PER_ANSWER: usize = 500;
+
+/// Refuses a request with blank or oversized text, or with a key that the item has no use for.
+pub fn check_request(
+    StoredItem { item, payload, .. }: &StoredItem,
+    request: &Accept,
+) -> Result<(), InvalidValue> {
+    let Accept { runs, answer, brief, note, always, .. } = request;
+    for (name, text) in [("answer", answer), ("brief", brief), ("note", note)] {
+        if let Some(text) = text {
+            check_text(name, text, limits::MAX_TEXT_CHARS)?;
+        }
+    }
+    let refuse = |key: &str, problem: &str| {
+        Err(InvalidValue::new(format!("item {} {problem}", item.id), format!("leave out `{key}`")))
+    };
+    let is_group = matches!(payload, Payload::BlockedRuns(_) | Payload::FailedRuns(_));
+    if *always && item.always.is_none() {
+        return refuse("always", "cannot be allowed permanently");
+    }
+    if answer.is_some() && !item.needs_answer {
+        return refuse("answer", "is not a question");
+    }
+    if brief.is_some() && item.brief.is_none() {
+        return refuse("brief", "starts no task");
+    }
+    if note.is_some() && item.brief.is_none() && item.kind != ItemKind::Review {
+        return refuse("note", "starts no task");
+    }
+    if !is_group && runs.as_ref().is_some_and(|runs| *runs != item.runs) {
+        return refuse("runs", "has no runs to choose from");
+    }
+    Ok(())
+}
+
+/// Returns the runs that this started or continued.
+pub fn accept(tx: &mut Tx<'_>, id: ItemId, request: Accept) -> Result<Vec<RunId>> {
+    let stored = inbox::load_open(tx, id)?;
+    check_request(&stored, &request)?;
+    let StoredItem { item, payload, run } = stored;
+    let answer =
+        if item.needs_answer { Some(match_answer(&item, request.answer.clone())?) } else { None };
+    let approval =
+        Approval { brief: request.brief.clone(), note: request.note.clone(), step: None };
+    let close = |tx: &mut Tx<'_>| inbox::close(tx, id, Resolution::Accepted, answer.as_deref());
+
+    let mut started = Vec::new();
+    match payload {
+        Payload::Notice | Payload::Finished => close(tx)?,
+        Payload::BlockedRuns(_) | Payload::FailedRuns(_) => {
+            let project = answer.as_deref().map(str::parse).transpose()?;
+            started = accept_runs(tx, &item, request.runs, &approval, project)?;
+        }
+        Payload::ProposedSteps { step, outputs, .. } => {
+            close(tx)?;
+            started.extend(start_proposed_steps(
+                tx,
+                required(run, &item)?,
+                step,
+                outputs,
+                approval,
+            )?);
+        }
+        Payload::Question { step, .. } => {
+            close(tx)?;
+            let answer = answer.clone().unwrap_or_default();
+            let end = StepEnd::with_value(&answer).and_message(format!("you answered: {answer}"));
+            let run = required(run, &item)?;
+            steps::end_step(tx, StepRef { run, position: step }, end)?;
+            started.push(run);
+        }
+        Payload::FailedTurn { prompt, .. } => {
+            close(tx)?;
+            retry_prompt(tx, prompt, item.reason)?;
+        }
+        Payload::AgentRequest { request, .. } => {
+            close(tx)?;
+            let allow = Answer::Allow { answer: answer.clone() };
+            permissions::answer(tx, required(item.task, &item)?, request, allow)?;
+        }
+        Payload::RefusedHost { request, .. } => {
+            close(tx)?;
+            hosts::grant(tx, request)?;
+        }
+        Payload::RepositoryCommands { digest, .. } => {
+            close(tx)?;
+            repository_commands::record_answer(
+                tx,
+                required(item.project.as_ref(), &item)?,
+                &digest,
+                true,
+            )?;
+        }
+        Payload::RuleVersion { version, .. } => {
+            close(tx)?;
+            rules::enable(tx, required(item.rule.as_ref(), &item)?, Some(version))?;
+        }
+        Payload::Extension { data } => {
+            started = tx.live.extension.accept_item(tx, &item, &data, request)?
+        }
+    }
+    tx.emit(DomainEvent::ItemAnswered(id));
+    Ok(started)
+}
+
+/// Continues the `chosen` runs of a group, or else its oldest.
+fn accept_runs(
+    tx: &mut Tx<'_>,
+    item: &Item,
+    chosen: Option<Vec<RunId>>,
+    approval: &Approval,
+    project: Option<ProjectName>,
+) -> Result<Vec<RunId>> {
+    let mut chosen = chosen.unwrap_or_else(|| Vec::from_iter(item.runs.first().copied()));
+    chosen.sort();
+    chosen.dedup();
+    if chosen.is_empty() || chosen.len() > MAX_RUNS_PER_ANSWER {
+        let message = format!("`runs` takes 1 to {MAX_RUNS_PER_ANSWER} runs");
+        return Err(InvalidValue::new(message, "name some, or leave it out").into());
+    }
+    for run in &chosen {
+        if !runs::leave_item(tx, *run, item.id)? {
+            return Err(Error::AlreadyAnswered(format!(
+                "run {run} is not waiting in item {}",
+                item.id
+            )));
+        }
+    }
+    groups::remove_runs(tx, item.id, chosen.len() as u32, Resolution::Accepted, None)?;
+
+    for id in &chosen {
+        let mut run = runs::load(tx, *id)?;
+        if let Some(project) = &project {
+            run.set_project(project.clone());
+        }
+        if approval.changes_prompt() || run.progress.approval.is_none() {
+            run.progress.approval = Some(approval.clone());
+        }
+        if let Some(reason) = run.reason() {
+            lift_limit(tx, reason, run.id, run.worktree)?;
+            run.progress.approved_reasons.push(reason);
+        }
+        if run.outcome() == Outcome::Failed {
+            steps::retry(tx, &mut run)?;
+        } else {
+            gate::admit(tx, &mut run, GateStage::UserApproved)?;
+        }
+    }
+    Ok(chosen)
+}
+
+/// Starts a run with the steps that `parent` proposed, if it proposed any.
+fn start_proposed_steps(
+    tx: &mut Tx<'_>,
+    parent: RunId,
+    step: u32,
+    outputs: StepResults,
+    approval: Approval,
+) -> Result<Option<RunId>> {
+    let parent = runs::load(tx, parent)?;
+    if parent.rule.actions.get(step as usize).is_none_or(|step| step.action.proposed().is_empty()) {
+        return Ok(None);
+    }
+    let rule = RuleAtVersion { rule: parent.rule, version: parent.version };
+    let mut run = RunRecord::create(
+        tx,
+        rule,
+        parent.event,
+        RunOrigin::RuleProposal { step },
+        Some(parent.id),
+    )?;
+    run.worktree = parent.worktree;
+    run.progress.project = parent.progress.project;
+    run.progress.outputs = outputs;
+    run.progress.approval = Some(approval);
+    steps::start(tx, &mut run)?;
+    Ok(Some(run.id))
+}
+
+fn retry_prompt(tx: &mut Tx<'_>, id: PromptId, failed_for: Option<Reason>) -> Result<()> {
+    let prompt = Prompt::load(tx.db, id)?;
+    let task = tasks::load_open(tx.db, prompt.task)?;
+    if let (Some(reason), Some(step)) = (failed_for, prompt.step) {
+        lift_limit(tx, reason, step.run, task.worktree())?;
+    }
+    prompt.retry(tx)
+}
+
+fn lift_limit(tx: &Tx<'_>, reason: Reason, run: RunId, worktree: Option<WorktreeId>) -> Result<()> {
+    if reason == Reason::TimeLimit {
+        return prompts::reset_worked_time(tx, run);
+    }
+    guardrails::lift(tx, reason, run, worktree)
+}
+
+/// Checks an answer, and returns it as the question spelled it.
+fn match_answer(item: &Item, answer: Option<String>) -> Result<String, InvalidValue> {
+    let options = || item.options.iter().map(String::as_str);
+    let Some(answer) = answer else {
+        let fix = if item.options.is_empty() { "give one".into() } else { suggest("", options()) };
+        return Err(InvalidValue::new(format!("item {} needs an `answer`", item.id), fix));
+    };
+    let exact = options().find(|option| *option == answer);
+    let ignoring_case =
+        options().find(|option| option.to_lowercase() == answer.trim().to_lowercase());
+    match exact.or(ignoring_case) {
+        Some(option) => Ok(option.to_owned()),
+        // An agent can make sense of an answer that it did not offer. A rule cannot.
+        None if item.options.is_empty() || item.kind == ItemKind::Permission => Ok(answer),
+        None => {
+            Err(InvalidValue::new("that is not one of the options", suggest(&answer, options())))
+        }
+    }
+}

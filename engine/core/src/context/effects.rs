@@ -1,0 +1,41 @@
+//! What the runtime does after a commit. After a crash, all of it follows from the database again.
+
+use std::path::PathBuf;
+
+use nightdesk_mobile_schema::TaskId;
+use nightdesk_workspace::{Answer, Host, PermissionId};
+
+use crate::ids::{StepRef, WorktreeId};
+
+#[derive(Debug, Clone)]
+pub enum Effect {
+    RunStep(StepRef),
+    RunTurn(TaskId),
+    Control(Worker, Control),
+    /// Removes the worktree if it is unused and holds no work.
+    CleanUpWorktree(WorktreeId),
+    /// The user's terminal has left the task.
+    CloseTerminal(TaskId),
+    /// Deletes a closed adviser's folder and conversation.
+    RemoveAdviser(TaskId),
+    SendPushes,
+    /// Tells clients that a task's transcript or cost has changed.
+    AnnounceTask(TaskId),
+    /// Writes a copy of something in the database, for the user to read.
+    WriteFile(PathBuf, String),
+}
+
+/// Work that the runtime does for the core.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Worker {
+    Step(StepRef),
+    Turn(TaskId),
+}
+
+/// A message to a running worker.
+#[derive(Debug, Clone)]
+pub enum Control {
+    Stop,
+    Answer(PermissionId, Answer),
+    AllowHost(Host),
+}

@@ -1,0 +1,133 @@
+//! One job's part of a commit.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use nightdesk_rules::Time;
+use nightdesk_store::{Connection, StorageError, savepoint};
+
+use super::{Counters, DomainEvent, Effect, Live};
+use crate::error::{Error, Result};
+use crate::sql::Db;
+
+/// What the jobs of one commit share in memory. It replaces the daemon's own once it is committed.
+#[derive(Clone)]
+pub struct TxState {
+    pub now: Time,
+    pub live: Arc<Live>,
+    pub counters: Counters,
+    /// The time of the newest event, which never goes back.
+    pub last_received: Time,
+    /// When the timers are next due.
+    pub deadline: Option<Time>,
+    pub effects: Vec<Effect>,
+    /// Set if a job has met a damaged page.
+    pub damage: Option<StorageError>,
+}
+
+pub struct Tx<'a> {
+    pub db: Db<'a>,
+    pub now: Time,
+    pub live: Arc<Live>,
+    pub(crate) counters: Counters,
+    last_received: Time,
+    deadline: Option<Time>,
+    effects: Vec<Effect>,
+    events: VecDeque<DomainEvent>,
+    damage: Option<StorageError>,
+}
+
+impl TxState {
+    /// The state for the first commit.
+    pub fn load(db: Db<'_>, live: Live, now: Time) -> Result<Self> {
+        let newest = "SELECT received FROM events ORDER BY seq DESC LIMIT 1";
+        Ok(Self {
+            now,
+            live: Arc::new(live),
+            counters: Counters::default(),
+            last_received: db.value(newest, &[])?.unwrap_or_default(),
+            deadline: None,
+            effects: Vec::new(),
+            damage: None,
+        })
+    }
+
+    /// Runs `job` in the open transaction of `connection`, and keeps what it changes in memory.
+    pub fn with_tx<T>(&mut self, connection: &Connection, job: impl FnOnce(&mut Tx<'_>) -> T) -> T {
+        let mut tx = Tx {
+            db: Db::new(connection),
+            now: self.now,
+            live: self.live.clone(),
+            counters: self.counters,
+            last_received: self.last_received,
+            deadline: self.deadline,
+            effects: Vec::new(),
+            events: VecDeque::new(),
+            damage: self.damage.clone(),
+        };
+        let result = job(&mut tx);
+        self.live = tx.live;
+        self.counters = tx.counters;
+        self.last_received = tx.last_received;
+        self.deadline = tx.deadline;
+        self.damage = tx.damage;
+        self.effects.append(&mut tx.effects);
+        result
+    }
+}
+
+impl Tx<'_> {
+    /// The gate's clock: the wall clock, except that it never goes back.
+    pub fn gate_clock(&mut self) -> Time {
+        self.last_received = self.last_received.max(self.now);
+        self.last_received
+    }
+
+    /// Has `effect` happen once this transaction is on disk.
+    pub fn after_commit(&mut self, effect: Effect) {
+        self.effects.push(effect);
+    }
+
+    /// Has `event` handled later in this transaction.
+    pub(crate) fn emit(&mut self, event: DomainEvent) {
+        self.events.push_back(event);
+    }
+
+    pub(crate) fn next_event(&mut self) -> Option<DomainEvent> {
+        self.events.pop_front()
+    }
+
+    /// Has the timers run no later than `time`. `None` changes nothing.
+    pub(crate) fn wake_at(&mut self, time: impl Into<Option<Time>>) {
+        self.deadline = self.deadline.into_iter().chain(time.into()).min();
+    }
+
+    /// Whether the timers are due. If so, each must set its next deadline again.
+    pub(crate) fn take_due_deadline(&mut self) -> bool {
+        let now = self.now;
+        self.deadline.take_if(|deadline| *deadline <= now).is_some()
+    }
+
+    pub(crate) fn has_met_damage(&self) -> bool {
+        self.damage.is_some()
+    }
+
+    /// Runs `job` all or nothing, in the database and in memory.
+    pub fn attempt<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let before = (self.live.clone(), self.counters, self.deadline, self.events.clone());
+        let effect_count = self.effects.len();
+        let result = savepoint(self.db.connection(), || job(self));
+        if let Err(error) = &result {
+            (self.live, self.counters, self.deadline, self.events) = before;
+            self.effects.truncate(effect_count);
+            self.note_damage(error);
+        }
+        result
+    }
+
+    pub fn note_damage(&mut self, error: &Error) {
+        if let Error::Storage(damage @ StorageError::Damaged(_)) = error {
+            self.damage = Some(damage.clone());
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! What surrounds the jobs of a commit: timers before them, domain events after each, and free
+//! slots after the last.
+
+use std::collections::HashMap;
+
+use nightdesk_mobile_schema::ItemKind;
+use nightdesk_rules::{Duration, Reason, ReasonDetail, Time};
+
+use crate::context::{DomainEvent, Tx};
+use crate::error::{Error, Result};
+use crate::runners::accounts;
+use crate::tasks::{permissions, terminal};
+use crate::{
+    answers, gate, inbox, polls, push_delivery, repository_commands, schedules, set_aside, steps,
+    task_control, tasks, worktrees,
+};
+
+/// Something that the daemon does by itself, with its name for the log.
+type Chore = (&'static str, fn(&mut Tx<'_>) -> Result<()>);
+
+/// Each does what is due, and sets the time at which it is due next. Nothing polls.
+const TIMERS: [Chore; 8] = [
+    ("releasing held runs", gate::release_due),
+    ("firing schedules", schedules::fire_due),
+    ("waking and expiring items", inbox::run_due),
+    ("resuming steps", steps::resume_due),
+    ("denying unanswered requests", permissions::deny_overdue),
+    ("resetting usage limits", accounts::forget_expired_limits),
+    ("ending terminal leases", terminal::end_expired_leases),
+    ("closing idle tasks", task_control::close_idle),
+];
+
+const FILL_SLOTS: Chore = ("starting queued turns", tasks::fill_slots);
+
+const RETRY_DELAY: Duration = Duration::seconds(5);
+/// After an error that will not pass by itself, such as a damaged page.
+const LONG_RETRY_DELAY: Duration = Duration::minutes(1);
+
+/// Runs `job` all or nothing, with everything that follows from its domain events.
+pub fn run_job<T>(tx: &mut Tx<'_>, job: impl FnOnce(&mut Tx<'_>) -> Result<T>) -> Result<T> {
+    let result = set_aside::attempt(tx, |tx| {
+        let value = job(tx)?;
+        handle_events(tx)?;
+        Ok(value)
+    });
+    // Setting a record aside emits events too.
+    if matches!(result, Err(Error::BadRecord { .. }))
+        && let Err(error) = tx.attempt(handle_events)
+    {
+        tracing::error!(%error, "the work that waited for an unreadable record could not be ended");
+        while tx.next_event().is_some() {}
+    }
+    result
+}
+
+/// Handles the domain events so far and fills the free slots, for a job that shows its result.
+pub fn settle(tx: &mut Tx<'_>) -> Result<()> {
+    handle_events(tx)?;
+    match tx.attempt(tasks::fill_slots) {
+        // That is another task's problem, which the end of the commit deals with.
+        Err(Error::BadRecord { .. }) => Ok(()),
+        result => result,
+    }
+}
+
+fn handle_events(tx: &mut Tx<'_>) -> Result<()> {
+    while let Some(event) = tx.next_event() {
+        // First, so that the built-in rules which it switches on are there for the core's handlers.
+        tx.live.extension.handle(tx, &event)?;
+        handle(tx, &event)?;
+    }
+    Ok(())
+}
+
+fn handle(tx: &mut Tx<'_>, event: &DomainEvent) -> Result<()> {
+    match event {
+        DomainEvent::SettingsChanged => {
+            polls::sync(tx)?;
+            for rule in tx.live.clone().rules.keys() {
+                schedules::sync(tx, rule)?;
+            }
+            gate::retry_all_blocked(tx)?;
+            inbox::run_due(tx)?;
+            push_delivery::apply_settings(tx)?;
+            repository_commands::sync_items(tx)
+        }
+        DomainEvent::RuleSwitched { rule, is_poll_changed } => {
+            if *is_poll_changed {
+                polls::sync(tx)?;
+            }
+            if !tx.live.rules.contains_key(rule) {
+                let why = ReasonDetail::new(
+                    Reason::RuleOff,
+                    "the rule was switched off while this run waited",
+                );
+                gate::cancel_held(tx, rule, &why)?;
+            }
+            schedules::sync(tx, rule)
+        }
+        DomainEvent::RuleRemoved(rule) => {
+            answers::dismiss_items_of_rule(tx, rule, "the rule was removed")
+        }
+        DomainEvent::RunEnded { hold, had_reserved_tasks, .. } => {
+            if let Some(hold) = hold {
+                gate::remove_if_empty(tx, *hold)?;
+            }
+            if *had_reserved_tasks { gate::retry_blocked_by_tasks(tx) } else { Ok(()) }
+        }
+        DomainEvent::TurnEnded(_) | DomainEvent::ItemClosed { kind: ItemKind::Finished, .. } => {
+            gate::retry_blocked_by_tasks(tx)
+        }
+        DomainEvent::ItemClosed { item, kind: ItemKind::Failed | ItemKind::Proposal } => {
+            worktrees::release_for_item(tx, *item)
+        }
+        DomainEvent::ItemClosed { .. }
+        | DomainEvent::ItemAnswered(_)
+        | DomainEvent::StepCancelled { .. }
+        | DomainEvent::AdviserTurnEnded { .. }
+        | DomainEvent::ResultPosted { .. } => Ok(()),
+    }
+}
+
+/// Runs the daemon's own work around each commit. A part that fails is paused for a while, and the
+/// others go on.
+#[derive(Default)]
+pub struct Maintenance {
+    paused_until: HashMap<&'static str, Time>,
+}
+
+impl Maintenance {
+    /// What is due happens before what arrives, as it does in a replay.
+    pub fn before_jobs(&mut self, tx: &mut Tx<'_>) {
+        if tx.take_due_deadline() {
+            for timer in TIMERS {
+                self.run(tx, timer);
+            }
+        }
+    }
+
+    pub fn after_jobs(&mut self, tx: &mut Tx<'_>) {
+        self.run(tx, FILL_SLOTS);
+    }
+
+    fn run(&mut self, tx: &mut Tx<'_>, (name, chore): Chore) {
+        if tx.has_met_damage() {
+            return;
+        }
+        if let Some(&until) = self.paused_until.get(name) {
+            // If the clock has been set back, the pause is over too.
+            if tx.now < until && until <= tx.now + LONG_RETRY_DELAY {
+                return tx.wake_at(until);
+            }
+            self.paused_until.remove(name);
+        }
+        let mut last_unreadable = None;
+        let error = loop {
+            match run_job(tx, chore) {
+                Ok(()) => return,
+                Err(Error::BadRecord { record, .. })
+                    if last_unreadable.as_ref() != Some(&record) =>
+                {
+                    last_unreadable = Some(record);
+                }
+                Err(error) => break error,
+            }
+        };
+        tracing::error!(%error, "{name} failed, and will be tried again");
+        let is_transient = matches!(&error, Error::Storage(error) if error.is_transient());
+        let until = tx.now + if is_transient { RETRY_DELAY } else { LONG_RETRY_DELAY };
+        self.paused_until.insert(name, until);
+        tx.wake_at(until);
+    }
+}

@@ -1,0 +1,119 @@
+//! What the rule in a backtest does differently from the version that is on.
+
+use std::collections::{BTreeMap, HashMap};
+
+use nightdesk_mobile_schema::{Comparison, Difference, Tally};
+use nightdesk_rules::{Outcome, Policy, ReplayDecision, Replayed, Rule, Time, trigger_matches};
+
+use crate::context::RuleAtVersion;
+
+const MAX_EXAMPLES: usize = 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Enabled,
+    Tested,
+}
+
+pub(super) struct Comparer<'a> {
+    /// Each version with the subject of its events.
+    enabled: (&'a Rule, String),
+    tested: (&'a Rule, String),
+    /// Decisions about an event that the other side has yet to decide, by its source and id.
+    unpaired: HashMap<(String, String), (Side, Replayed)>,
+    comparison: Comparison,
+    examples: BTreeMap<(Time, u64), Difference>,
+    difference_count: u64,
+}
+
+impl<'a> Comparer<'a> {
+    pub fn new(policy: &Policy, enabled: &'a RuleAtVersion, tested: &'a Rule) -> Self {
+        let comparison = Comparison {
+            version: enabled.version,
+            total: Tally::default(),
+            newly_run: 0,
+            no_longer_run: 0,
+            run_differently: 0,
+            examples: Vec::new(),
+        };
+        Self {
+            enabled: (&enabled.rule, policy.subject(&enabled.rule)),
+            tested: (tested, policy.subject(tested)),
+            unpaired: HashMap::new(),
+            comparison,
+            examples: BTreeMap::new(),
+            difference_count: 0,
+        }
+    }
+
+    pub fn add(
+        &mut self,
+        side: Side,
+        ReplayDecision { event, replay_result, .. }: &ReplayDecision,
+    ) {
+        if side == Side::Enabled {
+            count(&mut self.comparison.total, replay_result);
+        }
+        let (other_rule, subject) =
+            if side == Side::Enabled { &self.tested } else { &self.enabled };
+        if !trigger_matches(other_rule, subject, event) {
+            return self.compare(side, replay_result, None);
+        }
+        let key = (event.source.clone(), event.id.clone());
+        if let Some((_, other)) = self.unpaired.remove(&key) {
+            self.compare(side, replay_result, Some(&other));
+        } else {
+            self.unpaired.insert(key, (side, replay_result.clone()));
+        }
+    }
+
+    pub fn finish(mut self) -> Comparison {
+        // These are the times that only one of two schedules has.
+        for (side, decision) in std::mem::take(&mut self.unpaired).into_values() {
+            self.compare(side, &decision, None);
+        }
+        Comparison { examples: self.examples.into_values().collect(), ..self.comparison }
+    }
+
+    fn compare(&mut self, side: Side, decision: &Replayed, other: Option<&Replayed>) {
+        let (before, after) = match side {
+            Side::Enabled => (Some(decision), other),
+            Side::Tested => (other, Some(decision)),
+        };
+        match [before, after].map(|decision| decision?.actions.as_ref()) {
+            [None, Some(_)] => self.comparison.newly_run += 1,
+            [Some(_), None] => self.comparison.no_longer_run += 1,
+            [old, new] if old != new => self.comparison.run_differently += 1,
+            _ if before.map(|decision| decision.reason)
+                != after.map(|decision| decision.reason) => {}
+            _ => return,
+        }
+        self.difference_count += 1;
+        let example = Difference {
+            event: decision.event.clone(),
+            source: decision.source.clone(),
+            time: decision.time,
+            before: before.cloned(),
+            after: after.cloned(),
+        };
+        self.examples.insert((decision.time, self.difference_count), example);
+        if self.examples.len() > MAX_EXAMPLES {
+            self.examples.pop_first();
+        }
+    }
+}
+
+pub(super) fn count(tally: &mut Tally, decision: &Replayed) {
+    tally.events += 1;
+    match decision.outcome {
+        Outcome::Ran => tally.ran += 1,
+        Outcome::Blocked => {
+            tally.blocked += 1;
+            tally.started_later += u32::from(decision.started.is_some());
+        }
+        _ => tally.skipped += 1,
+    }
+    if let Some(reason) = decision.reason {
+        *tally.reasons.entry(reason).or_default() += 1;
+    }
+}

@@ -1,0 +1,162 @@
+//! What a rule would do, shown without doing it.
+
+mod backtest;
+mod comparison;
+mod test_events;
+
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use nightdesk_mobile_schema::{Backtest, Basis, DryRun, Trial};
+use nightdesk_rules::{
+    Duration, Event, InvalidValue, Outcome, Policy, Replay, ReplayDecision, Rule, Scope, Time,
+    preview,
+};
+use serde_json::Value;
+
+pub use self::backtest::backtest;
+pub use self::test_events::{TICKETS_SEARCHED, TestEvents};
+use crate::context::{Live, Tx};
+use crate::error::Result;
+use crate::sql::Db;
+use crate::{events, rules, runs};
+
+const MAX_LISTED: u32 = 10_000;
+const ASSUMPTIONS: &str =
+    "It uses today's settings; a run ends at once, a task stays open and nobody answers the Inbox.";
+
+/// The decisions to list, and where their events came from.
+pub struct Trials {
+    basis: Basis,
+    /// Completes "The rule was tried on".
+    source: String,
+    items: Vec<Trial>,
+    backtest: Option<Backtest>,
+    warning: Option<String>,
+}
+
+pub fn check_limit(limit: Option<u32>) -> Result<(), InvalidValue> {
+    if limit.is_some_and(|limit| !(1..=MAX_LISTED).contains(&limit)) {
+        return Err(InvalidValue::new("`limit` is out of range", format!("use 1 to {MAX_LISTED}")));
+    }
+    Ok(())
+}
+
+/// Reads a duration, a time, or a date or time in `zone`.
+pub fn parse_since(text: &str, now: Time, zone: &TimeZone) -> Result<Time, InvalidValue> {
+    let since = if let Ok(ago) = text.parse::<Duration>() {
+        Some(now - ago)
+    } else if let Ok(time) = text.parse::<Time>() {
+        Some(time)
+    } else {
+        text.parse().ok().and_then(|local| zone.to_timestamp(local).ok()).map(Time::from)
+    };
+    since.filter(|since| (now - Duration::days(365)..=now).contains(since)).ok_or_else(|| {
+        let fix =
+            "write it like `7d`, `2027-01-04` or `2027-01-04T09:00:00Z`, within the past 365 days";
+        InvalidValue::new("`since` cannot be used", fix)
+    })
+}
+
+/// With `sees_history`, the stored events just before them count toward dedupe keys and throttles.
+pub fn try_on_events(
+    db: Db<'_>,
+    live: &Live,
+    rule: &Arc<Rule>,
+    test: TestEvents,
+    sees_history: bool,
+) -> Result<Trials> {
+    let TestEvents { basis, source, events } = test;
+    let mut replay = Replay::new(vec![rule.clone()], Vec::new(), &live.policy);
+    let is_tested = |event: &Event| {
+        events.iter().any(|tested| tested.id == event.id && tested.received == event.received)
+    };
+    if sees_history
+        && basis != Basis::MadeUp
+        && let Some(first) = events.first().and_then(|first| first.received)
+    {
+        events::visit_since(
+            db,
+            [rule.trigger.kind.clone()].into(),
+            first - rule.history_window(),
+            |event| {
+                if is_tested(&event) {
+                    return false;
+                }
+                replay.feed(&Arc::new(event));
+                true
+            },
+        )?;
+    }
+
+    let mut decisions = Vec::new();
+    for event in &events {
+        decisions.extend(replay.feed(&Arc::new(event.clone())));
+    }
+    decisions.extend(replay.finish());
+    decisions.retain(|decision| is_tested(&decision.event));
+    decisions.sort_by_key(|decision| decision.order);
+    let items = decisions.into_iter().map(|decision| trial(rule, &live.policy, decision)).collect();
+    Ok(Trials { basis, source, items, backtest: None, warning: None })
+}
+
+/// Lists the dry run in the rule's history, where it counts toward nothing.
+pub fn record(
+    tx: &Tx<'_>,
+    rule: &Rule,
+    document: &Value,
+    trials: Trials,
+    mut warnings: Vec<String>,
+) -> Result<DryRun> {
+    let Trials { basis, source, items, backtest, warning } = trials;
+    let version = match rules::find(tx.db, &rule.id)? {
+        Some(state) if rules::is_saved_as(tx.db, &rule.id, state.version, document)? => {
+            state.version
+        }
+        _ => 0,
+    };
+    let count = |outcome| items.iter().filter(|trial| trial.decision.outcome == outcome).count();
+    let [ran, blocked, skipped] = match &backtest {
+        Some(Backtest { total, .. }) => {
+            [total.ran, total.blocked, total.skipped].map(|count| count as usize)
+        }
+        None => [Outcome::Ran, Outcome::Blocked, Outcome::Skipped].map(count),
+    };
+    let message = format!("on {source}: {ran} would run, {blocked} blocked, {skipped} skipped");
+    let newest =
+        items.last().map(|trial| (trial.decision.source.clone(), trial.decision.event.clone()));
+    let run = runs::record_dry_run(tx, &rule.id, version, &message, newest)?;
+
+    warnings.splice(..0, warning);
+    let note = format!("Nothing was done. The rule was tried on {source}. {ASSUMPTIONS}");
+    Ok(DryRun {
+        rule: rule.id.clone(),
+        description: rule.describe(),
+        basis,
+        note,
+        warnings,
+        backtest,
+        items,
+        run,
+    })
+}
+
+fn trial(
+    rule: &Arc<Rule>,
+    policy: &Policy,
+    ReplayDecision { event, replay_result, .. }: ReplayDecision,
+) -> Trial {
+    let data = event.data.parse();
+    let me = policy.switches.me(rule);
+    let rule = &policy.resolve_project(rule, &data);
+    let steps = preview(rule, &rule.actions, Scope::of(&data), me).into_iter().map(|previewed| {
+        let prefix = if previewed.is_skipped { "skipped: " } else { "" };
+        format!("{prefix}{}", previewed.step.describe())
+    });
+    Trial {
+        decision: replay_result,
+        about: events::caption(&event, &data),
+        conditions: rule.when.report(Scope::of(&data), me),
+        steps: steps.collect(),
+    }
+}

@@ -1,0 +1,87 @@
+//! Asking the gate about a run, and carrying out its verdict.
+//!
+//! The gate itself is the pure function [`nightdesk_rules::gate::decide`].
+
+mod history;
+mod holds;
+
+use nightdesk_rules::gate::{
+    Block, GateInput, GateStage, LimitRecord, Verdict, decide, resolve_project,
+};
+use nightdesk_rules::{Event, Outcome, Rule, WhenBlocked};
+
+use self::history::StoredHistory;
+pub use self::history::is_rule_working;
+pub(crate) use self::holds::{
+    cancel_all_held, cancel_held, release_due, remove_if_empty, retry_all_blocked,
+    retry_blocked_by_tasks,
+};
+use crate::context::Tx;
+use crate::error::Result;
+use crate::runs::RunRecord;
+use crate::sql::Retention;
+use crate::steps::{self, groups};
+
+/// Of the records that dedupe keys, throttles and the loop guard count.
+pub(crate) const RETENTION: Retention =
+    Retention { table: "marks", created: "made", unneeded: "expires < ?2", cascade: &[] };
+
+pub(crate) fn admit(tx: &mut Tx<'_>, run: &mut RunRecord, stage: GateStage) -> Result<()> {
+    let _span = run.span().entered();
+    let now = tx.gate_clock();
+    let history = StoredHistory(tx.db);
+    if run.rule.has_unresolved_project()
+        && let Some(project) =
+            resolve_project(&run.rule, &run.event.data, &tx.live.policy, &history)?.known_project()
+    {
+        run.set_project(project.clone());
+    }
+    let case =
+        GateInput { rule: &run.rule, event: &run.event.event, data: &run.event.data, stage, now };
+    let decision = decide(case, &tx.live.policy, &history)?;
+    for LimitRecord { kind, key, window } in &decision.limit_records {
+        tx.db.execute(
+            "INSERT INTO marks (rule, kind, key, made, expires) VALUES (?, ?, ?, ?, ?)",
+            &[&run.rule.id, kind, key, &now, &(now + *window)],
+        )?;
+    }
+
+    run.hold = None;
+    run.item = None;
+    match decision.verdict {
+        Verdict::Skip(why) => steps::end_run(tx, run, Outcome::Skipped, Some(why)),
+        Verdict::Debounce { key } => holds::debounce(tx, run, &key),
+        Verdict::Block(block) => {
+            if stage != GateStage::BlockEnded {
+                tx.counters.count_run(Outcome::Blocked);
+            }
+            apply_block(tx, run, block)
+        }
+        Verdict::Start { new_tasks } => {
+            run.reserved_tasks = new_tasks;
+            steps::start(tx, run)
+        }
+    }
+}
+
+/// What the gate would say if `event` arrived now. Nothing is stored.
+pub fn preview(tx: &mut Tx<'_>, rule: &Rule, event: &Event) -> Result<Verdict> {
+    let now = tx.gate_clock();
+    let case = GateInput { rule, event, data: &event.data.parse(), stage: GateStage::Arrived, now };
+    Ok(decide(case, &tx.live.policy, &StoredHistory(tx.db))?.verdict)
+}
+
+fn apply_block(tx: &mut Tx<'_>, run: &mut RunRecord, mut block: Block) -> Result<()> {
+    let must_ask = block.why.reason.always_asks();
+    match run.rule.when_blocked {
+        WhenBlocked::Wait if !must_ask => holds::wait_for_block_to_end(tx, run, block),
+        WhenBlocked::Drop if !must_ask => {
+            block.why.message += ", so it was dropped";
+            steps::end_run(tx, run, Outcome::Blocked, Some(block.why))
+        }
+        _ => {
+            run.set_outcome(Outcome::Blocked, Some(block.why))?;
+            groups::add(tx, run)
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Items, as the API shows them.
+
+use nightdesk_mobile_schema::{
+    InboxFilter, Item, ItemId, ItemKind, Page, Paging, Resolution, RunId, Shelf,
+};
+use nightdesk_rules::{Duration, Time};
+
+use super::Payload;
+use crate::context::{Extension, Tx};
+use crate::error::{Error, Record, Result};
+use crate::runs;
+use crate::sql::{Db, Listing, Row};
+
+pub struct StoredItem {
+    pub item: Item,
+    pub payload: Payload,
+    /// The run that raised it.
+    pub run: Option<RunId>,
+}
+
+pub fn list(
+    db: Db<'_>,
+    extension: &dyn Extension,
+    now: Time,
+    filter: &InboxFilter,
+    paging: &Paging,
+) -> Result<Page<Item>> {
+    let a_day_ago = now - Duration::days(1);
+    let open =
+        Listing::new("SELECT * FROM items INDEXED BY items_open", "id").only("resolution IS NULL");
+    let listing = match filter.state.unwrap_or(Shelf::Open) {
+        Shelf::Open => open.with("coalesce(snoozed_until, 0) <= ?", &now),
+        Shelf::Snoozed => open.with("snoozed_until > ?", &now),
+        Shelf::Cleared => Listing::new("SELECT * FROM items INDEXED BY items_cleared", "id")
+            .only("resolution = 'withdrawn' AND kind = 'proposal'")
+            .with("updated > ?", &a_day_ago),
+        Shelf::Answered => Listing::new("SELECT * FROM items", "id").only("resolution IS NOT NULL"),
+    };
+    listing.page(db, paging, |row| Ok(from_row(db, extension, row)?.item))
+}
+
+/// The newest open items, including snoozed ones, and how many there are in all.
+pub fn newest_open(db: Db<'_>, extension: &dyn Extension, limit: u32) -> Result<(Vec<Item>, u32)> {
+    let newest = "SELECT * FROM items INDEXED BY items_open WHERE resolution IS NULL ORDER BY id DESC LIMIT ?";
+    let items = db.rows(newest, &[&limit], |row| Ok(from_row(db, extension, row)?.item))?;
+    Ok((items, db.count("SELECT count(*) FROM items WHERE resolution IS NULL", &[])?))
+}
+
+/// Those among the newest 5,000 items, the most recently answered first.
+pub fn answered_since(db: Db<'_>, extension: &dyn Extension, since: Time) -> Result<Vec<Item>> {
+    db.rows(
+        "SELECT * FROM (SELECT * FROM items ORDER BY id DESC LIMIT 5000)
+         WHERE resolution NOT NULL AND updated >= ? ORDER BY updated DESC, id DESC",
+        &[&since],
+        |row| Ok(from_row(db, extension, row)?.item),
+    )
+}
+
+/// The open items of each kind. With `now`, those that are snoozed are left out.
+pub fn count_by_kind(db: Db<'_>, now: Option<Time>) -> Result<Vec<(ItemKind, u32)>> {
+    db.pairs(
+        "SELECT kind, count(*) FROM items
+         WHERE resolution IS NULL AND coalesce(snoozed_until <= ?, 1) GROUP BY kind",
+        &[&now],
+    )
+}
+
+pub fn count_open(db: Db<'_>, now: Time) -> Result<u32> {
+    Ok(count_by_kind(db, Some(now))?.iter().map(|(_, count)| count).sum())
+}
+
+pub fn count_decisions(db: Db<'_>, now: Time) -> Result<u32> {
+    let counts = count_by_kind(db, Some(now))?;
+    Ok(counts.iter().filter(|(kind, _)| kind.is_decision()).map(|(_, count)| count).sum())
+}
+
+pub fn view(db: Db<'_>, extension: &dyn Extension, id: ItemId) -> Result<Item> {
+    Ok(load(db, extension, id)?.item)
+}
+
+pub fn load(db: Db<'_>, extension: &dyn Extension, id: ItemId) -> Result<StoredItem> {
+    let select = "SELECT * FROM items WHERE id = ?";
+    let stored = db.row(select, &[&id], |row| from_row(db, extension, row))?;
+    stored.ok_or_else(|| Error::not_found("item", id))
+}
+
+/// Refuses an item that has been answered.
+pub fn load_open(tx: &Tx<'_>, id: ItemId) -> Result<StoredItem> {
+    let stored = load(tx.db, tx.live.extension, id)?;
+    let message = match stored.item.resolution {
+        None => return Ok(stored),
+        Some(Resolution::Done) => format!("item {id} is already done"),
+        Some(Resolution::Expired) => format!("item {id} has expired"),
+        Some(resolution) => format!("item {id} was already {resolution}"),
+    };
+    Err(Error::AlreadyAnswered(message))
+}
+
+fn from_row(db: Db<'_>, extension: &dyn Extension, row: &Row<'_>) -> Result<StoredItem> {
+    let id = row.get("id")?;
+    read_columns(db, extension, id, row).map_err(|error| error.in_record(Record::Item(id)))
+}
+
+fn read_columns(
+    db: Db<'_>,
+    extension: &dyn Extension,
+    id: ItemId,
+    row: &Row<'_>,
+) -> Result<StoredItem> {
+    let kind: ItemKind = row.get("kind")?;
+    let run: Option<RunId> = row.get("run")?;
+    let waiting = db.values("SELECT id FROM runs WHERE item = ? ORDER BY id LIMIT 100", &[&id])?;
+    let mut item = Item {
+        id,
+        kind,
+        decision: kind.is_decision(),
+        title: row.get("title")?,
+        body: row.get("body")?,
+        url: match run {
+            Some(run) => runs::url_of(db, run)?,
+            None => None,
+        },
+        rule: row.get("rule")?,
+        project: row.get("project")?,
+        reason: row.get("reason")?,
+        count: row.get("count")?,
+        runs: if waiting.is_empty() { Vec::from_iter(run) } else { waiting },
+        task: row.get("task")?,
+        created: row.get("created")?,
+        updated: row.get("updated")?,
+        snoozed_until: row.get("snoozed_until")?,
+        resolution: row.get("resolution")?,
+        remark: row.get("remark")?,
+        // The payload fills in the rest.
+        version: None,
+        actions: Vec::new(),
+        brief: None,
+        needs_answer: false,
+        options: Vec::new(),
+        always: None,
+        host: None,
+        deadline: None,
+        proposal: None,
+        report: None,
+        review: None,
+    };
+    let payload: Payload = row.json("detail")?;
+    payload.clone().describe(&mut item);
+    if let Payload::Extension { data } = &payload {
+        extension.describe_item(data, &mut item)?;
+    }
+    Ok(StoredItem { item, payload, run })
+}

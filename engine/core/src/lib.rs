@@ -1,0 +1,81 @@
+//! The daemon's state, and every change to it: events, rules, runs, tasks, the Inbox and the board.
+//!
+//! All of it is synchronous, and runs inside one database transaction. It touches no file, process
+//! or socket and reads no clock: what must happen outside is an [`Effect`] that follows the commit.
+//!
+//! A module uses only those that are listed above it here, and each table is written by one module.
+//! To reach a module further down this list, it emits a [`DomainEvent`], which [`dispatch`] handles.
+
+// Basics.
+pub mod error;
+pub mod retry;
+pub mod sql;
+pub mod text;
+pub mod tokens;
+
+pub mod ids;
+
+pub mod caller;
+pub mod context;
+
+// Stored state.
+pub mod board;
+pub mod daemon;
+pub mod devices;
+pub mod events;
+pub mod pending_messages;
+pub mod spend;
+
+pub mod pushes;
+pub mod runs;
+
+pub mod inbox;
+pub mod worktrees;
+
+pub mod repository_commands;
+pub mod runners;
+
+pub mod rules;
+
+pub mod guardrails;
+
+pub mod tasks;
+
+// From an event to the end of its run.
+pub mod actions;
+
+pub mod steps;
+
+pub mod gate;
+
+pub mod intake;
+
+// What drives them: the user, agents, sources and time.
+pub mod advisers;
+pub mod hosts;
+pub mod manual;
+pub mod schedules;
+pub mod task_control;
+
+pub mod tickets;
+pub mod turns;
+
+pub mod answers;
+pub mod polls;
+pub mod rule_views;
+
+pub mod dry_runs;
+pub mod push_delivery;
+pub mod retention;
+mod set_aside;
+pub mod status;
+
+pub mod recovery;
+
+pub mod dispatch;
+
+pub use caller::Caller;
+pub use context::{DomainEvent, Effect, Extension, Host, Live, StepEnd, StepStart, Tx};
+pub use error::{Error, Result};
+pub use ids::{AdviserTurn, PromptId, StepRef, WorktreeId};
+pub use sql::{Db, Json};

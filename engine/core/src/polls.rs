@@ -1,0 +1,142 @@
+//! What each poll of a tracker has seen. A poll's events and that record commit together.
+
+use std::collections::BTreeSet;
+
+use nightdesk_rules::{Event, Poll, Time, Tracker};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::context::Tx;
+use crate::error::Result;
+use crate::sql::{Db, Json, Row};
+use crate::{intake, tickets};
+
+pub const COMMENTED: &str = "issue.commented";
+
+/// `T` is the connector's own record of how far the poll has read.
+pub struct StoredPoll<T> {
+    /// Never used twice, so a listing that began before the poll's rules went off is refused.
+    pub id: i64,
+    pub subject: String,
+    /// `None` until the first listing, which is the baseline and fires nothing.
+    pub account: Option<String>,
+    pub timestamps: T,
+    /// The revision since which a rule has listened for comments, while one does.
+    pub comments_wanted: Option<i64>,
+}
+
+/// The result of one listing.
+pub struct PollResult<T> {
+    pub id: i64,
+    pub account: String,
+    pub timestamps: T,
+    pub events: Vec<Event>,
+    /// Each new or changed ticket's id, with its state in the connector's own format.
+    pub seen: Vec<(String, String)>,
+    pub forgotten_ids: Vec<String>,
+    /// The keys of the tickets that no longer match the query.
+    pub unmatched_keys: Vec<String>,
+}
+
+/// What a restart must not forget about a tracker that is failing or rate limited.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Outage {
+    /// The fingerprint of the address and token that met it.
+    pub connection: String,
+    pub last_success: Option<Time>,
+    pub limited_until: Option<Time>,
+}
+
+/// Keeps a row for each poll of a rule that is on, and no other. So what arrives while a rule is off
+/// belongs to its next baseline. Comments have a baseline of their own.
+pub(crate) fn sync(tx: &Tx<'_>) -> Result<()> {
+    let mut missing: BTreeSet<String> = tx.live.polls().iter().map(Poll::to_string).collect();
+    for (id, subject) in tx.db.pairs::<i64, String>("SELECT id, subject FROM polls", &[])? {
+        if !missing.remove(&subject) {
+            tx.db.execute("DELETE FROM seen_tickets WHERE poll = ?", &[&id])?;
+            tx.db.execute("DELETE FROM polls WHERE id = ?", &[&id])?;
+        }
+    }
+    for subject in &missing {
+        tx.db.execute("INSERT INTO polls (subject) VALUES (?)", &[subject])?;
+    }
+    let with_comments: Vec<String> =
+        tx.live.polls_for(COMMENTED).iter().map(Poll::to_string).collect();
+    tx.db.execute(
+        "UPDATE polls SET comments_wanted =
+             iif(subject IN (SELECT value FROM json_each(?)), coalesce(comments_wanted, ?), NULL)",
+        &[&Json(with_comments), &tx.live.revision],
+    )
+}
+
+pub fn find<T: DeserializeOwned>(db: Db<'_>, poll: &Poll) -> Result<Option<StoredPoll<T>>> {
+    db.row("SELECT * FROM polls WHERE subject = ?", &[&poll.to_string()], from_row)
+}
+
+pub fn all<T: DeserializeOwned>(db: Db<'_>) -> Result<Vec<StoredPoll<T>>> {
+    db.rows("SELECT * FROM polls", &[], from_row)
+}
+
+/// The id and the state of each ticket that the poll has seen.
+pub fn seen_tickets(db: Db<'_>, poll: i64) -> Result<Vec<(String, String)>> {
+    db.pairs("SELECT ticket, state FROM seen_tickets WHERE poll = ?", &[&poll])
+}
+
+/// Returns false, and stores nothing, if the poll's rules have gone off since the listing began.
+pub fn save_result(
+    tx: &mut Tx<'_>,
+    poll: &Poll,
+    result: PollResult<impl Serialize>,
+) -> Result<bool> {
+    let PollResult { id, account, timestamps, events, seen, forgotten_ids, unmatched_keys } =
+        result;
+    let update = "UPDATE polls SET account = ?, marks = ? WHERE id = ?";
+    if tx.db.execute_and_count(update, &[&account, &Json(timestamps), &id])? == 0 {
+        return Ok(false);
+    }
+    for (ticket, state) in &seen {
+        tx.db.execute(
+            "INSERT OR REPLACE INTO seen_tickets VALUES (?, ?, ?)",
+            &[&id, ticket, state],
+        )?;
+    }
+    for ticket in &forgotten_ids {
+        tx.db.execute("DELETE FROM seen_tickets WHERE poll = ? AND ticket = ?", &[&id, ticket])?;
+    }
+    tickets::withdraw_unmatched(tx, poll, &unmatched_keys)?;
+    for event in events {
+        intake::take_in(tx, event)?;
+    }
+    Ok(true)
+}
+
+pub fn outage(db: Db<'_>, tracker: Tracker) -> Result<Option<Outage>> {
+    db.row("SELECT * FROM setbacks WHERE tracker = ?", &[&tracker.to_string()], |row| {
+        Ok(Outage {
+            connection: row.get("connection")?,
+            last_success: row.get("last_success")?,
+            limited_until: row.get("limited_until")?,
+        })
+    })
+}
+
+pub fn set_outage(tx: &Tx<'_>, tracker: Tracker, outage: Option<&Outage>) -> Result<()> {
+    let tracker = tracker.to_string();
+    match outage {
+        Some(Outage { connection, last_success, limited_until }) => tx.db.execute(
+            "INSERT OR REPLACE INTO setbacks VALUES (?, ?, ?, ?)",
+            &[&tracker, connection, last_success, limited_until],
+        ),
+        None => tx.db.execute("DELETE FROM setbacks WHERE tracker = ?", &[&tracker]),
+    }
+}
+
+fn from_row<T: DeserializeOwned>(row: &Row<'_>) -> Result<StoredPoll<T>> {
+    Ok(StoredPoll {
+        id: row.get("id")?,
+        subject: row.get("subject")?,
+        account: row.get("account")?,
+        timestamps: row.json("marks")?,
+        comments_wanted: row.get("comments_wanted")?,
+    })
+}

@@ -1,0 +1,100 @@
+//! A stored push, made ready for one recipient at the moment of sending.
+
+use nightdesk_mobile_schema::{ItemKind, PushAction, PushData};
+use nightdesk_rules::Time;
+
+use crate::answers::buttons::{self, ShownItem};
+use crate::context::Tx;
+use crate::error::{Error, Result};
+use crate::inbox;
+use crate::pushes::{self, NewPush, Recipient};
+use crate::sql::Row;
+
+/// A link cannot be cut, so a longer one is replaced by the run's page.
+const MAX_URL_BYTES: usize = 2000;
+
+/// A channel may cut the body. A message with a button that accepts is short enough for all of them.
+pub struct Message {
+    pub recipient: Recipient,
+    pub title: String,
+    pub body: String,
+    pub badge: u32,
+    pub kind: Option<ItemKind>,
+    pub data: PushData,
+    pub collapse_key: String,
+    pub time: Time,
+    url: Option<String>,
+    /// The app's page that shows it.
+    page: String,
+}
+
+impl Message {
+    pub(super) fn new(tx: &Tx<'_>, recipient: Recipient, push: &NewPush) -> Result<Self> {
+        let page = match (push.item, push.task, push.run) {
+            (Some(item), ..) => format!("inbox/{item}"),
+            (None, Some(task), _) => format!("tasks/{task}"),
+            (None, None, Some(run)) => format!("runs/{run}"),
+            (None, None, None) => "inbox".into(),
+        };
+        Ok(Self {
+            recipient,
+            title: push.title.clone(),
+            body: push.body.clone(),
+            badge: inbox::count_decisions(tx.db, tx.now)?,
+            kind: None,
+            data: PushData { item: push.item, actions: Vec::new() },
+            collapse_key: format!("{}-{}", tx.live.host.id(), push.collapse_key),
+            time: tx.now,
+            url: push
+                .url
+                .clone()
+                .filter(|url| serde_json::json!(url).to_string().len() <= MAX_URL_BYTES),
+            page,
+        })
+    }
+
+    /// From a row of `pushes`, with new tokens for its buttons.
+    pub(super) fn from_row(tx: &Tx<'_>, recipient: Recipient, row: &Row<'_>) -> Result<Self> {
+        let push = NewPush {
+            collapse_key: row.get("collapse_key")?,
+            title: row.get("title")?,
+            body: row.get("body")?,
+            url: row.get("url")?,
+            item: row.get("item")?,
+            task: row.get("task")?,
+            run: row.get("run")?,
+        };
+        let mut message = Self::new(tx, recipient, &push)?;
+        let (Some(item), Some(revision)) = (push.item, row.get("revision")?) else {
+            return Ok(message);
+        };
+        let shown = ShownItem { item, revision, run: push.run };
+        let offer = match buttons::offer(tx, shown, &push.title, &push.body) {
+            Ok(Some(offer)) => offer,
+            Ok(None) | Err(Error::BadRecord { .. }) => return Ok(message),
+            Err(error) => return Err(error),
+        };
+        message.kind = Some(offer.kind);
+        message.body = offer.body;
+        if message.recipient.gets_buttons {
+            for button in offer.buttons {
+                let token = pushes::issue_token(tx, &message.recipient, shown, &button)?;
+                message.data.actions.push(PushAction {
+                    title: button.title,
+                    verb: button.verb,
+                    token,
+                });
+            }
+        }
+        Ok(message)
+    }
+
+    /// What a tap opens. `None` if that is the app, and the recipient has no way to reach it.
+    pub fn link(&self) -> Option<String> {
+        self.url.clone().or_else(|| Some(self.page_url(self.recipient.app_url.as_deref()?)))
+    }
+
+    pub fn page_url(&self, app_url: &str) -> String {
+        format!("{app_url}/#/{}", self.page)
+    }
+}

@@ -1,0 +1,26 @@
+//! Deleting history that is older than `history_days`.
+
+use nightdesk_rules::Duration;
+
+use crate::context::Tx;
+use crate::error::Result;
+use crate::sql::Retention;
+use crate::{events, gate, inbox, pushes, runs, spend, tasks};
+
+/// In an order in which each row goes before the rows that it keeps alive.
+pub const TABLES: [&Retention; 7] = [
+    &gate::RETENTION,
+    &pushes::RETENTION,
+    &inbox::RETENTION,
+    &tasks::RETENTION,
+    &runs::RETENTION,
+    &spend::RETENTION,
+    &events::RETENTION,
+];
+
+/// Prunes one batch of the table's rows after the row id `after`. Returns the id to continue after,
+/// or `None` if the remaining rows are too new.
+pub fn prune_batch(tx: &Tx<'_>, table: &Retention, after: i64) -> Result<Option<i64>> {
+    let cut_off = tx.now - Duration::days(tx.live.config.history_days);
+    table.prune_batch(tx.db, after, cut_off, tx.now)
+}

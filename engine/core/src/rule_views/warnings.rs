@@ -1,0 +1,76 @@
+//! What keeps a rule from doing its job, or would if it were on.
+
+use nightdesk_rules::Rule;
+
+use super::RuleViews;
+use crate::error::Result;
+use crate::{rules, runners, schedules, spend};
+
+impl RuleViews<'_> {
+    pub fn warnings(self, rule: &Rule) -> Result<Vec<String>> {
+        let policy = &self.live.policy;
+        let mut warnings: Vec<String> =
+            rules::obstacles(rule, self.live).iter().map(ToString::to_string).collect();
+        let is_runnable = warnings.is_empty();
+        warnings.extend(rule.lint_warnings());
+        if policy.switches.paused {
+            warnings.push("the master switch is off: set `enabled` under [limits]".into());
+        }
+        warnings.extend(self.health.source_warnings(self.live, rule, is_runnable));
+        if is_runnable && rule.needs_runner() {
+            warnings.extend(self.runner_warning(rule)?);
+        }
+        let allowed = policy.allowed_rung(rule);
+        if let Some(step) = rule.actions.iter().find(|step| step.action.rung() > allowed) {
+            warnings.push(format!(
+                "its runs are blocked: `{}` needs the autonomy `{}`, and `{allowed}` is allowed",
+                step.action.name(),
+                step.action.rung()
+            ));
+        }
+        warnings.extend(self.schedule_warnings(rule)?);
+        Ok(warnings)
+    }
+
+    fn runner_warning(self, rule: &Rule) -> Result<Option<String>> {
+        let runner = match runners::find_installed(self.live, rule.runner()) {
+            Ok(runner) => runner,
+            Err(why) => return Ok(Some(why.message)),
+        };
+        let policy = &self.live.policy;
+        if policy.effective_guardrails(rule).cost_usd.is_none()
+            && spend::daily_budget(policy).is_none()
+        {
+            return Ok(None);
+        }
+        runners::missing_cost_warning(self.db, rule.runner(), runner)
+    }
+
+    fn schedule_warnings(self, rule: &Rule) -> Result<Vec<String>> {
+        let policy = &self.live.policy;
+        let fires = self.next_fires(rule);
+        let mut warnings = Vec::new();
+        if rule.trigger.schedule.is_some() && fires.is_empty() {
+            warnings.push("its schedule has no time left to fire".into());
+        }
+        if let Some(hours) = policy.quiet_hours_of(rule) {
+            let blocked = fires
+                .iter()
+                .filter(|fire| hours.end_after(fire.time, &policy.zone).is_some())
+                .count();
+            if blocked > 0 {
+                warnings.push(format!(
+                    "the quiet hours, {hours}, will block {blocked} of its next {} times: move the \
+                     schedule, or set `ignore_quiet_hours`",
+                    fires.len()
+                ));
+            }
+        }
+        if let Some(missed) = schedules::missed_time(self.db, &rule.id)? {
+            warnings.push(format!(
+                "it missed {missed} while the daemon was not running, and `catch_up` is off"
+            ));
+        }
+        Ok(warnings)
+    }
+}

@@ -1,0 +1,69 @@
+//! Turning schedules into `cron.tick` events.
+
+use nightdesk_rules::{Duration, Fire, Rule, RuleId, Schedule, Time};
+
+use crate::context::{Live, Tx};
+use crate::error::Result;
+use crate::intake;
+use crate::sql::Db;
+
+/// A scheduled time that is further back than this was missed.
+const GRACE_PERIOD: Duration = Duration::minutes(1);
+
+/// Keeps the rule's next time if its schedule and zone are unchanged, and otherwise starts from now.
+pub(crate) fn sync(tx: &mut Tx<'_>, id: &RuleId) -> Result<()> {
+    let live = tx.live.clone();
+    let Some((rule, schedule)) = schedule_of(&live, id) else {
+        return tx.db.execute("DELETE FROM schedules WHERE rule = ?", &[id]);
+    };
+    let zone = live.policy.zone_of(rule);
+    let setting = format!("{schedule} {}", zone.iana_name().unwrap_or_default());
+    if tx.db.exists("SELECT 1 FROM schedules WHERE rule = ? AND setting = ?", &[id, &setting])? {
+        return Ok(());
+    }
+    let due = schedule.fires_after(tx.now, zone).next().map(|fire| fire.time);
+    tx.wake_at(due);
+    tx.db.execute(
+        "INSERT OR REPLACE INTO schedules (rule, setting, due) VALUES (?, ?, ?)",
+        &[id, &setting, &due],
+    )
+}
+
+pub(crate) fn fire_due(tx: &mut Tx<'_>) -> Result<()> {
+    let due = "SELECT rule, due FROM schedules WHERE due <= ? ORDER BY due, rule";
+    for (id, due) in tx.db.pairs(due, &[&tx.now])? {
+        fire(tx, &id, due)?;
+    }
+    tx.wake_at(tx.db.value::<Time>("SELECT min(due) FROM schedules", &[])?);
+    Ok(())
+}
+
+/// The rule's last scheduled time, if it was missed and not caught up.
+pub(crate) fn missed_time(db: Db<'_>, id: &RuleId) -> Result<Option<Time>> {
+    db.value("SELECT missed FROM schedules WHERE rule = ?", &[id])
+}
+
+/// Makes one event for all the scheduled times from `due` until now.
+fn fire(tx: &mut Tx<'_>, id: &RuleId, due: Time) -> Result<()> {
+    let live = tx.live.clone();
+    let Some((rule, schedule)) = schedule_of(&live, id) else { return sync(tx, id) };
+    let zone = live.policy.zone_of(rule);
+    let next = schedule.fires_after(tx.now, zone).next().map(|fire| fire.time);
+    tx.db.execute("UPDATE schedules SET due = ?, missed = NULL WHERE rule = ?", &[&next, id])?;
+
+    let latest = schedule.last_between(due - Duration::seconds(1), tx.now, zone);
+    let latest = latest.unwrap_or(Fire { time: due, shifted: false });
+    let is_late = tx.now.since(latest.time) > GRACE_PERIOD;
+    if is_late && !rule.trigger.catch_up {
+        return tx
+            .db
+            .execute("UPDATE schedules SET missed = ? WHERE rule = ?", &[&latest.time, id]);
+    }
+    intake::take_in(tx, latest.tick(id, is_late))?;
+    Ok(())
+}
+
+fn schedule_of<'a>(live: &'a Live, id: &RuleId) -> Option<(&'a Rule, &'a Schedule)> {
+    let rule = &live.rules.get(id)?.rule;
+    Some((rule, rule.trigger.schedule.as_ref()?))
+}

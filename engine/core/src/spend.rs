@@ -1,0 +1,110 @@
+//! What agents have cost, by step, run, task, rule and day.
+
+use nightdesk_mobile_schema::{Cost, DaySpend, RuleSpend, RunId, Spend, SpendFilter, TaskId};
+use nightdesk_rules::{Duration, InvalidValue, Policy, ReasonDetail, RuleId, Time};
+
+use crate::context::{Effect, Tx};
+use crate::error::Result;
+use crate::ids::StepRef;
+use crate::sql::{Db, Json, Param, Retention, Row};
+
+const SUMS: &str = "sum(cost_usd) AS cost_usd, count(*) - count(cost_usd) AS unpriced";
+const MAX_DAYS: u32 = 365;
+
+pub(crate) const RETENTION: Retention = Retention {
+    table: "spend",
+    created: "time",
+    unneeded: "NOT EXISTS (SELECT 1 FROM tasks WHERE tasks.id = task)",
+    cascade: &[],
+};
+
+/// A `cost_usd` of `None` is a cost that was not reported, which is not the same as zero.
+pub(crate) fn record(
+    tx: &mut Tx<'_>,
+    rule: &RuleId,
+    task: TaskId,
+    step: Option<StepRef>,
+    cost_usd: Option<f64>,
+) -> Result<()> {
+    let (run, position) = step.map(|step| (step.run, step.position)).unzip();
+    let cost_usd = cost_usd.filter(|cost| cost.is_finite() && *cost >= 0.0);
+    tx.after_commit(Effect::AnnounceTask(task));
+    tx.db.execute(
+        "INSERT INTO spend (time, rule, run, step, task, cost_usd) VALUES (?, ?, ?, ?, ?, ?)",
+        &[&tx.now, rule, &run, &position, &task, &cost_usd],
+    )
+}
+
+pub(crate) fn of_run(db: Db<'_>, run: RunId) -> Result<Cost> {
+    sum(db, "run = ?", &[&run])
+}
+
+pub(crate) fn of_step(db: Db<'_>, StepRef { run, position }: StepRef) -> Result<Cost> {
+    sum(db, "run = ? AND step = ?", &[&run, &position])
+}
+
+pub(crate) fn of_task(db: Db<'_>, task: TaskId) -> Result<Cost> {
+    sum(db, "task = ?", &[&task])
+}
+
+pub(crate) fn of_tasks(db: Db<'_>, tasks: &[TaskId]) -> Result<Cost> {
+    sum(db, "task IN (SELECT value FROM json_each(?))", &[&Json(tasks)])
+}
+
+pub(crate) fn since(db: Db<'_>, start: Time) -> Result<Cost> {
+    sum(db, "time >= ?", &[&start])
+}
+
+pub(crate) fn daily_budget(policy: &Policy) -> Option<f64> {
+    Some(policy.daily_budget_usd).filter(|budget| *budget > 0.0)
+}
+
+/// Returns why nothing more may be spent today, if the budget is used up.
+pub fn check_budget(tx: &Tx<'_>) -> Result<Option<ReasonDetail>> {
+    let policy = &tx.live.policy;
+    if daily_budget(policy).is_none() {
+        return Ok(None);
+    }
+    let (midnight, _) = tx.now.day(&policy.zone);
+    Ok(policy.over_budget(since(tx.db, midnight)?.cost_usd.unwrap_or_default()))
+}
+
+pub fn report(db: Db<'_>, policy: &Policy, now: Time, filter: SpendFilter) -> Result<Spend> {
+    let SpendFilter { days, rule } = filter;
+    let day_count = days.unwrap_or(7);
+    if !(1..=MAX_DAYS).contains(&day_count) {
+        let fix = format!("use 1 to {MAX_DAYS}");
+        return Err(InvalidValue::new(format!("`days` is {day_count}"), fix).into());
+    }
+    let mut days = Vec::new();
+    let (_, mut oldest) = now.day(&policy.zone);
+    for _ in 0..day_count {
+        let (start, end) = (oldest - Duration::seconds(1)).day(&policy.zone);
+        let in_day = "time >= ? AND time < ? AND coalesce(rule = ?, 1)";
+        let date = policy.zone.to_datetime(start.timestamp()).date().to_string();
+        days.push(DaySpend { date, cost: sum(db, in_day, &[&start, &end, &rule])? });
+        oldest = start;
+    }
+    let by_rule = format!(
+        "SELECT rule, {SUMS} FROM spend WHERE time >= ? AND coalesce(rule = ?, 1)
+         GROUP BY rule ORDER BY 2 DESC, rule"
+    );
+    let rules = db.rows(&by_rule, &[&oldest, &rule], |row| {
+        Ok(RuleSpend { rule: row.get("rule")?, cost: from_row(row)? })
+    })?;
+    Ok(Spend { daily_budget_usd: daily_budget(policy), days, rules })
+}
+
+fn sum(db: Db<'_>, condition: &str, params: &[&dyn Param]) -> Result<Cost> {
+    let cost = db.row(&format!("SELECT {SUMS} FROM spend WHERE {condition}"), params, from_row)?;
+    Ok(cost.unwrap_or(Cost { cost_usd: Some(0.0), unpriced_turns: 0 }))
+}
+
+fn from_row(row: &Row<'_>) -> Result<Cost> {
+    let unpriced_turns = row.get("unpriced")?;
+    let cost_usd = match row.get("cost_usd")? {
+        None if unpriced_turns == 0 => Some(0.0),
+        reported => reported,
+    };
+    Ok(Cost { cost_usd, unpriced_turns })
+}

@@ -1,0 +1,46 @@
+//! How the daemon is doing, at a glance.
+
+use nightdesk_mobile_schema::{BrokenFile, Source, Status, TaskState};
+use nightdesk_rules::Time;
+
+use crate::context::Live;
+use crate::error::Result;
+use crate::sql::Db;
+use crate::{inbox, spend, tasks};
+
+/// The part of the status that is not in the database.
+pub struct RuntimeStatus {
+    pub started: Time,
+    pub is_demo: bool,
+    pub config_problem: Option<String>,
+    pub storage_problem: Option<String>,
+    pub broken_rule_files: Vec<BrokenFile>,
+    pub sources: Vec<Source>,
+}
+
+pub fn status(db: Db<'_>, live: &Live, now: Time, runtime: RuntimeStatus) -> Result<Status> {
+    let policy = &live.policy;
+    let (midnight, _) = now.day(&policy.zone);
+    Ok(Status {
+        version: env!("CARGO_PKG_VERSION").into(),
+        started: runtime.started,
+        demo: runtime.is_demo,
+        enabled: !policy.switches.paused,
+        quiet_until: policy.quiet_hours.and_then(|hours| hours.end_after(now, &policy.zone)),
+        config_problem: runtime.config_problem,
+        storage_problem: runtime.storage_problem,
+        broken_rule_files: runtime.broken_rule_files,
+        sources: runtime.sources,
+        projects: u32::try_from(live.config.projects.len()).unwrap_or(u32::MAX),
+        rules: db.count("SELECT count(*) FROM rules WHERE NOT removed", &[])?,
+        rules_on: db.count("SELECT count(*) FROM rules WHERE enabled", &[])?,
+        inbox: inbox::count_open(db, now)?,
+        decisions: inbox::count_decisions(db, now)?,
+        tasks_working: tasks::count_in(db, &[TaskState::Working, TaskState::Waiting])?,
+        tasks_queued: tasks::count_in(db, &[TaskState::Queued])?,
+        tasks_today: tasks::count_since(db, midnight)?,
+        tasks_per_day: policy.tasks_per_day,
+        spent_today: spend::since(db, midnight)?,
+        daily_budget_usd: spend::daily_budget(policy),
+    })
+}

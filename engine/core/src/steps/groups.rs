@@ -1,0 +1,112 @@
+//! Blocked and failed runs in the Inbox. Those of one rule and reason share one item and one push.
+
+use nightdesk_mobile_schema::{ItemId, Resolution, RunId};
+use nightdesk_rules::{Notify, Outcome, Reason, RuleId};
+
+use super::notifications::should_notify;
+use crate::context::Tx;
+use crate::error::Result;
+use crate::inbox::{self, Alert, NewItem, Payload, RunGroup};
+use crate::runs::{self, RunRecord};
+use crate::{guardrails, worktrees};
+
+/// Saves a blocked or failed run, and has it wait in the Inbox.
+pub(crate) fn add(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
+    let mut message = run.why().map(|why| why.message.clone()).unwrap_or_default();
+    if run.reason() == Some(Reason::Untrusted) {
+        message += &format!("\n\n{}", run.event.quote());
+    }
+    let key = group_key(run);
+    let open = match &key {
+        Some(key) => inbox::find_open(tx.db, key)?,
+        None => None,
+    };
+    let should_notify = should_notify(tx, run)?;
+    run.item = Some(match open {
+        Some(item) => {
+            let title = title(run, run.rule.title());
+            inbox::grow_group(tx, item, &title)?;
+            if should_notify
+                && run.outcome() == Outcome::Failed
+                && run.rule.notify != Notify::Failure
+            {
+                inbox::push(tx, item, Some(run.id), &title, &message)?;
+            }
+            item
+        }
+        None => {
+            let mut item =
+                NewItem::new(payload(tx, run), title(run, &run.caption()), message).about_run(run);
+            item.key = key;
+            item.reason = run.reason();
+            item.raise(tx, if should_notify { Alert::Push } else { Alert::Silent })?
+        }
+    });
+    run.save(tx)
+}
+
+/// Updates an item after `count` runs have left it. It then shows its oldest run, which is the next
+/// to be accepted. If none is left, it is closed with `resolution`.
+pub(crate) fn remove_runs(
+    tx: &mut Tx<'_>,
+    item: ItemId,
+    count: u32,
+    resolution: Resolution,
+    remark: Option<&str>,
+) -> Result<()> {
+    let oldest: Option<RunId> = tx.db.value("SELECT min(id) FROM runs WHERE item = ?", &[&item])?;
+    let Some(oldest) = oldest else { return inbox::close(tx, item, resolution, remark) };
+    let oldest = runs::load(tx, oldest)?;
+    inbox::shrink_group(tx, item, count, &oldest, &payload(tx, &oldest))
+}
+
+/// Ends the runs of an item that was closed. `suffix` is added to each blocked run's message.
+pub(crate) fn release_runs(tx: &mut Tx<'_>, item: ItemId, suffix: &str) -> Result<()> {
+    for worktree in runs::empty_item(tx, item, suffix)? {
+        worktrees::release(tx, worktree)?;
+    }
+    Ok(())
+}
+
+/// For a rule whose failed runs are no longer worth retrying.
+pub fn withdraw_failures(tx: &mut Tx<'_>, rule: &RuleId, why: &str) -> Result<()> {
+    let open = "SELECT id FROM items WHERE resolution IS NULL AND kind = 'failed' AND rule = ?";
+    for item in tx.db.values(open, &[rule])? {
+        inbox::close(tx, item, Resolution::Withdrawn, Some(why))?;
+        release_runs(tx, item, "")?;
+    }
+    Ok(())
+}
+
+/// `None` if the run needs an item of its own: the user must read each outsider's text and each
+/// forbidden change, and choose each event's project.
+fn group_key(run: &RunRecord) -> Option<String> {
+    match run.reason()? {
+        Reason::Untrusted | Reason::DeniedPath | Reason::CiChanged | Reason::NoProject => None,
+        reason => Some(format!("{} {} {reason}", run.outcome(), run.rule.id)),
+    }
+}
+
+fn title(run: &RunRecord, subject: &str) -> String {
+    let verb = match run.outcome() {
+        Outcome::Failed if run.reason().is_some_and(Reason::is_limit) => "Stopped",
+        Outcome::Failed => "Failed",
+        _ => "Blocked",
+    };
+    format!("{verb}: {subject}")
+}
+
+fn payload(tx: &Tx<'_>, run: &RunRecord) -> Payload {
+    let (mut actions, brief) = run.preview(&tx.live, &run.remaining_steps());
+    let has_failed = run.outcome() == Outcome::Failed;
+    if has_failed && let Some(lift) = run.reason().and_then(guardrails::describe_lift) {
+        actions.insert(0, lift);
+    }
+    let needs_project = run.reason() == Some(Reason::NoProject);
+    let mut options = Vec::new();
+    if needs_project {
+        options.extend(tx.live.config.projects.keys().map(ToString::to_string));
+    }
+    let group = RunGroup { actions, brief, needs_project, options };
+    if has_failed { Payload::FailedRuns(group) } else { Payload::BlockedRuns(group) }
+}

@@ -1,0 +1,219 @@
+//! Taking a run through its steps, to its end.
+
+mod cancel;
+pub(crate) mod groups;
+mod notifications;
+mod queued;
+mod repeat;
+
+use nightdesk_mobile_schema::StepState;
+use nightdesk_rules::{Outcome, ReasonDetail, Step};
+
+pub use self::cancel::{cancel, cancel_by_user};
+pub use self::groups::withdraw_failures;
+pub(crate) use self::notifications::push_success;
+pub(crate) use self::queued::resume_due;
+pub use self::queued::{handle_write_error, mark_running, save_checkpoint, wait_until};
+pub use self::repeat::repeat_step;
+use crate::context::{AfterStep, DomainEvent, Effect, StepEnd, StepStart, Tx};
+use crate::error::Result;
+use crate::ids::StepRef;
+use crate::runs::{self, RunRecord, StepRecord};
+use crate::{actions, guardrails, worktrees};
+
+/// Starts a run that the gate has let pass, or that the user has started.
+pub fn start(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
+    run.progress.steps = run.steps(&run.rule).iter().map(StepRecord::pending).collect();
+    run.started = Some(tx.now);
+    run.ended = None;
+    advance(tx, run)
+}
+
+/// Runs the step that failed again. Steps that were done stay done.
+pub(crate) fn retry(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
+    let rule = run.rule.clone();
+    for (step, record) in run.steps(&rule).iter().zip(&mut run.progress.steps) {
+        if record.state == StepState::Failed && !record.is_passed(step) {
+            *record = StepRecord { task: record.task, ..StepRecord::pending(step) };
+        }
+    }
+    run.item = None;
+    run.ended = None;
+    advance(tx, run)
+}
+
+/// Ends a step that is in progress, and continues its run. Returns the run, or `None` if the step
+/// had ended already.
+pub fn end_step(tx: &mut Tx<'_>, step: StepRef, mut end: StepEnd) -> Result<Option<RunRecord>> {
+    let Some(mut run) = load_if_in_progress(tx, step)? else { return Ok(None) };
+    run.item = None;
+    let next = std::mem::take(&mut end.next);
+    record_end(tx, &mut run, step.position, end);
+    match next {
+        AfterStep::Continue => advance(tx, &mut run)?,
+        AfterStep::StopAtLimit(why) => end_run(tx, &mut run, Outcome::Failed, Some(why))?,
+        AfterStep::SkipRemainingSteps => {
+            for record in &mut run.progress.steps {
+                if record.state == StepState::Pending {
+                    record.state = StepState::PassedOver;
+                }
+            }
+            advance(tx, &mut run)?;
+        }
+    }
+    Ok(Some(run))
+}
+
+/// Has `start` decide again what a step in progress does or waits for.
+pub fn restart_step(
+    tx: &mut Tx<'_>,
+    step: StepRef,
+    start: impl FnOnce(&mut Tx<'_>, &mut RunRecord) -> Result<StepStart>,
+) -> Result<()> {
+    let Some(mut run) = load_if_in_progress(tx, step)? else { return Ok(()) };
+    run.item = None;
+    let started = start(tx, &mut run)?;
+    record_start(tx, &mut run, step.position, started)?;
+    advance(tx, &mut run)
+}
+
+/// Fails the step whose agent failed, even if the run did not wait for the agent and has ended.
+/// Returns whether the run has failed for this reason, so that the user has been told.
+pub(crate) fn fail_for_agent(tx: &mut Tx<'_>, step: StepRef, why: ReasonDetail) -> Result<bool> {
+    if let Some(run) = end_step(tx, step, why.clone().into())? {
+        return Ok(run.why() == Some(&why));
+    }
+    let mut run = runs::load(tx, step.run)?;
+    let may_fail = match run.steps(&run.rule).get(step.position as usize) {
+        Some(step) => step.continue_on_failure && !why.reason.is_limit(),
+        None => true,
+    };
+    if run.outcome() != Outcome::Ran || may_fail {
+        return Ok(false);
+    }
+    record_end(tx, &mut run, step.position, why.clone().into());
+    end_run(tx, &mut run, Outcome::Failed, Some(why))?;
+    Ok(true)
+}
+
+/// Gives the run its last outcome, saves it, and releases what it held.
+pub(crate) fn end_run(
+    tx: &mut Tx<'_>,
+    run: &mut RunRecord,
+    outcome: Outcome,
+    why: Option<ReasonDetail>,
+) -> Result<()> {
+    run.set_outcome(outcome, why)?;
+    // The gate counts the runs that it blocks, since most of them do not end.
+    if outcome != Outcome::Blocked {
+        tx.counters.count_run(outcome);
+    }
+    run.ended = Some(tx.now);
+    run.item = None;
+    let had_reserved_tasks = std::mem::take(&mut run.reserved_tasks) > 0;
+    tx.emit(DomainEvent::RunEnded { run: run.id, hold: run.hold.take(), had_reserved_tasks });
+    if outcome == Outcome::Failed {
+        groups::add(tx, run)?;
+    } else {
+        run.save(tx)?;
+    }
+    push_success(tx, run, None)?;
+    match run.worktree {
+        Some(worktree) => worktrees::release(tx, worktree),
+        None => Ok(()),
+    }
+}
+
+fn load_if_in_progress(tx: &Tx<'_>, step: StepRef) -> Result<Option<RunRecord>> {
+    let run = runs::load(tx, step.run)?;
+    Ok(if run.is_step_in_progress(step.position) { Some(run) } else { None })
+}
+
+/// Starts steps until one must wait, or the run ends.
+fn advance(tx: &mut Tx<'_>, run: &mut RunRecord) -> Result<()> {
+    let _span = run.span().entered();
+    let rule = run.rule.clone();
+    for (position, step) in (0..).zip(run.steps(&rule)) {
+        if run.record(position).is_some_and(|record| record.state == StepState::Pending) {
+            let started = start_step(tx, run, position, step)?;
+            record_start(tx, run, position, started)?;
+        }
+        let Some(record) = run.record(position) else { continue };
+        if record.is_in_progress() {
+            return run.save(tx);
+        }
+        if !record.is_passed(step) {
+            let message = record.message.clone().unwrap_or_default();
+            let why = record.reason.map(|reason| ReasonDetail::new(reason, message));
+            return end_run(tx, run, Outcome::Failed, why);
+        }
+    }
+    end_run(tx, run, Outcome::Ran, None)
+}
+
+fn start_step(
+    tx: &mut Tx<'_>,
+    run: &mut RunRecord,
+    position: u32,
+    step: &Step,
+) -> Result<StepStart> {
+    if !step.only_if.all_match(run.scope(), tx.live.policy.switches.me(&run.rule)) {
+        return Ok(StepStart::Skipped("its `if` is false".into()));
+    }
+    if let Some(worktree) = run.worktree
+        && let Some(why) = guardrails::check_changes(tx, run, worktree)?
+    {
+        return Ok(why.into());
+    }
+    actions::start(tx, run, position, &step.action)
+}
+
+fn record_start(
+    tx: &mut Tx<'_>,
+    run: &mut RunRecord,
+    position: u32,
+    start: StepStart,
+) -> Result<()> {
+    let (state, message) = match start {
+        StepStart::Ended(end) => {
+            record_end(tx, run, position, end);
+            return Ok(());
+        }
+        StepStart::Skipped(message) => (StepState::PassedOver, Some(message)),
+        StepStart::Waiting(why) => {
+            run.set_outcome(Outcome::Waiting, Some(why))?;
+            (StepState::Waiting, None)
+        }
+        StepStart::Queued => {
+            run.set_outcome(Outcome::Running, None)?;
+            tx.counters.steps_queued += 1;
+            tx.after_commit(Effect::RunStep(run.step_ref(position)));
+            (StepState::Queued, None)
+        }
+    };
+    if let Some(record) = run.record_mut(position) {
+        record.state = state;
+        record.message = message;
+        record.started = if state == StepState::PassedOver { None } else { Some(tx.now) };
+    }
+    Ok(())
+}
+
+fn record_end(tx: &Tx<'_>, run: &mut RunRecord, position: u32, end: StepEnd) {
+    let step = run.steps(&run.rule).get(position as usize);
+    if let Some(name) = step.and_then(|step| step.gives.clone()) {
+        let outputs = &mut run.progress.outputs;
+        if let Some(code) = end.exit_code {
+            outputs.insert(format!("{name}_exit"), code.into());
+        }
+        outputs.insert(name, end.value.clone().unwrap_or_default().into());
+    }
+    let Some(record) = run.record_mut(position) else { return };
+    record.state = if end.failure.is_some() { StepState::Failed } else { StepState::Done };
+    record.reason = end.failure.as_ref().map(|why| why.reason);
+    record.message = end.failure.map(|why| why.message).or(end.message);
+    record.value = end.value;
+    record.retry = None;
+    record.started.get_or_insert(tx.now);
+    record.ended = Some(tx.now);
+}

@@ -1,0 +1,138 @@
+//! Following up, stopping and closing tasks.
+
+use nightdesk_mobile_schema::{Resolution, StepState, TaskId, TaskState};
+use nightdesk_rules::{Outcome, Reason, ReasonDetail, Time, limits};
+
+use crate::context::{DomainEvent, Effect, Tx};
+use crate::error::{Error, Result};
+use crate::ids::{AdviserTurn, StepRef};
+use crate::runners::accounts;
+use crate::tasks::{self, MAX_IDLE, NewPrompt, TaskKind, TaskRecord, prompts};
+use crate::text::check_text;
+use crate::{inbox, runs, steps, worktrees};
+
+/// Queues the user's `text` for the task's next turn.
+pub fn follow_up(tx: &mut Tx<'_>, id: TaskId, text: String) -> Result<()> {
+    check_text("text", &text, limits::MAX_TEXT_CHARS)?;
+    let task = tasks::load_open(tx.db, id)?;
+    accounts::forget_limits(tx, &task.setup.runner)?;
+    NewPrompt::from_user(id, text).queue(tx)?;
+    Ok(())
+}
+
+/// Sends a follow-up without the user, under the rule and the limits of the `step` that the task has
+/// just finished. Returns why it was not sent, if it was not.
+pub fn follow_up_for_step(
+    tx: &mut Tx<'_>,
+    id: TaskId,
+    step: StepRef,
+    text: String,
+) -> Result<Option<&'static str>> {
+    if tasks::load(tx.db, id)?.state != TaskState::Idle {
+        return Ok(Some("the task is no longer idle"));
+    }
+    let run = runs::load(tx, step.run)?;
+    if run.outcome() != Outcome::Ran {
+        return Ok(Some("its run has failed, or has not ended"));
+    }
+    let sender = Some((run.rule.id.clone(), step));
+    NewPrompt { sender, is_manual: false, ..NewPrompt::from_user(id, text) }.queue(tx)?;
+    Ok(None)
+}
+
+/// Ends the task's turn and cancels its queued prompts. The task stays open.
+pub fn stop(tx: &mut Tx<'_>, id: TaskId) -> Result<()> {
+    let task = tasks::load_open(tx.db, id)?;
+    if !cancel_prompts(tx, &task, "you stopped the task")? {
+        return Err(Error::conflict(
+            format!("task {id} is not working"),
+            "there is nothing to stop",
+        ));
+    }
+    Ok(())
+}
+
+/// Also cancels the runs that wait to publish its work, and clears its items from the Inbox.
+pub fn close_by_user(tx: &mut Tx<'_>, id: TaskId) -> Result<()> {
+    let task = tasks::load_open(tx.db, id)?;
+    let why = "you closed the task";
+    close(tx, id, why)?;
+    let publishing =
+        "SELECT id FROM runs WHERE worktree = ? AND resumes NOT NULL AND ended IS NULL";
+    for run in tx.db.values(publishing, &[&task.worktree()])? {
+        steps::cancel(tx, run, ReasonDetail::new(Reason::Stopped, why))?;
+    }
+    let open_items =
+        "SELECT id FROM items INDEXED BY items_by_task WHERE resolution IS NULL AND task = ?";
+    for item in tx.db.values(open_items, &[&id])? {
+        inbox::close(tx, item, Resolution::Done, Some("the task was closed"))?;
+    }
+    Ok(())
+}
+
+/// Stops the task permanently, if it is still open. Its result stays in the Inbox, and its worktree
+/// stays for `worktree_days` at least.
+pub fn close(tx: &mut Tx<'_>, id: TaskId, why: &str) -> Result<()> {
+    let Some(task) = tasks::find(tx.db, id)? else { return Ok(()) };
+    if task.state == TaskState::Closed {
+        return Ok(());
+    }
+    if !cancel_prompts(tx, &task, why)? {
+        tasks::set_message(tx, id, Some(why))?;
+    }
+    tasks::set_state(tx, id, TaskState::Closed)?;
+    // If it has a turn, the end of that turn does this.
+    if task.has_turn() { Ok(()) } else { release_workspace(tx, &task) }
+}
+
+/// For a closed task whose agent has exited.
+pub(crate) fn release_workspace(tx: &mut Tx<'_>, task: &TaskRecord) -> Result<()> {
+    match task.kind {
+        TaskKind::Worker { worktree, .. } => worktrees::release(tx, worktree),
+        TaskKind::Adviser { .. } => {
+            tx.after_commit(Effect::RemoveAdviser(task.id));
+            Ok(())
+        }
+    }
+}
+
+pub(crate) fn close_idle(tx: &mut Tx<'_>) -> Result<()> {
+    let idle = "SELECT id FROM tasks WHERE state IN ('idle', 'failed') AND updated <= ?";
+    for id in tx.db.values(idle, &[&(tx.now - MAX_IDLE)])? {
+        close(tx, id, &format!("it was idle for {MAX_IDLE}"))?;
+    }
+    for state in [TaskState::Idle, TaskState::Failed] {
+        let oldest: Option<Time> =
+            tx.db.value("SELECT min(updated) FROM tasks WHERE state = ?", &[&state])?;
+        tx.wake_at(oldest.map(|since| since + MAX_IDLE));
+    }
+    Ok(())
+}
+
+/// Cancels every unfinished prompt, and the runs that wait for them. Returns whether there was one.
+fn cancel_prompts(tx: &mut Tx<'_>, task: &TaskRecord, why: &str) -> Result<bool> {
+    let unfinished = prompts::unfinished(tx.db, task.id)?;
+    for prompt in &unfinished {
+        prompt.cancel(tx, why)?;
+    }
+    for prompt in &unfinished {
+        let why = ReasonDetail::new(Reason::Stopped, why);
+        if let TaskKind::Adviser { purpose, limits } = &task.kind
+            && limits.shares_step
+        {
+            let turn = AdviserTurn {
+                task: task.id,
+                purpose: *purpose,
+                prompt: prompt.id,
+                step: prompt.step,
+            };
+            tx.emit(DomainEvent::AdviserTurnEnded { turn, result: Err(why) });
+        } else if let Some(step) = prompt.step {
+            let run = runs::load(tx, step.run)?;
+            if run.record(step.position).is_some_and(|record| record.state == StepState::Waiting) {
+                steps::cancel(tx, step.run, why)?;
+            }
+        }
+    }
+    Ok(!unfinished.is_empty())
+}

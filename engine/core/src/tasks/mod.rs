@@ -1,0 +1,159 @@
+//! Stored tasks. A task is a conversation with an agent, and each prompt is one turn of it.
+//!
+//! What starts and ends a turn is in [`crate::turns`].
+
+pub(crate) mod permissions;
+pub(crate) mod prompts;
+mod queue;
+mod read;
+mod record;
+pub mod terminal;
+mod transcript;
+
+use nightdesk_mobile_schema::{RunId, TaskId, TaskState};
+use nightdesk_rules::{Duration, HostPattern, Rule, Time, gate::OpenTaskQuery};
+use nightdesk_workspace::{Sandbox, SessionId};
+
+pub use self::prompts::{Grants, NewPrompt, Prompt, PromptState, delivered_texts};
+pub(crate) use self::queue::{enqueue, fill_slots, is_worktree_busy, refresh_queue_key};
+pub use self::read::{find_view, list, list_open, view, view_with_queue_status, with_pull_request};
+pub(crate) use self::record::NewTask;
+pub use self::record::{AdviserLimits, Setup, TaskKind, TaskRecord, find, load, load_open};
+pub(crate) use self::transcript::add_line;
+pub use self::transcript::{add_note, transcript};
+use crate::context::Tx;
+use crate::error::Result;
+use crate::ids::WorktreeId;
+use crate::sql::{Db, Retention};
+
+/// A task that has had no turn for this long is closed.
+pub(crate) const MAX_IDLE: Duration = Duration::days(7);
+
+pub(crate) const RETENTION: Retention = Retention {
+    table: "tasks",
+    created: "created",
+    unneeded: "state = 'closed' AND updated < ?1
+        AND NOT EXISTS (SELECT 1 FROM items WHERE resolution IS NULL AND task = tasks.id)",
+    cascade: &["DELETE FROM prompts WHERE task = ?", "DELETE FROM transcript WHERE task = ?"],
+};
+
+/// The open task with this key, or else the one that owns this branch.
+pub fn find_open(db: Db<'_>, address: &OpenTaskQuery) -> Result<Option<TaskId>> {
+    db.value(
+        "SELECT id FROM tasks WHERE state != 'closed' AND project = ?1 AND dedupe_key = ?2
+         UNION ALL
+         SELECT tasks.id FROM worktrees CROSS JOIN tasks INDEXED BY tasks_by_worktree
+         WHERE worktrees.project = ?1 AND branch = ?3 AND worktree = worktrees.id
+           AND state != 'closed'",
+        &[&address.project, &address.key, &address.branch],
+    )
+}
+
+/// The task that `pane.send` reaches. A task about the same ticket comes first.
+pub(crate) fn newest_open(db: Db<'_>, rule: &Rule, ticket: Option<&str>) -> Result<Option<TaskId>> {
+    db.value(
+        "SELECT id FROM tasks WHERE state != 'closed' AND project = ?1
+           AND (NOT ?2 OR EXISTS (SELECT 1 FROM prompts WHERE task = tasks.id AND rule = ?3))
+         ORDER BY coalesce(ticket = ?4, 0) DESC, id DESC",
+        &[&rule.project, &rule.starts_tasks(), &rule.id, &ticket],
+    )
+}
+
+/// How many tasks were started since `start`, including those that runs have reserved.
+pub fn count_since(db: Db<'_>, start: Time) -> Result<u32> {
+    db.count(
+        "SELECT (SELECT count(*) FROM tasks WHERE created >= ? AND purpose IS NULL)
+              + (SELECT coalesce(sum(reserved), 0) FROM runs WHERE reserved > 0)",
+        &[&start],
+    )
+}
+
+/// How many tasks are in one of these states. Advisers do not count.
+pub fn count_in(db: Db<'_>, states: &[TaskState]) -> Result<u32> {
+    let mut count = 0;
+    for state in states {
+        count +=
+            db.count("SELECT count(*) FROM tasks WHERE state = ? AND purpose IS NULL", &[state])?;
+    }
+    Ok(count)
+}
+
+/// The runs that have sent the task a prompt, newest first.
+pub fn runs_of(db: Db<'_>, task: TaskId, limit: u32) -> Result<Vec<RunId>> {
+    db.values(
+        "SELECT run FROM prompts WHERE task = ? AND run NOT NULL ORDER BY id DESC LIMIT ?",
+        &[&task, &limit],
+    )
+}
+
+/// Whether an agent has a turn in the worktree.
+pub fn has_turn_in(db: Db<'_>, worktree: WorktreeId) -> Result<bool> {
+    db.exists(
+        "SELECT 1 FROM tasks INDEXED BY tasks_by_worktree
+         WHERE worktree = ? AND state IN ('working', 'waiting')",
+        &[&worktree],
+    )
+}
+
+/// Records the pull request of the open tasks in a worktree.
+pub fn set_pull_request(tx: &Tx<'_>, worktree: WorktreeId, url: &str) -> Result<()> {
+    let update = "UPDATE tasks SET pull = ? WHERE worktree = ? AND state != 'closed'";
+    tx.db.execute(update, &[&url, &worktree])
+}
+
+/// A closed task stays closed.
+pub(crate) fn set_state(tx: &mut Tx<'_>, task: TaskId, state: TaskState) -> Result<()> {
+    if matches!(state, TaskState::Idle | TaskState::Failed) {
+        tx.wake_at(tx.now + MAX_IDLE);
+    }
+    tracing::debug!(%task, %state, "a task changed");
+    let update = "UPDATE tasks SET state = ?, updated = ? WHERE id = ? AND state != 'closed'";
+    tx.db.execute(update, &[&state, &tx.now, &task])
+}
+
+/// Sets why the task is in its state, and adds that to the transcript.
+pub(crate) fn set_message(tx: &mut Tx<'_>, task: TaskId, message: Option<&str>) -> Result<()> {
+    let update = "UPDATE tasks SET message = ? WHERE id = ? AND state != 'closed'";
+    tx.db.execute(update, &[&message, &task])?;
+    match message {
+        Some(message) => add_note(tx, task, message),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn set_sandbox(tx: &Tx<'_>, task: TaskId, sandbox: Sandbox) -> Result<()> {
+    let is_sandboxed = sandbox == Sandbox::System;
+    tx.db.execute("UPDATE tasks SET is_sandboxed = ? WHERE id = ?", &[&is_sandboxed, &task])
+}
+
+pub(crate) fn set_session(tx: &Tx<'_>, task: TaskId, session: &SessionId) -> Result<()> {
+    tx.db.execute("UPDATE tasks SET session = ? WHERE id = ?", &[session, &task])
+}
+
+/// Records the account of a turn that starts. Its requests go to the user again.
+pub(crate) fn begin_turn_on(tx: &Tx<'_>, task: TaskId, account: &str) -> Result<()> {
+    tx.db.execute("UPDATE tasks SET account = ?, unattended = 0 WHERE id = ?", &[&account, &task])
+}
+
+pub(crate) fn count_model_calls(tx: &Tx<'_>, task: TaskId, calls: u32) -> Result<()> {
+    tx.db.execute("UPDATE tasks SET turns = turns + ? WHERE id = ?", &[&calls, &task])
+}
+
+pub(crate) fn add_host(tx: &Tx<'_>, task: TaskId, host: &HostPattern) -> Result<()> {
+    let update = "UPDATE tasks SET hosts = json_insert(hosts, '$[#]', ?) WHERE id = ?";
+    tx.db.execute(update, &[&host.to_string(), &task])
+}
+
+/// Closes a task that cannot be read, without reading it. Returns false if it was closed already.
+pub(crate) fn set_aside(tx: &Tx<'_>, task: TaskId, message: &str) -> Result<bool> {
+    tx.db.execute(
+        "UPDATE prompts SET state = 'cancelled' WHERE task = ? AND +state IN ('queued', 'sent')",
+        &[&task],
+    )?;
+    let closed = tx.db.execute_and_count(
+        "UPDATE tasks SET state = 'closed', message = ?, answers = NULL, updated = ?
+         WHERE id = ? AND state != 'closed'",
+        &[&message, &tx.now, &task],
+    )?;
+    Ok(closed > 0)
+}

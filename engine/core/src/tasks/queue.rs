@@ -1,0 +1,224 @@
+//! Which queued task gets the next free slot, and why each of the others waits.
+//!
+//! Queued tasks that wait for the same things have the same queue key. Only the oldest task of each
+//! key is looked at, so the cost of filling a slot does not grow with the length of the queue.
+
+use nightdesk_mobile_schema::{TaskId, TaskState};
+use nightdesk_rules::Time;
+use nightdesk_workspace::Sandbox;
+use serde_json::json;
+
+use super::{TaskRecord, has_turn_in, load, permissions, prompts, set_state};
+use crate::context::{Effect, Live, Tx};
+use crate::daemon;
+use crate::error::Result;
+use crate::ids::WorktreeId;
+use crate::runners::accounts;
+use crate::sql::Db;
+
+const MAX_WORKING_ADVISERS: u32 = 6;
+
+/// A set of slots. Advisers have their own, so that they never wait for the night's tasks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+enum Pool {
+    Workers,
+    Advisers,
+}
+
+impl Pool {
+    fn of(task: &TaskRecord) -> Self {
+        if task.is_adviser() { Self::Advisers } else { Self::Workers }
+    }
+
+    fn is_full(self, db: Db<'_>, live: &Live) -> Result<bool> {
+        let max = match self {
+            Self::Workers => live.config.limits.max_working_agents,
+            Self::Advisers => MAX_WORKING_ADVISERS,
+        };
+        let working =
+            "SELECT count(*) FROM tasks WHERE state = 'working' AND (purpose NOT NULL) = ?";
+        Ok(db.count(working, &[&(self == Self::Advisers)])? >= max)
+    }
+}
+
+/// Puts an idle task into the queue, if it has a prompt to take.
+pub(crate) fn enqueue(tx: &mut Tx<'_>, id: TaskId) -> Result<()> {
+    let task = load(tx.db, id)?;
+    let is_idle = matches!(task.state, TaskState::Idle | TaskState::Failed);
+    if is_idle && prompts::next_unfinished(tx.db, id)?.is_some() {
+        set_state(tx, id, TaskState::Queued)?;
+    }
+    update_queue_key(tx, &task)
+}
+
+/// The key holds everything about a task that [`shared_obstacle`] reads.
+pub(super) fn update_queue_key(tx: &Tx<'_>, task: &TaskRecord) -> Result<()> {
+    let parts = json!([
+        task.rule,
+        task.setup.runner,
+        task.setup.max_concurrent,
+        has_manual_prompt(tx.db, task.id)?,
+        prompts::any_delivered(tx.db, task.id)?,
+        shared_folder(tx.db, task)?.map(|worktree| worktree.0),
+    ]);
+    let key = format!("{} {parts}", Pool::of(task));
+    let update = "UPDATE tasks SET queue = ?1 WHERE id = ?2 AND state = 'queued' AND queue != ?1";
+    tx.db.execute(update, &[&key, &task.id])
+}
+
+/// Sets a queued task's key as this release computes it.
+pub(crate) fn refresh_queue_key(tx: &Tx<'_>, id: TaskId) -> Result<()> {
+    update_queue_key(tx, &load(tx.db, id)?)
+}
+
+/// While slots are free, resumes the tasks that have their answers, and then starts queued turns,
+/// oldest first.
+pub(crate) fn fill_slots(tx: &mut Tx<'_>) -> Result<()> {
+    let answered =
+        "SELECT id FROM tasks WHERE state = 'waiting' AND answers NOT NULL ORDER BY updated, id";
+    for id in tx.db.values(answered, &[])? {
+        if Pool::Workers.is_full(tx.db, &tx.live)? {
+            break;
+        }
+        if rule_limit(tx.db, &load(tx.db, id)?)?.is_none() {
+            permissions::deliver_answers(tx, id)?;
+        }
+    }
+    if !tx.db.exists("SELECT 1 FROM tasks WHERE state = 'queued'", &[])? {
+        return Ok(());
+    }
+    for pool in [Pool::Workers, Pool::Advisers] {
+        while !pool.is_full(tx.db, &tx.live)?
+            && let Some(id) = next_to_start(tx, pool)?
+        {
+            set_state(tx, id, TaskState::Working)?;
+            tx.after_commit(Effect::RunTurn(id));
+        }
+    }
+    Ok(())
+}
+
+fn next_to_start(tx: &Tx<'_>, pool: Pool) -> Result<Option<TaskId>> {
+    let next_key =
+        "SELECT min(queue) FROM tasks INDEXED BY tasks_queued WHERE state = 'queued' AND queue > ?";
+    let prefix = pool.to_string();
+    let mut candidates = Vec::new();
+    let mut previous = prefix.clone();
+    while let Some(key) = tx.db.value::<String>(next_key, &[&previous])?
+        && key.starts_with(&prefix)
+    {
+        candidates.extend(first_ready(tx, &key)?);
+        previous = key;
+    }
+    Ok(candidates.into_iter().min().map(|(_, id)| id))
+}
+
+/// The oldest task with this key that can start, and when it was queued.
+fn first_ready(tx: &Tx<'_>, key: &str) -> Result<Option<(Time, TaskId)>> {
+    let queued = "SELECT id, updated FROM tasks INDEXED BY tasks_queued
+                  WHERE state = 'queued' AND queue = ? ORDER BY updated, id";
+    let mut ready = None;
+    tx.db.visit(queued, &[&key], |row| {
+        let task = load(tx.db, row.get("id")?)?;
+        if shared_obstacle(tx.db, &tx.live, tx.now, &task)?.is_some() {
+            return Ok(false);
+        }
+        if worktree_obstacle(tx.db, tx.now, &task)?.is_some() {
+            return Ok(shared_folder(tx.db, &task)?.is_none());
+        }
+        ready = Some((row.get("updated")?, task.id));
+        Ok(false)
+    })?;
+    Ok(ready)
+}
+
+pub(super) fn why_queued(db: Db<'_>, live: &Live, now: Time, id: TaskId) -> Result<String> {
+    let task = load(db, id)?;
+    if let Some(obstacle) = shared_obstacle(db, live, now, &task)? {
+        return Ok(obstacle);
+    }
+    if let Some(obstacle) = worktree_obstacle(db, now, &task)? {
+        return Ok(obstacle.into());
+    }
+    Ok(match Pool::of(&task) {
+        Pool::Advisers => {
+            format!("{MAX_WORKING_ADVISERS} advisers are working, which is the limit")
+        }
+        Pool::Workers => {
+            let max = live.config.limits.max_working_agents;
+            format!("{max} agents are working, which is `limits.max_working_agents`")
+        }
+    })
+}
+
+/// Why the task cannot start, if the cause applies to all tasks with its queue key.
+fn shared_obstacle(
+    db: Db<'_>,
+    live: &Live,
+    now: Time,
+    task: &TaskRecord,
+) -> Result<Option<String>> {
+    let switches = &live.policy.switches;
+    let name = &task.setup.runner;
+    let is_manual = has_manual_prompt(db, task.id)?;
+    if switches.paused && !is_manual {
+        return Ok(Some("the master switch is off".into()));
+    }
+    if switches.paused_runners.contains(name) && !is_manual {
+        return Ok(Some(format!("its runner `{name}` is paused")));
+    }
+    if live.config.sandbox_of(name) == Sandbox::System
+        && let Some(problem) = daemon::sandbox_problem(db)?
+    {
+        return Ok(Some(problem));
+    }
+    if let Some(limit) = rule_limit(db, task)? {
+        return Ok(Some(limit));
+    }
+    // Without its runner the turn starts, and fails with that reason.
+    let Some(runner) = live.config.runners.get(name) else { return Ok(None) };
+    // What is left near a usage limit is kept for the user, and for work that has begun.
+    let may_use_near_limit = is_manual || prompts::any_delivered(db, task.id)?;
+    Ok(accounts::choose(&accounts::usage(db, name, runner, now)?, None, may_use_near_limit).err())
+}
+
+fn rule_limit(db: Db<'_>, task: &TaskRecord) -> Result<Option<String>> {
+    let Some(max) = task.setup.max_concurrent else { return Ok(None) };
+    let working = db.count(
+        "SELECT count(*) FROM tasks WHERE state = 'working' AND rule = ? AND purpose IS NULL",
+        &[&task.rule],
+    )?;
+    if working < max {
+        return Ok(None);
+    }
+    Ok(Some(format!("its rule has {working} working, which is its `max_concurrent_tasks`")))
+}
+
+fn worktree_obstacle(db: Db<'_>, now: Time, task: &TaskRecord) -> Result<Option<&'static str>> {
+    let Some(worktree) = task.worktree() else { return Ok(None) };
+    if is_worktree_busy(db, worktree)? {
+        return Ok(Some("another agent or a command is working in its folder"));
+    }
+    let in_terminal =
+        "SELECT 1 FROM tasks INDEXED BY tasks_attached WHERE attached > ? AND worktree = ?";
+    if db.exists(in_terminal, &[&now, &worktree])? {
+        return Ok(Some("you have its conversation in a terminal"));
+    }
+    Ok(None)
+}
+
+/// Whether an agent or a command is working in the worktree.
+pub(crate) fn is_worktree_busy(db: Db<'_>, worktree: WorktreeId) -> Result<bool> {
+    let running =
+        "SELECT 1 FROM runs INDEXED BY runs_by_worktree WHERE worktree = ? AND outcome = 'running'";
+    Ok(has_turn_in(db, worktree)? || db.exists(running, &[&worktree])?)
+}
+
+/// The task's worktree, if it is a project's own folder, which all of that project's tasks share.
+fn shared_folder(db: Db<'_>, task: &TaskRecord) -> Result<Option<WorktreeId>> {
+    db.value("SELECT id FROM worktrees WHERE id = ? AND branch IS NULL", &[&task.worktree()])
+}
+
+fn has_manual_prompt(db: Db<'_>, task: TaskId) -> Result<bool> {
+    db.exists("SELECT 1 FROM prompts WHERE task = ? AND +state = 'queued' AND by_hand", &[&task])
+}

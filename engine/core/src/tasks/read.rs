@@ -1,0 +1,100 @@
+//! Tasks, as the API shows them.
+
+use nightdesk_mobile_schema::{Page, Paging, Task, TaskFilter, TaskId, TaskState};
+use nightdesk_rules::Time;
+
+use super::{permissions, queue};
+use crate::context::Live;
+use crate::error::{Error, Record, Result};
+use crate::ids::WorktreeId;
+use crate::spend;
+use crate::sql::{Db, Listing, Row};
+
+const SELECT: &str = "SELECT tasks.*, branch, folder,
+        coalesce(iif(json_valid(setup), setup ->> 'runner'), '') AS setup_runner
+    FROM tasks LEFT JOIN worktrees ON worktrees.id = worktree";
+
+pub fn list(
+    db: Db<'_>,
+    live: &Live,
+    now: Time,
+    filter: &TaskFilter,
+    paging: &Paging,
+) -> Result<Page<Task>> {
+    let advisers = filter.advisers.unwrap_or_default();
+    Listing::new(SELECT, "tasks.id")
+        .with_optional("(state != 'closed') = ?", &filter.open)
+        .with("(purpose NOT NULL) = ?", &advisers)
+        .with_optional("tasks.project = ?", &filter.project)
+        .page(db, paging, |row| add_queue_status(db, live, now, from_row(db, row)?))
+}
+
+/// The open tasks that are not advisers, newest first.
+pub fn list_open(db: Db<'_>) -> Result<Vec<Task>> {
+    let open = "SELECT id FROM tasks INDEXED BY tasks_open
+                WHERE state != 'closed' AND project NOT NULL ORDER BY id DESC";
+    db.values(open, &[])?.into_iter().map(|id| view(db, id)).collect()
+}
+
+/// The tasks without a turn that have a pull request, each with its worktree and that address.
+pub fn with_pull_request(db: Db<'_>) -> Result<Vec<(TaskId, WorktreeId, String)>> {
+    db.rows(
+        "SELECT id, worktree, pull FROM tasks WHERE state IN ('idle', 'failed') AND pull NOT NULL",
+        &[],
+        |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)),
+    )
+}
+
+/// `None` once the task has been pruned.
+pub fn find_view(db: Db<'_>, id: TaskId) -> Result<Option<Task>> {
+    db.row(&format!("{SELECT} WHERE tasks.id = ?"), &[&id], |row| from_row(db, row))
+}
+
+pub fn view(db: Db<'_>, id: TaskId) -> Result<Task> {
+    find_view(db, id)?.ok_or_else(|| Error::not_found("task", id))
+}
+
+/// The same, and the task's `message` says why it waits, if it does.
+pub fn view_with_queue_status(db: Db<'_>, live: &Live, now: Time, id: TaskId) -> Result<Task> {
+    add_queue_status(db, live, now, view(db, id)?)
+}
+
+fn add_queue_status(db: Db<'_>, live: &Live, now: Time, mut task: Task) -> Result<Task> {
+    if task.state == TaskState::Queued {
+        task.message = Some(queue::why_queued(db, live, now, task.id)?);
+    } else if task.state == TaskState::Waiting
+        && !permissions::held_answers(db, task.id)?.is_empty()
+    {
+        task.message = Some("it has its answer, and continues when a slot is free".into());
+    }
+    Ok(task)
+}
+
+fn from_row(db: Db<'_>, row: &Row<'_>) -> Result<Task> {
+    let id = row.get("id")?;
+    read_columns(db, id, row).map_err(|error| error.in_record(Record::Task(id)))
+}
+
+fn read_columns(db: Db<'_>, id: TaskId, row: &Row<'_>) -> Result<Task> {
+    Ok(Task {
+        id,
+        title: row.get("title")?,
+        state: row.get("state")?,
+        purpose: row.get("purpose")?,
+        project: row.get("project")?,
+        rule: row.get("rule")?,
+        run: row.get("run")?,
+        dedupe_key: row.get("dedupe_key")?,
+        runner: row.get("setup_runner")?,
+        account: row.get("account")?,
+        branch: row.get("branch")?,
+        pull_request: row.get("pull")?,
+        worktree: row.get("folder")?,
+        last_message: row.get("last_message")?,
+        message: row.get("message")?,
+        turns: row.get("turns")?,
+        cost: spend::of_task(db, id)?,
+        created: row.get("created")?,
+        updated: row.get("updated")?,
+    })
+}

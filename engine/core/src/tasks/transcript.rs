@@ -1,0 +1,40 @@
+//! What was said and done in a task, line by line.
+
+use nightdesk_mobile_schema::{LineKind, Page, Paging, TaskId, TranscriptLine};
+
+use super::view;
+use crate::context::{Effect, Tx};
+use crate::error::Result;
+use crate::sql::{Db, Listing};
+
+/// Adds a line from the daemon itself.
+pub fn add_note(tx: &mut Tx<'_>, task: TaskId, text: &str) -> Result<()> {
+    add_line(tx, task, LineKind::Note, None, text)
+}
+
+pub(crate) fn add_line(
+    tx: &mut Tx<'_>,
+    task: TaskId,
+    kind: LineKind,
+    tool: Option<&str>,
+    text: &str,
+) -> Result<()> {
+    tx.after_commit(Effect::AnnounceTask(task));
+    tx.db.execute(
+        "INSERT INTO transcript (task, time, kind, tool, text) VALUES (?, ?, ?, ?, ?)",
+        &[&task, &tx.now, &kind, &tool, &text],
+    )
+}
+
+pub fn transcript(db: Db<'_>, task: TaskId, paging: &Paging) -> Result<Page<TranscriptLine>> {
+    view(db, task)?;
+    Listing::new("SELECT * FROM transcript", "id").with("task = ?", &task).page(db, paging, |row| {
+        Ok(TranscriptLine {
+            id: row.get("id")?,
+            time: row.get("time")?,
+            kind: row.get("kind")?,
+            tool: row.get("tool")?,
+            text: row.get("text")?,
+        })
+    })
+}

@@ -1,0 +1,14 @@
+//! One turn of a task: how it starts, what is recorded while the agent works, and how it ends.
+//!
+//! The runtime runs the agent, and calls these functions in that order.
+
+mod end;
+mod record;
+mod start;
+mod watchdog;
+
+pub use self::end::{TurnResult, end, end_without_prompt, fail};
+pub(crate) use self::end::{fail_all_unfinished, recover};
+pub use self::record::{charge_unknown_cost, record_event};
+pub use self::start::{TurnStart, start};
+pub use self::watchdog::{Alarm, Watchdog};

@@ -1,0 +1,19 @@
+//! The stored state of worktrees. A run's tasks and commands share one.
+//!
+//! Its name is chosen in the commit that needs it, and the runtime creates the folder on first use.
+//! In a project that is no git repository, the project's own folder is the only worktree.
+
+mod cleanup;
+mod plan;
+mod record;
+
+pub use self::cleanup::{
+    due_for_check, finish_cleanup, is_cleanup_due, is_in_use, is_merged, mark_merged,
+};
+pub(crate) use self::cleanup::{recover, release, release_for_item};
+pub(crate) use self::plan::{assign, plan};
+pub use self::plan::{is_plain_folder, trust_folder};
+pub use self::record::{Changes, Stage, Worktree, newest_on_branch, unconverted};
+pub(crate) use self::record::{
+    approve_paths, approved_paths, forget_unknown_changes, mark_agent_worked,
+};

@@ -1,0 +1,199 @@
+//! An in-memory workspace. It takes the turns and command steps that the core queues, and reports
+//! scripted results through the same calls as the runtime's workers.
+
+use std::collections::{BTreeSet, HashMap};
+
+use nightdesk_core::context::{Control, Worker};
+use nightdesk_core::turns::{self, TurnResult, TurnStart};
+use nightdesk_core::worktrees::Changes;
+use nightdesk_core::{Effect, Error, Result, StepEnd, StepRef, WorktreeId, runs, steps};
+use nightdesk_mobile_schema::TaskId;
+use nightdesk_rules::{Action, Reason, ReasonDetail};
+use nightdesk_workspace::{Answer, PermissionId, PermissionRequest, Sandbox, TurnEvent};
+
+use super::Daemon;
+
+/// What the agent does with a prompt. Without a script it finishes at once, with "Done.".
+#[derive(Clone)]
+pub enum Turn {
+    Says(&'static str),
+    Costs(f64),
+    Changes(&'static [&'static str]),
+    Fails(Reason),
+    /// It finishes once it has the answer.
+    AsksPermission,
+    /// It works until it is stopped, or until [`Daemon::finish_turn`].
+    KeepsWorking,
+    /// The daemon's own worker fails after the agent has received the prompt.
+    BreaksWorker,
+}
+
+/// What a `run` step does. Without a script it succeeds, and prints nothing.
+#[derive(Clone)]
+pub enum Command {
+    Exits(i32, &'static str),
+    /// It runs until the daemon stops.
+    KeepsRunning,
+    /// The daemon's own worker fails after the command has started.
+    BreaksWorker,
+}
+
+#[derive(Default)]
+pub struct Workspace {
+    /// The prompts that agents have received, oldest first.
+    pub prompts: Vec<String>,
+    /// The answers that agents have received to their requests.
+    pub answers: Vec<Answer>,
+    /// The command lines that have been started.
+    pub commands: Vec<String>,
+    turn_scripts: HashMap<String, Turn>,
+    command_scripts: HashMap<String, Command>,
+    running_turns: HashMap<TaskId, TurnStart>,
+    changed_paths: HashMap<WorktreeId, BTreeSet<String>>,
+}
+
+impl Workspace {
+    pub fn on_prompt(&mut self, prompt: &str, turn: Turn) {
+        self.turn_scripts.insert(prompt.into(), turn);
+    }
+
+    pub fn on_command(&mut self, shell: &str, command: Command) {
+        self.command_scripts.insert(shell.into(), command);
+    }
+
+    pub(super) fn forget_running_turns(&mut self) {
+        self.running_turns.clear();
+    }
+}
+
+impl Daemon {
+    /// Ends a turn that [keeps working](Turn::KeepsWorking).
+    pub fn finish_turn(&mut self, task: TaskId) {
+        assert!(self.workspace.running_turns.contains_key(&task), "task {task} has no turn");
+        if let Err(error) = self.end_turn(task, finished("Done.")) {
+            self.fail_worker(Worker::Turn(task), &error);
+        }
+        self.run_until_idle();
+    }
+
+    /// Has the agent of a running turn report `event`. Its effects are only queued.
+    pub fn report(&mut self, task: TaskId, event: &TurnEvent) -> Result<()> {
+        let prompt = self.workspace.running_turns[&task].prompt.id;
+        self.persist(|tx| turns::record_event(tx, prompt, Sandbox::System, 0, event))
+    }
+
+    pub(super) fn carry_out(&mut self, effect: Effect) {
+        let (worker, result) = match effect {
+            Effect::RunStep(step) => (Worker::Step(step), self.run_command(step)),
+            Effect::RunTurn(task) => (Worker::Turn(task), self.run_turn(task)),
+            Effect::Control(Worker::Turn(task), control) => {
+                (Worker::Turn(task), self.control_turn(task, control))
+            }
+            _ => return,
+        };
+        if let Err(error) = result {
+            self.fail_worker(worker, &error);
+        }
+    }
+
+    fn fail_worker(&mut self, worker: Worker, error: &Error) {
+        if let Worker::Turn(task) = worker {
+            self.workspace.running_turns.remove(&task);
+        }
+        let why = ReasonDetail::new(Reason::Interrupted, error.to_string());
+        let result = self.persist(|tx| match worker {
+            Worker::Step(step) => steps::end_step(tx, step, why.clone().into()).and(Ok(())),
+            Worker::Turn(task) => turns::fail(tx, task, why.clone()),
+        });
+        // An unreadable run or task has been ended by setting it aside.
+        assert!(matches!(result, Ok(()) | Err(Error::BadRecord { .. })), "{result:?}");
+    }
+
+    fn run_command(&mut self, step: StepRef) -> Result<()> {
+        let run = self.persist(|tx| runs::load(tx, step.run))?;
+        let Some(Action::Run(action)) = run.action(step.position) else {
+            panic!("only `run` steps can be scripted")
+        };
+        if !self.persist(|tx| steps::mark_running(tx, step))? {
+            return Ok(());
+        }
+        let shell = action.shell.clone().expect("a scripted step has a `shell`");
+        let script = self.workspace.command_scripts.get(&shell).cloned();
+        self.workspace.commands.push(shell);
+        let (code, output) = match script.unwrap_or(Command::Exits(0, "")) {
+            Command::Exits(code, output) => (code, output),
+            Command::KeepsRunning => return Ok(()),
+            Command::BreaksWorker => return Err(worker_error()),
+        };
+        let mut end = StepEnd { exit_code: Some(code), ..StepEnd::with_value(output) };
+        if code != 0 {
+            end.failure = Some(ReasonDetail::new(Reason::CommandFailed, output));
+        }
+        self.persist(|tx| steps::end_step(tx, step, end.clone()))?;
+        Ok(())
+    }
+
+    fn run_turn(&mut self, task: TaskId) -> Result<()> {
+        let Some(start) = self.persist(|tx| turns::start(tx, task, true))? else { return Ok(()) };
+        let worktree = start.task.worktree().expect("only advisers have no worktree");
+        let script = self.workspace.turn_scripts.get(&start.prompt.text).cloned();
+        self.workspace.prompts.push(start.prompt.text.clone());
+        self.workspace.running_turns.insert(task, start);
+        self.report(task, &TurnEvent::PromptDelivered)?;
+        let result = match script.unwrap_or(Turn::Says("Done.")) {
+            Turn::Says(message) => finished(message),
+            Turn::Costs(cost) => {
+                self.report(task, &TurnEvent::Usage { turns: 1, cost_usd: Some(cost) })?;
+                finished("Done.")
+            }
+            Turn::Changes(paths) => {
+                let changed = self.workspace.changed_paths.entry(worktree).or_default();
+                changed.extend(paths.iter().map(ToString::to_string));
+                let snapshot = Changes::Known(changed.clone());
+                self.persist(|tx| Changes::save(tx, worktree, Some(&snapshot)))?;
+                finished("Done.")
+            }
+            Turn::Fails(reason) => {
+                TurnResult::Failed(ReasonDetail::new(reason, "the agent failed"))
+            }
+            Turn::AsksPermission => return self.report(task, &permission_request()),
+            Turn::KeepsWorking => return Ok(()),
+            Turn::BreaksWorker => return Err(worker_error()),
+        };
+        self.end_turn(task, result)
+    }
+
+    fn control_turn(&mut self, task: TaskId, control: Control) -> Result<()> {
+        match control {
+            Control::Stop => self.end_turn(task, TurnResult::Interrupted),
+            Control::Answer(_, answer) => {
+                self.workspace.answers.push(answer);
+                self.end_turn(task, finished("Done."))
+            }
+            Control::AllowHost(_) => Ok(()),
+        }
+    }
+
+    fn end_turn(&mut self, task: TaskId, result: TurnResult) -> Result<()> {
+        let Some(start) = self.workspace.running_turns.remove(&task) else { return Ok(()) };
+        self.persist(|tx| turns::end(tx, task, start.prompt.id, result.clone()))
+    }
+}
+
+fn finished(last_message: &str) -> TurnResult {
+    TurnResult::Finished { last_message: last_message.into() }
+}
+
+fn worker_error() -> Error {
+    Error::Internal("the worker panicked".into())
+}
+
+fn permission_request() -> TurnEvent {
+    TurnEvent::Permission(PermissionRequest {
+        id: PermissionId("request".into()),
+        tool: "Bash".into(),
+        summary: "uname".into(),
+        questions: Vec::new(),
+        allow_entry: None,
+    })
+}

@@ -1,0 +1,17 @@
+//! Tests of the core on an in-memory database. They start no process and open no socket.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod board;
+mod gate;
+mod guardrails;
+mod harness;
+mod inbox;
+mod retention;
+mod rules;
+mod scaling;
+mod schedules;
+mod steps;
+mod storage_errors;
+mod tasks;
+mod unreadable_records;
+mod worker_failures;

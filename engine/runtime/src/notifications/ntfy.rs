@@ -1,0 +1,48 @@
+//! Pushes to an ntfy topic, which any number of phones may follow.
+
+use nightdesk_config::Config;
+use nightdesk_connectors::Secret;
+use nightdesk_connectors::push::PushOutcome;
+use nightdesk_connectors::push::ntfy::{Button, Ntfy, Push};
+use nightdesk_core::push_delivery::Message;
+use nightdesk_core::pushes::NTFY;
+use nightdesk_mobile_schema::{PushAction, PushAnswer};
+use nightdesk_rules::InvalidValue;
+use serde_json::json;
+
+use crate::Engine;
+use crate::secrets::{self, TokenLocation};
+
+pub(super) async fn connect(engine: &Engine) -> Result<Ntfy, InvalidValue> {
+    let section = |config: &Config| match config.ntfy.clone() {
+        Some(ntfy) => {
+            let location =
+                TokenLocation { url: Some(ntfy.url.clone()), variable: ntfy.token_env.clone() };
+            (Some(ntfy), location)
+        }
+        None => (None, TokenLocation::default()),
+    };
+    let (Some(settings), token) = secrets::read(engine, NTFY, section).await else {
+        return Err(InvalidValue::new("ntfy is not connected", "run `nightdesk connect ntfy`"));
+    };
+    Ntfy::new(settings.url, &settings.topic, token?)
+}
+
+pub(super) async fn send(sender: &Ntfy, message: &Message) -> PushOutcome {
+    let button = |action: &PushAction| {
+        Some(Button {
+            label: action.title.clone(),
+            url: format!("{}{}", message.recipient.app_url.as_ref()?, PushAnswer::ROUTE),
+            json: Secret::new(json!(PushAnswer { token: action.token.clone() }).to_string()),
+        })
+    };
+    let push = Push {
+        title: message.title.clone(),
+        body: message.body.clone(),
+        url: message.link(),
+        collapse_key: message.collapse_key.clone(),
+        urgent: message.data.item.is_some(),
+        buttons: message.data.actions.iter().filter_map(button).collect(),
+    };
+    sender.send(&push).await
+}

@@ -1,0 +1,180 @@
+//! Connecting services and webhooks. Nothing is stored until a service has accepted its token.
+
+use nightdesk_config::{Config, JiraSettings, TrackerSettings};
+use nightdesk_connectors::push::ntfy::{Ntfy, Push};
+use nightdesk_connectors::slack::MANIFEST;
+use nightdesk_connectors::{Secret, connect, webhook};
+use nightdesk_core::pushes::NTFY;
+use nightdesk_core::tokens::random_bytes;
+use nightdesk_core::{Error, Result};
+use nightdesk_mobile_schema::{
+    ConnectNtfy, ConnectSlack, ConnectTracker, Connected, Hook, NewHook, SlackConnected,
+    SlackManifest,
+};
+use nightdesk_rules::{HookName, InvalidValue, Tracker, web_url};
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::secrets::{self, NewToken};
+use crate::{Engine, hooks, notifications, slack, trackers};
+
+const MIN_HOOK_SECRET_CHARS: usize = 8;
+
+impl Engine {
+    pub async fn connect_tracker(&self, name: &str, request: ConnectTracker) -> Result<Connected> {
+        let tracker = parse_tracker(name)?;
+        let (settings, section) = requested_settings(tracker, &request, &self.live().config)?;
+        let token = Secret::new(request.token);
+        let connection = trackers::connection(&settings, token.clone()).ok_or_else(|| {
+            InvalidValue::new(
+                "the site's `url` is missing",
+                "give it like `--url https://acme.atlassian.net`",
+            )
+        })?;
+        let token = NewToken { url: Some(connection.api_url.clone()), token };
+        let me = connect(tracker, connection)?.whoami().await.map_err(Error::service)?;
+        let service = tracker.into();
+        let token_kept_in =
+            secrets::replace(self, service, Some(token), json!({service: section})).await?;
+        Ok(Connected { name: tracker.to_string(), login: Some(me.login), token_kept_in })
+    }
+
+    /// Tests the server by sending it a message.
+    pub async fn connect_ntfy(&self, request: ConnectNtfy) -> Result<Connected> {
+        let url = web_url(&request.url)?;
+        let token = request.token.map(Secret::new);
+        let greeting = Push {
+            title: "Nightdesk is connected".into(),
+            body: "Its pushes arrive here.".into(),
+            collapse_key: format!("{}-connected", self.machine.id),
+            ..Push::default()
+        };
+        let sent = Ntfy::new(url.clone(), &request.topic, token.clone())?.send(&greeting).await;
+        notifications::to_result(sent).map_err(Error::service)?;
+        let patch = json!({NTFY: {"url": url, "topic": request.topic.trim(), "token_env": null}});
+        let token = token.map(|token| NewToken { url: Some(url), token });
+        Ok(Connected {
+            name: NTFY.into(),
+            login: None,
+            token_kept_in: secrets::replace(self, NTFY, token, patch).await?,
+        })
+    }
+
+    pub fn slack_manifest(&self) -> SlackManifest {
+        SlackManifest { manifest: MANIFEST.into() }
+    }
+
+    pub async fn connect_slack(&self, request: ConnectSlack) -> Result<SlackConnected> {
+        slack::connect(self, request).await
+    }
+
+    pub async fn disconnect_slack(&self) -> Result<()> {
+        self.disconnect(slack::NAME).await
+    }
+
+    /// Removes the service's settings and its token.
+    pub async fn disconnect(&self, name: &str) -> Result<()> {
+        let service =
+            if name == NTFY || name == slack::NAME { name } else { parse_tracker(name)?.into() };
+        secrets::replace(self, service, None, json!({service: null})).await?;
+        Ok(())
+    }
+
+    pub async fn add_hook(&self, name: HookName, request: NewHook) -> Result<Hook> {
+        let exists = self.live().config.hooks.contains_key(&*name);
+        if exists && !request.replace {
+            let fix = "choose another name, or ask for it to be replaced (`--replace`)";
+            return Err(Error::conflict(format!("the hook `{name}` exists"), fix));
+        }
+        let (secret, shown) = match request.secret {
+            Some(given) => (Secret::new(given), None),
+            None => {
+                let created = webhook::new_secret(&random_bytes());
+                let shown = created.expose().to_owned();
+                (created, Some(shown))
+            }
+        };
+        if secret.expose().len() < MIN_HOOK_SECRET_CHARS {
+            let message =
+                format!("a secret of under {MIN_HOOK_SECRET_CHARS} characters can be guessed");
+            return Err(InvalidValue::new(message, "use a longer one, or let one be made").into());
+        }
+        let keys = match request.sender {
+            // A patch that only removes keys would create no section.
+            None if !exists => json!({}),
+            sender => json!({"sender": sender, "secret_env": null}),
+        };
+        let token = NewToken { url: None, token: secret };
+        let stored = secrets::replace(
+            self,
+            &hooks::secret_name(&name),
+            Some(token),
+            json!({"hooks": {&*name: keys}}),
+        )
+        .await;
+        hooks::reset(self, &name).await?;
+        Ok(Hook {
+            url: hooks::url(self, &name),
+            name,
+            secret: shown,
+            secret_kept_in: stored?.unwrap_or_default(),
+        })
+    }
+
+    pub async fn remove_hook(&self, name: HookName) -> Result<()> {
+        let live = self.live();
+        live.config.hook(&name).map_err(|_| Error::not_found("hook", &name))?;
+        if let Some(rule) =
+            live.enabled_rules().find(|rule| rule.trigger.hook.as_deref() == Some(&name))
+        {
+            return Err(Error::conflict(
+                format!("the rule `{}` listens to `{name}`", rule.id),
+                "switch it off first",
+            ));
+        }
+        secrets::replace(self, &hooks::secret_name(&name), None, json!({"hooks": {&*name: null}}))
+            .await?;
+        hooks::reset(self, &name).await
+    }
+}
+
+fn parse_tracker(name: &str) -> Result<Tracker> {
+    name.parse().map_err(|_| Error::not_found("service", name))
+}
+
+/// Returns the settings that `request` asks for, and the patch to the tracker's section for them.
+fn requested_settings(
+    tracker: Tracker,
+    request: &ConnectTracker,
+    config: &Config,
+) -> Result<(TrackerSettings, Value), InvalidValue> {
+    let url = request.url.as_deref().map(web_url).transpose()?;
+    let api_url = request.api_url.as_deref().map(web_url).transpose()?;
+    let text = |url: &Option<Url>| Some(url.as_ref()?.as_str().trim_end_matches('/').to_owned());
+    match tracker {
+        Tracker::Github | Tracker::Gitlab | Tracker::Linear => {
+            if url.is_some() || request.email.is_some() {
+                return Err(InvalidValue::new(
+                    "`url` and `email` are only for Jira",
+                    "give `api_url`",
+                ));
+            }
+            let api_url = api_url.or(config.tracker(tracker).api_url);
+            let section = json!({"api_url": text(&api_url), "token_env": null});
+            Ok((TrackerSettings { api_url, ..TrackerSettings::default() }, section))
+        }
+        Tracker::Jira => {
+            // Another site must not inherit this site's gateway or account.
+            let known = if url.is_none() {
+                config.jira.clone().unwrap_or_default()
+            } else {
+                JiraSettings::default()
+            };
+            let url = url.or(known.url);
+            let api_url = if url.is_some() { api_url.or(known.api_url) } else { None };
+            let email = request.email.clone().or(known.email);
+            let section = json!({"url": text(&url), "api_url": text(&api_url), "email": email, "token_env": null});
+            Ok((JiraSettings { url, api_url, email, ..JiraSettings::default() }.into(), section))
+        }
+    }
+}

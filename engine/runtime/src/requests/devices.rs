@@ -1,0 +1,111 @@
+//! Paired devices and their pushes.
+
+use futures_util::future::try_join_all;
+use nightdesk_core::text::check_text;
+use nightdesk_core::tokens::random_token;
+use nightdesk_core::{Error, Result, devices, push_delivery, pushes};
+use nightdesk_mobile_schema::{
+    Device, DeviceId, NewPairing, Page, Paging, Paired, Pairing, Push, PushSetup, Redeem, Role,
+    Subscribe, TestPush,
+};
+use nightdesk_rules::{Duration, limits, web_url};
+
+use crate::{Engine, notifications};
+
+/// So that a device's every request is not a write.
+const LAST_SEEN_PRECISION: Duration = Duration::minutes(5);
+
+impl Engine {
+    pub async fn devices(&self, paging: Paging) -> Result<Page<Device>> {
+        self.read(move |db| devices::list(db, &paging)).await
+    }
+
+    pub async fn device(&self, id: DeviceId) -> Result<Device> {
+        self.read(move |db| devices::view(db, id)).await
+    }
+
+    /// The device's token stops working at once, and so does any code that it has asked for.
+    pub async fn revoke_device(&self, id: DeviceId) -> Result<()> {
+        self.write(move |tx| push_delivery::revoke_device(tx, id)).await?;
+        self.pairings.revoke_requested_by(id);
+        Ok(())
+    }
+
+    /// The device that has `token`. It counts as seen.
+    pub async fn device_with_token(&self, token: &str) -> Result<Option<Device>> {
+        let token = token.to_owned();
+        let device = self.read(move |db| devices::find_by_token(db, &token)).await?;
+        if let Some(Device { id, last_seen, .. }) = device
+            && self.now().since(last_seen) >= LAST_SEEN_PRECISION
+        {
+            // A full disk must not lock the user out.
+            self.write(move |tx| devices::mark_seen(tx, id)).await.ok();
+        }
+        Ok(device)
+    }
+
+    pub fn offer_pairing(&self, request: NewPairing, requested_by: Option<DeviceId>) -> Pairing {
+        let role = request.role.unwrap_or(Role::Control);
+        let (code, expires) = self.pairings.create(role, requested_by, self.now());
+        // The code is in the fragment, which no server or proxy gets to log.
+        let link = |address: &str| format!("{address}/#/pair/{code}");
+        let url = self.live().config.phone_address().as_deref().map(link);
+        Pairing { url, local_url: link(self.local_url()), code, role, expires }
+    }
+
+    pub async fn redeem_pairing(&self, Redeem { code, name }: Redeem) -> Result<Paired> {
+        check_text("name", &name, limits::MAX_NAME_CHARS)?;
+        let role = self.pairings.redeem(&code, self.now())?;
+        let token = random_token();
+        self.write(move |tx| Ok(Paired { device: devices::add(tx, &name, role, &token)?, token }))
+            .await
+    }
+
+    pub async fn push_setup(&self, device: DeviceId) -> Result<PushSetup> {
+        let web_push_key =
+            notifications::web_push_key(self).await.map_err(Error::Conflict)?.public();
+        Ok(PushSetup { web_push_key, subscription: self.device(device).await?.push })
+    }
+
+    /// `origin` is where the device has the app open, if it is a browser.
+    pub async fn subscribe(
+        &self,
+        device: DeviceId,
+        request: Subscribe,
+        origin: Option<&str>,
+    ) -> Result<PushSetup> {
+        // First, since creating a key ends the subscriptions that exist.
+        notifications::web_push_key(self).await.map_err(Error::Conflict)?;
+        let role = self.device(device).await?.role;
+        let mut subscription =
+            notifications::check_subscription(&request, role, &self.live().config)?;
+        subscription.origin = origin
+            .and_then(|origin| web_url(origin).ok())
+            .map(|url| url.origin().ascii_serialization());
+        self.write(move |tx| push_delivery::subscribe(tx, device, &subscription)).await?;
+        self.push_setup(device).await
+    }
+
+    pub async fn unsubscribe(&self, device: DeviceId) -> Result<()> {
+        self.write(move |tx| {
+            push_delivery::unsubscribe(tx, device, "the device switched its pushes off")
+        })
+        .await
+    }
+
+    pub async fn pushes(&self, paging: Paging) -> Result<Page<Push>> {
+        self.read(move |db| pushes::list(db, &paging)).await
+    }
+
+    pub async fn test_pushes(&self, TestPush { device }: TestPush) -> Result<Page<Push>> {
+        if let Some(id) = device {
+            self.device(id).await?;
+        }
+        let messages = self.write(move |tx| push_delivery::test_messages(tx, device)).await?;
+        let items = try_join_all(
+            messages.into_iter().map(|message| notifications::send_test(self, message)),
+        )
+        .await?;
+        Ok(Page { items, next: None })
+    }
+}

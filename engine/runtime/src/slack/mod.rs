@@ -1,0 +1,167 @@
+//! Slack: keeping a session open with the current tokens. The session itself is the connector's.
+
+mod setup;
+mod store;
+
+use std::pin::pin;
+use std::sync::Arc;
+
+use nightdesk_connectors::BoxFuture;
+use nightdesk_connectors::polling::PollingState;
+use nightdesk_connectors::slack::session::{self, Status};
+use nightdesk_connectors::slack::{Client, ThreadMessage, Timer};
+use nightdesk_core::{Error, Live, Result, pending_messages};
+use nightdesk_mobile_schema::{Source, SourceState};
+use nightdesk_rules::{EventFamily, InvalidValue, Rule, Time};
+use tokio::sync::watch;
+
+use self::setup::{Setup, TokenSettings};
+pub(crate) use self::setup::{check, connect};
+use self::store::SessionStore;
+use crate::source_alarm::SourceAlarm;
+use crate::{Clock, Engine, secrets};
+
+/// The name of the source, of its secret and of its section in the settings.
+pub(crate) const NAME: &str = "slack";
+
+#[derive(Default)]
+pub(crate) struct Slack {
+    setup: watch::Sender<Setup>,
+    status: watch::Sender<Status>,
+}
+
+impl Timer for Clock {
+    fn now(&self) -> Time {
+        Clock::now(self)
+    }
+
+    fn sleep_until(&self, time: Time) -> BoxFuture<'_, ()> {
+        Box::pin(Clock::sleep_until(self, time))
+    }
+}
+
+impl Slack {
+    /// `None` unless Slack is set up, or a rule listens to it.
+    pub fn listed_source(&self, live: &Live) -> Option<Source> {
+        let is_set_up =
+            live.config.slack.is_some() || matches!(*self.setup.borrow(), Setup::Ready(_));
+        if is_set_up || is_needed(live) { Some(self.source()) } else { None }
+    }
+
+    /// What about Slack keeps `rule` from doing its job.
+    pub fn warnings(&self, rule: &Rule) -> Vec<String> {
+        if rule.trigger.family() != EventFamily::Slack {
+            return Vec::new();
+        }
+        match self.setup.borrow().problem() {
+            Some(problem) => vec![problem.to_string()],
+            None => self.status.borrow().warnings(rule),
+        }
+    }
+
+    fn source(&self) -> Source {
+        let status = self.status.borrow();
+        let (state, message, next_attempt) = match self.setup.borrow().problem() {
+            Some(problem) => (PollingState::Failing, problem.to_string(), None),
+            None => status.health(),
+        };
+        let state = match state {
+            PollingState::Connecting => SourceState::Connecting,
+            PollingState::Connected => SourceState::Connected,
+            PollingState::RateLimited => SourceState::RateLimited,
+            PollingState::Failing => SourceState::Failing,
+        };
+        Source {
+            name: NAME.into(),
+            state,
+            message,
+            last_success: status.last_frame(),
+            next_attempt,
+        }
+    }
+}
+
+/// Just after a start, this waits until the tokens have been read.
+pub(crate) async fn client(engine: &Engine) -> Result<Arc<Client>, InvalidValue> {
+    let mut setup = engine.slack.setup.subscribe();
+    setup.wait_for(|setup| !matches!(setup, Setup::Unread)).await.ok();
+    match &*setup.borrow() {
+        Setup::Ready(client) => Ok(client.clone()),
+        other => Err(other.problem().unwrap_or_else(setup::not_connected)),
+    }
+}
+
+/// The messages of a thread, oldest first, as readable text with names.
+pub(crate) async fn thread(
+    engine: &Engine,
+    channel: &str,
+    thread: &str,
+) -> Result<Vec<ThreadMessage>> {
+    let client = client(engine).await.map_err(Error::service)?;
+    client.thread(channel, thread, my_id(&engine.live())).await.map_err(Error::service)
+}
+
+/// Listens to Slack, and starts over whenever its settings or its tokens change.
+pub(crate) async fn listen(engine: Engine) -> Result<()> {
+    let mut alarm = SourceAlarm::default();
+    loop {
+        let token_changed = engine.secrets.changed(NAME);
+        let (settings, setup) = setup::read(&engine).await;
+        engine.slack.status.send_replace(Status::default());
+        engine.slack.setup.send_replace(setup.clone());
+        tokio::select! {
+            ended = run_session(&engine, &setup) => ended?,
+            ended = watch_health(&engine, &mut alarm, &settings, token_changed) => ended?,
+        }
+    }
+}
+
+async fn run_session(engine: &Engine, setup: &Setup) -> Result<()> {
+    match setup {
+        Setup::Ready(client) => {
+            session::run(client, &engine.clock, &SessionStore(engine), &engine.slack.status).await
+        }
+        Setup::Unusable(_) => {
+            engine.clock.sleep_until(engine.now() + secrets::RETRY_INTERVAL).await;
+            Ok(())
+        }
+        Setup::NotConnected | Setup::Unread => {
+            engine.persist(|tx| pending_messages::clear_checkpoint(tx)).await?;
+            std::future::pending().await
+        }
+    }
+}
+
+/// Returns when the tokens or their settings have changed.
+async fn watch_health(
+    engine: &Engine,
+    alarm: &mut SourceAlarm,
+    settings: &TokenSettings,
+    token_changed: impl Future<Output = ()>,
+) -> Result<()> {
+    let mut token_changed = pin!(token_changed);
+    let mut live = engine.committed.live.clone();
+    let mut status = engine.slack.status.subscribe();
+    loop {
+        status.mark_unchanged();
+        let is_needed = is_needed(&live.borrow_and_update());
+        let alarm_due = alarm.update(engine, engine.slack.source(), is_needed).await?;
+        if *settings != TokenSettings::of(&engine.live().config) {
+            return Ok(());
+        }
+        tokio::select! {
+            () = &mut token_changed => return Ok(()),
+            _ = status.changed() => {}
+            () = engine.clock.sleep_until_some(alarm_due) => {}
+            changed = live.changed() => changed.map_err(|_| Error::Stopping)?,
+        }
+    }
+}
+
+fn is_needed(live: &Live) -> bool {
+    live.enabled_rules().any(|rule| rule.trigger.family() == EventFamily::Slack)
+}
+
+fn my_id(live: &Live) -> Option<&str> {
+    live.policy.switches.me.get(NAME).map(String::as_str)
+}

@@ -1,0 +1,155 @@
+//! The `run` action.
+
+use nightdesk_core::inbox::Requester;
+use nightdesk_core::runs::{self, RunRecord};
+use nightdesk_core::text::last_lines;
+use nightdesk_core::{Result, StepEnd, WorktreeId, guardrails, hosts, rules};
+use nightdesk_rules::action::{Run, RunLocation};
+use nightdesk_rules::{Reason, ReasonDetail};
+use nightdesk_workspace::{
+    Backend, CommandOutput, CommandRequest, Exit, Sandbox, SandboxPolicy, Workspace, WorkspaceId,
+};
+
+use super::StepContext;
+use crate::worktrees::{self, WorktreeError};
+use crate::{Engine, backends, sandbox};
+
+/// The codes that `timeout` and a shell report, so that `<name>_exit` is never missing or zero.
+const TIMED_OUT: i32 = 124;
+const SIGNALLED: i32 = 128;
+
+struct PreparedCommand {
+    workspace: Box<dyn Workspace>,
+    request: CommandRequest,
+    /// What the step's message says besides how the command ended.
+    notes: Vec<String>,
+}
+
+pub(super) async fn run(context: &mut StepContext, action: &Run) -> Result<Option<StepEnd>> {
+    let engine = context.engine.clone();
+    let worktree =
+        if action.location == Some(RunLocation::Checkout) { None } else { context.run.worktree };
+    if worktree.is_some()
+        && let Some(why) = sandbox::check(&engine, context.run.rule.runner()).await?
+    {
+        return context.wait_until(engine.now() + sandbox::RETRY_INTERVAL, why).await;
+    }
+    let prepared = tokio::select! {
+        prepared = prepare(&engine, action, &context.run, worktree) => worktrees::split(prepared)?,
+        () = context.controls.stopped() => return Ok(None),
+    };
+    let PreparedCommand { workspace, request, mut notes } = match prepared {
+        Ok(prepared) => prepared,
+        Err(why) => return Ok(Some(why.into())),
+    };
+    if !context.mark_running().await? {
+        return Ok(None);
+    }
+
+    let deadline = engine.now() + action.timeout();
+    let mut has_timed_out = false;
+    let stop = async {
+        tokio::select! {
+            () = engine.clock.sleep_until(deadline) => has_timed_out = true,
+            () = context.controls.stopped() => {}
+        }
+    };
+    let CommandOutput { exit, output, refusals } =
+        match workspace.run_command(request, Box::pin(stop)).await {
+            Ok(output) => output,
+            Err(error) => {
+                return Ok(Some(StepEnd::failed(
+                    Reason::Settings,
+                    format!("the command could not start: {error}"),
+                )));
+            }
+        };
+    if let Some(worktree) = worktree {
+        notes.extend(worktrees::snapshot_after_work(&engine, worktree).await?);
+    }
+    if exit == Exit::Stopped && !has_timed_out {
+        return Ok(Some(StepEnd::interrupted()));
+    }
+    notes
+        .extend(sandbox::report_refusals(&engine, Requester::Run(context.run.id), refusals).await?);
+    Ok(Some(step_end(action, exit, &output, notes)))
+}
+
+/// Without a `worktree`, the command runs in the project's own folder.
+async fn prepare(
+    engine: &Engine,
+    action: &Run,
+    run: &RunRecord,
+    worktree: Option<WorktreeId>,
+) -> Result<PreparedCommand, WorktreeError> {
+    let config = engine.live().config.clone();
+    if let Some(problem) = rules::unknown_command(action, &run.rule, &config) {
+        return Err(ReasonDetail::new(Reason::Settings, problem.to_string()).into());
+    }
+    let project = worktrees::project_as_allowed(engine, run.rule.project.as_ref()).await?;
+    let named = action.command.as_ref().and_then(|name| project.commands.get(name));
+    let Some(shell) = named.or(action.shell.as_ref()) else {
+        let message = "that command is the repository's own, and you have not allowed it: answer in the \
+                       Inbox, or repeat `nightdesk project add` to be asked again";
+        return Err(ReasonDetail::new(Reason::Settings, message).into());
+    };
+    let runner = run.rule.runner();
+    let mut request = CommandRequest {
+        shell: shell.clone(),
+        variables: action
+            .env
+            .iter()
+            .map(|(name, value)| (name.clone(), run.render(value)))
+            .collect(),
+        runner: runner.to_owned(),
+        policy: SandboxPolicy { sandbox: Sandbox::None, hosts: Vec::new() },
+    };
+    let Some(worktree) = worktree else {
+        let project = run.rule.project.as_deref().unwrap_or_default().to_owned();
+        let workspace =
+            backends::local(engine).workspace(WorkspaceId::ProjectFolder { project })?;
+        return Ok(PreparedCommand { workspace, request, notes: Vec::new() });
+    };
+
+    // What runs in a worktree may be an agent's code, so it gets that agent's sandbox and guardrails.
+    let id = run.id;
+    let prepared = worktrees::prepare(engine, worktree, runner, Requester::Run(id)).await?;
+    if let Some(why) = engine
+        .persist(move |tx| guardrails::check_changes(tx, &runs::load(tx, id)?, worktree))
+        .await?
+    {
+        return Err(why.into());
+    }
+    let granted = engine.read(move |db| hosts::granted(db, worktree, Requester::Run(id))).await?;
+    request.policy = hosts::sandbox_policy(
+        &config,
+        runner,
+        project.hosts.iter().chain(&action.hosts).chain(&granted),
+    );
+    let mut notes = prepared.notes;
+    if let Some(note) = prepared.start_note
+        && !notes.contains(&note)
+    {
+        notes.push(note);
+    }
+    Ok(PreparedCommand { workspace: prepared.workspace, request, notes })
+}
+
+fn step_end(action: &Run, exit: Exit, output: &str, mut notes: Vec<String>) -> StepEnd {
+    let (exit_code, reason, result) = match exit {
+        Exit::Exited(code) => (code, Reason::CommandFailed, format!("exited with {code}")),
+        Exit::Signalled => (SIGNALLED, Reason::CommandFailed, "was killed by a signal".into()),
+        Exit::Stopped => (TIMED_OUT, Reason::Timeout, format!("ran for over {}", action.timeout())),
+    };
+    notes.insert(0, format!("the command {result}"));
+    let summary = notes.join("\n");
+    let mut end = StepEnd::with_value(output.trim_end()).and_message(&summary);
+    end.exit_code = Some(exit_code);
+    if exit_code != 0 {
+        end.failure = Some(ReasonDetail::new(
+            reason,
+            format!("{summary}\n{}", last_lines(output)).trim_end(),
+        ));
+    }
+    end
+}

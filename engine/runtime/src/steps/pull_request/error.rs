@@ -1,0 +1,119 @@
+//! Why an attempt at `pr.open` did not end the step.
+
+use nightdesk_connectors::{RateLimitReset, TrackerError};
+use nightdesk_core::Error;
+use nightdesk_core::retry::WriteError;
+use nightdesk_local::GitError;
+use nightdesk_rules::{Duration, InvalidValue, Reason, ReasonDetail, Time};
+
+use crate::worktrees::WorktreeError;
+
+/// For a rate limit that does not say when it ends.
+const DEFAULT_RATE_LIMIT_WAIT: Duration = Duration::minutes(5);
+
+pub(super) enum AttemptError {
+    Failed(ReasonDetail),
+    /// With what the step waits for.
+    NotReady(String),
+    Service(ServiceError),
+    Engine(Error),
+}
+
+pub(super) enum ServiceError {
+    Forge(TrackerError),
+    Other(WriteError),
+}
+
+impl ServiceError {
+    pub fn into_write_error(self, now: Time) -> WriteError {
+        let failure = match self {
+            Self::Forge(failure) => failure,
+            Self::Other(error) => return error,
+        };
+        let message = failure.to_string();
+        let wait = match failure {
+            TrackerError::RateLimited(RateLimitReset::At(time)) => time.since(now),
+            TrackerError::RateLimited(RateLimitReset::After(wait))
+            | TrackerError::UnavailableFor(_, wait) => wait,
+            TrackerError::RateLimited(RateLimitReset::Unknown) => DEFAULT_RATE_LIMIT_WAIT,
+            TrackerError::Unavailable(_) => return WriteError::Unknown(message),
+            TrackerError::AuthRejected(_)
+            | TrackerError::BadQuery(_)
+            | TrackerError::TooManyResults(_)
+            | TrackerError::PartialResults(_) => {
+                return WriteError::Refused(message);
+            }
+        };
+        WriteError::RetryAfter { wait: Some(wait), message }
+    }
+}
+
+impl From<WriteError> for AttemptError {
+    fn from(error: WriteError) -> Self {
+        Self::Service(ServiceError::Other(error))
+    }
+}
+
+impl From<TrackerError> for AttemptError {
+    fn from(failure: TrackerError) -> Self {
+        Self::Service(ServiceError::Forge(failure))
+    }
+}
+
+impl From<GitError> for AttemptError {
+    fn from(error: GitError) -> Self {
+        match error {
+            _ if error.is_outage() => WriteError::Unknown(error.to_string()).into(),
+            GitError::Failed { .. } => WriteError::Refused(error.to_string()).into(),
+            _ => Self::Failed(ReasonDetail::new(Reason::Worktree, error.to_string())),
+        }
+    }
+}
+
+impl From<ReasonDetail> for AttemptError {
+    fn from(why: ReasonDetail) -> Self {
+        Self::Failed(why)
+    }
+}
+
+impl From<InvalidValue> for AttemptError {
+    fn from(invalid: InvalidValue) -> Self {
+        Self::Failed(ReasonDetail::new(Reason::Settings, invalid.to_string()))
+    }
+}
+
+impl From<Error> for AttemptError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::BadRequest(invalid) => invalid.into(),
+            other => Self::Engine(other),
+        }
+    }
+}
+
+impl From<WorktreeError> for AttemptError {
+    fn from(error: WorktreeError) -> Self {
+        match error {
+            WorktreeError::Failed(why) => why.into(),
+            WorktreeError::Engine(error) => error.into(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outage_that_names_its_length_is_waited_out() {
+        let wait = Duration::minutes(2);
+        let outage = ServiceError::Forge(TrackerError::UnavailableFor(
+            InvalidValue::new("it is down", "wait"),
+            wait,
+        ));
+        let error = outage.into_write_error(Time::default());
+        assert!(
+            matches!(error, WriteError::RetryAfter { wait: Some(requested), .. } if requested == wait)
+        );
+    }
+}

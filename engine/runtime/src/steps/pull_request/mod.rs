@@ -1,0 +1,177 @@
+//! The `pr.open` action.
+//!
+//! Each attempt starts from what the remote and the forge have, so it can be repeated after a crash
+//! or an outage.
+
+mod error;
+mod merge;
+mod open;
+
+use nightdesk_connectors::Pull;
+use nightdesk_core::context::AfterStep;
+use nightdesk_core::retry::{LongWait, RetryPolicy};
+use nightdesk_core::runs::{self, RunRecord};
+use nightdesk_core::{Result, StepEnd, StepRef, WorktreeId, steps, tasks};
+use nightdesk_rules::action::PrOpen;
+use nightdesk_rules::{Action, Duration, Reason, ReasonDetail, Time, web_url};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use self::error::AttemptError;
+use super::StepContext;
+use crate::worktrees::{self, WorktreeState};
+use crate::{Engine, trackers};
+
+const MAX_OUTAGE: Duration = Duration::hours(1);
+
+/// What is kept from one attempt to the next.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Checkpoint {
+    /// The commit that the earlier steps left. It is the only one that this step publishes.
+    commit: Option<String>,
+    /// A signed copy of that commit, which is about to replace it.
+    signed: Option<String>,
+    /// Once the pull request is open: its number, its base branch, and when it was opened.
+    opened: Option<(u64, String, Time)>,
+    /// The checks that had passed at the last attempt, if all had.
+    #[serde(rename = "green")]
+    passed_checks: Vec<String>,
+    /// What the step's message says about files that are not committed.
+    #[serde(rename = "left_out")]
+    uncommitted_note: String,
+}
+
+struct Attempt<'a> {
+    engine: &'a Engine,
+    action: &'a PrOpen,
+    run: &'a RunRecord,
+    step: StepRef,
+    checkpoint: Checkpoint,
+}
+
+pub(super) async fn run(context: &mut StepContext, action: &PrOpen) -> Result<Option<StepEnd>> {
+    context.mark_running().await?;
+    let StepContext { engine, run, step, controls } = context;
+    let stored = run.record(step.position).and_then(|record| record.checkpoint.clone());
+    let checkpoint =
+        stored.and_then(|stored| serde_json::from_value(stored).ok()).unwrap_or_default();
+    let mut attempt = Attempt { engine, action, run, step: *step, checkpoint };
+    let result = tokio::select! {
+        result = attempt.publish() => result,
+        () = controls.stopped() => return Ok(None),
+    };
+
+    let interval = attempt.poll_interval();
+    let now = attempt.engine.now();
+    match result {
+        Ok(end) => Ok(Some(end)),
+        Err(AttemptError::Failed(why)) => Ok(Some(why.into())),
+        Err(AttemptError::Engine(error)) => Err(error),
+        Err(AttemptError::NotReady(message)) => {
+            attempt.save_checkpoint().await?;
+            context.wait_until(now + interval, ReasonDetail::new(Reason::Checks, message)).await
+        }
+        Err(AttemptError::Service(error)) => {
+            attempt.save_checkpoint().await?;
+            let policy = RetryPolicy {
+                first_delay: interval,
+                max_delay: interval,
+                long_wait: LongWait::RetryAfter(MAX_OUTAGE),
+                give_up_after: MAX_OUTAGE,
+                is_idempotent: true,
+            };
+            context.retry_or_fail(error.into_write_error(now), policy).await
+        }
+    }
+}
+
+impl Attempt<'_> {
+    async fn publish(&mut self) -> Result<StepEnd, AttemptError> {
+        let live = self.engine.live();
+        let rule = &self.run.rule;
+        // The gate has not seen an accepted proposal, and the settings may have changed since it ran.
+        if let Some(why) =
+            live.policy.autonomy_violation(rule, &Action::PrOpen(self.action.clone()))
+            && !self.run.progress.approved_reasons.contains(&Reason::Autonomy)
+        {
+            return Err(why.into());
+        }
+        let hosted =
+            trackers::forge_of(self.engine, live.config.project_for_step(rule.project.as_ref())?)
+                .await?;
+        let Some(worktree) = self.run.worktree else {
+            return Ok(nothing_to_do("no step has made a branch"));
+        };
+        let state = self.check_commit(worktree).await?;
+        if self.checkpoint.opened.is_none()
+            && let Some(end) = self.open(&hosted, &state).await?
+        {
+            return Ok(end);
+        }
+        self.merge(&hosted, &state, live.policy.effective_guardrails(rule).needs_green_checks).await
+    }
+
+    /// While the step waits, another run or a follow-up may add commits to the branch.
+    async fn check_commit(&mut self, worktree: WorktreeId) -> Result<WorktreeState, AttemptError> {
+        if self.engine.read(move |db| tasks::has_turn_in(db, worktree)).await? {
+            let last = worktrees::last_state(self.engine, worktree)
+                .await?
+                .ok_or_else(worktrees::removed)?;
+            self.checkpoint.commit.get_or_insert_with(|| last.snapshot.head.to_string());
+            return Err(AttemptError::NotReady(
+                "waiting for the agent that is working on its branch".into(),
+            ));
+        }
+        let state = worktrees::current_state(self.engine, worktree)
+            .await?
+            .ok_or_else(worktrees::removed)?;
+        let head = state.snapshot.head.to_string();
+        let is_expected = self.checkpoint.commit.as_ref().is_none_or(|commit| *commit == head);
+        if !is_expected && Some(&head) != self.checkpoint.signed.as_ref() {
+            let message = "the branch has a commit that this run's steps have not seen: accept to continue with it";
+            return Err(ReasonDetail::new(Reason::NewCommit, message).into());
+        }
+        self.checkpoint.commit = Some(head);
+        Ok(state)
+    }
+
+    async fn save_checkpoint(&self) -> Result<()> {
+        let (step, checkpoint) = (self.step, json!(self.checkpoint));
+        self.engine.persist(move |tx| steps::save_checkpoint(tx, step, checkpoint.clone())).await
+    }
+
+    /// Stores the pull request's address with the run and its tasks. Returns the step's end.
+    async fn record_pull(
+        &self,
+        worktree: WorktreeId,
+        pull: &Pull,
+        verb: &str,
+    ) -> Result<StepEnd, AttemptError> {
+        let url = web_url(&pull.url)?.to_string();
+        let end = StepEnd::with_value(&url)
+            .and_message(format!("{verb} {url}{}", self.checkpoint.uncommitted_note));
+        let id = self.run.id;
+        self.engine
+            .persist(move |tx| {
+                tasks::set_pull_request(tx, worktree, &url)?;
+                let mut run = runs::load(tx, id)?;
+                run.progress.outputs.insert("pr".into(), url.clone().into());
+                run.save(tx)
+            })
+            .await?;
+        Ok(end)
+    }
+
+    fn poll_interval(&self) -> Duration {
+        let config = &self.engine.live().config;
+        let project = config.project_for_step(self.run.rule.project.as_ref()).ok();
+        let tracker = project.and_then(|project| Some(project.forge().ok()?.0));
+        config.poll_interval(tracker.unwrap_or_default())
+    }
+}
+
+/// The run ends as `ran`, and its later steps are skipped.
+fn nothing_to_do(why: &str) -> StepEnd {
+    StepEnd { next: AfterStep::SkipRemainingSteps, ..StepEnd::done(why) }
+}

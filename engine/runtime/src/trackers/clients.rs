@@ -1,0 +1,115 @@
+//! Each tracker's client, which its polls, steps and requests share.
+
+use std::sync::Arc;
+
+use nightdesk_config::{Config, Project, TrackerSettings};
+use nightdesk_connectors::{Connection, Forge, Pull, Secret, TicketSource, connect};
+use nightdesk_local::Remote;
+use nightdesk_rules::{InvalidValue, Tracker, is_loopback};
+use url::Url;
+
+use crate::Engine;
+use crate::engine::lock;
+use crate::secrets::{self, TokenLocation};
+
+pub(crate) struct TrackerClient {
+    pub source: Arc<dyn TicketSource>,
+    /// Of its address and token.
+    pub fingerprint: String,
+}
+
+/// A repository on a forge.
+pub struct HostedRepository {
+    pub tracker: Tracker,
+    /// Like `acme/app`.
+    pub name: String,
+    source: Arc<dyn TicketSource>,
+}
+
+impl HostedRepository {
+    pub fn forge(&self) -> Result<&dyn Forge, InvalidValue> {
+        self.source.forge().ok_or_else(|| {
+            InvalidValue::new(
+                format!("{} hosts no repositories", self.tracker),
+                "change the project's `remote`",
+            )
+        })
+    }
+
+    /// The pull requests from a branch, newest first. `None` if the forge does not answer.
+    pub async fn pulls(&self, branch: &str) -> Option<Vec<Pull>> {
+        self.forge().ok()?.pulls(&self.name, branch).await.ok()
+    }
+}
+
+/// Returns the tracker's settings, and its client if it is connected. A new client is made only if
+/// the address or the token has changed.
+pub(crate) async fn client(
+    engine: &Engine,
+    tracker: Tracker,
+) -> (TrackerSettings, Result<Option<TrackerClient>, InvalidValue>) {
+    let (settings, token) = settings_and_token(engine, tracker).await;
+    let client = token.and_then(|token| {
+        let Some(connection) = token.and_then(|token| connection(&settings, token)) else {
+            return Ok(None);
+        };
+        let fingerprint = connection.fingerprint();
+        let mut clients = lock(&engine.trackers.clients);
+        let source = match clients.get(&tracker) {
+            Some((known, source)) if *known == fingerprint => source.clone(),
+            _ => connect(tracker, connection)?,
+        };
+        clients.insert(tracker, (fingerprint.clone(), source.clone()));
+        Ok(Some(TrackerClient { source, fingerprint }))
+    });
+    (settings, client)
+}
+
+/// `None` if the settings have no address.
+pub(crate) fn connection(settings: &TrackerSettings, token: Secret) -> Option<Connection> {
+    let TrackerSettings { api_url, site_url, email, .. } = settings.clone();
+    Some(Connection { api_url: api_url?, token, email, site_url })
+}
+
+pub(crate) fn not_connected(tracker: Tracker) -> InvalidValue {
+    InvalidValue::new(
+        format!("{tracker} is not connected"),
+        format!("run `nightdesk connect {tracker}`"),
+    )
+}
+
+/// The repository that the project's remote names.
+pub async fn forge_of(
+    engine: &Engine,
+    project: &Project,
+) -> Result<HostedRepository, InvalidValue> {
+    let (tracker, name) = project.forge()?;
+    let (_, client) = client(engine, tracker).await;
+    let source = client?.ok_or_else(|| not_connected(tracker))?.source;
+    Ok(HostedRepository { tracker, name: name.to_owned(), source })
+}
+
+/// The project's remote, with its forge's token if that can be sent there safely.
+pub(crate) async fn remote_of(engine: &Engine, project: &Project) -> Option<Remote> {
+    let url = project.remote.clone()?;
+    let is_safe = Url::parse(&url)
+        .is_ok_and(|url| url.scheme() == "https" || url.scheme() == "http" && is_loopback(&url));
+    let token = match project.forge() {
+        Ok((tracker, _)) if is_safe => settings_and_token(engine, tracker).await.1.ok().flatten(),
+        _ => None,
+    };
+    Some(Remote { url, token: token.map(|token| token.expose().to_owned()) })
+}
+
+async fn settings_and_token(
+    engine: &Engine,
+    tracker: Tracker,
+) -> (TrackerSettings, Result<Option<Secret>, InvalidValue>) {
+    let section = |config: &Config| {
+        let settings = config.tracker(tracker);
+        let location =
+            TokenLocation { url: settings.api_url.clone(), variable: settings.token_env.clone() };
+        (settings, location)
+    };
+    secrets::read(engine, tracker.into(), section).await
+}

@@ -1,0 +1,92 @@
+//! Trackers: one client for each, a polling loop for each, and how each is doing.
+
+mod clients;
+mod outage;
+mod poll_store;
+mod polling;
+mod retries;
+mod status;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use nightdesk_connectors::TicketSource;
+use nightdesk_connectors::polling::{PollingState, TrackerHealth};
+use nightdesk_core::polls::COMMENTED;
+use nightdesk_core::{Error, Result};
+use nightdesk_rules::{Data, Poll, Tracker};
+
+pub use self::clients::{HostedRepository, forge_of};
+pub(crate) use self::clients::{client, connection, not_connected, remote_of};
+pub(crate) use self::polling::poll;
+use self::retries::Retries;
+use crate::Engine;
+use crate::engine::lock;
+
+/// A client, after the fingerprint of its address and token.
+type CachedClient = (String, Arc<dyn TicketSource>);
+
+#[derive(Default)]
+pub(crate) struct Trackers {
+    clients: Mutex<BTreeMap<Tracker, CachedClient>>,
+    states: Mutex<BTreeMap<Tracker, TrackerState>>,
+    retries: Retries,
+}
+
+#[derive(Clone)]
+enum TrackerState {
+    /// There is no token, and none is expected.
+    NotConnected,
+    /// Why the token or the address cannot be used.
+    Unusable(String),
+    /// The health is `None` until the loop has reported.
+    Polled(Arc<dyn TicketSource>, Option<TrackerHealth>),
+}
+
+impl Trackers {
+    fn state(&self, tracker: Tracker) -> Option<TrackerState> {
+        lock(&self.states).get(&tracker).cloned()
+    }
+
+    /// For a tracker that has just answered. If its loop is failing, this has it try again now.
+    pub async fn retry_if_failing(&self, tracker: Tracker) {
+        if let Some(TrackerState::Polled(_, Some(health))) = self.state(tracker)
+            && health.state == PollingState::Failing
+        {
+            self.retries.request(tracker).await;
+        }
+    }
+}
+
+pub fn connected(engine: &Engine) -> Vec<Tracker> {
+    let is_connected = |tracker: &Tracker| {
+        matches!(engine.trackers.state(*tracker), Some(TrackerState::Polled(..)))
+    };
+    Tracker::all().filter(is_connected).collect()
+}
+
+/// The tracker's client, for a read besides its polls. Refuses while the tracker is rate limited.
+pub fn for_reading(engine: &Engine, tracker: Tracker) -> Result<Arc<dyn TicketSource>> {
+    match engine.trackers.state(tracker) {
+        Some(TrackerState::Polled(client, health))
+            if health.as_ref().is_none_or(|health| health.state != PollingState::RateLimited) =>
+        {
+            Ok(client)
+        }
+        other => Err(Error::Service(status::describe(tracker, other).message)),
+    }
+}
+
+/// Data for events of this type from the tickets that match `poll` now, the most recently changed
+/// first.
+pub(crate) async fn example_data(
+    engine: &Engine,
+    poll: &Poll,
+    event_type: &str,
+    limit: usize,
+) -> Result<Vec<Data>> {
+    let client = for_reading(engine, poll.tracker)?;
+    nightdesk_connectors::examples(&*client, poll, event_type == COMMENTED, limit)
+        .await
+        .map_err(Error::service)
+}

@@ -1,0 +1,122 @@
+//! The database and the clock, as a polling loop sees them.
+
+use nightdesk_connectors::Identity;
+use nightdesk_connectors::polling::{
+    PollChanges, PollingHost, PollingHostError, SavedPollingStatus, StoredPoll, StoredPollId,
+    TrackerHealth, WatchedTicket,
+};
+use nightdesk_core::polls::{self, PollResult};
+use nightdesk_core::{Error, rules, tickets};
+use nightdesk_rules::{Poll, Time, Tracker};
+use tokio::sync::watch;
+
+use super::TrackerState;
+use crate::Engine;
+use crate::engine::lock;
+
+pub(super) struct PollStore {
+    pub engine: Engine,
+    pub tracker: Tracker,
+    pub past: SavedPollingStatus,
+    /// Notified when the loop reports its health.
+    pub reported: watch::Sender<()>,
+}
+
+fn failed(error: Error) -> PollingHostError {
+    PollingHostError::Failed(error.to_string())
+}
+
+impl PollingHost for PollStore {
+    fn now(&self) -> Time {
+        self.engine.now()
+    }
+
+    async fn sleep_until(&self, time: Time) {
+        self.engine.clock.sleep_until(time).await;
+    }
+
+    async fn load(&self, poll: &Poll) -> Result<StoredPoll, PollingHostError> {
+        let created_wanted = self.engine.live().polls_for("issue.created").contains(poll);
+        let poll = poll.clone();
+        let stored = self.engine.read(move |db| {
+            let Some(stored) = polls::find(db, &poll)? else { return Ok(None) };
+            Ok(Some(StoredPoll {
+                id: StoredPollId(stored.id),
+                account: stored.account,
+                seen: polls::seen_tickets(db, stored.id)?.into_iter().collect(),
+                timestamps: stored.timestamps,
+                comments_wanted: stored.comments_wanted,
+                created_wanted,
+            }))
+        });
+        stored.await.map_err(failed)?.ok_or(PollingHostError::Stale)
+    }
+
+    async fn commit(&self, poll: &Poll, changes: PollChanges) -> Result<(), PollingHostError> {
+        let result = PollResult {
+            id: changes.poll_id.0,
+            account: changes.account,
+            timestamps: changes.timestamps,
+            events: changes.events,
+            seen: changes.seen,
+            forgotten_ids: changes.deleted_ticket_ids,
+            unmatched_keys: changes.unmatched_keys,
+        };
+        let poll = poll.clone();
+        let is_saved = self
+            .engine
+            .write(move |tx| polls::save_result(tx, &poll, result))
+            .await
+            .map_err(failed)?;
+        if is_saved { Ok(()) } else { Err(PollingHostError::Stale) }
+    }
+
+    async fn store_identity(&self, me: Identity) -> Result<(), PollingHostError> {
+        let tracker = self.tracker;
+        self.engine
+            .write(move |tx| rules::record_identity(tx, tracker.into(), &me.id))
+            .await
+            .map_err(failed)
+    }
+
+    async fn watched_tickets(&self) -> Result<Vec<WatchedTicket>, PollingHostError> {
+        let (live, tracker) = (self.engine.live(), self.tracker);
+        let watched = self
+            .engine
+            .read(move |db| tickets::watched(db, &live, tracker))
+            .await
+            .map_err(failed)?;
+        Ok(watched
+            .into_iter()
+            .map(|ticket| WatchedTicket { key: ticket.key, status: ticket.status })
+            .collect())
+    }
+
+    async fn on_ticket_done(&self, key: String, status: String) -> Result<(), PollingHostError> {
+        let tracker = self.tracker;
+        self.engine
+            .write(move |tx| tickets::finish(tx, tracker, &key, &status))
+            .await
+            .map_err(failed)
+    }
+
+    fn saved_polling_status(&self) -> SavedPollingStatus {
+        self.past
+    }
+
+    async fn wait_for_retry_request(&self) {
+        self.engine.trackers.retries.take(self.tracker).await;
+    }
+
+    fn report(&self, health: TrackerHealth) {
+        let trackers = &self.engine.trackers;
+        let is_idle = health.next_attempt.is_none_or(|next| next > self.now());
+        if let Some(TrackerState::Polled(_, last)) = lock(&trackers.states).get_mut(&self.tracker) {
+            *last = Some(health);
+        }
+        if is_idle {
+            trackers.retries.finish(self.tracker);
+        }
+        self.reported.send_replace(());
+    }
+}

@@ -1,0 +1,156 @@
+//! Running one turn of a task: its agent works on one prompt, and all that it reports is recorded.
+
+use nightdesk_core::context::Control;
+use nightdesk_core::inbox::Requester;
+use nightdesk_core::turns::{self, Alarm, TurnResult, TurnStart, Watchdog};
+use nightdesk_core::{Result, tasks};
+use nightdesk_mobile_schema::TaskId;
+use nightdesk_workspace::{ToolServer, Turn, TurnEnd, TurnEvent, TurnRequest};
+
+use crate::workers::Controls;
+use crate::worktrees::{self, PreparedWorkspace};
+use crate::{Engine, sandbox};
+
+pub(crate) async fn run(engine: Engine, id: TaskId, mut controls: Controls) -> Result<()> {
+    let task = engine.persist(move |tx| tasks::load(tx.db, id)).await?;
+    if sandbox::check(&engine, &task.setup.runner).await?.is_some() {
+        return engine.persist(move |tx| turns::end_without_prompt(tx, id)).await;
+    }
+    let prepare = async {
+        match task.worktree() {
+            Some(worktree) => {
+                worktrees::prepare(&engine, worktree, &task.setup.runner, Requester::Task(id)).await
+            }
+            None => worktrees::adviser_workspace(&engine, id),
+        }
+    };
+    let prepared = tokio::select! {
+        prepared = prepare => worktrees::split(prepared)?,
+        () = controls.stopped() => return engine.persist(move |tx| turns::end_without_prompt(tx, id)).await,
+    };
+
+    let notes = prepared.as_ref().map(|prepared| prepared.notes.clone()).unwrap_or_default();
+    let is_prepared = prepared.is_ok();
+    let start = engine.persist(move |tx| {
+        for note in &notes {
+            tasks::add_note(tx, id, note)?;
+        }
+        turns::start(tx, id, is_prepared)
+    });
+    let Some(start) = start.await? else { return Ok(()) };
+    let result = match prepared {
+        Ok(prepared) => run_agent(&engine, &start, &prepared, &mut controls).await?,
+        Err(why) => TurnResult::Failed(why),
+    };
+
+    if is_prepared
+        && let Some(worktree) = task.worktree()
+        && let Some(note) = worktrees::snapshot_after_work(&engine, worktree).await?
+    {
+        engine.persist(move |tx| tasks::add_note(tx, id, &note)).await?;
+    }
+    let prompt = start.prompt.id;
+    engine.persist(move |tx| turns::end(tx, id, prompt, result.clone())).await
+}
+
+async fn run_agent(
+    engine: &Engine,
+    start: &TurnStart,
+    prepared: &PreparedWorkspace,
+    controls: &mut Controls,
+) -> Result<TurnResult> {
+    let issued = engine.agent_tokens.issue(start.caller.clone());
+    let tools = engine.urls.get().map(|urls| ToolServer {
+        name: "nightdesk".into(),
+        daemon_url: urls.url.clone(),
+        url: if start.task.is_adviser() {
+            urls.adviser_mcp_url.clone()
+        } else {
+            urls.mcp_url.clone()
+        },
+        token: issued.token.clone(),
+    });
+    let config = engine.live().config.clone();
+    let mut resume = start.expects_conversation();
+    loop {
+        let request = match start.request(&config, prepared.project.as_ref(), tools.clone(), resume)
+        {
+            Ok(request) => request,
+            Err(why) => return Ok(TurnResult::Failed(why)),
+        };
+        let mut watchdog =
+            Watchdog::new(start, engine.clock.monotonic(), config.limits.stall_timeout);
+        let end = run_program(engine, start, prepared, request, &mut watchdog, controls).await?;
+        // If the agent disagrees about having the conversation, it is started once the other way.
+        if resume != start.expects_conversation() || !watchdog.has_wrong_session(&end) {
+            return Ok(watchdog.result(end));
+        }
+        resume = !resume;
+    }
+}
+
+/// Runs the agent program to its end.
+async fn run_program(
+    engine: &Engine,
+    start: &TurnStart,
+    prepared: &PreparedWorkspace,
+    request: TurnRequest,
+    watchdog: &mut Watchdog,
+    controls: &mut Controls,
+) -> Result<TurnEnd> {
+    let clock = &engine.clock;
+    let prompt = start.prompt.id;
+    let sandbox = request.policy.sandbox;
+    let mut turn = match prepared.workspace.start_turn(request).await {
+        Ok(turn) => turn,
+        Err(error) => return Ok(TurnEnd::Failed(error)),
+    };
+    let end = loop {
+        let alarm = tokio::select! {
+            event = turn.next() => {
+                let alarm = watchdog.on_event(clock.monotonic(), &event);
+                let worked_millis = watchdog.take_worked_millis();
+                let recorded = event.clone();
+                engine.persist(move |tx| turns::record_event(tx, prompt, sandbox, worked_millis, &recorded)).await?;
+                if let TurnEvent::Ended(end) = event {
+                    break end;
+                }
+                alarm
+            }
+            () = clock.sleep_until_monotonic(watchdog.deadline()) => Some(watchdog.on_deadline()),
+            control = controls.next(), if !watchdog.is_stopped_on_request() => {
+                apply_control(engine, &*turn, watchdog, control);
+                None
+            }
+        };
+        match alarm {
+            Some(Alarm::Stop) => turn.stop(),
+            Some(Alarm::StopBackgroundWork) => {
+                let task = start.task.id;
+                engine
+                    .persist(move |tx| tasks::add_note(tx, task, "its background work was stopped"))
+                    .await?;
+                turn.stop_background_work();
+            }
+            None => {}
+        }
+    };
+    if watchdog.has_unreported_cost(&end) {
+        engine.persist(move |tx| turns::charge_unknown_cost(tx, prompt)).await?;
+    }
+    Ok(end)
+}
+
+fn apply_control(engine: &Engine, turn: &dyn Turn, watchdog: &mut Watchdog, control: Control) {
+    match control {
+        Control::Answer(request, answer) => {
+            watchdog.on_answer(engine.clock.monotonic(), &request);
+            turn.answer(request, answer);
+        }
+        Control::AllowHost(host) => turn.allow_host(host),
+        Control::Stop => {
+            watchdog.on_stop_request();
+            turn.stop();
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Removing worktrees.
+//!
+//! A worktree that no agent has worked in, and in which nothing has changed, is removed at once. Any
+//! other is removed after `worktree_days` if all its work is merged, and otherwise stays.
+
+use nightdesk_connectors::{Pull, PullState};
+use nightdesk_core::worktrees::{self, Changes, Stage, Worktree};
+use nightdesk_core::{Result, WorktreeId, task_control, tasks};
+use nightdesk_local::GitError;
+use nightdesk_mobile_schema::TaskId;
+use nightdesk_rules::Duration;
+use nightdesk_workspace::Branch;
+
+use super::convert::load_converted;
+use super::snapshots::refresh;
+use super::{
+    Network, WorktreeError, WorktreeState, adviser_workspace, last_state, repository_of, split,
+};
+use crate::{Engine, backends, trackers};
+
+const PULL_REQUEST_INTERVAL: Duration = Duration::minutes(5);
+/// For a worktree that was kept, in case its work is merged later.
+const RECHECK_INTERVAL: Duration = Duration::days(1);
+
+/// Closes the tasks whose pull request has ended, and removes the worktrees whose work is merged.
+pub(crate) async fn follow_pull_requests(engine: Engine) -> Result<()> {
+    loop {
+        let now = engine.now();
+        for (task, worktree, url) in engine.read(tasks::with_pull_request).await? {
+            close_if_ended(&engine, task, worktree, url).await?;
+        }
+        for id in engine.read(move |db| worktrees::due_for_check(db, now)).await? {
+            remove_if_unused(&engine, id, remove_if_merged(&engine, id), RECHECK_INTERVAL).await?;
+        }
+        engine.clock.sleep_until(now + PULL_REQUEST_INTERVAL).await;
+    }
+}
+
+/// For a worktree that a run or a task has released.
+pub(crate) async fn clean_up(engine: &Engine, id: WorktreeId) -> Result<()> {
+    let keep_for = Duration::days(engine.live().config.worktree_days);
+    remove_if_unused(engine, id, remove_if_untouched(engine, id), keep_for).await
+}
+
+/// Removes a worktree with all that it holds, because the user asked. Its branch stays.
+pub async fn remove_with_changes(engine: &Engine, id: WorktreeId) -> Result<(), WorktreeError> {
+    let _lock = engine.worktree_locks.lock(id).await;
+    remove(engine, load_converted(engine, id).await?).await
+}
+
+pub(crate) async fn remove_adviser_workspace(engine: &Engine, task: TaskId) -> Result<()> {
+    Ok(adviser_workspace(engine, task)?.workspace.remove().await.map_err(WorktreeError::from)?)
+}
+
+/// Whether the task's commits have been merged, as far as git or the forge can tell.
+pub async fn is_task_merged(engine: &Engine, task: TaskId) -> Result<bool> {
+    let Some(id) =
+        engine.read(move |db| tasks::find(db, task)).await?.and_then(|task| task.worktree())
+    else {
+        return Ok(false);
+    };
+    if engine.read(move |db| worktrees::is_merged(db, id)).await? {
+        return Ok(true);
+    }
+    // The snapshot that follows a task's end finds what the user has committed manually.
+    if engine.read(move |db| worktrees::is_cleanup_due(db, id)).await? {
+        clean_up(engine, id).await?;
+    }
+    let is_merged = is_merged_locally(engine, id).await?
+        || pulls_from(engine, id).await?.iter().any(|pull| pull.state == PullState::Merged);
+    if is_merged {
+        engine.write(move |tx| worktrees::mark_merged(tx, id)).await?;
+    }
+    Ok(is_merged)
+}
+
+async fn is_merged_locally(engine: &Engine, id: WorktreeId) -> Result<bool> {
+    if let Some(state) = last_state(engine, id).await?.filter(WorktreeState::has_commits)
+        && let Ok(repository) = repository_of(engine, &state.worktree, Network::Offline).await
+        && let Ok(Some(branch)) = repository.branch(state.branch.name()).await
+    {
+        return Ok(branch.merged.is_some() && branch.tip == *state.snapshot.head);
+    }
+    Ok(false)
+}
+
+/// Runs `removal`, which returns whether the worktree is gone, unless the worktree is in use.
+async fn remove_if_unused(
+    engine: &Engine,
+    id: WorktreeId,
+    removal: impl Future<Output = Result<bool, WorktreeError>>,
+    check_again_in: Duration,
+) -> Result<()> {
+    let _lock = engine.worktree_locks.lock(id).await;
+    let mut next_check = None;
+    if !engine.read(move |db| worktrees::is_in_use(db, id)).await? {
+        match split(removal.await)? {
+            Ok(true) => {}
+            Ok(false) => next_check = Some(check_again_in),
+            Err(why) => {
+                tracing::warn!(
+                    why.message,
+                    "an unused worktree could not be checked, and was kept"
+                );
+                next_check = Some(check_again_in);
+            }
+        }
+    }
+    engine.write(move |tx| worktrees::finish_cleanup(tx, id, next_check)).await
+}
+
+/// An agent's work may be in files that git does not see.
+async fn remove_if_untouched(engine: &Engine, id: WorktreeId) -> Result<bool, WorktreeError> {
+    let Some(state) = refresh(engine, id).await? else { return Ok(true) };
+    if state.worktree.has_had_agent || state.has_commits() || !state.snapshot.is_clean() {
+        return Ok(false);
+    }
+    remove_with_branch(engine, state).await?;
+    Ok(true)
+}
+
+async fn remove_if_merged(engine: &Engine, id: WorktreeId) -> Result<bool, WorktreeError> {
+    let Some(state) = refresh(engine, id).await? else { return Ok(true) };
+    if !state.snapshot.is_clean() {
+        return Ok(false);
+    }
+    if state.has_commits() {
+        // After a squash, only the forge knows that the commits were merged.
+        let head = &state.snapshot.head;
+        let pulls = pulls_from(engine, id).await?;
+        if !pulls.iter().any(|pull| pull.state == PullState::Merged && pull.head == **head) {
+            let repository = repository_of(engine, &state.worktree, Network::Online).await?;
+            if !repository.is_merged(head).await? {
+                return Ok(false);
+            }
+        }
+        engine.write(move |tx| worktrees::mark_merged(tx, id)).await?;
+    }
+    remove_with_branch(engine, state).await?;
+    Ok(true)
+}
+
+async fn remove_with_branch(engine: &Engine, state: WorktreeState) -> Result<(), WorktreeError> {
+    let repository = repository_of(engine, &state.worktree, Network::Offline).await?;
+    if let Branch::Fresh(name) = &state.branch {
+        match repository.delete_branch(name, &state.snapshot.head).await {
+            // The branch stays if the user has committed to it, or has it checked out.
+            Ok(()) | Err(GitError::BranchMoved(_) | GitError::Failed { .. }) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    remove(engine, state.worktree).await
+}
+
+async fn remove(engine: &Engine, worktree: Worktree) -> Result<(), WorktreeError> {
+    backends::workspace_of(engine, &worktree)?.remove().await?;
+    let removed = Worktree { stage: Stage::New, start: None, snapshot: None, ..worktree };
+    let save = engine.persist(move |tx| {
+        removed.save(tx)?;
+        Changes::save(tx, removed.id, None)
+    });
+    Ok(save.await?)
+}
+
+async fn close_if_ended(
+    engine: &Engine,
+    task: TaskId,
+    worktree: WorktreeId,
+    url: String,
+) -> Result<()> {
+    let pulls = pulls_from(engine, worktree).await?;
+    let state = match pulls.iter().find(|pull| pull.url == url).map(|pull| pull.state) {
+        Some(PullState::Merged) => "merged",
+        Some(PullState::Closed) => "closed",
+        Some(PullState::Open) | None => return Ok(()),
+    };
+    engine.write(move |tx| task_control::close(tx, task, &format!("{url} is {state}"))).await
+}
+
+/// Empty if the forge cannot be asked.
+async fn pulls_from(engine: &Engine, id: WorktreeId) -> Result<Vec<Pull>> {
+    let worktree = engine.read(move |db| Worktree::load(db, id)).await?;
+    let config = engine.live().config.clone();
+    if let (Some(project), Some(branch)) = (config.projects.get(&worktree.project), worktree.branch)
+        && let Ok(hosted) = trackers::forge_of(engine, project).await
+    {
+        return Ok(hosted.pulls(branch.name()).await.unwrap_or_default());
+    }
+    Ok(Vec::new())
+}

@@ -1,0 +1,155 @@
+//! Creating, reading and removing worktrees. The core stores their state.
+
+mod cleanup;
+mod convert;
+mod prepare;
+mod snapshots;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use nightdesk_config::Project;
+use nightdesk_core::worktrees::{Worktree, is_plain_folder};
+use nightdesk_core::{Error, Result, WorktreeId, repository_commands};
+use nightdesk_local::{GitError, Repository};
+use nightdesk_rules::{ProjectName, Reason, ReasonDetail};
+use nightdesk_workspace::WorkspaceError;
+use tokio::sync::OwnedMutexGuard;
+
+pub(crate) use self::cleanup::{clean_up, follow_pull_requests, remove_adviser_workspace};
+pub use self::cleanup::{is_task_merged, remove_with_changes};
+pub(crate) use self::convert::convert_all;
+pub(crate) use self::prepare::{PreparedWorkspace, adviser_workspace, prepare};
+pub use self::snapshots::{WorktreeState, current_state, work_in};
+pub(crate) use self::snapshots::{changed_files, last_state, move_to_signed, snapshot_after_work};
+use crate::engine::lock;
+use crate::{Engine, trackers};
+
+/// One lock for each worktree. It is held while the worktree is created, read or removed.
+#[derive(Default)]
+pub(crate) struct WorktreeLocks(Mutex<HashMap<WorktreeId, Arc<tokio::sync::Mutex<()>>>>);
+
+impl WorktreeLocks {
+    fn of(&self, id: WorktreeId) -> Arc<tokio::sync::Mutex<()>> {
+        let mut locks = lock(&self.0);
+        locks.retain(|_, lock| Arc::strong_count(lock) > 1);
+        locks.entry(id).or_default().clone()
+    }
+
+    async fn lock(&self, id: WorktreeId) -> OwnedMutexGuard<()> {
+        self.of(id).lock_owned().await
+    }
+}
+
+/// Why something could not be done with a worktree.
+#[derive(Debug)]
+pub enum WorktreeError {
+    /// The step or the turn fails with this.
+    Failed(ReasonDetail),
+    Engine(Error),
+}
+
+impl WorktreeError {
+    fn failed(message: impl std::fmt::Display) -> Self {
+        Self::Failed(ReasonDetail::new(Reason::Worktree, message.to_string()))
+    }
+}
+
+impl From<Error> for WorktreeError {
+    fn from(error: Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+impl From<ReasonDetail> for WorktreeError {
+    fn from(why: ReasonDetail) -> Self {
+        Self::Failed(why)
+    }
+}
+
+impl From<GitError> for WorktreeError {
+    fn from(error: GitError) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<WorkspaceError> for WorktreeError {
+    fn from(error: WorkspaceError) -> Self {
+        Self::failed(error)
+    }
+}
+
+/// For a request, which has no step or turn to fail.
+impl From<WorktreeError> for Error {
+    fn from(error: WorktreeError) -> Self {
+        match error {
+            WorktreeError::Failed(why) => Self::Service(why.message),
+            WorktreeError::Engine(error) => error,
+        }
+    }
+}
+
+pub fn removed() -> WorktreeError {
+    WorktreeError::failed("the run has no git worktree, or it has been removed")
+}
+
+/// Separates the daemon's own errors from those that fail a step or a turn.
+pub(crate) fn split<T>(result: Result<T, WorktreeError>) -> Result<Result<T, ReasonDetail>> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(WorktreeError::Failed(why)) => Ok(Err(why)),
+        Err(WorktreeError::Engine(error)) => Err(error),
+    }
+}
+
+/// Whether git may reach the remote.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Network {
+    Online,
+    /// The remote's token is then not read.
+    Offline,
+}
+
+/// The project's own repository, or `None` if its folder is in none.
+pub async fn repository(
+    engine: &Engine,
+    name: &ProjectName,
+    network: Network,
+) -> Result<Option<Repository>, WorktreeError> {
+    let project = engine.live().config.project_for_step(Some(name))?.clone();
+    let (name, checked) = (name.clone(), project.clone());
+    if engine.read(move |db| is_plain_folder(db, &name, &checked)).await? {
+        return Ok(None);
+    }
+    let remote = match network {
+        Network::Online => trackers::remote_of(engine, &project).await,
+        Network::Offline => None,
+    };
+    Ok(Some(engine.repositories.open(&project.path, remote).await?))
+}
+
+/// The same for a worktree's project, which must be a repository.
+pub(crate) async fn repository_of(
+    engine: &Engine,
+    worktree: &Worktree,
+    network: Network,
+) -> Result<Repository, WorktreeError> {
+    let repository = repository(engine, &worktree.project, network).await?;
+    repository.ok_or_else(|| WorktreeError::failed("the project's folder is no git repository"))
+}
+
+/// The project, with its repository's commands if the user has allowed them.
+pub(crate) async fn project_as_allowed(
+    engine: &Engine,
+    name: Option<&ProjectName>,
+) -> Result<Project, WorktreeError> {
+    let (name, config) = (name.cloned(), engine.live().config.clone());
+    Ok(engine
+        .read(move |db| repository_commands::project_as_allowed(db, &config, name.as_ref()))
+        .await??)
+}
+
+async fn save(engine: &Engine, worktree: &Worktree) -> Result<()> {
+    let worktree = worktree.clone();
+    engine.persist(move |tx| worktree.save(tx)).await
+}

@@ -1,0 +1,205 @@
+//! Making a worktree ready for work: its files, its ignored files and the project's `setup`.
+
+use nightdesk_config::{Project, REPOSITORY_FILE};
+use nightdesk_core::inbox::Requester;
+use nightdesk_core::text::last_lines;
+use nightdesk_core::worktrees::{Stage, Worktree};
+use nightdesk_core::{WorktreeId, hosts};
+use nightdesk_mobile_schema::TaskId;
+use nightdesk_rules::Duration;
+use nightdesk_workspace::{
+    Backend, Branch, CheckoutRequest, CommandOutput, CommandRequest, CommitId, Exit, Host,
+    OpenRequest, StartPoint, Workspace, WorkspaceId,
+};
+
+use super::convert::load_converted;
+use super::snapshots::record_snapshot;
+use super::{Network, WorktreeError, project_as_allowed, repository_of, save};
+use crate::{Engine, backends, sandbox};
+
+const SETUP_TIMEOUT: Duration = Duration::minutes(20);
+
+/// A workspace that is ready for a turn or a command.
+pub(crate) struct PreparedWorkspace {
+    pub workspace: Box<dyn Workspace>,
+    /// With those of its repository's commands that are allowed. `None` for an adviser.
+    pub project: Option<Project>,
+    /// What the user should know about how it was prepared just now.
+    pub notes: Vec<String>,
+    /// Why the commit that it started from may not be the expected one.
+    pub start_note: Option<String>,
+}
+
+/// One worktree while it is prepared.
+struct Preparation<'a> {
+    engine: &'a Engine,
+    worktree: Worktree,
+    workspace: &'a dyn Workspace,
+    project: &'a Project,
+    requester: Requester,
+    notes: Vec<String>,
+}
+
+/// Does what has not been done yet, and takes a snapshot for the guardrails.
+pub(crate) async fn prepare(
+    engine: &Engine,
+    id: WorktreeId,
+    runner: &str,
+    requester: Requester,
+) -> Result<PreparedWorkspace, WorktreeError> {
+    let _lock = engine.worktree_locks.lock(id).await;
+    let mut worktree = load_converted(engine, id).await?;
+    let project = project_as_allowed(engine, Some(&worktree.project)).await?;
+    if worktree.runner != runner {
+        worktree.runner = runner.to_owned();
+        save(engine, &worktree).await?;
+    }
+    let workspace = backends::workspace_of(engine, &worktree)?;
+    let Some(branch) = worktree.branch.clone() else {
+        return Ok(PreparedWorkspace {
+            workspace,
+            project: Some(project),
+            notes: Vec::new(),
+            start_note: None,
+        });
+    };
+    let mut preparation = Preparation {
+        engine,
+        worktree,
+        workspace: &*workspace,
+        project: &project,
+        requester,
+        notes: Vec::new(),
+    };
+    let start_note = preparation.run(&branch).await?.note;
+    let notes = preparation.notes;
+    Ok(PreparedWorkspace { workspace, project: Some(project), notes, start_note })
+}
+
+/// An adviser works in an empty folder.
+pub(crate) fn adviser_workspace(
+    engine: &Engine,
+    task: TaskId,
+) -> Result<PreparedWorkspace, WorktreeError> {
+    let workspace =
+        backends::local(engine).workspace(WorkspaceId::Empty { name: task.to_string() })?;
+    Ok(PreparedWorkspace { workspace, project: None, notes: Vec::new(), start_note: None })
+}
+
+pub(super) fn open_request(start: &StartPoint) -> OpenRequest {
+    let StartPoint { base, default_branch, default_commit, .. } = start.clone();
+    OpenRequest { base, default_branch, default_commit }
+}
+
+impl Preparation<'_> {
+    async fn run(&mut self, branch: &Branch) -> Result<StartPoint, WorktreeError> {
+        let start = match self.worktree.start.clone() {
+            Some(start) => start,
+            None => self.choose_start(branch).await?,
+        };
+        if self.worktree.stage != Stage::New && !self.workspace.exists().await? {
+            self.notes
+                .push("its folder was gone, and was created again from its last commit".into());
+            self.set_stage(Stage::New).await?;
+        }
+        self.workspace.open(open_request(&start)).await?;
+        if self.worktree.stage == Stage::Ready {
+            self.notes.extend(record_snapshot(self.engine, &mut self.worktree).await?);
+            return Ok(start);
+        }
+
+        self.notes.extend(start.note.clone());
+        let last_head = self.worktree.snapshot.as_ref().map(|snapshot| snapshot.head.clone());
+        let target = last_head.unwrap_or(start.base.clone());
+        let mut checked_out = None;
+        if self.worktree.stage == Stage::New {
+            self.note_missing_approval();
+            if let Some(setup) = &self.project.setup {
+                self.check_out(branch, &start.default_commit).await?;
+                self.run_setup(setup).await?;
+                self.set_stage(Stage::SetUp).await?;
+                checked_out = Some(&start.default_commit);
+            }
+        }
+        if checked_out != Some(&target) {
+            self.check_out(branch, &target).await?;
+        }
+        let repository = repository_of(self.engine, &self.worktree, Network::Offline).await?;
+        repository.move_branch(branch, &start, &target).await?;
+        self.set_stage(Stage::Ready).await?;
+        Ok(start)
+    }
+
+    async fn choose_start(&mut self, branch: &Branch) -> Result<StartPoint, WorktreeError> {
+        let repository = repository_of(self.engine, &self.worktree, Network::Online).await?;
+        let start = repository.choose_start(branch).await?;
+        self.worktree.start = Some(start.clone());
+        self.worktree.snapshot = None;
+        self.set_stage(Stage::New).await?;
+        Ok(start)
+    }
+
+    async fn set_stage(&mut self, stage: Stage) -> Result<(), WorktreeError> {
+        self.worktree.stage = stage;
+        Ok(save(self.engine, &self.worktree).await?)
+    }
+
+    async fn check_out(&mut self, branch: &Branch, commit: &CommitId) -> Result<(), WorktreeError> {
+        let repository = repository_of(self.engine, &self.worktree, Network::Online).await?;
+        self.notes.extend(repository.fetch_contents(commit).await?);
+        let request = CheckoutRequest {
+            branch: branch.name().to_owned(),
+            commit: commit.clone(),
+            copy: self.project.copy.clone(),
+            sandbox: self.engine.live().config.sandbox_of(&self.worktree.runner),
+        };
+        Ok(self.workspace.check_out(request).await?)
+    }
+
+    fn note_missing_approval(&mut self) {
+        let Project { setup, copy, repository_file: file, .. } = self.project;
+        if file.setup.is_some() && setup.is_none()
+            || file.copy.iter().any(|pattern| !copy.contains(pattern))
+        {
+            self.notes.push(format!(
+                "the set-up in {REPOSITORY_FILE} was left out, since you have not allowed it"
+            ));
+        }
+    }
+
+    async fn run_setup(&self, shell: &str) -> Result<(), WorktreeError> {
+        let Self { engine, requester, .. } = *self;
+        let id = self.worktree.id;
+        let granted = engine.read(move |db| hosts::granted(db, id, requester)).await?;
+        let runner = self.worktree.runner.clone();
+        let mut policy = hosts::sandbox_policy(
+            &engine.live().config,
+            &runner,
+            self.project.hosts.iter().chain(&granted),
+        );
+        policy.hosts.push(Host::any_public());
+        let request = CommandRequest {
+            shell: shell.to_owned(),
+            variables: Default::default(),
+            runner,
+            policy,
+        };
+
+        let timeout =
+            engine.clock.sleep_until_monotonic(Some(engine.clock.monotonic() + SETUP_TIMEOUT));
+        let ran = self.workspace.run_command(request, Box::pin(timeout)).await;
+        let CommandOutput { exit, output, refusals } = ran.map_err(|error| {
+            WorktreeError::failed(format!("the project's `setup` could not start: {error}"))
+        })?;
+        let mut lines = sandbox::report_refusals(engine, requester, refusals).await?;
+        let result = match exit {
+            Exit::Exited(0) => return Ok(()),
+            Exit::Exited(code) => format!("exited with {code}"),
+            Exit::Signalled => "was killed by a signal".into(),
+            Exit::Stopped => format!("ran for over {SETUP_TIMEOUT}"),
+        };
+        lines.insert(0, format!("the project's `setup` {result}"));
+        lines.push(last_lines(&output));
+        Err(WorktreeError::failed(lines.join("\n")))
+    }
+}

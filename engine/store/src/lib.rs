@@ -1,0 +1,18 @@
+//! SQLite: migrations, one connection that writes, and a few that read.
+//!
+//! This crate knows no type of the domain.
+
+mod crash_points;
+mod error;
+mod migrations;
+mod open;
+mod readers;
+mod savepoint;
+mod writer;
+
+pub use error::StorageError;
+pub use open::{OpenError, copy_database, on_row_change, open, open_in_memory};
+pub use readers::Readers;
+pub use rusqlite::Connection;
+pub use savepoint::savepoint;
+pub use writer::{CommitHooks, Writer};

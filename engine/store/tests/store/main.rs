@@ -1,0 +1,6 @@
+//! Tests of the store on a database in a temporary folder.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod errors;
+mod fixture;
+mod writer;

@@ -1,0 +1,84 @@
+//! Warnings about things that are valid in a rule, but are probably mistakes.
+
+use crate::catalog::{EventFamily, EventType};
+use crate::condition::{Clause, Test};
+use crate::operator::{Literal, Operator};
+use crate::rule::Rule;
+
+impl Rule {
+    /// Returns the rule's warnings, each with a fix.
+    pub fn lint_warnings(&self) -> Vec<String> {
+        let steps = self.describe().steps.join("\n").replace("{{ ", "{{").replace(" }}", "}}");
+        let fields = EventType::named(&self.trigger.kind).into_iter().flat_map(EventType::fields);
+        let mut warnings = Vec::new();
+        for field in fields {
+            let name = field.name;
+            if steps.contains(&format!("{{{{{name}}}}}")) {
+                warnings.push(format!("`{{{{{name}}}}}` is not filled in: write `${{{name}}}`"));
+            }
+        }
+        warnings
+            .extend(self.when.clauses().iter().filter_map(|clause| self.clause_warning(clause)));
+        warnings
+    }
+
+    fn clause_warning(&self, clause: &Clause) -> Option<String> {
+        let Test::Values { operators, .. } = &clause.test else { return None };
+        let mut texts = operators.iter().flat_map(Operator::literals).filter_map(Literal::as_text);
+        let field = clause.key.as_str();
+        let family = self.trigger.family();
+        let is_ticket = family == EventFamily::Ticket;
+        let tracker = self.trigger.tracker.descriptor();
+        match field {
+            "issue_author" | "comment_author" | "user_name"
+                if family != EventFamily::Custom && texts.any(|text| text == "me") =>
+            {
+                let id = if field == "user_name" { "user".into() } else { format!("{field}_id") };
+                Some(format!(
+                    "`{field}` is a name, so \"me\" does not refer to you: test `{id}` instead"
+                ))
+            }
+            "issue_priority" if is_ticket && tracker.warns_on_priority => Some(format!(
+                "tickets on {} have no `issue_priority`: test `issue_labels` instead",
+                tracker.title
+            )),
+            _ if field.ends_with("_id") && is_ticket && tracker.has_numeric_user_ids => {
+                let name = texts.find(|text| text.parse::<u64>().is_err())?;
+                Some(format!(
+                    "`{field}` contains numeric ids, so \"{name}\" never matches: use \"me\" or the id, or put the name in the query"
+                ))
+            }
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    fn warnings(when: Value, title: &str) -> Vec<String> {
+        let rule = json!({"id": "r", "trigger": {"type": "issue.created"}, "when": when, "actions": [{"type": "push", "title": title}]});
+        crate::check_rule(rule).unwrap().rule.lint_warnings()
+    }
+
+    #[test]
+    fn only_likely_mistakes_get_a_warning() {
+        let mistakes =
+            json!({"issue_author": "me", "issue_assignee_id": "octocat", "issue_priority": "high"});
+        let fixes =
+            ["`${issue_title}`", "`issue_author_id`", "`issue_assignee_id`", "`issue_labels`"];
+        let found = warnings(mistakes, "Fix {{ issue_title }}");
+        assert!(
+            found.len() == 4 && found.iter().zip(fixes).all(|(warning, fix)| warning.contains(fix)),
+            "{found:?}"
+        );
+        assert!(
+            warnings(
+                json!({"issue_author": "octocat", "issue_assignee_id": ["me", "7"]}),
+                "{{x}} ${issue_title}"
+            )
+            .is_empty()
+        );
+    }
+}

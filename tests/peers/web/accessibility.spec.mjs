@@ -1,0 +1,96 @@
+// If `SCREENSHOTS` names a folder, this also saves a screenshot of each screen there.
+
+import { createAdviserSamples } from "./support/advisers.mjs";
+import { expect, requirePeer, test } from "./support/fixtures.mjs";
+import { clickButton, submitDialog, visibleText, visit } from "./support/page.mjs";
+import { createSamples } from "./support/sample-data.mjs";
+
+test("no screen has a serious axe violation or scrolls horizontally", async ({
+  newPage,
+  newSignedInPage,
+}) => {
+  test.slow();
+  const findings = [];
+  const inspect = async (page, name) => {
+    if (!(await page.evaluate("window.axe?.version")))
+      await page.evaluate(requirePeer("axe-core").source);
+    for (const colorScheme of ["light", "dark"]) {
+      await page.emulateMedia({ colorScheme });
+      const label = `${test.info().project.name}-${colorScheme}-${name}`;
+      // Only colours differ between the themes.
+      const rules = colorScheme === "dark" ? { runOnly: ["color-contrast"] } : {};
+      const { violations } = await page.evaluate(
+        (rules) => window.axe.run({ ...rules, preload: false, resultTypes: ["violations"] }),
+        rules,
+      );
+      for (const { id, impact, nodes } of violations) {
+        const isSerious = impact === "serious" || impact === "critical";
+        if (isSerious)
+          findings.push(`${label}: ${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+      }
+      const folder = process.env.SCREENSHOTS;
+      if (folder) await page.screenshot({ path: `${folder}/${label}.png` });
+    }
+    const tooWide = await page.evaluate(() =>
+      [...document.querySelectorAll("html, .pane, .pane-body, dialog")].some(
+        (box) => box.scrollWidth > box.clientWidth,
+      ),
+    );
+    if (tooWide) findings.push(`${name} scrolls sideways`);
+  };
+
+  const signedOutPage = await newPage();
+  await signedOutPage.goto("/");
+  await expect(visibleText(signedOutPage, "Sign in to Nightdesk")).toBeVisible();
+  await inspect(signedOutPage, "sign-in");
+
+  const page = await newSignedInPage();
+  for (const name of ["inbox", "board", "rules", "tasks"]) {
+    await visit(page, name);
+    await inspect(page, `empty-${name}`);
+  }
+  const screens = { ...(await createSamples()), ...(await createAdviserSamples()) };
+  for (const name of ["limits", "connections", "projects", "runners", "devices"]) {
+    screens[name] = `settings/${name}`;
+  }
+  await visit(page, "inbox");
+  await page.getByRole("button", { name: "Updates" }).click();
+  for (const [name, path] of Object.entries({
+    ...screens,
+    spend: "spend",
+    "new-rule": "new-rule",
+    "steward-settings": "steward/settings",
+  })) {
+    await visit(page, path);
+    await inspect(page, name);
+  }
+
+  await visit(page, "settings/health");
+  await clickButton(page, "Check now");
+  await expect(visibleText(page, "claude")).toBeVisible();
+  await inspect(page, "health");
+  await visit(page, "rules/bugs/test");
+  await clickButton(page, "Backtest");
+  await clickButton(page, "Start backtest");
+  await expect(visibleText(page, "The rule would have run")).toBeVisible();
+  await inspect(page, "backtest");
+
+  for (const [name, path, opener] of [
+    ["dismiss", screens.proposal, "Dismiss"],
+    ["brief", screens.proposal, "Edit brief"],
+    ["choose", screens.review, "Choose"],
+    ["starters", "rules", "Starters"],
+    ["new-card", "board", "New card"],
+    ["connect", "settings/connections", "Connect Slack"],
+  ]) {
+    await visit(page, path);
+    await clickButton(page, opener);
+    await visit(page, path);
+    await inspect(page, name);
+    await submitDialog(page, "Close");
+  }
+  await page.keyboard.press("Control+k");
+  await expect(page.getByRole("listbox")).toBeVisible();
+  await inspect(page, "palette");
+  expect(findings).toEqual([]);
+});

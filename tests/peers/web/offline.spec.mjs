@@ -1,0 +1,92 @@
+import { once } from "node:events";
+import net from "node:net";
+import { daemon } from "./support/daemon.mjs";
+import { expect, test } from "./support/fixtures.mjs";
+import { clickButton, clickLink, visibleText } from "./support/page.mjs";
+
+/**
+ * Starts a TCP proxy to the daemon that can be taken down. `sent` records what the browser sent.
+ */
+async function startProxy() {
+  const sockets = new Set();
+  const proxy = { isDown: false, sent: "" };
+  const server = net.createServer((browserSocket) => {
+    if (proxy.isDown) return browserSocket.destroy();
+    const daemonSocket = net.connect(new URL(daemon.url).port, "127.0.0.1");
+    browserSocket.on("data", (bytes) => {
+      proxy.sent += bytes;
+    });
+    browserSocket.pipe(daemonSocket).pipe(browserSocket);
+    for (const socket of [browserSocket, daemonSocket]) sockets.add(socket.on("error", () => {}));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  proxy.url = `http://127.0.0.1:${server.address().port}`;
+  proxy.disconnect = () => {
+    proxy.isDown = true;
+    for (const socket of sockets) socket.destroy();
+  };
+  return proxy;
+}
+
+test("the app shows saved data while offline, and catches up afterwards", async ({
+  newSignedInPage,
+}) => {
+  await daemon.rule("alerts", { name: "Alerts" });
+  await daemon.emit("alerts", { title: "Before" });
+  const proxy = await startProxy();
+  const page = await newSignedInPage({ baseURL: proxy.url });
+  await clickLink(page, "Board");
+  await daemon.emit("alerts", { title: "Live" });
+  await expect(visibleText(page, "Live")).toBeVisible();
+  await expect
+    .poll(() => page.evaluate(() => navigator.serviceWorker.controller?.state))
+    .toEqual("activated");
+
+  proxy.disconnect();
+  await expect(visibleText(page, "Offline. Showing saved data")).toBeVisible();
+  await daemon.emit("alerts", { title: "Meanwhile" });
+  proxy.sent = "";
+  proxy.isDown = false;
+  await expect(visibleText(page, "Meanwhile")).toBeVisible();
+  await expect(page.getByText("Offline.")).toHaveCount(0);
+  expect(proxy.sent).toMatch(/last-event-id: \w+-\d+/i);
+
+  // The app also loads while offline, and has data for tabs that were never opened.
+  await daemon.post("/v1/rules/alerts/disable");
+  await clickLink(page, "Rules");
+  const toggle = (checked) => page.getByRole("switch", { name: "Alerts", checked });
+  await expect(toggle(false)).toBeVisible();
+  proxy.disconnect();
+  await page.reload();
+  await expect(visibleText(page, "Offline. Showing saved data")).toBeVisible();
+  await toggle(false).click();
+  await expect(visibleText(page, "Action failed")).toBeVisible();
+  await expect(toggle(false)).toBeVisible();
+  await clickLink(page, "Board");
+  await expect(visibleText(page, "Meanwhile")).toBeVisible();
+  await clickButton(page, "Hide message");
+  await page.getByRole("button", { name: "Move Live" }).press("Space");
+  await page.keyboard.press("ArrowRight");
+  await page.keyboard.press("Space");
+  await expect(visibleText(page, "Action failed")).toBeVisible();
+  await expect(visibleText(page.getByRole("region", { name: "To do" }), "Live")).toBeVisible();
+  await clickLink(page, "Tasks");
+  await expect(visibleText(page, "No open tasks")).toBeVisible();
+
+  await daemon.post("/v1/tasks", { project: "app", prompt: "Started meanwhile" });
+  proxy.isDown = false;
+  await expect(visibleText(page, "Started meanwhile")).toBeVisible();
+  expect((await daemon.get("/v1/rules/alerts")).enabled).toBe(false);
+  expect(await daemon.cards("doing")).toEqual([]);
+
+  // Hidden tabs close their streams. Otherwise six tabs would use up all the browser's connections.
+  await page
+    .context()
+    .addInitScript(() => Object.defineProperty(document, "hidden", { value: true }));
+  for (const tab of [1, 2, 3, 4, 5, 6]) {
+    await daemon.post("/v1/board", { title: `Tab ${tab}` });
+    const hidden = await page.context().newPage();
+    await hidden.goto("/#/board");
+    await expect(visibleText(hidden, `Tab ${tab}`)).toBeVisible();
+  }
+});

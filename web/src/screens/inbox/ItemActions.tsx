@@ -1,0 +1,186 @@
+import type { VNode } from "preact";
+import { type Accept, api, type Item } from "../../api";
+import { showToast } from "../../state/actions";
+import { link } from "../../state/route";
+import { ActionButton, DialogButton, LinkButton } from "../../ui/Button";
+import { FormDialog } from "../../ui/Dialog";
+import { formatDateTime } from "../../ui/format";
+import { AnswerDialog, BriefDialog, DismissDialog, DoneDialog, RevisionDialog } from "./dialogs";
+import { isSnoozed, KINDS, kindOf } from "./kinds";
+import { ProposalButton } from "./ProposalButton";
+import type { RunSelection } from "./RunPicker";
+
+interface ItemActionsProps {
+  item: Item;
+  selection?: RunSelection;
+  /** Called after the item has left the list. */
+  onAnswered?: () => void;
+  hasHotkeys?: boolean;
+}
+
+/** The buttons that answer an open item. */
+export function ItemActions({ item, selection, onAnswered, hasHotkeys }: ItemActionsProps): VNode {
+  const { id, kind, options, proposal } = item;
+  const hotkeyIfEnabled = (hotkey: string): string | undefined => (hasHotkeys ? hotkey : undefined);
+  const runs = selection?.selected ?? item.runs;
+  const holdsRuns = KINDS[kind].holdsRuns && runs.length > 0;
+
+  const accept = async (request: Accept): Promise<void> => {
+    const { started, resolution } = await api.accept(id, {
+      runs: holdsRuns ? runs : undefined,
+      ...request,
+    });
+    const [singleRun] = started.length === 1 ? started : [];
+    const runLink =
+      singleRun === undefined ? undefined : { label: "View run", href: link("runs", singleRun) };
+    showToast(started.length > 1 ? `Accepted ${started.length} runs.` : "Accepted.", runLink);
+    if (resolution) onAnswered?.();
+  };
+  const finish = (message: string): void => {
+    showToast(message);
+    onAnswered?.();
+  };
+  const snooze = (): Promise<void> =>
+    api
+      .snooze(id)
+      .then(({ snoozed_until }) => finish(`Snoozed until ${formatDateTime(snoozed_until ?? "")}.`));
+  const markDone = (note?: string): Promise<void> =>
+    api.markDone(id, note).then(() => finish("Marked as done."));
+  const dismiss = (reason?: string): Promise<void> =>
+    api.dismiss(id, reason).then(() => finish(kind === "permission" ? "Denied." : "Dismissed."));
+
+  const needsAnswer = item.needs_answer;
+  const label = selection ? `Run ${runs.length} selected` : kindOf(item).accept;
+  const { canMarkDone, isInformational } = KINDS[kind];
+  return (
+    <div class="answers">
+      <div class="row wrap">
+        {options.map((answer) => (
+          <ActionButton key={answer} kind="primary" action={() => accept({ answer })}>
+            {answer}
+          </ActionButton>
+        ))}
+        {needsAnswer && (options.length === 0 || kind === "permission") && (
+          <DialogButton
+            kind={options.length === 0 ? "primary" : undefined}
+            hotkey={hotkeyIfEnabled("A")}
+            dialog={(close) => <AnswerDialog {...{ item, accept, close }} />}
+          >
+            Write an answer
+          </DialogButton>
+        )}
+        {proposal && (
+          <ProposalButton {...{ item, proposal, accept, markDone }} hotkey={hotkeyIfEnabled("A")} />
+        )}
+        {!needsAnswer && !proposal && label && (
+          <ActionButton
+            kind="primary"
+            hotkey={hotkeyIfEnabled("A")}
+            disabled={selection && runs.length === 0}
+            action={() => accept({})}
+          >
+            {label}
+          </ActionButton>
+        )}
+        {item.always && (
+          <ActionButton action={() => accept({ always: true })}>
+            Always allow in this project
+          </ActionButton>
+        )}
+        {!needsAnswer &&
+          typeof item.brief === "string" &&
+          runs.length <= 1 &&
+          isOldestRunSelected(item, selection) && (
+            <DialogButton
+              hotkey={hotkeyIfEnabled("b")}
+              dialog={(close) => (
+                <BriefDialog {...{ item, accept, close }} runs={holdsRuns ? runs : undefined} />
+              )}
+            >
+              Edit brief
+            </DialogButton>
+          )}
+        {proposal?.can_ask_for_better && (
+          <DialogButton dialog={(close) => <RevisionDialog {...{ item, close }} />}>
+            Request a revision
+          </DialogButton>
+        )}
+        {isInformational && item.task && (
+          <LinkButton kind="primary" href={link("tasks", item.task)}>
+            Open task
+          </LinkButton>
+        )}
+      </div>
+      <div class="row">
+        {item.decision && kind !== "permission" && !isSnoozed(item) && (
+          <ActionButton kind="quiet" icon="clock" hotkey={hotkeyIfEnabled("s")} action={snooze}>
+            Snooze
+          </ActionButton>
+        )}
+        {selection && (
+          <DialogButton
+            kind="quiet"
+            icon="check"
+            hotkey={hotkeyIfEnabled("e")}
+            dialog={(close) => (
+              <FormDialog
+                title="Mark as done"
+                submit="Mark all as done"
+                action={() => markDone()}
+                close={close}
+              >
+                <p>None of the {item.count} runs will start, including the selected ones.</p>
+              </FormDialog>
+            )}
+          >
+            Done
+          </DialogButton>
+        )}
+        {proposal && proposal.button !== "none" && (
+          <DialogButton
+            kind="quiet"
+            icon="check"
+            hotkey={hotkeyIfEnabled("e")}
+            dialog={(close) => <DoneDialog {...{ markDone, close }} />}
+          >
+            Done manually
+          </DialogButton>
+        )}
+        {!selection && !proposal && canMarkDone && (
+          <ActionButton
+            kind="quiet"
+            icon="check"
+            hotkey={hotkeyIfEnabled("e")}
+            action={() => markDone()}
+          >
+            Done
+          </ActionButton>
+        )}
+        {isInformational ? (
+          <ActionButton
+            kind="quiet"
+            icon="close"
+            hotkey={hotkeyIfEnabled("d")}
+            action={() => dismiss()}
+          >
+            Dismiss
+          </ActionButton>
+        ) : (
+          <DialogButton
+            kind="quiet"
+            icon="close"
+            hotkey={hotkeyIfEnabled("d")}
+            dialog={(close) => <DismissDialog {...{ item, dismiss, close }} />}
+          >
+            {kind === "permission" ? "Deny" : "Dismiss"}
+          </DialogButton>
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** The item's brief belongs to its oldest run, so it can be edited only for that run. */
+function isOldestRunSelected(item: Item, selection: RunSelection | undefined): boolean {
+  return !selection || selection.selected[0] === item.runs[0];
+}

@@ -1,0 +1,132 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { api, type Review, type Verdict } from "../../api";
+import { showToast } from "../../state/actions";
+import { DialogButton } from "../../ui/Button";
+import { FormDialog } from "../../ui/Dialog";
+import { Field, type Fields } from "../../ui/Form";
+import { capitalize } from "../../ui/format";
+import { ChoiceFields, type Choices } from "./ChoiceFields";
+
+interface VerdictLabels {
+  label: string;
+  description: string;
+  confirmation: string;
+  hotkey?: string;
+}
+
+const VERDICTS: Record<Verdict, VerdictLabels> = {
+  approve: {
+    label: "Approve",
+    description: "The run continues with the recommendation.",
+    confirmation: "Approved.",
+    hotkey: "A",
+  },
+  choose: {
+    label: "Choose",
+    description: "The run continues with your choices. Other decisions follow the recommendation.",
+    confirmation: "Decided.",
+  },
+  another_round: {
+    label: "One more round",
+    description:
+      "The reviewers who disagree read each other's arguments and your note, then answer again. You can request this once.",
+    confirmation: "The second round has started.",
+  },
+  revise: {
+    label: "Revise",
+    description:
+      "Your note is added to the recommendation. The review stays open for your decision.",
+    confirmation: "Note added. The review still needs your decision.",
+  },
+  defer: {
+    label: "Defer",
+    description: "The review is snoozed until the morning of the next working day.",
+    confirmation: "Deferred.",
+    hotkey: "s",
+  },
+  abort: {
+    label: "Abort",
+    description: "No decision is recorded, and the run is cancelled.",
+    confirmation: "Aborted.",
+    hotkey: "d",
+  },
+};
+
+interface RulingButtonsProps {
+  review: Review;
+  onAnswered?: () => void;
+}
+
+export function RulingButtons({ review, onAnswered }: RulingButtonsProps): VNode {
+  const button = (verdict: Verdict, kind?: "primary" | "quiet"): VNode => (
+    <DialogButton
+      kind={kind}
+      hotkey={VERDICTS[verdict].hotkey}
+      dialog={(close) => <RulingDialog {...{ review, verdict, onAnswered, close }} />}
+    >
+      {VERDICTS[verdict].label}
+    </DialogButton>
+  );
+  const hasConflict = review.decisions.some(({ state }) => state === "open");
+  return (
+    <div class="answers">
+      <div class="row wrap">
+        {button("approve", hasConflict ? undefined : "primary")}
+        {review.decisions.length > 0 && button("choose", hasConflict ? "primary" : undefined)}
+        {review.can_take_another_round && button("another_round")}
+      </div>
+      <div class="row">
+        {button("revise", "quiet")}
+        {button("defer", "quiet")}
+        {button("abort", "quiet")}
+      </div>
+    </div>
+  );
+}
+
+function RulingDialog(props: RulingButtonsProps & { verdict: Verdict; close: () => void }): VNode {
+  const { review, verdict, onAnswered, close } = props;
+  const { label, description, confirmation } = VERDICTS[verdict];
+  const [choices, setChoices] = useState<Choices>({});
+  const submitRuling = async (fields: Fields): Promise<void> => {
+    await api.submitRuling(review.id, { verdict, choices, note: fields("note") || undefined });
+    showToast(confirmation);
+    if (verdict !== "revise" && verdict !== "another_round") onAnswered?.();
+  };
+  const needsNote = verdict === "revise";
+  return (
+    <FormDialog
+      title={label}
+      submit={verdict === "another_round" ? "Start the round" : label}
+      isDangerous={verdict === "abort"}
+      disabled={verdict === "choose" && Object.keys(choices).length === 0}
+      action={submitRuling}
+      close={close}
+    >
+      <p>{description}</p>
+      {verdict === "approve" && (
+        <ul class="stack tight">
+          {review.decisions.map(
+            ({ name, options: [first] }) =>
+              first && (
+                <li key={name}>
+                  {capitalize(name)}: <strong>{first.option}</strong>
+                </li>
+              ),
+          )}
+        </ul>
+      )}
+      {verdict === "choose" && (
+        <ChoiceFields decisions={review.decisions} choices={choices} change={setChoices} />
+      )}
+      <Field
+        label={needsNote ? "What must change?" : "Note"}
+        name="note"
+        rows={2}
+        hint={needsNote ? undefined : "Optional."}
+        required={needsNote}
+      />
+    </FormDialog>
+  );
+}
