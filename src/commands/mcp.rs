@@ -20,8 +20,9 @@ pub(super) const REGISTERED: &str =
 /// Let a coding agent write and test rules, over MCP on standard input and output
 #[derive(clap::Args)]
 #[command(after_help = "\
-Your agent starts this command itself after you run `nightdesk mcp install`. The agent can read events,
-and test, save and remove rules. It cannot enable a rule, answer Inbox items or change settings.")]
+Your agent starts this command itself after you run `nightdesk mcp install`. The agent can \
+read events, and test, save and remove rules. It cannot enable a rule, answer Inbox items or \
+change settings.")]
 pub struct Command {
     #[command(subcommand)]
     subcommand: Option<Subcommand>,

@@ -17,8 +17,9 @@ use crate::terminal::{Output, Table, View, cell, pluralize, state_cell};
 /// Show what rules would do with a file of events; runs no actions and needs no daemon
 #[derive(clap::Args)]
 #[command(after_help = "\
-Every rule is treated as enabled, time follows the events' timestamps, runs end immediately and tasks
-stay open. With --json, prints one line for each event and each rule whose trigger matches it.
+Every rule is treated as enabled, time follows the events' timestamps, runs end immediately \
+and tasks stay open. With --json, prints one line for each event and each rule whose trigger \
+matches it.
 
 Examples:
   nightdesk replay --rules rules/ --events events.jsonl --config config.toml

@@ -19,7 +19,8 @@ Examples:
   nightdesk runs --rule ticket --outcome failed
   nightdesk runs show 41
 
-An event that fails a rule's conditions creates no run. `nightdesk rule skipped ID` lists such events.")]
+An event that fails a rule's conditions creates no run. `nightdesk rule skipped ID` lists such \
+events.")]
 pub struct Command {
     #[command(subcommand)]
     subcommand: Option<Subcommand>,

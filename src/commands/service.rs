@@ -13,7 +13,8 @@ use crate::terminal::{Output, View, cell, optional_cell};
 /// Have systemd or launchd keep the daemon running
 #[derive(clap::Args)]
 #[command(after_help = "\
-Installs a user service on this host, with this shell's PATH and NIGHTDESK_HOME. No sudo is needed.
+Installs a user service on this host, with this shell's PATH and NIGHTDESK_HOME. No sudo is \
+needed.
 
 Examples:
   nightdesk service install

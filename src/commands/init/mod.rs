@@ -23,8 +23,8 @@ const STEPS: [&str; 6] = ["project", "tracker", "starter", "mcp", "dry-run", "en
 /// Set up a daemon, a project, a tracker and a first rule, step by step
 #[derive(clap::Args)]
 #[command(after_help = "\
-At a terminal, prompts for anything that the options do not specify. Otherwise, and with --json, does
-only what the options say. It is safe to run again: the existing setup is kept.
+At a terminal, prompts for anything that the options do not specify. Otherwise, and with \
+--json, does only what the options say. It is safe to run again: the existing setup is kept.
 
 Examples:
   nightdesk init
