@@ -15,6 +15,8 @@ use tracing_subscriber::EnvFilter;
 
 use crate::terminal::{Output, View, shell_quote};
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 #[derive(Serialize)]
 struct Ready {
     url: String,
@@ -84,12 +86,13 @@ pub fn until_stopped(
             home: server.engine.home().folder().display().to_string(),
             sign_in_url: server.engine.offer_pairing(NewPairing::default(), None).local_url,
         };
-        let status = server.engine.status().await?;
+        // With a damaged database there may be no status, and the daemon can still do other work.
+        let status = server.engine.status().await.ok();
         if !on_terminal {
-            tracing::info!(version = status.version, url = ready.url, "started");
+            tracing::info!(version = VERSION, url = ready.url, "started");
         }
         // Keep running even if standard output is closed.
-        out.show(&ready, |view, ready| draw_greeting(view, ready, &status)).ok();
+        out.show(&ready, |view, ready| draw_greeting(view, ready, status.as_ref())).ok();
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
@@ -128,12 +131,17 @@ fn client() -> Vec<ClientFile> {
     Vec::new()
 }
 
-fn draw_greeting(view: &mut View, Ready { url, home, sign_in_url }: &Ready, status: &Status) {
-    view.line(format!("Nightdesk {} is listening on {url}", status.version));
+fn draw_greeting(
+    view: &mut View,
+    Ready { url, home, sign_in_url }: &Ready,
+    status: Option<&Status>,
+) {
+    view.line(format!("Nightdesk {VERSION} is listening on {url}"));
     view.line(format!("Its home is {home}"));
     view.blank_line();
     view.line("Open this link to sign in. It works once, within 10 minutes (`nightdesk pair` makes more):");
     view.line(format!("  {sign_in_url}"));
+    let Some(status) = status else { return };
     view.blank_line();
     if status.demo {
         view.line("This is a demo. It contains only sample data, which Ctrl-C deletes.");

@@ -53,7 +53,10 @@ pub struct Project {
     // The runtime fills in the rest from the project's folder.
     #[serde(skip)]
     pub repository_file: RepositoryFile,
-    /// The folder is in no git repository.
+    /// The settings name no `remote`, so it is the folder's `origin`.
+    #[serde(skip)]
+    pub uses_origin: bool,
+    /// The folder is not in a git repository.
     #[serde(skip)]
     pub is_plain_folder: bool,
     /// The name of its remote on each tracker that hosts it, like `acme/app`.

@@ -8,6 +8,7 @@ use nightdesk_rules::{Duration, Reason, ReasonDetail, Time};
 
 use crate::context::{DomainEvent, Tx};
 use crate::error::{Error, Result};
+use crate::inbox::{Alert, NewItem};
 use crate::runners::accounts;
 use crate::tasks::{permissions, terminal};
 use crate::{
@@ -88,7 +89,9 @@ fn handle(tx: &mut Tx<'_>, event: &DomainEvent) -> Result<()> {
             if *is_poll_changed {
                 polls::sync(tx)?;
             }
-            if !tx.live.rules.contains_key(rule) {
+            if tx.live.rules.contains_key(rule) {
+                set_aside::withdraw_rule_notice(tx, rule)?;
+            } else {
                 let why = ReasonDetail::new(
                     Reason::RuleOff,
                     "the rule was switched off while this run waited",
@@ -145,6 +148,7 @@ impl Maintenance {
         if tx.has_met_damage() {
             return;
         }
+        let has_failed_before = self.paused_until.contains_key(name);
         if let Some(&until) = self.paused_until.get(name) {
             // If the clock has been set back, the pause is over too.
             if tx.now < until && until <= tx.now + LONG_RETRY_DELAY {
@@ -155,6 +159,7 @@ impl Maintenance {
         let mut last_unreadable = None;
         let error = loop {
             match run_job(tx, chore) {
+                Ok(()) if has_failed_before => return update_notice(tx, name, None),
                 Ok(()) => return,
                 Err(Error::BadRecord { record, .. })
                     if last_unreadable.as_ref() != Some(&record) =>
@@ -169,5 +174,24 @@ impl Maintenance {
         let until = tx.now + if is_transient { RETRY_DELAY } else { LONG_RETRY_DELAY };
         self.paused_until.insert(name, until);
         tx.wake_at(until);
+        // Damage has a notice of its own.
+        if !is_transient && !has_failed_before && !tx.has_met_damage() {
+            update_notice(tx, name, Some(&error));
+        }
+    }
+}
+
+/// Tells the user that a chore fails, or withdraws that notice once it works again.
+fn update_notice(tx: &mut Tx<'_>, chore: &str, error: Option<&Error>) {
+    let key = format!("chore {chore}");
+    let updated = run_job(tx, |tx| {
+        let Some(error) = error else { return inbox::withdraw(tx, &key, "it works again") };
+        let body = format!("{error}.\n\nIt is retried every minute. All other work continues.");
+        NewItem::notice(&key, format!("Nightdesk fails at {chore}"), body)
+            .raise(tx, Alert::Push)?;
+        Ok(())
+    });
+    if let Err(error) = updated {
+        tracing::error!(%error, "the notice about {chore} could not be stored");
     }
 }

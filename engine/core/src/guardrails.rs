@@ -54,7 +54,7 @@ pub fn check_changes(
         None if tx.live.policy.effective_guardrails(&run.rule).denied_paths.is_empty() => Ok(None),
         None if Worktree::load(tx.db, worktree)?.branch.is_some() => Ok(None),
         None => Ok(Some(Changes::unknown_because(
-            "the project is no git repository. Make it one and repeat `nightdesk project add`, or \
+            "the project is not a git repository. Make it one and repeat `nightdesk project add`, or \
              remove `path_denylist`",
         ))),
     }

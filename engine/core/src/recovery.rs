@@ -66,6 +66,12 @@ pub fn fail_unfinished_work(tx: &mut Tx<'_>) -> Result<()> {
     pushes::revoke_all_tokens(tx)
 }
 
+/// For a task whose failure cannot be recorded in the usual way, such as when its transcript is on
+/// a damaged page. This frees its slot, and keeps its worktree.
+pub fn set_task_aside(tx: &mut Tx<'_>, task: TaskId, error: &Error) -> Result<()> {
+    set_aside::set_aside(tx, &Record::Task(task), &error.to_string())
+}
+
 /// A rule that is on in the database but not in memory could not be read at the start.
 fn set_unreadable_rules_aside(tx: &mut Tx<'_>) -> Result<()> {
     for (id, version) in

@@ -3,7 +3,7 @@
 //! The unreadable values stay in the database as they are, and the user gets a notice.
 
 use nightdesk_mobile_schema::{ItemId, Resolution, RunId, TaskId};
-use nightdesk_rules::{Reason, ReasonDetail};
+use nightdesk_rules::{Reason, ReasonDetail, RuleId};
 
 use crate::context::{Control, DomainEvent, Effect, Tx, Worker};
 use crate::error::{Error, Record, Result};
@@ -31,7 +31,9 @@ pub(crate) fn set_aside(tx: &mut Tx<'_>, record: &Record, cause: &str) -> Result
         Record::Rule(id) if rules::set_aside(tx, id, &message)? => {
             "It has been switched off. Save it again, or restore an earlier version."
         }
-        Record::Run(id) if set_run_aside(tx, *id, &message)? => "It has been marked as failed.",
+        Record::Run(id) if set_run_aside(tx, *id, &message)? => {
+            "It has been marked as failed. Any task that it started has been closed, and its worktree is kept."
+        }
         Record::Task(id) if set_task_aside(tx, *id, &message)? => {
             "It has been closed. Its worktree is kept."
         }
@@ -40,11 +42,17 @@ pub(crate) fn set_aside(tx: &mut Tx<'_>, record: &Record, cause: &str) -> Result
     };
     tracing::error!(%record, cause, "an unreadable record was set aside");
     let title = format!("Nightdesk cannot read {record}");
-    let body = format!(
-        "{message}.\n\n{consequence} All other work goes on. Run `nightdesk doctor` to check the database."
-    );
-    NewItem::notice(&format!("set aside {record}"), title, body).raise(tx, Alert::Push)?;
+    let body = format!("{message}.\n\n{consequence} All other work continues.");
+    NewItem::notice(&notice_key(record), title, body).raise(tx, Alert::Push)?;
     Ok(())
+}
+
+pub(crate) fn withdraw_rule_notice(tx: &mut Tx<'_>, rule: &RuleId) -> Result<()> {
+    inbox::withdraw(tx, &notice_key(&Record::Rule(rule.clone())), "the rule is on again")
+}
+
+fn notice_key(record: &Record) -> String {
+    format!("set aside {record}")
 }
 
 fn set_run_aside(tx: &mut Tx<'_>, id: RunId, message: &str) -> Result<bool> {
@@ -60,6 +68,10 @@ fn set_run_aside(tx: &mut Tx<'_>, id: RunId, message: &str) -> Result<bool> {
     }
     prompts::cancel_for_run(tx, id)?;
     prompts::detach_from_run(tx, id)?;
+    // The run holds the limits of the tasks that it started, so they cannot take another turn.
+    for task in tx.db.values("SELECT id FROM tasks WHERE run = ? AND state != 'closed'", &[&id])? {
+        set_task_aside(tx, task, message)?;
+    }
     tx.emit(DomainEvent::RunEnded { run: id, hold, had_reserved_tasks: true });
     Ok(true)
 }

@@ -181,12 +181,17 @@ pub(crate) async fn report_damage(engine: Engine) -> Result<()> {
     let mut problem = engine.committed.problem.subscribe();
     let found = problem.wait_for(|problem| matches!(problem, Some(StorageError::Damaged(_)))).await;
     let Some(damage) = found.ok().and_then(|damage| damage.clone()) else { return Ok(()) };
-    let body = format!("{damage}. Until then, work that does not need the damaged part goes on.");
-    let raised = engine
-        .persist(move |tx| {
-            NewItem::notice("database", "The database is damaged", &body).raise(tx, Alert::Push)
-        })
-        .await;
+    let body = format!("{damage}. Until then, work that does not need the damaged part continues.");
+    let raise = async |alert| {
+        let body = body.clone();
+        let notice = move || NewItem::notice("database", "The database is damaged", &body);
+        engine.persist(move |tx| notice().raise(tx, alert)).await
+    };
+    // The damaged page may be one that pushes need.
+    let raised = match raise(Alert::Push).await {
+        Err(_) => raise(Alert::Silent).await,
+        raised => raised,
+    };
     if let Err(error) = raised {
         tracing::error!(%error, "the notice about the damaged database could not be stored");
     }

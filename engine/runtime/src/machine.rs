@@ -85,9 +85,7 @@ impl Machine {
             lock(&machine.programs).missing = missing;
         });
         if tokio::time::timeout(SEARCH_TIMEOUT, &mut search).await.is_err() {
-            tracing::warn!(
-                "looking for the runners' programs takes long: check the folders in PATH"
-            );
+            tracing::warn!("looking for the runners' programs is slow: check the folders in PATH");
             lock(&self.programs).is_hung = true;
             let machine = self.clone();
             tokio::spawn(async move {

@@ -142,7 +142,7 @@ impl Workers {
             let result = match (catch_panic(job).await, worker) {
                 (Err(error), Some(worker)) if !engine.stopping.is_cancelled() => {
                     tracing::error!(%error, "a worker failed");
-                    engine.persist(move |tx| fail(tx, worker, &error)).await
+                    record_failure(&engine, worker, error).await
                 }
                 (result, _) => result,
             };
@@ -172,6 +172,18 @@ fn span_of(worker: Option<Worker>) -> Span {
 }
 
 /// Frees the worker's slot and tells the user, after an error in the daemon itself.
+async fn record_failure(engine: &Engine, worker: Worker, error: Error) -> Result<()> {
+    let recorded = engine.persist(move |tx| fail(tx, worker, &error)).await;
+    match (recorded, worker) {
+        (Err(error), Worker::Turn(task)) if !engine.stopping.is_cancelled() => {
+            engine
+                .persist(move |tx| nightdesk_core::recovery::set_task_aside(tx, task, &error))
+                .await
+        }
+        (recorded, _) => recorded,
+    }
+}
+
 fn fail(tx: &mut Tx<'_>, worker: Worker, error: &Error) -> Result<()> {
     let why = ReasonDetail::new(
         Reason::Interrupted,

@@ -43,7 +43,7 @@ impl ToolCall for ReadTicket {
 /// Searches a tracker, and lists the 50 most recently updated tickets or pull requests.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SearchTickets {
-    #[schemars(with = "String", extend("enum" = ["github", "gitlab", "jira", "linear"]))]
+    #[schemars(with = "String", extend("enum" = Vec::from_iter(Tracker::all())))]
     tracker: Tracker,
     /// In that tracker's query language, like `repo:acme/app is:open no:assignee` on GitHub.
     #[schemars(length(min = 1, max = 1000))]

@@ -86,7 +86,7 @@ pub(super) fn compose(facts: &Facts) -> (String, TrustFilter) {
 fn introduction(Facts { now, zone, since, settings, .. }: &Facts) -> String {
     let autonomy = match settings.autonomy {
         1 => "Nothing starts until the user accepts it.",
-        _ => "Those that you mark safe may start at once.",
+        _ => "Proposals that you mark as safe may start at once.",
     };
     format!(
         "{}\n{DATA_WARNING}\n\nIt is {}. New means since {}. You may make at most {} proposals. {autonomy}",

@@ -52,7 +52,7 @@ fn each_problem_is_reported_with_its_fix() {
         assert_eq!(found[name]["state"], state, "{name}");
         assert_contains(&found[name]["fix"], fix);
     }
-    assert_contains(&found["project plain"]["message"], "no git repository");
+    assert_contains(&found["project plain"]["message"], "not a git repository");
     assert!(!found.to_string().contains(TOKEN));
 }
 

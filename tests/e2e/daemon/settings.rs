@@ -167,3 +167,21 @@ fn a_database_from_a_newer_build_is_refused_untouched() {
     assert!(refusal_to_serve(&desk).contains("newer Nightdesk"));
     assert!(fs::read(&path).unwrap() == before);
 }
+
+#[test]
+fn the_master_switch_works_while_a_projects_folder_hangs() {
+    let desk = Desk::binary("");
+    // Git waits for ever when it reads this pipe, as it would on a hung mount.
+    let pipe = desk.path("app/.git/config");
+    std::fs::remove_file(&pipe).unwrap();
+    nix::unistd::mkfifo(&pipe, nix::sys::stat::Mode::S_IRWXU).unwrap();
+    let switch_off = json!({"limits": {"enabled": false}});
+    let (status, _) = desk.client().send("PATCH", "/v1/settings", switch_off);
+
+    // Lets any git that is waiting finish.
+    let writer = std::fs::File::options().read(true).write(true).open(&pipe).unwrap();
+    std::fs::remove_file(&pipe).unwrap();
+    drop(writer);
+    assert_eq!(status, 200);
+    assert_eq!(desk.get("/v1/settings")["settings"]["limits"]["enabled"], false);
+}

@@ -156,3 +156,15 @@ fn an_internal_error_fails_the_task_and_raises_an_item() {
     desk.await_tasks(&["failed"]);
     assert_contains(&desk.item("failed")["body"], "an error in Nightdesk");
 }
+
+#[test]
+fn a_task_whose_failure_cannot_be_recorded_is_closed_and_frees_its_slot() {
+    let desk = Desk::with_clock("[limits]\nmax_working_agents = 1");
+    let reject = "CREATE TRIGGER reject BEFORE INSERT ON transcript WHEN new.task = 1
+                  BEGIN SELECT raise(ABORT, 'rejected'); END";
+    desk.database().execute_batch(reject).unwrap();
+    desk.rule(json!({"actions": [{"type": "task.create", "prompt": "Go."}]}));
+    desk.go(2);
+    desk.await_tasks(&["closed", "idle"]);
+    assert_contains(&desk.item("notice")["title"], "task 1");
+}

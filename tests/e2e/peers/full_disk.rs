@@ -35,7 +35,7 @@ fn a_full_disk_refuses_intake_and_the_daemon_recovers() {
         .take_while(|n| desk.client().send("POST", "/v1/events", event(*n)).0 == 202)
         .count();
     let refusal = desk.refused("POST", "/v1/events", event(stored), (503, "unavailable"));
-    assert_contains(&refusal["detail"], "check that the disk has room");
+    assert_contains(&refusal["detail"], "the disk is full");
     assert_eq!(desk.cards().len(), stored);
     let settings = fs::read_to_string(home.join("config.toml")).unwrap();
     desk.refused("PATCH", "/v1/settings", json!({"history_days": 30}), (503, "unavailable"));

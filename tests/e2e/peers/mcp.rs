@@ -125,7 +125,7 @@ fn in_a_task_claude_code_has_only_the_tasks_token_even_if_the_server_is_installe
 
     let results = tool_results(&model);
     assert_rule_was_written(&desk, &results[..4]);
-    assert!(results[4].0.contains("change or remove none"), "{:?}", results[4]);
+    assert!(results[4].0.contains("cannot change or remove"), "{:?}", results[4]);
     assert_contains(&desk.item("rule")["title"], "Task 1 proposes");
 }
 

@@ -49,7 +49,17 @@ pub fn dismiss_all(
 pub fn mark_done(tx: &mut Tx<'_>, id: ItemId, note: Option<String>) -> Result<()> {
     let note = checked_remark("note", note, REMARK_CHARS)?;
     let stored = inbox::load_open(tx, id)?;
-    if matches!(stored.item.kind, ItemKind::Question | ItemKind::Permission | ItemKind::Review) {
+    let needs_answer = match stored.item.kind {
+        ItemKind::Question | ItemKind::Permission | ItemKind::Review => true,
+        ItemKind::Proposal
+        | ItemKind::Blocked
+        | ItemKind::Rule
+        | ItemKind::Failed
+        | ItemKind::Finished
+        | ItemKind::Report
+        | ItemKind::Notice => false,
+    };
+    if needs_answer {
         let message = format!("something waits for your answer to item {id}");
         return Err(Error::conflict(message, "accept it or dismiss it"));
     }

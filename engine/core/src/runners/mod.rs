@@ -44,8 +44,9 @@ pub fn failure_of(error: &AgentError) -> ReasonDetail {
 /// Makes the work that needs the sandbox wait, and tells the user.
 pub fn report_sandbox_problem(tx: &mut Tx<'_>, problem: &str) -> Result<()> {
     daemon::set_sandbox_problem(tx, Some(problem))?;
-    let body =
-        format!("Nothing runs without its sandbox, and {problem}. Work then starts by itself.");
+    let body = format!(
+        "Agents and commands are waiting, because {problem}. They start once this is fixed."
+    );
     NewItem::notice(SANDBOX_NOTICE, "Work is waiting for the sandbox", body)
         .raise(tx, Alert::Push)?;
     Ok(())

@@ -161,7 +161,7 @@ impl RunRecord {
     }
 
     pub fn span(&self) -> tracing::Span {
-        tracing::info_span!("run", run = %self.id, rule = %self.rule.id)
+        tracing::info_span!(parent: None, "run", run = %self.id, rule = %self.rule.id)
     }
 
     pub(crate) fn set_project(&mut self, project: ProjectName) {

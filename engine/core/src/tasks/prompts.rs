@@ -276,7 +276,7 @@ pub(crate) fn cancel_for_run(tx: &mut Tx<'_>, run: RunId) -> Result<bool> {
     Ok(!unfinished.is_empty())
 }
 
-/// Unlinks the prompts of a run that cannot be read, so that their tasks can go on.
+/// Unlinks the prompts of a run that cannot be read, so that nothing loads it for them.
 pub(crate) fn detach_from_run(tx: &Tx<'_>, run: RunId) -> Result<()> {
     tx.db.execute("UPDATE prompts SET run = NULL, step = NULL WHERE run = ?", &[&run])
 }

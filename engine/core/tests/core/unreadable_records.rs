@@ -88,7 +88,7 @@ fn a_turn_whose_run_is_unreadable_frees_its_slot() {
         } else {
             daemon.finish_turn(TaskId(1));
         }
-        assert_eq!(daemon.task_states(), ["idle", "idle"]);
+        assert_eq!(daemon.task_states(), ["closed", "idle"]);
         assert_eq!(daemon.item_kinds(), ["notice"]);
     }
 }
@@ -109,6 +109,22 @@ fn an_unreadable_rule_is_switched_off_at_the_start_and_can_be_saved_again() {
     daemon.add_rule(json!({"id": "broken"}));
     daemon.emit_empty(1);
     assert_eq!(daemon.outcomes()[3..], ["ran", "ran"]);
+    assert!(daemon.item_kinds().is_empty());
+}
+
+#[test]
+fn a_timer_that_keeps_failing_has_a_notice_until_it_works_again() {
+    let mut daemon = Daemon::start("");
+    daemon.add_rule(json!({"debounce": {"for": "1m"}}));
+    daemon.emit_empty(1);
+    daemon.execute("UPDATE holds SET kind = 'unknown'");
+    daemon.advance(Duration::minutes(5));
+    assert_eq!(daemon.item_kinds(), ["notice"]);
+
+    daemon.execute("UPDATE holds SET kind = 'debounce'");
+    daemon.advance(Duration::minutes(1));
+    assert_eq!(daemon.outcomes(), ["ran"]);
+    assert!(daemon.item_kinds().is_empty());
 }
 
 #[test]

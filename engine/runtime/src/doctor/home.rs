@@ -81,7 +81,7 @@ async fn try_project(engine: &Engine, name: &ProjectName, project: &Project) -> 
         })?;
     let Some(repository) = repository else {
         return Ok(format!(
-            "{} is no git repository, so tasks work in it directly",
+            "{} is not a git repository, so tasks work in it directly",
             path.display()
         ));
     };

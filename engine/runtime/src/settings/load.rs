@@ -1,5 +1,6 @@
 //! Reading the settings, with what each project's folder adds to them. All of this can block.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
@@ -10,9 +11,11 @@ use nightdesk_config::{
 use nightdesk_connectors::push::ntfy::Ntfy;
 use nightdesk_connectors::repository_on;
 use nightdesk_local::Checkout;
-use nightdesk_rules::{Problems, Tracker};
+use nightdesk_rules::{Problems, ProjectName, Tracker};
 
 use crate::Extension;
+
+pub(super) type Projects = BTreeMap<ProjectName, Project>;
 
 const FIRST_TEXT: &str = "# Nightdesk's settings. Every key is optional. A change takes effect at once, except to `listen`.\n\
     # `nightdesk settings` shows them with their defaults.\n";
@@ -22,7 +25,7 @@ pub fn read_config(path: &Path, extension: &dyn Extension) -> Result<Config, Con
     let text = read_settings(path)
         .map_err(|source| ConfigError::Unreadable { path: path.to_owned(), source })?;
     let text = migrated(&text).unwrap_or(text);
-    parse(&text, path, extension)
+    parse(&text, path, extension, &Projects::new())
         .map_err(|problems| ConfigError::Invalid { path: path.to_owned(), problems })
 }
 
@@ -34,7 +37,7 @@ pub(crate) fn read_or_create(
     let path = home.config();
     let text = current_text(home)
         .map_err(|source| ConfigError::Unreadable { path: path.clone(), source })?;
-    let config = parse(&text, &path, extension)
+    let config = parse(&text, &path, extension, &Projects::new())
         .map_err(|problems| ConfigError::Invalid { path, problems })?;
     Ok((text, config))
 }
@@ -51,23 +54,59 @@ fn current_text(home: &Home) -> io::Result<String> {
     Ok(new_text)
 }
 
+/// The folders of the `known` projects are not read again, so that a hung mount under one of them
+/// cannot block a change such as the master switch.
 pub(super) fn parse(
     text: &str,
     path: &Path,
     extension: &dyn Extension,
+    known: &Projects,
 ) -> Result<Config, Problems> {
     let mut config = Config::parse(text, path, extension.settings_format())?;
     if let Some(NtfySettings { url, topic, .. }) = &config.ntfy {
         Ntfy::new(url.clone(), topic, None).map_err(|invalid| invalid.at("ntfy"))?;
     }
+    for (name, project) in &mut config.projects {
+        project.uses_origin = project.remote.is_none();
+        match known.get(name) {
+            Some(old) if old.path == project.path && old.uses_origin == project.uses_origin => {
+                project.repository_file = old.repository_file.clone();
+                project.is_plain_folder = old.is_plain_folder;
+                if project.uses_origin {
+                    project.remote = old.remote.clone();
+                }
+            }
+            _ => read_folder(project),
+        }
+    }
+    find_repositories(&mut config);
+    Ok(config)
+}
+
+/// Reads every project's folder again.
+pub(super) fn read_folders(config: &mut Config) {
+    for project in config.projects.values_mut() {
+        read_folder(project);
+    }
+    find_repositories(config);
+}
+
+fn read_folder(project: &mut Project) {
+    project.repository_file = RepositoryFile::read(&project.path);
+    project.is_plain_folder = Checkout::is_plain_folder(&project.path);
+    if project.uses_origin {
+        project.remote = Checkout::inspect(&project.path).ok().and_then(|checkout| checkout.origin);
+    }
+}
+
+/// Finds each project's name on the trackers that host its remote.
+fn find_repositories(config: &mut Config) {
     let api_urls: Vec<_> = Tracker::all()
         .filter_map(|tracker| Some((tracker, config.tracker(tracker).api_url?)))
         .collect();
     for project in config.projects.values_mut() {
-        read_folder(project);
-        let remote =
-            project.remote.take().or_else(|| Checkout::inspect(&project.path).ok()?.origin);
-        project.remote = remote.filter(|url| !url.is_empty());
+        project.remote.take_if(|url| url.is_empty());
+        project.repositories.clear();
         let Some(remote) = &project.remote else { continue };
         for (tracker, api_url) in &api_urls {
             if let Some(name) = repository_on(*tracker, api_url, remote) {
@@ -75,12 +114,6 @@ pub(super) fn parse(
             }
         }
     }
-    Ok(config)
-}
-
-pub(super) fn read_folder(project: &mut Project) {
-    project.repository_file = RepositoryFile::read(&project.path);
-    project.is_plain_folder = Checkout::is_plain_folder(&project.path);
 }
 
 #[cfg(test)]
@@ -91,7 +124,8 @@ mod tests {
     #[test]
     fn a_project_is_on_the_tracker_that_hosts_its_remote() {
         let text = "[projects.app]\npath = 'app'\nremote = 'git@github.com:acme/app.git'";
-        let config = parse(text, Path::new("/nowhere/config.toml"), &NoExtension).unwrap();
+        let config =
+            parse(text, Path::new("/nowhere/config.toml"), &NoExtension, &Projects::new()).unwrap();
         assert_eq!(config.projects["app"].forge().unwrap(), (Tracker::Github, "acme/app"));
     }
 }

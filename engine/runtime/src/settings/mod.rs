@@ -64,6 +64,8 @@ pub(crate) async fn check_patch(engine: &Engine, patch: Value) -> Result<()> {
 /// Returns the file's text with the patch, and the settings in that. Nothing is written.
 async fn patch_file(engine: &Engine, patch: Value) -> Result<(String, Config)> {
     let (path, extension) = (engine.home().config(), engine.extension);
+    let mut known = engine.live().config.projects.clone();
+    known.retain(|name, _| patch["projects"].get(&**name).is_none());
     blocking(move || {
         let old = read_settings(&path).map_err(|error| {
             Error::conflict(
@@ -74,7 +76,8 @@ async fn patch_file(engine: &Engine, patch: Value) -> Result<(String, Config)> {
         let patch = patch.as_object().cloned().unwrap_or_default();
         let text =
             patched(&old, &patch).map_err(|problem| Error::InvalidSettings(problem.into()))?;
-        let config = load::parse(&text, &path, extension).map_err(Error::InvalidSettings)?;
+        let config =
+            load::parse(&text, &path, extension, &known).map_err(Error::InvalidSettings)?;
         Ok((text, config))
     })
     .await

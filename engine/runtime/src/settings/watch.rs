@@ -20,7 +20,7 @@ pub(crate) async fn watch_file(engine: Engine) -> Result<()> {
     }
 }
 
-/// Follows each project's `.nightdesk.toml`, and whether its folder is a repository.
+/// Follows each project's `.nightdesk.toml`, its `origin`, and whether its folder is a repository.
 pub(crate) async fn watch_projects(engine: Engine) -> Result<()> {
     let mut live = engine.committed.live.clone();
     loop {
@@ -43,23 +43,25 @@ pub(crate) async fn watch_projects(engine: Engine) -> Result<()> {
 }
 
 /// The folders are read without the settings' lock, since one of them may be on a hung mount.
-pub(crate) async fn reload_projects(engine: &Engine) -> Result<()> {
+async fn reload_projects(engine: &Engine) -> Result<()> {
     let old = engine.live().config.clone();
     let mut new = Config::clone(&old);
     let new = blocking(move || {
-        new.projects.values_mut().for_each(load::read_folder);
+        load::read_folders(&mut new);
         Ok(new)
     });
     let new = new.await?;
     let has_changed = new.projects.values().zip(old.projects.values()).any(|(new, old)| {
-        new.repository_file != old.repository_file || new.is_plain_folder != old.is_plain_folder
+        new.repository_file != old.repository_file
+            || new.is_plain_folder != old.is_plain_folder
+            || new.remote != old.remote
     });
     if !has_changed {
         return Ok(());
     }
     engine
         .write(move |tx| {
-            // Settings that were applied meanwhile have read the folders themselves.
+            // If other settings were applied meanwhile, the folders are read again for those.
             if Arc::ptr_eq(&tx.live.config, &old) {
                 rules::apply_settings(tx, new.into())
             } else {
@@ -74,10 +76,11 @@ async fn reload_file(engine: &Engine) -> Result<()> {
     let known_problem = engine.settings_file.problem();
     let unchanged_text = if known_problem.is_none() { Some(applied.clone()) } else { None };
     let (path, extension) = (engine.home().config(), engine.extension);
+    let config = engine.live().config.clone();
     let loaded = blocking(move || {
         Ok(match read_settings(&path) {
             Ok(text) if Some(&text) == unchanged_text.as_ref() => Ok(None),
-            Ok(text) => match load::parse(&text, &path, extension) {
+            Ok(text) => match load::parse(&text, &path, extension, &config.projects) {
                 Ok(config) => Ok(Some((text, config))),
                 Err(problems) => Err(problems.to_string()),
             },

@@ -135,7 +135,7 @@ pub(crate) async fn repository_of(
     network: Network,
 ) -> Result<Repository, WorktreeError> {
     let repository = repository(engine, &worktree.project, network).await?;
-    repository.ok_or_else(|| WorktreeError::failed("the project's folder is no git repository"))
+    repository.ok_or_else(|| WorktreeError::failed("the project's folder is not a git repository"))
 }
 
 /// The project, with its repository's commands if the user has allowed them.

@@ -60,6 +60,6 @@ fn without_namespaces_work_waits_and_says_what_fixes_it() {
 fn doctor_tries_escapes() {
     let desk = Desk::prepare_sandboxed("").started();
     let report = String::from_utf8(desk.try_cli(&["doctor"], "").stdout).unwrap();
-    let line = report.lines().find(|line| line.contains("no try to reach"));
+    let line = report.lines().find(|line| line.contains("no attempt to reach"));
     assert!(line.is_some_and(|line| line.starts_with("ok")), "{report}");
 }
