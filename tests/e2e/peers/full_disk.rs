@@ -45,7 +45,7 @@ fn a_full_disk_refuses_intake_and_the_daemon_recovers() {
         let checks = desk.list("/v1/doctor");
         checks.into_iter().find(|check| check["name"] == "database" && check["state"] == "failing")
     });
-    assert_contains(&database["fix"], "make room on that disk");
+    assert_contains(&database["fix"], "free some space");
 
     // The command ends while its result cannot be recorded.
     fs::write(desk.path("go"), "").unwrap();
