@@ -252,5 +252,5 @@ async fn a_server_that_is_not_the_api_gets_a_clear_error() {
     let website = Loopback::serve(Router::new().fallback(async || "<html>Sign in</html>"));
     assert!(failure(&website.url).await.contains("does not respond like GitHub's API"));
     let endless = Loopback::serve(Router::new().fallback(async || vec![b' '; 33 << 20]));
-    assert!(failure(&endless.url).await.contains("more than 32 MiB"));
+    assert!(failure(&endless.url).await.contains("larger than 32 MiB"));
 }
