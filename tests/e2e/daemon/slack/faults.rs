@@ -89,6 +89,12 @@ fn what_was_posted_during_downtime_or_sleep_is_recovered_once_and_in_order() {
         desk.clock().advance(Duration::hours(30));
         tick_until(&desk, "the daemon has reconnected", || slack.lock().sockets.opened == 2);
         await_source(&desk, "connected", "");
+        // A catch-up that is still in progress would find only some of the next messages.
+        eventually("the catch-up after the reconnect has ended", || {
+            let query = "SELECT whole_until FROM slack_progress";
+            let checkpoint: i64 = desk.database().query_row(query, [], |row| row.get(0)).unwrap();
+            (checkpoint > (desk.clock().now() - Duration::hours(1)).millis()).then_some(())
+        });
         if sleeps {
             slack.lock().sockets.send_to_all(Order::Freeze);
         } else {
